@@ -1,19 +1,28 @@
-import os
+import gc
 import secrets
 from pathlib import Path
 
+import hypothesis
 import pytest
 
-from fleet.briefing import skills
 from mcp_servers.sandbox.bubblewrap import Bubblewrap
-from subagents.inference import replica
 
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import ray_cluster  # noqa: E402
 from tests.support.outside import ScriptedAgent  # noqa: E402
-from tests.support.project import Scratch  # noqa: E402
+from tests.support.project import Scratch, isolate  # noqa: E402
 from tests.support.scripted_server import ScriptedServer  # noqa: E402
+
+# Its deadline and its check for slow data both go by the clock, so a busy machine would fail them.
+hypothesis.settings.register_profile(
+    "fleet",
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("fleet")
 
 
 def pytest_collection_modifyitems(items):
@@ -28,20 +37,17 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.filterwarnings("ignore"))  # Ray leaves files open
 
 
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()  # or each full collection would go through every module
+    gc.set_threshold(50_000)
+
+
 @pytest.fixture(autouse=True)
 def _own_world(tmp_path, monkeypatch):
-    """No test reads or writes the settings of whoever runs it."""
-    for name in list(os.environ):
-        if name.startswith(("FLEET_", "GIT_")) and not name.startswith("FLEET_TEST_"):
-            monkeypatch.delenv(name)
-    (tmp_path / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("FLEET_HOME", str(tmp_path / "fleet hôme"))
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
-    monkeypatch.setattr(replica, "BACKOFF_SECONDS", (0, 0))
-    monkeypatch.setattr(replica, "REST_SECONDS", 0)
-    monkeypatch.setattr(skills, "users_folders", lambda: [tmp_path / "own skills"])
+    isolate(tmp_path, monkeypatch)
+    yield
+    gc.collect()  # what a test leaves open warns now, and so does not fail a later test
 
 
 @pytest.fixture

@@ -198,10 +198,6 @@ def test_quick_commands_load_nothing_heavy(project, args):
 
 
 def test_32_processes_adding_at_once_to_a_new_board_share_no_id(project):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    adding = [
-        subprocess.Popen([*FLEET, "add", "Same"], cwd=project.root, **pipes) for _ in range(32)
-    ]
-    printed = {process.communicate()[0].strip() for process in adding}
+    printed = set(project.at_once(32, "add", "Same"))
     assert len(printed) == 32
     assert printed == {card["id"] for card in json.loads(project.fleet("list", "--json"))}

@@ -5,7 +5,6 @@ docs/reliability.md has the method.
 """
 
 import itertools
-import multiprocessing
 import os
 import random
 import signal
@@ -14,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import doomed_runner
+from tests.support.forked import forks
 from tests.support.project import INTEGRATION, Scratch, assert_none_left
 from tests.support.scripted_server import bash, finish
 
@@ -22,9 +22,6 @@ STRIDE = 1 if KILLS else 29
 CARDS = ("one", "two", "child")
 
 pytestmark = pytest.mark.timeout(7200 if KILLS else 300)
-
-forks = multiprocessing.get_context("forkserver")
-forks.set_forkserver_preload([doomed_runner.__name__])
 
 
 def agent(card, marker):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from fleet.git.integration import Integration
-from tests.support.project import FLEET, Scratch, assert_none_left, wait_for_process
+from tests.support.project import Scratch, assert_none_left, wait_for_process
 from tests.support.scripted_server import after, bash, finish, write
 
 
@@ -26,7 +26,9 @@ def test_a_stopped_run_keeps_its_work_leaves_no_process_and_goes_on(
     project.add(
         "a", steps=[write("whole"), bash(f"touch half; setsid sleep {marker} & wait"), finish()]
     )
-    with project.started("run", "--json") as runner:
+    # What an interpreter prints as it exits shows only in a fresh one.
+    fresh = (number, sandbox) == (signal.SIGINT, "auto")
+    with project.started("run", "--json", fresh=fresh) as runner:
         wait_for_process(f"sleep {marker}")
         os.killpg(runner.pid, number)  # as a terminal does it
         said = runner.communicate()[0]
@@ -127,11 +129,7 @@ def test_32_processes_that_add_during_a_run_lose_no_card_and_share_no_id(project
     )
     with project.started("run") as runner:
         assert busy.wait(60)
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        adding = [
-            subprocess.Popen([*FLEET, "add", "Same"], cwd=project.root, **pipes) for _ in range(32)
-        ]
-        ids = [process.communicate()[0].strip() for process in adding]
+        ids = project.at_once(32, "add", "Same")
         added.set()
         said = runner.communicate()[0]
     assert runner.returncode == 0, said

@@ -3,16 +3,14 @@
 import itertools
 import os
 import signal
-import sys
 
 import aiosqlite
 
-import fleet.api.running
-import fleet.cli.progress  # noqa: F401  (loaded once in the fork server, not in every runner)
 from fleet.cli.app import app
 from fleet.git.command import Git
 from fleet.workspaces.lease import Lease
 from mcp_servers.hub.hub import Hub
+from tests.support.forked import detach
 
 WRITING = {
     "update-ref",
@@ -26,13 +24,7 @@ WRITING = {
 
 
 def main(folder, env, log, args, last_step):
-    os.setsid()
-    os.chdir(folder)
-    os.environ.clear()
-    os.environ.update(env)
-    with open(log, "w") as output:  # noqa: PTH123
-        for stream in (sys.stdout, sys.stderr):
-            os.dup2(output.fileno(), stream.fileno())
+    detach(folder, env, log.open("w"))
     steps = itertools.count(1)
 
     def step():

@@ -1,7 +1,9 @@
 """A scratch repository, and fleet's command line to use on it."""
 
 import contextlib
+import functools
 import json
+import os
 import subprocess
 import sys
 import time
@@ -9,13 +11,35 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-from typer.testing import CliRunner
+import typer.main
+import typer.testing
 
+from fleet.briefing import skills
 from fleet.cli.app import app
+from subagents.inference import replica
+from tests.support.forked import Forked
 from tests.support.scripted_server import PATIENCE, ScriptedServer, finish, write
 
 FLEET = [sys.executable, "-P", "-m", "fleet"]
 INTEGRATION = "fleet/integration"
+
+# Typer's runner would build every command anew for each call, which is most of a `fleet add`.
+typer.testing._get_command = functools.cache(typer.main.get_command)
+
+
+def isolate(folder, monkeypatch):
+    """No test reads or writes the settings of whoever runs it."""
+    for name in list(os.environ):
+        if name.startswith(("FLEET_", "GIT_")) and not name.startswith("FLEET_TEST_"):
+            monkeypatch.delenv(name)
+    (folder / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(folder / "gitconfig"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("FLEET_HOME", str(folder / "fleet hôme"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / "config"))
+    monkeypatch.setattr(replica, "BACKOFF_SECONDS", (0, 0))
+    monkeypatch.setattr(replica, "REST_SECONDS", 0)
+    monkeypatch.setattr(skills, "users_folders", lambda: [folder / "own skills"])
 
 
 @dataclass
@@ -51,7 +75,9 @@ class Scratch:
     def fleet(self, *args, code=0, stdin=None):
         """In this process, which is much quicker. Returns what it printed, on both streams."""
         with contextlib.chdir(self.root):
-            result = CliRunner().invoke(app, args, input=stdin, catch_exceptions=False)
+            result = typer.testing.CliRunner().invoke(
+                app, args, input=stdin, catch_exceptions=False
+            )
         assert result.exit_code == code, result.output
         assert code != 2 or result.stderr or args[0] in ("doctor", "mcp")
         return result.output
@@ -65,15 +91,28 @@ class Scratch:
         return done.stdout
 
     @contextlib.contextmanager
-    def started(self, *args):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        with subprocess.Popen(
-            [*FLEET, *args], cwd=self.root, start_new_session=True, **pipes
-        ) as process:
+    def started(self, *args, fresh=False):
+        """In a process of its own. With `fresh`, that is a new interpreter, which is slower."""
+        if fresh:
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+            process = subprocess.Popen(
+                [*FLEET, *args], cwd=self.root, start_new_session=True, **pipes
+            )
+        else:
+            process = Forked(self.root, args)
+        with process:
             try:
                 yield process
             finally:
                 process.kill()
+
+    def at_once(self, count, *args):
+        """What each of `count` processes printed."""
+        with contextlib.ExitStack() as stack:
+            processes = [stack.enter_context(self.started(*args)) for _ in range(count)]
+            printed = [process.communicate()[0].strip() for process in processes]
+        assert [process.returncode for process in processes] == [0] * count, printed
+        return printed
 
     def add(self, card_id, *options, steps=None):
         """A card whose title is its id. Unless told otherwise, it writes ID.txt and finishes."""
@@ -132,4 +171,5 @@ def wait_for_process(command):
         for process in processes_with(command):
             if " ".join(process.info["cmdline"]) == command:
                 return process
+        time.sleep(0.01)  # leave the processor to what is awaited
     raise AssertionError(f"{command} never started")

@@ -1,30 +1,58 @@
 import asyncio
 import contextlib
 import os
+import shutil
 import signal
 from dataclasses import dataclass
 
 import pytest
+from textual import events
 from textual.pilot import Pilot
 
 from fleet.api import Fleet
 from fleet.project import Project
 from fleet.runner import lock
 from fleet.tui.app import BoardApp
-from tests.support.scripted_server import PATIENCE, Step, bash, call, finish, write
+from tests.support.project import Scratch, isolate
+from tests.support.scripted_server import PATIENCE, ScriptedServer, Step, bash, call, finish, write
 
 PARSER = '''def parse(line: str) -> tuple[str, str]:
     """Split a header at its first colon."""
     name, _, value = line.partition(":")
     return name.lower(), value.strip()
 '''
+ENDLESS_WORKERS = {"_follow", "_follow_draft", "_keep_loading"}
 
 
 @dataclass
 class Person:
     """Someone at the board, who has only the keys, the mouse and the screen."""
 
-    pilot: Pilot
+    pilot: Pilot | None = None
+    messages: int = 0
+
+    def notice(self, message):
+        self.messages += not isinstance(message, (events.Callback, events.Idle))
+
+    async def settle(self, *_):
+        """Wait until the app has done all that it was asked to.
+
+        Textual's own wait ends once the process uses no CPU for 20 ms. That also happens while
+        it waits for SQLite, for git or for its turn on a busy machine.
+        """
+        if not self.pilot:
+            return
+        async with asyncio.timeout(PATIENCE):
+            while self.app.is_running:
+                before = self.messages
+                await self.pilot._wait_for_screen()
+                self.app.screen._on_timer_update()
+                await self.pilot._wait_for_screen()
+                working = [w._task for w in self.app.workers if w.name not in ENDLESS_WORKERS]
+                if working := [task for task in working if task and not task.done()]:
+                    await asyncio.wait(working)
+                elif self.messages == before and not self.app.screen._callbacks:
+                    return
 
     @property
     def app(self):
@@ -45,11 +73,11 @@ class Person:
         deadline = asyncio.get_running_loop().time() + PATIENCE
         while not condition():
             assert asyncio.get_running_loop().time() < deadline, self.screen
-            await self.pilot.pause()
+            await self.pilot.pause(0.02)
         await self.pilot.pause()
 
     async def sees(self, *texts):
-        await self.until(lambda: all(text in self.screen for text in texts))
+        await self.until(lambda: all(map(self.screen.__contains__, texts)))
 
     async def status_is(self, card_id, status):
         cards = lambda: self.app.state.cards  # noqa: E731
@@ -61,25 +89,54 @@ class Person:
 
 
 @pytest.fixture
-def board(project):
+def board(project, monkeypatch):
     @contextlib.asynccontextmanager
     async def opened(size=(120, 36)):
-        async with (
-            Fleet.open(project.root) as fleet,
-            BoardApp(fleet).run_test(size=size, notifications=True) as pilot,
-        ):
-            person = Person(pilot)
-            await person.sees("done")
-            yield person
+        person = Person()
+        for module in ("app", "pilot"):
+            monkeypatch.setattr(f"textual.{module}.wait_for_idle", person.settle)
+        async with Fleet.open(project.root) as fleet:
+            app = BoardApp(fleet)
+            app.animation_level = "none"
+            async with app.run_test(
+                size=size, notifications=True, message_hook=person.notice
+            ) as person.pilot:
+                await person.sees("done")
+                yield person
 
     yield opened
-    if pid := lock.holder(Project(project.root, project.root / ".git")):
-        os.kill(pid, signal.SIGKILL)
+    # A runner that has only just taken the lock has yet to replace the id of the last one.
+    if (pid := lock.holder(Project(project.root, project.root / ".git"))) not in (
+        None,
+        os.getpid(),
+    ):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
 
 
 @pytest.fixture
-def busy(project):
+def busy(project, _busy_original):
     """A board with a card in most states, brought there by a run with a scripted model."""
+    shutil.rmtree(project.root)
+    shutil.copytree(_busy_original.root, project.root)
+    for title, steps in _busy_original.server.scripts.items():
+        project.server.scripts[title] = list(steps)
+    return project
+
+
+@pytest.fixture(scope="session")
+def _busy_original(tmp_path_factory):
+    folder, server = tmp_path_factory.mktemp("busy"), ScriptedServer()
+    with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as stack:
+        stack.callback(server.stop)
+        isolate(folder, patch)
+        patch.setenv("FLEET_BASE_URL", server.url)
+        project = make_busy(Scratch(folder / "project", server).create())
+    assert not server.errors
+    return project
+
+
+def make_busy(project):
     project.configure('jobs = 1\nlimits.attempts = 1\npermissions.ask = "bash(curl *)"')
     plan = Step(
         call("read", path="README.md").calls, text="I will **split** on `:`, as `List<int>` does."

@@ -2,15 +2,14 @@
 
 import asyncio
 import os
+import re
 import signal
-import subprocess
 import threading
 
 import psutil
 from textual import events
 
 from fleet.drafts import DraftFile
-from tests.support.project import FLEET
 from tests.support.scripted_server import after, bash, finish, write
 
 
@@ -118,9 +117,8 @@ async def test_a_dialog_settles_only_the_request_that_it_shows(busy, board):
         await person.sees("curl --version")
         busy.server.scripts["Fetch the 日本語 samples"][1] = bash("curl --help")
         await person.app.fleet.approve(["fetch"])
-        await asyncio.to_thread(
-            subprocess.run, [*FLEET, "run", "fetch"], cwd=busy.root, check=False
-        )
+        with busy.started("run", "fetch") as runner:
+            await asyncio.to_thread(runner.communicate)
         await person.press("y")
         await person.sees("has moved on")
         assert "curl --help" in person.app.state.cards["fetch"].reason
@@ -161,7 +159,8 @@ async def test_a_run_outlives_the_board_and_can_be_watched_steered_and_stopped(p
         await person.press("r")
         await person.sees("▶ running", "thinking")
     async with board() as person:
-        await person.sees("▶ running", "thinking", "0:0")
+        await person.sees("▶ running", "thinking")
+        assert re.search(r"\d:\d\d", person.screen)
         await person.press("enter", "m")
         await person.sees("Steer slow")
         await person.press(*"Hurry", "enter")

@@ -86,9 +86,9 @@ def test_a_cards_own_server_and_an_outside_agent_run_there(project, guest):
     [(signal.SIGTERM, []), (signal.SIGKILL, []), (signal.SIGKILL, ["--no-sandbox"])],
     ids=["SIGTERM", "SIGKILL", "SIGKILL with no sandbox"],
 )
-def test_when_the_runner_ends_so_do_its_processes(project, marker, how, flags):
+def test_when_the_runner_ends_so_do_its_processes(project, anywhere, marker, how, flags):
     project.add("card", steps=[write("one"), bash(f"touch two; sleep {marker}"), finish()])
-    with project.started("run", *flags) as runner:
+    with project.started("run", *flags, fresh=bool(anywhere)) as runner:
         wait_for_process(f"sleep {marker}")
         runner.send_signal(how)
         said = runner.stdout.read()

@@ -18,7 +18,7 @@ def test_a_node_dies_in_mid_card(project, cluster, marker):
     steps = [bash("echo $NODE_NAME > first"), bash(f"sleep {marker}")]
     project.add("card", steps=[*steps, bash("echo $NODE_NAME > second"), finish()])
 
-    with project.started("run", "--json") as runner:
+    with project.started("run", "--json", fresh=True) as runner:
         doomed = cluster.node_of(wait_for_process(f"sleep {marker}"))
         cluster.kill_node(doomed)
         lines = list(runner.stdout)
@@ -35,7 +35,7 @@ def test_a_node_dies_in_mid_card(project, cluster, marker):
 def test_a_node_dies_under_the_merge_queue(project, cluster, marker):
     project.configure(f'checks.merge = "test ! -e card.txt || sleep {marker} || true"')
     project.add("card")
-    with project.started("run") as runner:
+    with project.started("run", fresh=True) as runner:
         first = wait_for_process(f"sleep {marker}")
         cluster.kill_node(cluster.node_of(first))
         first.wait()
@@ -46,7 +46,7 @@ def test_a_node_dies_under_the_merge_queue(project, cluster, marker):
 
 def test_when_the_runner_dies_so_do_its_actors(project, cluster, marker):
     project.add("card", steps=[bash(f"sleep {marker}")])
-    with project.started("run") as runner:
+    with project.started("run", fresh=True) as runner:
         wait_for_process(f"sleep {marker}")
         assert processes_with("ray::Foothold")
         runner.send_signal(signal.SIGKILL)
@@ -59,7 +59,7 @@ def test_more_cards_than_room_take_turns_through_ray_client(project, cluster):
     project.commit({"board/__init__.py": "raise SystemExit('not fleet')"})
     for number in range(5):
         project.add(f"c{number}", steps=[bash(f"echo $NODE_NAME > c{number}"), finish()])
-    with project.started("run") as runner:
+    with project.started("run", fresh=True) as runner:
         said = runner.stdout.read()
         assert (runner.wait(), "Traceback" in said) == (0, False), said
     assert {project.text(f"c{number}") for number in range(5)} <= {"a", "b"}
