@@ -19,7 +19,7 @@ def test_a_helper_only_looks_and_only_its_conclusion_comes_back(project):
     project.add("a", steps=[call("delegate", task="What is in the README?"), write("a"), finish()])
     project.fleet("run")
     seen, *refused = project.server.results("helper")
-    assert seen == "hello\n" and all(each.startswith("Refused") for each in refused)
+    assert seen == "hello\n" and [each.startswith("Refused") for each in refused] == [True] * 4
     assert project.server.results("a")[0] == "It greets." and "no" not in project.files()
     assert len(starts(project)) == 1
     assert project.card("a")["usage"]["prompt_tokens"] == 500
@@ -77,7 +77,8 @@ def test_a_role_has_its_own_text_model_and_limits_on_the_shared_prefix(project):
     )
     assert project.server.requests_of("b")[0]["model"] == "scripted"
     assert "your role has only: read, write" in project.server.results("a")[0]
-    assert "read-only" in project.server.results("look")[0] and "no" not in project.files()
+    assert "read-only" in project.server.results("look")[0]
+    assert "no" not in project.files() | project.files("fleet/cards/look")
     assert len(starts(project)) == 1 and project.card("a")["agent"] == "docs"
 
 
@@ -108,6 +109,7 @@ def test_a_plan_is_a_graph_of_drafts(project):
     assert project.card("document")["after"] == ["parse"] and project.card("parse")["touches"] == [
         "p"
     ]
+    assert project.server.results("plan")[1].startswith("Refused")
     assert "no card yet" in project.server.results("plan")[2] and not project.git("status", "-s")
 
     project.server.scripts |= {"Parse": [write("p"), finish()], "Document": [write("d"), finish()]}

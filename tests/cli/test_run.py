@@ -54,7 +54,10 @@ def test_prompts_share_their_start_and_only_grow(project):
     project.add("a", "--verify", "test -f b", steps=[write("a"), finish(), write("b"), finish()])
     project.add("child", "--after", "a")
     project.fleet("run")
-    starts = {json.dumps([r["tools"], r["messages"][0]]) for r in project.server.requests}
+    starts = {
+        json.dumps([r["tools"], r["messages"][0]], ensure_ascii=False)
+        for r in project.server.requests
+    }
     (start,) = starts
     assert "Rule one." in start and estimate_tokens(start) < 1500
     assert "prójéct" not in start and "trunk" not in start

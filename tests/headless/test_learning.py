@@ -140,16 +140,17 @@ def test_export_has_every_ended_conversation_with_its_reward(worked):
         assert SECRET not in said and "[REDACTED:github-token]" in said
 
 
-def python_for(variable):
-    return os.environ.get(variable) or pytest.skip(f"{variable} names no Python")
+def needs(variable):
+    return pytest.mark.skipif(not os.environ.get(variable), reason=f"{variable} names no Python")
 
 
 @pytest.mark.trainers
 @pytest.mark.timeout(900)
+@needs("FLEET_TEST_TRL")
 def test_trls_loss_covers_the_agents_actions_and_no_tool_result(worked, tmp_path):
     (tmp_path / "data.jsonl").write_text(worked.fleet("export"))
     script = Path(__file__).parents[1] / "support/trl_labels.py"
-    said = subprocess.check_output([python_for("FLEET_TEST_TRL"), script, tmp_path / "data.jsonl"])
+    said = subprocess.check_output([os.environ["FLEET_TEST_TRL"], script, tmp_path / "data.jsonl"])
     rows = json.loads(said.splitlines()[-1])
     assert len(rows) == 5
     trained, ignored = rows[0]["trained"], rows[0]["ignored"]
@@ -162,8 +163,9 @@ def test_trls_loss_covers_the_agents_actions_and_no_tool_result(worked, tmp_path
 
 
 @pytest.mark.trainers
+@needs("FLEET_TEST_HARBOR")
 def test_harbors_validator_takes_every_trajectory(worked, tmp_path):
-    validator = [python_for("FLEET_TEST_HARBOR"), "-m", "harbor.utils.trajectory_validator"]
+    validator = [os.environ["FLEET_TEST_HARBOR"], "-m", "harbor.utils.trajectory_validator"]
     lines = worked.fleet("export", "--format", "atif").splitlines()
     assert len(lines) == 5
     for line in lines:

@@ -54,8 +54,8 @@ def test_reports_are_written_when_a_run_cannot_start(project):
     assert "stopped short" in (project.root / "s.md").read_text()
 
 
-def test_a_dry_run_shows_the_order_and_changes_nothing(project):
-    project.configure('setup = "touch ../ran"')
+def test_a_dry_run_shows_the_order_and_changes_nothing(project, tmp_path):
+    project.configure(f"""permissions.sandbox = "off"\nsetup = "touch '{tmp_path}/ran'\"""")
     project.add("leaf", "--touches", "x")
     project.add("root", "--touches", "x", "--verify", "make test")
     project.add("held", "--after", "root", "--review")
@@ -66,6 +66,7 @@ def test_a_dry_run_shows_the_order_and_changes_nothing(project):
     }
     said = project.fleet("run", "--dry-run")
     assert "check: make test" in said and "waits for held (review)" in said
+    assert not (tmp_path / "ran").exists() and not project.server.requests
     assert not project.server.trials and not project.git(
         "for-each-ref", "refs/heads/fleet", "refs/fleet"
     )

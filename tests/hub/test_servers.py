@@ -103,12 +103,17 @@ def test_a_server_that_cannot_start_is_named_before_any_card_starts(project, ent
     assert "broken failed" in listing and re.search(r"odd ok, 13 tools, about \d+ tokens", listing)
 
 
-def test_commands_that_only_look_start_nothing(project):
-    project.configure('setup = "touch ran"\n[mcp.a]\ncommand = "touch"\nargs = "ran"')
+def test_commands_that_only_look_start_nothing(project, tmp_path):
+    ran = tmp_path / "ran"
+    project.configure(f"""
+        setup = "touch '{ran}'"
+        permissions.sandbox = "off"
+        mcp.a = {{ command = "touch", args = ["{ran}"] }}
+    """)
     project.add("a")
     for command in (["list"], ["show", "a"], ["graph"], ["doctor"]):
         project.fleet(*command)
-    assert not (project.root / "ran").exists()
+    assert not ran.exists()
 
 
 def test_many_tools_fold_away_and_stay_under_the_policy(project):
@@ -200,7 +205,7 @@ def test_a_server_over_http_gets_its_headers_and_may_restart_or_die(project, req
     )
     project.fleet("run")
     first, _, recovered, *dead, _ = project.server.results("a")
-    assert first == recovered == "Ada of blue" and all("'web'" in result for result in dead)
+    assert first == recovered == "Ada of blue" and ["'web'" in each for each in dead] == [True] * 2
 
 
 def test_mcp_call_leaves_the_checkout_alone(project):

@@ -42,7 +42,7 @@ def test_a_bad_card_among_sixteen_is_found_in_six_runs_and_the_rest_land(project
     held_then_approved(
         project, {f"c{n}": [write("poison" if n == bad else f"{n}") + finish()] for n in range(16)}
     )
-    assert merged_runs(project.fleet("run", "--json", code=1)) <= 6
+    assert 1 <= merged_runs(project.fleet("run", "--json", code=1)) <= 6
     assert project.landed() == [f"c{n}" for n in range(16) if n != bad]
     assert "on the merged tree" in project.card(f"c{bad}")["reason"]
     assert "poison" in project.files(f"fleet/cards/c{bad}") - project.files()

@@ -46,7 +46,8 @@ class Expected:
     state: str = "queued"
     attempts: int = 0
     collisions: int = 0
-    # The files that it started on, and its change to them.
+    # The tip and the files that it started on, and its change to them.
+    tip: int = 0
     seen: dict = field(default_factory=dict)
     change: dict = field(default_factory=dict)
     heads: list = field(default_factory=list)
@@ -69,6 +70,7 @@ class Fleetwork(RuleBasedStateMachine):
         self.fleet = self.do(self.stack.enter_async_context(Fleet.open(self.scratch.root)))
         self.cards, self.claims, self.ended_claims = {}, {}, []
         self.files, self.order, self.delivered = {}, [], []
+        self.tip = 0  # goes up whenever the integration branch moves
 
     def teardown(self):
         self.do(self.stack.aclose())
@@ -106,8 +108,10 @@ class Fleetwork(RuleBasedStateMachine):
             work = self.do(prepare_branch(self.engine, claim, [board[p] for p in card.spec.after]))
             assert set(expected.parents) <= set(self.scratch.landed(work.base))
             expected.state, expected.seen, self.claims[card.id] = "running", dict(self.files), claim
+            expected.tip = self.tip
+        mending = any(self.cards[c].collisions for c in self.ids("running", "review", "merging"))
         for card in (self.cards[card_id] for card_id in self.ids("queued")):
-            assert card.collisions or not set(card.parents) <= set(self.order)
+            assert (card.collisions and mending) or not set(card.parents) <= set(self.order)
 
     @precondition(lambda self: self.ids("running"))
     @rule(
@@ -159,8 +163,6 @@ class Fleetwork(RuleBasedStateMachine):
             self.merge_in_the_model(card_id)
         while mergeable(board := self.do(self.fleet.store.cards()), board):
             self.do(MergeQueue(self.engine).merge_batch())
-        for card_id, card in board.items():
-            self.cards[card_id].collisions = card.collisions
 
     def merge_in_the_model(self, card_id):
         card = self.cards[card_id]
@@ -169,8 +171,11 @@ class Fleetwork(RuleBasedStateMachine):
             card.state = "done"
             self.files |= card.change
             self.order.append(card_id)
+            self.tip += 1
         elif card.attempts < 1:
             card.state, card.attempts = "queued", card.attempts + 1
+            # It collided if it met work that it had not started on.
+            card.collisions += card.tip != self.tip
         else:
             card.state = "failed"
         self.outcomes.add("conflict" if conflict else card.state)
@@ -211,14 +216,16 @@ class Fleetwork(RuleBasedStateMachine):
             self.end_claim(card_id, "queued")
         if base_moves:
             self.scratch.git("commit", "-q", "--allow-empty", "-m", "Meanwhile")
+            self.tip += 1
         self.do(delivering.land(self.fleet, self.engine.config))
         self.delivered = list(self.order)
 
     @invariant()
     def the_board_is_as_modelled(self):
         board = self.do(self.fleet.store.cards())
-        assert {c.id: (c.state, c.attempts) for c in board.values()} == {
-            card_id: (card.state, card.attempts) for card_id, card in self.cards.items()
+        assert {c.id: (c.state, c.attempts, c.collisions) for c in board.values()} == {
+            card_id: (card.state, card.attempts, card.collisions)
+            for card_id, card in self.cards.items()
         }
 
     @invariant()

@@ -142,7 +142,7 @@ async def test_every_action_is_in_the_help_and_the_palette(busy, board):
                 for active in screen.active_bindings.values()
                 if type(active.node).__module__.startswith("fleet.") and active.binding.show
             }
-            assert ours <= {each.action for each in listed}
+            assert ours and ours <= {each.action for each in listed}
             await person.press("question_mark")
             await person.sees(*(each.name for each in listed))
             await person.press("escape")
@@ -163,7 +163,7 @@ async def test_it_follows_other_processes_and_keeps_focus_and_scroll(project, bo
         await person.sees("Ready 31")
         assert person.app.screen.selected_id == "card-15"
         cards = lambda lines: re.findall(r"Card \d+", "\n".join(lines))  # noqa: E731
-        assert cards(person.screen.split("\n")[3:-1]) == cards(before)
+        assert cards(person.screen.split("\n")[3:-1]) == cards(before) != []
 
 
 def test_a_diamond_is_drawn_as_one():
