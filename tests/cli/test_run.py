@@ -369,6 +369,7 @@ def test_the_demo_replays_and_says_so(project, monkeypatch):
     assert "At 09:30, on Monday" in said
 
 
+@pytest.mark.slow
 def test_the_demo_uses_a_model_that_is_named(project):
     titles = ["Parse one field of a cron line", "Put lists and spans of time into words"]
     project.server.scripts = {title: [finish()] for title in titles}

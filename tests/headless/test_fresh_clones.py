@@ -98,6 +98,7 @@ def test_a_fresh_clone_does_not_redo_landed_cards(job, project, how):
 
 
 @pytest.mark.parametrize("how", ["open", "squashed"])
+@pytest.mark.slow
 def test_an_id_used_again_for_other_work_is_not_done(job, project, how):
     deliver(job, project, how)
     project.server.scripts["Second"] = [write("again"), finish()]
@@ -143,6 +144,7 @@ def test_a_shallow_clone_that_cannot_be_deepened_redoes_nothing(job, project, tm
     assert "shallow" in clone.fleet("run", code=2) and not worked_on(project)
 
 
+@pytest.mark.slow
 def test_the_workflows_own_commands(job, project, gh, tmp_path):
     steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["fleet"]["steps"]
     commands = [step["run"] for step in steps if "run" in step and step["name"] != "Install"]

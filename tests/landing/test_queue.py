@@ -36,7 +36,9 @@ def test_sixteen_cards_that_finish_together_share_their_checks(project):
     assert len(project.landed()) == 16
 
 
-@pytest.mark.parametrize("bad", [0, 6, 15])
+@pytest.mark.parametrize(
+    "bad", [pytest.param(0, marks=pytest.mark.slow), 6, pytest.param(15, marks=pytest.mark.slow)]
+)
 def test_a_bad_card_among_sixteen_is_found_in_six_runs_and_the_rest_land(project, bad):
     project.configure('checks.merge = "! ls poison"\nlimits.attempts = 0')
     held_then_approved(
@@ -159,7 +161,7 @@ def test_cards_that_touch_the_same_paths_take_turns(project):
     assert "db/b.sql" in project.files()
 
 
-@pytest.mark.parametrize("jobs", ["2", "5"])
+@pytest.mark.parametrize("jobs", [pytest.param("2", marks=pytest.mark.slow), "5"])
 def test_five_migrations_do_not_knock_each_other_out(project, jobs):
     project.commit({"db/0-start": ""})
     project.configure(

@@ -245,6 +245,7 @@ class Fleetwork(RuleBasedStateMachine):
         assert sorted(self.scratch.landed("HEAD")) == sorted(self.delivered)
 
 
+@pytest.mark.slow
 def test_the_board_and_the_queue_follow_their_model():
     budget = settings(
         max_examples=12,

@@ -97,6 +97,7 @@ class Trial:
         project.git("fsck", "--no-dangling")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("half", [0, 1])
 def test_killed_after_each_durable_step(tmp_path, server, marker, half):
     kills = 0
@@ -111,7 +112,7 @@ def test_killed_after_each_durable_step(tmp_path, server, marker, half):
     assert kills >= 2
 
 
-@pytest.mark.parametrize("sandbox", ["auto", "off"])
+@pytest.mark.parametrize("sandbox", ["auto", pytest.param("off", marks=pytest.mark.slow)])
 def test_killed_at_random_instants(tmp_path, server, marker, sandbox):
     chance, kills, boards = random.Random(sandbox), 0, 0
     while kills < max(KILLS // 2, 5):

@@ -121,6 +121,7 @@ def test_a_damaged_board_is_set_aside_and_the_branch_can_still_be_landed(project
     assert (project.root / "a.txt").exists()
 
 
+@pytest.mark.slow
 def test_32_processes_that_add_during_a_run_lose_no_card_and_share_no_id(project):
     busy, added = threading.Event(), threading.Event()
     project.server.scripts["Same"] = [bash("mktemp -p .") + finish()]

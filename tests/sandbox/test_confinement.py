@@ -123,6 +123,7 @@ def test_a_command_cannot_signal_a_process_outside(project, sandbox, marker):
     assert "exit code" in said
 
 
+@pytest.mark.slow
 def test_with_no_sandbox_a_run_waits_to_be_told(project, monkeypatch):
     monkeypatch.setattr(Bubblewrap, "find", lambda *_: None)
     monkeypatch.setattr(Landlock, "find", lambda: None)

@@ -7,6 +7,7 @@ import signal
 import threading
 
 import psutil
+import pytest
 from textual import events
 
 from fleet.drafts import DraftFile
@@ -65,6 +66,7 @@ async def test_what_destroys_something_asks_first(busy, board):
         await person.sees("needed by release")
 
 
+@pytest.mark.slow
 async def test_one_key_goes_through_all_that_needs_a_person(busy, board):
     async with board() as person:
         await person.press("n", "m")
@@ -176,6 +178,7 @@ async def test_a_run_outlives_the_board_and_can_be_watched_steered_and_stopped(p
     assert "Hurry" in project.server.results("Slow")[0]
 
 
+@pytest.mark.slow
 async def test_a_runner_that_cannot_start_or_dies_is_shown(project, board):
     release = threading.Event()
     project.server.scripts["Slow"] = [after(lambda: release.wait(60), finish())]
