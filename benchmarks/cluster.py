@@ -14,7 +14,7 @@ from datetime import datetime
 from pathlib import Path
 from unittest import mock
 
-from overheads import Trial, medians, report
+from overheads import CapabilityCheck, medians, report
 from own_cost import FILES, board
 from scratch import Scratch, repository
 
@@ -31,7 +31,9 @@ CARDS = 24
 CHECK_SECONDS = 8
 
 
-async def trials(fleet: Fleet, name: str, config: Config, stack: AsyncExitStack) -> list[Trial]:
+async def trials(
+    fleet: Fleet, name: str, config: Config, stack: AsyncExitStack
+) -> list[CapabilityCheck]:
     """A read; and a write with its checkpoint."""
     engine = await stack.enter_async_context(engine_for(fleet, config))
     tip, branch = await engine.base.tip(), CardBranch(engine.repository, name).ref

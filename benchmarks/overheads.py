@@ -17,25 +17,25 @@ from mcp import Client
 from mcp_servers.hub import tools
 from mcp_servers.hub.connection import Connection
 from mcp_servers.hub.hub import Hub
-from mcp_servers.hub.menu import Menu
-from mcp_servers.hub.shelf import Shelf
+from mcp_servers.hub.output_store import OutputStore
+from mcp_servers.hub.toolset import ToolSet
 from mcp_servers.permissions.policy import Policy
 from mcp_servers.redaction import Redactor
 from mcp_servers.sandbox import toolchains
 from mcp_servers.sandbox.bubblewrap import Bubblewrap
-from mcp_servers.sandbox.cell import Cell
 from mcp_servers.sandbox.fallbacks import Landlock
 from mcp_servers.sandbox.launcher import Launcher
+from mcp_servers.sandbox.spec import SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
 from mcp_servers.text import DEFAULT_ROOM
 from mcp_servers.workspace.server import WorkspaceTools
 
 TARGETS_MS = {"hub": 1, "bubblewrap": 25}
 
-Trial = Callable[[], Awaitable[object]]
+CapabilityCheck = Callable[[], Awaitable[object]]
 
 
-async def medians(trials: dict[str, Trial], rounds: int) -> dict[str, float]:
+async def medians(trials: dict[str, CapabilityCheck], rounds: int) -> dict[str, float]:
     """Interleaved, so that a busy moment hits all alike."""
     times: dict[str, list[float]] = {name: [] for name in trials}
     for _ in range(rounds):
@@ -46,7 +46,7 @@ async def medians(trials: dict[str, Trial], rounds: int) -> dict[str, float]:
     return {name: statistics.median(each) for name, each in times.items()}
 
 
-async def tool_calls(cell: Cell) -> dict[str, float]:
+async def tool_calls(cell: SandboxSpec) -> dict[str, float]:
     (cell.worktree / "file.py").write_text("value = compute(first, second)\n" * 60)
     server = WorkspaceTools(lambda: Launcher(Unconfined(), cell), DEFAULT_ROOM).server()
     connection = Connection.in_process("workspace", lambda: server)
@@ -54,14 +54,21 @@ async def tool_calls(cell: Cell) -> dict[str, float]:
     async def no_log(*_: object) -> None:
         return None
 
-    menu, policy = Menu(await tools.discover(connection)), Policy(deny=["bash(git push*)"])
+    toolset, policy = ToolSet(await tools.discover(connection)), Policy(deny=["bash(git push*)"])
     redactor = Redactor({"KEY": "not-in-the-file"})
-    shelf = Shelf(cell.private / "outputs")
+    outputs = OutputStore(cell.private / "outputs")
     hub = Hub(
-        menu, {"workspace": connection}, policy, redactor, DEFAULT_ROOM, shelf, frozenset(), no_log
+        toolset,
+        {"workspace": connection},
+        policy,
+        redactor,
+        DEFAULT_ROOM,
+        outputs,
+        frozenset(),
+        no_log,
     )
     async with Client(server, validate_tool_results=False) as client:
-        trials: dict[str, Trial] = {
+        trials: dict[str, CapabilityCheck] = {
             "bare": lambda: client.call_tool("read", {"path": "file.py"}),
             "hub": lambda: hub.call("read", '{"path": "file.py"}'),
         }
@@ -70,11 +77,11 @@ async def tool_calls(cell: Cell) -> dict[str, float]:
     return times
 
 
-async def commands(cell: Cell) -> dict[str, float]:
+async def commands(cell: SandboxSpec) -> dict[str, float]:
     async def bare() -> None:
         await (await asyncio.create_subprocess_exec("bash", "-c", "true")).wait()
 
-    def launched(launcher: Launcher) -> Trial:
+    def launched(launcher: Launcher) -> CapabilityCheck:
         async def trial() -> None:
             assert (await launcher.shell("true", 60)).ok
 
@@ -99,7 +106,7 @@ def report(what: str, times: dict[str, float]) -> bool:
 async def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         root, env = Path(scratch), dict(os.environ)
-        cell = Cell(root / "tree", root / "checkout", root, env, toolchains.readable(env))
+        cell = SandboxSpec(root / "tree", root / "checkout", root, env, toolchains.readable(env))
         for folder in (cell.worktree, cell.checkout, cell.temp, cell.home):
             folder.mkdir()
         met = [report("A read", await tool_calls(cell)), report("A command", await commands(cell))]

@@ -26,8 +26,8 @@ turns = 8
 """
 
 
-def trial(url: str, menu: str, logs: Path | None) -> None:
-    settings = SETTINGS.format(url=json.dumps(url), tools=json.dumps(MENUS[menu]))
+def trial(url: str, toolset: str, logs: Path | None) -> None:
+    settings = SETTINGS.format(url=json.dumps(url), tools=json.dumps(MENUS[toolset]))
     with repository({**SUITE["files"], "fleet.toml": settings}) as project:
         for card in SUITE["cards"]:
             verify = f'python3 -c "{card["check"]}"'
@@ -39,10 +39,10 @@ def trial(url: str, menu: str, logs: Path | None) -> None:
         if logs:
             logs.mkdir(parents=True, exist_ok=True)
             for card in SUITE["cards"]:
-                (logs / f"{menu}-{card['id']}.txt").write_text(project.fleet("log", card["id"]))
+                (logs / f"{toolset}-{card['id']}.txt").write_text(project.fleet("log", card["id"]))
     landed = events[-1]["landed"]
     turns = Counter(event["card"] for event in events if event["type"] == "reply")
-    print(f"Tools: {shlex.join(MENUS[menu])}")
+    print(f"Tools: {shlex.join(MENUS[toolset])}")
     for card in SUITE["cards"]:
         verdict = "landed" if card["id"] in landed else "-"
         print(f"  {card['kind']:<5}{card['id']:<12}{verdict:<8}{turns[card['id']]} turns")
@@ -60,8 +60,8 @@ def main() -> None:
     parser.add_argument("--tools", choices=MENUS, action="append", help="by default, both")
     parser.add_argument("--logs", type=Path, help="a folder to save each card's log in")
     arguments = parser.parse_args()
-    for menu in arguments.tools or MENUS:
-        trial(arguments.url, menu, arguments.logs)
+    for toolset in arguments.tools or MENUS:
+        trial(arguments.url, toolset, arguments.logs)
 
 
 if __name__ == "__main__":

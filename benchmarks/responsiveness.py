@@ -29,7 +29,7 @@ from board.events import EventType
 from board.store import Claim
 from board.usage import Usage
 from fleet.api import Fleet
-from fleet.drafts import DraftFile
+from fleet.live_output import LiveOutputFile
 from fleet.runner import lock
 
 CARDS, AGENTS, PRESSES = 1000, 32, 100
@@ -81,7 +81,7 @@ def board_in_a_terminal(folder: Path) -> Iterator[Terminal]:
 async def scripted_agent(fleet: Fleet, card_id: str, delay: float) -> None:
     claim = await Claim.take(fleet.store, await fleet.store.card(card_id))
     assert claim
-    draft, usage = DraftFile.of(fleet.project, card_id), Usage(5000, 4500, TOKENS_A_REPLY)
+    draft, usage = LiveOutputFile.of(fleet.project, card_id), Usage(5000, 4500, TOKENS_A_REPLY)
     await asyncio.sleep(delay)
     while True:
         for _ in range(TOKENS_A_REPLY):

@@ -8,7 +8,7 @@ from typing import Self
 from board.errors import InvalidInput
 from board.usage import CacheUse, Effort, Usage
 
-MOST_FORKS = 16
+MAX_FORKS = 16
 
 
 class State(StrEnum):
@@ -66,9 +66,9 @@ class Spec:
             raise InvalidInput(
                 "An empty check would pass any work.", "Give a command, or leave the check out."
             )
-        if not 1 <= self.best_of <= MOST_FORKS:
+        if not 1 <= self.best_of <= MAX_FORKS:
             raise InvalidInput(
-                f"A card cannot be the best of {self.best_of}.", f"Give from 1 to {MOST_FORKS}."
+                f"A card cannot be the best of {self.best_of}.", f"Give from 1 to {MAX_FORKS}."
             )
         for text in (self.title, self.body, *self.verify, *self.touches):
             _check_text(text)
@@ -91,7 +91,7 @@ class Work:
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class LimitUsage:
     """What a card, or one fork of it, has used of its limits."""
 
     attempts: int = 0
@@ -150,7 +150,7 @@ class Card:
     cache: CacheUse = field(default_factory=CacheUse)
 
     # While its forks race, each has limits of its own. They are numbered from 1.
-    forks: tuple[Tally, ...] = ()
+    forks: tuple[LimitUsage, ...] = ()
     # The fork that the card goes on as, once the race is over.
     winner: int | None = None
 
@@ -158,12 +158,14 @@ class Card:
     def is_racing(self) -> bool:
         return self.spec.best_of > 1 and self.winner is None
 
-    def tally(self, fork: int | None) -> Tally:
-        return self.forks[fork - 1] if fork and self.forks else Tally(self.attempts, self.effort)
+    def limit_usage(self, fork: int | None) -> LimitUsage:
+        return (
+            self.forks[fork - 1] if fork and self.forks else LimitUsage(self.attempts, self.effort)
+        )
 
     def charged(self, fork: int | None, effort: Effort, attempts: int = 0) -> Self:
-        was = self.tally(fork)
-        now = Tally(was.attempts + attempts, was.effort + effort)
+        was = self.limit_usage(fork)
+        now = LimitUsage(was.attempts + attempts, was.effort + effort)
         if fork and self.forks:
             return replace(self, forks=(*self.forks[: fork - 1], now, *self.forks[fork:]))
         return replace(self, attempts=now.attempts, effort=now.effort)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 _Result = TypeVar("_Result")
 
 
-async def to_the_end(work: Awaitable[_Result]) -> _Result:
+async def uninterruptible(work: Awaitable[_Result]) -> _Result:
     """Await work that must not be left half done. A cancellation takes effect after it."""
     task = asyncio.ensure_future(work)
     cancellation = None
@@ -33,7 +33,7 @@ async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
         raise first from first.__cause__
 
 
-async def within(seconds: float, work: Awaitable[_Result]) -> _Result | None:
+async def with_timeout(seconds: float, work: Awaitable[_Result]) -> _Result | None:
     """None if it took too long."""
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
@@ -49,4 +49,4 @@ async def in_background(work: Coroutine[Any, Any, object]) -> AsyncIterator[None
         yield
     finally:
         task.cancel()
-        await to_the_end(asyncio.gather(task, return_exceptions=True))
+        await uninterruptible(asyncio.gather(task, return_exceptions=True))

@@ -15,7 +15,7 @@ class InvalidInput(FleetError):
     """What the user typed or wrote cannot be right."""
 
 
-class Unprepared(FleetError):
+class EnvironmentProblem(FleetError):
     """The machine or the repository lacks something that fleet needs."""
 
 

@@ -64,7 +64,7 @@ TRANSCRIPT = frozenset(each for each in EventType if not each.startswith(("card_
 APPROVED = "Approved: "
 
 
-class Feedback(StrEnum):
+class FeedbackKind(StrEnum):
     """How a feedback event reaches the agent."""
 
     RESULT = "result"  # as the result of the call that it waits on

@@ -24,7 +24,7 @@ def check_id(card_id: str) -> None:
         )
 
 
-class Namer:
+class IdAllocator:
     """Gives out free ids that recall their titles."""
 
     def __init__(self, taken: Iterable[str]) -> None:

@@ -9,8 +9,8 @@ from typing import Self
 
 import platformdirs
 
-from board.errors import Unprepared
-from fleet.git.command import Git, ask_plainly, check_version
+from board.errors import EnvironmentProblem
+from fleet.git.command import Git, check_version, run_directly
 from fleet.git.repository import Repository
 
 
@@ -23,11 +23,11 @@ class Project:
     @classmethod
     async def find(cls, start: Path) -> Self:
         check_version()
-        found = ask_plainly(
+        found = run_directly(
             start, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
         )
         if not found.ok:
-            raise Unprepared(
+            raise EnvironmentProblem(
                 f"{start} is not in a git checkout that fleet can use.\n{found.error}",
                 "Go to your project's folder, or make it a repository with `git init`.",
             )
@@ -59,13 +59,13 @@ class Project:
         return fleet_home() / f"{name}-{digest}"
 
     @property
-    def guest_homes(self) -> Path:
+    def external_homes(self) -> Path:
         """Holds a home folder for each card's outside agent."""
         return self.home / "guests"
 
     def make_home(self) -> Path:
         if self.home.is_relative_to(self.checkout):
-            raise Unprepared(
+            raise EnvironmentProblem(
                 f"Worktrees would lie inside your checkout, in {self.home}.",
                 "Set FLEET_HOME to a folder outside it.",
             )

@@ -9,7 +9,7 @@ _LONGEST_LINE = 64 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
-class Guest:
+class ExternalAccess:
     """What an outside agent gets beyond a command's cell: the network, and a home that lasts."""
 
     # Guests of one name have one home folder.
@@ -22,7 +22,7 @@ class Guest:
 class Program:
     argv: Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict)
-    guest: Guest | None = None
+    external: ExternalAccess | None = None
 
 
 class Pipe(Protocol):
@@ -51,10 +51,10 @@ class Process(Pipe, Protocol):
 
     async def wait(self) -> int: ...
 
-    async def complaints(self) -> str:
+    async def stderr_tail(self) -> str:
         """The end of its standard error so far."""
 
-    async def guest_files(self) -> dict[str, bytes]:
+    async def login_files(self) -> dict[str, bytes]:
         """A guest's files, as they are now."""
 
 

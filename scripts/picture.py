@@ -18,7 +18,7 @@ PICTURE = Path(__file__).parents[1] / "docs/board.svg"
 
 async def main() -> None:
     async with Demo.create() as demo:
-        app = BoardApp(demo.fleet, runner=("fleet.demo",))
+        app = BoardApp(demo.fleet, runner=("fleet.cli.demo_runner",))
         async with app.run_test(size=(130, 24)) as pilot:
             await pilot.pause()
             await pilot.press("r")

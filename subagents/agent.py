@@ -8,7 +8,7 @@ from mcp_servers.hub.hub import Hub
 from mcp_servers.processes import Spawn
 from subagents.conversation import Conversation
 from subagents.folder_rules import FolderRules
-from subagents.model import Draft
+from subagents.model import LiveOutput
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +16,7 @@ class Assignment:
     # It holds the feedback too: a failed check, a conflict, an answer, a person's remark.
     conversation: Conversation
     hub: Hub
-    draft: Draft
+    live_output: LiveOutput
     # Commits what has changed, and returns the commit if anything had.
     checkpoint: Callable[[], Awaitable[str | None]]
     # The runner's chance to step in. What it raises must be let through.

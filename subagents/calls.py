@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from board.concurrency import task_group
-from board.events import Feedback
+from board.events import FeedbackKind
 from mcp_servers.board_server import ASK, BOARD, FINISH
 from mcp_servers.hub.hub import Hub, PermissionNeeded, Result
 from subagents.agent import Asked, Assignment, Finished, NeedsPermission, Outcome
@@ -54,7 +54,7 @@ async def resume(assignment: Assignment) -> None:
     if granted:
         result = await assignment.hub.call(calls[0].name, calls[0].arguments, granted=True)
         await _save(assignment, [result, *skipped])
-    elif answers := await conversation.unheard(Feedback.RESULT):
+    elif answers := await conversation.unheard(FeedbackKind.RESULT):
         await conversation.add_results([Result(""), *skipped], answers=answers)
     else:
         await conversation.add_results([_INTERRUPTED] * len(calls))
@@ -62,7 +62,7 @@ async def resume(assignment: Assignment) -> None:
 
 def _batches(calls: Sequence[ToolCall], hub: Hub) -> Iterator[Sequence[ToolCall]]:
     """Neighbours that only look go together. The board's tools depend on their order."""
-    lookers = {tool.name for tool in hub.menu.shown if tool.read_only and tool.server != BOARD}
+    lookers = {tool.name for tool in hub.toolset.shown if tool.read_only and tool.server != BOARD}
     for looking, group in groupby(calls, key=lambda call: call.name in lookers):
         run, size = list(group), _SIDE_BY_SIDE if looking else 1
         yield from (run[start : start + size] for start in range(0, len(run), size))

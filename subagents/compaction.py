@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from board.usage import CacheUse
-from mcp_servers.hub.shelf import Shelf
+from mcp_servers.hub.output_store import OutputStore
 from mcp_servers.text import CHARS_PER_TOKEN, cut
 from subagents import prompt
 from subagents.conversation import Conversation
 from subagents.messages import Message, Prefix, Request
-from subagents.model import Model, RequestRejected, Unwatched
+from subagents.model import Model, NullOutput, RequestRejected
 
 _REPLY_TOKENS = 8192
 _SUMMARY_TOKENS = 1500
@@ -31,7 +31,7 @@ def is_due(tokens: int, window: int | None) -> bool:
 @dataclass(frozen=True)
 class Compactor:
     conversation: Conversation
-    shelf: Shelf
+    outputs: OutputStore
     summariser: Model
 
     async def compact(self, window: int | None) -> bool:
@@ -68,17 +68,17 @@ class Compactor:
             return list(messages), []
         reply, *results = messages[starts[-1] :]
         share = max(left * CHARS_PER_TOKEN // max(len(results), 1), _WORTH_PRUNING)
-        shortened = (_saying(each, self.shelf.fit(each.text, share)) for each in results)
+        shortened = (_saying(each, self.outputs.fit(each.text, share)) for each in results)
         return list(messages[: starts[-1]]), [reply, *shortened]
 
     def _pruned(self, message: Message) -> Message:
         if message.role != "tool" or len(message.text) - len(message.verbatim) < _WORTH_PRUNING:
             return message
-        path = self.shelf.keep(message.text)
+        path = self.outputs.keep(message.text)
         return _saying(message, f'[Cut to make room. To see it: read(path="{path}")]')
 
     async def _summarised(self, old: Sequence[Message], room: int) -> Message:
-        path = self.shelf.keep("\n\n".join(_told(message) for message in old))
+        path = self.outputs.keep("\n\n".join(_told(message) for message in old))
         tokens = max(min(room, _SUMMARY_TOKENS), 32)
         summary = cut(await self._summary(old, tokens), tokens * CHARS_PER_TOKEN)
         words = _verbatim(old)
@@ -96,7 +96,7 @@ class Compactor:
             journal.card_id, prefix, [task], prefix.tokens + task.tokens, tokens + _THINKING_TOKENS
         )
         try:
-            reply = await self.summariser.complete(request, Unwatched())
+            reply = await self.summariser.complete(request, NullOutput())
         except RequestRejected:
             return _last_calls(old)
         usage = reply.usage  # all that a summary costs is put down to compaction

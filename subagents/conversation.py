@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, Self
 
-from board.events import Event, EventType, Feedback
+from board.events import Event, EventType, FeedbackKind
 from board.usage import CacheUse, Usage
 from mcp_servers.board_server import ASK
 from mcp_servers.hub.hub import Result
-from subagents import ruts
+from subagents import loop_detection
+from subagents.cache_misses import CacheWatch
 from subagents.journal import Entry, Journal
 from subagents.messages import Message, Prefix, Reply, Request, ToolCall
-from subagents.misses import CacheWatch
 
 
 class Conversation:
@@ -65,7 +65,7 @@ class Conversation:
 
     @property
     def is_stuck(self) -> bool:
-        return ruts.judge(self._turns) is ruts.Verdict.STOP
+        return loop_detection.judge(self._turns) is loop_detection.Verdict.STOP
 
     def request(self) -> Request:
         journal = self.journal
@@ -77,17 +77,17 @@ class Conversation:
             conversation=journal.key,
             is_aside=bool(journal.aside),
             urgency=journal.urgency,
-            repeating=ruts.is_repeat(self._turns),
+            repeating=loop_detection.is_repeat(self._turns),
             rewritten=self._watch.compacted or self._watch.rerendered,
         )
 
-    async def unheard(self, *kinds: Feedback) -> list[Event]:
+    async def unheard(self, *kinds: FeedbackKind) -> list[Event]:
         feedback = await self.journal.history(only=EventType.FEEDBACK)
         return [e for e in feedback if e.id not in self._heard and e.data["kind"] in kinds]
 
     async def owes_a_person(self) -> bool:
         """Whether someone has said something that the agent has yet to hear."""
-        return any(event.data["person"] for event in await self.unheard(Feedback.REMARK))
+        return any(event.data["person"] for event in await self.unheard(FeedbackKind.REMARK))
 
     async def add_reply(self, reply: Reply) -> None:
         part = self.prefix.tokens / (self.prefix.tokens + sum(m.tokens for m in self.messages))
@@ -109,10 +109,12 @@ class Conversation:
         entries[0] = self._with_feedback(entries[0], answers, _question(calls[0]))
         entries[-1]["commit"] = commit
         if len(entries) == len(calls):
-            turn = ruts.fingerprint(calls, [(each["text"], each["error"]) for each in entries])
-            last = self._with_feedback(entries[-1], await self.unheard(Feedback.REMARK))
-            if ruts.judge([*self._turns, turn]) is ruts.Verdict.NUDGE:
-                last["text"] += f"\n\n{ruts.NUDGE}"
+            turn = loop_detection.fingerprint(
+                calls, [(each["text"], each["error"]) for each in entries]
+            )
+            last = self._with_feedback(entries[-1], await self.unheard(FeedbackKind.REMARK))
+            if loop_detection.judge([*self._turns, turn]) is loop_detection.Verdict.NUDGE:
+                last["text"] += f"\n\n{loop_detection.NUDGE}"
             entries[-1] = last | {"turn": turn}
         await self._save((EventType.TOOL_RESULT, entry) for entry in entries)
 
@@ -127,14 +129,14 @@ class Conversation:
 
     async def say(self, text: str = "") -> None:
         """Add a user message with the text and any feedback that waits, if there is either."""
-        feedback = await self.unheard(Feedback.RESULT, Feedback.REMARK)
+        feedback = await self.unheard(FeedbackKind.RESULT, FeedbackKind.REMARK)
         if text or feedback:
             entry = self._with_feedback({"text": text}, feedback)
             await self._save([(EventType.USER_MESSAGE, entry)])
 
     async def use_grant(self) -> bool:
         """Spend a person's permission before the call runs, so that no crash can run it twice."""
-        if grants := await self.unheard(Feedback.GRANT):
+        if grants := await self.unheard(FeedbackKind.GRANT):
             await self._save([(EventType.GRANT_USED, {"heard": [grant.id for grant in grants]})])
         return bool(grants)
 

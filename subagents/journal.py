@@ -55,12 +55,12 @@ class Journal:
         return [event for event in events if not event.aside and event.fork in (None, self.fork)]
 
     async def prefix(self, digest: str) -> Prefix:
-        return Prefix(**await self.store.recall(Fact.PREFIX, digest))
+        return Prefix(**await self.store.get_fact(Fact.PREFIX, digest))
 
     async def keep(self, prefix: Prefix) -> None:
-        if not await self.store.recall(Fact.PREFIX, prefix.digest):
+        if not await self.store.get_fact(Fact.PREFIX, prefix.digest):
             async with self.store.write() as tx:
-                await tx.remember(Fact.PREFIX, prefix.digest, prefix.as_json())
+                await tx.set_fact(Fact.PREFIX, prefix.digest, prefix.as_json())
 
     async def write_reply(self, reply: Reply, estimated_tokens: int, cache: CacheUse) -> Entry:
         """The estimate is charged where the server does not count."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from subagents import calls, compaction, ruts
+from subagents import calls, compaction, loop_detection
 from subagents.agent import Assignment, GaveUp, Outcome
 from subagents.messages import Reply
 from subagents.model import Model, RequestRejected, WindowFull
@@ -33,25 +33,25 @@ class LoopAgent:
             except RequestRejected as rejection:
                 return GaveUp(str(rejection))
             await conversation.add_reply(reply)
-            assignment.draft.clear()
+            assignment.live_output.clear()
             idle = 0 if reply.message.calls else idle + 1
             if reply.cut_off:
                 await calls.refuse_cut_off(assignment)
             elif outcome := await calls.act(assignment):
                 return outcome
-        return GaveUp(ruts.REASON if conversation.is_stuck else _ALL_TALK)
+        return GaveUp(loop_detection.REASON if conversation.is_stuck else _ALL_TALK)
 
     async def aclose(self) -> None:
         pass
 
     async def _ask(self, assignment: Assignment) -> Reply:
         conversation = assignment.conversation
-        compactor = compaction.Compactor(conversation, assignment.hub.shelf, self.summariser)
+        compactor = compaction.Compactor(conversation, assignment.hub.outputs, self.summariser)
         if compaction.is_due(conversation.tokens, self.model.window):
             await compactor.compact(self.model.window)
         while True:
             try:
-                return await self.model.complete(conversation.request(), assignment.draft)
+                return await self.model.complete(conversation.request(), assignment.live_output)
             except WindowFull:
                 if not await compactor.compact(window=None):
                     await conversation.end()

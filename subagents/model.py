@@ -13,7 +13,7 @@ class WindowFull(RequestRejected):
     """The conversation has outgrown the model's window."""
 
 
-class Draft(Protocol):
+class LiveOutput(Protocol):
     """Where a reply shows while it is still being written."""
 
     def add(self, text: str) -> None: ...
@@ -21,7 +21,7 @@ class Draft(Protocol):
     def clear(self) -> None: ...
 
 
-class Unwatched:
+class NullOutput:
     """The draft of a reply that no one waits to see."""
 
     def add(self, text: str) -> None:
@@ -39,5 +39,5 @@ class Model(Protocol):
     def window(self) -> int | None:
         """How many tokens a prompt and its reply may take together, where that is known."""
 
-    async def complete(self, request: Request, draft: Draft) -> Reply:
+    async def complete(self, request: Request, live_output: LiveOutput) -> Reply:
         """Raises `RequestRejected` for one card's trouble, and a `FleetError` for every card's."""

@@ -13,7 +13,7 @@ _LONGEST = 8000  # characters: each file may take half of what is left
 
 async def named_files(spec: Spec, existing: Collection[str], hub: Hub) -> str:
     """They are read as the agent would read them, under its rules."""
-    if not any(tool.name == "read" for tool in hub.menu.shown):
+    if not any(tool.name == "read" for tool in hub.toolset.shown):
         return ""
     words = re.findall(r"[\w./-]*\w", "\n".join([spec.title, spec.body, *spec.touches]))
     paths = [word for word in dict.fromkeys(words) if word in existing][:_AT_MOST]

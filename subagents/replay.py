@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from subagents.messages import Message, Reply, Request, ToolCall
-from subagents.model import Draft, RequestRejected
+from subagents.model import LiveOutput, RequestRejected
 
 # For each card's id, its replies in order: {"say": TEXT, "tool": NAME, "arguments": {...}}.
 Recording = Mapping[str, Sequence[Mapping[str, Any]]]
@@ -21,7 +21,7 @@ class ReplayModel:
         self._seconds = seconds
         self._recording = recording
 
-    async def complete(self, request: Request, draft: Draft) -> Reply:
+    async def complete(self, request: Request, live_output: LiveOutput) -> Reply:
         turn = sum(message.role == "assistant" for message in request.messages)
         replies = self._recording.get(request.card, ())
         if turn >= len(replies):
@@ -30,6 +30,6 @@ class ReplayModel:
         call = ToolCall(f"call_{turn}", reply["tool"], json.dumps(reply["arguments"]))
         words = f"{reply.get('say', '')}\n→ {call.name} {call.arguments}".split(" ")
         for word in words if self._seconds else ():
-            draft.add(f"{word} ")
+            live_output.add(f"{word} ")
             await asyncio.sleep(self._seconds / len(words))
         return Reply(Message("assistant", reply.get("say", ""), (call,), model=self.name))

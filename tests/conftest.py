@@ -10,7 +10,7 @@ from mcp_servers.sandbox.bubblewrap import Bubblewrap
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import ray_cluster  # noqa: E402
-from tests.support.outside import ScriptedAgent  # noqa: E402
+from tests.support.external import ScriptedAgent  # noqa: E402
 from tests.support.project import Scratch, isolate  # noqa: E402
 from tests.support.scripted_server import ScriptedServer  # noqa: E402
 

@@ -20,7 +20,7 @@ class Table(dict[str, object]):
         return table
 
 
-class Mistake(InvalidInput):
+class PlanError(InvalidInput):
     """The file's name is added by whoever opened it."""
 
     def __init__(self, where: int | str | None, cause: str, fix: str) -> None:
@@ -28,8 +28,10 @@ class Mistake(InvalidInput):
         super().__init__(f"{place}: {cause}" if place else cause, fix)
 
 
-def too_deep(line: int | None = None) -> Mistake:
-    return Mistake(line, f"It is nested more than {MAX_DEPTH} deep.", "A plan is a list of cards.")
+def too_deep(line: int | None = None) -> PlanError:
+    return PlanError(
+        line, f"It is nested more than {MAX_DEPTH} deep.", "A plan is a list of cards."
+    )
 
 
 def key_of(name: str) -> str:

@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from board.plans.document import Mistake, Table
+from board.plans.document import PlanError, Table
 
 ITEM = re.compile(
     r"^[^\S\n]*(?:[-*+•]|\d+[.)])[^\S\n]*\[(?P<tick>[^\S\n]*|[xX✓])\](?!\()(?P<title>.*)", re.M
@@ -15,7 +15,7 @@ _COMMENT = re.compile(r"^<!--.*?-->", re.DOTALL | re.MULTILINE)
 def read_checklist(text: str) -> list[Table]:
     items = _items(_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text))
     if not items:
-        raise Mistake(None, "It has no checklist item.", "Write each card as `- [ ] Its title`.")
+        raise PlanError(None, "It has no checklist item.", "Write each card as `- [ ] Its title`.")
     return [
         Table.at(
             line, title=item["title"].strip(), body=textwrap.dedent("\n".join(body)).strip("\n")
@@ -45,5 +45,5 @@ def _items(text: str) -> list[tuple[int, re.Match[str], list[str]]]:
             if opening := _FENCE.match(line):
                 fence, fence_line = opening[1], number
     if fence:
-        raise Mistake(fence_line, "This code block is never closed.", f"End it with {fence}.")
+        raise PlanError(fence_line, "This code block is never closed.", f"End it with {fence}.")
     return items

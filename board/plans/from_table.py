@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator
 from itertools import islice
 
-from board.plans.document import MAX_CHARS, Mistake, Table, key_of
+from board.plans.document import MAX_CHARS, PlanError, Table, key_of
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_THE_HEADER = 50
@@ -19,13 +19,13 @@ def has_header(text: str) -> bool:
 
 def read_table(text: str) -> list[Table]:
     if not (found := _find_header(text)):
-        raise Mistake(
+        raise PlanError(
             None, "No row has a column named title.", "Add a header, such as id,title,body."
         )
     separator, (header_line, header) = found
     keys = [key_of(name) for name in header]
     if twice := next((key for key in keys if key and keys.count(key) > 1), None):
-        raise Mistake(header_line, f"Two columns are named {twice!r}.", "Rename or remove one.")
+        raise PlanError(header_line, f"Two columns are named {twice!r}.", "Rename or remove one.")
     rows = (row for row in _rows(text, separator, strict=True) if row[0] > header_line)
     return [
         _card(line, keys, cells)
@@ -38,7 +38,7 @@ def _card(line: int, keys: list[str], cells: list[str]) -> Table:
     card = Table.at(line)
     for column, cell in enumerate(cells):
         if cell.strip() and (column >= len(keys) or not keys[column]):
-            raise Mistake(
+            raise PlanError(
                 line,
                 f"Column {column + 1} holds {cell[:40]!r}, and has no name in the header.",
                 "Put double quotes around text that holds the separator.",
@@ -72,4 +72,4 @@ def _rows(text: str, separator: str, *, strict: bool = False) -> Iterator[_Row]:
     except csv.Error as error:
         if strict:
             fix = 'Close each quote, and write a quote within quotes as "".'
-            raise Mistake(line, f"This row cannot be read ({error}).", fix) from None
+            raise PlanError(line, f"This row cannot be read ({error}).", fix) from None

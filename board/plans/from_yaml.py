@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import yaml
 
-from board.plans.document import MAX_CHARS, MAX_DEPTH, MAX_VALUES, Mistake, Table, too_deep
+from board.plans.document import MAX_CHARS, MAX_DEPTH, MAX_VALUES, PlanError, Table, too_deep
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NOTHING = ("", "~", "null", "Null", "NULL")
@@ -29,18 +29,18 @@ def read_yaml(text: str) -> object:
         for event in yaml.parse(text, _LOADER):
             builder.take(event)
     except yaml.MarkedYAMLError as error:
-        raise Mistake(
+        raise PlanError(
             error.problem_mark.line + 1 if error.problem_mark else None,
             f"This is not valid YAML ({error.problem}).",
             "Indent with spaces, and put quotes around text that holds `: ` or begins with a sign.",
         ) from None
     except yaml.YAMLError as error:
-        raise Mistake(
+        raise PlanError(
             None, f"This is not valid YAML ({error}).", "Save it as plain text."
         ) from None
     documents = [each for each in builder.documents if each is not None]
     if len(documents) > 1:
-        raise Mistake(None, "It holds several YAML documents.", "Put all cards in one list.")
+        raise PlanError(None, "It holds several YAML documents.", "Put all cards in one list.")
     return documents[0] if documents else None
 
 
@@ -77,12 +77,12 @@ class _Builder:
     def _add_alias(self, event: yaml.AliasEvent) -> None:
         if event.anchor not in self._anchors:
             cause = f"*{event.anchor} names no anchor before it."
-            raise Mistake(_line(event), cause, "Put quotes around text that begins with *.")
+            raise PlanError(_line(event), cause, "Put quotes around text that begins with *.")
         value, size = self._anchors[event.anchor]
         self._size += size
         if self._size > 2 * MAX_VALUES:
             cause = "With its aliases written out, it is far too large."
-            raise Mistake(_line(event), cause, "Use fewer aliases of aliases.")
+            raise PlanError(_line(event), cause, "Use fewer aliases of aliases.")
         self._add(event, value, size)
 
     def _add(self, event: yaml.NodeEvent, value: object, size: int) -> None:
@@ -98,9 +98,11 @@ def _table(items: list[object], line: int) -> Table:
         if key == "<<" and all(isinstance(each, dict) for each in sources):
             inherited = {k: v for each in reversed(sources) for k, v in each.items()}
         elif not isinstance(key, str):
-            raise Mistake(line, "A key here is not a name.", "Put quotes around text with { or [.")
+            raise PlanError(
+                line, "A key here is not a name.", "Put quotes around text with { or [."
+            )
         elif key in table:
-            raise Mistake(line, f"{key!r} is given twice.", "Begin each card with `- `.")
+            raise PlanError(line, f"{key!r} is given twice.", "Begin each card with `- `.")
         else:
             table[key] = value
     table.update({key: value for key, value in inherited.items() if key not in table})

@@ -8,7 +8,7 @@ from board import ids
 from board.cards import IN_FLIGHT, Card, Cards, State
 from board.errors import did_you_mean
 from board.graph import Graph
-from board.plans.document import Mistake
+from board.plans.document import PlanError
 from board.plans.reading import Entry
 
 _Names = dict[str, list[str]]
@@ -47,14 +47,14 @@ def _ids(entries: Sequence[Entry], board: Cards) -> list[str]:
     for entry in entries:
         if entry.card.id and (first := places.get(entry.card.id.casefold())):
             cause = f"The id {entry.card.id!r} is used at {first} too."
-            raise Mistake(entry.place, cause, "Ids are unique, whatever their letter case.")
+            raise PlanError(entry.place, cause, "Ids are unique, whatever their letter case.")
         if entry.card.id:
             places[entry.card.id.casefold()] = entry.place
     by_title = defaultdict(list)
     for card in reversed(list(board.values())):
         if card.id.casefold() not in places:
             by_title[card.spec.title.casefold()].append(card.id)
-    namer = ids.Namer([*spelled, *places])
+    namer = ids.IdAllocator([*spelled, *places])
     found = []
     for entry in entries:
         if entry.card.id:
@@ -91,10 +91,10 @@ def _parents(entry: Entry, names: _Names) -> tuple[str, ...]:
                 known = dict.fromkeys(each for some in names.values() for each in some)
                 hint = did_you_mean(given, list(known)[:5000])
                 cause = f"It waits for {given!r}, which is neither in the plan nor on the board."
-                raise Mistake(entry.place, cause, f"{hint}Name a card by its id or its title.")
+                raise PlanError(entry.place, cause, f"{hint}Name a card by its id or its title.")
             if len(meant) > 1:
                 cause = f"It waits for {name!r}, which is the title of {len(meant)} cards."
-                raise Mistake(
+                raise PlanError(
                     entry.place, cause, "Give the one that you mean an id, and name that."
                 )
             parents += meant

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from board.cards import MOST_FORKS, Spec
+from board.cards import MAX_FORKS, Spec
 
 
 def _text(value: object) -> object:
@@ -64,7 +64,7 @@ class PlanCard(_Strict):
     """A [models.NAME] of fleet.toml."""
     agent: Text | None = None
     """A role."""
-    best_of: Annotated[int, Field(ge=1, le=MOST_FORKS)] = 1
+    best_of: Annotated[int, Field(ge=1, le=MAX_FORKS)] = 1
     """How many agents race for it."""
     review: Flag = False
     """Hold it for a person before it merges."""

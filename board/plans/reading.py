@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from board.errors import InvalidInput, did_you_mean
 from board.ids import check_id
-from board.pasted import as_typed
-from board.plans.document import MAX_CARDS, MAX_CHARS, Mistake, Table, key_of, too_deep
+from board.pasted_text import as_typed
+from board.plans.document import MAX_CARDS, MAX_CHARS, PlanError, Table, key_of, too_deep
 from board.plans.from_checklist import ITEM, read_checklist
 from board.plans.from_table import has_header, read_table
 from board.plans.from_yaml import read_yaml
@@ -43,17 +43,19 @@ def read_plan(text: str, suffix: str = "") -> Plan:
     if len(text) > MAX_CHARS:
         raise too_large()
     try:
-        document = as_typed(text, _READERS.get(suffix.lower()) or _read_any, Mistake)
+        document = as_typed(text, _READERS.get(suffix.lower()) or _read_any, PlanError)
     except RecursionError:
         raise too_deep() from None
     brief, cards = _parts(document)
     if len(cards) > MAX_CARDS:
-        raise Mistake(None, f"It has over {MAX_CARDS:,} cards.", "Split it, or drop what is done.")
+        raise PlanError(
+            None, f"It has over {MAX_CARDS:,} cards.", "Split it, or drop what is done."
+        )
     return Plan(brief, [_entry(number, card) for number, card in enumerate(cards, start=1)])
 
 
-def too_large() -> Mistake:
-    return Mistake(
+def too_large() -> PlanError:
+    return PlanError(
         None, f"It is over {MAX_CHARS // 10**6} MB.", "Is it the right file? If so, split it."
     )
 
@@ -61,7 +63,7 @@ def too_large() -> Mistake:
 def _read_json(text: str) -> object:
     def table(pairs: list[tuple[str, object]]) -> Table:
         if len(found := Table(pairs)) < len(pairs):
-            raise Mistake(None, f"A key is given twice in {str(pairs)[:80]}.", "Keep one.")
+            raise PlanError(None, f"A key is given twice in {str(pairs)[:80]}.", "Keep one.")
         return found
 
     try:
@@ -70,7 +72,7 @@ def _read_json(text: str) -> object:
         )
     except json.JSONDecodeError as error:
         fix = "Text takes straight double quotes, and no comma follows the last item."
-        raise Mistake(error.lineno, f"This is not valid JSON ({error.msg}).", fix) from None
+        raise PlanError(error.lineno, f"This is not valid JSON ({error.msg}).", fix) from None
 
 
 def _read_toml(text: str) -> object:
@@ -78,7 +80,7 @@ def _read_toml(text: str) -> object:
         return tomllib.loads(text, parse_float=str)
     except ValueError as error:
         fix = "Begin each card with [[cards]], and put straight quotes around text."
-        raise Mistake(None, f"This is not valid TOML: {error}.", fix) from None
+        raise PlanError(None, f"This is not valid TOML: {error}.", fix) from None
 
 
 def _read_any(text: str) -> object:
@@ -114,7 +116,7 @@ def _parts(document: object) -> tuple[str | None, list[object]]:
         return None, [document]
     top.pop("$schema", None)
     if not top and not isinstance(document, dict):
-        raise Mistake(None, "It holds no plan.", "A plan is a list of cards, each with a title.")
+        raise PlanError(None, "It holds no plan.", "A plan is a list of cards, each with a title.")
     cards = top.pop("cards", [])
     try:
         brief = PlanFile.model_validate({**top, "cards": []}).brief
@@ -127,7 +129,9 @@ def _entry(number: int, given: object) -> Entry:
     line = given.line if isinstance(given, Table) else None
     place = f"line {line}" if line else f"card {number}"
     if not isinstance(given, dict | str):
-        raise Mistake(place, "This is not a card.", "A card has a title, and other keys beside it.")
+        raise PlanError(
+            place, "This is not a card.", "A card has a title, and other keys beside it."
+        )
     fields = {"title": given} if isinstance(given, str) else _fields(given, place)
     if "number" in fields and _NOT_OF_AN_ISSUE.isdisjoint(fields):
         issue = {key: fields[key] for key in ("title", "body") if key in fields}
@@ -142,26 +146,26 @@ def _entry(number: int, given: object) -> Entry:
     except ValidationError as error:
         raise _explained(error, place, list(PlanCard.model_fields)) from None
     except InvalidInput as error:
-        raise Mistake(place, error.cause, error.fix) from None
+        raise PlanError(place, error.cause, error.fix) from None
     return Entry(place, card)
 
 
 def _fields(table: dict[str, object], place: str | None) -> dict[str, object]:
     """An empty value is as good as none."""
     if len({key_of(key) for key in table}) < len(table):
-        raise Mistake(place, "A key is given twice, in two spellings.", "Keep one.")
+        raise PlanError(place, "A key is given twice, in two spellings.", "Keep one.")
     return {key_of(key): value for key, value in table.items() if value not in (None, "")}
 
 
-def _explained(error: ValidationError, place: str | None, keys: list[str]) -> Mistake:
+def _explained(error: ValidationError, place: str | None, keys: list[str]) -> PlanError:
     # A mistyped key also makes the right one missing, and is the better thing to be told.
     first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     key = str(first["loc"][0])
     if first["type"] == "extra_forbidden":
         fix = f"{did_you_mean(key, keys)}The keys are: {', '.join(keys)}."
-        return Mistake(place, f"There is no key {key!r}.", fix)
+        return PlanError(place, f"There is no key {key!r}.", fix)
     if first["type"] == "missing":
-        return Mistake(place, f"This card has no {key}.", "Say in a line what it is to do.")
+        return PlanError(place, f"This card has no {key}.", "Say in a line what it is to do.")
     said = first["msg"].partition(", unable")[0].replace("Input should", "It must")
     quotes = " If it holds `: `, put quotes around it." * isinstance(first["input"], dict)
-    return Mistake(place, f"{key} is wrong: {str(first['input'])[:60]}", f"{said}.{quotes}")
+    return PlanError(place, f"{key} is wrong: {str(first['input'])[:60]}", f"{said}.{quotes}")

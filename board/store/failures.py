@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from board.errors import FleetError, Outage, Unprepared
+from board.errors import EnvironmentProblem, FleetError, Outage
 
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
@@ -20,9 +20,9 @@ def disk_full(detail: object) -> Outage:
     )
 
 
-def set_aside(path: Path, detail: object) -> Unprepared:
+def set_aside(path: Path, detail: object) -> EnvironmentProblem:
     """Move a damaged board out of the way. Returns the error that says so."""
-    return Unprepared(
+    return EnvironmentProblem(
         f"The board is damaged ({detail}). It was set aside in {_move_away(path)}.",
         "The next command starts an empty board. All work is still in git: "
         "`git branch --list 'fleet/*'` shows it.",
@@ -43,7 +43,7 @@ def _translate(error: sqlite3.DatabaseError, path: Path) -> FleetError:
         return disk_full(f"{path}: {error}")
     if code in _DAMAGED:
         return set_aside(path, error)
-    return Unprepared(
+    return EnvironmentProblem(
         f"The board {path} cannot be used: {error}.",
         "Check that you may write to its folder, and that no other program holds it locked.",
     )

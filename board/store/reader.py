@@ -117,7 +117,7 @@ class Reader:
         changes = [(EventType(row[1]), row[2]) for row in found if EventType(row[1]).changes_a_card]
         return found[-1][0] if found else after, changes
 
-    async def recall(self, kind: Fact, key: str) -> Any:
+    async def get_fact(self, kind: Fact, key: str) -> Any:
         found = await self._query("SELECT value FROM facts WHERE kind = ? AND key = ?", kind, key)
         return json.loads(found[0][0]) if found else None
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from board.cards import Card, Need, Spec, State, Tally, Work
+from board.cards import Card, LimitUsage, Need, Spec, State, Work
 from board.events import Event, EventType
 from board.usage import CacheUse, Effort, Usage
 
@@ -32,7 +32,7 @@ def card_from_row(row: Sequence[Any]) -> Card:
     fields["effort"] = Effort(**fields["effort"])
     fields["cache"] = CacheUse(**fields.get("cache", {}))
     fields["forks"] = tuple(
-        Tally(each["attempts"], Effort(**each["effort"])) for each in fields.get("forks", ())
+        LimitUsage(each["attempts"], Effort(**each["effort"])) for each in fields.get("forks", ())
     )
     fields["need"] = fields["need"] and Need(fields["need"])
     for name in ("carry", "reviewed", "first_reviewed"):

@@ -80,16 +80,16 @@ class Store(Reader):
 def _create(path: Path) -> None:
     """Put an empty WAL database in place. Switching a shared one to WAL does not wait its turn."""
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    draft = path.with_name(f"new-{os.getpid()}.db")
-    db = sqlite3.connect(draft)
+    temporary = path.with_name(f"new-{os.getpid()}.db")
+    db = sqlite3.connect(temporary)
     try:
         db.execute("PRAGMA journal_mode = WAL")
         db.close()
-        path.hardlink_to(draft)
+        path.hardlink_to(temporary)
     except FileExistsError:
         pass
     finally:
-        draft.unlink()
+        temporary.unlink()
 
 
 @asynccontextmanager

@@ -9,7 +9,7 @@ from typing import Any
 from board import ids
 from board.cards import Card, Spec, State, status
 from board.errors import InvalidInput, Refused
-from board.events import EventType, Feedback
+from board.events import EventType, FeedbackKind
 from board.store import rows
 from board.store.reader import Fact, Reader
 from board.transitions import next_state
@@ -87,10 +87,10 @@ class Transaction(Reader):
         await self._db.execute_fetchall(_UPDATE, rows.card_to_row(card))
         return card
 
-    async def tell(
+    async def add_feedback(
         self,
         card: Card,
-        kind: Feedback,
+        kind: FeedbackKind,
         text: str,
         *,
         person: bool = False,
@@ -116,12 +116,12 @@ class Transaction(Reader):
             await self._query(f"DELETE FROM events WHERE {where} RETURNING 1", card_id, *events)
         )
 
-    async def remember(self, kind: Fact, key: str, value: object) -> None:
+    async def set_fact(self, kind: Fact, key: str, value: object) -> None:
         await self._query("REPLACE INTO facts VALUES (?, ?, ?)", kind, key, json.dumps(value))
 
     async def _free_id(self, wanted: str | None, title: str) -> str:
         if wanted is None:
-            return ids.Namer(await self.ids()).name(title)
+            return ids.IdAllocator(await self.ids()).name(title)
         ids.check_id(wanted)
         if holder := await self.find(wanted):
             raise InvalidInput(

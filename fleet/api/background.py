@@ -11,10 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from board.errors import Unprepared
+from board.errors import EnvironmentProblem
 from board.events import Event, EventType
 from board.store.watching import listening
-from fleet.api import Fleet
+from fleet.api.open_board import OpenBoard
 from fleet.runner import lock
 
 RUN = ("fleet", "run")
@@ -30,7 +30,7 @@ class RunStatus:
     problem: str | None = None
 
 
-async def run_status(fleet: Fleet) -> RunStatus:
+async def run_status(fleet: OpenBoard) -> RunStatus:
     """Of the latest run."""
     started = await fleet.store.latest(EventType.RUN_STARTED)
     # Asked before the log, so that a runner which has just ended is not taken for dead.
@@ -50,24 +50,24 @@ def stop_run(status: RunStatus) -> None:
             os.kill(status.pid, signal.SIGTERM)
 
 
-async def end_run(fleet: Fleet) -> None:
+async def end_run(fleet: OpenBoard) -> None:
     """Stop the run, if there is one, and wait until it has ended."""
     stop_run(await run_status(fleet))
     await asyncio.to_thread(lock.wait_until_free, fleet.project)
 
 
-def _obituary(fleet: Fleet, pid: int) -> str:
+def _obituary(fleet: OpenBoard, pid: int) -> str:
     log = _log(fleet)
     said = log.read_text(errors="replace") if log.exists() else ""
     cause = said.strip().rpartition("\n")[2] if "Traceback (most" in said else "It was killed."
     return f"The runner (process {pid}) died. {cause}\nNothing is lost: the next run goes on."
 
 
-def _log(fleet: Fleet) -> Path:
+def _log(fleet: OpenBoard) -> Path:
     return fleet.project.board_folder / "runner.log"
 
 
-async def start_run(fleet: Fleet, ids: Sequence[str] = (), module: Sequence[str] = RUN) -> int:
+async def start_run(fleet: OpenBoard, ids: Sequence[str] = (), module: Sequence[str] = RUN) -> int:
     """Returns its process id once it has begun. The store must be watching other processes."""
     if pid := lock.holder(fleet.project):
         raise lock.AlreadyRunning(str(pid))
@@ -98,7 +98,7 @@ async def start_run(fleet: Fleet, ids: Sequence[str] = (), module: Sequence[str]
             if any(each.type is EventType.RUN_STARTED for each in await fleet.store.events(since)):
                 return runner.pid
             if ended:
-                raise Unprepared(
+                raise EnvironmentProblem(
                     f"The run did not start.\n{log.read_text(errors='replace').strip()}"
                 )
             await changed.wait()

@@ -6,22 +6,23 @@ from dataclasses import dataclass, replace
 
 from board.cards import Work
 from board.errors import Refused
-from fleet.api import Fleet
 from fleet.api.engine import engine_for
+from fleet.api.open_board import OpenBoard
+from fleet.attempt.engine import Engine
 from fleet.config.schema import Config
-from fleet.git import forge, integration
-from fleet.git.fast_forward import fast_forward
+from fleet.delivery import forge
+from fleet.delivery.fast_forward import fast_forward
+from fleet.delivery.remote_work import push_unfinished, take_in
+from fleet.formatting import count
+from fleet.git import integration
 from fleet.git.preflight import check_repository
 from fleet.git.remote import Remote
 from fleet.git.repository import Commit
+from fleet.merge.base_sync import BaseSync
+from fleet.merge.conflict_cards import open_carriers
 from fleet.reports.pull_request import describe
-from fleet.reports.wording import count
 from fleet.runner import lock
-from fleet.runner.carriers import open_carriers
-from fleet.runner.engine import Engine
-from fleet.runner.publishing import push_unfinished, take_in
 from fleet.runner.recovery import recover
-from fleet.runner.sync import Sync
 from fleet.views import CardView, views
 from fleet.workspaces import Failure
 
@@ -42,7 +43,7 @@ class Delivery:
         return f"{self.action} {count(len(self.commits), 'commit')}."
 
 
-async def land(fleet: Fleet, config: Config) -> Delivery:
+async def land(fleet: OpenBoard, config: Config) -> Delivery:
     async with engine_for(fleet, config) as engine:
         base = engine.base
         if base.remote:
@@ -57,11 +58,11 @@ async def land(fleet: Fleet, config: Config) -> Delivery:
                 await recover(engine)
                 work = await _brought_up_to_date(engine)
                 await fast_forward(base, work)
-                await (await Sync.plan(engine)).apply()
+                await (await BaseSync.plan(engine)).apply()
         return await _delivery(engine, f"Moved {base.name} forward by", work)
 
 
-async def pull_request(fleet: Fleet, config: Config, *, unfinished: bool = False) -> Delivery:
+async def pull_request(fleet: OpenBoard, config: Config, *, unfinished: bool = False) -> Delivery:
     with lock.exclusive(fleet.project):
         async with engine_for(fleet, config) as engine:
             remote = await Remote.of(engine.base)
@@ -96,7 +97,7 @@ async def _brought_up_to_date(engine: Engine) -> Work:
     """What there is to deliver: on the base's tip, and checked as it will arrive."""
     await engine.base.fetch()
     await check_repository(engine.repository, await engine.base.tip())
-    sync = await Sync.plan(engine)
+    sync = await BaseSync.plan(engine)
     if sync.new != sync.base_tip and not sync.stranded:
         _refuse_failure(engine, await sync.verdict())
     await sync.apply()

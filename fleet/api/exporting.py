@@ -3,21 +3,21 @@
 from collections.abc import AsyncIterator, Sequence
 
 from board.store.reader import Fact
-from fleet.api import Fleet
+from fleet.api.open_board import OpenBoard
 from fleet.config import variables
-from fleet.export.episodes import episodes
-from fleet.export.formats import FORMATS, Record
+from fleet.reports.episodes import episodes
+from fleet.reports.training_data import FORMATS, Record
 from mcp_servers.redaction import Redactor
 from mcp_servers.text import map_texts
 from subagents.messages import Prefix
 
 
-async def export(fleet: Fleet, form: str, ids: Sequence[str] = ()) -> AsyncIterator[Record]:
+async def export(fleet: OpenBoard, form: str, ids: Sequence[str] = ()) -> AsyncIterator[Record]:
     store, redactor = fleet.store, Redactor(variables.secrets(fleet.config()))
     cards = [await store.card(each) for each in ids] or (await store.cards()).values()
     for card in cards:
         for episode in episodes(card, await store.history(card)):
-            prefix = Prefix(**await store.recall(Fact.PREFIX, episode.prefix))
+            prefix = Prefix(**await store.get_fact(Fact.PREFIX, episode.prefix))
             if not prefix.tools:  # what an outside agent sent its model is not known
                 continue
             # Results were redacted as they came. Cards, people and the model itself were not.

@@ -3,54 +3,30 @@
 What needs the engine lives in the modules beside this one, since the engine is slow to load.
 """
 
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-from board.cards import IN_FLIGHT, Card, Need, Spec, State, Tally
+from board.cards import IN_FLIGHT, Card, LimitUsage, Need, Spec, State
 from board.errors import InvalidInput, Refused
-from board.events import APPROVED, Event, EventType, Feedback
-from board.store import Store, Transaction
-from board.store.reader import Fact
+from board.events import APPROVED, Event, EventType, FeedbackKind
+from board.store import Transaction
 from board.usage import Effort
-from fleet.files import translated_os_errors
-from fleet.git.base import current_branch
+from fleet.api.open_board import OpenBoard
+from fleet.api.task_changes import tell_of_edit
 from fleet.git.card_branch import CardBranch
-from fleet.project import Project
-from fleet.views import CardView, views
 
 if TYPE_CHECKING:
     from board.plans.matching import Changes
-    from fleet.config.schema import Config
-    from fleet.reports.outcome import RunReport
-
-_PAGE = 1000
+    from fleet.reports.run_report import RunReport
 
 
-@dataclass(frozen=True)
-class Fleet:
-    project: Project
-    store: Store
-
-    @classmethod
-    @asynccontextmanager
-    async def open(cls, start: str | Path | None = None) -> AsyncIterator[Self]:
-        with translated_os_errors():
-            project = await Project.find(Path(start) if start else Path.cwd())
-            async with Store.open(project.board_folder) as store:
-                yield cls(project, store)
-
-    def config(self) -> "Config":
-        from fleet.config.loading import load  # building its schema would slow every `add`
-
-        return load(self.project.checkout)
-
+class Fleet(OpenBoard):
     async def add(self, spec: Spec, card_id: str | None = None, *, draft: bool = False) -> Card:
         self.check_names(spec.model, spec.agent)
         async with self.store.write() as tx:
-            await self._settle_base(tx)
+            await self.pin_base(tx)
             return await tx.add(spec, card_id, draft=draft)
 
     async def add_plan(self, path: str | Path) -> "Changes":
@@ -58,22 +34,6 @@ class Fleet:
         from fleet.api.importing import import_plan
 
         return await import_plan(self, Path(path))
-
-    async def cards(self) -> dict[str, CardView]:
-        """By their ids, oldest first."""
-        return views(await self.store.cards())
-
-    async def events(self, card_id: str | None = None) -> AsyncIterator[Event]:
-        """What has happened so far to one card, or on the whole board."""
-        if card_id is not None:
-            for event in await self.store.history(await self.store.card(card_id)):
-                yield event
-            return
-        seen = 0
-        while page := await self.store.events(after=seen, limit=_PAGE):
-            for event in page:
-                yield event
-            seen = page[-1].id
 
     async def run(
         self,
@@ -87,15 +47,10 @@ class Fleet:
     ) -> "RunReport":
         """Run these cards and their ancestors, or all. To stop it, cancel it: nothing is lost."""
         from fleet.api import running
-        from fleet.runner.run import Orders
+        from fleet.runner.run import RunOptions
 
         config = running.adjusted(self.config(), jobs, sandbox=sandbox)
-        return await running.run(self, config, on_event, Orders(ids, allow_failing_base, watch))
-
-    async def settle_base(self) -> None:
-        """The branch that is checked out as the board is first used becomes its base."""
-        async with self.store.write() as tx:
-            await self._settle_base(tx)
+        return await running.run(self, config, on_event, RunOptions(ids, allow_failing_base, watch))
 
     async def edit(
         self, card_id: str, *, new_id: str | None = None, draft: bool = False, **changes: Any
@@ -142,7 +97,7 @@ class Fleet:
         fresh = {"attempts": 0, "collisions": 0, "effort": Effort(), "underway": False}
         async with self.store.write() as tx:
             card = await tx.card(card_id)
-            forks = (Tally(),) * len(card.forks)
+            forks = (LimitUsage(),) * len(card.forks)
             return await tx.move(card, EventType.CARD_RETRIED, forks=forks, **fresh)
 
     async def approve(self, card_ids: Sequence[str], *, seen: Card | None = None) -> list[Card]:
@@ -159,10 +114,10 @@ class Fleet:
                     )
                 await self._settle(tx, card, EventType.CARD_APPROVED)
                 if card.need is Need.PERMISSION:
-                    await tx.tell(card, Feedback.GRANT, f"{APPROVED}{card.reason}")
+                    await tx.add_feedback(card, FeedbackKind.GRANT, f"{APPROVED}{card.reason}")
                 elif card.need is Need.SETUP:
-                    await tx.tell(
-                        card, Feedback.RESULT, "Not finished yet: setup had to run first."
+                    await tx.add_feedback(
+                        card, FeedbackKind.RESULT, "Not finished yet: setup had to run first."
                     )
             return list(cards.values())
 
@@ -175,8 +130,8 @@ class Fleet:
                 told = f"A person reviewed your work, and wants changes: {_words(message)}"
             else:
                 told = f"A person said no. {message}".strip()
-            await tx.tell(
-                card, Feedback.RESULT, told, person=True, setback=card.state is State.REVIEW
+            await tx.add_feedback(
+                card, FeedbackKind.RESULT, told, person=True, setback=card.state is State.REVIEW
             )
             return card
 
@@ -190,7 +145,9 @@ class Fleet:
                     f"Settle it with `fleet approve {card.id}` or `fleet reject {card.id}`.",
                 )
             await tx.move(card, EventType.CARD_ANSWERED)
-            await tx.tell(card, Feedback.RESULT, f"A person answers: {_words(text)}", person=True)
+            await tx.add_feedback(
+                card, FeedbackKind.RESULT, f"A person answers: {_words(text)}", person=True
+            )
             return card
 
     async def say(self, card_id: str, text: str) -> Card:
@@ -205,16 +162,10 @@ class Fleet:
                     if held
                     else "Add a new card.",
                 )
-            await tx.tell(card, Feedback.REMARK, f"A person says: {_words(text)}", person=True)
+            await tx.add_feedback(
+                card, FeedbackKind.REMARK, f"A person says: {_words(text)}", person=True
+            )
             return card
-
-    def check_names(self, tier: str | None, role: str | None) -> None:
-        if tier or role:
-            self.config().check_choice(role, tier)
-
-    async def _settle_base(self, tx: Transaction) -> None:
-        if not await tx.recall(Fact.SETTING, "base"):
-            await tx.remember(Fact.SETTING, "base", await current_branch(self.project.repository))
 
     async def _settle(self, tx: Transaction, card: Card, event: EventType) -> None:
         changes: dict[str, Any] = {}
@@ -241,19 +192,6 @@ def _refuse_in_flight(card: Card, verb: str) -> None:
             f"Card {card.id!r} is {card.state}, so it cannot be {verb}.",
             f"Stop it first with `fleet cancel {card.id}`. `fleet retry` goes on from its work.",
         )
-
-
-def _brief(spec: Spec) -> object:
-    return spec.title, spec.body, spec.verify, spec.touches
-
-
-async def tell_of_edit(tx: Transaction, before: Card, card: Card) -> None:
-    if not card.claims or _brief(card.spec) == _brief(before.spec):
-        return
-    from subagents.prompt import describe  # slow to load, and rarely needed
-
-    text = f"A person has changed the task.\n\n{describe(card.spec, card.spec.verify)}"
-    await tx.tell(card, Feedback.REMARK, text, person=True)
 
 
 def _words(text: str) -> str:

@@ -4,19 +4,20 @@ import sys
 from pathlib import Path
 
 from board.errors import InvalidInput
-from board.plans.document import MAX_CHARS, Mistake
+from board.plans.document import MAX_CHARS, PlanError
 from board.plans.matching import Changes, match
 from board.plans.reading import Plan, read_plan, too_large
 from board.store.reader import Fact
-from fleet import files
-from fleet.api.fleet import Fleet, tell_of_edit
+from fleet import text_files
+from fleet.api.open_board import OpenBoard
+from fleet.api.task_changes import tell_of_edit
 
 STANDARD_INPUT = "-"
 _MAX_BYTES = 2 * MAX_CHARS  # in UTF-16
 _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-async def import_plan(fleet: Fleet, path: Path) -> Changes:
+async def import_plan(fleet: OpenBoard, path: Path) -> Changes:
     name = "standard input" if str(path) == STANDARD_INPUT else str(path)
     content = _content(path)
     try:
@@ -25,15 +26,15 @@ async def import_plan(fleet: Fleet, path: Path) -> Changes:
         raise InvalidInput(f"{name}: {error.cause}", f"{error.fix}\nNo card was changed.") from None
 
 
-async def _apply(fleet: Fleet, plan: Plan) -> Changes:
+async def _apply(fleet: OpenBoard, plan: Plan) -> Changes:
     uses = {(each.card.model, each.card.agent): each.place for each in reversed(plan.entries)}
     for (model, agent), place in uses.items():
         try:
             fleet.check_names(model, agent)
         except InvalidInput as error:
-            raise Mistake(place, error.cause, error.fix) from None
-    await fleet.settle_base()
+            raise PlanError(place, error.cause, error.fix) from None
     async with fleet.store.write() as tx:
+        await fleet.pin_base(tx)
         board = await tx.cards()
         changes = match(plan.entries, board)
         await tx.add_all(changes.added)
@@ -41,7 +42,7 @@ async def _apply(fleet: Fleet, plan: Plan) -> Changes:
         for card in changes.updated:
             await tell_of_edit(tx, board[card.id], card)
         if plan.brief is not None:
-            await tx.remember(Fact.SETTING, "brief", plan.brief)
+            await tx.set_fact(Fact.SETTING, "brief", plan.brief)
     return changes
 
 
@@ -57,7 +58,7 @@ def _content(path: Path) -> bytes:
 
 def _text(content: bytes) -> str:
     if content.startswith(_SPREADSHEETS):
-        raise Mistake(None, "It is a spreadsheet's own file.", "Save it as CSV.")
+        raise PlanError(None, "It is a spreadsheet's own file.", "Save it as CSV.")
     if len(content) > _MAX_BYTES:
         raise too_large()
-    return files.decode(content)
+    return text_files.decode(content)

@@ -4,14 +4,14 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
 from board.cards import Card, Spec
-from fleet.api import Fleet
 from fleet.api.engine import engine_for
+from fleet.api.open_board import OpenBoard
 from fleet.api.running import Observer, following
+from fleet.attempt.agent_factory import AgentFactory
+from fleet.attempt.models import Models
+from fleet.attempt.proposals import Proposals
 from fleet.config.roles import PLAN
 from fleet.config.schema import Config
-from fleet.runner.crew import Crew
-from fleet.runner.models import Models
-from fleet.runner.proposals import Proposals
 from mcp_servers.board_server import ADD_CARD, ASK
 from subagents import prompt
 from subagents.agent import Finished, GaveUp
@@ -25,11 +25,12 @@ class Plan:
 
 
 async def plan(
-    fleet: Fleet, config: Config, goal: str, observer: Observer, model: str | None = None
+    fleet: OpenBoard, config: Config, goal: str, observer: Observer, model: str | None = None
 ) -> Plan:
     """It takes no lock, so a run may be going on."""
     Spec("A plan", goal).check()
-    await fleet.settle_base()
+    async with fleet.store.write() as tx:
+        await fleet.pin_base(tx)
     store, proposals = fleet.store, Proposals(fleet.store)
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(following(store, observer))
@@ -37,12 +38,14 @@ async def plan(
         models = Models(engine, stack)
         await models.get(config.tier_for(PLAN, model))
         tip = await engine.latest()
-        crew = await stack.enter_async_context(Crew.assemble(engine, models, tip))
-        member, journal = await crew.member(PLAN, model), Journal(store).beside(PLAN)
+        factory = await stack.enter_async_context(AgentFactory.assemble(engine, models, tip))
+        member, journal = await factory.member(PLAN, model), Journal(store).beside(PLAN)
         workspace = await stack.enter_async_context((await engine.workspaces()).open(tip))
-        hub = await stack.enter_async_context(crew.hub(member, workspace, journal, proposals))
-        errand = replace(crew.errand(member, hub, journal), turns=config.limits.turns, barred=[ASK])
-        outcome = await errand.run(
+        hub = await stack.enter_async_context(factory.hub(member, workspace, journal, proposals))
+        subtask = replace(
+            factory.subtask(member, hub, journal), turns=config.limits.turns, barred=[ASK]
+        )
+        outcome = await subtask.run(
             prompt.plan(member.charge, goal, config.verify),
             lambda _: None if proposals.ids else f"There is no card yet. Call {ADD_CARD} first.",
         )

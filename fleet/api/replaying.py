@@ -12,21 +12,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from board.cards import Card, State, Work
-from board.concurrency import task_group, to_the_end
+from board.concurrency import task_group, uninterruptible
 from board.errors import InvalidInput
 from board.events import EventType
 from board.store import Claim, Store
 from board.store.reader import Fact
-from fleet.api import Fleet
 from fleet.api.engine import engine_for
+from fleet.api.open_board import OpenBoard
+from fleet.attempt.agent_factory import AgentFactory
+from fleet.attempt.checks import with_own_checks
+from fleet.attempt.models import Models
+from fleet.attempt.session import AgentSession
 from fleet.config.roles import BUILD, REVIEWER, Role
 from fleet.config.schema import LARGE_MODEL, SMALL_MODEL, Config
 from fleet.git.card_branch import CardBranch
-from fleet.runner.checks import with_own_checks
-from fleet.runner.crew import Crew
-from fleet.runner.models import Models
-from fleet.runner.shift import Shift
-from fleet.stats.figures import own_turns
+from fleet.reports.figures import own_turns
 
 _AT_ONCE = 8
 _TRIED = "replayed"
@@ -51,7 +51,7 @@ class Comparison:
 
 
 async def replay(
-    fleet: Fleet,
+    fleet: OpenBoard,
     config: Config,
     tier: str,
     ids: Sequence[str],
@@ -66,12 +66,14 @@ async def replay(
         engine = await stack.enter_async_context(engine_for(scratch, _one_model(config, tier)))
         models = Models(engine, stack)
         await models.get(_TRIED)
-        crew = await stack.enter_async_context(Crew.assemble(engine, models, str(cards[0].origin)))
+        factory = await stack.enter_async_context(
+            AgentFactory.assemble(engine, models, str(cards[0].origin))
+        )
         slots = asyncio.Semaphore(min(config.agents_at_once, _AT_ONCE))
 
         async def compare(card: Card) -> Comparison:
             async with slots:
-                now = await _again(fleet, await crew.at(str(card.origin)), card)
+                now = await _again(fleet, await factory.at(str(card.origin)), card)
             then = await _try_of(fleet.store, card, card.state is State.DONE, card.reason)
             checked = bool(with_own_checks(config.merge_checks, [card]))
             on_each(comparison := Comparison(card, checked, then, now))
@@ -90,7 +92,7 @@ def _one_model(config: Config, tier: str) -> Config:
     agents = {BUILD: Role()} | {
         name: role
         for name, role in config.agents.items()
-        if name != REVIEWER and not config.outside(name)
+        if name != REVIEWER and not config.external(name)
     }
     changes = {"models": models | {_TRIED: tried}, "agents": agents, "verify": config.merge_checks}
     return config.model_copy(update=changes)
@@ -99,10 +101,10 @@ def _one_model(config: Config, tier: str) -> Config:
 async def _copy_settings(board: Store, scratch: Store) -> None:
     async with scratch.write() as tx:
         for name in ("base", "brief"):
-            await tx.remember(Fact.SETTING, name, await board.recall(Fact.SETTING, name))
+            await tx.set_fact(Fact.SETTING, name, await board.get_fact(Fact.SETTING, name))
 
 
-async def _finished(fleet: Fleet, ids: Sequence[str]) -> list[Card]:
+async def _finished(fleet: OpenBoard, ids: Sequence[str]) -> list[Card]:
     async def can_replay(card: Card) -> bool:
         is_finished = card.state in (State.DONE, State.FAILED) and not card.carry
         return bool(
@@ -122,10 +124,10 @@ async def _finished(fleet: Fleet, ids: Sequence[str]) -> list[Card]:
     return cards
 
 
-async def _again(fleet: Fleet, crew: Crew, card: Card) -> Try:
-    store, repository = crew.engine.store, crew.engine.repository
+async def _again(fleet: OpenBoard, factory: AgentFactory, card: Card) -> Try:
+    store, repository = factory.engine.store, factory.engine.repository
     async with store.write() as tx:
-        role = card.spec.agent if card.spec.agent in crew.engine.config.agents else None
+        role = card.spec.agent if card.spec.agent in factory.engine.config.agents else None
         spec = replace(card.spec, after=(), agent=role, model=_TRIED, best_of=1)
         claim = Claim(
             store, await tx.move(await tx.add(spec, card.id), EventType.CARD_STARTED, claims=1)
@@ -134,9 +136,9 @@ async def _again(fleet: Fleet, crew: Crew, card: Card) -> Try:
     branch = CardBranch(repository, card.id, fork=f"replay-{secrets.token_hex(4)}")
     try:
         work = await branch.start(Work(str(card.origin), str(card.origin)))
-        ending = await Shift(crew, claim, branch).run(work, parents)
+        ending = await AgentSession(factory, claim, branch).run(work, parents)
     finally:
-        await to_the_end(repository.change_refs(f"delete {branch.ref}"))
+        await uninterruptible(repository.change_refs(f"delete {branch.ref}"))
     return await _try_of(store, claim.card, ending.flawless, ending.reason)
 
 

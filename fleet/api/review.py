@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from board.cards import Card, State
 from board.errors import Refused
 from board.store.reader import Fact
-from fleet.api import Fleet
+from fleet.api.fleet import Fleet
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +29,13 @@ class Comment:
 
 async def comments_on(fleet: Fleet, card: Card) -> list[Comment]:
     return [
-        Comment(**each) for each in await fleet.store.recall(Fact.COMMENTS, str(card.born)) or ()
+        Comment(**each) for each in await fleet.store.get_fact(Fact.COMMENTS, str(card.born)) or ()
     ]
 
 
 async def keep_comments(fleet: Fleet, card: Card, comments: Sequence[Comment]) -> None:
     async with fleet.store.write() as tx:
-        await tx.remember(Fact.COMMENTS, str(card.born), [asdict(each) for each in comments])
+        await tx.set_fact(Fact.COMMENTS, str(card.born), [asdict(each) for each in comments])
 
 
 async def send_comments(fleet: Fleet, card: Card, note: str = "") -> None:

@@ -8,23 +8,23 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
-from board.concurrency import to_the_end
+from board.concurrency import uninterruptible
 from board.errors import InvalidInput
 from board.events import Event, EventType
 from board.store import Store
 from board.store.watching import listening
-from fleet.api import Fleet
 from fleet.api.engine import engine_for
+from fleet.api.open_board import OpenBoard
 from fleet.config import variables
 from fleet.config.fields import parse_jobs
 from fleet.config.schema import Config
-from fleet.exits import Exit
-from fleet.reports.outcome import RunReport
-from fleet.reports.wording import inert
+from fleet.exit_codes import Exit
+from fleet.formatting import escape_controls
+from fleet.reports.run_report import RunReport
 from fleet.runner import lock
 from fleet.runner.dispatch import scope_of
-from fleet.runner.notifying import notifying
-from fleet.runner.run import Orders
+from fleet.runner.notify_command import notifying
+from fleet.runner.run import RunOptions
 from fleet.runner.run import run as run_engine
 from fleet.views import CardView, views
 from mcp_servers.redaction import Redactor
@@ -41,17 +41,19 @@ def adjusted(config: Config, jobs: int | str | None, *, sandbox: bool) -> Config
     return (config if sandbox else config.without_sandbox()).model_copy(update=overrides)
 
 
-async def run(fleet: Fleet, config: Config, observer: Observer, orders: Orders) -> RunReport:
+async def run(
+    fleet: OpenBoard, config: Config, observer: Observer, options: RunOptions
+) -> RunReport:
     """However it ends, the observer's last event is `run_finished`."""
     store, redactor = fleet.store, Redactor(variables.secrets(config))
-    orders = replace(orders, ids=[(await store.card(each)).id for each in orders.ids])
+    options = replace(options, ids=[(await store.card(each)).id for each in options.ids])
 
     def observe(event: Event) -> object:
         notify(event)
         return observer(event)
 
     def complain(text: str) -> None:
-        logging.getLogger("fleet").warning(inert(redactor.redact(text)))
+        logging.getLogger("fleet").warning(escape_controls(redactor.redact(text)))
 
     with lock.exclusive(fleet.project):
         before = await store.cards()
@@ -61,12 +63,12 @@ async def run(fleet: Fleet, config: Config, observer: Observer, orders: Orders) 
         ):
             try:
                 async with engine_for(fleet, config) as engine:
-                    spent = await run_engine(engine, orders)
+                    spent = await run_engine(engine, options)
             except BaseException as error:
                 said = redactor.redact(str(error)) or None
-                await to_the_end(_finish(store, Exit.for_error(error), error=said))
+                await uninterruptible(_finish(store, Exit.for_error(error), error=said))
                 raise
-            cards = await views_of(store, orders.ids)
+            cards = await views_of(store, options.ids)
             outcome = RunReport(before, cards, engine.base.remote is not None, spent)
             await _finish(store, outcome.exit_code, **outcome.as_json())
         return outcome
@@ -98,7 +100,7 @@ async def following(store: Store, observer: Observer) -> AsyncIterator[None]:
     finally:
         ended = True
         store.wake_listeners()
-        await to_the_end(task)
+        await uninterruptible(task)
 
 
 async def views_of(store: Store, ids: Sequence[str]) -> dict[str, CardView]:

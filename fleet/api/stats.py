@@ -7,17 +7,17 @@ from typing import Any
 
 from board.cards import Card, Work, status
 from board.events import Event, EventType
-from fleet.api import Fleet
+from fleet.api.open_board import OpenBoard
 from fleet.git.command import GitError
 from fleet.git.patch import Patch
-from fleet.stats.figures import Figures, has_transcript, summed
-from fleet.stats.phases import stretches
+from fleet.reports.figures import Figures, has_transcript, summed
+from fleet.reports.phases import stretches
 
 _LANDINGS = (EventType.CARD_LANDED, EventType.CARD_FOUND_LANDED)
 _FIELDS = ("status", "model", "tool", "error", "setback", "aside", "fork")
 
 
-async def stats(fleet: Fleet) -> dict[str, Any]:
+async def stats(fleet: OpenBoard) -> dict[str, Any]:
     cards, histories, runs = await fleet.store.cards(), defaultdict(list), []
     async for event in fleet.events():
         if event.type is EventType.RUN_STARTED:
@@ -70,7 +70,7 @@ def _timeline(figures: Sequence[Figures], runs: Sequence[float]) -> dict[str, An
     return {card_id: spans for card_id, spans in timeline.items() if spans}
 
 
-async def _lines_reviewed(fleet: Fleet, card: Card) -> tuple[int, int] | None:
+async def _lines_reviewed(fleet: OpenBoard, card: Card) -> tuple[int, int] | None:
     if not (card.first_reviewed and card.commit):
         return None
     repository = fleet.project.repository

@@ -4,22 +4,22 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from board.errors import Unprepared
+from board.errors import EnvironmentProblem
 from board.events import EventType
-from fleet.api import Fleet
 from fleet.api.engine import engine_for
+from fleet.api.open_board import OpenBoard
+from fleet.attempt.toolbox import CardCallbacks, Toolbox
 from fleet.config.schema import Config
-from fleet.toolbox import Desk, Toolbox
 from fleet.workspaces import Workspace
 from mcp_servers.hub.hub import Result
-from mcp_servers.hub.menu import Menu
+from mcp_servers.hub.toolset import ToolSet
 from mcp_servers.text import DEFAULT_ROOM
 
 _FOLDED = "They pass hub.tool_tokens, so models reach them through find_tools and call_tool."
 
 
 @asynccontextmanager
-async def _trying(fleet: Fleet, config: Config) -> AsyncIterator[tuple[Toolbox, Workspace]]:
+async def _trying(fleet: OpenBoard, config: Config) -> AsyncIterator[tuple[Toolbox, Workspace]]:
     async with engine_for(fleet, config) as engine:
         tip = await engine.latest()
         async with (
@@ -30,19 +30,19 @@ async def _trying(fleet: Fleet, config: Config) -> AsyncIterator[tuple[Toolbox, 
             yield toolbox, workspace
 
 
-async def list_tools(fleet: Fleet, config: Config) -> tuple[list[dict[str, Any]], list[str]]:
+async def list_tools(fleet: OpenBoard, config: Config) -> tuple[list[dict[str, Any]], list[str]]:
     """Start every server. Returns their listing, and what else the user should know."""
     async with _trying(fleet, config) as (toolbox, _):
         await fleet.store.record(EventType.TOOLS_LISTED, servers=toolbox.listing())
-        return toolbox.listing(), toolbox.notices + [_FOLDED] * bool(toolbox.menu(None).folded)
+        return toolbox.listing(), toolbox.notices + [_FOLDED] * bool(toolbox.toolset(None).folded)
 
 
-async def call_tool(fleet: Fleet, config: Config, name: str, arguments: str) -> Result:
+async def call_tool(fleet: OpenBoard, config: Config, name: str, arguments: str) -> Result:
     """As an agent's call would go, except that typing it settles an `ask`."""
     async with _trying(fleet, config) as (toolbox, workspace):
         if failure := toolbox.failures.get(name.partition("__")[0]):
-            raise Unprepared(failure)
-        everything = Menu([*toolbox.built_in, *toolbox.configured])
+            raise EnvironmentProblem(failure)
+        everything = ToolSet([*toolbox.built_in, *toolbox.configured])
         policy = config.permissions.policy
-        async with toolbox.hub(workspace, everything, DEFAULT_ROOM, policy, Desk()) as hub:
+        async with toolbox.hub(workspace, everything, DEFAULT_ROOM, policy, CardCallbacks()) as hub:
             return await hub.call(name, arguments, granted=True)

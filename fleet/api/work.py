@@ -4,20 +4,20 @@ from pathlib import Path
 
 from board.cards import Card, Work
 from board.errors import Refused
-from fleet.api import Fleet
+from fleet.api.open_board import OpenBoard
 from fleet.git.card_branch import CardBranch
-from fleet.git.opened import Opened
+from fleet.workspaces.user_worktree import UserWorktree
 
 
-async def work_of(fleet: Fleet, card: Card) -> Work | None:
+async def work_of(fleet: OpenBoard, card: Card) -> Work | None:
     """With any edits from `fleet open` that the card has yet to take."""
     if card.commit:
         return Work(f"{card.commit}^", card.commit)
     work = await CardBranch(fleet.project.repository, card.id).work() if card.branched else None
-    return await Opened.of(fleet.project, card).preview(work) if work else None
+    return await UserWorktree.of(fleet.project, card).preview(work) if work else None
 
 
-async def diff(fleet: Fleet, card_id: str, *, since_review: bool = False) -> str:
+async def diff(fleet: OpenBoard, card_id: str, *, since_review: bool = False) -> str:
     card, repository = await fleet.store.card(card_id), fleet.project.repository
     if not (work := await work_of(fleet, card)):
         return ""
@@ -28,9 +28,9 @@ async def diff(fleet: Fleet, card_id: str, *, since_review: bool = False) -> str
     return await repository.git("diff-tree", "-p", "-M", start, work.head)
 
 
-async def open_worktree(fleet: Fleet, card_id: str) -> Path:
+async def open_worktree(fleet: OpenBoard, card_id: str) -> Path:
     card = await fleet.store.card(card_id)
     if not (work := await work_of(fleet, card)):
         raise Refused(f"Card {card.id!r} has no work yet.", f"Start it with `fleet run {card.id}`.")
     fleet.project.make_home()
-    return await Opened.of(fleet.project, card).show(work.head)
+    return await UserWorktree.of(fleet.project, card).show(work.head)

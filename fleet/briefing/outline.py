@@ -10,8 +10,8 @@ from pathlib import Path
 
 from fleet.briefing.symbols import Symbols, symbols_in
 from fleet.git.command import Git
+from mcp_servers.atomic_write import write_atomically
 from mcp_servers.languages import language_of
-from mcp_servers.saving import save
 
 Outline = Mapping[str, Symbols | None]
 
@@ -34,7 +34,7 @@ async def outline_of(git: Git, commit: str, cache: Path) -> Outline:
         blobs = os.fsencode(await git("cat-file", "--batch=%(objectsize)", stdin=wanted))
         known |= await asyncio.to_thread(_parse, batch, blobs)
     if missing:
-        save(cache, json.dumps({key: known[key] for key in keys.values()}).encode())
+        write_atomically(cache, json.dumps({key: known[key] for key in keys.values()}).encode())
     return {path: known[keys[path]] if path in keys else None for path in files}
 
 

@@ -9,7 +9,7 @@ import platformdirs
 import yaml
 
 from board.errors import InvalidInput
-from fleet.reports.wording import one_line
+from fleet.formatting import one_line
 from mcp_servers.skill_server import SKILL_FILE, Skill
 from mcp_servers.text import estimate_tokens
 

@@ -6,65 +6,75 @@ import typer
 
 import fleet
 from fleet.cli import (
-    changing,
-    learning,
-    looking,
-    planning,
-    running,
-    serving,
-    settling,
-    starting,
+    add,
+    approve,
+    board,
+    cancel,
+    demo,
+    diff,
+    doctor,
+    export,
+    gc,
+    init,
+    land,
+    log,
+    mcp,
+    plan,
+    replay,
+    run,
+    serve,
+    show,
     stats,
-    tools,
-    watching,
 )
-from fleet.cli.harness import Command, harnessed
+from fleet.cli.command import Command, as_command
 
 app = typer.Typer(help=fleet.__doc__, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 COMMANDS: dict[str, Command] = {
-    "board": watching.board,
-    "init": starting.init,
-    "add": changing.add,
-    "plan": planning.plan,
-    "run": running.run,
-    "land": running.land,
-    "pr": running.pull_request,
-    "list": looking.list_cards,
-    "show": looking.show,
-    "log": looking.log,
-    "diff": looking.diff,
-    "graph": looking.graph,
+    "board": board.board,
+    "init": init.init,
+    "add": add.add,
+    "plan": plan.plan,
+    "run": run.run,
+    "land": land.land,
+    "pr": land.pull_request,
+    "list": show.list_cards,
+    "show": show.show,
+    "log": log.log,
+    "diff": diff.diff,
+    "graph": show.graph,
     "stats": stats.stats,
-    "export": learning.export,
-    "replay": learning.replay,
-    "open": looking.open_worktree,
-    "approve": settling.approve,
-    "reject": settling.reject,
-    "answer": settling.answer,
-    "say": settling.say_to_agent,
-    "edit": changing.edit,
-    "retry": changing.retry,
-    "cancel": changing.cancel,
-    "rm": changing.remove,
-    "gc": running.gc,
-    "doctor": starting.doctor,
-    "schema": starting.schema,
-    "demo": watching.demo,
+    "export": export.export,
+    "replay": replay.replay,
+    "open": diff.open_worktree,
+    "approve": approve.approve,
+    "reject": approve.reject,
+    "answer": approve.answer,
+    "say": approve.say_to_agent,
+    "edit": add.edit,
+    "retry": cancel.retry,
+    "cancel": cancel.cancel,
+    "rm": cancel.remove,
+    "gc": gc.gc,
+    "doctor": doctor.doctor,
+    "schema": init.schema,
+    "demo": demo.demo,
 }
 MCP_COMMANDS: dict[str, Command] = {
-    "list": tools.list_tools,
-    "call": tools.call,
-    "serve": tools.serve,
-    "workspace": tools.workspace,
+    "list": mcp.list_tools,
+    "call": mcp.call,
+    "serve": mcp.serve,
+    "workspace": mcp.workspace,
 }
 
-mcp = typer.Typer(help="See and try the tools, or offer the board over MCP.", no_args_is_help=True)
-app.add_typer(mcp, name="mcp")
-for group, commands in ((app, COMMANDS), (mcp, MCP_COMMANDS)):
+mcp_app = typer.Typer(
+    help="See and try the tools, or offer the board over MCP.", no_args_is_help=True
+)
+app.add_typer(mcp_app, name="mcp")
+for group, commands in ((app, COMMANDS), (mcp_app, MCP_COMMANDS)):
     for name, command in commands.items():
-        group.command(name)(harnessed(command))
-app.command("serve", context_settings={"ignore_unknown_options": True})(harnessed(serving.serve))
+        group.command(name)(as_command(command))
+app.command("serve", context_settings={"ignore_unknown_options": True})(as_command(serve.serve))
 
 
 def _print_version(asked: bool) -> None:
@@ -87,6 +97,6 @@ def _main(
 ) -> None:
     if context.invoked_subcommand is not None:
         return
-    if watching.in_a_terminal():
-        harnessed(watching.board)()
+    if board.in_a_terminal():
+        as_command(board.board)()
     print(context.get_help())

@@ -8,7 +8,7 @@ from typing import TextIO
 
 import typer
 
-from fleet.reports.wording import MARKS, inert
+from fleet.formatting import MARKS, escape_controls
 
 COLOURS: Mapping[str, str] = {
     "done": "green",
@@ -29,7 +29,7 @@ def say(*spans: Span) -> None:
 
 
 def complain(text: str) -> None:
-    write(sys.stderr, inert(text))
+    write(sys.stderr, escape_controls(text))
 
 
 def say_json(value: object, *, indent: int | None = None) -> None:
@@ -64,7 +64,9 @@ def write(stream: TextIO, line: str, errors: str = "replace") -> None:
 def _render(span: Span, coloured: bool) -> str:
     text, style = (span, None) if isinstance(span, str) else span
     if not (coloured and style):
-        return inert(text)
+        return escape_controls(text)
     if style in ("bold", "dim"):
-        return typer.style(inert(text), bold=style == "bold" or None, dim=style == "dim" or None)
-    return typer.style(inert(text), fg=style)
+        return typer.style(
+            escape_controls(text), bold=style == "bold" or None, dim=style == "dim" or None
+        )
+    return typer.style(escape_controls(text), fg=style)

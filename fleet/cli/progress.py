@@ -15,15 +15,15 @@ from rich.text import Text
 from board.cards import Cards, State
 from board.events import Event, EventType
 from board.store import Store
-from board.store.mirror import Mirror
+from board.store.card_cache import CardCache
 from board.usage import Usage
 from fleet.api.running import Observer
-from fleet.cli.looking import EMPTY, HOW_TO_CHECK
 from fleet.cli.output import COLOURS, indented, say, say_json
+from fleet.cli.show import EMPTY, HOW_TO_CHECK
+from fleet.formatting import MARKS, cache_hits, cache_misses, count, escape_controls, tokens
 from fleet.git.integration import NAME
-from fleet.reports import events
-from fleet.reports.outcome import RunReport
-from fleet.reports.wording import MARKS, cache_hits, cache_misses, count, inert, tokens
+from fleet.reports import event_text
+from fleet.reports.run_report import RunReport
 from fleet.runner.dispatch import scope_of
 from fleet.views import CardView
 
@@ -40,7 +40,7 @@ def watching(store: Store, ids: Sequence[str] = ()) -> Iterator[Observer]:
     with Live(
         console=console, transient=True, redirect_stdout=False, redirect_stderr=False
     ) as live:
-        yield _LiveRun(live, Mirror(store), ids).show
+        yield _LiveRun(live, CardCache(store), ids).show
 
 
 @contextmanager
@@ -49,12 +49,12 @@ def as_json() -> Iterator[Observer]:
 
 
 def _print_plainly(event: Event) -> None:
-    if line := events.headline(event):
-        say(f"{event.card}: {events.speaker(event)}{line}" if event.card else line)
+    if line := event_text.headline(event):
+        say(f"{event.card}: {event_text.speaker(event)}{line}" if event.card else line)
 
 
 class _LiveRun:
-    def __init__(self, live: Live, board: Mirror, ids: Sequence[str]) -> None:
+    def __init__(self, live: Live, board: CardCache, ids: Sequence[str]) -> None:
         self._live = live
         self._board = board
         self._ids = ids
@@ -65,16 +65,18 @@ class _LiveRun:
         self._spinner = Spinner("dots", style="cyan")
 
     async def show(self, event: Event) -> None:
-        if event.card and (step := events.step(event)):
+        if event.card and (step := event_text.step(event)):
             self._steps[event.card] = step
         if event.card and event.type is EventType.REPLY:
             self._usage[event.card] += Usage(**event.data["usage"])
-        if event.type not in _ROUTINE and (line := events.headline(event)):
+        if event.type not in _ROUTINE and (line := event_text.headline(event)):
             name = (
                 f"{event.card} " if event.card else "",
                 COLOURS.get(event.data.get("status", ""), "bold"),
             )
-            self._live.console.print(Text.assemble(name, inert(events.speaker(event) + line)))
+            self._live.console.print(
+                Text.assemble(name, escape_controls(event_text.speaker(event) + line))
+            )
         cards = await self._cards_of_the_run()
         self._live.update(Group(self._bar(cards), self._lines(cards)))
 
@@ -104,7 +106,7 @@ class _LiveRun:
             table.add_column(no_wrap=True, overflow="ellipsis", ratio=ratio)
         for card_id, card in cards.items():
             if card.state in (State.RUNNING, State.MERGING):
-                step = Text(inert(self._steps.get(card_id, card.state)))
+                step = Text(escape_controls(self._steps.get(card_id, card.state)))
                 table.add_row(
                     self._spinner,
                     Text(card_id, "bold"),

@@ -7,7 +7,7 @@ from board.usage import CacheUse, Usage
 from fleet.api import Fleet
 from fleet.cli.options import AsJson
 from fleet.cli.output import say, say_json, say_table
-from fleet.reports.wording import cache_hits, cache_misses, duration, percent, short
+from fleet.formatting import cache_hits, cache_misses, duration, percent, short
 
 _Group = Mapping[str, Any]
 _HEADINGS = (
@@ -31,7 +31,7 @@ _MARKS = {
     "person": "?",
 }
 _TIMELINE_COLUMNS = 60
-_MOST_ROWS = 40
+_MAX_ROWS = 40
 
 
 async def stats(as_json: AsJson = False) -> None:
@@ -55,11 +55,11 @@ def _show_groups(found: _Group) -> None:
     for kind in ("model", "role", "card"):
         rows += [
             _row(f"{kind} {name}", group)
-            for name, group in list(found[f"by_{kind}"].items())[-_MOST_ROWS:]
+            for name, group in list(found[f"by_{kind}"].items())[-_MAX_ROWS:]
         ]
     say_table(rows)
-    if len(found["by_card"]) > _MOST_ROWS:
-        say((f"These are the last {_MOST_ROWS} cards. --json has them all.", "dim"))
+    if len(found["by_card"]) > _MAX_ROWS:
+        say((f"These are the last {_MAX_ROWS} cards. --json has them all.", "dim"))
     say(("changed: of the agent's lines that a person reviewed, those that did not land", "dim"))
 
 
@@ -97,7 +97,7 @@ def _show_timeline(timeline: Mapping[str, Sequence[_Group]]) -> None:
         return
     say((f"\nThe last run, over {duration(length)}", "bold"))
     width = max(map(len, timeline))
-    for card_id, spans in list(timeline.items())[:_MOST_ROWS]:
+    for card_id, spans in list(timeline.items())[:_MAX_ROWS]:
         moments = (
             (column + 0.5) * length / _TIMELINE_COLUMNS for column in range(_TIMELINE_COLUMNS)
         )

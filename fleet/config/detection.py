@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fleet.files import read_text
+from fleet.text_files import read_text
 
 _PYTHON_FILES = (
     "pyproject.toml",

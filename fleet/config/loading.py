@@ -11,11 +11,11 @@ import platformdirs
 from pydantic import ValidationError
 
 from board.errors import InvalidInput
-from board.pasted import as_typed
-from fleet.config import mistakes
+from board.pasted_text import as_typed
+from fleet.config import error_messages
+from fleet.config.normalising import Typed, normalised
 from fleet.config.schema import DEFAULT_MODEL, Config
-from fleet.config.spelling import Typed, respelled
-from fleet.files import read_text
+from fleet.text_files import read_text
 
 FILE_NAME = "fleet.toml"
 
@@ -43,7 +43,7 @@ def _validated(layers: Mapping[str, _Table]) -> Config:
     try:
         return Config.model_validate(merged)
     except ValidationError as error:
-        raise mistakes.explain(error, layers) from None
+        raise error_messages.explain(error, layers) from None
 
 
 def _merge(under: _Table, over: _Table) -> _Table:
@@ -72,7 +72,7 @@ def _environment() -> dict[str, _Table]:
 
 
 def _parse(text: str) -> _Table:
-    return respelled(tomllib.loads(text, parse_float=Typed), Config)
+    return normalised(tomllib.loads(text, parse_float=Typed), Config)
 
 
 def _read_toml(path: Path) -> _Table:

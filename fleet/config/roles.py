@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from board.errors import did_you_mean
+from fleet.config.external import PRESETS, ExternalSettings
 from fleet.config.fields import Argument, Argv, Duration, InHome, Many, Section, Text, Variable
-from fleet.config.outside import PRESETS, Outside
 from mcp_servers.permissions.policy import Mode
 
 BUILD, PLAN, REVIEWER = "build", "plan", "reviewer"
@@ -33,12 +33,12 @@ class Role(Section):
     patience: Duration | None = None
     """Seconds that an outside agent may be silent. By default 900; for a command, no limit."""
 
-    def outside(self, name: str) -> Outside | None:
+    def external(self, name: str) -> ExternalSettings | None:
         """None for a role of the built-in agent."""
         preset = PRESETS.get(self.preset or ("" if self.model else name))
         if not (preset or self.acp or self.command):
             return None
-        known = preset or Outside()
+        known = preset or ExternalSettings()
         if self.acp or self.command:
             known = replace(known, acp=self.acp or (), command=self.command or ())
         return replace(
@@ -50,16 +50,16 @@ class Role(Section):
         )
 
     def check(self, name: str) -> None:
-        given, outside = self.model_fields_set, self.outside(name)
+        given, external = self.model_fields_set, self.external(name)
         if self.preset and self.preset not in PRESETS:
             guess = did_you_mean(self.preset, PRESETS)
             raise ValueError(f"{name}.preset is unknown. {guess}There are: {', '.join(PRESETS)}")
         if self.acp and self.command:
             raise ValueError(f"{name} has both acp and command, so leave one out")
-        if outside and name in (PLAN, REVIEWER):
+        if external and name in (PLAN, REVIEWER):
             raise ValueError(f"{name} is always the built-in agent, so give it only a model")
-        if outside:
-            useless = {"model"} if outside.asks else {"model", "mode", "tools"}
+        if external:
+            useless = {"model"} if external.asks else {"model", "mode", "tools"}
             why = "this outside agent decides that itself"
         else:
             useless, why = {"login", "env", "patience"}, "it needs preset, acp or command"

@@ -11,6 +11,7 @@ from pydantic import (
 )
 
 from board.errors import InvalidInput, did_you_mean
+from fleet.config.external import PRESETS, ExternalSettings
 from fleet.config.fields import (
     ClusterAddress,
     Count,
@@ -28,14 +29,13 @@ from fleet.config.fields import (
     Url,
     Variable,
 )
-from fleet.config.outside import PRESETS, Outside
 from fleet.config.roles import BUILD, PLAN, REVIEWER, Role
 from mcp_servers.permissions.policy import Mode, Policy
 
 DEFAULT_MODEL = "default"
 SMALL_MODEL = "small"
 LARGE_MODEL = "large"
-MOST_AUTO_JOBS = 64
+MAX_AUTO_JOBS = 64
 BUILT_IN_SERVERS = ("workspace", "board", "helpers", "skills")
 
 _Item = TypeVar("_Item")
@@ -275,13 +275,13 @@ class Config(Section):
     def role_named(self, name: str) -> Role:
         return _named({**dict.fromkeys(PRESETS, Role()), **self.agents}, "agents", name)
 
-    def outside(self, role: str | None) -> Outside | None:
+    def external(self, role: str | None) -> ExternalSettings | None:
         """The outside agent that has this role, unless the built-in one does."""
-        return self.role_named(role or BUILD).outside(role or BUILD)
+        return self.role_named(role or BUILD).external(role or BUILD)
 
     def check_choice(self, role: str | None, tier: str | None) -> None:
         """Of a card's agent and model."""
-        if self.outside(role) and tier:
+        if self.external(role) and tier:
             raise InvalidInput(
                 f"{role or BUILD} is an outside agent, so it cannot be given the model {tier!r}.",
                 "Leave the model out, and choose one in that agent's own settings.",
@@ -300,7 +300,7 @@ class Config(Section):
 
     @property
     def agents_at_once(self) -> int:
-        return MOST_AUTO_JOBS if self.jobs == "auto" else self.jobs
+        return MAX_AUTO_JOBS if self.jobs == "auto" else self.jobs
 
     @property
     def checks_at_once(self) -> int:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
-from board.errors import Unprepared
+from board.errors import EnvironmentProblem
 from fleet.config.schema import Config
 from mcp_servers.redaction import SECRET_NAME
 
@@ -15,7 +15,9 @@ _SHORTEST_TOKEN = 8
 def require(name: str, wanted_by: str) -> str:
     if value := os.environ.get(name):
         return value
-    raise Unprepared(f"{wanted_by} needs the variable {name}, which is not set.", f"Export {name}.")
+    raise EnvironmentProblem(
+        f"{wanted_by} needs the variable {name}, which is not set.", f"Export {name}."
+    )
 
 
 def expand(text: str, wanted_by: str) -> str:

@@ -14,15 +14,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from board.cards import Spec
-from board.errors import Unprepared
+from board.errors import EnvironmentProblem
 from fleet.api import Fleet
 from fleet.api.engine import engine_for
 from fleet.config.schema import Config
-from fleet.exits import Exit
+from fleet.exit_codes import Exit
 from fleet.git.command import Git, check_version
 from fleet.project import fleet_home
-from fleet.reports.outcome import RunReport
-from mcp_servers.sandbox.choice import best_sandbox
+from fleet.reports.run_report import RunReport
+from mcp_servers.sandbox.selection import best_sandbox
 from subagents.replay import ReplayModel
 
 _EXAMPLE = '-m cronwhen "30 9 * * mon-fri"'
@@ -39,7 +39,7 @@ To start on your own repository, go there and name an OpenAI-compatible model se
 class Demo:
     fleet: Fleet
     config: Config
-    stand_in: ReplayModel | None
+    replay_model: ReplayModel | None
 
     @classmethod
     @asynccontextmanager
@@ -61,7 +61,7 @@ class Demo:
 
     @property
     def introduction(self) -> str:
-        if self.stand_in:
+        if self.replay_model:
             who = (
                 "No model server is named, so the agents' replies are replayed from a "
                 "model-written recording. Git, the MCP tools and the checks are real. "
@@ -104,7 +104,7 @@ def _replay_config(fleet: Fleet) -> Config:
     )
     try:
         best_sandbox(fleet.project.checkout)
-    except Unprepared:
+    except EnvironmentProblem:
         return config.without_sandbox()
     return config
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from board.errors import Unprepared, did_you_mean
+from board.errors import EnvironmentProblem, did_you_mean
 from fleet.git import card_branch, integration
 from fleet.git.repository import Repository
 
@@ -12,7 +12,7 @@ DETACHED = "HEAD"
 
 async def current_branch(repository: Repository) -> str | None:
     """The checked-out branch, unless it is one of fleet's own."""
-    ref = (await repository.git.attempt("symbolic-ref", "-q", "HEAD")).text
+    ref = (await repository.git.try_run("symbolic-ref", "-q", "HEAD")).text
     name = ref.removeprefix("refs/heads/")
     return name if name and not _is_fleets(name) else None
 
@@ -27,7 +27,9 @@ class Base:
     @classmethod
     async def named(cls, repository: Repository, name: str) -> Self:
         if _is_fleets(name):
-            raise Unprepared(f"{name} cannot be the base.", "Set base to a branch of your own.")
+            raise EnvironmentProblem(
+                f"{name} cannot be the base.", "Set base to a branch of your own."
+            )
         if await repository.resolve(f"refs/heads/{name}"):
             return cls(repository, name)
         remotes = (await repository.git("remote")).splitlines()
@@ -47,7 +49,7 @@ class Base:
     async def fetch(self) -> None:
         if not self.remote:
             return
-        fetched = await replace(self.repository.git, terminal=True).attempt(
+        fetched = await replace(self.repository.git, terminal=True).try_run(
             "fetch",
             "--no-tags",
             "--no-write-fetch-head",
@@ -55,7 +57,7 @@ class Base:
             f"+refs/heads/{self.branch}:{self.ref}",
         )
         if not fetched.ok:
-            raise Unprepared(
+            raise EnvironmentProblem(
                 f"The base {self.name} cannot be fetched:\n{fetched.error}",
                 "Check the remote and the branch's name, or set base to a local branch.",
             )
@@ -67,11 +69,11 @@ class Base:
             ref.removeprefix("refs/heads/") for ref in await self.repository.refs("refs/heads")
         ]
         if not branches:
-            raise Unprepared(
+            raise EnvironmentProblem(
                 "This repository has no commit yet, so there is nothing to start from.",
                 "Make one: git commit --allow-empty -m 'Start'",
             )
-        raise Unprepared(
+        raise EnvironmentProblem(
             f"The base branch {self.name!r} does not exist.",
             f'{did_you_mean(self.name, branches)}Name the base in fleet.toml: base = "BRANCH".',
         )

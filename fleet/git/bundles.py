@@ -14,20 +14,20 @@ async def pack(repository: Repository, wanted: Sequence[str], had: Iterable[str]
     """A bundle of `wanted`, less what `had` leads to. Of those, ones unknown here do not count."""
     with tempfile.TemporaryDirectory(prefix="fleet-") as folder:
         # A bundle is made of refs, so they are put in a git directory that borrows the objects.
-        stand_in = Path(folder)
-        (stand_in / "refs").mkdir()
-        (stand_in / "HEAD").write_text("ref: refs/heads/none\n")
-        (stand_in / "config").write_text(await repository.bare_config())
+        scratch = Path(folder)
+        (scratch / "refs").mkdir()
+        (scratch / "HEAD").write_text("ref: refs/heads/none\n")
+        (scratch / "config").write_text(await repository.bare_config())
         refs = (f"{each} refs/sent/{each}\n" for each in sorted(set(wanted)))
-        (stand_in / "packed-refs").write_text("".join(refs))
+        (scratch / "packed-refs").write_text("".join(refs))
         if (shallow := repository.git_dir / "shallow").exists():
-            shutil.copy(shallow, stand_in)
+            shutil.copy(shallow, scratch)
         git = repository.git.with_env(
             GIT_DIR=folder, GIT_OBJECT_DIRECTORY=str(repository.git_dir / "objects")
         )
         selection = ["--ignore-missing", "--glob=refs/sent", *(f"^{each}" for each in had)]
-        await git("bundle", "create", "-q", str(stand_in / "bundle"), *selection)
-        return (stand_in / "bundle").read_bytes()
+        await git("bundle", "create", "-q", str(scratch / "bundle"), *selection)
+        return (scratch / "bundle").read_bytes()
 
 
 async def unpack(repository: Repository, bundle: bytes) -> None:

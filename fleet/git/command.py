@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from board.concurrency import to_the_end
-from board.errors import Unprepared
+from board.concurrency import uninterruptible
+from board.errors import EnvironmentProblem
 from board.store.failures import disk_full
 
 MIN_VERSION = (2, 38)  # for `merge-tree --write-tree`
@@ -34,7 +34,7 @@ _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 _NO_ROOM = re.compile("No space left on device|Disk quota exceeded|Out of diskspace")
 
 
-class GitError(Unprepared):
+class GitError(EnvironmentProblem):
     """Git failed, or the repository is not as fleet left it."""
 
 
@@ -67,7 +67,7 @@ class Git:
         return replace(self, env={**self.env, **env})
 
     async def __call__(self, *args: str, stdin: str | bytes = "") -> str:
-        output = await self.attempt(*args, stdin=stdin)
+        output = await self.try_run(*args, stdin=stdin)
         if not output.ok:
             raise GitError(f"`git {args[0]}` failed in {self.folder}:\n{output.error}")
         return output.text
@@ -76,9 +76,9 @@ class Git:
         """The output of a command that was given `-z`."""
         return (await self(*args)).split("\0")[:-1]
 
-    async def attempt(self, *args: str, stdin: str | bytes = "") -> Output:
+    async def try_run(self, *args: str, stdin: str | bytes = "") -> Output:
         # A thread cannot be cancelled, and nothing may race the git that it waits for.
-        output = await to_the_end(asyncio.to_thread(self._execute, args, stdin))
+        output = await uninterruptible(asyncio.to_thread(self._execute, args, stdin))
         if not output.ok and _NO_ROOM.search(output.error):
             raise disk_full(output.error.splitlines()[0])
         return output
@@ -101,7 +101,7 @@ class Git:
         return Output.of(process.returncode, text, error)
 
 
-def ask_plainly(folder: Path, *args: str) -> Output:
+def run_directly(folder: Path, *args: str) -> Output:
     """For what every command asks first. GitPython takes longer to load than `fleet add` to run."""
     argv = ["git", "-C", str(folder), *args]
     done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, check=False)
@@ -112,7 +112,7 @@ def check_version() -> None:
     wanted = ".".join(map(str, MIN_VERSION))
     fix = f"Install git {wanted} or later: https://git-scm.com/downloads"
     if not shutil.which("git"):
-        raise Unprepared("git is not installed, or not on PATH.", fix)
-    said = ask_plainly(Path("/"), "version").text
+        raise EnvironmentProblem("git is not installed, or not on PATH.", fix)
+    said = run_directly(Path("/"), "version").text
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < MIN_VERSION:
-        raise Unprepared(f"This git is too old to merge without a checkout ({said}).", fix)
+        raise EnvironmentProblem(f"This git is too old to merge without a checkout ({said}).", fix)

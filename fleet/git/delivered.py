@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from board.cards import Work
-from fleet.git.recognition import is_among
+from fleet.git.card_identity import is_among
 from fleet.git.repository import Commit, Repository
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from board.errors import Unprepared
+from board.errors import EnvironmentProblem
 from fleet.git.card_branch import ARCHIVE
 from fleet.git.repository import Repository
 
@@ -32,14 +32,14 @@ class Integration:
     async def tip(self) -> str:
         if tip := await self.repository.resolve(REF):
             return tip
-        raise Unprepared(f"The branch {NAME} is gone.", "The next `fleet run` restores it.")
+        raise EnvironmentProblem(f"The branch {NAME} is gone.", "The next `fleet run` restores it.")
 
     async def ensure(self, base_tip: str) -> str:
         """Its tip. If it is missing, it is put back where it last stood, or made at the base."""
         if tip := await self.repository.resolve(REF):
             return tip
         if await self.repository.resolve("refs/heads/fleet"):
-            raise Unprepared(
+            raise EnvironmentProblem(
                 "A branch named `fleet` keeps git from making branches under `fleet/`.",
                 "Rename it: git branch -m fleet NEW-NAME",
             )
@@ -49,7 +49,7 @@ class Integration:
 
     async def check_movable(self) -> None:
         if folder := await self.repository.checked_out_at(REF):
-            raise Unprepared(
+            raise EnvironmentProblem(
                 f"{NAME} is checked out in {folder}, and moving it would disturb the files there.",
                 "Switch to another branch there, or run `git switch --detach`.",
             )

@@ -2,13 +2,13 @@
 
 import re
 
-from board.errors import Unprepared
+from board.errors import EnvironmentProblem
 from fleet.git.command import GitError
 from fleet.git.repository import Repository
 
 
 async def filters_of(repository: Repository, commit: str) -> set[str]:
-    found = await repository.git.attempt(
+    found = await repository.git.try_run(
         "grep", "-hE", "--no-color", "^[^#]*filter=", commit, "--", ":(glob)**/.gitattributes"
     )
     return set(re.findall(r"\bfilter=(\S+)", found.text))
@@ -20,9 +20,9 @@ async def uses_lfs(repository: Repository, commit: str) -> bool:
 
 async def check_repository(repository: Repository, commit: str) -> None:
     if await uses_lfs(repository, commit):
-        installed = (await repository.git.attempt("lfs", "version")).ok
+        installed = (await repository.git.try_run("lfs", "version")).ok
         if not (installed and await repository.setting("filter.lfs.clean")):
-            raise Unprepared(
+            raise EnvironmentProblem(
                 "This repository uses Git LFS, which is not set up here.",
                 "Install git-lfs, then run `git lfs install` and `git lfs pull`.",
             )
@@ -30,7 +30,7 @@ async def check_repository(repository: Repository, commit: str) -> None:
         try:
             await repository.commit(f"{commit}^{{tree}}", [], "Try signing", public=True)
         except GitError as error:
-            raise Unprepared(
+            raise EnvironmentProblem(
                 f"commit.gpgSign is on, but git cannot sign.\n{error}",
                 "Unlock or set your signing key, or turn signing off for this repository.",
             ) from error

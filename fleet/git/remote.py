@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from board.errors import Refused, Unprepared
+from board.errors import EnvironmentProblem, Refused
 from fleet.git.base import Base
 from fleet.git.command import Git
 from fleet.git.preflight import uses_lfs
@@ -29,7 +29,7 @@ class Remote:
         for name in (base.remote, upstream, "origin", only):
             if name in remotes:
                 return cls(repository, name)
-        raise Unprepared(
+        raise EnvironmentProblem(
             "There is no remote to push to.",
             "Add one with `git remote add origin URL`, or deliver locally with `fleet land`.",
         )
@@ -63,7 +63,7 @@ class Remote:
 
     async def note_offer(self, commit: str) -> None:
         """Some forges take no such ref, and the trailers mostly do without it."""
-        await self._git.attempt(
+        await self._git.try_run(
             "push", "--no-follow-tags", self.name, f"{commit}:{OFFERED}/{commit[:12]}"
         )
 
@@ -72,7 +72,7 @@ class Remote:
         await self._push_large_files(commit, branch)
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{replacing or ''}"
-        pushed = await self._git.attempt(
+        pushed = await self._git.try_run(
             "push", "--no-follow-tags", lease, self.name, f"{commit}:{ref}"
         )
         if not pushed.ok:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from board.cards import Work
+from fleet.git.bounded_dict import BoundedDict
 from fleet.git.command import Git, GitError
-from fleet.git.recent import Recent
 
 _FALLBACK_IDENTITY = {"user.name": "fleet", "user.email": "fleet@localhost"}
 _HASH = re.compile("[0-9a-f]{40,}")
@@ -58,11 +58,11 @@ class Repository:
         self._hash_name: str | None = None
         # What a hash names never changes, so git need not be asked twice. `made` has the first
         # parent and the message of each commit that this process has made.
-        self._trees: Recent[str] = Recent()
-        self.made: Recent[tuple[str, str]] = Recent()
+        self._trees: BoundedDict[str] = BoundedDict()
+        self.made: BoundedDict[tuple[str, str]] = BoundedDict()
 
     async def resolve(self, name: str) -> str | None:
-        found = await self.git.attempt(
+        found = await self.git.try_run(
             "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}"
         )
         return found.text if found.ok else None
@@ -76,7 +76,7 @@ class Repository:
         return tree
 
     async def contains(self, tip: str, commit: str) -> bool:
-        return (await self.git.attempt("merge-base", "--is-ancestor", commit, tip)).ok
+        return (await self.git.try_run("merge-base", "--is-ancestor", commit, tip)).ok
 
     async def is_shallow(self) -> bool:
         return await self.git("rev-parse", "--is-shallow-repository") == "true"
@@ -92,7 +92,7 @@ class Repository:
 
     async def setting(self, name: str, kind: str | None = None) -> str | None:
         typed = [f"--type={kind}"] if kind else []
-        return (await self.git.attempt("config", *typed, "--get", name)).text or None
+        return (await self.git.try_run("config", *typed, "--get", name)).text or None
 
     async def refs(self, *prefixes: str) -> dict[str, str]:
         listed = await self.git("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
@@ -170,7 +170,7 @@ class Repository:
             return Merge(await self.tree_of(work.head))
         # Git 2.38 cannot be told a merge base, so `onto` is restated as a child of the one we mean.
         ours = await self.commit(f"{onto}^{{tree}}", [work.base], "Stand-in for a merge")
-        merged = await self.git.attempt(
+        merged = await self.git.try_run(
             "merge-tree", "--write-tree", "--name-only", "-z", ours, work.head
         )
         if not merged.text:
@@ -186,7 +186,7 @@ class Repository:
     async def checked_out_at(self, ref: str) -> Path | None:
         """The worktree that has this branch checked out. Moving it would leave a staged revert."""
         # Asked first, because the list misplaces a checkout whose git directory lies elsewhere.
-        if (await self.git.attempt("symbolic-ref", "-q", "HEAD")).text == ref:
+        if (await self.git.try_run("symbolic-ref", "-q", "HEAD")).text == ref:
             return self.git.folder
         return (await self.checkouts()).get(ref)
 
@@ -204,7 +204,7 @@ class Repository:
         if self._committer is None:
             strict = replace(self.git, settings={"user.useConfigOnly": "true"})
             known = [
-                (await strict.attempt("var", f"GIT_{role}_IDENT")).ok
+                (await strict.try_run("var", f"GIT_{role}_IDENT")).ok
                 for role in ("AUTHOR", "COMMITTER")
             ]
             self._committer = (

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from fleet import files
+from fleet import folders
 from fleet.git.command import Git, GitError
 from fleet.git.patch import SUBMODULE_MODE
 
@@ -18,7 +18,7 @@ async def export(git: Git, commit: str, checkout: Path, target: Path) -> list[st
     entries = (entry.split("\t", 1) for entry in await git.fields("ls-tree", "-r", "-z", commit))
     pinned = {path: info.split()[2] for info, path in entries if info.startswith(SUBMODULE_MODE)}
     for path, pin in pinned.items():
-        files.remove(target / path)
+        folders.remove(target / path)
         (target / path).mkdir(parents=True)
         if (checkout / path / ".git").exists():
             await _export_one(pin, checkout / path, target / path)
@@ -28,7 +28,7 @@ async def export(git: Git, commit: str, checkout: Path, target: Path) -> list[st
 async def _export_one(pin: str, source: Path, target: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         git = Git(source, {"GIT_INDEX_FILE": f"{scratch}/index"})
-        if not (await git.attempt("read-tree", pin)).ok:
+        if not (await git.try_run("read-tree", pin)).ok:
             raise GitError(
                 f"The submodule {source} lacks commit {pin[:12]}, which the project pins.",
                 "Fetch it: git submodule update --init --recursive",

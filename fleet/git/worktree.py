@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from fleet import files
+from fleet import folders
 from fleet.git.command import Git
 from fleet.git.repository import Repository
 
@@ -41,7 +41,7 @@ class Worktree:
         add = ("worktree", "add", "--force", "--detach", "--no-checkout", str(path), commit)
         async with repository.worktree_lock:
             for _ in range(_ADD_TRIES - 1):  # the user's own git may be in the way
-                if (await repository.git.attempt(*add)).ok:
+                if (await repository.git.try_run(*add)).ok:
                     return worktree
             await repository.git(*add)
         return worktree
@@ -82,7 +82,7 @@ class Worktree:
         return paths
 
     async def would_commit(self, path: str) -> bool:
-        ignored = await self.git.attempt("check-ignore", "-q", "--", f"./{path}")
+        ignored = await self.git.try_run("check-ignore", "-q", "--", f"./{path}")
         return not ignored.ok
 
     async def snapshot(self) -> str:
@@ -102,8 +102,8 @@ class Worktree:
     async def remove(self) -> None:
         """By hand, because `git worktree remove` refuses one that a crash left half made."""
         async with self.repository.worktree_lock:
-            files.remove(self.entry)
-        files.remove(self.path)
+            folders.remove(self.entry)
+        folders.remove(self.path)
 
     async def _new_files(self) -> list[str]:
         listed = await self.git.fields("ls-files", "-z", "--others", "--exclude-standard")

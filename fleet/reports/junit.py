@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from board.cards import State
-from fleet.reports.wording import inert
+from fleet.formatting import escape_controls
 from fleet.views import CardView
 
 
@@ -41,4 +41,4 @@ def as_junit(cards: Sequence[CardView], outputs: Mapping[str, str], error: str |
 
 def _text(text: str) -> str:
     """XML has no way at all to hold these, nor most control characters."""
-    return re.sub("[\ufffe\uffff]", "\ufffd", inert(text))
+    return re.sub("[\ufffe\uffff]", "\ufffd", escape_controls(text))

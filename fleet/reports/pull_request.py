@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from fleet.formatting import count, escape_controls
 from fleet.reports.markdown import literal
-from fleet.reports.wording import count, inert
 from fleet.views import CardView
 
 _LONGEST_TEXT = 60_000  # GitHub takes 65,536
@@ -19,7 +19,7 @@ def describe(cards: Sequence[CardView]) -> tuple[str, str]:
     for items in (map(_with_summary, cards), map(_item, cards), ()):
         if len(text := "\n".join([*items, "", details])) <= _LONGEST_TEXT:
             break
-    return inert(title), inert(text[:_LONGEST_TEXT])
+    return escape_controls(title), escape_controls(text[:_LONGEST_TEXT])
 
 
 def _with_summary(view: CardView) -> str:

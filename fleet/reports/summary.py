@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from board.cards import State
 from board.usage import Usage
+from fleet.formatting import MARKS, escape_controls, one_line, tokens
 from fleet.reports.markdown import fenced, literal
-from fleet.reports.wording import MARKS, inert, one_line, tokens
 from fleet.views import CardView
 from mcp_servers.text import cut
 
 # Forges cut a summary at 1 MB, and Mermaid draws no more than 500 edges.
-_MOST_ROWS = 300
-_MOST_NODES = 100
-_MOST_EDGES = 400
-_MOST_OUTPUTS = 20
+_MAX_ROWS = 300
+_MAX_NODES = 100
+_MAX_EDGES = 400
+_MAX_OUTPUTS = 20
 _OUTPUT_CHARS = 3000
 
 
@@ -31,21 +31,21 @@ def as_summary(cards: Sequence[CardView], outputs: Mapping[str, str], error: str
     # Where not all fit, those that need a look come first.
     urgent = sorted(cards, key=lambda view: (not view.next_step, view.card.state is State.DONE))
     if cards:
-        parts += ["\n".join(_table(urgent)), "\n".join(_graph(urgent[:_MOST_NODES]))]
-    for card_id, output in [each for each in outputs.items() if each[1]][:_MOST_OUTPUTS]:
+        parts += ["\n".join(_table(urgent)), "\n".join(_graph(urgent[:_MAX_NODES]))]
+    for card_id, output in [each for each in outputs.items() if each[1]][:_MAX_OUTPUTS]:
         parts += [f"### The last check of `{card_id}`", fenced(cut(output, _OUTPUT_CHARS))]
     return "\n\n".join(parts) + "\n"
 
 
 def _table(cards: Sequence[CardView]) -> Iterator[str]:
     yield "| Card | Title | Status | Notes |\n|---|---|---|---|"
-    for view in cards[:_MOST_ROWS]:
+    for view in cards[:_MAX_ROWS]:
         card = view.card
         status = view.verdict if card.state is State.DONE else view.status
         cells = [f"`{card.id}`", literal(card.spec.title), f"{MARKS[view.status]} {status}"]
         yield f"| {' | '.join(cells)} | {literal(view.reason or card.summary)} |"
-    if len(cards) > _MOST_ROWS:
-        yield f"\nAnd {len(cards) - _MOST_ROWS:,} more."
+    if len(cards) > _MAX_ROWS:
+        yield f"\nAnd {len(cards) - _MAX_ROWS:,} more."
 
 
 def _graph(cards: Sequence[CardView]) -> Iterator[str]:
@@ -60,10 +60,10 @@ def _graph(cards: Sequence[CardView]) -> Iterator[str]:
         for parent in view.card.spec.after
         if parent in nodes
     ]
-    yield from (f"  {nodes[parent]} --> {nodes[child]}" for parent, child in edges[:_MOST_EDGES])
+    yield from (f"  {nodes[parent]} --> {nodes[child]}" for parent, child in edges[:_MAX_EDGES])
     yield "```"
 
 
 def _label(text: str) -> str:
     """Every ASCII sign as an entity, since Mermaid gives most of them a meaning somewhere."""
-    return re.sub(r"[!-/:-@\[-`{-~]", lambda sign: f"#{ord(sign[0])};", inert(text))
+    return re.sub(r"[!-/:-@\[-`{-~]", lambda sign: f"#{ord(sign[0])};", escape_controls(text))

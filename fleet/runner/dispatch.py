@@ -9,9 +9,9 @@ from board.graph import Graph
 from board.ordering import mergeable, startable
 from board.store import Claim
 from board.store.watching import listening
-from fleet.runner.attempt import Attempt
-from fleet.runner.crew import Crew
-from fleet.runner.queue import MergeQueue
+from fleet.attempt.agent_factory import AgentFactory
+from fleet.attempt.attempt import Attempt
+from fleet.merge.queue import MergeQueue
 
 
 def scope_of(cards: Cards, ids: Sequence[str]) -> set[str]:
@@ -20,9 +20,9 @@ def scope_of(cards: Cards, ids: Sequence[str]) -> set[str]:
 
 
 class Dispatcher:
-    def __init__(self, crew: Crew, ids: Sequence[str]) -> None:
-        self._engine = crew.engine
-        self._crew = crew
+    def __init__(self, factory: AgentFactory, ids: Sequence[str]) -> None:
+        self._engine = factory.engine
+        self._crew = factory
         self._ids = ids
         self._scope: set[str] = set()
         self._paths: dict[str, int] = {}

@@ -7,23 +7,23 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from board.cards import State
-from board.errors import Unprepared
+from board.errors import EnvironmentProblem
 from board.events import EventType
 from board.graph import Graph
 from board.ordering import mergeable, startable
 from board.store.watching import listening, watching_others
+from fleet.attempt.agent_factory import AgentFactory
+from fleet.attempt.engine import Engine
+from fleet.attempt.models import Models
 from fleet.config.loading import FILE_NAME
 from fleet.config.roles import BUILD, REVIEWER
 from fleet.config.schema import LARGE_MODEL, SMALL_MODEL
 from fleet.git.base import DETACHED, current_branch
 from fleet.git.preflight import check_repository
-from fleet.runner.crew import Crew
+from fleet.merge.base_sync import BaseSync
+from fleet.merge.fresh_clone import inherit
 from fleet.runner.dispatch import Dispatcher, scope_of
-from fleet.runner.engine import Engine
-from fleet.runner.inheritance import inherit
-from fleet.runner.models import Models
 from fleet.runner.recovery import recover
-from fleet.runner.sync import Sync
 from fleet.workspaces import Failure
 from subagents.model import Model
 
@@ -31,59 +31,61 @@ _TO_RUN = (State.QUEUED, State.RUNNING)
 
 
 @dataclass(frozen=True, slots=True)
-class Orders:
+class RunOptions:
     """These cards and their ancestors, or with no ids all."""
 
     ids: Sequence[str] = ()
     allow_failing_base: bool = False
     watch: bool = False
-    stand_in: Model | None = None
+    replay_model: Model | None = None
 
 
-async def run(engine: Engine, orders: Orders) -> str | None:
+async def run(engine: Engine, options: RunOptions) -> str | None:
     """Returns the part of the budget that stopped it, if one did."""
     minutes = engine.config.budget.minutes
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(watching_others(engine.store))
-        models = Models(engine, stack, orders.stand_in)
+        models = Models(engine, stack, options.replay_model)
         try:
             async with asyncio.timeout(minutes and minutes * 60) as deadline:
-                return await _rounds(engine, models, orders)
+                return await _rounds(engine, models, options)
         except TimeoutError:
             if not deadline.expired():
                 raise
-            return f"budget.minutes = {minutes:g}" if await _can_go_on(engine, orders.ids) else None
+            return (
+                f"budget.minutes = {minutes:g}" if await _can_go_on(engine, options.ids) else None
+            )
 
 
-async def _rounds(engine: Engine, models: Models, orders: Orders) -> str | None:
-    config, ids = engine.config, orders.ids
+async def _rounds(engine: Engine, models: Models, options: RunOptions) -> str | None:
+    config, ids = engine.config, options.ids
     await inherit(engine)
     names = await _reach_models(engine, models, ids)
     jobs = {"jobs": config.agents_at_once, "auto": config.jobs == "auto"}
     await engine.store.record(EventType.RUN_STARTED, pid=os.getpid(), models=names, ids=ids, **jobs)
     await recover(engine)
     while True:
-        await _round(engine, models, orders)
-        if models.spending.exhausted and (orders.watch or await _can_go_on(engine, ids)):
+        await _round(engine, models, options)
+        if models.spending.exhausted and (options.watch or await _can_go_on(engine, ids)):
             return models.spending.exhausted
-        if not orders.watch:
+        if not options.watch:
             return None
         await _await_work(engine, ids)
         await inherit(engine)
 
 
-async def _round(engine: Engine, models: Models, orders: Orders) -> None:
+async def _round(engine: Engine, models: Models, options: RunOptions) -> None:
     """Each round follows the base and builds the shared prefix anew."""
-    tip = await _starting_tree(engine, orders.ids, orders.allow_failing_base)
+    tip = await _starting_tree(engine, options.ids, options.allow_failing_base)
     engine.board.invalidate()  # following the base changes cards without an event for each
-    if not await _has_work(engine, orders.ids):
+    if not await _has_work(engine, options.ids):
         return
-    async with Crew.assemble(engine, models, tip) as crew:
+    async with AgentFactory.assemble(engine, models, tip) as factory:
         # Asked anew, since a conflict with the base may have added a card.
-        for role, tier in await _choices(engine, orders.ids):
-            await crew.member(role, tier)
+        for role, tier in await _choices(engine, options.ids):
+            await factory.member(role, tier)
         await _mention_unseen(engine)
-        await Dispatcher(crew, orders.ids).run()
+        await Dispatcher(factory, options.ids).run()
 
 
 async def _await_work(engine: Engine, ids: Sequence[str]) -> None:
@@ -106,14 +108,14 @@ async def _can_go_on(engine: Engine, ids: Sequence[str]) -> bool:
 async def _reach_models(engine: Engine, models: Models, ids: Sequence[str]) -> list[str]:
     """Every model that the run may need. Returns the models and agents that cards start on."""
     config, choices = engine.config, await _choices(engine, ids)
-    outsiders = {role for role, _ in choices if config.outside(role)}
-    tiers = sorted({config.tier_for(*each) for each in choices if each[0] not in outsiders})
+    external_agents = {role for role, _ in choices if config.external(role)}
+    tiers = sorted({config.tier_for(*each) for each in choices if each[0] not in external_agents})
     names = [(await models.get(tier)).name for tier in tiers]
     if choices and REVIEWER in config.agents:
         await models.get(config.tier_for(REVIEWER))
     for tier in sorted(config.models.keys() & {SMALL_MODEL, LARGE_MODEL}) if tiers else ():
         await models.get(tier, for_tools=tier == LARGE_MODEL)
-    return [*names, *sorted(outsiders)]
+    return [*names, *sorted(external_agents)]
 
 
 async def _choices(engine: Engine, ids: Sequence[str]) -> set[tuple[str, str | None]]:
@@ -132,7 +134,7 @@ async def _starting_tree(engine: Engine, ids: Sequence[str], allow_failing: bool
     await engine.base.fetch()
     await check_repository(engine.repository, await engine.base.tip())
     await engine.integration.check_movable()
-    sync = await Sync.plan(engine)
+    sync = await BaseSync.plan(engine)
     worth_checking = sync.replayed or sync.stranded or await _has_work(engine, ids)
     if worth_checking and not allow_failing and (failure := await sync.verdict()):
         raise _failing_base(failure, sync)
@@ -140,9 +142,9 @@ async def _starting_tree(engine: Engine, ids: Sequence[str], allow_failing: bool
     return sync.new
 
 
-def _failing_base(failure: Failure, sync: Sync) -> Unprepared:
+def _failing_base(failure: Failure, sync: BaseSync) -> EnvironmentProblem:
     tree = "the base" if sync.new == sync.base_tip else "the base with the undelivered cards on it"
-    return Unprepared(
+    return EnvironmentProblem(
         f"Before any card starts, {tree} fails: {failure.headline}.\n{failure.result.output}",
         "Mend that and commit it, or pass --allow-failing-base if a card is to mend it.\n"
         "If it passes in your checkout: a worktree has only what is committed, and its sandbox has "

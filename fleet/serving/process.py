@@ -13,8 +13,8 @@ from typing import BinaryIO
 
 import httpx
 
-from board.concurrency import task_group, to_the_end
-from board.errors import Unprepared
+from board.concurrency import task_group, uninterruptible
+from board.errors import EnvironmentProblem
 
 _LOOK_SECONDS = 0.5
 _GRACE_SECONDS = 30
@@ -33,7 +33,7 @@ def check_free(port: int) -> None:
         try:
             trial.bind(("127.0.0.1", port))
         except OSError as error:
-            raise Unprepared(
+            raise EnvironmentProblem(
                 f"Port {port} cannot be used: {error.strerror}.",
                 "If your model server has it, go on with `fleet doctor`. Or give another --port.",
             ) from None
@@ -62,8 +62,8 @@ async def serve(
                 last_lines = await _follow(process, file, on_progress)
             health.cancel()
     finally:
-        await to_the_end(_stop(process))
-    raise Unprepared(
+        await uninterruptible(_stop(process))
+    raise EnvironmentProblem(
         "\n".join([f"vLLM ended, with exit code {process.returncode}:", *last_lines]),
         f"All that it said is in {log}. If memory ran out, name a smaller model.",
     )

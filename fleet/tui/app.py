@@ -1,9 +1,7 @@
 """The application: it follows the board, and owns what is the same on every screen."""
 
 import asyncio
-import importlib
-import sqlite3
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from typing import ClassVar
 
 from textual.app import App
@@ -15,20 +13,19 @@ from board.events import Event, EventType
 from board.store.reader import Fact
 from board.store.watching import listening, watching_others
 from fleet.api import Fleet, background
-from fleet.files import translated_os_errors
-from fleet.reports import events
-from fleet.reports.wording import count, inert
+from fleet.formatting import count, escape_controls
+from fleet.reports import event_text
+from fleet.tui.base_app import BaseApp
+from fleet.tui.dialogs import Confirm, Dialog, Help, Report
 from fleet.tui.palette import Actions
 from fleet.tui.screens.board import BoardScreen
-from fleet.tui.screens.dialogs import Confirm, Dialog, Help, Report
 from fleet.tui.screens.live import LiveScreen
-from fleet.tui.state import BoardState
 
 _CALM_SECONDS = 0.25  # between two redraws, however fast the agents write
 _NEEDS_A_PERSON = (EventType.CARD_BLOCKED, EventType.CARD_HELD, EventType.CARD_FAILED)
 
 
-class BoardApp(App[None]):
+class BoardApp(BaseApp):
     TITLE = "fleet"
     CSS_PATH = "app.tcss"
     COMMANDS: ClassVar = App.COMMANDS | {Actions}
@@ -48,12 +45,7 @@ class BoardApp(App[None]):
         self, fleet: Fleet, runner: Sequence[str] = background.RUN, welcome: str = ""
     ) -> None:
         """With a `welcome`, it is shown and the run starts at once."""
-        super().__init__()
-        self.fleet = fleet
-        self.state = BoardState(fleet)
-        # Why the last try to start a run came to nothing.
-        self._start_failure: str | None = None
-        self.starting = False
+        super().__init__(fleet)
         self._runner = runner
         self._welcome = welcome
         self._refreshing = asyncio.Lock()
@@ -61,7 +53,9 @@ class BoardApp(App[None]):
 
     async def on_mount(self) -> None:
         self._ticker = self.set_interval(1, self.catch_up, pause=True)
-        if (theme := await self.fleet.store.recall(Fact.SETTING, "theme")) in self.available_themes:
+        if (
+            theme := await self.fleet.store.get_fact(Fact.SETTING, "theme")
+        ) in self.available_themes:
             self.theme = theme
         self.watch(self, "theme", lambda name: self.perform(self._keep_theme(name)), init=False)
         await self.catch_up()
@@ -73,7 +67,7 @@ class BoardApp(App[None]):
 
     async def _keep_theme(self, name: str) -> None:
         async with self.fleet.store.write() as tx:
-            await tx.remember(Fact.SETTING, "theme", name)
+            await tx.set_fact(Fact.SETTING, "theme", name)
 
     async def _follow(self) -> None:
         async with watching_others(self.fleet.store):
@@ -101,42 +95,21 @@ class BoardApp(App[None]):
     def _announce(self, news: Sequence[Event]) -> None:
         waiting = [event for event in news if event.type in _NEEDS_A_PERSON]
         if waiting:
-            lines = [f"{event.card} {events.headline(event)}" for event in waiting[:3]]
+            lines = [f"{event.card} {event_text.headline(event)}" for event in waiting[:3]]
             title = f"{count(len(waiting), 'card')} for you. Press n"
-            self.notify(inert("\n".join(lines)), title=title, severity="warning", markup=False)
+            self.notify(
+                escape_controls("\n".join(lines)), title=title, severity="warning", markup=False
+            )
         for event in news:
             if event.type is EventType.NOTICE:
                 self.tell(event.data["text"])
             elif event.type is EventType.RUN_STARTED:
-                self._start_failure = None
+                self.start_failure = None
             elif event.type is EventType.RUN_FINISHED and "landed" in event.data:
                 landed = count(len(event.data["landed"]), "card")
                 self.tell(
                     f"The run has ended, with {landed} done. L lands the work, and q quits.", 10
                 )
-
-    def tell(self, words: str, seconds: float | None = None) -> None:
-        self.notify(inert(words), timeout=seconds, markup=False)
-
-    def perform(self, operation: Awaitable[object], done: str = "") -> None:
-        """Run it beside the screen. What goes wrong becomes a notice."""
-
-        async def work() -> None:
-            if await self.guarded(operation):
-                await self.guarded(self.catch_up())
-                if done:
-                    self.tell(done, seconds=3)
-
-        self.run_worker(work())
-
-    async def guarded(self, operation: Awaitable[object]) -> bool:
-        try:
-            with translated_os_errors():
-                await operation
-        except (FleetError, sqlite3.Error) as error:
-            self.notify(inert(str(error)), severity="error", timeout=10, markup=False)
-            return False
-        return True
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         running = bool(self.state.run.pid)
@@ -155,11 +128,11 @@ class BoardApp(App[None]):
             try:
                 await background.start_run(self.fleet, module=[*self._runner, *flags])
             except FleetError as error:
-                self._start_failure = str(error)
+                self.start_failure = str(error)
             finally:
                 self.starting = False
 
-        self.starting, self._start_failure = True, None
+        self.starting, self.start_failure = True, None
         self._redraw()
         self.perform(start())
 
@@ -196,14 +169,6 @@ class BoardApp(App[None]):
             self.push_screen(Report("Not delivered", str(error)))
         else:
             self.tell(f"{delivery.headline}\n{delivery.note}".strip(), seconds=10)
-
-    async def load_engine(self) -> None:
-        """Importing it takes a second, which must not freeze the screen."""
-        await asyncio.to_thread(importlib.import_module, "fleet.api.running")
-
-    @property
-    def problem(self) -> str | None:
-        return None if self.starting else self._start_failure or self.state.run.problem
 
     def action_problem(self) -> None:
         self.push_screen(Report("The run", self.problem or ""))

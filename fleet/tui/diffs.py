@@ -9,7 +9,7 @@ from pygments.lexers import find_lexer_class_for_filename
 from textual.content import Content
 from textual.highlight import highlight
 
-from fleet.tui import look
+from fleet.tui import styles
 
 _LONGEST_LINE = 2000
 _CUT = " … (cut here: `fleet diff` has the whole line)"
@@ -64,7 +64,7 @@ class Diff:
             and self.lines[last + 1].is_code
         ):
             last += 1
-        plain = [look.text(line.text) for line in self.lines[first : last + 1]]
+        plain = [styles.text(line.text) for line in self.lines[first : last + 1]]
         code = "\n".join(line.plain for line in plain)
         lines = highlight(f"{code}\n.", language=self.lines[index].file.language).split(
             allow_blank=True
@@ -99,7 +99,7 @@ def parse(text: str) -> Diff:
 
 
 def _width(code: str) -> int:
-    return len(code) if code.isascii() and code.isprintable() else look.text(code).cell_length
+    return len(code) if code.isascii() and code.isprintable() else styles.text(code).cell_length
 
 
 def _path(header: str) -> str:

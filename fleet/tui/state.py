@@ -8,12 +8,12 @@ from functools import cached_property
 
 from board.cards import Card, Cards, State
 from board.events import Event, EventType
-from board.store.mirror import Mirror
+from board.store.card_cache import CardCache
 from board.usage import Usage
 from fleet.api import Fleet
 from fleet.api.background import RunStatus, run_status
-from fleet.reports import events
-from fleet.tui.pulse import Pulse
+from fleet.reports import event_text
+from fleet.tui.throughput import Throughput
 from fleet.views import CardView, views
 
 _RECENT_EVENTS = 2000  # read at the start, for the running cards' steps and the sparklines
@@ -26,7 +26,7 @@ class BoardState:
     cards: dict[str, CardView] = field(default_factory=dict)
     children: dict[str, list[str]] = field(default_factory=dict)
     run: RunStatus = field(default_factory=RunStatus)
-    pulse: Pulse = field(default_factory=Pulse)
+    throughput: Throughput = field(default_factory=Throughput)
     steps: dict[str, str] = field(default_factory=dict)
     started_at: dict[str, float] = field(default_factory=dict)
     # Goes up whenever a card is added, changed, moved or removed.
@@ -34,8 +34,8 @@ class BoardState:
     _seen: int | None = None
 
     @cached_property
-    def _mirror(self) -> Mirror:
-        return Mirror(self.fleet.store)
+    def _mirror(self) -> CardCache:
+        return CardCache(self.fleet.store)
 
     @property
     def now(self) -> float:
@@ -65,12 +65,12 @@ class BoardState:
         return [] if first else news
 
     def _apply(self, event: Event) -> None:
-        if event.card and (step := events.step(event)):
+        if event.card and (step := event_text.step(event)):
             self.steps[event.card] = step
         if event.type is EventType.RUN_STARTED:
-            self.pulse = Pulse(event.seconds)
+            self.throughput = Throughput(event.seconds)
         elif event.type is EventType.REPLY:
-            self.pulse.add(event.seconds, Usage(**event.data["usage"]))
+            self.throughput.add(event.seconds, Usage(**event.data["usage"]))
         elif event.type is EventType.CARD_STARTED and event.card:
             self.started_at[event.card] = event.seconds
 

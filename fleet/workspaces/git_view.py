@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from board.cards import Work
-from fleet import files
+from fleet import folders
 from fleet.git.repository import Repository
 from fleet.git.worktree import Worktree
 
@@ -49,7 +49,7 @@ class GitView:
         """Lay it out beside the worktree, and point the worktree to it."""
         folder = worktree.path.parent
         view = folder / "git"
-        files.remove(view)
+        folders.remove(view)
         for name in ("refs", "info", "objects/info"):
             (view / name).mkdir(parents=True)
         # Borrowed, not linked: a `git gc` in the stand-in must not prune the real objects.
@@ -65,7 +65,7 @@ class GitView:
         # Each turn is committed, so a plain `git diff` shows an agent next to nothing.
         (view / "refs/start").write_text(f"{work.base}\n")
         self.update(worktree, work.head)
-        files.remove(worktree.path / ".git")
+        folders.remove(worktree.path / ".git")
         (worktree.path / ".git").write_bytes(os.fsencode(f"gitdir: {view}\n"))
 
     def update(self, worktree: Worktree, head: str) -> None:

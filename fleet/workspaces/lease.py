@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from fleet.git.worktree import Worktree
-from mcp_servers.saving import save
+from mcp_servers.atomic_write import write_atomically
 
 _ALWAYS = "always"
 
@@ -35,7 +35,7 @@ class Lease:
         return cls(worktree, branch, head, brought) if head else None
 
     def write(self) -> None:
-        save(_file(self.worktree), json.dumps([self.branch, self.brought]).encode())
+        write_atomically(_file(self.worktree), json.dumps([self.branch, self.brought]).encode())
 
     def drop(self) -> None:
         _file(self.worktree).unlink(missing_ok=True)

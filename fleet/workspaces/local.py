@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from board.concurrency import to_the_end
+from board.concurrency import uninterruptible
 from board.store.failures import disk_full
 from fleet.config.schema import Config
 from fleet.git.worktree import Worktree
@@ -16,11 +16,11 @@ from fleet.workspaces import Failure
 from fleet.workspaces.git_view import GitView
 from fleet.workspaces.lease import Lease
 from fleet.workspaces.manifests import Manifests, fingerprint
-from fleet.workspaces.supplies import Supplies
+from fleet.workspaces.shared_paths import SharedPaths
 from mcp_servers.hub.connection import Connection
 from mcp_servers.processes import Process, Program
 from mcp_servers.sandbox import child, toolchains
-from mcp_servers.sandbox.guests import Quarters
+from mcp_servers.sandbox.external_home import ExternalHome
 from mcp_servers.sandbox.launcher import Completed, Launcher
 from mcp_servers.workspace.server import WorkspaceTools
 
@@ -32,10 +32,10 @@ class LocalWorkspace:
     worktree: Worktree
     launcher: Launcher
     config: Config
-    supplies: Supplies
+    shared_paths: SharedPaths
     view: GitView
     lease: Lease | None
-    guest_homes: Path
+    external_homes: Path
     _set_up_for: dict[str, bytes] | None = None
 
     def tools(self, room: int) -> Connection:
@@ -47,7 +47,7 @@ class LocalWorkspace:
         if not self.config.setup or (manifests := await self._manifests()) == self._set_up_for:
             return None
         self._set_up_for = None
-        if manifests != self.supplies.manifests:
+        if manifests != self.shared_paths.manifests:
             self.launcher = self._with(shared=())
         online = self._with(network=True, installing=True)
         is_work = Manifests(self.config.setup).__contains__ if commit_manifests else lambda _: False
@@ -64,7 +64,7 @@ class LocalWorkspace:
             try:
                 result = await self._run(self.launcher, command)
             finally:
-                undone = await to_the_end(self.worktree.restore(keep=before))
+                undone = await uninterruptible(self.worktree.restore(keep=before))
         if undone and not result.ok:
             note = f"[It changed {', '.join(undone[:5])}. That was undone: to keep it, use bash.]"
             return replace(result, output=f"{result.output}\n{note}")
@@ -72,23 +72,23 @@ class LocalWorkspace:
 
     @asynccontextmanager
     async def spawn(self, program: Program) -> AsyncIterator[Process]:
-        cell, quarters = self.launcher.cell, None
-        needed = [*cell.readable, *toolchains.needed_by(program.argv)]
+        spec, external_home = self.launcher.spec, None
+        needed = [*spec.readable, *toolchains.needed_by(program.argv)]
         async with AsyncExitStack() as stack:
-            if guest := program.guest:
-                opening = Quarters.open(self.guest_homes / guest.name, guest.files)
-                quarters = await stack.enter_async_context(opening)
-                cell = replace(cell, network=True, lasting_home=quarters.home)
-                needed += quarters.readable
-            cell = replace(cell, readable=toolchains.readable(cell.env, needed))
-            launcher = replace(self.launcher, cell=cell)
+            if external := program.external:
+                opening = ExternalHome.open(self.external_homes / external.name, external.files)
+                external_home = await stack.enter_async_context(opening)
+                spec = replace(spec, network=True, lasting_home=external_home.home)
+                needed += external_home.readable
+            spec = replace(spec, readable=toolchains.readable(spec.env, needed))
+            launcher = replace(self.launcher, spec=spec)
             launch = stack.enter_context(launcher.prepare(program.argv, program.env))
-            yield await stack.enter_async_context(child.start(launch, quarters))
+            yield await stack.enter_async_context(child.start(launch, external_home))
 
     async def checkpoint(self) -> str | None:
         if not self.lease:
             return None
-        if commit := await to_the_end(self.lease.commit()):
+        if commit := await uninterruptible(self.lease.commit()):
             self.view.update(self.worktree, commit)
         self._check_room()
         return commit
@@ -99,14 +99,14 @@ class LocalWorkspace:
         )
 
     def _with(self, **changes: Any) -> Launcher:
-        return replace(self.launcher, cell=replace(self.launcher.cell, **changes))
+        return replace(self.launcher, spec=replace(self.launcher.spec, **changes))
 
     async def _run(self, launcher: Launcher, command: str) -> Completed:
         result = await launcher.shell(command, self.config.checks.timeout)
         if not result.ok:
             self._check_room()  # no card is to be blamed for a full disk
         # The file tools take relative paths, so a traceback should name files that way too.
-        roots = (f"{root}/" for root in (launcher.cell.worktree, launcher.cell.checkout))
+        roots = (f"{root}/" for root in (launcher.spec.worktree, launcher.spec.checkout))
         return replace(result, output=re.sub("|".join(map(re.escape, roots)), "", result.output))
 
     def _check_room(self) -> None:
@@ -116,7 +116,7 @@ class LocalWorkspace:
     async def _manifests(self) -> dict[str, bytes]:
         tracked = await self.worktree.git.fields("ls-files", "-z")
         paths = filter(Manifests(self.config.setup).__contains__, tracked)
-        return fingerprint(self.worktree.path, filter(self.launcher.cell.is_plain, paths))
+        return fingerprint(self.worktree.path, filter(self.launcher.spec.is_plain, paths))
 
     @asynccontextmanager
     async def _not_the_agent(
@@ -141,4 +141,4 @@ class LocalWorkspace:
         try:
             yield
         finally:
-            await to_the_end(note())
+            await uninterruptible(note())

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from board.cards import Work
-from board.concurrency import to_the_end
-from fleet import files
+from board.concurrency import uninterruptible
+from fleet import folders
 from fleet.config.schema import Config
 from fleet.git import submodules
 from fleet.git.command import GitError
@@ -19,13 +19,13 @@ from fleet.workspaces.git_view import GitView
 from fleet.workspaces.lease import Lease
 from fleet.workspaces.local import LocalWorkspace
 from fleet.workspaces.pool import Pool, rescue
-from fleet.workspaces.supplies import Supplies, can_share
+from fleet.workspaces.shared_paths import SharedPaths, can_share
 from mcp_servers.redaction import Redactor
 from mcp_servers.sandbox import relay, toolchains
-from mcp_servers.sandbox.cell import Cell, Sandbox
-from mcp_servers.sandbox.choice import best_sandbox
 from mcp_servers.sandbox.environment import scrubbed
 from mcp_servers.sandbox.launcher import Launcher
+from mcp_servers.sandbox.selection import best_sandbox
+from mcp_servers.sandbox.spec import Sandbox, SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
 
 
@@ -36,11 +36,11 @@ def sandbox_for(project: Project, config: Config) -> Sandbox:
 
 
 @dataclass(frozen=True)
-class Machine:
+class LocalWorkspaces:
     project: Project
     config: Config
     sandbox: Sandbox
-    supplies: Supplies
+    shared_paths: SharedPaths
     view: GitView
     pool: Pool
     env: Mapping[str, str]
@@ -54,11 +54,11 @@ class Machine:
         cls, project: Project, config: Config, redactor: Redactor
     ) -> AsyncIterator[Self]:
         sandbox = sandbox_for(project, config)
-        supplies = await Supplies.find(project, config, sandbox.sharing)
+        shared_paths = await SharedPaths.find(project, config, sandbox.sharing)
         view = await GitView.of(project.repository)
         env = scrubbed(os.environ, redactor, keep=config.permissions.env)
         # A shared environment needs the interpreter that it was made from.
-        shared = [(project.checkout / path).resolve() for path in supplies.shared]
+        shared = [(project.checkout / path).resolve() for path in shared_paths.shared]
         extra = [
             *shared,
             *(path for each in shared for path in toolchains.installation(each / "bin")),
@@ -68,12 +68,12 @@ class Machine:
         ]
         readable = toolchains.readable(env, extra)
         async with Pool.open(project) as pool, relay.offering(config.permissions.ports) as ports:
-            yield cls(project, config, sandbox, supplies, view, pool, env, readable, ports)
+            yield cls(project, config, sandbox, shared_paths, view, pool, env, readable, ports)
 
     @property
     def notices(self) -> list[str]:
         gaps = [f"The sandbox is {self.sandbox.name}: {self.sandbox.gaps}."]
-        return [*gaps * bool(self.sandbox.gaps), *self.supplies.notices]
+        return [*gaps * bool(self.sandbox.gaps), *self.shared_paths.notices]
 
     @asynccontextmanager
     async def open(
@@ -83,36 +83,36 @@ class Machine:
         worktree = await self.pool.take(kind, commit, branch)
         lease = Lease(worktree, branch, commit, is_level=True) if branch else None
         if lease:
-            lease.never_commit([*self.supplies.shared, *self.supplies.copied])
+            lease.never_commit([*self.shared_paths.shared, *self.shared_paths.copied])
         try:
-            cell = await self._furnish(worktree, Work(start or commit, commit))
+            spec = await self._furnish(worktree, Work(start or commit, commit))
             if lease:
                 lease.write()
-            launcher = Launcher(self.sandbox, cell)
+            launcher = Launcher(self.sandbox, spec)
             yield LocalWorkspace(
                 worktree,
                 launcher,
                 self.config,
-                self.supplies,
+                self.shared_paths,
                 self.view,
                 lease,
-                self.project.guest_homes,
+                self.project.external_homes,
             )
         finally:
             if lease:
-                await to_the_end(self._release(lease))
+                await uninterruptible(self._release(lease))
             self.pool.give_back(kind, worktree)
 
-    async def _furnish(self, worktree: Worktree, work: Work) -> Cell:
+    async def _furnish(self, worktree: Worktree, work: Work) -> SandboxSpec:
         checkout = self.project.checkout
-        cell = Cell(
+        spec = SandboxSpec(
             worktree.path,
             checkout,
             private=worktree.path.parent,
             env=self.env,
             readable=self.readable,
             hidden=[self.project.git_dir, fleet_home()],
-            shared=self.supplies.shared,
+            shared=self.shared_paths.shared,
             frozen=await submodules.export(worktree.git, work.head, checkout, worktree.path),
             caches=toolchains.caches() if can_share(self.config, self.sandbox.sharing) else (),
             git=self.view.mounts(worktree),
@@ -120,12 +120,12 @@ class Machine:
             ports=self.ports,
             first_slot=self.first_slot,
         )
-        for folder in (cell.temp, cell.home, cell.layers):
-            files.remove(folder)
+        for folder in (spec.temp, spec.home, spec.layers):
+            folders.remove(folder)
             folder.mkdir()
         self.view.install(worktree, work)
-        self.supplies.copy_into(cell)
-        return cell
+        self.shared_paths.copy_into(spec)
+        return spec
 
     async def _release(self, lease: Lease) -> None:
         try:

@@ -19,9 +19,9 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from board.concurrency import to_the_end
+from board.concurrency import uninterruptible
 from board.errors import FleetError
-from fleet import files
+from fleet import folders
 from fleet.git.command import GitError
 from fleet.git.worktree import Worktree
 from fleet.project import Project
@@ -46,7 +46,7 @@ class Pool:
                 yield cls(project, folder)
             finally:
                 with suppress(FleetError, OSError):  # on a full disk, the next run sees to it
-                    await to_the_end(_clear(project, folder))
+                    await uninterruptible(_clear(project, folder))
 
     async def take(self, kind: str, commit: str, branch: str | None) -> Worktree:
         """A worktree with exactly this commit's files, never used for another kind of work."""
@@ -79,11 +79,11 @@ async def clear_abandoned(project: Project) -> list[str]:
     return notices
 
 
-def clear_guest_homes(project: Project, unused_for: timedelta = timedelta(days=7)) -> None:
+def clear_external_homes(project: Project, unused_for: timedelta = timedelta(days=7)) -> None:
     """Without its home, an outside agent cannot load its session, and is told what was done."""
-    for home in project.guest_homes.glob("*"):
+    for home in project.external_homes.glob("*"):
         if time.time() - home.stat().st_mtime >= unused_for.total_seconds():
-            files.remove(home)
+            folders.remove(home)
 
 
 async def rescue(project: Project, worktree: Worktree) -> Path:
@@ -91,7 +91,7 @@ async def rescue(project: Project, worktree: Worktree) -> Path:
     kept = project.home / "rescued" / worktree.path.name
     kept.parent.mkdir(exist_ok=True)
     worktree.path.rename(kept)
-    files.remove(kept / ".git")
+    folders.remove(kept / ".git")
     await _discard(worktree)
     return kept
 
@@ -114,10 +114,10 @@ async def _clear(project: Project, pool: Path) -> list[str]:
         except GitError as error:
             notices.append(f"{error}\nThe files are kept in {await rescue(project, worktree)}.")
         await _discard(worktree)
-    await asyncio.to_thread(files.remove, pool)
+    await asyncio.to_thread(folders.remove, pool)
     return notices
 
 
 async def _discard(worktree: Worktree) -> None:
     await worktree.remove()
-    files.remove(worktree.path.parent)
+    folders.remove(worktree.path.parent)

@@ -11,7 +11,7 @@ from mcp.server import Server
 from mcp.server.mcpserver import MCPServer
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
-from board.concurrency import to_the_end
+from board.concurrency import uninterruptible
 
 Dial = Callable[[], AbstractAsyncContextManager[Client]]
 _Result = TypeVar("_Result")
@@ -90,7 +90,7 @@ class _Session:
         if not self.settled.is_set():
             self._owner.cancel()
         self._ending.set()
-        await to_the_end(asyncio.wait([self._owner]))
+        await uninterruptible(asyncio.wait([self._owner]))
 
     async def _own(self, dial: Dial, patience: float) -> None:
         try:

@@ -11,11 +11,11 @@ from pydantic import ValidationError
 
 from mcp_servers import paging
 from mcp_servers.builtin import ToolFailure
-from mcp_servers.hub import menu, results
+from mcp_servers.hub import results, toolset
 from mcp_servers.hub.connection import Connection, ServerFailure
-from mcp_servers.hub.menu import Menu
-from mcp_servers.hub.shelf import Shelf
+from mcp_servers.hub.output_store import OutputStore
 from mcp_servers.hub.tools import Arguments, Tool
+from mcp_servers.hub.toolset import ToolSet
 from mcp_servers.permissions.policy import Decision, Policy, Verdict
 from mcp_servers.redaction import Redactor
 
@@ -63,13 +63,13 @@ class PermissionNeeded(Exception):
 
 @dataclass(frozen=True)
 class Hub:
-    menu: Menu
+    toolset: ToolSet
     connections: Mapping[str, Connection]
     policy: Policy
     redactor: Redactor
     # How many characters one result may take.
     room: int
-    shelf: Shelf
+    outputs: OutputStore
     # Tools that no rule can refuse, since a card could not end without them.
     exempt: frozenset[str]
     log: Callable[[Call, Decision], Awaitable[None]]
@@ -96,18 +96,18 @@ class Hub:
             raise ToolFailure(f"Refused by the rule {decision.rule}. Go on without this call.")
 
     def fit(self, text: str) -> str:
-        return self.shelf.fit(self.redactor.redact(text), self.room)
+        return self.outputs.fit(self.redactor.redact(text), self.room)
 
     async def _route(self, name: str, arguments: object, granted: bool) -> Result:
-        if self.menu.folded and name == menu.FIND:
-            return Result(self.menu.find(menu.find_checker.parse(arguments)["query"]))
-        if self.menu.folded and name == menu.CALL:
+        if self.toolset.folded and name == toolset.FIND:
+            return Result(self.toolset.find(toolset.find_checker.parse(arguments)["query"]))
+        if self.toolset.folded and name == toolset.CALL:
             # Unwrapped here, so that the policy judges the tool that really runs.
-            inner = menu.call_checker.parse(arguments)
-            if inner["name"] in {tool.name for tool in self.menu.shown}:
-                raise ToolFailure(f"Call {inner['name']} directly, not through {menu.CALL}.")
+            inner = toolset.call_checker.parse(arguments)
+            if inner["name"] in {tool.name for tool in self.toolset.shown}:
+                raise ToolFailure(f"Call {inner['name']} directly, not through {toolset.CALL}.")
             name, arguments = inner["name"], inner.get("arguments", {})
-        tool = self.menu.get(name)
+        tool = self.toolset.get(name)
         checked = tool.checker.parse(arguments)
         self._refuse_marks(tool, checked)
         await self.permit(Call.of(tool, checked), granted=granted)
@@ -115,7 +115,7 @@ class Hub:
 
     def _from_shelf(self, tool: Tool, arguments: Arguments) -> Result | None:
         """The shelf is here and a workspace may be far away, so this `read` goes no further."""
-        if tool.name != "read" or (text := self.shelf.fetch(arguments["path"])) is None:
+        if tool.name != "read" or (text := self.outputs.fetch(arguments["path"])) is None:
             return None
         offset, limit = arguments.get("offset", 1), arguments.get("limit", paging.PAGE_LINES)
         return Result(paging.page(text, int(offset), int(limit), self.room), tool=tool.name)

@@ -37,7 +37,7 @@ async def over_stdio(spawn: Spawn, program: Program) -> AsyncIterator[Client]:
         async with _negotiated(transport) as client:
             yield client
     except BaseException as error:
-        if started and (said := await started[-1].complaints()):
+        if started and (said := await started[-1].stderr_tail()):
             error.add_note(f"Its standard error ends:\n{said}")
         raise
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Self
 
 from mcp_servers.sandbox import toolchains
-from mcp_servers.sandbox.cell import PYTHON, Cell, Launch, Sharing, script
 from mcp_servers.sandbox.environment import pointed_at
+from mcp_servers.sandbox.spec import PYTHON, Launch, SandboxSpec, Sharing, script
 
 _ISOLATION = ["--unshare-all", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"]
 _RELAY = "/run/fleet/relay.py"
@@ -43,60 +43,60 @@ class Bubblewrap:
         throwaway = _works(program, *below, "--tmp-overlay", checkout)
         return cls(program, Sharing.THROWAWAY if throwaway else Sharing.READ_ONLY)
 
-    def confine(self, argv: Sequence[str], cell: Cell) -> Launch:
-        network = ["--share-net"] if cell.network else []
-        mounts = [str(word) for mount in self._mounts(cell) for word in mount]
-        command = [*_INIT, *_relay(cell), *argv]
+    def confine(self, argv: Sequence[str], spec: SandboxSpec) -> Launch:
+        network = ["--share-net"] if spec.network else []
+        mounts = [str(word) for mount in self._mounts(spec) for word in mount]
+        command = [*_INIT, *_relay(spec), *argv]
         # The launch has a session of its own, so --new-session would only hide it from our signal.
         return Launch(
-            [self.program, *_ISOLATION, *network, *mounts, "--chdir", str(cell.checkout), *command],
-            pointed_at(cell.checkout, cell) | {"TMPDIR": "/tmp", "HOME": str(Path.home())},
-            cell.worktree,
+            [self.program, *_ISOLATION, *network, *mounts, "--chdir", str(spec.checkout), *command],
+            pointed_at(spec.checkout, spec) | {"TMPDIR": "/tmp", "HOME": str(Path.home())},
+            spec.worktree,
             signal.SIGKILL,
         )
 
-    def _mounts(self, cell: Cell) -> Iterator[Sequence[str | Path]]:
+    def _mounts(self, spec: SandboxSpec) -> Iterator[Sequence[str | Path]]:
         yield "--proc", "/proc", "--dev", "/dev"
-        yield "--bind", cell.temp, "/tmp"
-        yield from self._surroundings(cell)
-        yield from (self._layered(cache, cell) for cache in cell.caches)
+        yield "--bind", spec.temp, "/tmp"
+        yield from self._surroundings(spec)
+        yield from (self._layered(cache, spec) for cache in spec.caches)
         # Shown in the checkout's place, it is what an editable install points to.
-        yield "--bind", cell.worktree, cell.checkout
-        for path in filter(cell.is_plain, (".git", *cell.frozen)):
-            yield "--ro-bind-try", cell.worktree / path, cell.checkout / path
-        for path in filter(cell.is_plain, cell.shared):
-            yield self._layered(cell.checkout / path, cell)
-        yield from (("--ro-bind", real, shown) for shown, real in cell.git.items())
-        if cell.ports:
+        yield "--bind", spec.worktree, spec.checkout
+        for path in filter(spec.is_plain, (".git", *spec.frozen)):
+            yield "--ro-bind-try", spec.worktree / path, spec.checkout / path
+        for path in filter(spec.is_plain, spec.shared):
+            yield self._layered(spec.checkout / path, spec)
+        yield from (("--ro-bind", real, shown) for shown, real in spec.git.items())
+        if spec.ports:
             yield "--ro-bind", script("relay.py"), _RELAY
             yield from (
-                ("--ro-bind", socket, f"/run/fleet/{port}") for port, socket in cell.ports.items()
+                ("--ro-bind", socket, f"/run/fleet/{port}") for port, socket in spec.ports.items()
             )
         yield "--remount-ro", "/"
 
-    def _surroundings(self, cell: Cell) -> list[Sequence[str | Path]]:
-        python = toolchains.own_python() if cell.ports else ()
-        shown = toolchains.outermost([*cell.readable, *python]) if cell.ports else cell.readable
+    def _surroundings(self, spec: SandboxSpec) -> list[Sequence[str | Path]]:
+        python = toolchains.own_python() if spec.ports else ()
+        shown = toolchains.outermost([*spec.readable, *python]) if spec.ports else spec.readable
         mounts: dict[Path, Sequence[str | Path]] = {
             path: ("--ro-bind-try", path, path)
             for path in shown
-            if not path.is_relative_to(cell.checkout)
+            if not path.is_relative_to(spec.checkout)
         }
-        for path in (*toolchains.SYSTEM_SECRETS, *cell.hidden):
+        for path in (*toolchains.SYSTEM_SECRETS, *spec.hidden):
             if any(map(path.is_relative_to, shown)) and os.access(path, os.R_OK):
                 mounts[path] = (
                     ("--tmpfs", path) if path.is_dir() else ("--ro-bind", os.devnull, path)
                 )
         if (home := Path.home()).is_dir() and home.parent != home:
-            mounts.setdefault(home, ("--bind", cell.home, home))
+            mounts.setdefault(home, ("--bind", spec.home, home))
         return [mounts[path] for path in sorted(mounts)]  # a folder before what lies in it
 
-    def _layered(self, folder: Path, cell: Cell) -> Sequence[str | Path]:
+    def _layered(self, folder: Path, spec: SandboxSpec) -> Sequence[str | Path]:
         """The folder in its own place, under a layer that takes the writes."""
         if self.sharing is Sharing.READ_ONLY or not folder.is_dir():
             return "--ro-bind-try", folder, folder
-        layer = cell.layers / hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
-        if cell.installing:
+        layer = spec.layers / hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+        if spec.installing:
             return "--overlay-src", folder, *_lasting_layer(layer), folder
         installed = ("--overlay-src", layer / "writes") if layer.exists() else ()
         return "--overlay-src", folder, *installed, "--tmp-overlay", folder
@@ -108,10 +108,10 @@ def _lasting_layer(layer: Path) -> Sequence[str | Path]:
     return "--overlay", layer / "writes", layer / "work"
 
 
-def _relay(cell: Cell) -> list[str]:
-    if cell.network or not cell.ports:
+def _relay(spec: SandboxSpec) -> list[str]:
+    if spec.network or not spec.ports:
         return []
-    return [*PYTHON, _RELAY, ",".join(map(str, cell.ports))]
+    return [*PYTHON, _RELAY, ",".join(map(str, spec.ports))]
 
 
 def _works(program: str, *options: str | Path) -> bool:

@@ -5,34 +5,36 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import cast
 
-from board.concurrency import to_the_end, within
+from board.concurrency import uninterruptible, with_timeout
 from mcp_servers.processes import Pipe
-from mcp_servers.sandbox.cell import Launch
-from mcp_servers.sandbox.guests import Quarters
+from mcp_servers.sandbox.external_home import ExternalHome
 from mcp_servers.sandbox.lifetime import running
+from mcp_servers.sandbox.spec import Launch
 
 _COMPLAINT_BYTES = 2000
 _SECONDS_TO_LEAVE = 2
 
 
 @asynccontextmanager
-async def start(launch: Launch, quarters: Quarters | None = None) -> AsyncIterator["Child"]:
-    child = Child(launch, quarters)
+async def start(
+    launch: Launch, external_home: ExternalHome | None = None
+) -> AsyncIterator["Child"]:
+    child = Child(launch, external_home)
     async with running(launch, child, child.exited):
         try:
             yield child
         finally:
             # The end of its input asks it to leave, so that it can save what it has.
             await child.finish_writing()
-            await to_the_end(within(_SECONDS_TO_LEAVE, child.exited.wait()))
+            await uninterruptible(with_timeout(_SECONDS_TO_LEAVE, child.exited.wait()))
 
 
 class Child(asyncio.SubprocessProtocol):
-    def __init__(self, launch: Launch, quarters: Quarters | None) -> None:
+    def __init__(self, launch: Launch, external_home: ExternalHome | None) -> None:
         self._launch = launch
-        self._quarters = quarters
+        self._external_home = external_home
         self._output = asyncio.StreamReader()
-        self._complaints = bytearray()
+        self._stderr_tail = bytearray()
         self.exited = asyncio.Event()
         self._silent = asyncio.Event()
 
@@ -42,14 +44,14 @@ class Child(asyncio.SubprocessProtocol):
 
     @property
     def caller(self) -> Sequence[str]:
-        return self._quarters.caller if self._quarters else ()
+        return self._external_home.caller if self._external_home else ()
 
     async def answer(self) -> Pipe:
-        assert self._quarters, "only a guest can call"
-        return await self._quarters.calls.get()
+        assert self._external_home, "only a guest can call"
+        return await self._external_home.calls.get()
 
-    async def guest_files(self) -> dict[str, bytes]:
-        return self._quarters.files() if self._quarters else {}
+    async def login_files(self) -> dict[str, bytes]:
+        return self._external_home.files() if self._external_home else {}
 
     async def read(self) -> bytes:
         return await self._output.read(1 << 20)
@@ -63,11 +65,11 @@ class Child(asyncio.SubprocessProtocol):
 
     async def wait(self) -> int:
         await self.exited.wait()
-        await within(_SECONDS_TO_LEAVE, self._silent.wait())
+        await with_timeout(_SECONDS_TO_LEAVE, self._silent.wait())
         return self._process.get_returncode() or 0
 
-    async def complaints(self) -> str:
-        return self._complaints.decode(errors="replace").strip()
+    async def stderr_tail(self) -> str:
+        return self._stderr_tail.decode(errors="replace").strip()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._process = cast(asyncio.SubprocessTransport, transport)
@@ -78,7 +80,7 @@ class Child(asyncio.SubprocessProtocol):
         if fd == 1:
             self._output.feed_data(data)
         else:
-            self._complaints = (self._complaints + data)[-_COMPLAINT_BYTES:]
+            self._stderr_tail = (self._stderr_tail + data)[-_COMPLAINT_BYTES:]
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd == 1:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mcp_servers.redaction import SECRET_NAME, Redactor
-from mcp_servers.sandbox.cell import Cell
+from mcp_servers.sandbox.spec import SandboxSpec
 
 _URL_WITH_LOGIN = re.compile(r"://[^/\s]*@")
 # These would lead a command back to the user's repository, desktop or board.
@@ -28,22 +28,22 @@ def scrubbed(
     return safe | _UNATTENDED | {name: env[name] for name in keep if name in env}
 
 
-def pointed_at(root: Path, cell: Cell) -> dict[str, str]:
+def pointed_at(root: Path, spec: SandboxSpec) -> dict[str, str]:
     """The cell's environment for a worktree seen at `root`, with no path into the checkout."""
-    checkout = re.compile(rf"(?<![^:=\s]){re.escape(str(cell.checkout))}(?![^/:\s])")
-    env = {name: checkout.sub(lambda _: str(root), value) for name, value in cell.env.items()}
+    checkout = re.compile(rf"(?<![^:=\s]){re.escape(str(spec.checkout))}(?![^/:\s])")
+    env = {name: checkout.sub(lambda _: str(root), value) for name, value in spec.env.items()}
     tools = [str(root / ".venv/bin"), str(root / "node_modules/.bin")]
     return env | {"PATH": os.pathsep.join([*tools, env.get("PATH", os.defpath)]), "PWD": str(root)}
 
 
-def own_home(cell: Cell) -> str:
+def own_home(spec: SandboxSpec) -> str:
     """HOME, where nothing can be mounted there. Tools look for their files in it, so link those."""
     home = Path.home()
-    for path in (*cell.readable, *cell.caches):
+    for path in (*spec.readable, *spec.caches):
         if path.is_relative_to(home):
-            link = cell.home / path.relative_to(home)
+            link = spec.home / path.relative_to(home)
             with suppress(OSError):
                 if link.parent.resolve() == link.parent:  # a command may have planted a link
                     link.parent.mkdir(parents=True, exist_ok=True)
                     link.symlink_to(path)
-    return str(cell.home)
+    return str(spec.home)

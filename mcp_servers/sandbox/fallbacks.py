@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Self
 
 from mcp_servers.sandbox import landlock_exec, toolchains
-from mcp_servers.sandbox.cell import PYTHON, Cell, Launch, Sharing, script, warded
 from mcp_servers.sandbox.environment import own_home, pointed_at
+from mcp_servers.sandbox.spec import PYTHON, Launch, SandboxSpec, Sharing, script, with_reaper
 
 _DEVICES = [Path("/dev", name) for name in ("null", "zero", "full", "random", "urandom")]
 _SANDBOX_EXEC = "/usr/bin/sandbox-exec"
@@ -36,15 +36,15 @@ class Landlock:
         signals = "" if self.abi >= landlock_exec.SCOPE_ABI else ", signals"
         return f"it does not stop {network}, Unix sockets{signals} or changes to files' modes"
 
-    def confine(self, argv: Sequence[str], cell: Cell) -> Launch:
-        secret = (*toolchains.SYSTEM_SECRETS, *cell.hidden, cell.checkout)
-        read = _all_but(tuple(_readable(cell)), secret)
+    def confine(self, argv: Sequence[str], spec: SandboxSpec) -> Launch:
+        secret = (*toolchains.SYSTEM_SECRETS, *spec.hidden, spec.checkout)
+        read = _all_but(tuple(_readable(spec)), secret)
         rules = {
-            "read": [*map(str, [*read, *cell.git.values()]), "/proc"],
-            "write": [*map(str, _writable(cell)), "/dev/shm"],
-            "ports": None if cell.network else list(cell.ports),
+            "read": [*map(str, [*read, *spec.git.values()]), "/proc"],
+            "write": [*map(str, _writable(spec)), "/dev/shm"],
+            "ports": None if spec.network else list(spec.ports),
         }
-        return _launch([*PYTHON, script("landlock_exec.py"), json.dumps(rules), *argv], cell)
+        return _launch([*PYTHON, script("landlock_exec.py"), json.dumps(rules), *argv], spec)
 
 
 class Seatbelt:
@@ -56,33 +56,33 @@ class Seatbelt:
     def find(cls) -> Self | None:
         return cls() if sys.platform == "darwin" and os.access(_SANDBOX_EXEC, os.X_OK) else None
 
-    def confine(self, argv: Sequence[str], cell: Cell) -> Launch:
-        return _launch([_SANDBOX_EXEC, "-p", "\n".join(self._profile(cell)), *argv], cell)
+    def confine(self, argv: Sequence[str], spec: SandboxSpec) -> Launch:
+        return _launch([_SANDBOX_EXEC, "-p", "\n".join(self._profile(spec)), *argv], spec)
 
-    def _profile(self, cell: Cell) -> Iterator[str]:
+    def _profile(self, spec: SandboxSpec) -> Iterator[str]:
         def under(paths: Sequence[Path]) -> str:
             return " ".join(f"(subpath {json.dumps(str(p), ensure_ascii=False)})" for p in paths)
 
         # Of two rules that match, the later one holds.
         yield "(version 1) (allow default) (deny file-write*) (deny file-read-data)"
-        yield f'(allow file-read-data (literal "/") (subpath "/dev") {under(_readable(cell))})'
-        yield f"(deny file-read-data {under([*cell.hidden, cell.checkout])})"
-        yield f"(allow file-read-data {under([*cell.git.values(), *_writable(cell)])})"
-        yield f'(allow file-write* (subpath "/dev/fd") {under(_writable(cell))})'
-        frozen = [cell.worktree / path for path in (".git", *cell.frozen)]
+        yield f'(allow file-read-data (literal "/") (subpath "/dev") {under(_readable(spec))})'
+        yield f"(deny file-read-data {under([*spec.hidden, spec.checkout])})"
+        yield f"(allow file-read-data {under([*spec.git.values(), *_writable(spec)])})"
+        yield f'(allow file-write* (subpath "/dev/fd") {under(_writable(spec))})'
+        frozen = [spec.worktree / path for path in (".git", *spec.frozen)]
         yield f"(deny file-write* {under(frozen)})"
         yield "(deny signal) (allow signal (target same-sandbox))"
-        if not cell.network:
+        if not spec.network:
             yield "(deny network-outbound)"
-            yield from (f'(allow network-outbound (remote ip "localhost:{p}"))' for p in cell.ports)
+            yield from (f'(allow network-outbound (remote ip "localhost:{p}"))' for p in spec.ports)
 
 
-def _readable(cell: Cell) -> list[Path]:
-    return [*cell.readable, *cell.caches]
+def _readable(spec: SandboxSpec) -> list[Path]:
+    return [*spec.readable, *spec.caches]
 
 
-def _writable(cell: Cell) -> list[Path]:
-    return [cell.worktree, cell.temp, cell.home, *_DEVICES]
+def _writable(spec: SandboxSpec) -> list[Path]:
+    return [spec.worktree, spec.temp, spec.home, *_DEVICES]
 
 
 @cache
@@ -104,6 +104,6 @@ def _around(path: Path, secret: Sequence[Path]) -> Iterator[Path]:
                 yield from _around(child, secret)
 
 
-def _launch(argv: Sequence[str], cell: Cell) -> Launch:
-    env = pointed_at(cell.worktree, cell) | {"TMPDIR": str(cell.temp), "HOME": own_home(cell)}
-    return Launch(warded(argv), env, cell.worktree)
+def _launch(argv: Sequence[str], spec: SandboxSpec) -> Launch:
+    env = pointed_at(spec.worktree, spec) | {"TMPDIR": str(spec.temp), "HOME": own_home(spec)}
+    return Launch(with_reaper(argv), env, spec.worktree)

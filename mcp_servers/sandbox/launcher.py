@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from board.concurrency import within
-from mcp_servers.sandbox.cell import Cell, Launch, Sandbox
+from board.concurrency import with_timeout
 from mcp_servers.sandbox.lifetime import running
+from mcp_servers.sandbox.spec import Launch, Sandbox, SandboxSpec
 
 KEPT_BYTES = 2_000_000  # at each end of a command's output
 _SHELL = "bash" if shutil.which("bash") else "sh"
@@ -36,7 +36,7 @@ class Completed:
 @dataclass(frozen=True, slots=True)
 class Launcher:
     sandbox: Sandbox
-    cell: Cell
+    spec: SandboxSpec
 
     @contextmanager
     def prepare(
@@ -45,12 +45,12 @@ class Launcher:
         """A confined launch, with a FLEET_SLOT that is its own until the block ends."""
         slot = next(
             number
-            for number in itertools.count(self.cell.first_slot)
+            for number in itertools.count(self.spec.first_slot)
             if number not in _slots_in_use
         )
         _slots_in_use.add(slot)
         try:
-            launch = self.sandbox.confine(argv, self.cell)
+            launch = self.sandbox.confine(argv, self.spec)
             yield replace(launch, env={**launch.env, **(env or {}), "FLEET_SLOT": str(slot)})
         finally:
             _slots_in_use.remove(slot)
@@ -93,5 +93,5 @@ async def _run(launch: Launch, timeout: float) -> Completed:
     output = _Output()
     stdio = {"stdin": asyncio.subprocess.DEVNULL, "stderr": asyncio.subprocess.STDOUT}
     async with running(launch, output, output.closed, **stdio) as process:
-        in_time = await within(timeout, output.closed.wait())
+        in_time = await with_timeout(timeout, output.closed.wait())
     return Completed(process.get_returncode() if in_time else None, output.text())

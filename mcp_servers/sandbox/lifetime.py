@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from board.concurrency import to_the_end, within
-from mcp_servers.sandbox.cell import Launch
+from board.concurrency import uninterruptible, with_timeout
+from mcp_servers.sandbox.spec import Launch
 
 _SECONDS_TO_DIE = 5
 
@@ -33,10 +33,10 @@ async def running(
         if not ended.is_set():
             with suppress(OSError):
                 os.killpg(process.get_pid(), launch.stop_signal)
-            await within(_SECONDS_TO_DIE, ended.wait())
+            await with_timeout(_SECONDS_TO_DIE, ended.wait())
         process.close()
 
     try:
         yield (await asyncio.shield(starting))[0]
     finally:
-        await to_the_end(stop())
+        await uninterruptible(stop())

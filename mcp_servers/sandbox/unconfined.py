@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from mcp_servers.sandbox.cell import Cell, Launch, Sharing, warded
 from mcp_servers.sandbox.environment import own_home, pointed_at
+from mcp_servers.sandbox.spec import Launch, SandboxSpec, Sharing, with_reaper
 
 
 class Unconfined:
@@ -11,7 +11,7 @@ class Unconfined:
     sharing = Sharing.NONE
     gaps = "commands can read, change and reach whatever you can"
 
-    def confine(self, argv: Sequence[str], cell: Cell) -> Launch:
-        env = pointed_at(cell.worktree, cell) | {"TMPDIR": str(cell.temp)}
-        home = {"HOME": own_home(cell)} if cell.lasting_home else {}
-        return Launch(warded(argv), env | home, cell.worktree)
+    def confine(self, argv: Sequence[str], spec: SandboxSpec) -> Launch:
+        env = pointed_at(spec.worktree, spec) | {"TMPDIR": str(spec.temp)}
+        home = {"HOME": own_home(spec)} if spec.lasting_home else {}
+        return Launch(with_reaper(argv), env | home, spec.worktree)

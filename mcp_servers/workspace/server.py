@@ -8,9 +8,9 @@ from pathlib import Path
 from mcp.server.mcpserver import MCPServer
 
 from mcp_servers import paging
+from mcp_servers.atomic_write import write_atomically
 from mcp_servers.builtin import ToolFailure, make_server
 from mcp_servers.sandbox.launcher import Launcher
-from mcp_servers.saving import save
 from mcp_servers.workspace import editing, searching, syntax
 from mcp_servers.workspace.encoding import Encoding, printable
 from mcp_servers.workspace.paths import locate
@@ -51,7 +51,7 @@ class WorkspaceTools:
         with self._opened(path) as target:
             if not target.exists():
                 raise ToolFailure(f"No such path: {path}. Leave it out to search everywhere.")
-        where = str(target.relative_to(self._launcher().cell.worktree))
+        where = str(target.relative_to(self._launcher().spec.worktree))
         return await searching.search(self._launcher(), pattern, where)
 
     async def write(self, path: str, content: str) -> str:
@@ -64,7 +64,7 @@ class WorkspaceTools:
             if file.exists() and file.read_bytes() == encoding.encode(after):
                 return f"Nothing changed: {path} already held exactly this."
             file.parent.mkdir(parents=True, exist_ok=True)
-            save(file, encoding.encode(after))
+            write_atomically(file, encoding.encode(after))
         warning = ""
         if lost := printable(editing.lost_lines(before, after)):
             warning = (
@@ -78,7 +78,7 @@ class WorkspaceTools:
         with self._opened(path, to_change=True) as file:
             before, encoding = _load(path, file)
             after = editing.replace_once(before, old, new)
-            save(file, encoding.encode(after))
+            write_atomically(file, encoding.encode(after))
         now = printable(editing.changed_part(before, after))
         return f"Edited {path}. It now reads, {now}\n{await self._advice(file, before, after)}"
 
@@ -99,7 +99,7 @@ class WorkspaceTools:
         return done.output or "[no output]"
 
     async def _advice(self, file: Path, before: str, after: str) -> str:
-        path = str(file.relative_to(self._launcher().cell.worktree))
+        path = str(file.relative_to(self._launcher().spec.worktree))
         if error := syntax.newly_broken(path, printable(before), printable(after)):
             return f"Now its syntax is broken: {error}\nMend that next."
         if self._is_kept and not await self._is_kept(path):
@@ -109,7 +109,7 @@ class WorkspaceTools:
     @contextmanager
     def _opened(self, path: str, *, to_change: bool = False) -> Iterator[Path]:
         try:
-            yield locate(self._launcher().cell, path, to_change=to_change)
+            yield locate(self._launcher().spec, path, to_change=to_change)
         except OSError as error:
             raise ToolFailure(f"{path}: {error.strerror}. Check the path with read.") from error
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from board.errors import InvalidInput
 from mcp_servers.redaction import Redactor
 from mcp_servers.sandbox import toolchains
-from mcp_servers.sandbox.cell import Cell
-from mcp_servers.sandbox.choice import best_sandbox
 from mcp_servers.sandbox.environment import scrubbed
 from mcp_servers.sandbox.launcher import Launcher
+from mcp_servers.sandbox.selection import best_sandbox
+from mcp_servers.sandbox.spec import SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
 from mcp_servers.text import DEFAULT_ROOM
 from mcp_servers.workspace.server import WorkspaceTools
@@ -22,9 +22,9 @@ async def serve(folder: Path, *, sandboxed: bool) -> None:
     sandbox = best_sandbox(folder) if sandboxed else Unconfined()
     env = scrubbed(os.environ, Redactor())
     with tempfile.TemporaryDirectory(prefix="fleet-") as private:
-        cell = Cell(folder, folder, Path(private).resolve(), env, toolchains.readable(env))
-        cell.temp.mkdir()
-        cell.home.mkdir()
+        spec = SandboxSpec(folder, folder, Path(private).resolve(), env, toolchains.readable(env))
+        spec.temp.mkdir()
+        spec.home.mkdir()
         await (
-            WorkspaceTools(lambda: Launcher(sandbox, cell), DEFAULT_ROOM).server().run_stdio_async()
+            WorkspaceTools(lambda: Launcher(sandbox, spec), DEFAULT_ROOM).server().run_stdio_async()
         )

@@ -8,7 +8,7 @@ from board.usage import Usage
 
 
 @dataclass(slots=True)
-class Seat:
+class Reservation:
     """One conversation's claim on a server."""
 
     key: str
@@ -28,18 +28,20 @@ class Seat:
 
 
 class Budget(Protocol):
-    def admits(self, seats: Collection[Seat]) -> bool:
+    def admits(self, seats: Collection[Reservation]) -> bool:
         """Whether all of these are likely to fit until they end."""
 
-    def holds(self, seats: Collection[Seat]) -> bool:
+    def holds(self, seats: Collection[Reservation]) -> bool:
         """Whether they fit for one more turn."""
 
-    def observe(self, seat: Seat, seats: Collection[Seat], usage: Usage, seconds: float) -> None:
+    def observe(
+        self, seat: Reservation, seats: Collection[Reservation], usage: Usage, seconds: float
+    ) -> None:
         """`seat` has had a reply, and is still as it was when it asked."""
 
-    def ended(self, seat: Seat) -> None: ...
+    def ended(self, seat: Reservation) -> None: ...
 
-    def throttled(self, seats: Collection[Seat]) -> None:
+    def throttled(self, seats: Collection[Reservation]) -> None:
         """The server has answered 429."""
 
 
@@ -47,18 +49,20 @@ class Budget(Protocol):
 class Fixed:
     """With a number for `jobs`, the user has decided."""
 
-    def admits(self, seats: Collection[Seat]) -> bool:
+    def admits(self, seats: Collection[Reservation]) -> bool:
         return True
 
     holds = admits
 
-    def observe(self, seat: Seat, seats: Collection[Seat], usage: Usage, seconds: float) -> None:
+    def observe(
+        self, seat: Reservation, seats: Collection[Reservation], usage: Usage, seconds: float
+    ) -> None:
         pass
 
-    def ended(self, seat: Seat) -> None:
+    def ended(self, seat: Reservation) -> None:
         pass
 
-    def throttled(self, seats: Collection[Seat]) -> None:
+    def throttled(self, seats: Collection[Reservation]) -> None:
         pass
 
 
@@ -86,7 +90,7 @@ class CacheBudget:
     def of(cls, capacity: int, block: int, window: int | None) -> Self:
         return cls(capacity, block, min((window or _FIRST_GUESS * 5) / 5, _FIRST_GUESS))
 
-    def admits(self, seats: Collection[Seat]) -> bool:
+    def admits(self, seats: Collection[Reservation]) -> bool:
         # All grow alike, and each leaves at the typical size: the peak comes as one is about to.
         sizes = sorted((seat.own for seat in seats), reverse=True)
         rest, peak = sum(sizes), 0.0
@@ -96,10 +100,12 @@ class CacheBudget:
             rest -= size
         return peak <= self._room(seats)
 
-    def holds(self, seats: Collection[Seat]) -> bool:
+    def holds(self, seats: Collection[Reservation]) -> bool:
         return sum(seat.own + self.growth + self.block for seat in seats) <= self._room(seats)
 
-    def observe(self, seat: Seat, seats: Collection[Seat], usage: Usage, seconds: float) -> None:
+    def observe(
+        self, seat: Reservation, seats: Collection[Reservation], usage: Usage, seconds: float
+    ) -> None:
         if not seat.expected or usage.prompt_tokens is None:
             return
         self.growth += _SMOOTHING * (max(usage.prompt_tokens - seat.expected, 0) - self.growth)
@@ -108,18 +114,18 @@ class CacheBudget:
         else:
             self.share = min(self.share + _REGROW, 1)
 
-    def ended(self, seat: Seat) -> None:
+    def ended(self, seat: Reservation) -> None:
         self.typical += _SMOOTHING * (seat.own - self.typical)
 
-    def throttled(self, seats: Collection[Seat]) -> None:
+    def throttled(self, seats: Collection[Reservation]) -> None:
         used = (_prefixes(seats) + sum(seat.own + self.growth for seat in seats)) / self.capacity
         self.share = max(min(self.share, used) * _SHRINK, _LEAST_SHARE)
 
-    def _room(self, seats: Collection[Seat]) -> float:
+    def _room(self, seats: Collection[Reservation]) -> float:
         return self.capacity * self.share - _prefixes(seats)
 
 
-def _prefixes(seats: Collection[Seat]) -> int:
+def _prefixes(seats: Collection[Reservation]) -> int:
     return sum({seat.prefix: seat.shared for seat in seats}.values())
 
 
@@ -138,12 +144,14 @@ class LatencyBudget:
     _best: float = float("inf")
     _just_throttled: bool = False
 
-    def admits(self, seats: Collection[Seat]) -> bool:
+    def admits(self, seats: Collection[Reservation]) -> bool:
         return len(seats) <= self.agents
 
     holds = admits
 
-    def observe(self, seat: Seat, seats: Collection[Seat], usage: Usage, seconds: float) -> None:
+    def observe(
+        self, seat: Reservation, seats: Collection[Reservation], usage: Usage, seconds: float
+    ) -> None:
         cached = seat.expected if usage.cached_tokens is None else usage.cached_tokens
         read = max((usage.prompt_tokens or 0) - cached, 0)
         work = (usage.completion_tokens or 0) + read / _PROMPT_TOKENS_PER_TOKEN
@@ -159,10 +167,10 @@ class LatencyBudget:
         elif len(seats) + 1 > self.agents:
             self.agents += 1
 
-    def ended(self, seat: Seat) -> None:
+    def ended(self, seat: Reservation) -> None:
         pass
 
-    def throttled(self, seats: Collection[Seat]) -> None:
+    def throttled(self, seats: Collection[Reservation]) -> None:
         if not self._just_throttled:  # requests that were sent together are refused together
             self.agents = max(min(self.agents, len(seats)) / 2, 1)
             self._paces, self._just_throttled = [], True

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from board.usage import Usage
-from subagents.admission.budgets import Seat
+from subagents.admission.budgets import Reservation
 from subagents.admission.ledger import Ledger
 from subagents.clock import waiting
 from subagents.messages import Prefix, Request
 
 
 @dataclass
-class Gate:
+class AdmissionGate:
     ledger: Ledger
     # Called whenever there may be room for a card that was turned away.
     on_room: Callable[[], None]
@@ -25,16 +25,16 @@ class Gate:
         return len(self.ledger.seated) + len(self.ledger.waiting)
 
     def book(self, key: str, prefix: Prefix, urgency: int) -> bool:
-        seat = Seat(key, prefix.digest, prefix.tokens, urgency=urgency)
+        seat = Reservation(key, prefix.digest, prefix.tokens, urgency=urgency)
         booked = self.ledger.book(seat, now := time.monotonic())
         # A timer that is due has yet to seat those who wait.
         if not self.ledger.waiting:
             self._watch_the_idle(now)
         return booked
 
-    async def enter(self, request: Request) -> Seat:
+    async def enter(self, request: Request) -> Reservation:
         key, prefix = request.conversation, request.prefix
-        seat = self.ledger.find(key) or Seat(key, "", 0)
+        seat = self.ledger.find(key) or Reservation(key, "", 0)
         seat.prefix, seat.shared, seat.urgency = prefix.digest, prefix.tokens, request.urgency
         seat.own = max(request.estimated_tokens - prefix.tokens, 0)
         # A helper's parent waits for it, so it counts as under way, as a resumed card does.
@@ -48,7 +48,7 @@ class Gate:
             await admitted.wait()
         return seat
 
-    def replied(self, seat: Seat, usage: Usage, seconds: float) -> None:
+    def replied(self, seat: Reservation, usage: Usage, seconds: float) -> None:
         self.ledger.replied(seat, usage, seconds, time.monotonic())
         self._settle()
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from board.usage import Usage
-from subagents.admission.budgets import Budget, Seat
+from subagents.admission.budgets import Budget, Reservation
 
 # An agent's place is kept for it through a command of up to this long. It is about the time that a
 # server takes to fill its cache, which is when keeping a place has cost as much as refilling it.
@@ -11,27 +11,27 @@ KEPT_SECONDS = 10.0
 # While the server has little else to do, refilling costs little, so the wait shrinks towards this.
 LEAST_KEPT_SECONDS = 1.0
 # With this many in long commands, it is their machine that is the limit.
-_MOST_AWAY = 16
+_MAX_AWAY = 16
 
 
 @dataclass
 class Ledger:
     budget: Budget
-    seated: dict[str, Seat] = field(default_factory=dict)
-    waiting: dict[str, Seat] = field(default_factory=dict)
-    away: dict[str, Seat] = field(default_factory=dict)
+    seated: dict[str, Reservation] = field(default_factory=dict)
+    waiting: dict[str, Reservation] = field(default_factory=dict)
+    away: dict[str, Reservation] = field(default_factory=dict)
 
-    def find(self, key: str) -> Seat | None:
+    def find(self, key: str) -> Reservation | None:
         return self.seated.get(key) or self.waiting.get(key) or self.away.get(key)
 
-    def book(self, seat: Seat, now: float) -> bool:
+    def book(self, seat: Reservation, now: float) -> bool:
         """A place for a card that has yet to start. Those under way go before it."""
-        if self.waiting or len(self.away) >= _MOST_AWAY or not self._make_room(seat, now):
+        if self.waiting or len(self.away) >= _MAX_AWAY or not self._make_room(seat, now):
             return False
         self.seated[seat.key] = seat
         return True
 
-    def ask(self, seat: Seat) -> None:
+    def ask(self, seat: Reservation) -> None:
         """It wants its next turn. If it is not seated after this, it has to wait."""
         seat.idle_since, seat.has_asked = None, True
         self.away.pop(seat.key, None)
@@ -49,7 +49,7 @@ class Ledger:
                 return
             self.seated[seat.key] = self.waiting.pop(seat.key)
 
-    def replied(self, seat: Seat, usage: Usage, seconds: float, now: float) -> None:
+    def replied(self, seat: Reservation, usage: Usage, seconds: float, now: float) -> None:
         self.budget.observe(seat, self.seated.values(), usage, seconds)
         seat.own = max(usage.total - seat.shared, 0) if usage.total else seat.own
         seat.expected, seat.underway, seat.idle_since = usage.prompt_tokens or 0, True, now
@@ -70,7 +70,7 @@ class Ledger:
         due = (since + self._kept_seconds() for since in idle)
         return min((time for time in due if time > now), default=None)
 
-    def _make_room(self, seat: Seat, now: float) -> bool:
+    def _make_room(self, seat: Reservation, now: float) -> bool:
         """A place is taken from an idle agent only for one who needs it. Someone always runs."""
         seats, kept = list(self.seated.values()), self._kept_seconds()
         overdue = [s for s in seats if s.idle_since is not None and s.idle_since + kept <= now]
@@ -85,7 +85,7 @@ class Ledger:
                 return True
         return False
 
-    def _must_pause(self, seat: Seat) -> bool:
+    def _must_pause(self, seat: Reservation) -> bool:
         """Where not all fit, the smallest pause: theirs are the least tokens to compute again."""
         larger = [s for s in self.seated.values() if (s.own, s.key) >= (seat.own, seat.key)]
         return len(larger) > 1 and not self.budget.holds(larger)

@@ -11,14 +11,14 @@ from typing import Any, Self
 import httpx
 from httpx_sse import EventSource, SSEError
 
-from board.errors import Unprepared
+from board.errors import EnvironmentProblem
 from subagents.clock import waiting
 from subagents.inference import wire
 from subagents.inference.endpoint import Endpoint
 from subagents.inference.probe import Probe, key_refused
 from subagents.inference.stream import StreamedReply
 from subagents.messages import Reply, Request
-from subagents.model import Draft, RequestRejected, WindowFull
+from subagents.model import LiveOutput, RequestRejected, WindowFull
 
 # A request may sit in the server's queue, and then in prefill, long before its first token.
 TIMEOUT = httpx.Timeout(10, read=1800, write=120, pool=None)
@@ -31,7 +31,7 @@ _NO_TOOLS = re.compile(r"--enable-auto-tool-choice|--jinja|not support tool|supp
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-class Passing(Exception):
+class TransientError(Exception):
     """A failure that may be gone at the next try."""
 
     def __init__(self, why: str, status: int | None = None, retry_after: float = 0) -> None:
@@ -72,11 +72,11 @@ class Client:
             self.endpoint = await Probe(self.http, self.endpoint).run()
             self.probed = True
 
-    async def complete(self, request: Request, draft: Draft) -> Reply:
+    async def complete(self, request: Request, live_output: LiveOutput) -> Reply:
         endpoint = self.endpoint
         while True:
             try:
-                reply = await self._within_the_window(wire.body(endpoint, request), draft)
+                reply = await self._within_the_window(wire.body(endpoint, request), live_output)
             except _Refusal as refusal:
                 named = {part for part in wire.OPTIONAL if part in str(refusal)}
                 if named <= endpoint.refused:
@@ -88,33 +88,35 @@ class Client:
                 self.endpoint = replace(self.endpoint, refused=refused)
                 return reply
 
-    async def _within_the_window(self, body: dict[str, Any], draft: Draft) -> Reply:
+    async def _within_the_window(self, body: dict[str, Any], live_output: LiveOutput) -> Reply:
         try:
-            return await self._stream(body, draft)
+            return await self._stream(body, live_output)
         except WindowFull:
             # The prompt's size was an estimate. Left to itself, the server gives what room is left.
             unbounded = {name: value for name, value in body.items() if not name.startswith("max_")}
-            return await self._stream(unbounded, draft)
+            return await self._stream(unbounded, live_output)
 
-    async def _stream(self, body: dict[str, Any], draft: Draft) -> Reply:
+    async def _stream(self, body: dict[str, Any], live_output: LiveOutput) -> Reply:
         url = f"{self.endpoint.base_url}/chat/completions"
         try:
             with ExitStack() as in_line:
                 in_line.enter_context(waiting())  # until the first chunk, the server may be stuck
                 async with self.http.stream("POST", url, json=body) as response:
                     if response.is_success:
-                        return await self._gather(response, draft, in_line.close)
+                        return await self._gather(response, live_output, in_line.close)
                     await response.aread()
         except (SSEError, ValueError, TypeError, AttributeError) as error:
-            raise Passing(f"its reply is not a stream of chat chunks: {error}", 200) from error
+            raise TransientError(
+                f"its reply is not a stream of chat chunks: {error}", 200
+            ) from error
         except httpx.RequestError as error:
-            raise Passing(str(error) or type(error).__name__) from error
+            raise TransientError(str(error) or type(error).__name__) from error
         raise self._failure(response.status_code, response.text, _retry_after(response))
 
     async def _gather(
-        self, response: httpx.Response, draft: Draft, on_chunk: Callable[[], None]
+        self, response: httpx.Response, live_output: LiveOutput, on_chunk: Callable[[], None]
     ) -> Reply:
-        draft.clear()
+        live_output.clear()
         reply, ended = StreamedReply(), False
         async for event in EventSource(response).aiter_sse():
             on_chunk()
@@ -124,9 +126,9 @@ class Client:
                 if error := chunk.get("error"):
                     code = error.get("code") if isinstance(error, dict) else None
                     raise self._failure(code if isinstance(code, int) else 500, event.data)
-                draft.add(reply.add(chunk))
+                live_output.add(reply.add(chunk))
         if not (ended or reply.finish_reason) or reply.finish_reason in ("abort", "error"):
-            raise Passing("its reply broke off")
+            raise TransientError("its reply broke off")
         return reply.whole(self.endpoint)
 
     def _failure(self, status: int, text: str, retry_after: float = 0) -> Exception:
@@ -138,13 +140,15 @@ class Client:
                 f"Shorten the card, or raise the window. {endpoint.kind.window_fix}"
             )
         if _NO_TOOLS.search(text):
-            return Unprepared(cannot, endpoint.kind.tools_fix)
+            return EnvironmentProblem(cannot, endpoint.kind.tools_fix)
         if status in (408, 429) or status >= 500:
-            return Passing(said, status, retry_after)
+            return TransientError(said, status, retry_after)
         if status in (401, 403):
             return key_refused(endpoint, status)
         if status in (402, 404, 405) or status < 400:
-            return Unprepared(cannot, "Check the base URL, the model's name and your account.")
+            return EnvironmentProblem(
+                cannot, "Check the base URL, the model's name and your account."
+            )
         return _Refusal(f"The model server refused the request ({said}).")
 
 

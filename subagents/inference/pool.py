@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 from board.errors import Outage
 from subagents.clock import waiting
-from subagents.inference.probe import Absent
-from subagents.inference.replica import Choked, Down, Notify, Replica
+from subagents.inference.probe import ServerUnreachable
+from subagents.inference.replica import Notify, Replica, RequestSpecificFailure, ServerDown
 from subagents.messages import Prefix, Reply, Request
-from subagents.model import Draft, RequestRejected
+from subagents.model import LiveOutput, RequestRejected
 
 _CHOKES_TO_BLAME = 2
 _LOOK_AGAIN_SECONDS = 1
@@ -45,12 +45,12 @@ class Pool:
 
     async def connect(self) -> None:
         """One server is enough to start on. The others are tried again as the run goes on."""
-        absent: dict[Replica, Absent] = {}
+        absent: dict[Replica, ServerUnreachable] = {}
         for tier in self.tiers:
             for replica in tier:
                 try:
                     await replica.probe()
-                except Absent as absence:
+                except ServerUnreachable as absence:
                     absent[replica] = absence
             if not absent.keys() >= set(tier):
                 break
@@ -73,7 +73,7 @@ class Pool:
         if home := self._homes.pop(key, None):
             home.gate.leave(key, ended=ended)
 
-    async def complete(self, request: Request, draft: Draft) -> Reply:
+    async def complete(self, request: Request, live_output: LiveOutput) -> Reply:
         chokes: Counter[Replica] = Counter()
         key = request.conversation
         while True:
@@ -83,14 +83,14 @@ class Pool:
                     self.release(key, ended=False)
                     self._homes[key] = replica
                 try:
-                    reply = await replica.complete(request, draft)
-                except Choked as choke:
+                    reply = await replica.complete(request, live_output)
+                except RequestSpecificFailure as choke:
                     chokes[replica] += 1
                     if chokes[replica] >= _CHOKES_TO_BLAME:
                         raise RequestRejected(
                             f"The model server fails on this card's request alone ({choke})."
                         ) from None
-                except Down:
+                except ServerDown:
                     continue
                 else:
                     self._out_since = None

@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from board.errors import Unprepared, did_you_mean
+from board.errors import EnvironmentProblem, did_you_mean
 from subagents.inference import servers
 from subagents.inference.endpoint import Endpoint
 from subagents.inference.servers import Kind
@@ -23,12 +23,12 @@ HOW_TO_GET_A_SERVER = (
 )
 
 
-class Absent(Unprepared):
+class ServerUnreachable(EnvironmentProblem):
     """No server answers, for now."""
 
 
-def key_refused(endpoint: Endpoint, status: int) -> Unprepared:
-    return Unprepared(
+def key_refused(endpoint: Endpoint, status: int) -> EnvironmentProblem:
+    return EnvironmentProblem(
         f"The model server at {endpoint.base_url} refused the API key (HTTP {status}).",
         "Set FLEET_API_KEY, or name the key's variable with api_key_env in fleet.toml.",
     )
@@ -60,7 +60,7 @@ class Probe:
         endpoint = self.endpoint
         listed = await self._models(endpoint.base_url)
         if listed is None and await self._models(f"{endpoint.base_url}/v1"):
-            raise Unprepared(
+            raise EnvironmentProblem(
                 f"The model server's API is not at {endpoint.base_url}.",
                 f"Use {endpoint.base_url}/v1 as the base URL.",
             )
@@ -70,7 +70,7 @@ class Probe:
         window = min(filter(None, [endpoint.window, served]), default=None)
         # A user who sets `context` that low has accepted it.
         if window and window < SMALLEST_WINDOW and window != endpoint.window:
-            raise Unprepared(
+            raise EnvironmentProblem(
                 f"{name} is served with a window of {window:,} tokens, and an agent needs "
                 f"{SMALLEST_WINDOW:,} or more to work in.",
                 kind.window_fix,
@@ -115,13 +115,13 @@ class Probe:
             return next(iter(listed))
         if name is None:
             found = f"several models: {offer}" if listed else "no model"
-            raise Unprepared(
+            raise EnvironmentProblem(
                 f"The server at {url} lists {found}.",
                 "Name one: set FLEET_MODEL, or model under [models.default] in fleet.toml.",
             )
         # Other servers take aliases that they do not list.
         if name not in listed and kind is servers.VLLM:
-            raise Unprepared(
+            raise EnvironmentProblem(
                 f"The server at {url} does not serve {name!r}.",
                 f"{did_you_mean(name, listed)}It serves: {offer}.",
             )
@@ -171,6 +171,6 @@ class Probe:
         except (httpx.HTTPError, ValueError, TypeError):
             return {}
 
-    def _absent(self, why: str) -> Absent:
+    def _absent(self, why: str) -> ServerUnreachable:
         url = self.endpoint.base_url
-        return Absent(f"No model server answers at {url} ({why}).", HOW_TO_GET_A_SERVER)
+        return ServerUnreachable(f"No model server answers at {url} ({why}).", HOW_TO_GET_A_SERVER)

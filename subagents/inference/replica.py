@@ -8,13 +8,13 @@ from dataclasses import replace
 
 from board.usage import Usage
 from subagents.admission.budgets import CacheBudget, Fixed, LatencyBudget
-from subagents.admission.gate import Gate
+from subagents.admission.gate import AdmissionGate
 from subagents.admission.ledger import Ledger
 from subagents.clock import waiting
-from subagents.inference.client import Client, Passing
-from subagents.inference.probe import Absent
+from subagents.inference.client import Client, TransientError
+from subagents.inference.probe import ServerUnreachable
 from subagents.messages import Reply, Request, Source
-from subagents.model import Draft
+from subagents.model import LiveOutput
 
 BACKOFF_SECONDS = (0.5, 1.0, 2.0, 4.0)
 REST_SECONDS = 10.0
@@ -24,11 +24,11 @@ _LONGEST_PAUSE = 60
 Notify = Callable[[str], Awaitable[None]]
 
 
-class Down(Exception):
+class ServerDown(Exception):
     """The server has failed more than a retry can mend."""
 
 
-class Choked(Down):
+class RequestSpecificFailure(ServerDown):
     """It fails on this request, and answers others."""
 
 
@@ -38,7 +38,7 @@ class Replica:
     ) -> None:
         self.client = client
         self.url = client.endpoint.base_url
-        self.gate = Gate(Ledger(LatencyBudget() if admitting else Fixed()), on_room)
+        self.gate = AdmissionGate(Ledger(LatencyBudget() if admitting else Fixed()), on_room)
         # Why it counts as down.
         self.trouble: str | None = None
         # Until then, no request goes to it.
@@ -57,12 +57,12 @@ class Replica:
         if found.capacity and isinstance(ledger.budget, LatencyBudget):
             ledger.budget = CacheBudget.of(found.capacity, found.block, found.window)
 
-    async def complete(self, request: Request, draft: Draft) -> Reply:
+    async def complete(self, request: Request, live_output: LiveOutput) -> Reply:
         if not request.conversation:
-            return (await self._insist(request, draft))[0]
+            return (await self._insist(request, live_output))[0]
         try:
             seat = await self.gate.enter(request)
-            reply, seconds = await self._insist(request, draft)
+            reply, seconds = await self._insist(request, live_output)
         except BaseException:
             self.gate.leave(request.conversation)
             raise
@@ -78,9 +78,9 @@ class Replica:
         if was_up:
             await self._notify(f"The model server at {self.url} is failing ({why}).")
 
-    async def _insist(self, request: Request, draft: Draft) -> tuple[Reply, float]:
+    async def _insist(self, request: Request, live_output: LiveOutput) -> tuple[Reply, float]:
         if self.is_resting:
-            raise Down
+            raise ServerDown
         pauses = iter(() if self.trouble else BACKOFF_SECONDS)
         if self.trouble:
             self._rest()  # one request finds out for all
@@ -88,28 +88,28 @@ class Replica:
         while True:
             try:
                 began = time.monotonic()
-                return await self._try(request, draft), time.monotonic() - began
-            except Passing as failure:
+                return await self._try(request, live_output), time.monotonic() - began
+            except TransientError as failure:
                 if failure.status == 429:
                     self.gate.throttled()
                 pause = next(pauses, None)
                 if pause is None or failure.retry_after > _LONGEST_PAUSE:
                     if failure.status == 500 and answered not in (None, self._answered):
-                        raise Choked(str(failure)) from failure
+                        raise RequestSpecificFailure(str(failure)) from failure
                     await self.went_down(str(failure), failure.retry_after)
-                    raise Down from failure
+                    raise ServerDown from failure
                 answered = self._answered if answered is None else answered
                 with waiting():
                     await asyncio.sleep(max(pause * random.uniform(0.8, 1.2), failure.retry_after))
 
-    async def _try(self, request: Request, draft: Draft) -> Reply:
+    async def _try(self, request: Request, live_output: LiveOutput) -> Reply:
         try:
             await self.probe()
-        except Absent as absence:
-            raise Passing(absence.cause) from absence
+        except ServerUnreachable as absence:
+            raise TransientError(absence.cause) from absence
         digest = request.prefix.digest
         source = Source(self.url, self.client.endpoint.block, digest in self._prefixes)
-        reply = await self.client.complete(request, draft)
+        reply = await self.client.complete(request, live_output)
         self._prefixes.add(digest)
         self._answered += 1
         was_down, self.trouble, self.rests_until = self.trouble, None, 0

@@ -9,7 +9,7 @@ import pytest
 from fleet.briefing import outline
 from fleet.briefing.repo_map import repo_map
 from fleet.briefing.symbols import Symbols, symbols_in
-from mcp_servers.hidden import Sieve
+from mcp_servers.hidden_characters import HiddenCharacterFilter
 from mcp_servers.languages import language_of
 from mcp_servers.text import estimate_tokens
 from tests.support.scripted_server import Step, bash, call, finish, in_order, write
@@ -122,9 +122,9 @@ def test_skills_are_named_in_the_prefix_and_loaded_on_demand(project, tmp_path):
     assert "bare/SKILL.md is left out" in project.fleet("run")
     listed = "- migrate: Use when: a table changes\n- mine: My own\n- pdf: Reads PDFs"
     assert listed in system_of(project) and "Step one" not in system_of(project)
-    text, more, outside, unknown, _ = project.server.results("a")
+    text, more, external, unknown, _ = project.server.results("a")
     assert text.startswith("Step one.") and "migrate/notes/more.md" in text
-    assert more == "Step two." and "no such file" in outside and "Did you mean 'pdf'" in unknown
+    assert more == "Step two." and "no such file" in external and "Did you mean 'pdf'" in unknown
     assert (
         estimate_tokens(json.dumps([project.server.requests[0]["tools"], system_of(project)]))
         < 1500
@@ -142,7 +142,7 @@ def test_hidden_characters_are_taken_out_and_the_user_is_told(project):
 
 
 def test_emoji_and_persian_keep_their_joiners():
-    sieve, text = Sieve(), "⚠\ufe0f 👩\u200d💻 می\u200cشود"
+    sieve, text = HiddenCharacterFilter(), "⚠\ufe0f 👩\u200d💻 می\u200cشود"
     assert sieve.value({"a": [text]}, "x") == {"a": [text]} and not sieve.notices
     assert sieve.value({"a": ["a\u200db é\u200d\u200c"]}, "x") == {"a": ["ab é"]}
 

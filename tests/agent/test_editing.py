@@ -7,8 +7,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from mcp_servers.builtin import ToolFailure
-from mcp_servers.sandbox.cell import Cell
 from mcp_servers.sandbox.launcher import Launcher
+from mcp_servers.sandbox.spec import SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
 from mcp_servers.workspace.editing import replace_once, rewrite
 from mcp_servers.workspace.encoding import Encoding
@@ -25,7 +25,7 @@ files = st.lists(st.tuples(words, ends), min_size=1, max_size=8).map(
 
 @pytest.fixture
 def tools(tmp_path):
-    cell = Cell(tmp_path, tmp_path, tmp_path, {})
+    cell = SandboxSpec(tmp_path, tmp_path, tmp_path, {})
     return WorkspaceTools(lambda: Launcher(Unconfined(), cell), 2000)
 
 

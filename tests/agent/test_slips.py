@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from subagents import ruts
+from subagents import loop_detection
 from tests.support.scripted_server import Step, bash, call, finish, in_order, write
 
 
@@ -53,7 +53,7 @@ def test_a_stuck_agent_gets_one_nudge_and_is_then_stopped(project, steps):
     project.add("a", steps=steps)
     project.fleet("run", code=1)
     assert "stuck" in project.card("a")["reason"] and len(project.server.requests) <= 25
-    assert sum(ruts.NUDGE in result for result in project.server.results("a")) == 1
+    assert sum(loop_detection.NUDGE in result for result in project.server.results("a")) == 1
 
 
 def test_a_nudge_that_helps_and_a_retry_let_the_card_go_on(project):
@@ -67,7 +67,9 @@ def test_a_nudge_that_helps_and_a_retry_let_the_card_go_on(project):
 
 def test_new_edits_between_one_failing_test_are_no_rut():
     turns = [turn for n in range(30) for turn in (f"edit {n}", "the test fails")]
-    assert {ruts.judge(turns[:n]) for n in range(len(turns))} == {ruts.Verdict.GO_ON}
+    assert {loop_detection.judge(turns[:n]) for n in range(len(turns))} == {
+        loop_detection.Verdict.GO_ON
+    }
 
 
 def test_a_repeated_turn_loosens_a_temperature_of_zero_for_the_next(project):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from board import ids
 from board.cards import Spec, State
-from board.errors import InvalidInput, Refused, Unprepared
+from board.errors import EnvironmentProblem, InvalidInput, Refused
 from board.events import EventType
 from board.store import Claim, Store, Superseded, schema
 from board.store.watching import listening, watching_others
@@ -64,8 +64,8 @@ async def test_letter_case_does_not_tell_ids_apart(store):
 @settings(derandomize=True, max_examples=40, deadline=None, database=None)
 @given(st.text())
 def test_any_title_gives_a_free_id_that_git_accepts(title):
-    first = ids.Namer([]).name(title)
-    second = ids.Namer([first.upper()]).name(title)
+    first = ids.IdAllocator([]).name(title)
+    second = ids.IdAllocator([first.upper()]).name(title)
     assert first != second
     ids.check_id(second)
     subprocess.run(["git", "check-ref-format", f"refs/heads/{first}"], check=True)
@@ -132,7 +132,7 @@ async def test_a_board_from_a_newer_fleet_is_refused_and_left_alone(tmp_path):
     with closing(sqlite3.connect(tmp_path / "board.db")) as db:
         db.execute("PRAGMA user_version = 999")
     before = (tmp_path / "board.db").read_bytes()
-    with pytest.raises(Unprepared, match="newer fleet"):
+    with pytest.raises(EnvironmentProblem, match="newer fleet"):
         async with Store.open(tmp_path):
             pass
     assert (tmp_path / "board.db").read_bytes() == before
@@ -141,7 +141,7 @@ async def test_a_board_from_a_newer_fleet_is_refused_and_left_alone(tmp_path):
 @pytest.mark.parametrize("junk", [b"not a database" * 500, b""], ids=["junk", "empty"])
 async def test_a_damaged_board_is_set_aside_whole(tmp_path, junk):
     (tmp_path / "board.db").write_bytes(junk)
-    with pytest.raises(Unprepared, match="set aside"):
+    with pytest.raises(EnvironmentProblem, match="set aside"):
         async with Store.open(tmp_path):
             pass
     assert [kept.read_bytes() for kept in tmp_path.glob("damaged-*/board.db")] == [junk]

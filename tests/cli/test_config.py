@@ -5,8 +5,8 @@ import pytest
 
 from board.errors import InvalidInput
 from fleet.config import variables
+from fleet.config.error_messages import all_keys
 from fleet.config.loading import load
-from fleet.config.mistakes import all_keys
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from board.events import Event, EventType
-from fleet.stats.phases import stretches
+from fleet.reports.phases import stretches
 from tests.support.scripted_server import Step, bash, call, finish, in_order, write
 
 SECRET = "ghp_" + "a1" * 18

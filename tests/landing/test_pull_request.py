@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from fleet.git.forge import compare_link
+from fleet.delivery.forge import compare_link
 from tests.support.project import INTEGRATION, Scratch
 from tests.support.scripted_server import bash, finish, write
 

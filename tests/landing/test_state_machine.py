@@ -29,11 +29,11 @@ from board.ordering import mergeable, startable
 from board.store import Claim, Superseded
 from fleet.api import Fleet, delivering
 from fleet.api.engine import engine_for
+from fleet.attempt.branch import prepare_branch
 from fleet.git.card_branch import CardBranch
-from fleet.runner.branching import prepare_branch
-from fleet.runner.queue import MergeQueue
+from fleet.merge.base_sync import BaseSync
+from fleet.merge.queue import MergeQueue
 from fleet.runner.recovery import recover
-from fleet.runner.sync import Sync
 from tests.support.project import INTEGRATION, Scratch
 
 CONFIG = 'verify = "test ! -e poison"\nlimits.attempts = 1\npermissions.sandbox = "off"'
@@ -89,7 +89,7 @@ class Fleetwork(RuleBasedStateMachine):
         self.engine = self.do(
             self.stack.enter_async_context(engine_for(self.fleet, self.fleet.config()))
         )
-        self.do(self.do(Sync.plan(self.engine)).apply())
+        self.do(self.do(BaseSync.plan(self.engine)).apply())
         self.dispatch()
 
     @rule(parents=st.lists(picks, max_size=2))

@@ -14,7 +14,7 @@ from board.plans.document import MAX_CARDS
 from board.plans.matching import match
 from board.plans.reading import read_plan
 from fleet.config.json_schemas import schema_of
-from fleet.files import decode
+from fleet.text_files import decode
 
 ROOT = Path(__file__).parents[2]
 SAME_PLAN = {

@@ -150,13 +150,13 @@ def test_with_no_sandbox_an_agents_git_still_leaves_the_repository_alone(project
 
 
 def test_the_file_tools_stay_inside_even_with_no_sandbox(project, tmp_path):
-    (outside := tmp_path / "outside").mkdir()
-    (outside / "secret").write_text("hidden")
+    (external := tmp_path / "outside").mkdir()
+    (external / "secret").write_text("hidden")
     project.configure('permissions.sandbox = "off"')
     links = bash(
-        f"ln -s '{outside}' out; ln -s '{outside}/new' dangling; ln -s .git meta; mkfifo pipe"
+        f"ln -s '{external}' out; ln -s '{external}/new' dangling; ln -s .git meta; mkfifo pipe"
     )
-    paths = ["../x", str(outside / "secret"), "out/secret", "out/../outside/secret", "dangling"]
+    paths = ["../x", str(external / "secret"), "out/secret", "out/../outside/secret", "dangling"]
     paths += [".git", "sub/.GIT/config", "meta", "a\0b"]
     tools = [
         ("read", {}),
@@ -173,7 +173,7 @@ def test_the_file_tools_stay_inside_even_with_no_sandbox(project, tmp_path):
     _, *refused, searched = project.events("a", "tool_result")
     assert len(refused) == len(tries) and all(result["error"] for result in refused)
     assert searched["text"] == "No line matches."
-    assert [(file.name, file.read_text()) for file in outside.iterdir()] == [("secret", "hidden")]
+    assert [(file.name, file.read_text()) for file in external.iterdir()] == [("secret", "hidden")]
 
 
 @pytest.mark.parametrize(

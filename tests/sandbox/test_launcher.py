@@ -5,31 +5,33 @@ import pytest
 
 from mcp_servers.sandbox import toolchains
 from mcp_servers.sandbox.bubblewrap import Bubblewrap
-from mcp_servers.sandbox.cell import Cell
 from mcp_servers.sandbox.fallbacks import Landlock, Seatbelt
 from mcp_servers.sandbox.launcher import KEPT_BYTES, Launcher
+from mcp_servers.sandbox.spec import SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
 from tests.support.project import assert_none_left
 
 
 @pytest.fixture
-def cell(tmp_path):
+def spec(tmp_path):
     for name in ("tree", "checkout", "tmp", "home"):
         (tmp_path / name).mkdir()
     env = {"PATH": os.defpath}
-    return Cell(tmp_path / "tree", tmp_path / "checkout", tmp_path, env, toolchains.readable(env))
+    return SandboxSpec(
+        tmp_path / "tree", tmp_path / "checkout", tmp_path, env, toolchains.readable(env)
+    )
 
 
 @pytest.fixture(params=["bubblewrap", "Landlock", "off"])
-def launcher(request, cell):
+def launcher(request, spec):
     finders = {
-        "bubblewrap": lambda: Bubblewrap.find(cell.checkout),
+        "bubblewrap": lambda: Bubblewrap.find(spec.checkout),
         "Landlock": Landlock.find,
         "off": Unconfined,
     }
     if not (sandbox := finders[request.param]()):
         pytest.skip(f"{request.param} does not work here")
-    return Launcher(sandbox, cell)
+    return Launcher(sandbox, spec)
 
 
 def daemons(marker):
@@ -71,11 +73,11 @@ async def test_commands_that_run_at_once_have_different_slots(launcher):
     assert (await launcher.shell("echo $FLEET_SLOT", 60)).output == "0"
 
 
-def test_the_seatbelt_profile_opens_only_the_cells_own_folders(cell):
+def test_the_seatbelt_profile_opens_only_the_cells_own_folders(spec):
     """Only its text is checked here. It takes a Mac to run it."""
     profile = next(
-        word for word in Seatbelt().confine(["true"], cell).argv if "(version 1)" in word
+        word for word in Seatbelt().confine(["true"], spec).argv if "(version 1)" in word
     )
     (writable,) = (line for line in profile.splitlines() if line.startswith("(allow file-write*"))
-    assert f'"{cell.worktree}"' in writable and str(cell.checkout) not in writable
+    assert f'"{spec.worktree}"' in writable and str(spec.checkout) not in writable
     assert "(deny network-outbound)" in profile

@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from board.usage import CacheUse, Usage
-from subagents.admission.budgets import CacheBudget, LatencyBudget, Seat
+from subagents.admission.budgets import CacheBudget, LatencyBudget, Reservation
 from subagents.admission.ledger import KEPT_SECONDS, Ledger
+from subagents.cache_misses import CacheWatch
 from subagents.inference.probe import cache_in
 from subagents.messages import Message, Reply, Source
-from subagents.misses import CacheWatch
 
 PREFIX = 1000
 
@@ -18,7 +18,7 @@ def ledger_of(capacity, typical=1000):
 
 
 def seat(key, own=0, **more):
-    return Seat(key, "prefix", PREFIX, own, **more)
+    return Reservation(key, "prefix", PREFIX, own, **more)
 
 
 def seated(ledger, **sizes):
@@ -34,7 +34,7 @@ def booked(ledger, now=0):
 def test_the_prefix_counts_once_and_each_card_gets_room_to_grow():
     assert booked(ledger_of(PREFIX + 5100)) == 5
     two_prefixes = ledger_of(PREFIX + 5100)
-    assert two_prefixes.book(Seat("other", "another prefix", PREFIX), 0)
+    assert two_prefixes.book(Reservation("other", "another prefix", PREFIX), 0)
     assert booked(two_prefixes) == 3
 
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from textual import events
 
-from fleet.drafts import DraftFile
+from fleet.live_output import LiveOutputFile
 from tests.support.scripted_server import after, bash, finish, write
 
 
@@ -167,7 +167,7 @@ async def test_a_run_outlives_the_board_and_can_be_watched_steered_and_stopped(p
         await person.sees("Steer slow")
         await person.press(*"Hurry", "enter")
         await person.sees("A person says: Hurry")
-        DraftFile.of(person.app.fleet.project, "slow").add("half a thought")
+        LiveOutputFile.of(person.app.fleet.project, "slow").add("half a thought")
         await person.sees("half a thought")
         first.set()
         await person.until(lambda: len(project.server.requests) == 2)

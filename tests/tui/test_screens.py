@@ -12,7 +12,7 @@ from board.cards import Spec
 from board.usage import Usage
 from fleet.tui import diffs, lanes
 from fleet.tui.palette import actions_on
-from fleet.tui.pulse import Pulse
+from fleet.tui.throughput import Throughput
 from tests.support.scripted_server import Step, bash, finish, write
 
 
@@ -80,9 +80,11 @@ async def test_the_transcript_folds_calls_and_opens_failures(busy, board):
 
 
 @pytest.fixture
-def visited(project, guest):
-    project.configure(guest.table())
-    guest.add("a", [["plan", "Look [b]first"], ["say", "I begin."], ["run", "echo hi > hi"]])
+def visited(project, external_agent):
+    project.configure(external_agent.table())
+    external_agent.add(
+        "a", [["plan", "Look [b]first"], ["say", "I begin."], ["run", "echo hi > hi"]]
+    )
     project.fleet("run")
 
 
@@ -208,8 +210,8 @@ def test_a_diffs_lines_know_their_file_and_number():
 
 
 def test_figures_that_the_server_does_not_give_are_unknown():
-    pulse = Pulse(began=0)
-    pulse.add(4, Usage(100, None, 50))
-    assert (pulse.speed(10)[0], pulse.hits()) == (5, (None, ""))
-    pulse.add(9, Usage(100, 100, 0))
-    assert pulse.hits() == (0.5, "█") and pulse.speed(10)[1].endswith("█▁")
+    throughput = Throughput(began=0)
+    throughput.add(4, Usage(100, None, 50))
+    assert (throughput.speed(10)[0], throughput.hits()) == (5, (None, ""))
+    throughput.add(9, Usage(100, 100, 0))
+    assert throughput.hits() == (0.5, "█") and throughput.speed(10)[1].endswith("█▁")

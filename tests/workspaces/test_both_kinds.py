@@ -67,12 +67,12 @@ def test_commands_are_in_the_sandbox(project, tmp_path):
     assert errors == [True, True, True, False]
 
 
-def test_a_cards_own_server_and_an_outside_agent_run_there(project, guest):
+def test_a_cards_own_server_and_an_outside_agent_run_there(project, external_agent):
     server = f"[mcp.own]\ncommand = '{sys.executable}'\nargs = ['{AWKWARD}']\nscope = 'card'\n"
-    project.configure(f"{server}tools = 'poke'\n{guest.table()}")
+    project.configure(f"{server}tools = 'poke'\n{external_agent.table()}")
     project.add("inside", steps=[call("own__poke", path="one"), finish()])
-    guest.add("outside", [["tool", "own__poke", {"path": "two"}], ["write", "three"]])
-    guest.add("crashing", [["unasked", "touch kept"], ["crash"]])
+    external_agent.add("outside", [["tool", "own__poke", {"path": "two"}], ["write", "three"]])
+    external_agent.add("crashing", [["unasked", "touch kept"], ["crash"]])
 
     project.fleet("run", code=1)
 

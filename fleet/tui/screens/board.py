@@ -9,15 +9,15 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Input, Static
 
-from fleet.reports.wording import one_line
-from fleet.tui import look
-from fleet.tui.screens.acting import ActingScreen
+from fleet.formatting import one_line
+from fleet.tui import styles
 from fleet.tui.screens.card import CardScreen
+from fleet.tui.screens.card_actions import CardActionsScreen
 from fleet.tui.screens.form import CardForm
 from fleet.tui.screens.graph import GraphScreen
 from fleet.tui.screens.tools import ToolsScreen
+from fleet.tui.widgets.cached_static import CachedStatic
 from fleet.tui.widgets.column import Column
-from fleet.tui.widgets.steady import Steady
 from fleet.views import CardView
 
 COLUMNS = {
@@ -37,7 +37,7 @@ Then press r to run, and L to land the work on your branch.
 To watch a fleet first, quit with q and type: fleet demo"""
 
 
-class BoardScreen(ActingScreen):
+class BoardScreen(CardActionsScreen):
     AUTO_FOCUS = None
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "add", "Add", tooltip="Add a card"),
@@ -65,11 +65,11 @@ class BoardScreen(ActingScreen):
     def body(self) -> ComposeResult:
         self._columns = [Column(self.app.state, name.lower().replace(" ", "-")) for name in COLUMNS]
         yield self._search
-        yield Static(look.text(_FIRST_STEPS), id="empty")
+        yield Static(styles.text(_FIRST_STEPS), id="empty")
         with Horizontal(id="columns"):
             for column in self._columns:
-                yield Vertical(Steady(), column, classes="lane")
-        yield Steady(id="detail")
+                yield Vertical(CachedStatic(), column, classes="lane")
+        yield CachedStatic(id="detail")
 
     def on_mount(self) -> None:
         self._search.display = False
@@ -107,13 +107,13 @@ class BoardScreen(ActingScreen):
             column.show(
                 sorted(held, key=lambda view: -view.card.spec.priority) if name == "Ready" else held
             )
-            title = look.text(
-                f"{name} {len(held)}", look.NEEDS_YOU if held and name == "Needs you" else ""
+            title = styles.text(
+                f"{name} {len(held)}", styles.NEEDS_YOU if held and name == "Needs you" else ""
             )
             lane = column.query_ancestor(Vertical)
-            if lane.query_one(Steady).content != title:
+            if lane.query_one(CachedStatic).content != title:
                 lane.border_title = title
-                lane.query_one(Steady).show(title)
+                lane.query_one(CachedStatic).show(title)
 
     def _keep_focus_on(self, card_id: str | None) -> None:
         """It moves with its card, so that the next key cannot hit a neighbour."""
@@ -148,21 +148,23 @@ class BoardScreen(ActingScreen):
             if related != column.related:
                 column.related = related
                 column.repaint()
-        self.query_one("#detail", Steady).show(self._detail(view))
+        self.query_one("#detail", CachedStatic).show(self._detail(view))
 
     def _detail(self, view: CardView | None) -> Content:
         if view is None:
             searching = bool(self._search.value)
-            return look.text("No card here matches. esc clears the search." * searching, look.MUTED)
+            return styles.text(
+                "No card here matches. esc clears the search." * searching, styles.MUTED
+            )
         card = view.card
         after = f"after {', '.join(card.spec.after)}" if card.spec.after else ""
         note = view.reason or card.summary or after or card.spec.body
-        title = look.joined(
-            look.badge(view.status),
-            look.text(card.id, look.MUTED),
-            look.text(card.spec.title, "bold"),
+        title = styles.joined(
+            styles.badge(view.status),
+            styles.text(card.id, styles.MUTED),
+            styles.text(card.spec.title, "bold"),
         )
-        return title + "\n" + look.text(one_line(note, 400), look.MUTED)
+        return title + "\n" + styles.text(one_line(note, 400), styles.MUTED)
 
     def _focus_column(self, index: int) -> None:
         self._current = index

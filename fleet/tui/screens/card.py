@@ -11,19 +11,19 @@ from textual.widgets import TabbedContent, TabPane
 
 from board.cards import State
 from board.events import Event
-from fleet.drafts import DraftFile
-from fleet.reports.wording import one_line, tokens
-from fleet.tui import look
-from fleet.tui.screens.acting import ActingScreen
+from fleet.formatting import one_line, tokens
+from fleet.live_output import LiveOutputFile
+from fleet.tui import styles
+from fleet.tui.screens.card_actions import CardActionsScreen
+from fleet.tui.widgets.cached_static import CachedStatic
 from fleet.tui.widgets.diff_view import DiffView
 from fleet.tui.widgets.logs import CardLog, CheckLog, History, Transcript
-from fleet.tui.widgets.steady import Steady
 from fleet.views import CardView
 
 TABS = ("transcript", "diff", "checks", "history")
 
 
-class CardScreen(ActingScreen):
+class CardScreen(CardActionsScreen):
     AUTO_FOCUS = None
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q", "app.pop_screen", "Back"),
@@ -58,7 +58,7 @@ class CardScreen(ActingScreen):
             self.app.switch_screen(CardScreen(card_id))
 
     def body(self) -> ComposeResult:
-        yield Steady(id="about")
+        yield CachedStatic(id="about")
         in_review = self.selected and self.card.state is State.REVIEW
         with TabbedContent(initial="diff" if in_review else "transcript"):
             for number, (tab, content) in enumerate(self._panes.items(), 1):
@@ -66,7 +66,7 @@ class CardScreen(ActingScreen):
 
     def on_mount(self) -> None:
         self.run_worker(self._keep_loading())
-        self.run_worker(self._follow_draft())
+        self.run_worker(self._follow_live_output())
 
     def on_unmount(self) -> None:
         self._closed_down.set()
@@ -76,9 +76,9 @@ class CardScreen(ActingScreen):
         about = (
             _about(view)
             if view
-            else look.text("This card has been removed or renamed.", look.MUTED)
+            else styles.text("This card has been removed or renamed.", styles.MUTED)
         )
-        self.query_one("#about", Steady).show(about, resize=True)
+        self.query_one("#about", CachedStatic).show(about, resize=True)
         self._stale.set()
 
     def on_tabbed_content_tab_activated(self, event: TabbedContent.TabActivated) -> None:
@@ -108,33 +108,33 @@ class CardScreen(ActingScreen):
         content = self._panes[self._tab]
         if isinstance(content, CardLog):
             await content.extend(history)
-            self._show_draft()
+            self._show_live_output()
         elif isinstance(content, DiffView) and self._diff_as_of != len(history):
             self._diff_as_of = len(history)
             await content.load(card)
             self.refresh_keys()
 
-    async def _follow_draft(self) -> None:
-        path = self._draft.path
+    async def _follow_live_output(self) -> None:
+        path = self._live_output.path
         async for _ in watchfiles.awatch(
             path.parent,
             watch_filter=lambda _, changed: changed == str(path),
             debounce=100,
             stop_event=self._closed_down,
         ):
-            self._show_draft()
+            self._show_live_output()
 
     @property
-    def _draft(self) -> DraftFile:
-        return DraftFile.of(self.app.fleet.project, self._id_shown)
+    def _live_output(self) -> LiveOutputFile:
+        return LiveOutputFile.of(self.app.fleet.project, self._id_shown)
 
-    def _show_draft(self) -> None:
+    def _show_live_output(self) -> None:
         state = self.app.state
         at_work = bool(
             state.run.pid and self.selected and self.card.state in (State.RUNNING, State.MERGING)
         )
         step = f"… {state.steps.get(self._id_shown, '')}"
-        self._transcript.show_draft(self._draft.read() * at_work, step * at_work)
+        self._transcript.show_live_output(self._live_output.read() * at_work, step * at_work)
 
 
 def _about(view: CardView) -> Content:
@@ -145,13 +145,13 @@ def _about(view: CardView) -> Content:
         f"{card.attempts} handed back" if card.attempts else "",
         tokens(card.usage),
     ]
-    status = look.joined(
-        look.badge(view.status), *(look.text(fact, look.MUTED) for fact in [card.id, *facts])
+    status = styles.joined(
+        styles.badge(view.status), *(styles.text(fact, styles.MUTED) for fact in [card.id, *facts])
     )
     note = one_line(view.reason or (card.summary if card.claims else card.spec.body), 240)
     lines = [
-        look.text(card.spec.title, "bold"),
+        styles.text(card.spec.title, "bold"),
         status,
-        look.text(note, look.colour(view.status) * bool(view.reason)),
+        styles.text(note, styles.colour(view.status) * bool(view.reason)),
     ]
-    return look.joined(*lines, between="\n")
+    return styles.joined(*lines, between="\n")

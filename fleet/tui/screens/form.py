@@ -14,9 +14,9 @@ from textual.widgets.option_list import Option
 from board.cards import Card, Spec, State
 from board.errors import InvalidInput
 from board.graph import Graph
-from fleet.reports.wording import inert
-from fleet.tui import look
-from fleet.tui.screens.dialogs import Dialog
+from fleet.formatting import escape_controls
+from fleet.tui import styles
+from fleet.tui.dialogs import Dialog
 from fleet.tui.state import BoardState
 
 
@@ -36,7 +36,7 @@ class Tick(Checkbox):
 
 
 def _ticked(on: bool, label: str) -> Content:
-    return look.text(f"[{'x' if on else ' '}] {label}", look.GOOD if on else "")
+    return styles.text(f"[{'x' if on else ' '}] {label}", styles.GOOD if on else "")
 
 
 class CardForm(Dialog):
@@ -69,10 +69,12 @@ class CardForm(Dialog):
         spec, card = self._spec, self._card
 
         def line(name: str, value: str, hint: str = "", **more: Any) -> Widget:
-            return _row(name, Input(inert(value), hint, id=name, compact=True, **more))
+            return _row(name, Input(escape_controls(value), hint, id=name, compact=True, **more))
 
         def block(name: str, value: str, hint: str) -> Widget:
-            return _row(name, TextArea(inert(value), id=name, compact=True, placeholder=hint))
+            return _row(
+                name, TextArea(escape_controls(value), id=name, compact=True, placeholder=hint)
+            )
 
         return [
             line("title", spec.title, "What is to be done, in a line"),

@@ -8,10 +8,10 @@ from textual.content import Content
 from textual.widgets import Static
 
 from board.graph import Graph
-from fleet.reports.wording import count, one_line
-from fleet.tui import lanes, look
-from fleet.tui.screens.acting import ActingScreen
+from fleet.formatting import count, one_line
+from fleet.tui import lanes, styles
 from fleet.tui.screens.card import CardScreen
+from fleet.tui.screens.card_actions import CardActionsScreen
 from fleet.tui.state import BoardState
 from fleet.tui.widgets.rows import Rows
 
@@ -58,22 +58,26 @@ class GraphView(Rows):
         view = self._views[drawn.card]
         if line:
             after = ", ".join(view.card.spec.after)
-            return look.text(
-                f"{drawn.below:<{self._lanes_width}}  {after and f'after {after}'}", look.MUTED
+            return styles.text(
+                f"{drawn.below:<{self._lanes_width}}  {after and f'after {after}'}", styles.MUTED
             )
         before, _, rest = f"{drawn.line:<{self._lanes_width}}".partition(lanes.NODE)
-        graph = look.text(before, look.MUTED) + look.mark(view.status) + look.text(rest, look.MUTED)
+        graph = (
+            styles.text(before, styles.MUTED)
+            + styles.mark(view.status)
+            + styles.text(rest, styles.MUTED)
+        )
         critical = drawn.card in self.critical
         name = (
-            look.text(f"{CRITICAL} {drawn.card}", f"bold {look.RELATED}")
+            styles.text(f"{CRITICAL} {drawn.card}", f"bold {styles.RELATED}")
             if critical
-            else look.text(f"  {drawn.card}", "bold")
+            else styles.text(f"  {drawn.card}", "bold")
         )
-        status = look.text(view.status, look.colour(view.status) or look.MUTED)
-        return graph + look.joined(name, status, look.text(one_line(view.card.spec.title)))
+        status = styles.text(view.status, styles.colour(view.status) or styles.MUTED)
+        return graph + styles.joined(name, status, styles.text(one_line(view.card.spec.title)))
 
 
-class GraphScreen(ActingScreen):
+class GraphScreen(CardActionsScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,g", "app.pop_screen", "Back"),
         Binding("enter", "open", "Open", tooltip="Open the card"),
@@ -106,12 +110,14 @@ class GraphScreen(ActingScreen):
         self._version = self.app.state.version
         self._graph.rebuild()
         if path := self._graph.critical:
-            label = look.text(
-                f"{CRITICAL} Critical path, {count(len(path), 'card')}: ", f"bold {look.RELATED}"
+            label = styles.text(
+                f"{CRITICAL} Critical path, {count(len(path), 'card')}: ", f"bold {styles.RELATED}"
             )
             about = label + " → ".join(path)
         else:
-            about = look.text("No card is left to do. Go back, and press a to add one.", look.MUTED)
+            about = styles.text(
+                "No card is left to do. Go back, and press a to add one.", styles.MUTED
+            )
         self.query_one("#about", Static).update(about)
 
     def on_rows_moved(self) -> None:

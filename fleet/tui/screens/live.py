@@ -1,26 +1,22 @@
 """What the full screens share: a header that follows the run, and a footer of keys."""
 
-from typing import TYPE_CHECKING
-
 from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widgets import Footer
 
-from fleet.tui import look
-from fleet.tui.widgets.masthead import Masthead
-from fleet.tui.widgets.steady import Steady
-
-if TYPE_CHECKING:
-    from fleet.tui.app import BoardApp
+from fleet.tui import styles
+from fleet.tui.base_app import BaseApp
+from fleet.tui.widgets.cached_static import CachedStatic
+from fleet.tui.widgets.header import RunHeader
 
 
 class LiveScreen(Screen[None]):
-    app: "BoardApp"
+    app: BaseApp
     _keys: object = None
 
     def compose(self) -> ComposeResult:
-        yield Masthead()
-        yield Steady(id="problem")
+        yield RunHeader()
+        yield CachedStatic(id="problem")
         yield from self.body()
         yield Footer(compact=self.app.size.width < 120, show_command_palette=False)
 
@@ -32,11 +28,11 @@ class LiveScreen(Screen[None]):
 
     def redraw(self) -> None:
         app = self.app
-        self.query_one(Masthead).show_run(app.state, starting=app.starting)
-        banner = self.query_one("#problem", Steady)
+        self.query_one(RunHeader).show_run(app.state, starting=app.starting)
+        banner = self.query_one("#problem", CachedStatic)
         banner.display = bool(app.problem)
         if app.problem:
-            banner.show(look.text(f"✗ {_gist(app.problem)}"), resize=True)
+            banner.show(styles.text(f"✗ {_gist(app.problem)}"), resize=True)
         self.show_state()
         self.refresh_keys()
 

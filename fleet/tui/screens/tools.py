@@ -8,9 +8,9 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
-from fleet.api.servers import ServerRecord, server_records
-from fleet.reports.wording import count, one_line
-from fleet.tui import look
+from fleet.api.tool_stats import ServerRecord, server_records
+from fleet.formatting import count, one_line
+from fleet.tui import styles
 from fleet.tui.screens.live import LiveScreen
 from fleet.tui.widgets.rows import Rows
 
@@ -51,7 +51,7 @@ class ToolsScreen(LiveScreen):
             self._reading = False
         width = max((len(tool.name) for server in servers for tool in server.tools), default=0) + 2
         heading = f"{'':<{width + 2}}{'calls':>6}{'errors':>8}{'tokens':>8}"
-        self._heading.update(look.text(heading if servers else _EMPTY, look.MUTED))
+        self._heading.update(styles.text(heading if servers else _EMPTY, styles.MUTED))
         listing = self._listing
         listing.lines = [line for server in servers for line in _lines(server, width)]
         listing.lay_out(1 for _ in listing.lines)
@@ -68,15 +68,17 @@ class ToolsScreen(LiveScreen):
 
 
 def _lines(server: ServerRecord, width: int) -> Iterator[Content]:
-    health = look.text("✗ down", look.BAD) if server.problem else look.text("✓ ok", look.GOOD)
-    tools = look.text(count(len(server.tools), "tool"), look.MUTED)
-    yield look.joined(look.text(server.name, "bold"), health, tools)
+    health = (
+        styles.text("✗ down", styles.BAD) if server.problem else styles.text("✓ ok", styles.GOOD)
+    )
+    tools = styles.text(count(len(server.tools), "tool"), styles.MUTED)
+    yield styles.joined(styles.text(server.name, "bold"), health, tools)
     for line in (server.problem or "").splitlines():
-        yield look.text(f"  {line}", look.BAD)
+        yield styles.text(f"  {line}", styles.BAD)
     for tool in server.tools:
         yield Content.assemble(
-            look.text(f"  {tool.name:<{width}}{tool.calls:>6}"),
-            look.text(f"{tool.errors:>8}", look.BAD if tool.errors else look.MUTED),
-            look.text(f"{tool.tokens:>8}  {one_line(tool.description)}", look.MUTED),
+            styles.text(f"  {tool.name:<{width}}{tool.calls:>6}"),
+            styles.text(f"{tool.errors:>8}", styles.BAD if tool.errors else styles.MUTED),
+            styles.text(f"{tool.tokens:>8}  {one_line(tool.description)}", styles.MUTED),
         )
     yield Content()

@@ -7,8 +7,8 @@ from rich.cells import chop_cells
 from textual.content import Content
 
 from board.cards import CLOSED, State
-from fleet.reports.wording import one_line, short
-from fleet.tui import look
+from fleet.formatting import one_line, short
+from fleet.tui import styles
 from fleet.tui.state import BoardState
 from fleet.tui.widgets.rows import Rows
 from fleet.views import CardView
@@ -59,8 +59,8 @@ class Column(Rows):
             return Content()
         view, title = self._views[row], self._titles[row]
         if line < len(title):
-            lead = _INDENT if line else look.mark(view.status) + " "
-            return lead + Content(title[line]).stylize(look.MUTED if _has_ended(view) else "bold")
+            lead = _INDENT if line else styles.mark(view.status) + " "
+            return lead + Content(title[line]).stylize(styles.MUTED if _has_ended(view) else "bold")
         if line == len(title):
             return self._byline(view)
         return _INDENT + self._details(view)[line - len(title) - 1]
@@ -68,31 +68,34 @@ class Column(Rows):
     def _byline(self, view: CardView) -> Content:
         card = view.card
         if relation := self.related.get(card.id):
-            return look.text(
-                f"{relation[0] if self._slim else relation} {card.id}", f"bold {look.RELATED}"
+            return styles.text(
+                f"{relation[0] if self._slim else relation} {card.id}", f"bold {styles.RELATED}"
             )
         if self._slim:
-            return _INDENT + look.text(card.id, look.MUTED)
+            return _INDENT + styles.text(card.id, styles.MUTED)
         word = view.verdict if card.state is State.DONE else view.status
-        status = look.text(
-            word, look.NEEDS_YOU if word == "unchecked" else look.colour(view.status)
+        status = styles.text(
+            word, styles.NEEDS_YOU if word == "unchecked" else styles.colour(view.status)
         )
-        priority = look.text(f"{card.spec.priority:+}") if card.spec.priority else None
-        return _INDENT + look.joined(look.text(card.id, look.MUTED), status, priority)
+        priority = styles.text(f"{card.spec.priority:+}") if card.spec.priority else None
+        return _INDENT + styles.joined(styles.text(card.id, styles.MUTED), status, priority)
 
     def _details(self, view: CardView) -> list[Content]:
         if view.card.state not in _AT_WORK:
-            return [look.text(one_line(view.reason or ""), look.MUTED)]
+            return [styles.text(one_line(view.reason or ""), styles.MUTED)]
         state, card_id = self.state, view.card.id
         usage = state.cards.get(card_id, view).card.usage
         step = state.steps.get(card_id, view.status) if state.run.pid else "waits for a run"
         began = state.started_at.get(card_id) if state.run.pid else None
         figures = [
-            look.clock(state.now - began) if began else "",
+            styles.clock(state.now - began) if began else "",
             "" if usage.total is None else f"{short(usage.total)} tok",
             "" if usage.hit_rate is None else f"{usage.hit_rate:.0%} hit",
         ]
-        return [look.text(step, look.BUSY), look.text(" ".join(filter(None, figures)), look.MUTED)]
+        return [
+            styles.text(step, styles.BUSY),
+            styles.text(" ".join(filter(None, figures)), styles.MUTED),
+        ]
 
     def _detail_lines(self, view: CardView) -> int:
         return 2 if view.card.state in _AT_WORK else bool(view.reason) and not self._slim
@@ -109,7 +112,7 @@ def _has_ended(view: CardView) -> bool:
 @lru_cache(maxsize=20_000)
 def _wrapped(title: str, width: int) -> tuple[str, ...]:
     """On two lines at most. The second is cut to size as it is drawn."""
-    plain = look.text(one_line(title)).plain
+    plain = styles.text(one_line(title)).plain
     first = next(iter(chop_cells(plain, width)), plain)
     if first == plain:
         return (plain,)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -12,17 +12,15 @@ from textual.content import Content
 from board.cards import Card, State
 from fleet.api import review, work
 from fleet.api.review import Comment
-from fleet.reports.wording import count, one_line
-from fleet.tui import diffs, look
+from fleet.formatting import count, one_line
+from fleet.tui import diffs, styles
+from fleet.tui.base_app import BaseApp
+from fleet.tui.dialogs import Prompt
 from fleet.tui.diffs import Diff, Line
-from fleet.tui.screens.dialogs import Prompt
 from fleet.tui.widgets.rows import Rows
 
-if TYPE_CHECKING:
-    from fleet.tui.app import BoardApp
-
 _SHADES = {"+": "$success 12%", "-": "$error 12%", "file": "$foreground 10%"}
-_SIGNS = {"+": look.GOOD, "-": look.BAD}
+_SIGNS = {"+": styles.GOOD, "-": styles.BAD}
 _SEND_KEYS = {State.REVIEW: "b", State.RUNNING: "m", State.QUEUED: "m", State.FAILED: "m"}
 _GUTTER = 9
 
@@ -32,7 +30,7 @@ class FileList(Rows):
 
     def line_of(self, row: int, line: int) -> Content:
         file = self.files[row]
-        counts, path = _counts(file), look.text(one_line(file.path, 1000))
+        counts, path = _counts(file), styles.text(one_line(file.path, 1000))
         room = max(self.text_width - counts.cell_length - 1, 2)
         if path.cell_length > room:  # a path's end says the most
             path = Content("…") + path[-(room - 1) :]
@@ -70,17 +68,17 @@ class DiffLines(Rows):
     def line_of(self, row: int, line: int) -> Content:
         shown = self.diff.lines[row]
         if line:
-            return look.text(f"{'':5} » {self._comments[row].text}", f"bold {look.NEEDS_YOU}")
+            return styles.text(f"{'':5} » {self._comments[row].text}", f"bold {styles.NEEDS_YOU}")
         if shown.kind == "file":
-            return look.text(f"{one_line(shown.file.path, 1000)} ", "bold") + _counts(shown.file)
+            return styles.text(f"{one_line(shown.file.path, 1000)} ", "bold") + _counts(shown.file)
         if not shown.is_code:
-            return look.text(f"{'':8}{shown.text}", look.MUTED)
-        sign = look.text(f"{shown.kind} ", _SIGNS.get(shown.kind, ""))
-        return look.text(f"{shown.number:>5} ", look.MUTED) + sign + self.diff.coloured(row)
+            return styles.text(f"{'':8}{shown.text}", styles.MUTED)
+        sign = styles.text(f"{shown.kind} ", _SIGNS.get(shown.kind, ""))
+        return styles.text(f"{shown.number:>5} ", styles.MUTED) + sign + self.diff.coloured(row)
 
 
 class DiffView(Horizontal):
-    app: "BoardApp"
+    app: BaseApp
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("c", "comment", "Comment", tooltip="Comment on this line"),
         Binding(
@@ -173,6 +171,6 @@ def _place(line: Line) -> tuple[str, int, bool, str]:
 
 
 def _counts(file: diffs.File) -> Content:
-    added = look.text(f"+{file.added}", look.GOOD) if file.added else None
-    removed = look.text(f"-{file.removed}", look.BAD) if file.removed else None
-    return look.joined(added, removed, between=" ")
+    added = styles.text(f"+{file.added}", styles.GOOD) if file.added else None
+    removed = styles.text(f"-{file.removed}", styles.BAD) if file.removed else None
+    return styles.joined(added, removed, between=" ")

@@ -14,9 +14,9 @@ from textual.widget import Widget
 from textual.widgets import Collapsible, Markdown, Static
 
 from board.events import Event, EventType
-from fleet.reports import events
-from fleet.reports.wording import inert
-from fleet.tui import look
+from fleet.formatting import escape_controls
+from fleet.reports import event_text
+from fleet.tui import styles
 from mcp_servers.text import cut
 
 _ENTRY_CHARS = 12_000
@@ -43,7 +43,7 @@ class CardLog(VerticalScroll):
 
     def __init__(self) -> None:
         super().__init__()
-        self._foot = Static(look.text(self.EMPTY, look.MUTED), classes="foot")
+        self._foot = Static(styles.text(self.EMPTY, styles.MUTED), classes="foot")
         self._seen = 0
 
     def compose(self) -> ComposeResult:
@@ -60,7 +60,7 @@ class CardLog(VerticalScroll):
         entries = [entry for event in news for entry in self.entries_for(event)]
         if len(entries) > _ENTRIES_AT_ONCE:
             entries[:-_ENTRIES_AT_ONCE] = [
-                Static(look.text("`fleet log` has what came before.", look.MUTED))
+                Static(styles.text("`fleet log` has what came before.", styles.MUTED))
             ]
         if entries:
             following = first or self.is_vertical_scroll_end
@@ -80,7 +80,7 @@ class CardLog(VerticalScroll):
 
 
 def _fold(title: Content, body: str, *, collapsed: bool = True) -> Collapsible:
-    inside = Static(look.text(cut(body, _ENTRY_CHARS).strip("\n")))
+    inside = Static(styles.text(cut(body, _ENTRY_CHARS).strip("\n")))
     # Given as content, a title is not read as markup.
     return Collapsible(
         inside,
@@ -92,8 +92,8 @@ def _fold(title: Content, body: str, *, collapsed: bool = True) -> Collapsible:
 
 
 def _outcome(passed: bool, words: str) -> Content:
-    return look.mark("done" if passed else "failed") + look.text(
-        f" {words}", "" if passed else look.BAD
+    return styles.mark("done" if passed else "failed") + styles.text(
+        f" {words}", "" if passed else styles.BAD
     )
 
 
@@ -107,20 +107,26 @@ class Transcript(CardLog):
         )
         self._check_failed = False
 
-    def show_draft(self, draft: str, waiting: str) -> None:
+    def show_live_output(self, live_output: str, waiting: str) -> None:
         """What the agent is writing at this moment, or else what it is busy with."""
         if len(self.children) > 1:
             following = self.is_vertical_scroll_end
-            self._foot.update(look.text(draft[-1500:].strip() or waiting, look.MUTED))
+            self._foot.update(styles.text(live_output[-1500:].strip() or waiting, styles.MUTED))
             self.follow(following)
 
     def entries_for(self, event: Event) -> Iterator[Widget]:
         if event.type in (EventType.COMPACTED, EventType.FORK_ENDED):
-            yield Static(look.text(f"{events.speaker(event)}{events.headline(event)}", look.MUTED))
+            yield Static(
+                styles.text(
+                    f"{event_text.speaker(event)}{event_text.headline(event)}", styles.MUTED
+                )
+            )
         elif not event.aside:
             yield from self._turns(event)
         elif event.type is EventType.TOOL_CALLED:
-            yield Static(look.text(f"  {events.speaker(event)}{events.step(event)}", look.MUTED))
+            yield Static(
+                styles.text(f"  {event_text.speaker(event)}{event_text.step(event)}", styles.MUTED)
+            )
 
     def _turns(self, event: Event) -> Iterator[Widget]:
         data = event.data
@@ -128,9 +134,9 @@ class Transcript(CardLog):
             case EventType.CONVERSATION_STARTED if (event.fork or 1) > 1:
                 pass  # every fork is told the same
             case EventType.CONVERSATION_STARTED | EventType.USER_MESSAGE:
-                yield Static(look.text(cut(data["text"], _ENTRY_CHARS)), classes="to-agent")
+                yield Static(styles.text(cut(data["text"], _ENTRY_CHARS)), classes="to-agent")
             case EventType.FEEDBACK if data["person"]:
-                yield Static(look.text(cut(data["text"], _ENTRY_CHARS)), classes="from-person")
+                yield Static(styles.text(cut(data["text"], _ENTRY_CHARS)), classes="from-person")
             case EventType.REPLY:
                 for call in data["calls"]:
                     self._open_calls[event.fork, call["id"]].append(call)
@@ -138,28 +144,31 @@ class Transcript(CardLog):
             case EventType.CHECK_FINISHED:
                 self._check_failed = not data["passed"]
             case EventType.PLAN_UPDATED:
-                yield Static(look.text(cut(events.plan_text(event), _ENTRY_CHARS), look.MUTED))
+                yield Static(
+                    styles.text(cut(event_text.plan_text(event), _ENTRY_CHARS), styles.MUTED)
+                )
             case EventType.TOOL_RESULT if self._open_calls[event.fork, data["call_id"]]:
                 call = self._open_calls[event.fork, data["call_id"]].pop()
                 failed = data["error"] or (call["name"] == "finish" and self._check_failed)
-                body = f"{events.call_text(call)}\n\n{data['text']}"
+                body = f"{event_text.call_text(call)}\n\n{data['text']}"
                 yield _fold(
-                    _outcome(not failed, events.speaker(event) + events.call_line(call)),
+                    _outcome(not failed, event_text.speaker(event) + event_text.call_line(call)),
                     body,
                     collapsed=not failed,
                 )
             case _ if event.type in _MILESTONES:
                 status = data["status"]
                 yield Static(
-                    look.mark(status) + look.text(f" {events.headline(event)}", look.colour(status))
+                    styles.mark(status)
+                    + styles.text(f" {event_text.headline(event)}", styles.colour(status))
                 )
 
     def _reply(self, reasoning: str, said: str) -> Iterator[Widget]:
         if reasoning.strip():
-            yield _fold(look.text("reasoning", look.MUTED), reasoning)
+            yield _fold(styles.text("reasoning", styles.MUTED), reasoning)
         if said.strip():
             yield Markdown(
-                inert(cut(said, _ENTRY_CHARS)), parser_factory=_no_html, open_links=False
+                escape_controls(cut(said, _ENTRY_CHARS)), parser_factory=_no_html, open_links=False
             )
 
 
@@ -170,16 +179,16 @@ class CheckLog(CardLog):
         if event.type is EventType.CHECK_FINISHED:
             data = event.data
             title = _outcome(
-                data["passed"], f"{events.check_line(event)} ({data['seconds']:.1f} s)"
+                data["passed"], f"{event_text.check_line(event)} ({data['seconds']:.1f} s)"
             )
             yield _fold(title, data["output"] or "It printed nothing.", collapsed=data["passed"])
 
 
 class History(CardLog):
     def entries_for(self, event: Event) -> Iterator[Widget]:
-        if line := events.headline(event):
+        if line := event_text.headline(event):
             time = f"{datetime.fromisoformat(event.time).astimezone():%b %d %H:%M:%S}  "
-            yield Static(look.text(time, look.MUTED) + look.text(line))
+            yield Static(styles.text(time, styles.MUTED) + styles.text(line))
 
 
 def _no_html() -> MarkdownIt:

@@ -16,7 +16,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.visual import Visual
 
-from fleet.tui import look
+from fleet.tui import styles
 
 
 class _Look(NamedTuple):
@@ -146,7 +146,7 @@ class Rows(ScrollView, can_focus=True):
             return Strip.blank(0)
         right = line.left + line.width
         # The bar tells where the cursor is when there is no colour.
-        gutter = look.text("▌", look.BUSY) if line.at_cursor else Content(" ")
+        gutter = styles.text("▌", styles.BUSY) if line.at_cursor else Content(" ")
         whole = (gutter + Content(line.text, list(line.spans))).truncate(
             right, ellipsis=True, pad=True
         )

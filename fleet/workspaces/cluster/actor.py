@@ -9,12 +9,12 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 import ray
 from ray.exceptions import RayTaskError
 
-from board.concurrency import to_the_end, within
-from board.errors import FleetError, Unprepared
+from board.concurrency import uninterruptible, with_timeout
+from board.errors import EnvironmentProblem, FleetError
 from fleet.workspaces import WorkspaceLost
-from fleet.workspaces.cluster.link import Link, last_words
+from fleet.workspaces.cluster.connection import RayConnection, last_words
+from fleet.workspaces.cluster.futures import remotely, unblocked
 from fleet.workspaces.cluster.node import Node, Raised
-from fleet.workspaces.cluster.waiting import remotely, unblocked
 
 _Result = TypeVar("_Result")
 _Arguments = ParamSpec("_Arguments")
@@ -30,14 +30,14 @@ class Actor:
         self._watcher = asyncio.create_task(self._watch())
 
     @classmethod
-    async def place(cls, link: Link) -> Self:
+    async def place(cls, connection: RayConnection) -> Self:
         """Returns once the cluster has found room for it."""
-        actor = cls(await link.new_actor())
+        actor = cls(await connection.new_actor())
         try:
             identity, actor.node_id, actor.address = await actor._send("greet")
-            link.check(identity, actor.address)
+            connection.check(identity, actor.address)
         except BaseException:
-            await to_the_end(actor.kill())
+            await uninterruptible(actor.kill())
             raise
         return actor
 
@@ -73,7 +73,7 @@ class Actor:
                 await self.kill()
             return await task
 
-        return await to_the_end(in_time())
+        return await uninterruptible(in_time())
 
     @asynccontextmanager
     async def while_alive(self) -> AsyncIterator[None]:
@@ -104,7 +104,7 @@ class Actor:
     async def kill(self) -> None:
         self._die("It was ended.")
         with suppress(Exception):  # whatever a connection that has dropped raises
-            await within(_SECONDS_TO_LEAVE, unblocked(lambda: ray.kill(self._handle)))
+            await with_timeout(_SECONDS_TO_LEAVE, unblocked(lambda: ray.kill(self._handle)))
 
     async def _watch(self) -> None:
         with suppress(FleetError):
@@ -128,7 +128,7 @@ class Actor:
             return await remotely(getattr(self._handle, method), *args)
         except RayTaskError as error:
             fix = "Check that fleet works there, with all that it depends on."
-            return Raised(Unprepared(f"Fleet failed: {last_words(error)}", fix))
+            return Raised(EnvironmentProblem(f"Fleet failed: {last_words(error)}", fix))
         except Exception as error:  # Ray Client raises the bare class
             self._die(last_words(error))
             return None

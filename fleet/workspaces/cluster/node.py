@@ -9,14 +9,14 @@ from typing import Any
 from mcp_types import CallToolResult, Tool
 
 from board.errors import FleetError
-from fleet.files import translated_os_errors
 from fleet.git import bundles
+from fleet.os_errors import translated_os_errors
 from fleet.workspaces import Failure
-from fleet.workspaces.cluster.cache import Cache
-from fleet.workspaces.cluster.kit import Kit
+from fleet.workspaces.cluster.node_config import NodeConfig
+from fleet.workspaces.cluster.node_repository import NodeRepository
 from fleet.workspaces.local import LocalWorkspace
-from fleet.workspaces.machine import Machine
-from fleet.workspaces.pool import clear_abandoned, clear_guest_homes
+from fleet.workspaces.machine import LocalWorkspaces
+from fleet.workspaces.pool import clear_abandoned, clear_external_homes
 from mcp_servers.hub.connection import Connection
 from mcp_servers.processes import Program
 from mcp_servers.redaction import Redactor
@@ -24,7 +24,7 @@ from mcp_servers.sandbox.launcher import Completed
 
 
 @dataclass(frozen=True, slots=True)
-class Parcel:
+class CheckpointBundle:
     """The checkpoints that home lacks."""
 
     head: str
@@ -39,8 +39,8 @@ class Raised:
 
 
 class Node:
-    _cache: Cache
-    _machine: Machine
+    _cache: NodeRepository
+    _machine: LocalWorkspaces
     _workspace: LocalWorkspace | None = None
 
     def __init__(self) -> None:
@@ -59,20 +59,20 @@ class Node:
         except FleetError as error:
             return Raised(error)
 
-    async def start(self, kit: Kit, first_slot: int) -> list[str]:
+    async def start(self, node_config: NodeConfig, first_slot: int) -> list[str]:
         """Returns notices."""
-        redactor = Redactor(dict.fromkeys(kit.secret_names, ""))
-        async with Cache.joining(kit) as self._cache:
+        redactor = Redactor(dict.fromkeys(node_config.secret_names, ""))
+        async with NodeRepository.joining(node_config) as self._cache:
             left_over = await clear_abandoned(self._cache)
-            clear_guest_homes(self._cache)
-            starting = Machine.start(self._cache, kit.config, redactor)
+            clear_external_homes(self._cache)
+            starting = LocalWorkspaces.start(self._cache, node_config.config, redactor)
             machine = await self._lifelong.enter_async_context(starting)
-        kit.unpack_copied(source := machine.pool.folder / "copied")
+        node_config.unpack_copied(source := machine.pool.folder / "copied")
         self._machine = replace(
             machine,
-            supplies=replace(machine.supplies, copied=kit.copied, source=source),
-            view=replace(machine.view, tags=kit.tags),
-            env={**machine.env, **kit.env},
+            shared_paths=replace(machine.shared_paths, copied=node_config.copied, source=source),
+            view=replace(machine.view, tags=node_config.tags),
+            env={**machine.env, **node_config.env},
             first_slot=first_slot,
         )
         return [*left_over, *machine.notices]
@@ -93,10 +93,10 @@ class Node:
             # An actor that was given up for lost may still be writing to its own.
             branch = f"{branch}@{self._machine.pool.folder.name}"
             await repository.set_ref(branch, commit)
-            stack.push_async_callback(repository.git.attempt, "update-ref", "-d", branch)
+            stack.push_async_callback(repository.git.try_run, "update-ref", "-d", branch)
         self._workspace = await stack.enter_async_context(self._machine.open(commit, branch, start))
 
-    async def close(self, home_has: str) -> Parcel | None:
+    async def close(self, home_has: str) -> CheckpointBundle | None:
         try:
             await self._while_open.aclose()
             if self._workspace and self._workspace.lease:
@@ -105,7 +105,7 @@ class Node:
         finally:
             self._workspace, self._tools, self._things, self._endings = None, {}, {}, {}
 
-    async def checkpoint(self, home_has: str) -> Parcel | None:
+    async def checkpoint(self, home_has: str) -> CheckpointBundle | None:
         await self._here.checkpoint()
         return await self._parcel(home_has)
 
@@ -139,7 +139,7 @@ class Node:
     async def end(self, process: int) -> str:
         """Returns its last complaints."""
         await self._endings.pop(process).aclose()
-        return str(await self._things[process].complaints())
+        return str(await self._things[process].stderr_tail())
 
     @property
     def _here(self) -> LocalWorkspace:
@@ -152,9 +152,11 @@ class Node:
             self._while_open.push_async_callback(self._tools[room].close)
         return self._tools[room]
 
-    async def _parcel(self, home_has: str) -> Parcel | None:
+    async def _parcel(self, home_has: str) -> CheckpointBundle | None:
         lease = self._workspace.lease if self._workspace else None
         if not lease or lease.head == home_has:
             return None
         head = lease.head
-        return Parcel(head, await bundles.pack(self._cache.repository, [head], [home_has]))
+        return CheckpointBundle(
+            head, await bundles.pack(self._cache.repository, [head], [home_has])
+        )

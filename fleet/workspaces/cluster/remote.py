@@ -9,12 +9,12 @@ from typing import Any
 
 from mcp_types import CallToolResult
 
-from board.concurrency import to_the_end
+from board.concurrency import uninterruptible
 from fleet.git import bundles
 from fleet.git.repository import Repository
 from fleet.workspaces import Failure, WorkspaceLost
 from fleet.workspaces.cluster.actor import Actor
-from fleet.workspaces.cluster.node import Node, Parcel
+from fleet.workspaces.cluster.node import CheckpointBundle, Node
 from mcp_servers.builtin import relay_server
 from mcp_servers.hub.connection import Connection
 from mcp_servers.processes import Pipe, Process, Program
@@ -52,20 +52,20 @@ class RemoteWorkspace:
         finally:
             with suppress(WorkspaceLost):
                 process.last_words = ""
-                process.last_words = await to_the_end(self.actor.call(Node.end, number))
+                process.last_words = await uninterruptible(self.actor.call(Node.end, number))
 
     async def checkpoint(self) -> str | None:
         async def fetch() -> str | None:
             return await self._take_in(await self.actor.call(Node.checkpoint, self.head))
 
-        return await to_the_end(fetch())
+        return await uninterruptible(fetch())
 
     async def close(self) -> None:
         """A loss this late takes nothing that has counted, so it is no reason to do work again."""
         with suppress(WorkspaceLost):
             await self._take_in(await self.actor.call(Node.close, self.head))
 
-    async def _take_in(self, parcel: Parcel | None) -> str | None:
+    async def _take_in(self, parcel: CheckpointBundle | None) -> str | None:
         if not (parcel and self.branch):
             return None
         await bundles.unpack(self.repository, parcel.bundle)
@@ -106,10 +106,10 @@ class _RemoteProcess(_RemotePipe):
     async def wait(self) -> int:
         return int(await self.actor.call(Node.use, self.number, "wait"))
 
-    async def complaints(self) -> str:
+    async def stderr_tail(self) -> str:
         if self.last_words is not None:
             return self.last_words
         return str(await self.actor.call(Node.use, self.number, "complaints"))
 
-    async def guest_files(self) -> dict[str, bytes]:
+    async def login_files(self) -> dict[str, bytes]:
         return dict(await self.actor.call(Node.use, self.number, "guest_files"))

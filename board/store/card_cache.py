@@ -1,0 +1,57 @@
+"""The cards in memory, kept current by rereading only those that events have named."""
+
+import asyncio
+from collections.abc import Collection
+
+from board.cards import Card, Cards
+from board.events import EventType
+from board.store.reader import Reader
+
+_RESHAPING = (
+    EventType.CARD_ADDED,
+    EventType.CARD_EDITED,
+    EventType.CARD_REMOVED,
+    EventType.CARD_CANCELLED,
+    EventType.CARD_RETRIED,
+)
+
+
+class CardCache:
+    """Each card is at least as new as its last `card_` event. Its usage, for one, may be older."""
+
+    def __init__(self, store: Reader) -> None:
+        self.cards: Cards = {}
+        # These grow with each change, and with each that may have changed the graph.
+        self.version = self.shape = 0
+        self._store = store
+        self._seen: int | None = None
+        self._reading = asyncio.Lock()
+
+    async def fresh(self) -> Cards:
+        async with self._reading:
+            cards, seen, reshaped = self.cards, self._seen, self._seen is None
+            if seen is None:
+                seen, cards = await self._store.last_event_id(), await self._store.cards()
+            # A card may be read after a later change, so go on until there has been none.
+            while True:
+                seen, changes = await self._store.card_changes(seen)
+                if not changes:
+                    break
+                cards = await self._with(cards, {card_id for _, card_id in changes})
+                reshaped = reshaped or any(event in _RESHAPING for event, _ in changes)
+            self.version += cards is not self.cards
+            self.cards, self._seen, self.shape = cards, seen, self.shape + reshaped
+            return cards
+
+    def invalidate(self) -> None:
+        """Read everything next time."""
+        self._seen = None
+
+    async def _with(self, cards: Cards, ids: Collection[str]) -> dict[str, Card]:
+        found, updated = await self._store.cards(ids), dict(cards)
+        for card_id in ids:
+            if card_id in updated and (
+                card_id not in found or found[card_id].born != updated[card_id].born
+            ):
+                del updated[card_id]
+        return updated | found

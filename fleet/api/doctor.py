@@ -1,0 +1,101 @@
+"""`fleet doctor`: trying each thing that a run depends on. It starts nothing that config names."""
+
+import shutil
+from collections.abc import AsyncIterator, Awaitable
+
+from board.errors import FleetError
+from fleet.api.doctor_models import diagnose_model
+from fleet.api.engine import engine_for
+from fleet.api.findings import Finding, Level
+from fleet.api.open_board import OpenBoard
+from fleet.config.external import ExternalSettings
+from fleet.config.roles import BUILD
+from fleet.config.schema import Config
+from fleet.git.preflight import check_repository
+from fleet.runner import lock
+from fleet.workspaces.factory import workspaces_for
+from fleet.workspaces.machine import sandbox_for
+from mcp_servers.sandbox.selection import HOW_TO_GET_BUBBLEWRAP
+
+_Seen = tuple[Level, str]
+_CLUSTER_SECONDS = 30
+
+
+async def diagnose(fleet: OpenBoard) -> AsyncIterator[Finding]:
+    yield await _finding("board", _board(fleet))
+    try:
+        config = fleet.config()
+    except FleetError as error:
+        yield Finding("config", "problem", str(error))
+        return
+    yield await _finding("git", _git(fleet, config))
+    yield await _finding("checks", _checks(config))
+    if config.cluster.address:
+        yield await _finding("cluster", _cluster(fleet, config))
+    else:
+        yield await _finding("sandbox", _sandbox(fleet, config))
+    for name in config.agents:
+        if (external := config.external(name)) and not config.cluster.address:
+            yield await _finding(f"agents.{name}", _agent(name, external))
+    for tier, model in config.models.items():
+        if config.external(BUILD) and not model.model_fields_set:
+            continue  # no one has named it, and cards do not go to it
+        async for finding in diagnose_model(config, tier):
+            yield finding
+
+
+async def _finding(topic: str, trial: Awaitable[_Seen]) -> Finding:
+    try:
+        return Finding(topic, *await trial)
+    except FleetError as error:
+        return Finding(topic, "problem", str(error))
+
+
+async def _board(fleet: OpenBoard) -> _Seen:
+    running = f", run by process {pid}" if (pid := lock.holder(fleet.project)) else ""
+    count = len(await fleet.store.ids())
+    return "ok", f"{count} on it{running}; worktrees go in {fleet.project.make_home()}"
+
+
+async def _git(fleet: OpenBoard, config: Config) -> _Seen:
+    async with engine_for(fleet, config) as engine:
+        await engine.base.fetch()
+        await check_repository(engine.repository, await engine.base.tip())
+        await engine.integration.check_movable()
+        return "ok", f"{await engine.repository.git('version')}; the base is {engine.base.name}"
+
+
+async def _checks(config: Config) -> _Seen:
+    if config.merge_checks:
+        return "ok", "; ".join(config.merge_checks)
+    return "warning", "none, so a card without --verify lands unchecked. Try `fleet init`."
+
+
+async def _agent(name: str, external: ExternalSettings) -> _Seen:
+    if not (program := shutil.which(external.argv[0])):
+        raise external.missing(name)
+    return "ok", f"{program}; its login is tried as a run starts"
+
+
+async def _cluster(fleet: OpenBoard, config: Config) -> _Seen:
+    notices: list[str] = []
+
+    async def notice(*texts: str) -> None:
+        notices.extend(texts)
+
+    impatient = config.cluster.model_copy(update={"patience": _CLUSTER_SECONDS})
+    config = config.model_copy(update={"cluster": impatient})
+    async with (
+        engine_for(fleet, config) as engine,
+        workspaces_for(fleet.project, config, engine.base, engine.redactor, notice) as cluster,
+        cluster.open(await engine.base.tip()),
+    ):
+        return ("warning", "\n".join(notices)) if notices else ("ok", "a workspace opened on it")
+
+
+async def _sandbox(fleet: OpenBoard, config: Config) -> _Seen:
+    sandbox = sandbox_for(fleet.project, config)
+    if not sandbox.gaps:
+        return "ok", sandbox.name
+    advice = "" if config.permissions.sandbox == "off" else f"\n{HOW_TO_GET_BUBBLEWRAP}"
+    return "warning", f"{sandbox.name}: {sandbox.gaps}.{advice}"

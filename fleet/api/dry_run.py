@@ -1,0 +1,46 @@
+"""`fleet run --dry-run`: what a run would do if every card passed. It changes nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from board.cards import CLOSED, Card, Cards, State
+from board.graph import Graph
+from board.ordering import startable
+from fleet.api.engine import engine_for
+from fleet.api.open_board import OpenBoard
+from fleet.config.schema import Config
+from fleet.merge.fresh_clone import known_here
+from fleet.runner.dispatch import scope_of
+from fleet.views import CardView, views
+
+
+@dataclass(frozen=True, slots=True)
+class DryRun:
+    # Each wave's cards can run side by side, best first.
+    waves: list[list[Card]]
+    not_run: list[CardView]
+
+
+async def dry_run(fleet: OpenBoard, config: Config, ids: Sequence[str]) -> DryRun:
+    cards = await fleet.store.cards()
+    scope = scope_of(cards, [(await fleet.store.card(each)).id for each in ids])
+    async with engine_for(fleet, config) as engine:
+        _set(cards, await known_here(engine), State.DONE)
+    _set(cards, [card for card in cards.values() if card.state is State.RUNNING], State.QUEUED)
+    _set(cards, [card for card in cards.values() if card.state is State.MERGING], State.DONE)
+    waves, paths = [], Graph(cards).remaining_paths()
+    while wave := list(startable(cards, scope, paths)):
+        waves.append(wave)
+        held = {card.id for card in wave if card.spec.review or config.review}
+        _set(cards, [card for card in wave if card.id in held], State.REVIEW)
+        _set(cards, [card for card in wave if card.id not in held], State.DONE)
+    return DryRun(waves, _left(cards, scope - {card.id for wave in waves for card in wave}))
+
+
+def _set(cards: dict[str, Card], some: Sequence[Card], state: State) -> None:
+    cards.update({card.id: replace(card, state=state) for card in some})
+
+
+def _left(cards: Cards, ids: set[str]) -> list[CardView]:
+    left = (view for card_id, view in views(cards).items() if card_id in ids)
+    return [view for view in left if view.card.state not in CLOSED]

@@ -1,0 +1,95 @@
+"""Freeing disk. Nothing goes that is the only copy of someone's work."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from board.cards import CLOSED, State
+from board.events import TRANSCRIPT
+from fleet.api.engine import engine_for
+from fleet.api.open_board import OpenBoard
+from fleet.attempt.engine import Engine
+from fleet.folders import size_of
+from fleet.git import integration
+from fleet.git.card_branch import ARCHIVE
+from fleet.git.card_identity import is_among
+from fleet.runner import lock
+from fleet.runner.recovery import recover
+from fleet.workspaces.pool import clear_external_homes
+from fleet.workspaces.user_worktree import UserWorktree
+from mcp_servers.hub.output_store import NAME_START, OutputStore
+
+
+@dataclass
+class Collected:
+    freed_bytes: int = 0
+    archives: int = 0
+    transcripts: int = 0
+    kept: list[str] = field(default_factory=list)
+
+
+async def collect_garbage(fleet: OpenBoard, older_than_days: float | None = None) -> Collected:
+    project, done = fleet.project, Collected()
+    with lock.exclusive(project):
+        before = size_of(project.home) + size_of(project.board_folder)
+        async with engine_for(fleet, fleet.config()) as engine:
+            await recover(engine)
+            await _close_worktrees(engine, done)
+            await _drop_archives(engine, done)
+        clear_external_homes(project, unused_for=timedelta())
+        if older_than_days is not None:
+            await _forget_transcripts(fleet, timedelta(days=older_than_days), done)
+        await fleet.store.shrink()
+        done.freed_bytes = max(before - size_of(project.home) - size_of(project.board_folder), 0)
+    done.kept += [
+        f"{path}: files that git could not commit" for path in project.home.glob("rescued/*")
+    ]
+    return done
+
+
+async def _close_worktrees(engine: Engine, done: Collected) -> None:
+    cards = (await engine.store.cards()).values()
+    in_use = [
+        UserWorktree.of(engine.project, card) for card in cards if card.state is not State.DONE
+    ]
+    for opened in UserWorktree.all(engine.project):
+        if opened in in_use:
+            done.kept.append(f"{opened.worktree.path}: its card has not landed")
+        elif not await opened.is_spare():
+            done.kept.append(f"{opened.worktree.path}: it has edits that no card has taken")
+        else:
+            await opened.remove()
+
+
+async def _drop_archives(engine: Engine, done: Collected) -> None:
+    """An archive goes when what it holds has landed, and a branch still has that."""
+    repository = engine.repository
+    branches = [ref for ref in (integration.REF, engine.base.ref) if await repository.resolve(ref)]
+    landings = await repository.log("--grep=Fleet-Card: ", *branches) if branches else []
+    cards = await engine.store.cards()
+    carrying = any(card.carry and card.state is not State.DONE for card in cards.values())
+    for ref, commit in (await repository.refs(ARCHIVE)).items():
+        kind, owner, *_ = ref.removeprefix(f"{ARCHIVE}/").split("/")
+        if kind != "cards":
+            needed = await repository.log(commit, "--not", "--branches", "--remotes")
+            spare = not carrying and all(is_among(each, landings) for each in needed)
+        elif (card := cards.get(owner)) and card.commit and card.head == commit:
+            landed = await repository.log("-1", "--ignore-missing", card.commit)
+            spare = any(is_among(each, landings) for each in landed)
+        else:
+            spare = False
+        if spare:
+            await repository.delete_ref(ref, commit)
+            done.archives += 1
+        else:
+            done.kept.append(f"{ref}: no branch is known to have its work")
+
+
+async def _forget_transcripts(fleet: OpenBoard, age: timedelta, done: Collected) -> None:
+    async with fleet.store.write() as tx:
+        cards = await tx.cards()
+        for card_id, time in (await tx.last_active()).items():
+            finished = card_id not in cards or cards[card_id].state in CLOSED
+            if finished and datetime.now(UTC) - datetime.fromisoformat(time) >= age:
+                done.transcripts += await tx.delete_events(card_id, TRANSCRIPT)
+        texts = await tx.mentioning(NAME_START)
+    OutputStore(fleet.project.outputs).keep_only_for(texts)

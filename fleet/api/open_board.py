@@ -1,0 +1,65 @@
+"""A repository's open board: what every operation of the API starts from."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from board.events import Event
+from board.store import Store, Transaction
+from board.store.reader import Fact
+from fleet.git.base import current_branch
+from fleet.os_errors import translated_os_errors
+from fleet.project import Project
+from fleet.views import CardView, views
+
+if TYPE_CHECKING:
+    from fleet.config.schema import Config
+
+_PAGE = 1000
+
+
+@dataclass(frozen=True)
+class OpenBoard:
+    project: Project
+    store: Store
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, start: str | Path | None = None) -> AsyncIterator[Self]:
+        with translated_os_errors():
+            project = await Project.find(Path(start) if start else Path.cwd())
+            async with Store.open(project.board_folder) as store:
+                yield cls(project, store)
+
+    def config(self) -> "Config":
+        from fleet.config.loading import load  # building its schema would slow every `add`
+
+        return load(self.project.checkout)
+
+    def check_names(self, tier: str | None, role: str | None) -> None:
+        """Raise if the config has no such model or role."""
+        if tier or role:
+            self.config().check_choice(role, tier)
+
+    async def pin_base(self, tx: Transaction) -> None:
+        """The first time a board is used, make the checked-out branch its base."""
+        if not await tx.get_fact(Fact.SETTING, "base"):
+            await tx.set_fact(Fact.SETTING, "base", await current_branch(self.project.repository))
+
+    async def cards(self) -> dict[str, CardView]:
+        """Every card by its id, oldest first."""
+        return views(await self.store.cards())
+
+    async def events(self, card_id: str | None = None) -> AsyncIterator[Event]:
+        """What has happened so far to one card, or on the whole board."""
+        if card_id is not None:
+            for event in await self.store.history(await self.store.card(card_id)):
+                yield event
+            return
+        seen = 0
+        while page := await self.store.events(after=seen, limit=_PAGE):
+            for event in page:
+                yield event
+            seen = page[-1].id

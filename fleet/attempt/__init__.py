@@ -1,0 +1,1 @@
+"""One attempt at one card: its agent, its checks, its review and its rework."""

@@ -1,0 +1,125 @@
+"""Running checks: in a card's worktree for its agent, and in a clean one for a verdict."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from board.cards import Card
+from board.errors import Outage
+from board.events import EventType
+from board.store import Store
+from board.store.reader import Fact
+from fleet.config.schema import Config
+from fleet.git.repository import Repository
+from fleet.workspaces import Failure, Workspace, Workspaces, in_clean_checkout
+from mcp_servers.hub.output_store import OutputStore
+from mcp_servers.redaction import Redactor
+from mcp_servers.sandbox.launcher import Completed
+
+LOGGED_CHARS = 20_000
+
+
+def with_own_checks(commands: Iterable[str], cards: Iterable[Card]) -> list[str]:
+    return list(dict.fromkeys([*commands, *(each for card in cards for each in card.spec.verify)]))
+
+
+@dataclass(frozen=True)
+class Checks:
+    config: Config
+    store: Store
+    repository: Repository
+    redactor: Redactor
+    outputs: OutputStore
+    workspaces: Callable[[], Awaitable[Workspaces]]
+
+    @cached_property
+    def _turns(self) -> asyncio.Semaphore:
+        return asyncio.Semaphore(self.config.checks_at_once)
+
+    async def wait_in_line(self) -> None:
+        """Return once all who now wait to run checks have begun."""
+        async with self._turns:
+            pass
+
+    async def in_worktree(
+        self, workspace: Workspace, card: Card, **marks: object
+    ) -> Failure | None:
+        if not (commands := with_own_checks(self.config.verify, [card])):
+            return None
+        async with self._turns:
+            return await self._run(workspace, commands, [card.id], tree="worktree", **marks)
+
+    async def verdict(
+        self, commit: str, commands: Sequence[str], cards: Sequence[Card] = ()
+    ) -> Failure | None:
+        """Check the commit's tree in a clean checkout, unless that tree has already passed."""
+        steps = [self.config.setup, *commands]
+        if not any(steps):
+            return None
+        tree = await self.repository.tree_of(commit)
+        passed = await self.store.get_fact(Fact.VERDICT, tree) or []
+        if any(earlier[: len(steps)] == steps for earlier in passed):
+            return None
+        if failure := await self._from_scratch(commit, commands, [card.id for card in cards]):
+            return failure
+        async with self.store.write() as tx:
+            await tx.set_fact(Fact.VERDICT, tree, [*passed, steps])
+        return None
+
+    async def rule_out_outage(self, commit: str) -> None:
+        """No card is to blame if `setup` now fails on a tree where it has passed."""
+        has_passed = await self.store.get_fact(Fact.VERDICT, await self.repository.tree_of(commit))
+        if has_passed and (failure := await self._from_scratch(commit, [], [])):
+            raise Outage(
+                f"{failure.headline}, where it passed before.\n{failure.result.output}",
+                "No card has failed for it. Once it works, go on with `fleet run`.",
+            )
+
+    def loggable(self, result: Completed) -> Completed:
+        return replace(
+            result, output=self.outputs.fit(self.redactor.redact(result.output), LOGGED_CHARS)
+        )
+
+    async def _from_scratch(
+        self, commit: str, commands: Sequence[str], cards: Sequence[str]
+    ) -> Failure | None:
+        async def check(workspace: Workspace) -> Failure | None:
+            # Only now, since cards that wait for a turn may hold every workspace there is.
+            async with self._turns:
+                if failure := await workspace.set_up():
+                    return replace(failure, result=self.loggable(failure.result))
+                where = "merged" if cards else "base"
+                return await self._run(workspace, commands, cards, tree=where)
+
+        return await in_clean_checkout(await self.workspaces(), commit, check)
+
+    async def _run(
+        self, workspace: Workspace, commands: Sequence[str], cards: Sequence[str], **marks: object
+    ) -> Failure | None:
+        for command in commands:
+            await self._log(EventType.CHECK_STARTED, cards, command=command, **marks)
+            began = time.monotonic()
+            result = self.loggable(await workspace.check(command))
+            await self._log(
+                EventType.CHECK_FINISHED,
+                cards,
+                command=command,
+                passed=result.ok,
+                exit_code=result.exit_code,
+                seconds=round(time.monotonic() - began, 3),
+                output=result.output,
+                **marks,
+            )
+            if not result.ok:
+                return Failure(command, result)
+        return None
+
+    async def _log(self, event: EventType, cards: Sequence[str], **data: object) -> None:
+        """A check of several cards together is in the log of each."""
+        batch = {"batch": cards} if len(cards) > 1 else {}
+        owners: Sequence[str | None] = cards or (None,)
+        async with self.store.write() as tx:
+            for card in owners:
+                await tx.record(event, card, **data, **batch)

@@ -1,0 +1,140 @@
+"""The outside agents of a run: trying each before its cards start, and starting it for one."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.util import find_spec
+
+from board.concurrency import in_background, uninterruptible
+from board.errors import InvalidInput, Outage
+from fleet.attempt.engine import Engine
+from fleet.attempt.external_logins import Login, secrets_of
+from fleet.attempt.spending import Spending
+from fleet.config import variables
+from fleet.config.external import ExternalSettings
+from fleet.workspaces import Workspace, in_clean_checkout
+from mcp_servers.processes import ExternalAccess, Process, Program, Spawn
+from subagents.agent import Agent
+from subagents.external.command import CommandAgent
+from subagents.external.spec import AgentFailure, ExternalAgentSpec
+
+# With jobs = "auto". No server of ours says how many fit, and each may take half a gigabyte.
+AT_ONCE = 4
+_LOGIN_SECONDS = 5
+
+
+@dataclass
+class ExternalAgents:
+    engine: Engine
+    spending: Spending
+    # The agent of each conversation that has a place.
+    _booked: dict[str, str] = field(default_factory=dict)
+    _tried: set[str] = field(default_factory=set)
+    _trying: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def book(self, name: str, key: str) -> bool:
+        if self.engine.config.jobs == "auto" and list(self._booked.values()).count(name) >= AT_ONCE:
+            return False
+        self._booked[key] = name
+        return True
+
+    def release(self, key: str) -> None:
+        self._booked.pop(key, None)
+
+    async def agent(self, name: str, external: ExternalSettings) -> Agent:
+        """Raises if it is missing or not logged in. Any other fault is left to fail its cards."""
+        agent_spec = self._agent_spec(name, external)
+        async with self._trying:
+            if name not in self._tried:
+                tip, trial = (
+                    await self.engine.integration.tip(),
+                    partial(_try, agent_spec, external),
+                )
+                await in_clean_checkout(await self.engine.workspaces(), tip, trial)
+                await self.engine.notice(*self._cautions(name, external))
+                self._tried.add(name)
+        if external.command:
+            return CommandAgent(agent_spec)
+        from subagents.external.acp_agent import AcpAgent  # an extra, and slow to load
+
+        return AcpAgent(agent_spec)
+
+    def _cautions(self, name: str, external: ExternalSettings) -> Iterator[str]:
+        rules, budget = self.engine.config.permissions, self.engine.config.budget
+        if not external.asks and (rules.mode != "auto" or rules.ask or rules.deny):
+            yield f"{name} never asks, so [permissions] cannot hold it back."
+        if budget.tokens or budget.cost:
+            yield f"[budget] counts only what {name} reports, which may be late or nothing."
+
+    def _agent_spec(self, name: str, external: ExternalSettings) -> ExternalAgentSpec:
+        if external.acp and not find_spec("acp"):
+            raise InvalidInput(
+                f"The agent {name} speaks ACP, and fleet is installed without that.",
+                "Install fleet with the extra [acp].",
+            )
+        table = f"[agents.{name}]"
+        passed = {each: os.environ[each] for each in external.passes if os.environ.get(each)}
+        env = passed | variables.expand_values(external.env, table)
+        self.engine.redactor.learn(secrets_of(external))
+        log_in = (
+            f"Run {external.log_in}. If you have, name" if external.log_in else "Log in, and name"
+        )
+        return ExternalAgentSpec(
+            name,
+            external.argv,
+            partial(self._start, external, env),
+            external.patience,
+            self.spending,
+            f"{log_in} its files in login, or its key in env, under {table}.",
+            external.mode,
+            external.options,
+        )
+
+    @asynccontextmanager
+    async def _start(
+        self,
+        external: ExternalSettings,
+        env: dict[str, str],
+        spawn: Spawn,
+        argv: Sequence[str],
+        home: str,
+    ) -> AsyncIterator[Process]:
+        login = Login.read(external.login)
+        self.engine.redactor.learn(login.secrets())
+
+        async def keep_up() -> None:
+            nonlocal login
+            login = login.take_back(await process.login_files())
+            self.engine.redactor.learn(login.secrets())
+
+        async def watch() -> None:
+            while login.files:  # nothing tells of a renewal, least of all on another machine
+                await asyncio.sleep(_LOGIN_SECONDS)
+                await keep_up()
+
+        async with spawn(Program(argv, env, ExternalAccess(home, login.files))) as process:
+            try:
+                async with in_background(watch()):
+                    yield process
+            finally:
+                with suppress(Outage):
+                    await uninterruptible(keep_up())
+
+
+async def _try(
+    agent_spec: ExternalAgentSpec, external: ExternalSettings, workspace: Workspace
+) -> None:
+    home = f"trial-{agent_spec.name.encode().hex()[:64]}"
+    looking = ["sh", "-c", 'command -v "$0" >/dev/null', external.argv[0]]
+    async with agent_spec.start(workspace.spawn, looking, home) as process:
+        if await process.wait():
+            raise external.missing(agent_spec.name)
+    if external.acp:
+        from subagents.external.session import Session
+
+        with suppress(AgentFailure):
+            async with Session.start(agent_spec, workspace.spawn, home) as session:
+                await session.open(with_tools=False)

@@ -1,0 +1,113 @@
+"""The config's models, each connected at first need."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+
+from board.store.reader import Fact
+from fleet.attempt.engine import Engine
+from fleet.attempt.spending import Metered, Spending
+from fleet.config import variables
+from fleet.config.schema import Config
+from subagents.inference.capabilities import CapabilityCheck
+from subagents.inference.client import Client
+from subagents.inference.endpoint import Endpoint, Price
+from subagents.inference.pool import Pool
+from subagents.inference.replica import Replica
+from subagents.messages import Prefix
+from subagents.model import Model
+
+
+def endpoints_for(config: Config, tier: str) -> list[Endpoint]:
+    model, wanted_by = config.model_named(tier), f"[models.{tier}]"
+    headers = variables.expand_values(model.headers, wanted_by)
+    if model.api_key_env:
+        key = variables.require(model.api_key_env, wanted_by).strip()
+        headers["Authorization"] = f"Bearer {key}"
+    price = None
+    if given := model.price:
+        cached = given.input if given.cached is None else given.cached
+        price = Price(given.input, cached, given.output)
+    return [
+        Endpoint(
+            url,
+            model.model,
+            headers,
+            window=model.context,
+            max_tokens=model.max_tokens,
+            tool_choice=model.tool_choice,
+            temperature=model.temperature,
+            extra_body=model.extra_body,
+            price=price,
+        )
+        for url in model.base_url
+    ]
+
+
+class Models:
+    def __init__(
+        self, engine: Engine, stack: AsyncExitStack, replay_model: Model | None = None
+    ) -> None:
+        """A `replay_model` takes the place of all."""
+        self._engine = engine
+        self.spending = Spending(engine.config.budget)
+        self._stack = stack
+        self._replay_model = replay_model
+        self._replicas: dict[str, list[Replica]] = {}
+        self._pools: dict[str, Pool] = {}
+        self._tried: set[str] = set()
+        self._connecting = asyncio.Lock()
+        self.on_room: Callable[[], None] = lambda: None
+
+    async def get(self, tier: str, *, for_tools: bool = True) -> Model:
+        if self._replay_model:
+            return self._replay_model
+        async with self._connecting:
+            if tier not in self._pools:
+                self._pools[tier] = await self._connect(tier)
+            if for_tools and tier not in self._tried:
+                await self._try(self._pools[tier])
+                self._tried.add(tier)
+        return Metered(self._pools[tier], self.spending)
+
+    def book(self, tier: str, key: str, prefix: Prefix, urgency: int) -> bool:
+        return tier not in self._pools or self._pools[tier].book(key, prefix, urgency)
+
+    def release(self, key: str, *, ended: bool = False) -> None:
+        """The conversation needs its place no more. If it has `ended`, its size is typical."""
+        for pool in self._pools.values():
+            pool.release(key, ended=ended)
+
+    def _room_made(self) -> None:
+        self.on_room()
+
+    async def _connect(self, tier: str) -> Pool:
+        settings = self._engine.config.model_named(tier)
+        tiers = [await self._replicas_of(each) for each in (tier, *settings.fallback)]
+        pool = Pool(tiers, settings.patience, self._engine.notice)
+        await pool.connect()
+        return pool
+
+    async def _replicas_of(self, tier: str) -> list[Replica]:
+        if tier not in self._replicas:
+            clients = map(Client.open, endpoints_for(self._engine.config, tier))
+            self._replicas[tier] = [
+                Replica(
+                    await self._stack.enter_async_context(client),
+                    self._engine.notice,
+                    self._room_made,
+                    admitting=self._engine.config.jobs == "auto",
+                )
+                for client in clients
+            ]
+        return self._replicas[tier]
+
+    async def _try(self, pool: Pool) -> None:
+        """A model that has called a tool once is not asked to prove it again."""
+        store, endpoint = self._engine.store, pool.lead.client.endpoint
+        key = json.dumps([endpoint.base_url, endpoint.model, endpoint.tool_choice])
+        if not await store.get_fact(Fact.TRIAL, key):
+            await CapabilityCheck(pool, endpoint).calls_natively()
+            async with store.write() as tx:
+                await tx.set_fact(Fact.TRIAL, key, True)

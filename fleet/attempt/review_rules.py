@@ -1,0 +1,111 @@
+"""Changes that pass their checks and still need a person's eyes. Plain functions of a patch."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from board import globs
+from fleet.attempt.rework import listed
+from fleet.config.loading import FILE_NAME
+from fleet.git.patch import HUGE_BYTES, SUBMODULE_MODE, FileChange, Patch
+from mcp_servers.redaction import Redactor
+
+_TEST_FILE = re.compile(
+    r"(^|/)(tests?|specs?|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$|Tests?\.\w+$"
+)
+_NAMED_TEST = re.compile(
+    r"""^\s*(?:async\s+)?def\s+(test\w*)|^func\s+(Test\w*)"""
+    r"""|^\s*(?:it|test)(?:\.\w+)?[( ]\s*["'`](.+?)["'`]"""
+)
+# Rust's and Java's tests are marked on a line of their own, so they can only be counted.
+_TEST_MARK = re.compile(r"^\s*(#\[(\w+::)?test\b|@(Parameterized)?Test\b)")
+_SKIP = re.compile(
+    r"\bmark\.(skip|skipif|xfail)\b|\bpytest\.(skip|xfail|importorskip)\("
+    r"|@(unittest\.)?(skip\w*|expectedFailure)"
+    r"|\bskipTest\(|\bSkipTest\b|\b(it|test|describe)\.(skip|only|todo)\b|\bx(it|test|describe)\("
+    r"|\bt\.Skip(f|Now)?\(|#\[ignore\b|@(Disabled|Ignore)\b|\b__test__\s*=\s*False"
+)
+_DESELECTION = re.compile(r"\bcollect_ignore|--deselect\b|--ignore[= -]|\btestPathIgnorePatterns\b")
+_TEST_SETTINGS = re.compile(
+    r"(^|/)(conftest\.py|pytest\.ini|tox\.ini"
+    r"|setup\.cfg|pyproject\.toml|package\.json|jest\.config\.\w+)$"
+)
+_SECRET_FILE = re.compile(r"(^|/)(\.env|\.env\.local|id_(rsa|ecdsa|ed25519)|\.netrc|\.pypirc)$")
+
+
+def concerns(patch: Patch, protect: Sequence[str], redactor: Redactor) -> list[str]:
+    files = patch.files
+    if not files:
+        return ["it changed nothing"]
+    guarded = [FILE_NAME, *protect]
+    found = {
+        "it changes protected paths": [
+            p for f in files for p in sorted(f.paths) if globs.covers(guarded, p)
+        ],
+        "it deletes tests": list(_deleted_tests(files)),
+        "it skips tests in": [file.path for file in files if _skips_tests(file)],
+        "it adds what looks like a secret to": [
+            f.path for f in files if _adds_a_secret(f, redactor)
+        ],
+        "it adds huge files": [
+            f"{f.path} ({f.size / 1e6:.0f} MB)" for f in files if f.size > HUGE_BYTES
+        ],
+        "it moves submodules": [file.path for file in files if file.mode == SUBMODULE_MODE],
+    }
+    return [f"{what}: {listed(where)}" for what, where in found.items() if where]
+
+
+def _deleted_tests(files: Sequence[FileChange]) -> Iterator[str]:
+    """A test that only moved to another file is not deleted."""
+    added = _tests(line for file in files for line in file.added)
+    for file in files:
+        removed = _tests(file.removed)
+        lost = removed - added
+        added -= removed
+        was_a_test = file.before and _TEST_FILE.search(file.before)
+        if lost:
+            yield from (f"{name} in {file.before}" for name in lost)
+        elif was_a_test and not removed and _is_retired(file):
+            yield str(file.before)
+
+
+def _is_retired(file: FileChange) -> bool:
+    """Deleted, or renamed to something that a test runner would not pick up."""
+    if file.after is None:
+        return True
+    was, now = (
+        _TEST_FILE.search(path.rpartition("/")[2]) for path in (file.before or "", file.after)
+    )
+    same_kind = (file.before or "").rpartition(".")[2] == file.after.rpartition(".")[2]
+    return not (_TEST_FILE.search(file.after) and same_kind and (now or not was))
+
+
+def _tests(lines: Iterable[str]) -> Counter[str]:
+    tests: Counter[str] = Counter()
+    for line in lines:
+        if named := _NAMED_TEST.search(line):
+            tests[next(filter(None, named.groups()))] += 1
+        elif _TEST_MARK.search(line):
+            tests["a test"] += 1
+    return tests
+
+
+def _skips_tests(file: FileChange) -> bool:
+    def more(pattern: re.Pattern[str]) -> bool:
+        added, removed = (
+            sum(map(bool, map(pattern.search, lines))) for lines in (file.added, file.removed)
+        )
+        return added > removed
+
+    if _TEST_SETTINGS.search(file.path):
+        return more(_DESELECTION) or more(_SKIP)
+    had_tests = file.before and (_TEST_FILE.search(file.before) or file.before.endswith(".rs"))
+    return bool(had_tests) and more(_SKIP)
+
+
+def _adds_a_secret(file: FileChange, redactor: Redactor) -> bool:
+    if file.before is None and _SECRET_FILE.search(file.path):
+        return True
+    return not redactor.secrets_in("\n".join(file.added)) <= redactor.secrets_in(
+        "\n".join(file.removed)
+    )

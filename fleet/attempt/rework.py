@@ -1,0 +1,78 @@
+"""Why finished work comes back to its agent, worded for the agent and for the board."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from board.cards import Card, Work
+from board.events import EventType, FeedbackKind
+from board.store import Transaction
+from board.usage import Effort
+from fleet.git.repository import Merge, Repository
+from fleet.workspaces import Failure
+from mcp_servers.text import cut
+
+_NAMED_AT_MOST = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Rework:
+    reason: str
+    feedback: str
+
+    @classmethod
+    def failed_check(cls, failure: Failure, files: Sequence[str], *, merged: bool = False) -> Self:
+        reason = failure.headline + (" on the merged tree" if merged else "")
+        where = " That is a clean checkout, with other cards' work and no ignored files." * merged
+        output = failure.result.output
+        advice = f"Mend your work in {listed(files)}" if files else "Write the files"
+        return cls(
+            reason, f"The check failed: {reason}.{where}\n{output}\n\n{advice}, then call finish."
+        )
+
+    @classmethod
+    def review(cls, wanted: str) -> Self:
+        return cls(
+            f"the reviewer wants changes: {wanted}",
+            f"A reviewer wants changes: {wanted}\n\nMake them, then call finish.",
+        )
+
+    @classmethod
+    def markers(cls, paths: Sequence[str]) -> Self:
+        reason = f"conflict markers are left in {listed(paths)}"
+        return cls(reason, f"Not finished: {reason}. Remove them, and keep what both sides meant.")
+
+    @classmethod
+    async def conflict(cls, repository: Repository, work: Work, tip: str, merge: Merge) -> Self:
+        paths = [f":(literal){path}" for path in merge.conflicts]
+        met = await repository.log(
+            "--no-merges", f"-{_NAMED_AT_MOST}", tip, f"^{work.base}", paths=paths
+        )
+        names = [f"card {each.cards[0]}" if each.cards else f"commit {each.id[:8]}" for each in met]
+        accounts = [
+            f"{name}: {cut(each.message, 600)}" for name, each in zip(names, met, strict=True)
+        ]
+        reason = f"it conflicts with {listed(names) or 'the base'} in {listed(merge.conflicts)}"
+        advice = (
+            "Both are now merged in your files. After <<<<<<< is their version, and after ======= "
+            "yours. Keep what both sides meant, remove the markers, then call finish. "
+            "A file with no markers holds just one side; yours is at HEAD^."
+        )
+        opening = f"Your work cannot land yet: {reason}."
+        return cls(reason, "\n".join([opening, *merge.notes[:_NAMED_AT_MOST], *accounts, advice]))
+
+
+async def hand_back(
+    tx: Transaction, card: Card, setback: Rework, limit: int, fork: int | None = None
+) -> Card:
+    """Spend an attempt on the setback. With none left, the card fails."""
+    await tx.add_feedback(card, FeedbackKind.RESULT, setback.feedback, setback=True, fork=fork)
+    if card.limit_usage(fork).attempts < limit:
+        return await tx.update(card.charged(fork, Effort(), attempts=1))
+    reason = f"{setback.reason}, with no attempt left (limits.attempts = {limit})"
+    return await tx.move(card, EventType.CARD_FAILED, reason=reason)
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names) - _NAMED_AT_MOST
+    return ", ".join(names[:_NAMED_AT_MOST]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,77 @@
+"""`setup` has the network, so it runs on a card's own manifests only with a person's leave."""
+
+from dataclasses import dataclass
+
+from board.store import Claim
+from fleet.attempt.engine import Engine
+from fleet.attempt.rework import Rework, listed
+from fleet.git.card_branch import CardBranch
+from fleet.git.patch import Patch
+from fleet.workspaces import Failure, Workspace
+from fleet.workspaces.manifests import Manifests
+from mcp_servers.permissions.policy import SETUP_RULE, Verdict
+
+
+class SetupNeedsApproval(Exception):
+    """The card must wait for a person."""
+
+
+@dataclass
+class SetupGate:
+    engine: Engine
+    claim: Claim
+    workspace: Workspace
+    branch: CardBranch
+    # What stands in the way of the card's checks, as of the last call.
+    problem: Rework | None = None
+    _seen: str | None = None
+
+    async def refresh(self, *, again: bool = False) -> bool:
+        """Bring the workspace up to the card's manifests. Returns whether anything was tried.
+
+        A `setup` that failed is tried again only for other manifests, or with `again`.
+        """
+        if not self.engine.config.setup:
+            return False
+        paths, digest = await self._changed_manifests()
+        if digest == self._seen and not (again and self.problem):
+            return False
+        if paths and not await self._has_leave(paths, digest):
+            reason = f"setup may not run on the changes to {listed(paths)}"
+            self.problem = Rework(reason, f"Refused: {reason}. Undo them, and do without.")
+        else:
+            self.problem = self._setback(
+                await self.workspace.set_up(commit_manifests=bool(paths)), paths
+            )
+            if paths and await self.workspace.checkpoint():
+                # What `setup` wrote to a lock file needs no leave of its own.
+                _, digest = await self._changed_manifests()
+                await self.claim.update(manifests=digest, setup_allowed=True)
+        self._seen = digest
+        return bool(paths or self.problem)
+
+    def _setback(self, failure: Failure | None, paths: list[str]) -> Rework | None:
+        if failure is None:
+            return None
+        result = self.engine.checks.loggable(failure.result)
+        return Rework.failed_check(Failure(failure.command, result), paths)
+
+    async def _has_leave(self, paths: list[str], digest: str) -> bool:
+        permissions, card = self.engine.config.permissions, self.claim.card
+        decision = permissions.policy.by_rule(SETUP_RULE)
+        if decision and decision.verdict is not Verdict.ASK:
+            return decision.verdict is Verdict.ALLOW
+        if permissions.network and not decision:
+            return True
+        if card.manifests == digest and card.setup_allowed is not None:
+            return card.setup_allowed
+        await self.claim.update(manifests=digest, setup_allowed=None)
+        raise SetupNeedsApproval(
+            f"may setup run, with the network, on the card's changes to {listed(paths)}?"
+        )
+
+    async def _changed_manifests(self) -> tuple[list[str], str]:
+        work = await self.branch.existing_work()
+        return Manifests(self.engine.config.setup).changed_in(
+            await Patch.of(self.engine.repository, work)
+        )

@@ -1,0 +1,253 @@
+"""Every tool of a run: the built-in servers and the config's, listed and handed to hubs."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+)
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+from mcp import Client
+from mcp.shared.exceptions import MCPError
+from pydantic import ValidationError
+
+from board.cards import Spec
+from board.errors import EnvironmentProblem, InvalidInput, did_you_mean
+from fleet.briefing.skills import find_skills
+from fleet.config import variables
+from fleet.config.schema import BUILT_IN_SERVERS, Config, McpServer
+from fleet.project import Project
+from fleet.text_files import read_text
+from fleet.workspaces import Workspace
+from mcp_servers.board_server import ADD_CARD, ASK, BOARD, FINISH, board_server
+from mcp_servers.builtin import ToolFailure
+from mcp_servers.hidden_characters import HiddenCharacterFilter
+from mcp_servers.hub import tools, transports
+from mcp_servers.hub.connection import Connection, ServerFailure
+from mcp_servers.hub.hub import Call, Hub
+from mcp_servers.hub.output_store import OutputStore
+from mcp_servers.hub.tools import Tool
+from mcp_servers.hub.toolset import ToolSet
+from mcp_servers.permissions.policy import FETCH, SETUP_RULE, Decision, Policy
+from mcp_servers.processes import Process, Program, Spawn
+from mcp_servers.redaction import Redactor
+from mcp_servers.sandbox import child
+from mcp_servers.sandbox.environment import scrubbed
+from mcp_servers.sandbox.spec import Launch, with_reaper
+from mcp_servers.skill_server import SKILLS, Skill, skill_server
+from mcp_servers.text import DEFAULT_ROOM
+from subagents.agent import Finished, GaveUp
+from subagents.subtask import HELPERS, helper_server
+
+
+async def _no_log(*_: object) -> None:
+    return None
+
+
+async def _no_agent(_: object) -> NoReturn:
+    raise ToolFailure("Only an agent at work can call this tool.")
+
+
+@dataclass(frozen=True, slots=True)
+class CardCallbacks:
+    """What the hub and the built-in servers need of the agent's own card."""
+
+    log: Callable[[Call, Decision], Awaitable[None]] = _no_log
+    propose: Callable[[Spec], Awaitable[str]] = _no_agent
+    help_with: Callable[[str], Awaitable[Finished | GaveUp]] = _no_agent
+
+
+@dataclass
+class Toolbox:
+    config: Config
+    project: Project
+    redactor: Redactor
+    built_in: list[Tool] = field(default_factory=list)
+    configured: list[Tool] = field(default_factory=list)
+    # Why each server that did not start did not.
+    failures: dict[str, str] = field(default_factory=dict)
+    skills: dict[str, Skill] = field(default_factory=dict)
+    _unusable_skills: list[str] = field(default_factory=list)
+    _hidden_characters: HiddenCharacterFilter = field(default_factory=HiddenCharacterFilter)
+    _shared: dict[str, Connection] = field(default_factory=dict)
+
+    async def __aenter__(self) -> Self:
+        self.skills, self._unusable_skills = find_skills(self.project.checkout, self.read)
+        self._shared = {
+            SKILLS: Connection.in_process(SKILLS, lambda: skill_server(self.skills, self.read)),
+            **self._connections("fleet"),
+        }
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.gather(*(connection.close() for connection in self._shared.values()))
+
+    @property
+    def notices(self) -> list[str]:
+        return [*self._unusable_skills, *self._hidden_characters.notices]
+
+    def read(self, file: Path) -> str:
+        """A file of instructions, as a model may see it."""
+        return self.redactor.redact(self._hidden_characters.text(read_text(file), str(file)))
+
+    async def discover(self, workspace: Workspace) -> None:
+        """Start every server, side by side, and fix the list of tools."""
+        async with self._reaching(workspace, DEFAULT_ROOM, CardCallbacks()) as connections:
+            found = [await tools.discover(connections[name]) for name in BUILT_IN_SERVERS]
+            self.built_in, self.failures = [tool for listing in found for tool in listing], {}
+            listings = await asyncio.gather(
+                *(self._list(connections[name]) for name in self.config.mcp)
+            )
+        self.configured = tools.qualified(
+            [self._sifted(tool) for listing in listings for tool in listing]
+        )
+
+    def listing(self) -> list[dict[str, Any]]:
+        """Each server with its tools, for the log and for people."""
+        everything = [*self.built_in, *self.configured]
+        return [
+            {
+                "name": name,
+                "failure": self.failures.get(name),
+                "tools": [tool.summary for tool in everything if tool.server == name],
+            }
+            for name in (*BUILT_IN_SERVERS, *self.config.mcp)
+            if name != SKILLS or self.skills
+        ]
+
+    def require_all(self) -> None:
+        if self.failures:
+            raise EnvironmentProblem(
+                "\n".join(self.failures.values()),
+                "Mend its entry in fleet.toml, or remove it. `fleet mcp list` tries every server.",
+            )
+
+    def check_names(self) -> list[str]:
+        """A mistyped rule would guard nothing. Returns notices for those that may be meant for
+        another project's servers, as the user's own config may hold."""
+        permissions, offered = self.config.permissions, [*self.built_in, *self.configured]
+        for name, role in self.config.agents.items():
+            _check_matches(role.tools, offered, f"tools under [agents.{name}]")
+        for name, model in self.config.models.items():
+            _check_matches(model.tools or (), offered, f"tools under [models.{name}]")
+        rules = (*permissions.allow, *permissions.ask, *permissions.deny)
+        idle = [
+            r
+            for r in rules
+            if not r.startswith("bash(")
+            and r not in (SETUP_RULE, FETCH)
+            and not _matching(offered, [r])
+        ]
+        _check_matches(
+            [rule for rule in idle if rule.isalpha()], offered, "A rule under [permissions]"
+        )
+        return [f"The rule {rule!r} under [permissions] matches no tool." for rule in idle]
+
+    def toolset(self, globs: Sequence[str] | None) -> ToolSet:
+        """What a model is offered, given its `tools`."""
+        wanted = ["*"] if globs is None else [*globs, FINISH]
+        useful = [tool for tool in self.built_in if tool.server != SKILLS or self.skills]
+        budget = self.config.hub.tool_tokens
+        return ToolSet.within(budget, _matching(useful, wanted), _matching(self.configured, wanted))
+
+    def external_toolset(self) -> ToolSet:
+        """What an outside agent lacks. `read` is there for results that were cut."""
+        built_in = _matching(self.built_in, [FINISH, ASK, ADD_CARD, "read"])
+        return ToolSet([*built_in, *self.configured])
+
+    @asynccontextmanager
+    async def hub(
+        self,
+        workspace: Workspace,
+        toolset: ToolSet,
+        room: int,
+        policy: Policy,
+        callbacks: CardCallbacks,
+    ) -> AsyncIterator[Hub]:
+        outputs, exempt = OutputStore(self.project.outputs), frozenset([FINISH])
+        async with self._reaching(workspace, room, callbacks) as connections:
+            yield Hub(
+                toolset, connections, policy, self.redactor, room, outputs, exempt, callbacks.log
+            )
+
+    @asynccontextmanager
+    async def _reaching(
+        self, workspace: Workspace, room: int, callbacks: CardCallbacks
+    ) -> AsyncIterator[dict[str, Connection]]:
+        own = {
+            "workspace": workspace.tools(room),
+            BOARD: Connection.in_process(BOARD, partial(board_server, callbacks.propose)),
+            HELPERS: Connection.in_process(HELPERS, partial(helper_server, callbacks.help_with)),
+            **self._connections("card", workspace),
+        }
+        async with AsyncExitStack() as stack:
+            for connection in own.values():
+                stack.push_async_callback(connection.close)
+            yield self._shared | own
+
+    def _connections(self, scope: str, workspace: Workspace | None = None) -> dict[str, Connection]:
+        spawn = workspace.spawn if workspace else self._spawn_at_home
+        return {
+            name: Connection(name, partial(_dial, name, server, spawn), server.timeout)
+            for name, server in self.config.mcp.items()
+            if server.scope == scope
+        }
+
+    def _spawn_at_home(self, program: Program) -> AbstractAsyncContextManager[Process]:
+        inherited = scrubbed(os.environ, self.redactor, keep=self.config.permissions.env)
+        env = {**inherited, **program.env}
+        return child.start(Launch(with_reaper(program.argv), env, self.project.checkout))
+
+    def _sifted(self, tool: Tool) -> Tool:
+        source = f"the tool {tool.name!a} of the MCP server {tool.server!r}"
+        description, parameters = self._hidden_characters.value(
+            [tool.description, tool.parameters], source
+        )
+        return replace(tool, description=description, parameters=parameters)
+
+    async def _list(self, connection: Connection) -> list[Tool]:
+        name, globs = connection.name, self.config.mcp[connection.name].tools
+        try:
+            offered = [*await tools.discover(connection), *await tools.resource_tools(connection)]
+            _check_matches([glob for glob in globs if glob != "*"], offered, f"mcp.{name}.tools")
+        except (ServerFailure, InvalidInput) as failure:
+            self.failures[name] = self.redactor.redact(str(failure))
+        except (MCPError, ValidationError) as error:
+            self.failures[name] = self.redactor.redact(
+                f"The MCP server {name!r} cannot list its tools: {error}"
+            )
+        else:
+            return _matching(offered, globs)
+        return []
+
+
+def _dial(name: str, server: McpServer, spawn: Spawn) -> AbstractAsyncContextManager[Client]:
+    wanted_by = f"[mcp.{name}]"
+    if server.url:
+        headers = variables.expand_values(server.headers, wanted_by)
+        return transports.over_http(variables.expand(server.url, wanted_by), headers)
+    argv = [variables.expand(word, wanted_by) for word in (server.command or "", *server.args)]
+    return transports.over_stdio(
+        spawn, Program(argv, variables.expand_values(server.env, wanted_by))
+    )
+
+
+def _matching(offered: Sequence[Tool], globs: Sequence[str]) -> list[Tool]:
+    return [tool for tool in offered if any(fnmatchcase(tool.name, glob) for glob in globs)]
+
+
+def _check_matches(globs: Sequence[str], offered: Sequence[Tool], key: str) -> None:
+    names = [tool.name for tool in offered]
+    for glob in globs:
+        if not _matching(offered, [glob]):
+            raise InvalidInput(
+                f"{key} names {glob!r}, and there is no such tool.",
+                f"{did_you_mean(glob, names)}There are: {', '.join(names)}.",
+            )

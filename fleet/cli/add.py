@@ -1,0 +1,162 @@
+"""`fleet add` and `edit`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from board.cards import Spec
+from board.errors import InvalidInput
+from fleet import text_files
+from fleet.api import Fleet
+from fleet.cli.options import CardId, complete_id
+from fleet.cli.output import complain, say
+from fleet.formatting import count
+
+if TYPE_CHECKING:
+    from board.plans.matching import Changes
+
+NewId = Annotated[
+    str | None, typer.Option("--id", metavar="ID", help="By default, made from the title.")
+]
+Body = Annotated[str | None, typer.Option(metavar="TEXT", help="What the agent needs to know.")]
+BodyFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The body, from a file or from - .")
+]
+Priority = Annotated[int | None, typer.Option(metavar="N", help="Higher starts first.")]
+Model = Annotated[str | None, typer.Option(metavar="NAME", help="A [models.NAME] of fleet.toml.")]
+Agent = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A role: build, plan or an [agents.NAME].")
+]
+BestOf = Annotated[
+    int | None, typer.Option(metavar="N", help="Race N agents; the first to pass wins.")
+]
+Draft = Annotated[bool, typer.Option("--draft", help="Do not run it until it is approved.")]
+Review = Annotated[bool | None, typer.Option(help="Hold it for you before it merges.")]
+After = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ID", help="A card that must land first. Repeatable.", autocompletion=complete_id
+    ),
+]
+Verify = Annotated[
+    list[str] | None, typer.Option(metavar="CMD", help="A check that it must pass. Repeatable.")
+]
+Touches = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="GLOB", help="Paths that it changes; overlapping cards take turns. Repeatable."
+    ),
+]
+
+
+async def add(
+    title: Annotated[str | None, typer.Argument(metavar="[TITLE]", show_default=False)] = None,
+    plan: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FILE", help="Add or update a plan's cards. - is stdin."),
+    ] = None,
+    card_id: NewId = None,
+    body: Body = None,
+    body_file: BodyFile = None,
+    after: After = None,
+    verify: Verify = None,
+    touches: Touches = None,
+    priority: Priority = None,
+    model: Model = None,
+    agent: Agent = None,
+    best_of: BestOf = None,
+    review: Review = None,
+    draft: Draft = False,
+) -> None:
+    """Add a card, and print its id. Or add all the cards of a plan file."""
+    if title is None and plan is None:
+        raise InvalidInput(
+            "The card has no title.", 'Say what to do: fleet add "TITLE", or --from FILE.'
+        )
+    spec = Spec(
+        title or "",
+        _body(body, body_file) or "",
+        tuple(after or ()),
+        tuple(verify or ()),
+        tuple(touches or ()),
+        priority or 0,
+        model,
+        bool(review),
+        agent,
+        1 if best_of is None else best_of,
+    )
+    if plan and (spec != Spec("") or card_id or draft):
+        raise InvalidInput("--from takes no other option.", "Say the rest in the plan itself.")
+    async with Fleet.open() as fleet:
+        if plan:
+            _report(await fleet.add_plan(plan))
+        else:
+            say((await fleet.add(spec, card_id, draft=draft)).id)
+
+
+def _report(changes: "Changes") -> None:
+    """The ids go to standard output, for scripts."""
+    if changes.ids:
+        say("\n".join(changes.ids))
+    added, updated, left = changes.added, changes.updated, changes.left_alone
+    same = len(changes.ids) - len(added) - len(updated) - len(left)
+    complain(f"Added {count(len(added), 'card')}, updated {len(updated):,}, {same:,} unchanged.")
+    if left:
+        names = ", ".join(f"{card.id} ({card.state})" for card in left[:10])
+        complain(f"Left {count(len(left), 'card')} alone: {names}{', …' * (len(left) > 10)}")
+
+
+async def edit(
+    card_id: CardId,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="A new title.")] = None,
+    new_id: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help="A new id, until it has run.")
+    ] = None,
+    body: Body = None,
+    body_file: BodyFile = None,
+    after: After = None,
+    verify: Verify = None,
+    touches: Touches = None,
+    priority: Priority = None,
+    model: Model = None,
+    agent: Agent = None,
+    best_of: BestOf = None,
+    review: Review = None,
+    draft: Draft = False,
+) -> None:
+    """Change a card.
+
+    A repeatable option replaces its whole list, and an empty value clears it: --after ''
+    """
+    lists = {"after": after, "verify": verify, "touches": touches}
+    single = {
+        "title": title,
+        "body": _body(body, body_file),
+        "priority": priority,
+        "model": model,
+        "agent": agent,
+        "best_of": best_of,
+        "review": review,
+    }
+    changes = {
+        **{name: value for name, value in single.items() if value is not None},
+        **{name: tuple(filter(None, values)) for name, values in lists.items() if values},
+    }
+    if not (changes or draft or new_id is not None):
+        raise InvalidInput("Nothing to change.", "`fleet edit --help` lists the options.")
+    async with Fleet.open() as fleet:
+        say(f"Edited {(await fleet.edit(card_id, new_id=new_id, draft=draft, **changes)).id}.")
+
+
+def _body(text: str | None, file: Path | None) -> str | None:
+    if file is None:
+        return text
+    if text is not None:
+        raise InvalidInput("There are two bodies.", "Give --body or --body-file, not both.")
+    return (
+        text_files.decode(sys.stdin.buffer.read())
+        if str(file) == "-"
+        else text_files.read_text(file)
+    )

@@ -1,0 +1,63 @@
+"""`fleet approve`, `reject`, `answer` and `say`."""
+
+from typing import Annotated
+
+import typer
+
+from board.cards import Card, Need, State
+from fleet.api import Fleet
+from fleet.cli.options import CardId, id_argument
+from fleet.cli.output import say
+
+Text = Annotated[str, typer.Argument(metavar="TEXT")]
+
+
+async def approve(card_ids: Annotated[list[str], id_argument("ID...")]) -> None:
+    """Approve drafts, reviews or permissions."""
+    async with Fleet.open() as fleet:
+        for card in await fleet.approve(card_ids):
+            say(f"Approved {_matter(card)}")
+        _say_next(fleet)
+
+
+async def reject(
+    card_id: CardId,
+    message: Annotated[
+        str, typer.Option("--message", "-m", metavar="TEXT", help="Why, for the agent.")
+    ] = "",
+) -> None:
+    """Send work back, or refuse a draft or a permission."""
+    async with Fleet.open() as fleet:
+        card = await fleet.reject(card_id, message)
+        say(f"Rejected {_matter(card)}")
+        if card.state is not State.DRAFT:
+            _say_next(fleet)
+
+
+async def answer(card_id: CardId, text: Text) -> None:
+    """Answer an agent's question."""
+    async with Fleet.open() as fleet:
+        say(f"Answered {_matter(await fleet.answer(card_id, text))}")
+        _say_next(fleet)
+
+
+async def say_to_agent(card_id: CardId, text: Text) -> None:
+    """Steer a card's agent."""
+    async with Fleet.open() as fleet:
+        card = await fleet.say(card_id, text)
+    when = "with its next result" if card.state is State.RUNNING else "when it next runs"
+    say(f"The agent of {card.id} will hear that {when}.")
+
+
+def _matter(card: Card) -> str:
+    if card.need:
+        kind = "question" if card.need is Need.ANSWER else "request"
+        return f"the {kind} of {card.id}: {card.reason}"
+    return f"the {'draft' if card.state is State.DRAFT else 'work of'} {card.id}: {card.spec.title}"
+
+
+def _say_next(fleet: Fleet) -> None:
+    from fleet.runner import lock
+
+    if not lock.holder(fleet.project):
+        say("Next: fleet run")

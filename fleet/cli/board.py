@@ -1,0 +1,33 @@
+"""`fleet board`."""
+
+import gc
+import os
+import sys
+
+from board.errors import InvalidInput
+from fleet.api import Fleet
+from fleet.cli.output import say
+from fleet.exit_codes import Exit
+
+
+def in_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+async def board() -> Exit:
+    """Open the board, as a bare `fleet` does."""
+    if not in_a_terminal():
+        raise InvalidInput("The board needs a terminal.", "In a pipe, use `fleet list`.")
+    # Textual waits out a frame before it paints, and a key press can take two.
+    os.environ.setdefault("TEXTUAL_FPS", "240")
+    from fleet.tui.app import BoardApp
+
+    async with Fleet.open() as fleet:
+        app = BoardApp(fleet)
+        # Painting makes many small objects, and each full collection would hold up a key press.
+        gc.freeze()
+        gc.set_threshold(10_000, 20, 1000)
+        await app.run_async()
+    if app.state.run.pid:
+        say(f"The run goes on, as process {app.state.run.pid}. `fleet` opens the board again.")
+    return Exit.FAILED if app.return_code else Exit.DONE

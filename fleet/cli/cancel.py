@@ -1,0 +1,26 @@
+"""`fleet cancel`, `retry` and `rm`."""
+
+from fleet.api import Fleet
+from fleet.cli.options import CardId
+from fleet.cli.output import say
+
+
+async def remove(card_id: CardId) -> None:
+    """Take a card off the board. Its work stays in git."""
+    async with Fleet.open() as fleet:
+        card = await fleet.remove(card_id)
+    kept = f" Its work stays under refs/fleet/archive/cards/{card.id}/." if card.branched else ""
+    say(f"Removed {card.id}.{kept}")
+
+
+async def retry(card_id: CardId) -> None:
+    """Queue a failed or cancelled card again."""
+    async with Fleet.open() as fleet:
+        say(f"Queued {(await fleet.retry(card_id)).id} again. Next: fleet run")
+
+
+async def cancel(card_id: CardId) -> None:
+    """Stop a card, and keep its work."""
+    async with Fleet.open() as fleet:
+        card = await fleet.cancel(card_id)
+    say(f"Cancelled {card.id}. `fleet retry {card.id}` takes it up again.")

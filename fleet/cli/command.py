@@ -1,0 +1,49 @@
+"""What surrounds every command: its event loop, signals, errors and exit code."""
+
+import asyncio
+import functools
+import signal
+import sys
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from board.errors import FleetError
+from fleet.cli.output import complain
+from fleet.exit_codes import Exit
+from fleet.os_errors import translated_os_errors
+
+Command = Callable[..., Coroutine[Any, Any, Exit | None]]
+
+
+def as_command(command: Command) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            with translated_os_errors():
+                code = asyncio.run(_stoppable(command(**arguments)))
+        except FleetError as error:
+            complain(f"error: {error}")
+            code = Exit.for_error(error)
+        except (asyncio.CancelledError, KeyboardInterrupt):
+            complain("Interrupted. All work so far is kept.")
+            code = Exit.INTERRUPTED
+        sys.exit(code or Exit.DONE)
+
+    return run
+
+
+async def _stoppable(work: Coroutine[Any, Any, Exit | None]) -> Exit | None:
+    """The first signal cancels the work, which then tidies up. A second Ctrl-C ends the process."""
+    loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        signals.append(signal.SIGHUP)
+
+    def stop() -> None:
+        if not task.cancelling():
+            task.cancel()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    for number in signals:
+        loop.add_signal_handler(number, stop)
+    return await task

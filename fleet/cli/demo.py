@@ -1,0 +1,34 @@
+"""`fleet demo`."""
+
+from fleet.cli.board import in_a_terminal
+from fleet.cli.output import say
+from fleet.exit_codes import Exit
+
+
+async def demo() -> Exit:
+    """Watch a fleet build a small tool in a scratch project."""
+    from fleet.api import background, delivering, running
+    from fleet.cli import progress
+    from fleet.demo import Demo
+    from fleet.reports.run_report import RunReport
+    from fleet.runner.run import RunOptions
+    from fleet.tui.app import BoardApp
+    from fleet.views import views
+
+    async with Demo.create() as demo:
+        say(demo.introduction, "\n")
+        if in_a_terminal():
+            await BoardApp(
+                demo.fleet, ("fleet.cli.demo_runner",), welcome=demo.introduction
+            ).run_async()
+            await background.end_run(demo.fleet)
+        else:
+            with progress.watching(demo.fleet.store) as observer:
+                await running.run(
+                    demo.fleet, demo.config, observer, RunOptions(replay_model=demo.replay_model)
+                )
+        report = RunReport({}, views(await demo.fleet.store.cards()), base_is_remote=False)
+        progress.list_results(report)
+        await delivering.land(demo.fleet, demo.config)
+        say(await demo.farewell(report))
+    return report.exit_code

@@ -1,0 +1,43 @@
+"""`fleet diff` and `open`."""
+
+import sys
+
+from board.cards import State
+from fleet.api import Fleet, work
+from fleet.cli.options import CardId
+from fleet.cli.output import complain, say, write
+
+_DIFF_STYLES = {
+    "diff ": "bold",
+    "+++": "bold",
+    "---": "bold",
+    "@@": "cyan",
+    "+": "green",
+    "-": "red",
+}
+
+
+async def diff(card_id: CardId) -> None:
+    """Show what a card has changed."""
+    async with Fleet.open() as fleet:
+        text = await work.diff(fleet, card_id)
+    if not text:
+        complain(f"Card {card_id} has changed nothing.")
+        return
+    if not sys.stdout.isatty():  # byte for byte, so that `git apply` takes it
+        write(sys.stdout, text, errors="surrogateescape")
+        return
+    for line in text.split("\n"):
+        style = next((s for start, s in _DIFF_STYLES.items() if line.startswith(start)), None)
+        say((line.removesuffix("\r"), style))
+
+
+async def open_worktree(card_id: CardId) -> None:
+    """Print the path of a worktree with a card's work.
+
+    What you change there goes through the checks, and lands, with the card.
+    """
+    async with Fleet.open() as fleet:
+        write(sys.stdout, str(await work.open_worktree(fleet, card_id)), errors="surrogateescape")
+        if (await fleet.store.card(card_id)).state is State.DONE:
+            complain("This card has landed, so edits there go nowhere by themselves.")

@@ -1,0 +1,21 @@
+"""`fleet doctor`."""
+
+from fleet.api import Fleet
+from fleet.cli.output import indented, say
+from fleet.exit_codes import Exit
+
+_LEVELS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "red")}
+
+
+async def doctor() -> Exit:
+    """Check that all is set up for a run."""
+    from fleet.api.doctor import diagnose
+
+    code = Exit.DONE
+    async with Fleet.open() as fleet:
+        async for finding in diagnose(fleet):
+            text = indented(finding.text, 18).lstrip()
+            say(_LEVELS[finding.level], (f" {finding.topic:<15} ", "bold"), text)
+            if finding.level == "problem":
+                code = Exit.WRONG
+    return code

@@ -1,0 +1,31 @@
+"""`fleet init` and `schema`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from fleet.cli.output import say, say_json
+from fleet.project import Project
+
+
+async def init() -> None:
+    """Write a fleet.toml from what the project shows."""
+    from fleet.config.starter import write_starter
+
+    checkout = (await Project.find(Path.cwd())).checkout
+    found = write_starter(checkout)
+    say(f"Wrote {checkout / 'fleet.toml'}.")
+    say(
+        f"  verify: {'; '.join(found.verify) or 'no tests found. Set it, or cards land unchecked.'}"
+    )
+    if found.setup:
+        say(f"  setup:  {'; '.join(found.setup)}")
+    say('Next: fleet doctor, then fleet add "What to do"')
+
+
+async def schema(kind: Annotated[Literal["plan", "config"], typer.Argument()]) -> None:
+    """Print the JSON Schema of plan files or of fleet.toml."""
+    from fleet.config.json_schemas import schema_of
+
+    say_json(schema_of(kind), indent=2)

@@ -1,0 +1,68 @@
+"""The `fleet mcp` commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fleet.api import Fleet
+from fleet.cli.options import NoSandbox, configured
+from fleet.cli.output import complain, indented, say
+from fleet.exit_codes import Exit
+from fleet.formatting import count, one_line
+
+
+async def list_tools(no_sandbox: NoSandbox = False) -> Exit:
+    """Start every server, and list its health, tools and token cost."""
+    from fleet.api import tools
+
+    async with Fleet.open() as fleet:
+        servers, notices = await tools.list_tools(fleet, configured(fleet, no_sandbox))
+    for server in servers:
+        name, offered = (server["name"], "bold"), server["tools"]
+        if server["failure"]:
+            say(("✗ ", "red"), name, " failed\n", indented(server["failure"]))
+            continue
+        cost = count(sum(tool["tokens"] for tool in offered), "token")
+        say(("✓ ", "green"), name, f" ok, {count(len(offered), 'tool')}, about {cost}")
+        for tool in offered:
+            say(f"    {tool['name']}  ", (one_line(tool["description"], 70), "dim"))
+    for notice in notices:
+        say(notice)
+    return Exit.WRONG if any(server["failure"] for server in servers) else Exit.DONE
+
+
+async def call(
+    tool: Annotated[str, typer.Argument(metavar="TOOL")],
+    arguments: Annotated[str, typer.Argument(metavar="[JSON]")] = "{}",
+    no_sandbox: NoSandbox = False,
+) -> Exit:
+    """Call a tool as an agent would, in a throwaway worktree."""
+    from fleet.api.tools import call_tool
+
+    async with Fleet.open() as fleet:
+        result = await call_tool(fleet, configured(fleet, no_sandbox), tool, arguments)
+    (complain if result.is_error else say)(result.text)
+    return Exit.FAILED if result.is_error else Exit.DONE
+
+
+async def serve(
+    folder: Annotated[
+        Path | None, typer.Argument(help="The repository. By default, this one.")
+    ] = None,
+) -> None:
+    """Offer the board to an MCP client over stdio."""
+    from fleet import board_mcp
+
+    async with Fleet.open(folder) as fleet:
+        await board_mcp.serve(fleet)
+
+
+async def workspace(
+    folder: Annotated[Path, typer.Argument(help="The folder that the tools work in.")],
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Offer read, search, write, edit and bash over stdio."""
+    from mcp_servers.workspace import standalone
+
+    await standalone.serve(folder.resolve(), sandboxed=not no_sandbox)

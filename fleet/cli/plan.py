@@ -1,0 +1,59 @@
+"""`fleet plan`."""
+
+from typing import Annotated
+
+import typer
+
+from board.cards import Card
+from board.errors import InvalidInput
+from board.events import Event, EventType
+from fleet.api import Fleet
+from fleet.cli.add import Model
+from fleet.cli.options import NoSandbox, configured
+from fleet.cli.output import complain, indented, say
+from fleet.exit_codes import Exit
+from fleet.formatting import count
+from fleet.reports import event_text
+
+
+async def plan(
+    goal: Annotated[str, typer.Argument(metavar="GOAL")],
+    model: Model = None,
+    no_sandbox: NoSandbox = False,
+) -> Exit:
+    """Have an agent explore the repository, and propose draft cards."""
+    from fleet.api import planning
+    from subagents.agent import GaveUp
+
+    if not goal.strip():
+        raise InvalidInput("The goal is empty.", "Say what the cards are to bring about.")
+    async with Fleet.open() as fleet:
+        made = await planning.plan(fleet, configured(fleet, no_sandbox), goal, _show_step, model)
+    for card in made.cards:
+        _show_card(card)
+    if isinstance(made.outcome, GaveUp):
+        complain(f"error: The plan is unfinished: {made.outcome.reason}")
+    else:
+        say(f"\n{made.outcome.summary}")
+    if made.cards:
+        say(f"{count(len(made.cards), 'draft')}. Change them with `fleet edit` and `fleet rm`.")
+        say(("Next: ", "bold"), f"fleet approve {' '.join(card.id for card in made.cards)}")
+    return Exit.FAILED if isinstance(made.outcome, GaveUp) else Exit.DONE
+
+
+def _show_step(event: Event) -> None:
+    if event.card is None and event.type is EventType.TOOL_CALLED:
+        say((event_text.step(event) or "", "dim"))
+    elif event.card is None and event.type is EventType.NOTICE:
+        say(event_text.headline(event) or "")
+
+
+def _show_card(card: Card) -> None:
+    spec = card.spec
+    say((f"\n{card.id}: {spec.title}", "bold"))
+    if spec.body.strip():
+        say(indented(spec.body.strip()))
+    lists = {"after": spec.after, "verify": spec.verify, "touches": spec.touches}
+    for label, values in lists.items():
+        for value in values:
+            say((f"    {label:<8}", "dim"), value)

@@ -1,0 +1,60 @@
+"""`fleet replay`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fleet.api import Fleet
+from fleet.cli.options import AsJson, CardIds, NoSandbox, configured
+from fleet.cli.output import complain, say, say_json, say_table
+from fleet.formatting import count, one_line, percent, short
+
+if TYPE_CHECKING:
+    from fleet.api.replaying import Comparison, Try
+
+
+async def replay(
+    model: Annotated[str, typer.Option(metavar="NAME", help="The [models.NAME] to try.")],
+    card_ids: CardIds = None,
+    as_json: AsJson = False,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Run finished cards again with another model, and compare. Nothing lands."""
+    from fleet.api import replaying
+
+    def progress(each: "Comparison") -> None:
+        now = each.now
+        complain(f"{each.card.id}: {'passed' if now.passed else one_line(f'failed: {now.reason}')}")
+
+    async with Fleet.open() as fleet:
+        config = configured(fleet, no_sandbox)
+        results = await replaying.replay(fleet, config, model, card_ids or (), progress)
+    if as_json:
+        say_json([_as_json(each) for each in results], indent=2)
+    else:
+        _show(results)
+
+
+def _as_json(each: "Comparison") -> dict[str, object]:
+    tries = {"original": asdict(each.then), "replay": asdict(each.now)}
+    return {"id": each.card.id, "checked": each.checked, **tries}
+
+
+def _show(results: Sequence["Comparison"]) -> None:
+    before, after = [each.then for each in results], [each.now for each in results]
+    rows = [["", "original", "turns", "tokens", "replay", "turns", "tokens"]]
+    rows += [[each.card.id, *_cells([each.then]), *_cells([each.now])] for each in results]
+    say_table([*rows, ["all", *_cells(before, rate=True), *_cells(after, rate=True)]])
+    names = (", ".join(sorted({each.model for each in tries})) for tries in (before, after))
+    say(("The original ran on {}, and the replay on {}.".format(*names), "dim"))
+    if unchecked := sum(not each.checked for each in results):
+        say((f"{count(unchecked, 'card')} had no check, so any change passed.", "yellow"))
+
+
+def _cells(tries: Sequence["Try"], *, rate: bool = False) -> list[str]:
+    passed, tokens = sum(each.passed for each in tries), [each.tokens for each in tries]
+    verdict = percent(passed / len(tries)) if rate else "passed" if passed else "failed"
+    total = "-" if None in tokens else short(sum(filter(None, tokens)))
+    return [verdict, str(sum(each.turns for each in tries)), total]

@@ -1,0 +1,53 @@
+"""`fleet run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fleet.api import Fleet
+from fleet.cli.options import CardIds, NoSandbox
+from fleet.exit_codes import Exit
+
+
+async def run(
+    card_ids: CardIds = None,
+    jobs: Annotated[
+        str | None, typer.Option("--jobs", "-j", metavar="N", help="Agents at once, or auto.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one event a line.")] = False,
+    allow_failing_base: Annotated[
+        bool,
+        typer.Option("--allow-failing-base", help="Go on though the checks fail at the start."),
+    ] = False,
+    no_sandbox: NoSandbox = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Stay up, and take cards as they come.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would run.")] = False,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    summary: Annotated[Path | None, typer.Option(metavar="FILE", help="Write Markdown.")] = None,
+) -> Exit:
+    """Run these cards and their ancestors, or all."""
+    from fleet.api.ci_reports import writing_reports
+    from fleet.cli import progress
+    from fleet.cli.dry_run import show_dry_run
+
+    ids = card_ids or ()
+    async with Fleet.open() as fleet:
+        if dry_run:
+            await show_dry_run(fleet, ids, jobs, as_json=as_json)
+            return Exit.DONE
+        async with writing_reports(fleet, ids, junit=junit, summary=summary):
+            with progress.as_json() if as_json else progress.watching(fleet.store, ids) as observer:
+                outcome = await fleet.run(
+                    ids,
+                    on_event=observer,
+                    jobs=jobs,
+                    sandbox=not no_sandbox,
+                    allow_failing_base=allow_failing_base,
+                    watch=watch,
+                )
+    if not as_json:
+        progress.summarise(outcome)
+    return outcome.exit_code

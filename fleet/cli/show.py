@@ -1,0 +1,104 @@
+"""`fleet list`, `show` and `graph`."""
+
+from collections.abc import Iterator
+
+from board.cards import State
+from fleet.api import Fleet
+from fleet.cli.options import AsJson, CardId
+from fleet.cli.output import badge, indented, say, say_json
+from fleet.formatting import cache_hits, cache_misses, one_line, tokens
+from fleet.views import CardView, views
+
+EMPTY = 'The board is empty. Add a card: fleet add "What to do" --verify "COMMAND"'
+HOW_TO_CHECK = "Give cards --verify COMMAND, or set verify in fleet.toml (`fleet init` detects it)."
+
+
+async def list_cards(as_json: AsJson = False) -> None:
+    """List the cards."""
+    async with Fleet.open() as fleet:
+        board = await fleet.cards()
+    if as_json:
+        say_json([view.as_json() for view in board.values()], indent=2)
+        return
+    if not board:
+        say(EMPTY)
+        return
+    width = max(map(len, board))
+    for view in board.values():
+        note = view.verdict if view.card.state is State.DONE else one_line(view.reason or "", 100)
+        aside = f"  ({note})" if note else ""
+        say(
+            f"{view.card.id:<{width}}  ",
+            badge(view.status),
+            f"  {view.card.spec.title}",
+            (aside, "dim"),
+        )
+
+
+async def show(card_id: CardId, as_json: AsJson = False) -> None:
+    """Show a card."""
+    async with Fleet.open() as fleet:
+        card = await fleet.store.card(card_id)
+        view = (await fleet.cards())[card.id]
+    if as_json:
+        say_json(view.as_json(), indent=2)
+        return
+    say((f"{card.id}: {card.spec.title}", "bold"))
+    for label, value in _facts(view):
+        if value:
+            say((f"{label:<10}", "dim"), indented(str(value), 10).lstrip())
+    if card.spec.body.strip():
+        say(f"\n{card.spec.body.rstrip()}")
+
+
+def _facts(view: CardView) -> Iterator[tuple[str, object]]:
+    card, spec = view.card, view.card.spec
+    done = card.state is State.DONE
+    yield "status", f"done, {view.verdict}" if done else view.status
+    yield "reason", view.reason
+    yield "after", ", ".join(spec.after)
+    yield "verify", "\n".join(spec.verify)
+    yield "touches", ", ".join(spec.touches)
+    yield "priority", spec.priority
+    yield "model", spec.model
+    yield "agent", spec.agent
+    yield (
+        "best of",
+        spec.best_of > 1 and f"{spec.best_of}" + f", won by fork {card.winner}" * bool(card.winner),
+    )
+    yield "review", spec.review and "held for you before it merges"
+    yield "attempts", card.attempts and f"{card.attempts} handed back"
+    yield "branch", view.as_json()["branch"]
+    yield "commit", card.commit
+    yield "files", ", ".join(card.files)
+    yield "summary", card.summary
+    yield "usage", tokens(card.usage)
+    yield "hits", cache_hits(card.cache)
+    yield "misses", cache_misses(card.cache)
+    yield "cost", card.cost and f"{card.cost:.4f}"
+    yield "next", HOW_TO_CHECK if done and not card.checked else view.next_step
+
+
+async def graph() -> None:
+    """Show the cards in the order that they can run."""
+    from board.graph import Graph
+
+    async with Fleet.open() as fleet:
+        cards = await fleet.store.cards()
+    if not cards:
+        say(EMPTY)
+        return
+    board, dag, width = views(cards), Graph(cards), max(map(len, cards))
+    for number, level in enumerate(dag.levels(), start=1):
+        say((f"Level {number}", "bold"))
+        for view in (board[card_id] for card_id in level):
+            spec = view.card.spec
+            parents = f"  ← {', '.join(spec.after)}" if spec.after else ""
+            say(
+                f"  {view.card.id:<{width}}  ",
+                badge(view.status),
+                f"  {spec.title}",
+                (parents, "dim"),
+            )
+    if len(path := dag.critical_path()) > 1:
+        say(("Critical path: ", "bold"), " → ".join(path))

@@ -1,0 +1,57 @@
+"""Fast-forwarding the base. This is the one place that changes files in the user's checkout."""
+
+from pathlib import Path
+
+from board.cards import Work
+from board.errors import Refused
+from fleet.git.base import DETACHED, Base
+from fleet.git.command import Git
+
+_UNDER_WAY = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
+
+
+async def fast_forward(base: Base, work: Work) -> None:
+    repository = base.repository
+    _refuse_if_busy(base)
+    detached = base.name == DETACHED
+    folder = repository.git.folder if detached else await repository.checked_out_at(base.ref)
+    if folder is None:
+        await repository.set_ref(base.ref, work.head, expected=work.base)
+        return
+    git = Git(folder)
+    if blocking := await _edits_in_the_way(git, await repository.files(work)):
+        raise Refused(
+            "\n  ".join([f"Landing would touch your uncommitted changes in {folder}:", *blocking]),
+            "Nothing was changed. Commit or move these, then run `fleet land` again.",
+        )
+    # Without either of the last two flags, git would overwrite or stash the user's files.
+    merged = await git.try_run(
+        "merge", "-q", "--ff-only", "--no-overwrite-ignore", "--no-autostash", work.head
+    )
+    if not merged.ok:
+        raise Refused(
+            f"Git would not fast-forward {base.name}:\n{merged.error}",
+            "Deal with that, then run `fleet land` again.",
+        )
+
+
+async def _edits_in_the_way(git: Git, changing: list[str]) -> list[str]:
+    status = await git.fields(
+        "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"
+    )
+    return sorted({entry[3:] for entry in status} & set(changing))
+
+
+def _refuse_if_busy(base: Base) -> None:
+    """A branch in a rebase or a bisection is not listed as checked out, but must not move."""
+    common = base.repository.git_dir
+    for folder in (common, *common.glob("worktrees/*")):
+        for marker in filter(Path.is_file, (folder / name for name in _UNDER_WAY)):
+            if base.name == DETACHED or marker.read_text(errors="replace").strip() in (
+                base.ref,
+                base.name,
+            ):
+                raise Refused(
+                    f"A rebase or a bisection of {base.name} is under way.",
+                    "Finish it, then run `fleet land` again.",
+                )

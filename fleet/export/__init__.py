@@ -1,1 +1,0 @@
-"""`fleet export`: conversations as training data."""

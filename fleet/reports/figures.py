@@ -1,0 +1,99 @@
+"""The figures of one card, and of any group of them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import reduce
+from typing import Any
+
+from board.cards import Card, State
+from board.events import Event, EventType
+from board.usage import CacheUse, Usage, add_known
+from fleet.reports.phases import Phase, Stretch
+
+
+def own_turns(card: Card, history: Iterable[Event]) -> list[Event]:
+    """Its agent's replies: not a helper's, nor a losing fork's."""
+    replies = (event for event in history if event.type is EventType.REPLY)
+    return [e for e in replies if not e.aside and e.fork in (None, card.winner or 1)]
+
+
+def has_transcript(history: Iterable[Event]) -> bool:
+    """`fleet gc` may have deleted it."""
+    return any(event.type is EventType.CONVERSATION_STARTED for event in history)
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    card: Card
+    history: Sequence[Event]
+    stretches: Sequence[Stretch]
+    # The lines that it had added when a person first saw it, and how many of them did not land.
+    lines_reviewed: tuple[int, int] | None
+
+    @property
+    def own_turns(self) -> list[Event]:
+        return own_turns(self.card, self.history)
+
+    @property
+    def model(self) -> str:
+        """The one that began it."""
+        return next(
+            (turn.data["model"] for turn in self.own_turns), self.card.spec.model or "unknown"
+        )
+
+    @property
+    def first_pass(self) -> bool | None:
+        """Whether it landed with nothing handed back. None while that is open or unknown."""
+        if self.card.state is State.FAILED:
+            return False
+        if self.card.state is not State.DONE or not has_transcript(self.history):
+            return None
+        return not any(map(self._is_setback, self.history))
+
+    def _is_setback(self, event: Event) -> bool:
+        if event.type is EventType.FEEDBACK and event.fork in (None, self.card.winner):
+            return bool(event.data.get("setback"))
+        return event.type in (EventType.CARD_FAILED, EventType.CARD_RETURNED)
+
+
+def summed(group: Sequence[Figures]) -> dict[str, Any]:
+    """Users script against these fields. What is unknown is None."""
+    cards = [each.card for each in group]
+    judged = [each.first_pass for each in group if each.first_pass is not None]
+    reviewed = [each.lines_reviewed for each in group if each.lines_reviewed]
+    usage, cache = sum((c.usage for c in cards), Usage()), sum((c.cache for c in cards), CacheUse())
+    seconds = dict.fromkeys(Phase, 0.0)
+    for stretch in (stretch for each in group for stretch in each.stretches):
+        seconds[stretch.phase] += stretch.end - stretch.start
+    return {
+        "cards": len(cards),
+        "landed": sum(card.state is State.DONE for card in cards),
+        "failed": sum(card.state is State.FAILED for card in cards),
+        "first_pass_rate": _share(sum(judged), len(judged)),
+        "changed_in_review": _share(sum(n for _, n in reviewed), sum(n for n, _ in reviewed)),
+        "turns": sum(len(each.own_turns) for each in group),
+        "usage": asdict(usage),
+        "cost": reduce(add_known, (card.cost for card in cards), None),
+        "cache_hit_rate": usage.hit_rate,
+        "cache": asdict(cache) if cache.total else None,
+        "seconds": {phase.value: round(total, 3) for phase, total in seconds.items()},
+        "tools": _tools(event for each in group for event in each.history),
+    }
+
+
+def _tools(events: Iterable[Event]) -> dict[str, dict[str, Any]]:
+    calls, failures = Counter[str](), Counter[str]()
+    for event in events:
+        # Their results are feedback, and come only if there is any.
+        if event.type is EventType.TOOL_RESULT and event.data["tool"] not in ("finish", "ask"):
+            calls[event.data["tool"]] += 1
+            failures[event.data["tool"]] += event.data["error"]
+    return {
+        tool: {"calls": number, "failures": failures[tool], "failure_rate": failures[tool] / number}
+        for tool, number in calls.most_common()
+    }
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

@@ -1,0 +1,67 @@
+"""How a run left the cards that it covered."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from board.cards import Cards, State
+from board.usage import CacheUse, Usage
+from fleet.exit_codes import Exit
+from fleet.views import CardView
+
+
+@dataclass(frozen=True)
+class RunReport:
+    before: Cards
+    cards: Mapping[str, CardView]
+    base_is_remote: bool
+    # The part of the budget that stopped it.
+    stopped_by: str | None = None
+
+    def with_state(self, *states: State) -> list[CardView]:
+        return [view for view in self.cards.values() if view.card.state in states]
+
+    @property
+    def landed(self) -> list[CardView]:
+        """In this run."""
+        earlier = {card.id for card in self.before.values() if card.state is State.DONE}
+        return [
+            view
+            for view in self.with_state(State.DONE)
+            if view.card.id not in earlier and view.card.claims
+        ]
+
+    @property
+    def left(self) -> list[CardView]:
+        ended = (State.DONE, State.FAILED, State.CANCELLED)
+        return [view for view in self.cards.values() if view.card.state not in ended]
+
+    @property
+    def usage(self) -> Usage:
+        """Of this run."""
+        total = Usage()
+        for card in (view.card for view in self.cards.values()):
+            earlier = self.before[card.id].usage if card.id in self.before else Usage()
+            if card.usage != earlier:
+                total += card.usage - earlier
+        return total
+
+    @property
+    def cache(self) -> CacheUse:
+        """Of this run."""
+        now = sum((view.card.cache for view in self.cards.values()), CacheUse())
+        return now - sum((c.cache for c in self.before.values() if c.id in self.cards), CacheUse())
+
+    @property
+    def exit_code(self) -> Exit:
+        if self.stopped_by:
+            return Exit.STOPPED
+        if self.with_state(State.FAILED):
+            return Exit.FAILED
+        return Exit.WAITING if self.left else Exit.DONE
+
+    def as_json(self) -> dict[str, Any]:
+        groups = {"landed": self.landed, "failed": self.with_state(State.FAILED), "left": self.left}
+        ids = {name: [view.card.id for view in group] for name, group in groups.items()}
+        cache = asdict(self.cache) if self.cache.total else None
+        return {**ids, "usage": asdict(self.usage), "cache": cache, "stopped_by": self.stopped_by}

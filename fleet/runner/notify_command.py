@@ -1,0 +1,84 @@
+"""Running the user's own command on chosen events, one at a time and never in the run's way."""
+
+import asyncio
+import json
+import os
+import signal
+import sqlite3
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from board.cards import Card
+from board.concurrency import in_background, uninterruptible, with_timeout
+from board.events import Event, EventType
+from board.store import Store
+from fleet.config.schema import Notify
+from fleet.formatting import one_line
+from fleet.reports.event_text import headline
+
+SECONDS = 30
+
+
+@asynccontextmanager
+async def notifying(
+    settings: Notify, store: Store, folder: Path, complain: Callable[[str], None]
+) -> AsyncIterator[Callable[[Event], None]]:
+    """As the block ends, what is still owed is sent, for as long as one command may take."""
+    owed: asyncio.Queue[Event] = asyncio.Queue()
+
+    def notify(event: Event) -> None:
+        if settings.command and event.type in settings.on:
+            owed.put_nowait(event)
+
+    async def send_all() -> None:
+        while True:
+            event = await owed.get()
+            try:
+                message = _message(event, await store.find(event.card) if event.card else None)
+                if problem := await _send(str(settings.command), folder, message):
+                    complain(f"notify.command {problem}")
+            except (OSError, sqlite3.Error) as error:
+                complain(f"notify.command could not be run: {error}")
+            owed.task_done()
+
+    async with in_background(send_all()):
+        try:
+            yield notify
+        finally:
+            await uninterruptible(with_timeout(SECONDS, owed.join()))
+
+
+def _message(event: Event, card: Card | None) -> bytes:
+    said = headline(event) or event.type.replace("_", " ")
+    if "landed" in (data := event.data):
+        counts = ", ".join(f"{len(data[name])} {name}" for name in ("landed", "failed", "left"))
+        spent = f", at its {data['stopped_by']}" if data["stopped_by"] else ""
+        said = f"The run has ended{spent}: {counts}"
+    elif event.type is EventType.RUN_FINISHED:
+        said = f"The run has ended: {one_line(data['error'] or 'it was interrupted')}"
+    more = {"title": card.spec.title, "text": f"{card.id}: {said}"} if card else {"text": said}
+    return json.dumps(event.as_json() | more).encode() + b"\n"
+
+
+async def _send(command: str, folder: Path, message: bytes) -> str | None:
+    pipe = asyncio.subprocess.PIPE
+    process = await asyncio.create_subprocess_shell(
+        command,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=asyncio.subprocess.STDOUT,
+        cwd=folder,
+        start_new_session=True,
+    )
+    try:
+        said, _ = await asyncio.wait_for(process.communicate(message), SECONDS)
+    except TimeoutError:
+        return f"was stopped after {SECONDS} s."
+    finally:
+        if process.returncode is None or not (process.stdout and process.stdout.at_eof()):
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+            await uninterruptible(process.wait())
+    code = process.returncode
+    return f"exited with {code}: {one_line(said.decode(errors='replace'))}" if code else None

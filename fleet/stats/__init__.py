@@ -1,1 +1,0 @@
-"""`fleet stats`: how it went, read from the log."""

@@ -1,0 +1,61 @@
+"""What screens and widgets may use of the application: the board, and running operations."""
+
+import asyncio
+import importlib
+import sqlite3
+from collections.abc import Awaitable
+
+from textual.app import App
+
+from board.errors import FleetError
+from fleet.api import Fleet
+from fleet.formatting import escape_controls
+from fleet.os_errors import translated_os_errors
+from fleet.tui.state import BoardState
+
+
+class BaseApp(App[None]):
+    def __init__(self, fleet: Fleet) -> None:
+        super().__init__()
+        self.fleet = fleet
+        self.state = BoardState(fleet)
+        self.starting = False
+        # Why the last try to start a run failed.
+        self.start_failure: str | None = None
+
+    @property
+    def problem(self) -> str | None:
+        """Why the run did not start, or why it stopped."""
+        return None if self.starting else self.start_failure or self.state.run.problem
+
+    async def catch_up(self) -> None:
+        """Read the board again, and redraw the screen."""
+        raise NotImplementedError
+
+    def tell(self, words: str, seconds: float | None = None) -> None:
+        self.notify(escape_controls(words), timeout=seconds, markup=False)
+
+    def perform(self, operation: Awaitable[object], done: str = "") -> None:
+        """Run the operation in a worker. Show `done` if it succeeds, and its error if not."""
+
+        async def work() -> None:
+            if await self.guarded(operation):
+                await self.guarded(self.catch_up())
+                if done:
+                    self.tell(done, seconds=3)
+
+        self.run_worker(work())
+
+    async def guarded(self, operation: Awaitable[object]) -> bool:
+        """Await the operation, and show its error as a notice. Returns whether it succeeded."""
+        try:
+            with translated_os_errors():
+                await operation
+        except (FleetError, sqlite3.Error) as error:
+            self.notify(escape_controls(str(error)), severity="error", timeout=10, markup=False)
+            return False
+        return True
+
+    async def load_engine(self) -> None:
+        """Import the runner on a thread. That takes a second, and must not freeze the screen."""
+        await asyncio.to_thread(importlib.import_module, "fleet.api.running")

@@ -1,0 +1,152 @@
+"""Small screens that ask one thing, or say one."""
+
+import sqlite3
+from collections.abc import Awaitable, Callable
+from typing import Any, ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.content import Content
+from textual.screen import ModalScreen, Screen
+from textual.widgets import Button, Input, Static
+
+from board.errors import FleetError
+from fleet.formatting import MARKS, escape_controls
+from fleet.tui import styles
+from fleet.tui.palette import actions_on
+
+
+class Dialog(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "close"),
+        Binding("j", "scroll(1)"),
+        Binding("k", "scroll(-1)"),
+    ]
+
+    _submitted = False
+
+    @property
+    def holds_typing(self) -> bool:
+        return False
+
+    def frame(self, title: str) -> Vertical:
+        frame = Vertical(classes="frame")
+        frame.border_title = styles.text(title)
+        return frame
+
+    def action_close(self) -> None:
+        if self._submitted or not self.is_active:
+            return
+        if self.holds_typing:
+            self.app.push_screen(Confirm("Throw away what you typed?", "Discard", self.dismiss))
+        else:
+            self.dismiss()
+
+    def action_scroll(self, lines: int) -> None:
+        for body in self.query(VerticalScroll):
+            body.scroll_relative(y=lines, animate=False)
+
+    async def submit(self, operation: Callable[[], Awaitable[object]]) -> None:
+        """Close if it works. If not, say why, and keep what was typed."""
+        if self._submitted:
+            return
+        self._submitted = True
+        try:
+            await operation()
+        except (FleetError, sqlite3.Error) as error:
+            self._submitted = False
+            self.complain(str(error))
+            return
+        while self in self.app.screen_stack:  # the palette may have opened over it meanwhile
+            self.app.pop_screen()
+
+    def complain(self, words: str) -> None:
+        self.query_one(".complaint", Static).update(styles.text(words, styles.BAD))
+
+
+class Confirm(Dialog):
+    AUTO_FOCUS = "#no"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "confirm"),
+        Binding("n", "close"),
+        Binding("left,h,right,l", "app.focus_next"),
+    ]
+
+    def __init__(self, question: str, verb: str, then: Callable[[], object]) -> None:
+        super().__init__()
+        self._question, self._verb, self._then = question, verb, then
+
+    def compose(self) -> ComposeResult:
+        with self.frame(self._verb):
+            yield VerticalScroll(Static(styles.text(self._question)), can_focus=False)
+            with Horizontal(classes="buttons"):
+                yield Button(f"{self._verb} (y)", "primary", id="yes", compact=True)
+                yield Button("Back (n)", id="no", compact=True)
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        (self.action_confirm if event.button.id == "yes" else self.action_close)()
+
+    def action_confirm(self) -> None:
+        if self.is_active:
+            self.dismiss()
+            self._then()
+
+
+class Line(Input):
+    def _on_paste(self, event: events.Paste) -> None:
+        """Runs before Textual's own, which would keep only the first line of a traceback."""
+        event.text = " ".join(escape_controls(event.text).splitlines())
+
+
+class Prompt(Dialog):
+    AUTO_FOCUS = "Input"
+
+    def __init__(
+        self, title: str, about: str, then: Callable[[str], Awaitable[object]], value: str = ""
+    ) -> None:
+        super().__init__()
+        self._heading, self._about, self._then, self._value = title, about, then, value
+
+    def compose(self) -> ComposeResult:
+        with self.frame(self._heading) as frame:
+            frame.border_subtitle = "enter sends, esc goes back"
+            yield VerticalScroll(Static(styles.text(self._about)), can_focus=False)
+            yield Line(escape_controls(self._value), select_on_focus=False, compact=True)
+            yield Static(classes="complaint")
+
+    @property
+    def holds_typing(self) -> bool:
+        return self.query_one(Line).value != escape_controls(self._value)
+
+    async def on_input_submitted(self, event: Input.Submitted) -> None:
+        await self.submit(lambda: self._then(event.value))
+
+
+class Report(Dialog):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter,question_mark", "close")]
+
+    def __init__(self, title: str, body: str | Content) -> None:
+        super().__init__()
+        self._heading = title
+        self._body = styles.text(body) if isinstance(body, str) else body
+
+    def compose(self) -> ComposeResult:
+        with self.frame(self._heading) as frame:
+            frame.border_subtitle = "esc closes"
+            yield VerticalScroll(Static(self._body))
+
+
+class Help(Report):
+    def __init__(self, screen: Screen[Any]) -> None:
+        actions = list(actions_on(screen))
+        rows = [(each.keys, each.name) for each in actions] + [
+            ("^p", "Find any action, or change the theme")
+        ]
+        width = max(len(keys) for keys, _ in rows)
+        lines = [
+            styles.text(f"{keys:>{width}}  ", f"bold {styles.BUSY}") + name for keys, name in rows
+        ]
+        legend = styles.joined(*map(styles.badge, MARKS), between="  ")
+        super().__init__("Keys", Content("\n").join([*lines, Content(), legend]))

@@ -1,0 +1,63 @@
+"""The header: the run, its progress, the model, and how fast and how cheaply it answers."""
+
+from collections import Counter
+
+from textual.content import Content
+
+from fleet.formatting import short
+from fleet.tui import styles
+from fleet.tui.state import BoardState
+from fleet.tui.widgets.cached_static import CachedStatic
+
+_BAR = 12
+_UNKNOWN = "unknown"
+
+
+class RunHeader(CachedStatic):
+    def show_run(self, state: BoardState, *, starting: bool) -> None:
+        name = styles.text(f"fleet {state.fleet.project.checkout.name}", "bold")
+        models = state.run.started.data["models"] if state.run.started else []
+        model = styles.text(f"model: {', '.join(models) or _UNKNOWN}", styles.MUTED)
+        speed, speeds = state.throughput.speed(state.now)
+        hits, rates = state.throughput.hits()
+        narrow = self.app.size.width < 100
+        figures = (
+            _progress(state),
+            _figure("tok/s", _UNKNOWN if speed is None else _rate(speed), speeds[-6 * narrow :]),
+            _figure(
+                "cache hits", _UNKNOWN if hits is None else f"{hits:.0%}", rates[-6 * narrow :]
+            ),
+        )
+        top = styles.joined(name, _run(state, starting), model, between="   ")
+        self.show(top + "\n" + styles.joined(*figures, between="   "))
+
+
+def _run(state: BoardState, starting: bool) -> Content:
+    if state.run.pid:
+        return styles.text("▶ running", f"bold {styles.BUSY}")
+    return (
+        styles.text("… starting", styles.BUSY)
+        if starting
+        else styles.text("■ not running", styles.MUTED)
+    )
+
+
+def _progress(state: BoardState) -> Content:
+    statuses = Counter(view.status for view in state.cards.values())
+    done, total = statuses["done"], statuses.total() - statuses["cancelled"]
+    filled = _BAR * done // (total or 1)
+    bar = styles.text("━" * filled, styles.GOOD) + styles.text("┄" * (_BAR - filled), styles.MUTED)
+    return bar + f" {done}/{total} done"
+
+
+def _rate(speed: float) -> str:
+    return f"{speed:.1f}" if speed < 10 else short(speed)
+
+
+def _figure(label: str, value: str, sparkline: str) -> Content:
+    parts = (
+        styles.text(label, styles.MUTED),
+        styles.text(value),
+        styles.text(sparkline, styles.BUSY),
+    )
+    return styles.joined(*parts, between=" ")

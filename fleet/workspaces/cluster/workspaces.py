@@ -1,0 +1,146 @@
+"""A Ray cluster as a source of workspaces."""
+
+import asyncio
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import aclosing, asynccontextmanager, contextmanager
+from typing import Self
+
+from board.concurrency import uninterruptible
+from board.errors import EnvironmentProblem, InvalidInput, Outage
+from fleet.config.schema import Config
+from fleet.git import bundles
+from fleet.git.command import GitError
+from fleet.git.repository import Repository
+from fleet.project import Project
+from fleet.workspaces import Workspace, WorkspaceLost
+from fleet.workspaces.cluster.actor import Actor
+from fleet.workspaces.cluster.actor_pool import ActorPool, NoRoom
+from fleet.workspaces.cluster.connection import RayConnection
+from fleet.workspaces.cluster.node import Node
+from fleet.workspaces.cluster.node_config import NodeConfig
+from fleet.workspaces.cluster.remote import RemoteWorkspace
+from mcp_servers.redaction import Redactor
+
+Notice = Callable[..., Awaitable[None]]
+
+_LOSSES_IN_A_ROW = 5
+_SLOTS_AN_ACTOR = 16
+_SECONDS_FOR_GIT = 900
+
+
+class ClusterWorkspaces:
+    def __init__(
+        self,
+        repository: Repository,
+        connection: RayConnection,
+        node_config: NodeConfig,
+        notice: Notice,
+    ) -> None:
+        self._repository = repository
+        self._connection = connection
+        self._node_config = node_config
+        self._notice = notice
+        self._noticed: set[str] = set()
+        self._actor_pool = ActorPool(self._recruit, connection.settings.patience)
+        # Each actor that has started, by a number that no other living one has.
+        self._actors: dict[int, Actor] = {}
+        # So that a node's actors are not all sent the same commits.
+        self._sending: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._losses: Counter[tuple[str, str]] = Counter()
+
+    @classmethod
+    @asynccontextmanager
+    async def start(
+        cls, project: Project, config: Config, tip: str, redactor: Redactor, notice: Notice
+    ) -> AsyncIterator[Self]:
+        node_config = await NodeConfig.pack(project, config, tip, redactor)
+        async with RayConnection.open(config.cluster) as connection:
+            cluster = cls(project.repository, connection, node_config, notice)
+            await cluster._tell(node_config.notices)
+            if not await connection.check_nodes():
+                await notice(f"No node of the cluster has {connection.wanted}. Waiting for one.")
+            async with aclosing(cluster._actor_pool):
+                yield cluster
+
+    @asynccontextmanager
+    async def open(
+        self, commit: str, branch: str | None = None, start: str | None = None
+    ) -> AsyncIterator[Workspace]:
+        work, lost = branch or f"commit {commit[:12]}", False
+        try:
+            # The merge queue goes first, since cards wait for what it lands.
+            async with (
+                self._actor_pool.lend(first_in_line=not branch) as actor,
+                actor.while_alive(),
+            ):
+                workspace = RemoteWorkspace(actor, self._repository, branch, commit)
+                try:
+                    with _no_cards_fault():
+                        await self._send(actor, commit)
+                        opening = actor.call(Node.open, commit, branch, start)
+                        await actor.or_kill(opening, _SECONDS_FOR_GIT)
+                    yield workspace
+                finally:
+                    await actor.or_kill(workspace.close(), _SECONDS_FOR_GIT)
+        except NoRoom:
+            raise self._no_room() from None
+        except WorkspaceLost as loss:
+            lost = True
+            self._count_loss(work, commit, loss)
+            raise
+        finally:
+            if not lost:
+                del self._losses[work, commit]
+
+    async def _recruit(self) -> Actor:
+        actor = await Actor.place(self._connection)
+        taken = {number for number, each in self._actors.items() if each.is_alive}
+        self._actors[number := next(n for n in itertools.count() if n not in taken)] = actor
+        try:
+            with _no_cards_fault():
+                await self._tell(
+                    await actor.call(Node.start, self._node_config, number * _SLOTS_AN_ACTOR)
+                )
+        except BaseException:
+            await uninterruptible(actor.retire())
+            raise
+        return actor
+
+    async def _send(self, actor: Actor, commit: str) -> None:
+        wanted = [commit, *self._node_config.tags.values()]
+        async with self._sending[actor.node_id]:
+            if (had := await actor.call(Node.tips_if_lacking, wanted)) is not None:
+                bundle = await bundles.pack(self._repository, wanted, had)
+                await actor.call(Node.receive, bundle, commit)
+
+    async def _tell(self, notices: Sequence[str]) -> None:
+        new = [text for text in notices if text not in self._noticed]
+        self._noticed.update(new)
+        await self._notice(*new)
+
+    def _no_room(self) -> Exception:
+        waited = f"{self._connection.settings.patience:g} s"
+        return (Outage if self._actors else EnvironmentProblem)(
+            f"For {waited}, the cluster has had no node with {self._connection.wanted} free.",
+            "Add a node, or ask for less under [cluster]. Then go on with `fleet run`.",
+        )
+
+    def _count_loss(self, work: str, commit: str, loss: WorkspaceLost) -> None:
+        """Work that kills its own actor would otherwise be tried for ever."""
+        self._losses[work, commit] += 1
+        if self._losses[work, commit] >= _LOSSES_IN_A_ROW:
+            raise Outage(
+                f"{_LOSSES_IN_A_ROW} workspaces in a row were lost for {work}.\n{loss.fix}",
+                "If they ran out of memory, raise cluster.memory. Then go on with `fleet run`.",
+            )
+
+
+@contextmanager
+def _no_cards_fault() -> Iterator[None]:
+    """These would fail the card, and a node that is set up wrongly would fail one after another."""
+    try:
+        yield
+    except (GitError, InvalidInput) as error:
+        raise EnvironmentProblem(error.cause, error.fix) from error

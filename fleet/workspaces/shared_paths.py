@@ -1,0 +1,89 @@
+"""What a worktree gets from the checkout beyond git: the paths of `share` and of `copy`."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from board.errors import InvalidInput
+from fleet import folders
+from fleet.config.schema import Config
+from fleet.git.command import Git
+from fleet.project import Project
+from fleet.workspaces.manifests import Manifests, fingerprint
+from mcp_servers.sandbox.spec import SandboxSpec, Sharing
+
+_ENVIRONMENTS = (".venv", "venv", "node_modules")
+
+
+def can_share(config: Config, sharing: Sharing) -> bool:
+    """`setup` needs its writes to a shared folder or a package cache to last."""
+    return not config.setup or sharing is Sharing.LAYERED
+
+
+@dataclass(frozen=True)
+class SharedPaths:
+    shared: Sequence[str]
+    copied: Sequence[str]
+    # The checkout's manifests. What is shared was installed from these, and fits no others.
+    manifests: dict[str, bytes]
+    notices: Sequence[str]
+    # The folder that holds what is copied.
+    source: Path
+
+    @classmethod
+    async def find(cls, project: Project, config: Config, sharing: Sharing) -> Self:
+        root, settings = project.checkout, config.workspace
+        tracked = await Git(root).fields("ls-files", "-z")
+        manifests = list(filter(Manifests(config.setup).__contains__, tracked))
+        packages = {".", *(str(PurePosixPath(path).parent) for path in manifests)}
+        in_git = {
+            *tracked,
+            *(str(folder) for path in tracked for folder in PurePosixPath(path).parents),
+        }
+
+        wanted = _ENVIRONMENTS if settings.share is None else settings.share
+        shared = _matches(root, wanted, packages)
+        copied = _matches(root, settings.copy_, ["."])
+        for path in in_git.intersection([*copied, *(shared if settings.share else ())]):
+            raise InvalidInput(
+                f"{path} is in git, so every worktree has its own.",
+                "List only ignored paths under share and copy.",
+            )
+        shared = [path for path in shared if path not in in_git]
+        notices = [
+            f"{glob} is listed under [workspace], but the checkout has no such path."
+            for glob in (*(settings.share or ()), *settings.copy_)
+            if not _matches(root, [glob], packages)
+        ]
+        if shared and (sharing is Sharing.NONE or not can_share(config, sharing)):
+            if not config.setup:
+                notices.append(
+                    f"Cards do not get {', '.join(shared[:3])}: sharing needs bubblewrap. "
+                    "Use setup or copy in fleet.toml."
+                )
+            shared = []
+        return cls(shared, copied, fingerprint(root, manifests), notices, root)
+
+    def copy_into(self, spec: SandboxSpec) -> None:
+        for path in filter(spec.is_plain, self.copied):
+            source, target = self.source / path, spec.worktree / path
+            folders.remove(target)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if source.is_dir():
+                shutil.copytree(source, target, symlinks=True)
+            else:
+                shutil.copy2(source, target)
+
+
+def _matches(root: Path, globs: Iterable[str], packages: Iterable[str]) -> list[str]:
+    """A bare name is looked for in each package too, as a workspace's nested node_modules are."""
+    found = {
+        str(path.relative_to(root))
+        for glob in globs
+        for package in (["."] if "/" in glob else packages)
+        for path in (root / package).glob(glob)
+        if path.exists()
+    }
+    return sorted(path for path in found if found.isdisjoint(map(str, PurePosixPath(path).parents)))

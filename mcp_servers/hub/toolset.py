@@ -1,0 +1,84 @@
+"""The tools that one model is offered. They are fixed for a run, so that its prefix holds."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from board.errors import did_you_mean
+from mcp_servers.builtin import ToolFailure
+from mcp_servers.hub.arguments import Checker
+from mcp_servers.hub.tools import Tool, flat_schema
+
+FIND = "find_tools"
+CALL = "call_tool"
+_FOUND_AT_MOST = 5
+
+_FIND_PARAMETERS = flat_schema(query="string")
+_CALL_PARAMETERS = {
+    "type": "object",
+    "properties": {
+        "name": {"type": "string"},
+        "arguments": {"type": "object", "additionalProperties": True},
+    },
+    "required": ["name"],
+}
+find_checker = Checker(FIND, _FIND_PARAMETERS)
+call_checker = Checker(CALL, _CALL_PARAMETERS)
+
+
+@dataclass(frozen=True)
+class ToolSet:
+    shown: Sequence[Tool]
+    # Reached through the search-and-call pair, so that they cost no room until they are needed.
+    folded: Sequence[Tool] = ()
+
+    @classmethod
+    def within(cls, budget: int, built_in: Sequence[Tool], configured: Sequence[Tool]) -> "ToolSet":
+        if sum(tool.tokens for tool in configured) > budget:
+            return cls(built_in, configured)
+        return cls([*built_in, *configured])
+
+    def schemas(self) -> list[dict[str, Any]]:
+        schemas = [tool.schema for tool in self.shown] + self._pair()
+        return sorted(schemas, key=lambda schema: schema["name"])
+
+    def get(self, name: str) -> Tool:
+        tools = {tool.name: tool for tool in (*self.shown, *self.folded)}
+        if name in tools:
+            return tools[name]
+        names = ", ".join(schema["name"] for schema in self.schemas())
+        raise ToolFailure(
+            f"There is no tool {name!r}. {did_you_mean(name, tools)}Call one of: {names}."
+        )
+
+    def find(self, query: str) -> str:
+        words = set(re.findall(r"[^\W_]{2,}", query.lower()))
+
+        def score(tool: Tool) -> int:
+            name, description = tool.name.lower(), tool.description.lower()
+            return sum(3 * (word in name) + (word in description) for word in words)
+
+        best = sorted(filter(score, self.folded), key=lambda tool: (-score(tool), len(tool.name)))
+        if not best:
+            return f"No tool matches. Search for one of: {', '.join(t.name for t in self.folded)}"
+        found = (json.dumps(tool.schema, ensure_ascii=False) for tool in best[:_FOUND_AT_MOST])
+        return "\n".join([*found, f"Run one with {CALL}."])
+
+    def _pair(self) -> list[dict[str, Any]]:
+        if not self.folded:
+            return []
+        servers = ", ".join(sorted({tool.server for tool in self.folded}))
+        return [
+            {
+                "name": FIND,
+                "description": f"Search the tools of: {servers}.",
+                "parameters": _FIND_PARAMETERS,
+            },
+            {
+                "name": CALL,
+                "description": f"Call a tool from {FIND}.",
+                "parameters": _CALL_PARAMETERS,
+            },
+        ]

@@ -1,0 +1,90 @@
+"""An agent that speaks the Agent Client Protocol. Its process lasts from one run to the next."""
+
+from contextlib import AsyncExitStack
+from typing import Any
+
+from board.concurrency import in_background
+from board.events import APPROVED, EventType, FeedbackKind
+from mcp_servers.hub.hub import Result
+from subagents.agent import Assignment, GaveUp, Outcome
+from subagents.external import mcp_bridge
+from subagents.external.prompting import next_prompt
+from subagents.external.session import Session
+from subagents.external.spec import AgentFailure, ExternalAgentSpec
+from subagents.external.transcript import Transcript
+from subagents.external.turn import Turn
+from subagents.journal import Journal
+
+_BETWEEN_TURNS = Result("Your turn has ended. Wait for the next message.", is_error=True)
+
+
+class AcpAgent:
+    def __init__(self, agent_spec: ExternalAgentSpec) -> None:
+        self._agent_spec = agent_spec
+        self._stack = AsyncExitStack()
+        self._started: tuple[Session, Transcript] | None = None
+        self._remembers = False
+        self._turn: Turn | None = None
+
+    async def run(self, assignment: Assignment) -> Outcome:
+        try:
+            self._started = self._started or await self._start(assignment)
+            outcome = await self._work(assignment, *self._started)
+        except AgentFailure as fault:
+            return GaveUp(assignment.hub.fit(f"{self._agent_spec.name} {fault}"))
+        await assignment.checkpoint()
+        return outcome
+
+    async def aclose(self) -> None:
+        await self._stack.aclose()
+
+    async def _start(self, assignment: Assignment) -> tuple[Session, Transcript]:
+        assert assignment.spawn
+        journal, stack = assignment.conversation.journal, self._stack
+        starting = Session.start(self._agent_spec, assignment.spawn, journal.home)
+        session = await stack.enter_async_context(starting)
+        serving = mcp_bridge.serve(session.process, assignment.hub.toolset, self._call)
+        await stack.enter_async_context(in_background(serving))
+        # A session is full of paths, so it is of use only where those still hold.
+        place = {"agent": self._agent_spec.name, "folder": session.process.folder}
+        earlier, cost = await _last_session(journal, place)
+        self._remembers = loaded = await session.open(earlier)
+        opened = place | {"session": session.id, "loaded": loaded}
+        await journal.write([(EventType.SESSION_OPENED, opened)])
+        return session, Transcript(self._agent_spec, assignment, charged=cost if loaded else 0)
+
+    async def _work(
+        self, assignment: Assignment, session: Session, transcript: Transcript
+    ) -> Outcome:
+        conversation = assignment.conversation
+        approvals = [event.data["text"] for event in await conversation.unheard(FeedbackKind.GRANT)]
+        await conversation.use_grant()
+        grants = [text.removeprefix(APPROVED) for text in approvals]
+        news = [f"A person has approved this, so make the same call again: {g}" for g in grants]
+        while True:
+            await assignment.between_turns()
+            self._agent_spec.meter.check()
+            text = await next_prompt(conversation, remembers=self._remembers, news="\n".join(news))
+            self._remembers = True
+            self._turn = turn = Turn(session, transcript, grants)
+            try:
+                if outcome := await turn.run(text):
+                    return outcome
+            finally:
+                self._turn = None
+            news = turn.refusals
+
+    async def _call(self, name: str, arguments: dict[str, Any]) -> Result:
+        return await self._turn.call(name, arguments) if self._turn else _BETWEEN_TURNS
+
+
+async def _last_session(journal: Journal, place: dict[str, str]) -> tuple[str | None, float]:
+    """Its id, and what it has cost."""
+    session, cost = None, 0.0
+    for event in await journal.history():
+        if event.type in (EventType.CONVERSATION_STARTED, EventType.SESSION_OPENED):
+            session = event.data["session"] if place.items() <= event.data.items() else None
+            cost = cost if event.data.get("loaded") else 0
+        elif event.type is EventType.REPLY:
+            cost += event.data["cost"] or 0
+    return session, cost

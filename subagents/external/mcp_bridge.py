@@ -1,0 +1,48 @@
+"""The hub as one MCP server, for an agent that is a process of its own."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+import mcp_types
+from mcp.server import Server
+
+from board.concurrency import task_group
+from mcp_servers.builtin import relay_server, text_result
+from mcp_servers.hub.framing import messages_over
+from mcp_servers.hub.hub import Result
+from mcp_servers.hub.toolset import ToolSet
+from mcp_servers.processes import Pipe, Process
+from subagents.external.session import SERVER
+
+
+async def serve(
+    process: Process, toolset: ToolSet, call: Callable[[str, dict[str, Any]], Awaitable[Result]]
+) -> None:
+    """Answer the process's callers, until this is cancelled."""
+
+    async def listing() -> list[mcp_types.Tool]:
+        return [
+            mcp_types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema={"type": "object", **tool.parameters},
+                annotations=mcp_types.ToolAnnotations(read_only_hint=tool.read_only),
+            )
+            for tool in toolset.shown
+        ]
+
+    async def relay(name: str, arguments: dict[str, Any]) -> mcp_types.CallToolResult:
+        result = await call(name, arguments)
+        return text_result(result.text, is_error=result.is_error)
+
+    async with task_group() as group:
+        while True:
+            group.create_task(_attend(relay_server(SERVER, listing, relay), await process.answer()))
+
+
+async def _attend(server: Server[Any], pipe: Pipe) -> None:
+    with suppress(Exception):  # one caller's trouble is no reason to turn the next away
+        async with messages_over(pipe) as streams:
+            await server.run(*streams, server.create_initialization_options())
+    await pipe.finish_writing()

@@ -1,0 +1,47 @@
+"""A conversation as the one text that an outside agent is sent next."""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from board.events import FeedbackKind
+from mcp_servers.text import cut
+from subagents import prompt
+from subagents.conversation import Conversation
+from subagents.messages import Message
+
+_GO_ON = "You were interrupted. Check what your last step did, and go on with the task."
+_STEP_CHARS = 400
+_RECAP_CHARS = 20_000
+
+
+async def next_prompt(conversation: Conversation, *, remembers: bool, news: str = "") -> str:
+    """Takes up the feedback. One who `remembers` the earlier turns is sent only what is new."""
+    has_news = news or await conversation.unheard(FeedbackKind.RESULT, FeedbackKind.REMARK)
+    if has_news or conversation.messages[-1].role != "user":
+        await conversation.say(news if has_news else _GO_ON)
+    messages = conversation.messages
+    new = len(list(takewhile(lambda message: message.role == "user", reversed(messages))))
+    if remembers and new < len(messages):
+        return "\n\n".join(message.text for message in messages[-new:])
+    opening, *turns = messages
+    past, latest = turns[:-new], turns[-new:]
+    parts = [conversation.prefix.system, opening.text, _recap(past), *(m.text for m in latest)]
+    return "\n\n".join(filter(None, parts))
+
+
+def _recap(turns: Sequence[Message]) -> str:
+    """A person's words are kept whole."""
+    if not turns:
+        return ""
+    steps = cut("\n".join(line for turn in turns for line in _told(turn)), _RECAP_CHARS)
+    words = [turn.verbatim for turn in turns if turn.verbatim and turn.verbatim not in steps]
+    return "\n\n".join([prompt.text("recap", turns=steps), *words])
+
+
+def _told(turn: Message) -> Iterator[str]:
+    who = {"user": "You were told", "assistant": "You said", "tool": "It gave"}[turn.role]
+    if turn.text.strip():
+        yield f"{who}: {cut(turn.text.strip(), _STEP_CHARS)}"
+    yield from (
+        f"You called: {call.name} {cut(call.arguments, _STEP_CHARS)}" for call in turn.calls
+    )

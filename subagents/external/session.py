@@ -1,0 +1,194 @@
+"""One ACP agent's process, and our side of the protocol. All that it sends lands in one inbox."""
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncIterator, Awaitable, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar, cast
+
+import acp
+from acp import schema
+from acp.core import ClientSideConnection
+from pydantic import ValidationError
+
+from board.concurrency import in_background, with_timeout
+from mcp_servers.processes import Process, Spawn, lines
+from mcp_servers.text import cut, encodable, map_texts
+from subagents.external.spec import AgentError, AgentFailure, ExternalAgentSpec, gone
+
+SERVER = "fleet"
+
+_Result = TypeVar("_Result")
+_AUTH_REQUIRED = -32000
+_BANNER_LINES = 100
+_SECONDS_TO_START = 120
+_SECONDS_OF_QUIET = 0.5
+
+# The SDK logs a traceback for each message that it does not know, which would draw over the screen.
+logging.getLogger("acp").addHandler(logging.NullHandler())
+
+
+@dataclass(frozen=True)
+class PermissionRequest:
+    """The agent asks whether it may make a call."""
+
+    call: schema.ToolCallUpdate
+    allowed: asyncio.Future[bool | None]
+
+
+class _Wire:
+    """The SDK's own transport takes only a local process, and passes over junk in silence."""
+
+    def __init__(self, process: Process) -> None:
+        self.junk: str | None = None
+        self.spare_lines = _BANNER_LINES
+        self._process = process
+        self._lines = lines(process)
+
+    async def send(self, message: dict[str, Any]) -> None:
+        await self._process.write(json.dumps(message).encode() + b"\n")
+
+    async def receive(self) -> dict[str, Any] | None:
+        async for line in self._lines:
+            with suppress(ValueError, RecursionError):
+                if isinstance(message := json.loads(line), dict) and "jsonrpc" in message:
+                    return cast(dict[str, Any], map_texts(message, encodable))
+            self.junk, self.spare_lines = line.decode(errors="replace"), self.spare_lines - 1
+            if self.spare_lines < 0:
+                break
+        return None
+
+    async def close(self) -> None:
+        pass
+
+
+@dataclass
+class _Client:
+    inbox: asyncio.Queue[object] = field(default_factory=asyncio.Queue)
+
+    async def session_update(self, session_id: str, update: object, **_: object) -> None:
+        self.inbox.put_nowait(update)
+
+    async def request_permission(
+        self,
+        session_id: str,
+        tool_call: schema.ToolCallUpdate,
+        options: Sequence[schema.PermissionOption],
+        **_: object,
+    ) -> schema.RequestPermissionResponse:
+        """Never "always": the next call like it is to be judged too."""
+        request = PermissionRequest(tool_call, asyncio.get_running_loop().create_future())
+        self.inbox.put_nowait(request)
+        kind = {True: "allow_once", False: "reject_once", None: None}[await request.allowed]
+        if option := next((each for each in options if each.kind == kind), None):
+            chosen = schema.AllowedOutcome(option_id=option.option_id, outcome="selected")
+            return schema.RequestPermissionResponse(outcome=chosen)
+        return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
+
+
+class Session:
+    def __init__(self, agent_spec: ExternalAgentSpec, process: Process) -> None:
+        self.id = ""
+        self.process = process
+        self._agent_spec = agent_spec
+        self._client = _Client()
+        self._wire = _Wire(process)
+        self._agent = ClientSideConnection(cast(acp.Client, self._client), self._wire)
+
+    @classmethod
+    @asynccontextmanager
+    async def start(
+        cls, agent_spec: ExternalAgentSpec, spawn: Spawn, home: str
+    ) -> AsyncIterator[Self]:
+        async with agent_spec.start(spawn, agent_spec.argv, home) as process:
+            session = cls(agent_spec, process)
+            async with session._agent:
+                yield session
+
+    async def open(self, earlier: str | None = None, *, with_tools: bool = True) -> bool:
+        """Returns whether it has loaded the `earlier` session."""
+        seconds = min(self._agent_spec.patience, _SECONDS_TO_START)
+        loaded = await with_timeout(seconds, self._answered(self._open(earlier, with_tools)))
+        if loaded is None:
+            raise AgentFailure(f"opened no session within {seconds:g} s{self._last_junk()}")
+        self._wire.junk, self._wire.spare_lines = None, 0
+        # A session that is loaded tells its whole past again, and some do so after they answer.
+        while loaded and await self.next(_SECONDS_OF_QUIET):
+            pass
+        return loaded
+
+    @asynccontextmanager
+    async def prompting(self, text: str) -> AsyncIterator[None]:
+        async def ask() -> None:
+            try:
+                asking = self._agent.prompt(
+                    session_id=self.id, prompt=[schema.TextContentBlock(type="text", text=text)]
+                )
+                self._client.inbox.put_nowait(await self._answered(asking))
+            except Exception as error:
+                self._client.inbox.put_nowait(error)
+
+        async with in_background(ask()):
+            yield
+
+    async def next(self, seconds: float) -> object | None:
+        """An update, a request, or last of all the prompt's response. None after a silence."""
+        if isinstance(news := await with_timeout(seconds, self._client.inbox.get()), Exception):
+            raise news
+        return news
+
+    def tell(self, news: object) -> None:
+        self._client.inbox.put_nowait(news)
+
+    async def cancel(self) -> None:
+        with suppress(ConnectionError):
+            await self._agent.cancel(session_id=self.id)
+
+    async def _open(self, earlier: str | None, with_tools: bool) -> bool:
+        greeting = await self._agent.initialize(acp.PROTOCOL_VERSION)
+        if greeting.protocol_version != acp.PROTOCOL_VERSION:
+            raise AgentFailure(
+                f"speaks ACP {greeting.protocol_version}, and fleet {acp.PROTOCOL_VERSION}"
+            )
+        can = greeting.agent_capabilities or schema.AgentCapabilities()
+        if can.auth and can.auth.status:
+            await self._check_login()
+        command, *args = self.process.caller
+        server = schema.McpServerStdio(name=SERVER, command=command, args=args, env=[])
+        place: dict[str, Any] = {"cwd": self.process.folder, "mcp_servers": [server] * with_tools}
+        if earlier and can.load_session:
+            with suppress(acp.RequestError):
+                await self._agent.load_session(session_id=earlier, **place)
+                self.id = earlier
+        if not (loaded := bool(self.id)):
+            self.id = (await self._agent.new_session(**place)).session_id
+        if mode := self._agent_spec.mode:
+            await self._agent.set_session_mode(session_id=self.id, mode_id=mode)
+        for option, value in self._agent_spec.options.items():
+            await self._agent.set_config_option(config_id=option, session_id=self.id, value=value)
+        return loaded
+
+    async def _check_login(self) -> None:
+        with suppress(acp.RequestError):
+            if (await self._agent.auth_status()).state == "unauthenticated":
+                raise self._agent_spec.logged_out()
+
+    async def _answered(self, request: Awaitable[_Result]) -> _Result:
+        try:
+            return await request
+        except acp.RequestError as error:
+            if error.code == _AUTH_REQUIRED:
+                raise self._agent_spec.logged_out() from None
+            raise AgentError(f"reports an error: {error} {error.data or ''}".strip()) from None
+        except ValidationError as error:
+            raise AgentFailure(f"gave an answer that is not ACP: {cut(str(error), 400)}") from None
+        except ConnectionError:
+            if self._wire.spare_lines < 0:
+                raise AgentFailure(f"broke the protocol{self._last_junk()}") from None
+            raise AgentFailure(f"{await gone(self.process)}{self._last_junk()}") from None
+
+    def _last_junk(self) -> str:
+        junk = self._wire.junk
+        return f". It printed what is not ACP: {junk[:200]!r}" if junk else ""

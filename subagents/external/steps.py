@@ -1,0 +1,129 @@
+"""An ACP agent's own tool call, in fleet's terms. Plain functions of what it has reported."""
+
+import json
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from acp import schema
+
+from mcp_servers.hub.hub import Call
+from mcp_servers.permissions.policy import FETCH, Policy, Verdict
+from mcp_servers.text import map_texts
+from subagents.external.session import SERVER
+from subagents.messages import ToolCall, new_call_id
+
+Report = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
+
+_TOOLS = {"execute": "bash", "edit": "edit", "delete": "edit", "move": "edit"}
+_LOOKING = ("read", "search", "think")
+_PATH_KEYS = ("path", "file_path", "filePath", "filepath")
+# Each agent has its own way to name a tool of ours.
+_OURS = re.compile(rf"(?:mcp__|Tool: )?{SERVER}(?:__|[_./:] ?)([\w-]+)|([\w-]+) \({SERVER} MCP")
+
+
+@dataclass
+class Step:
+    # The latest that it has said of each field.
+    facts: dict[str, Any] = field(default_factory=dict)
+    # Set once the call is in the log.
+    recorded: ToolCall | None = None
+    asked: bool = False
+    ended: bool = False
+
+    def learn(self, report: Report) -> None:
+        self.facts |= {name: value for name, value in report if value not in (None, {}, [])}
+
+    @property
+    def status(self) -> str:
+        return str(self.facts.get("status", "pending"))
+
+    @property
+    def hub_tool(self) -> str | None:
+        """The name, if it seems to be one of the hub's own tools."""
+        if self._input.get("server") == SERVER and self._title.startswith("mcp."):  # Codex
+            return str(self._input.get("tool"))
+        if self._kind in _TOOLS:
+            return None
+        found = _OURS.match(self.facts.get("name", "")) or _OURS.match(self._title)
+        return found and (found[1] or found[2])
+
+    def for_policy(self, agent: str, policy: Policy) -> Call:
+        """ACP does not tell `write` from `edit`, so a rule on either holds."""
+        on_writes = self._tool == "edit" and policy.by_rule("write")
+        is_write = on_writes and (on_writes.verdict is Verdict.DENY or not policy.by_rule("edit"))
+        return Call("write" if is_write else self._tool, agent, self._gist, self._kind in _LOOKING)
+
+    def for_log(self, redact: Callable[[str], str]) -> ToolCall:
+        first = {} if self._input and (self.hub_tool or self._kind == "other") else self._gist
+        rest = {k: v for k, v in self._input.items() if k not in first and v not in first.values()}
+        arguments = map_texts(first | rest, redact)
+        name = self.hub_tool or self._tool
+        return ToolCall(new_call_id(), name, json.dumps(arguments, ensure_ascii=False))
+
+    @property
+    def output(self) -> str:
+        raw = self.facts.get("raw_output", "")
+        shown = "\n".join(self._shown())
+        return shown or (raw if isinstance(raw, str) else json.dumps(raw, ensure_ascii=False))
+
+    @property
+    def may_have_acted(self) -> bool:
+        return self._kind not in _LOOKING
+
+    @property
+    def reaches_out(self) -> bool:
+        """Whether it has used a shell, a file or the network, by a tool of the agent's own."""
+        return self.status == "completed" and self._kind in (*_TOOLS, FETCH) and not self.hub_tool
+
+    @property
+    def _gist(self) -> dict[str, Any]:
+        """No more than an agent will say the same way again, so that an approval is met."""
+        if self._tool == "bash":
+            return {"command": self._command}
+        return {"path": ", ".join(paths)} if (paths := self._paths) else {"call": self._title}
+
+    @property
+    def _kind(self) -> str:
+        return str(self.facts.get("kind", "other"))
+
+    @property
+    def _title(self) -> str:
+        return str(self.facts.get("title", ""))
+
+    @property
+    def _tool(self) -> str:
+        name = self.facts.get("name", self._title)
+        is_named = self._kind == "other" and re.fullmatch(r"[\w-]{1,64}", name)
+        return str(name) if is_named else _TOOLS.get(self._kind, self._kind)
+
+    @property
+    def _input(self) -> dict[str, Any]:
+        return given if isinstance(given := self.facts.get("raw_input"), dict) else {}
+
+    @property
+    def _command(self) -> str:
+        match self._input:
+            case {"command": str(line) | [_, "-c" | "-lc", str(line)]} | {"cmd": str(line)}:
+                return line
+            case {"command": [*words]}:
+                return shlex.join(map(str, words))
+            case {"commands": [*commands]}:
+                return "\n".join(map(str, commands))
+        return self._title
+
+    @property
+    def _paths(self) -> list[str]:
+        places = [*self.facts.get("locations", ()), *self.facts.get("content", ())]
+        named = [place.path for place in places if hasattr(place, "path")]
+        return sorted(set(named or (str(self._input[k]) for k in _PATH_KEYS if k in self._input)))
+
+    def _shown(self) -> Iterator[str]:
+        for part in self.facts.get("content", ()):
+            match part:
+                case schema.ContentToolCallContent(content=schema.TextContentBlock(text=text)):
+                    yield text
+                case schema.FileEditToolCallContent(path=path):
+                    yield f"Changed {path}."

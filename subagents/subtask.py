@@ -1,0 +1,85 @@
+"""Read-only work in a fresh context, on the shared prefix. Only its conclusion comes back."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+from mcp.server.mcpserver import MCPServer
+
+from mcp_servers.board_server import ADD_CARD, ASK
+from mcp_servers.builtin import ToolFailure, make_server
+from mcp_servers.hub.hub import Hub, Result
+from subagents.agent import Agent, Assignment, Finished, GaveUp
+from subagents.conversation import Conversation
+from subagents.folder_rules import FolderRules
+from subagents.journal import Journal
+from subagents.messages import Prefix
+from subagents.model import NullOutput
+
+HELPERS = "helpers"
+DELEGATE = "delegate"
+TURNS = 25
+
+_LAST_CALL = "Time is up. Call finish now, with what you have found."
+
+
+class _OutOfTurns(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Subtask:
+    agent: Agent
+    prefix: Prefix
+    hub: Hub
+    journal: Journal
+    folder_rules: FolderRules
+    # Gives up its place on the model's server.
+    release: Callable[[], None]
+    turns: int = TURNS
+    barred: Sequence[str] = (ASK, ADD_CARD, DELEGATE)
+
+    async def run(
+        self, opening: str, objection: Callable[[str], str | None] = lambda _: None
+    ) -> Finished | GaveUp:
+        """A conclusion that meets an objection goes back, with it."""
+        conversation = Conversation(self.journal, self.prefix, self.hub.fit)
+        await conversation.begin(opening)
+        turn = count(1)
+
+        async def between_turns() -> None:
+            if (number := next(turn)) > self.turns:
+                raise _OutOfTurns
+            await conversation.say(_LAST_CALL if number == self.turns else "")
+
+        hub = replace(self.hub, policy=self.hub.policy.for_looking(self.barred))
+        assignment = Assignment(
+            conversation, hub, NullOutput(), _no_change, between_turns, self.folder_rules
+        )
+        try:
+            while isinstance(outcome := await self.agent.run(assignment), Finished):
+                if not (wrong := objection(outcome.summary)):
+                    return outcome
+                await conversation.add_results([Result(wrong, True)] * len(conversation.open_calls))
+        except _OutOfTurns:
+            return GaveUp(f"it came to no conclusion in {self.turns} turns")
+        finally:
+            self.release()
+        assert isinstance(outcome, GaveUp), "its policy lets it ask for nothing"
+        return outcome
+
+
+def helper_server(help_with: Callable[[str], Awaitable[Finished | GaveUp]]) -> MCPServer:
+    async def delegate(task: str) -> str:
+        """Have a helper search and read many files to answer a question. It changes nothing."""
+        if not task.strip():
+            raise ToolFailure("The task is empty. Say what the helper is to find out.")
+        if isinstance(outcome := await help_with(task), GaveUp):
+            raise ToolFailure(f"The helper gave up: {outcome.reason}. Look for yourself.")
+        return outcome.summary
+
+    return make_server(HELPERS, looking=[delegate])
+
+
+async def _no_change() -> None:
+    return None
