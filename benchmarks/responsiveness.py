@@ -19,13 +19,17 @@ import termios
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
 import psutil
 
 from board.cards import Spec
-from board.events import EventType
+from board.events import (
+    ModelReplied,
+    RunStarted,
+    ToolCalled,
+    ToolResult,
+)
 from board.store import Claim
 from board.usage import Usage
 from fleet.api import Fleet
@@ -81,28 +85,19 @@ def board_in_a_terminal(folder: Path) -> Iterator[Terminal]:
 async def scripted_agent(fleet: Fleet, card_id: str, delay: float) -> None:
     claim = await Claim.take(fleet.store, await fleet.store.card(card_id))
     assert claim
-    draft, usage = LiveOutputFile.of(fleet.project, card_id), Usage(5000, 4500, TOKENS_A_REPLY)
+    output, usage = LiveOutputFile.of(fleet.project, card_id), Usage(5000, 4500, TOKENS_A_REPLY)
     await asyncio.sleep(delay)
     while True:
         for _ in range(TOKENS_A_REPLY):
-            draft.add("word ")
+            output.add("word ")
             await asyncio.sleep(1 / TOKENS_A_SECOND)
-        draft.clear()
+        output.clear()
         async with claim.write() as tx:
-            await tx.record(
-                EventType.REPLY, card_id, text="", calls=[], reasoning="", usage=asdict(usage)
-            )
+            await tx.record(ModelReplied("", [], "scripted", "", usage, card=card_id))
             await tx.update(claim.card, usage=claim.card.usage + usage)
+        await claim.store.record(ToolCalled("read", "workspace", "a.py", "allow", "", card=card_id))
         await claim.store.record(
-            EventType.TOOL_CALLED,
-            claim.card.id,
-            tool="read",
-            about="a.py",
-            decision="allow",
-            rule="",
-        )
-        await claim.store.record(
-            EventType.TOOL_RESULT, claim.card.id, tool="read", text="x" * 4000, error=False
+            ToolResult("c", "read", False, False, text="x" * 4000, card=card_id)
         )
 
 
@@ -129,9 +124,7 @@ async def measure(fleet: Fleet, terminal: Terminal) -> tuple[float, list[float],
     idle = terminal.process.cpu_percent()
     quiet = await paint_times(terminal, 0)
     with lock.exclusive(fleet.project):
-        await fleet.store.record(
-            EventType.RUN_STARTED, pid=os.getpid(), jobs=AGENTS, models=["scripted"]
-        )
+        await fleet.store.record(RunStarted(os.getpid(), ["scripted"], [], AGENTS))
         agents = [scripted_agent(fleet, f"c{500 + n}", 2 * n / AGENTS) for n in range(AGENTS)]
         load = asyncio.gather(*agents, churn(fleet))
         await asyncio.sleep(3)

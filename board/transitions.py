@@ -2,43 +2,61 @@
 
 from board.cards import Card, State
 from board.errors import Refused
-from board.events import EventType as On
+from board.events import (
+    CardAnswered,
+    CardApproved,
+    CardBlocked,
+    CardCancelled,
+    CardDrafted,
+    CardFailed,
+    CardFinished,
+    CardFoundLanded,
+    CardHeld,
+    CardInterrupted,
+    CardLanded,
+    CardMoved,
+    CardRejected,
+    CardRetried,
+    CardReturned,
+    CardStarted,
+)
 
 _UNFINISHED = [state for state in State if state is not State.DONE]
 
-TRANSITIONS: dict[tuple[State, On], State] = {
-    (State.DRAFT, On.CARD_APPROVED): State.QUEUED,
-    (State.DRAFT, On.CARD_REJECTED): State.CANCELLED,
-    (State.QUEUED, On.CARD_DRAFTED): State.DRAFT,
-    (State.QUEUED, On.CARD_STARTED): State.RUNNING,
-    (State.RUNNING, On.CARD_FINISHED): State.MERGING,
-    (State.RUNNING, On.CARD_HELD): State.REVIEW,
-    (State.RUNNING, On.CARD_BLOCKED): State.BLOCKED,
-    (State.RUNNING, On.CARD_FAILED): State.FAILED,
-    (State.RUNNING, On.CARD_INTERRUPTED): State.QUEUED,
-    (State.BLOCKED, On.CARD_ANSWERED): State.QUEUED,
-    (State.BLOCKED, On.CARD_APPROVED): State.QUEUED,
-    (State.BLOCKED, On.CARD_REJECTED): State.QUEUED,
-    (State.REVIEW, On.CARD_APPROVED): State.MERGING,
-    (State.REVIEW, On.CARD_REJECTED): State.QUEUED,
-    (State.MERGING, On.CARD_LANDED): State.DONE,
-    (State.MERGING, On.CARD_HELD): State.REVIEW,
-    (State.MERGING, On.CARD_RETURNED): State.QUEUED,
-    (State.MERGING, On.CARD_FAILED): State.FAILED,
-    (State.FAILED, On.CARD_RETRIED): State.QUEUED,
-    (State.CANCELLED, On.CARD_RETRIED): State.QUEUED,
-    **{(state, On.CARD_CANCELLED): State.CANCELLED for state in _UNFINISHED},
+TRANSITIONS: dict[tuple[State, type[CardMoved]], State] = {
+    (State.DRAFT, CardApproved): State.QUEUED,
+    (State.DRAFT, CardRejected): State.CANCELLED,
+    (State.QUEUED, CardDrafted): State.DRAFT,
+    (State.QUEUED, CardStarted): State.RUNNING,
+    (State.RUNNING, CardFinished): State.MERGING,
+    (State.RUNNING, CardHeld): State.REVIEW,
+    (State.RUNNING, CardBlocked): State.BLOCKED,
+    (State.RUNNING, CardFailed): State.FAILED,
+    (State.RUNNING, CardInterrupted): State.QUEUED,
+    (State.BLOCKED, CardAnswered): State.QUEUED,
+    (State.BLOCKED, CardApproved): State.QUEUED,
+    (State.BLOCKED, CardRejected): State.QUEUED,
+    (State.REVIEW, CardApproved): State.MERGING,
+    (State.REVIEW, CardRejected): State.QUEUED,
+    (State.MERGING, CardLanded): State.DONE,
+    (State.MERGING, CardHeld): State.REVIEW,
+    (State.MERGING, CardReturned): State.QUEUED,
+    (State.MERGING, CardFailed): State.FAILED,
+    (State.FAILED, CardRetried): State.QUEUED,
+    (State.CANCELLED, CardRetried): State.QUEUED,
+    **{(state, CardCancelled): State.CANCELLED for state in _UNFINISHED},
     # After a crash git is the truth, whatever was done to the card in the meantime.
-    **{(state, On.CARD_FOUND_LANDED): State.DONE for state in _UNFINISHED},
+    **{(state, CardFoundLanded): State.DONE for state in _UNFINISHED},
 }
 
 
-def next_state(card: Card, event: On) -> State:
+def next_state(card: Card, event: type[CardMoved]) -> State:
     if target := TRANSITIONS.get((card.state, event)):
         return target
     *others, last = (state.value for state, on in TRANSITIONS if on is event)
     states = f"{', '.join(others)} or {last}" if others else last
+    verb = event.type.removeprefix("card_")
     raise Refused(
-        f"Card {card.id!r} cannot be {event.removeprefix('card_')}: its state is {card.state}.",
+        f"Card {card.id!r} cannot be {verb}: its state is {card.state}.",
         f"That needs the state {states}. `fleet show {card.id}` says what it waits for.",
     )

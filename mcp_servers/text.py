@@ -5,11 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 DEFAULT_ROOM = 24_000  # characters for one tool result, where the window allows
-CHARS_PER_TOKEN = 3  # low for prose and about right for code, so estimates err on the safe side
-
-
-def estimate_tokens(text: str) -> int:
-    return len(text.encode(errors="replace")) // CHARS_PER_TOKEN
 
 
 def lines_of(text: str) -> list[str]:

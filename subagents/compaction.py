@@ -5,13 +5,16 @@ Each compaction empties the card's part of the cache, so it comes late and frees
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
+from board.messages import Message
+from board.tokens import CHARS_PER_TOKEN
 from board.usage import CacheUse
 from mcp_servers.hub.output_store import OutputStore
-from mcp_servers.text import CHARS_PER_TOKEN, cut
+from mcp_servers.text import cut
 from subagents import prompt
 from subagents.conversation import Conversation
-from subagents.messages import Message, Prefix, Request
+from subagents.messages import Prefix, Request
 from subagents.model import Model, NullOutput, RequestRejected
 
 _REPLY_TOKENS = 8192
@@ -49,7 +52,8 @@ class Compactor:
             # Some servers cut a prompt without a word, so their refusal cannot be waited for.
             return conversation.tokens > _BRIM * window and await self.compact(None)
         old, recent = self._split(messages, room)
-        how, shorter = "pruned", [*map(self._pruned, old), *recent]
+        how: Literal["pruned", "summarised"] = "pruned"
+        shorter = [*map(self._pruned, old), *recent]
         if _size(shorter) - kept > room // 2 and len(old) > 1:
             how, shorter = "summarised", [await self._summarised(old, room // 4), *recent]
         elif _size(shorter) - kept > room // 2:  # all that can go is what came with the card

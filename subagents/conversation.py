@@ -1,17 +1,30 @@
 """A conversation. It is a reading of its journal, so a restart finds it as it was."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, Self
 
-from board.events import Event, EventType, FeedbackKind
-from board.usage import CacheUse, Usage
+from board.events import (
+    CardRetried,
+    Compacted,
+    ConversationEnded,
+    ConversationStarted,
+    Event,
+    Feedback,
+    FeedbackKind,
+    GrantUsed,
+    Input,
+    ModelReplied,
+    ToolResult,
+    UserMessage,
+)
+from board.messages import Message, ToolCall
+from board.usage import CacheUse
 from mcp_servers.board_server import ASK
 from mcp_servers.hub.hub import Result
 from subagents import loop_detection
 from subagents.cache_misses import CacheWatch
-from subagents.journal import Entry, Journal
-from subagents.messages import Message, Prefix, Reply, Request, ToolCall
+from subagents.journal import Journal
+from subagents.messages import Prefix, Reply, Request
 
 
 class Conversation:
@@ -36,11 +49,11 @@ class Conversation:
         self = cls(journal, prefix, fit)
         history = await journal.history()
         for event in history:
-            if event.type is EventType.CONVERSATION_STARTED:
-                self.prefix = await journal.prefix(event.data["prefix"])
-            self._apply(event.type, event.data)
-            if event.type is EventType.CONVERSATION_ENDED:
-                self._heard -= {each.id for each in history if each.data.get("person")}
+            if isinstance(event, ConversationStarted):
+                self.prefix = await journal.prefix(event.prefix)
+            self._apply(event)
+            if isinstance(event, ConversationEnded):
+                self._heard -= {e.id for e in history if isinstance(e, Feedback) and e.person}
         # Only the built-in agent's has tools, and neither kind can go on with the other's turns.
         if self.messages and bool(self.prefix.tools) != bool(prefix.tools):
             await self.end()
@@ -52,8 +65,8 @@ class Conversation:
     async def begin(self, opening: str, background: str = "") -> None:
         """Compaction may drop the background, and never the opening."""
         await self.journal.keep(self.prefix)
-        start = {"prefix": self.prefix.digest, "text": _joined([background, opening])}
-        await self._save([(EventType.CONVERSATION_STARTED, start | {"verbatim": opening})])
+        text = _joined([background, opening])
+        await self._save(ConversationStarted(self.prefix.digest, text=text, verbatim=opening))
 
     @property
     def open_calls(self) -> tuple[ToolCall, ...]:
@@ -81,21 +94,21 @@ class Conversation:
             rewritten=self._watch.compacted or self._watch.rerendered,
         )
 
-    async def unheard(self, *kinds: FeedbackKind) -> list[Event]:
-        feedback = await self.journal.history(only=EventType.FEEDBACK)
-        return [e for e in feedback if e.id not in self._heard and e.data["kind"] in kinds]
+    async def unheard(self, *kinds: FeedbackKind) -> list[Feedback]:
+        feedback = await self.journal.feedback()
+        return [each for each in feedback if each.id not in self._heard and each.kind in kinds]
 
     async def owes_a_person(self) -> bool:
         """Whether someone has said something that the agent has yet to hear."""
-        return any(event.data["person"] for event in await self.unheard(FeedbackKind.REMARK))
+        return any(event.person for event in await self.unheard(FeedbackKind.REMARK))
 
     async def add_reply(self, reply: Reply) -> None:
         part = self.prefix.tokens / (self.prefix.tokens + sum(m.tokens for m in self.messages))
         cache = self._watch.explain(reply, part, prefix_changed=self.prefix.changed)
-        self._apply(*await self.journal.write_reply(reply, self.tokens, cache))
+        self._apply(await self.journal.write_reply(reply, self.tokens, cache))
 
     async def add_results(
-        self, results: Sequence[Result], commit: str | None = None, answers: Sequence[Event] = ()
+        self, results: Sequence[Result], commit: str | None = None, answers: Sequence[Feedback] = ()
     ) -> None:
         """Answer the open calls in order. `answers` go with the first result.
 
@@ -103,105 +116,108 @@ class Conversation:
         templates render earlier turns anew, which empties the cache for this card.
         """
         calls = self.open_calls
-        entries = list(map(_result_entry, calls, results))
-        if not entries:
+        events = list(map(_result_event, calls, results))
+        if not events:
             return
-        entries[0] = self._with_feedback(entries[0], answers, _question(calls[0]))
-        entries[-1]["commit"] = commit
-        if len(entries) == len(calls):
-            turn = loop_detection.fingerprint(
-                calls, [(each["text"], each["error"]) for each in entries]
-            )
-            last = self._with_feedback(entries[-1], await self.unheard(FeedbackKind.REMARK))
-            if loop_detection.judge([*self._turns, turn]) is loop_detection.Verdict.NUDGE:
-                last["text"] += f"\n\n{loop_detection.NUDGE}"
-            entries[-1] = last | {"turn": turn}
-        await self._save((EventType.TOOL_RESULT, entry) for entry in entries)
+        self._add_feedback(events[0], answers, _question(calls[0]))
+        last = events[-1]
+        last.commit = commit
+        if len(events) == len(calls):
+            last.turn = loop_detection.fingerprint(calls, [(e.text, e.error) for e in events])
+            self._add_feedback(last, await self.unheard(FeedbackKind.REMARK))
+            if loop_detection.judge([*self._turns, last.turn]) is loop_detection.Verdict.NUDGE:
+                last.text += f"\n\n{loop_detection.NUDGE}"
+        await self._save(*events)
 
     async def witness_reply(self, reply: Reply) -> None:
         """For an agent that keeps its own context: this one is only the record of it."""
-        self._apply(*await self.journal.write_reply(reply, 0, CacheUse()))
+        self._apply(await self.journal.write_reply(reply, 0, CacheUse()))
 
     async def witness_result(self, call: ToolCall, result: Result, commit: str | None) -> None:
-        await self._save(
-            [(EventType.TOOL_RESULT, _result_entry(call, result) | {"commit": commit})]
-        )
+        await self._save(_result_event(call, result, commit))
 
     async def say(self, text: str = "") -> None:
         """Add a user message with the text and any feedback that waits, if there is either."""
         feedback = await self.unheard(FeedbackKind.RESULT, FeedbackKind.REMARK)
         if text or feedback:
-            entry = self._with_feedback({"text": text}, feedback)
-            await self._save([(EventType.USER_MESSAGE, entry)])
+            message = UserMessage(text=text)
+            self._add_feedback(message, feedback)
+            await self._save(message)
 
     async def use_grant(self) -> bool:
         """Spend a person's permission before the call runs, so that no crash can run it twice."""
         if grants := await self.unheard(FeedbackKind.GRANT):
-            await self._save([(EventType.GRANT_USED, {"heard": [grant.id for grant in grants]})])
+            await self._save(GrantUsed([grant.id for grant in grants]))
         return bool(grants)
 
-    async def rewrite(self, messages: Sequence[Message], tokens: int, how: str) -> None:
-        data = {"how": how, "before": self.tokens, "after": tokens}
-        await self._save([(EventType.COMPACTED, data | {"messages": list(map(asdict, messages))})])
+    async def rewrite(
+        self, messages: Sequence[Message], tokens: int, how: Literal["pruned", "summarised"]
+    ) -> None:
+        await self._save(Compacted(how, before=self.tokens, after=tokens, messages=messages))
 
     async def end(self) -> None:
         """A retry will start a new conversation, which is told all that people said in this one."""
-        await self._save([(EventType.CONVERSATION_ENDED, {})])
+        await self._save(ConversationEnded())
 
-    def _with_feedback(
-        self, entry: dict[str, Any], feedback: Sequence[Event], question: str = ""
-    ) -> dict[str, Any]:
-        if not feedback:
-            return entry
-        said = [(event.data["text"], event.data["person"]) for event in feedback]
-        texts = [text if person else self._fit(text) for text, person in said]
-        words = [text for text, person in said if person]
-        return entry | {
-            "text": _joined([entry["text"], *texts]),
-            "verbatim": _joined([entry.get("verbatim", ""), question * bool(words), *words]),
-            "heard": [*entry.get("heard", ()), *(event.id for event in feedback)],
-        }
+    def _add_feedback(self, event: Input, feedback: Sequence[Feedback], question: str = "") -> None:
+        """Append the feedback to an event that has not been saved yet."""
+        texts = [each.text if each.person else self._fit(each.text) for each in feedback]
+        event.text = _joined([event.text, *texts])
+        event.heard += [each.id for each in feedback]
+        if words := [each.text for each in feedback if each.person]:
+            event.verbatim = _joined([event.verbatim, question, *words])
 
-    async def _save(self, entries: Iterable[Entry]) -> None:
-        entries = list(entries)
-        await self.journal.write(entries)
-        for event, data in entries:
-            self._apply(event, data)
+    async def _save(self, *events: Event) -> None:
+        await self.journal.write(*events)
+        for event in events:
+            self._apply(event)
 
-    def _apply(self, event: EventType, data: Mapping[str, Any]) -> None:
-        self._heard.update(data.get("heard", ()))
-        if data.get("verbatim") or event is EventType.CARD_RETRIED:
-            self._turns.clear()
-        elif "turn" in data:
-            self._turns.append(data["turn"])
+    def _apply(self, event: Event) -> None:
         match event:
-            case EventType.CONVERSATION_STARTED:
+            case ConversationStarted():
                 self.tokens, self._watch = self.prefix.tokens, CacheWatch()
-                self._append("user", data)
-            case EventType.USER_MESSAGE:
+                self._apply_input(event)
+            case UserMessage():
                 self._watch.rerendered = any(message.reasoning for message in self.messages)
-                self._append("user", data)
-            case EventType.TOOL_RESULT:
-                self._append("tool", data)
-            case EventType.REPLY:
-                self._append("assistant", data)
-                usage = Usage(**data["usage"])
-                self.tokens = usage.total or self.tokens
-                self._watch = CacheWatch(usage.prompt_tokens or 0, data.get("server", ""))
-            case EventType.COMPACTED:
-                self.messages = list(map(Message.from_json, data["messages"]))
-                self.tokens, self._watch.compacted = data["after"], True
-            case EventType.CONVERSATION_ENDED:
+                self._apply_input(event)
+            case ToolResult():
+                self._apply_input(event, event.turn)
+            case ModelReplied():
+                self._append(event.message)
+                self.tokens = event.usage.total or self.tokens
+                self._watch = CacheWatch(event.usage.prompt_tokens or 0, event.server)
+            case Compacted():
+                self.messages = list(event.messages)
+                self.tokens, self._watch.compacted = event.after, True
+            case GrantUsed():
+                self._heard.update(event.heard)
+            case CardRetried():
+                self._turns.clear()
+            case ConversationEnded():
                 self.messages.clear()
 
-    def _append(self, role: str, data: Mapping[str, Any]) -> None:
-        self.messages.append(Message.from_json({**data, "role": role}))
-        self.tokens += self.messages[-1].tokens
+    def _apply_input(self, event: Input, turn: str = "") -> None:
+        self._heard.update(event.heard)
+        if event.verbatim:
+            self._turns.clear()
+        elif turn:
+            self._turns.append(turn)
+        self._append(event.message)
+
+    def _append(self, message: Message) -> None:
+        self.messages.append(message)
+        self.tokens += message.tokens
 
 
-def _result_entry(call: ToolCall, result: Result) -> dict[str, Any]:
-    entry = {"call_id": call.id, "tool": result.tool or call.name, "text": result.text}
-    return entry | {"error": result.is_error, "server_failed": result.server_failed}
+def _result_event(call: ToolCall, result: Result, commit: str | None = None) -> ToolResult:
+    return ToolResult(
+        call_id=call.id,
+        tool=result.tool or call.name,
+        text=result.text,
+        error=result.is_error,
+        server_failed=result.server_failed,
+        commit=commit,
+    )
 
 
 def _question(call: ToolCall) -> str:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from board.messages import Message, ToolCall
 from mcp_servers.hub.hub import Result
-from subagents.messages import Message, ToolCall
 
 # A file's text by its folder.
 FolderRules = Mapping[str, str]

@@ -1,18 +1,21 @@
 """Where a conversation is written down, and what it costs is charged."""
 
 import secrets
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Self
 
-from board.events import Event, EventType
+import msgspec
+
+from board.events import (
+    Event,
+    Feedback,
+    ModelReplied,
+)
 from board.store import Claim, Store
 from board.store.reader import Fact
 from board.usage import CacheUse, Effort, add_known
 from subagents.clock import WorkClock
 from subagents.messages import Prefix, Reply
-
-Entry = tuple[EventType, dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,6 @@ class Journal:
         return conversation_key(self.card_id, self.fork, self.aside)
 
     @property
-    def marks(self) -> dict[str, Any]:
-        """What tells its events from the card's others."""
-        return {name: mark for name, mark in (("aside", self.aside), ("fork", self.fork)) if mark}
-
-    @property
     def card_id(self) -> str:
         return self.claim.card.id if self.claim else ""
 
@@ -48,11 +46,15 @@ class Journal:
     def beside(self, who: str) -> Self:
         return replace(self, aside=f"{who}-{secrets.token_hex(2)}")
 
-    async def history(self, only: EventType | None = None) -> list[Event]:
+    async def history(self) -> list[Event]:
         if self.aside or not self.claim:
             return []
-        events = await self.store.history(self.claim.card, only=only)
-        return [event for event in events if not event.aside and event.fork in (None, self.fork)]
+        return list(filter(self._is_ours, await self.store.history(self.claim.card)))
+
+    async def feedback(self) -> list[Feedback]:
+        if self.aside or not self.claim:
+            return []
+        return list(filter(self._is_ours, await self.store.history_of(self.claim.card, Feedback)))
 
     async def prefix(self, digest: str) -> Prefix:
         return Prefix(**await self.store.get_fact(Fact.PREFIX, digest))
@@ -62,30 +64,45 @@ class Journal:
             async with self.store.write() as tx:
                 await tx.set_fact(Fact.PREFIX, prefix.digest, prefix.as_json())
 
-    async def write_reply(self, reply: Reply, estimated_tokens: int, cache: CacheUse) -> Entry:
-        """The estimate is charged where the server does not count."""
-        data = asdict(reply.message) | {"usage": asdict(reply.usage), "cost": reply.cost}
-        data |= {"cache": asdict(cache), "server": reply.source.url}
-        for unused in ("role", "call_id", "verbatim"):
-            del data[unused]
+    async def write_reply(self, reply: Reply, estimated_tokens: int, cache: CacheUse) -> Event:
+        """Record the reply and charge the card for it, by the estimate if no server counted."""
+        message = reply.message
+        event = ModelReplied(
+            text=message.text,
+            calls=message.calls,
+            model=message.model,
+            reasoning=message.reasoning,
+            reasoning_field=message.reasoning_field,
+            reasoning_details=message.reasoning_details,
+            usage=reply.usage,
+            cost=reply.cost,
+            cache=cache,
+            server=reply.source.url,
+        )
         tokens = estimated_tokens if reply.usage.computed is None else reply.usage.computed
         async with (self.claim or self.store).write() as tx:
-            await tx.record(EventType.REPLY, self.card_id or None, **data, **self.marks)
+            await tx.record(self._addressed(event))
             if self.claim:
                 effort = Effort(0 if self.aside else 1, tokens, self.clock.lap())
                 card = self.claim.card.charged(self.fork, effort)
                 usage, cost = card.usage + reply.usage, add_known(card.cost, reply.cost)
                 await tx.update(card, usage=usage, cost=cost, cache=card.cache + cache)
-        return EventType.REPLY, data
+        return event
 
-    async def write(self, entries: Iterable[Entry]) -> None:
+    async def write(self, *events: Event) -> None:
         async with (self.claim or self.store).write() as tx:
-            for event, data in entries:
-                await tx.record(event, self.card_id or None, **data, **self.marks)
+            for event in events:
+                await tx.record(self._addressed(event))
             if self.claim:
-                await tx.update(
-                    self.claim.card.charged(self.fork, Effort(seconds=self.clock.lap()))
-                )
+                effort = Effort(seconds=self.clock.lap())
+                await tx.update(self.claim.card.charged(self.fork, effort))
+
+    def _addressed(self, event: Event) -> Event:
+        card = self.card_id or None
+        return msgspec.structs.replace(event, card=card, aside=self.aside, fork=self.fork)
+
+    def _is_ours(self, event: Event) -> bool:
+        return not event.aside and event.fork in (None, self.fork)
 
 
 def conversation_key(card_id: str, fork: int | None = None, aside: str | None = None) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from subagents.messages import ToolCall
+from board.messages import ToolCall
 
 NUDGE = (
     "You are repeating yourself, and get the same result each time. Do something else: read the "

@@ -4,61 +4,18 @@ import hashlib
 import json
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any
 
+from board.messages import Message
+from board.tokens import estimate_tokens
 from board.usage import Usage
-from mcp_servers.text import estimate_tokens
-
-_MARKUP_TOKENS = 8  # what a chat template puts around a message or a call
 
 
 def new_call_id() -> str:
     """Nine letters and digits, which is the only form that Mistral's models take."""
     return secrets.token_hex(5)[:9]
-
-
-@dataclass(frozen=True, slots=True)
-class ToolCall:
-    id: str
-    name: str
-    # Not always JSON: a model may write what no repair can read.
-    arguments: str
-
-    @property
-    def values(self) -> dict[str, Any] | None:
-        try:
-            parsed = json.loads(self.arguments)
-            json.dumps(parsed, ensure_ascii=False).encode()  # raises for half of a character
-        except (ValueError, RecursionError):
-            return None
-        return parsed if isinstance(parsed, dict) else None
-
-
-@dataclass(frozen=True, slots=True)
-class Message:
-    role: Literal["user", "assistant", "tool"]
-    text: str
-    calls: tuple[ToolCall, ...] = ()
-    call_id: str = ""
-    # The part of the text that no compaction may lose: the card, or a person's words.
-    verbatim: str = ""
-    # A reply's reasoning goes back to the model that gave it, in the form that it came in.
-    model: str = ""
-    reasoning: str = ""
-    reasoning_field: str = ""
-    reasoning_details: Sequence[Mapping[str, Any]] = ()
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
-        known = {each.name: data[each.name] for each in fields(cls) if each.name in data}
-        return cls(**{**known, "calls": tuple(ToolCall(**call) for call in data.get("calls", ()))})
-
-    @property
-    def tokens(self) -> int:
-        said = [self.text, self.reasoning, *(call.name + call.arguments for call in self.calls)]
-        return sum(map(estimate_tokens, said)) + _MARKUP_TOKENS * (1 + len(self.calls))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from subagents.messages import Message, Reply, Request, ToolCall
+from board.messages import Message, ToolCall
+from subagents.messages import Reply, Request
 from subagents.model import LiveOutput, RequestRejected
 
 # For each card's id, its replies in order: {"say": TEXT, "tool": NAME, "arguments": {...}}.

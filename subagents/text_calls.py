@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from board.messages import Message, ToolCall
 from subagents import repair
-from subagents.messages import Message, Prefix, Reply, ToolCall, new_call_id
+from subagents.messages import Prefix, Reply, new_call_id
 
 # What is quoted or thought is matched too, so that no call is found inside it.
 _OPENING = re.compile(

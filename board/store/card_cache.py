@@ -4,16 +4,18 @@ import asyncio
 from collections.abc import Collection
 
 from board.cards import Card, Cards
-from board.events import EventType
+from board.events import (
+    CardAdded,
+    CardCancelled,
+    CardEdited,
+    CardRemoved,
+    CardRetried,
+)
 from board.store.reader import Reader
 
-_RESHAPING = (
-    EventType.CARD_ADDED,
-    EventType.CARD_EDITED,
-    EventType.CARD_REMOVED,
-    EventType.CARD_CANCELLED,
-    EventType.CARD_RETRIED,
-)
+_RESHAPING = {
+    kind.type for kind in (CardAdded, CardEdited, CardRemoved, CardCancelled, CardRetried)
+}
 
 
 class CardCache:

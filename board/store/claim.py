@@ -5,7 +5,9 @@ from contextlib import asynccontextmanager
 from typing import Any, Self
 
 from board.cards import Card, State, is_ready
-from board.events import EventType
+from board.events import (
+    CardStarted,
+)
 from board.store.store import Store
 from board.store.transaction import Transaction
 
@@ -28,8 +30,9 @@ class Claim:
                 return None
             if not is_ready(card, {parent: await tx.card(parent) for parent in card.spec.after}):
                 return None
-            started = EventType.CARD_STARTED
-            return cls(store, await tx.move(card, started, claims=card.claims + 1, underway=True))
+            return cls(
+                store, await tx.move(card, CardStarted, claims=card.claims + 1, underway=True)
+            )
 
     def holds(self, card: Card | None) -> bool:
         return (

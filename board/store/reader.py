@@ -4,14 +4,19 @@ import json
 import sqlite3
 from collections.abc import Collection
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import aiosqlite
 
 from board.cards import Card
 from board.errors import InvalidInput, did_you_mean
-from board.events import Event, EventType
+from board.events import (
+    Event,
+    EventType,
+)
 from board.store import rows
+
+_Event = TypeVar("_Event", bound=Event)
 
 
 class Fact(StrEnum):
@@ -62,38 +67,29 @@ class Reader:
         found = await self._query("SELECT child FROM edges WHERE parent = ?", card.id)
         return [child for (child,) in found]
 
-    async def events(self, after: int = 0, limit: int = -1) -> list[Event]:
-        found = await self._query(
-            f"{rows.SELECT_EVENTS} WHERE id > ? ORDER BY id LIMIT ?", after, limit
-        )
-        return [rows.event_from_row(row) for row in found]
+    async def events(self, after: int = 0, limit: int = -1, *, text: bool = True) -> list[Event]:
+        """Events from the whole board. Without `text`, their long texts come back empty."""
+        select = rows.SELECT_EVENTS if text else rows.SELECT_EVENTS_WITHOUT_TEXT
+        return await self._events(f"{select} WHERE id > ? ORDER BY id LIMIT ?", after, limit)
 
-    async def history(
-        self, card: Card, after: int = 0, only: EventType | None = None
-    ) -> list[Event]:
-        where = "card = ? AND id > ? AND type = coalesce(?, type)"
-        found = await self._query(
-            f"{rows.SELECT_EVENTS} WHERE {where} ORDER BY id",
-            card.id,
-            max(after, card.born - 1),
-            only,
-        )
-        return [rows.event_from_row(row) for row in found]
+    async def history(self, card: Card, after: int = 0) -> list[Event]:
+        select = f"{rows.SELECT_EVENTS} WHERE card = ? AND id > ? ORDER BY id"
+        return await self._events(select, card.id, max(after, card.born - 1))
 
-    async def latest(self, event: EventType, card_id: str | None = None) -> Event | None:
-        found = await self._query(
-            f"{rows.SELECT_EVENTS} WHERE card IS ? AND type = ? ORDER BY id DESC LIMIT 1",
-            card_id,
-            event,
-        )
-        return rows.event_from_row(found[0]) if found else None
+    async def history_of(self, card: Card, kind: type[_Event]) -> list[_Event]:
+        """The card's events of one kind."""
+        select = f"{rows.SELECT_EVENTS} WHERE card = ? AND id >= ? AND type = ? ORDER BY id"
+        return cast(list[_Event], await self._events(select, card.id, card.born, kind.type))
 
-    async def fields(self, event: EventType, *names: str, after: int = 0) -> list[tuple[Any, ...]]:
-        """Just these fields of each such event, which spares loading all of their text."""
-        columns = ", ".join(["json_extract(data, ?)"] * len(names))
-        paths = (f"$.{name}" for name in names)
-        select = f"SELECT {columns} FROM events WHERE id > ? AND type = ? ORDER BY id"
-        return [tuple(row) for row in await self._query(select, *paths, after, event)]
+    async def latest(self, kind: type[_Event], card_id: str | None = None) -> _Event | None:
+        select = f"{rows.SELECT_EVENTS} WHERE card IS ? AND type = ? ORDER BY id DESC LIMIT 1"
+        found = await self._events(select, card_id, kind.type)
+        return cast(_Event, found[0]) if found else None
+
+    async def all_of(self, kind: type[_Event], after: int = 0) -> list[_Event]:
+        """The whole board's events of one kind, with their long texts left empty."""
+        select = f"{rows.SELECT_EVENTS_WITHOUT_TEXT} WHERE id > ? AND type = ? ORDER BY id"
+        return cast(list[_Event], await self._events(select, after, kind.type))
 
     async def mentioning(self, text: str) -> list[str]:
         """The data of each event that holds this text, as it is stored."""
@@ -120,6 +116,9 @@ class Reader:
     async def get_fact(self, kind: Fact, key: str) -> Any:
         found = await self._query("SELECT value FROM facts WHERE kind = ? AND key = ?", kind, key)
         return json.loads(found[0][0]) if found else None
+
+    async def _events(self, sql: str, *parameters: object) -> list[Event]:
+        return [rows.event_from_row(row) for row in await self._query(sql, *parameters)]
 
     async def _query(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
         return list(await self._db.execute_fetchall(sql, parameters))

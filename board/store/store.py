@@ -6,11 +6,13 @@ import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import aiosqlite
 
-from board.events import EventType
+from board.events import (
+    Event,
+)
 from board.store import schema
 from board.store.failures import set_aside, translated_failures
 from board.store.reader import Reader
@@ -62,9 +64,9 @@ class Store(Reader):
                 self.wake_listeners()
         self.wake_file.touch()
 
-    async def record(self, event: EventType, card_id: str | None = None, /, **data: Any) -> None:
+    async def record(self, event: Event) -> None:
         async with self.write() as tx:
-            await tx.record(event, card_id, **data)
+            await tx.record(event)
 
     def wake_listeners(self) -> None:
         for listener in self.listeners:

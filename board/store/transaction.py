@@ -3,13 +3,24 @@
 import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Any
+
+import msgspec
 
 from board import ids
 from board.cards import Card, Spec, State, status
 from board.errors import InvalidInput, Refused
-from board.events import EventType, FeedbackKind
+from board.events import (
+    CardAdded,
+    CardChanged,
+    CardEdited,
+    CardMoved,
+    CardRemoved,
+    Event,
+    EventType,
+    Feedback,
+    FeedbackKind,
+)
 from board.store import rows
 from board.store.reader import Fact, Reader
 from board.transitions import next_state
@@ -27,7 +38,7 @@ class Transaction(Reader):
 
     async def add_all(self, cards: Sequence[Card]) -> list[Card]:
         """For cards whose ids, specs and graph have been checked."""
-        last = await self._record_all(EventType.CARD_ADDED, cards)
+        last = await self._record_all(CardAdded, cards)
         cards = [replace(card, born=born) for born, card in enumerate(cards, last - len(cards) + 1)]
         insert = "INSERT INTO cards VALUES (:id, :born, :state, :spec, :progress)"
         await self._for_each(insert, map(rows.card_to_row, cards))
@@ -38,7 +49,7 @@ class Transaction(Reader):
         """For cards whose new specs and graph have been checked."""
         await self._for_each(_UPDATE, map(rows.card_to_row, cards))
         await self._link(cards)
-        await self._record_all(EventType.CARD_EDITED, cards)
+        await self._record_all(CardEdited, cards)
 
     async def edit(self, card: Card, spec: Spec) -> Card:
         edited = replace(card, spec=await self._checked(card.id, spec))
@@ -59,8 +70,8 @@ class Transaction(Reader):
         for child in [await self.card(child_id) for child_id in await self.children(card)]:
             after = tuple(new_id if parent == card.id else parent for parent in child.spec.after)
             await self.edit(child, replace(child.spec, after=after))
-        for said in await self.history(card, only=EventType.FEEDBACK):
-            await self.record(EventType.FEEDBACK, new_id, **said.data)
+        for said in await self.history_of(card, Feedback):
+            await self.record(msgspec.structs.replace(said, card=new_id))
         await self.remove(card)
         return await self.update(card, id=new_id, born=renamed.born)
 
@@ -71,15 +82,14 @@ class Transaction(Reader):
                 "Remove those first, or change their parents with `fleet edit ID --after …`.",
             )
         await self._query("DELETE FROM cards WHERE id = ?", card.id)
-        await self.record(EventType.CARD_REMOVED, card.id, title=card.spec.title)
+        await self.record(CardRemoved(card.spec.title, card=card.id))
 
-    async def move(self, card: Card, event: EventType, **changes: Any) -> Card:
+    async def move(self, card: Card, event: type[CardMoved], **changes: Any) -> Card:
         """The only way that a card changes state."""
         changes = {"reason": None, "need": None, **changes}
         card = await self.update(card, state=next_state(card, event), **changes)
         parents = {parent: await self.card(parent) for parent in card.spec.after}
-        told = {name: changes[name] for name in ("reason", "commit", "checked") if name in changes}
-        await self.record(event, card.id, status=status(card, parents), **told)
+        await self.record(event.of(card, status(card, parents)))
         return card
 
     async def update(self, card: Card, **changes: Any) -> Card:
@@ -101,13 +111,10 @@ class Transaction(Reader):
 
         While forks race, all of them get it, unless one is named.
         """
-        marks = {name: mark for name, mark in (("setback", setback), ("fork", fork)) if mark}
-        await self.record(EventType.FEEDBACK, card.id, kind=kind, text=text, person=person, **marks)
+        await self.record(Feedback(kind, text, person, setback, card=card.id, fork=fork))
 
-    async def record(self, event: EventType, card_id: str | None = None, /, **data: Any) -> int:
-        inserted = await self._db.execute_insert(_RECORD, _event_row(event, card_id, data))
-        assert inserted is not None
-        return int(inserted[0])
+    async def record(self, event: Event) -> None:
+        await self._query(_RECORD, *rows.event_to_row(event))
 
     async def delete_events(self, card_id: str, events: Collection[EventType]) -> bool:
         """Delete the card's events of these types. Returns whether it had any."""
@@ -146,16 +153,11 @@ class Transaction(Reader):
         edges = ((c.id, parent, n) for c in cards for n, parent in enumerate(c.spec.after))
         await self._for_each("INSERT INTO edges VALUES (?, ?, ?)", edges)
 
-    async def _record_all(self, event: EventType, cards: Sequence[Card]) -> int:
-        """Returns the last one's id."""
-        await self._for_each(
-            _RECORD, (_event_row(event, c.id, {"title": c.spec.title}) for c in cards)
-        )
+    async def _record_all(self, kind: type[CardChanged], cards: Sequence[Card]) -> int:
+        """Returns the last event's id."""
+        events = (kind(card.spec.title, card=card.id) for card in cards)
+        await self._for_each(_RECORD, map(rows.event_to_row, events))
         return await self.last_event_id()
 
     async def _for_each(self, sql: str, parameters: Iterable[Any]) -> None:
         await (await self._db.executemany(sql, list(parameters))).close()
-
-
-def _event_row(event: EventType, card_id: str | None, data: object) -> tuple[object, ...]:
-    return datetime.now(UTC).isoformat(timespec="milliseconds"), event, card_id, json.dumps(data)

@@ -12,7 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from board.errors import EnvironmentProblem
-from board.events import Event, EventType
+from board.events import (
+    RunAborted,
+    RunFinished,
+    RunStarted,
+)
 from board.store.watching import listening
 from fleet.api.open_board import OpenBoard
 from fleet.runner import lock
@@ -22,8 +26,8 @@ RUN = ("fleet", "run")
 
 @dataclass(frozen=True, slots=True)
 class RunStatus:
-    started: Event | None = None
-    finished: Event | None = None
+    started: RunStarted | None = None
+    finished: RunFinished | None = None
     # While it runs.
     pid: int | None = None
     # Why it could not start, stopped short, or is gone without a word.
@@ -32,15 +36,17 @@ class RunStatus:
 
 async def run_status(fleet: OpenBoard) -> RunStatus:
     """Of the latest run."""
-    started = await fleet.store.latest(EventType.RUN_STARTED)
+    started = await fleet.store.latest(RunStarted)
     # Asked before the log, so that a runner which has just ended is not taken for dead.
     holder = lock.holder(fleet.project)
-    finished = await fleet.store.latest(EventType.RUN_FINISHED)
+    finished = await fleet.store.latest(RunFinished)
     if finished and finished.id > (started.id if started else 0):
-        return RunStatus(started, finished, problem=finished.data.get("error"))
-    if not started or holder == started.data["pid"]:
+        return RunStatus(
+            started, finished, problem=finished.error if isinstance(finished, RunAborted) else None
+        )
+    if not started or holder == started.pid:
         return RunStatus(started, pid=holder if started else None)
-    return RunStatus(started, problem=_obituary(fleet, started.data["pid"]))
+    return RunStatus(started, problem=_obituary(fleet, started.pid))
 
 
 def stop_run(status: RunStatus) -> None:
@@ -95,7 +101,7 @@ async def start_run(fleet: OpenBoard, ids: Sequence[str] = (), module: Sequence[
         while True:
             changed.clear()
             ended = runner.returncode is not None
-            if any(each.type is EventType.RUN_STARTED for each in await fleet.store.events(since)):
+            if any(isinstance(each, RunStarted) for each in await fleet.store.events(since)):
                 return runner.pid
             if ended:
                 raise EnvironmentProblem(

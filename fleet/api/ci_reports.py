@@ -8,7 +8,12 @@ from pathlib import Path
 from board.cards import State
 from board.concurrency import uninterruptible
 from board.errors import InvalidInput
-from board.events import EventType
+from board.events import (
+    CheckFinished,
+    RunAborted,
+    RunCompleted,
+    RunFinished,
+)
 from fleet.api.open_board import OpenBoard
 from fleet.api.running import views_of
 from fleet.reports.junit import as_junit
@@ -28,12 +33,9 @@ async def writing_reports(
     async def write() -> None:
         cards, outputs = list((await views_of(fleet.store, ids)).values()), {}
         for card in (view.card for view in cards if view.card.state is State.FAILED):
-            check = await fleet.store.latest(EventType.CHECK_FINISHED, card.id)
-            outputs[card.id] = check.data["output"] if check and not check.data["passed"] else ""
-        ended = await fleet.store.latest(EventType.RUN_FINISHED)
-        data = ended.data if ended and ended.id > since else {}
-        spent = data.get("stopped_by") and f"It stopped at its budget ({data['stopped_by']})."
-        error = data.get("error") or problem or spent
+            check = await fleet.store.latest(CheckFinished, card.id)
+            outputs[card.id] = check.output if check and not check.passed else ""
+        error = await _why_it_stopped(fleet, since) or problem
         for path, render in ((junit, as_junit), (summary, as_summary)):
             if path:
                 path.write_text(render(cards, outputs, error), "utf-8")
@@ -46,6 +48,15 @@ async def writing_reports(
     finally:
         if junit or summary:
             await uninterruptible(write())
+
+
+async def _why_it_stopped(fleet: OpenBoard, since: int) -> str | None:
+    match await fleet.store.latest(RunFinished):
+        case RunAborted() as ended if ended.id > since:
+            return ended.error
+        case RunCompleted() as ended if ended.id > since and ended.stopped_by:
+            return f"It stopped at its budget ({ended.stopped_by})."
+    return None
 
 
 def _check_writable(path: Path) -> None:

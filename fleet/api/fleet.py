@@ -10,7 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 from board.cards import IN_FLIGHT, Card, LimitUsage, Need, Spec, State
 from board.errors import InvalidInput, Refused
-from board.events import APPROVED, Event, EventType, FeedbackKind
+from board.events import (
+    APPROVED,
+    CardAnswered,
+    CardApproved,
+    CardCancelled,
+    CardDrafted,
+    CardMoved,
+    CardRejected,
+    CardRetried,
+    Event,
+    FeedbackKind,
+)
 from board.store import Transaction
 from board.usage import Effort
 from fleet.api.open_board import OpenBoard
@@ -72,7 +83,7 @@ class Fleet(OpenBoard):
             card = await tx.edit(before, replace(before.spec, **changes))
             await tell_of_edit(tx, before, card)
             if draft and card.state is not State.DRAFT:
-                card = await tx.move(card, EventType.CARD_DRAFTED)
+                card = await tx.move(card, CardDrafted)
             return card if new_id is None or new_id == card.id else await tx.rename(card, new_id)
 
     async def prioritise(self, card_id: str, by: int) -> Card:
@@ -90,7 +101,7 @@ class Fleet(OpenBoard):
 
     async def cancel(self, card_id: str) -> Card:
         async with self.store.write() as tx:
-            return await tx.move(await tx.card(card_id), EventType.CARD_CANCELLED)
+            return await tx.move(await tx.card(card_id), CardCancelled)
 
     async def retry(self, card_id: str) -> Card:
         """Queue the card again on the work that it had, with its limits started anew."""
@@ -98,7 +109,7 @@ class Fleet(OpenBoard):
         async with self.store.write() as tx:
             card = await tx.card(card_id)
             forks = (LimitUsage(),) * len(card.forks)
-            return await tx.move(card, EventType.CARD_RETRIED, forks=forks, **fresh)
+            return await tx.move(card, CardRetried, forks=forks, **fresh)
 
     async def approve(self, card_ids: Sequence[str], *, seen: Card | None = None) -> list[Card]:
         """All or none. Returns the cards as they were, which says what was approved."""
@@ -112,7 +123,7 @@ class Fleet(OpenBoard):
                         f"Card {card.id!r} asks a question: {card.reason}",
                         f"Reply with `fleet answer {card.id} TEXT`.",
                     )
-                await self._settle(tx, card, EventType.CARD_APPROVED)
+                await self._settle(tx, card, CardApproved)
                 if card.need is Need.PERMISSION:
                     await tx.add_feedback(card, FeedbackKind.GRANT, f"{APPROVED}{card.reason}")
                 elif card.need is Need.SETUP:
@@ -125,7 +136,7 @@ class Fleet(OpenBoard):
         """Returns the card as it was."""
         async with self.store.write() as tx:
             card = await _as_seen(tx, card_id, seen)
-            await self._settle(tx, card, EventType.CARD_REJECTED)
+            await self._settle(tx, card, CardRejected)
             if card.state is State.REVIEW:
                 told = f"A person reviewed your work, and wants changes: {_words(message)}"
             else:
@@ -144,7 +155,7 @@ class Fleet(OpenBoard):
                     f"Card {card.id!r} needs a permission, not an answer: {card.reason}",
                     f"Settle it with `fleet approve {card.id}` or `fleet reject {card.id}`.",
                 )
-            await tx.move(card, EventType.CARD_ANSWERED)
+            await tx.move(card, CardAnswered)
             await tx.add_feedback(
                 card, FeedbackKind.RESULT, f"A person answers: {_words(text)}", person=True
             )
@@ -167,10 +178,10 @@ class Fleet(OpenBoard):
             )
             return card
 
-    async def _settle(self, tx: Transaction, card: Card, event: EventType) -> None:
+    async def _settle(self, tx: Transaction, card: Card, event: type[CardMoved]) -> None:
         changes: dict[str, Any] = {}
         if card.need is Need.SETUP:
-            changes["setup_allowed"] = event is EventType.CARD_APPROVED
+            changes["setup_allowed"] = event is CardApproved
         if card.state is State.REVIEW:
             changes["conflict_tree"] = None
             work = await CardBranch(self.project.repository, card.id).work()

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from board.cards import CLOSED, State
-from board.events import TRANSCRIPT
+from board.events import (
+    EventType,
+)
 from fleet.api.engine import engine_for
 from fleet.api.open_board import OpenBoard
 from fleet.attempt.engine import Engine
@@ -17,6 +19,9 @@ from fleet.runner.recovery import recover
 from fleet.workspaces.pool import clear_external_homes
 from fleet.workspaces.user_worktree import UserWorktree
 from mcp_servers.hub.output_store import NAME_START, OutputStore
+
+# All that was said to an agent or by it, and all that its code printed.
+_TRANSCRIPT = frozenset(each for each in EventType if not each.startswith(("card_", "run_")))
 
 
 @dataclass
@@ -90,6 +95,6 @@ async def _forget_transcripts(fleet: OpenBoard, age: timedelta, done: Collected)
         for card_id, time in (await tx.last_active()).items():
             finished = card_id not in cards or cards[card_id].state in CLOSED
             if finished and datetime.now(UTC) - datetime.fromisoformat(time) >= age:
-                done.transcripts += await tx.delete_events(card_id, TRANSCRIPT)
+                done.transcripts += await tx.delete_events(card_id, _TRANSCRIPT)
         texts = await tx.mentioning(NAME_START)
     OutputStore(fleet.project.outputs).keep_only_for(texts)

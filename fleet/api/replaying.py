@@ -14,7 +14,10 @@ from pathlib import Path
 from board.cards import Card, State, Work
 from board.concurrency import task_group, uninterruptible
 from board.errors import InvalidInput
-from board.events import EventType
+from board.events import (
+    CardStarted,
+    ModelReplied,
+)
 from board.store import Claim, Store
 from board.store.reader import Fact
 from fleet.api.engine import engine_for
@@ -129,9 +132,7 @@ async def _again(fleet: OpenBoard, factory: AgentFactory, card: Card) -> Try:
     async with store.write() as tx:
         role = card.spec.agent if card.spec.agent in factory.engine.config.agents else None
         spec = replace(card.spec, after=(), agent=role, model=_TRIED, best_of=1)
-        claim = Claim(
-            store, await tx.move(await tx.add(spec, card.id), EventType.CARD_STARTED, claims=1)
-        )
+        claim = Claim(store, await tx.move(await tx.add(spec, card.id), CardStarted, claims=1))
     parents = [await fleet.store.card(parent) for parent in card.spec.after]
     branch = CardBranch(repository, card.id, fork=f"replay-{secrets.token_hex(4)}")
     try:
@@ -143,6 +144,6 @@ async def _again(fleet: OpenBoard, factory: AgentFactory, card: Card) -> Try:
 
 
 async def _try_of(store: Store, card: Card, passed: bool, reason: str | None) -> Try:
-    turns = own_turns(card, await store.history(card, only=EventType.REPLY))
-    model = turns[0].data["model"] if turns else "unknown"
+    turns = own_turns(card, await store.history_of(card, ModelReplied))
+    model = turns[0].model if turns else "unknown"
     return Try(model, passed, len(turns), card.usage.total, None if passed else reason)

@@ -10,7 +10,11 @@ from dataclasses import replace
 
 from board.concurrency import uninterruptible
 from board.errors import InvalidInput
-from board.events import Event, EventType
+from board.events import (
+    Event,
+    RunAborted,
+    RunFinished,
+)
 from board.store import Store
 from board.store.watching import listening
 from fleet.api.engine import engine_for
@@ -66,11 +70,11 @@ async def run(
                     spent = await run_engine(engine, options)
             except BaseException as error:
                 said = redactor.redact(str(error)) or None
-                await uninterruptible(_finish(store, Exit.for_error(error), error=said))
+                await uninterruptible(_finish(store, RunAborted(Exit.for_error(error), said)))
                 raise
             cards = await views_of(store, options.ids)
             outcome = RunReport(before, cards, engine.base.remote is not None, spent)
-            await _finish(store, outcome.exit_code, **outcome.as_json())
+            await _finish(store, outcome.as_event())
         return outcome
 
 
@@ -109,6 +113,6 @@ async def views_of(store: Store, ids: Sequence[str]) -> dict[str, CardView]:
     return {card_id: view for card_id, view in views(cards).items() if card_id in scope}
 
 
-async def _finish(store: Store, code: Exit, **data: object) -> None:
+async def _finish(store: Store, event: RunFinished) -> None:
     with suppress(sqlite3.Error):  # on a full disk, the error that ended the run says it all
-        await store.record(EventType.RUN_FINISHED, exit_code=code, **data)
+        await store.record(event)

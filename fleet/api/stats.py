@@ -2,29 +2,34 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from board.cards import Card, Work, status
-from board.events import Event, EventType
+from board.events import (
+    CardLanded,
+    RunStarted,
+)
 from fleet.api.open_board import OpenBoard
 from fleet.git.command import GitError
 from fleet.git.patch import Patch
 from fleet.reports.figures import Figures, has_transcript, summed
 from fleet.reports.phases import stretches
 
-_LANDINGS = (EventType.CARD_LANDED, EventType.CARD_FOUND_LANDED)
-_FIELDS = ("status", "model", "tool", "error", "setback", "aside", "fork")
-
 
 async def stats(fleet: OpenBoard) -> dict[str, Any]:
     cards, histories, runs = await fleet.store.cards(), defaultdict(list), []
-    async for event in fleet.events():
-        if event.type is EventType.RUN_STARTED:
-            runs.append(event.seconds)
+    for event in await fleet.store.events(text=False):
+        if isinstance(event, RunStarted):
+            runs.append(event.timestamp)
         elif (card := cards.get(event.card or "")) and event.id >= card.born:
-            histories[card.id].append(_without_text(event))
-    landed = {e.card: e.seconds for each in histories.values() for e in each if e.type in _LANDINGS}
+            histories[card.id].append(event)
+    landed = {
+        e.card: e.timestamp
+        for each in histories.values()
+        for e in each
+        if isinstance(e, CardLanded)
+    }
     figures = []
     for card in (each for each in cards.values() if each.claims):
         unblocked = max((landed.get(parent, 0) for parent in card.spec.after), default=0)
@@ -40,10 +45,6 @@ async def stats(fleet: OpenBoard) -> dict[str, Any]:
         "by_card": {f.card.id: {"status": status(f.card, cards), **summed([f])} for f in figures},
         "timeline": _timeline(figures, runs),
     }
-
-
-def _without_text(event: Event) -> Event:
-    return replace(event, data={key: event.data[key] for key in _FIELDS if key in event.data})
 
 
 def _grouped(figures: Sequence[Figures], key: Callable[[Figures], str]) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """Telling a card's agent that a person has changed its task."""
 
 from board.cards import Card, Spec
-from board.events import FeedbackKind
+from board.events import (
+    FeedbackKind,
+)
 from board.store import Transaction
 
 

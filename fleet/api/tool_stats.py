@@ -3,8 +3,15 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from board.events import EventType
+from board.events import (
+    RunStarted,
+    ToolCalled,
+    ToolResult,
+    ToolsListed,
+)
 from fleet.api.open_board import OpenBoard
+
+_DOWN = "Its last call timed out, or it died. It is started again for the next call."
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,30 +32,27 @@ class ServerRecord:
 
 
 async def server_records(fleet: OpenBoard) -> list[ServerRecord]:
+    """Each server as last listed, with the calls and errors of the latest run."""
     store = fleet.store
-    if not (listed := await store.latest(EventType.TOOLS_LISTED)):
+    if not (listed := await store.latest(ToolsListed)):
         return []
-    started = await store.latest(EventType.RUN_STARTED)
-    called = await store.fields(
-        EventType.TOOL_CALLED, "tool", "decision", after=started.id if started else 0
-    )
-    results = await store.fields(
-        EventType.TOOL_RESULT, "tool", "error", after=started.id if started else 0
-    )
-    calls = Counter(tool for tool, decision in called if decision != "ask")
-    errors = Counter(tool for tool, failed in results if failed)
-    health = await store.fields(EventType.TOOL_RESULT, "tool", "server_failed", after=listed.id)
-
+    run_start = started.id if (started := await store.latest(RunStarted)) else 0
+    results = await store.all_of(ToolResult, after=min(run_start, listed.id))
+    called = await store.all_of(ToolCalled, after=run_start)
+    calls = Counter(each.tool for each in called if each.decision != "ask")
+    errors = Counter(each.tool for each in results if each.error and each.id > run_start)
+    newest_first = [each for each in reversed(results) if each.id > listed.id]
     records = []
-    for server in listed.data["servers"]:
+    for server in listed.servers:
         tools = [
-            ToolRecord(**t, calls=calls[t["name"]], errors=errors[t["name"]])
-            for t in server["tools"]
+            ToolRecord(
+                tool.name, tool.description, tool.tokens, calls[tool.name], errors[tool.name]
+            )
+            for tool in server.tools
         ]
         names = {tool.name for tool in tools}
-        down = next((failed for tool, failed in reversed(health) if tool in names), False)
-        problem = (
-            "Its last call timed out, or it died. It is tried again at the next." if down else None
+        is_down = next((each.server_failed for each in newest_first if each.tool in names), False)
+        records.append(
+            ServerRecord(server.name, server.failure or (_DOWN if is_down else None), tools)
         )
-        records.append(ServerRecord(server["name"], server["failure"] or problem, tools))
     return records

@@ -2,10 +2,12 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 
 from board.errors import EnvironmentProblem
-from board.events import EventType
+from board.events import (
+    ListedServer,
+    ToolsListed,
+)
 from fleet.api.engine import engine_for
 from fleet.api.open_board import OpenBoard
 from fleet.attempt.toolbox import CardCallbacks, Toolbox
@@ -30,10 +32,10 @@ async def _trying(fleet: OpenBoard, config: Config) -> AsyncIterator[tuple[Toolb
             yield toolbox, workspace
 
 
-async def list_tools(fleet: OpenBoard, config: Config) -> tuple[list[dict[str, Any]], list[str]]:
+async def list_tools(fleet: OpenBoard, config: Config) -> tuple[list[ListedServer], list[str]]:
     """Start every server. Returns their listing, and what else the user should know."""
     async with _trying(fleet, config) as (toolbox, _):
-        await fleet.store.record(EventType.TOOLS_LISTED, servers=toolbox.listing())
+        await fleet.store.record(ToolsListed(toolbox.listing()))
         return toolbox.listing(), toolbox.notices + [_FOLDED] * bool(toolbox.toolset(None).folded)
 
 

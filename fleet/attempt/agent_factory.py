@@ -8,7 +8,10 @@ from typing import Self
 
 from board.cards import Card
 from board.errors import EnvironmentProblem, InvalidInput
-from board.events import EventType
+from board.events import (
+    ToolCalled,
+    ToolsListed,
+)
 from board.store.reader import Fact
 from fleet.attempt.engine import Engine
 from fleet.attempt.external_agents import ExternalAgents
@@ -68,7 +71,7 @@ class AgentFactory:
         git = engine.repository.git
         async with Toolbox(engine.config, engine.project, engine.redactor) as toolbox:
             await in_clean_checkout(await engine.workspaces(), tip, toolbox.discover)
-            await engine.store.record(EventType.TOOLS_LISTED, servers=toolbox.listing())
+            await engine.store.record(ToolsListed(toolbox.listing()))
             toolbox.require_all()
             rules = await find_rules(git, toolbox.read)
             outline = await _outline(engine, tip)
@@ -177,14 +180,10 @@ class AgentFactory:
         return await self.engine.store.get_fact(Fact.SETTING, "brief") or ""
 
     async def _log(self, journal: Journal, call: Call, decision: Decision) -> None:
-        data = {
-            "tool": call.tool,
-            "server": call.server,
-            "about": cut(self.engine.redactor.redact(call.about), _LOGGED_CALL_CHARS),
-            "decision": decision.verdict,
-            "rule": decision.rule,
-        }
-        await journal.write([(EventType.TOOL_CALLED, data)])
+        about = cut(self.engine.redactor.redact(call.about), _LOGGED_CALL_CHARS)
+        await journal.write(
+            ToolCalled(call.tool, call.server, about, decision.verdict, decision.rule)
+        )
 
 
 async def _outline(engine: Engine, commit: str) -> Outline:

@@ -4,7 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from board.concurrency import uninterruptible
-from board.events import EventType, FeedbackKind
+from board.events import (
+    CardInterrupted,
+    FeedbackKind,
+)
 from board.store import Claim, Superseded
 from fleet.attempt.agent_factory import AgentFactory
 from fleet.attempt.best_of import Race
@@ -37,13 +40,13 @@ class Attempt:
         except GitError as error:
             await self._end(AttemptResult.failed(str(error)))
         except BudgetSpent:
-            await self._end(AttemptResult(EventType.CARD_INTERRUPTED))
+            await self._end(AttemptResult(CardInterrupted))
         except WorkspaceLost as loss:
-            await self._end(AttemptResult(EventType.CARD_INTERRUPTED, reason=loss.cause))
+            await self._end(AttemptResult(CardInterrupted, reason=loss.cause))
         except Superseded:
             pass
         except BaseException:
-            await self._end(AttemptResult(EventType.CARD_INTERRUPTED))
+            await self._end(AttemptResult(CardInterrupted))
             raise
         else:
             await self._end(ending)
@@ -93,6 +96,6 @@ class Attempt:
                 await tx.add_feedback(
                     card, FeedbackKind.RESULT, "Not finished yet: first see to this."
                 )
-                await tx.move(card, EventType.CARD_INTERRUPTED)
+                await tx.move(card, CardInterrupted)
             else:
                 await tx.move(card, ending.event, **ending.changes)

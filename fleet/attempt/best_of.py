@@ -6,7 +6,12 @@ from dataclasses import dataclass, field
 
 from board.cards import Card, LimitUsage, Work
 from board.concurrency import task_group, uninterruptible
-from board.events import EventType
+from board.events import (
+    CardBlocked,
+    CardFailed,
+    CardHeld,
+    ForkEnded,
+)
 from board.store import Claim
 from fleet.attempt.agent_factory import AgentFactory
 from fleet.attempt.results import AttemptResult
@@ -15,7 +20,7 @@ from fleet.git.card_branch import CardBranch, archive
 from subagents.model import LiveOutput
 
 # With no flawless fork, the card goes on as the one that came furthest.
-_FURTHEST_FIRST = (EventType.CARD_HELD, EventType.CARD_BLOCKED, EventType.CARD_FAILED)
+_FURTHEST_FIRST = (CardHeld, CardBlocked, CardFailed)
 
 
 @dataclass
@@ -71,14 +76,15 @@ class Race:
             for fork, work in works.items():
                 ending = self._endings.get(fork)
                 await tx.record(
-                    EventType.FORK_ENDED,
-                    card.id,
-                    fork=fork,
-                    won=fork == winner,
-                    passed=ending and ending.passed,
-                    flawless=ending and ending.flawless,
-                    reason=ending and ending.reason,
-                    head=work and work.head,
+                    ForkEnded(
+                        card=card.id,
+                        fork=fork,
+                        won=fork == winner,
+                        passed=ending.passed if ending else None,
+                        flawless=ending.flawless if ending else None,
+                        reason=ending.reason if ending else None,
+                        head=work.head if work else None,
+                    )
                 )
             limit_usage = card.limit_usage(winner)
             await tx.update(
@@ -96,7 +102,7 @@ def _rank(ending: AttemptResult) -> tuple[int, bool]:
     if ending.flawless:
         return -1, False
     if ending.passed and not ending.changes["files"]:
-        return _FURTHEST_FIRST.index(EventType.CARD_BLOCKED), True
+        return _FURTHEST_FIRST.index(CardBlocked), True
     # A fork that failed its checks at least came as far as them.
-    fell_short = ending.event is EventType.CARD_FAILED and not ending.setback
+    fell_short = ending.event is CardFailed and not ending.setback
     return _FURTHEST_FIRST.index(ending.event), fell_short

@@ -1,7 +1,9 @@
 """Getting a card's branch ready at dispatch, on all that has landed."""
 
 from board.cards import Card, Work
-from board.events import FeedbackKind
+from board.events import (
+    FeedbackKind,
+)
 from board.store import Claim
 from fleet.attempt.engine import Engine
 from fleet.attempt.rework import Rework, listed

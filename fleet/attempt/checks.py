@@ -6,9 +6,16 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import msgspec
+
 from board.cards import Card
 from board.errors import Outage
-from board.events import EventType
+from board.events import (
+    CheckedTree,
+    CheckFinished,
+    CheckStarted,
+    Event,
+)
 from board.store import Store
 from board.store.reader import Fact
 from fleet.config.schema import Config
@@ -44,12 +51,12 @@ class Checks:
             pass
 
     async def in_worktree(
-        self, workspace: Workspace, card: Card, **marks: object
+        self, workspace: Workspace, card: Card, fork: int | None
     ) -> Failure | None:
         if not (commands := with_own_checks(self.config.verify, [card])):
             return None
         async with self._turns:
-            return await self._run(workspace, commands, [card.id], tree="worktree", **marks)
+            return await self._run(workspace, commands, [card.id], "worktree", fork)
 
     async def verdict(
         self, commit: str, commands: Sequence[str], cards: Sequence[Card] = ()
@@ -90,36 +97,41 @@ class Checks:
             async with self._turns:
                 if failure := await workspace.set_up():
                     return replace(failure, result=self.loggable(failure.result))
-                where = "merged" if cards else "base"
-                return await self._run(workspace, commands, cards, tree=where)
+                return await self._run(workspace, commands, cards, "merged" if cards else "base")
 
         return await in_clean_checkout(await self.workspaces(), commit, check)
 
     async def _run(
-        self, workspace: Workspace, commands: Sequence[str], cards: Sequence[str], **marks: object
+        self,
+        workspace: Workspace,
+        commands: Sequence[str],
+        cards: Sequence[str],
+        tree: CheckedTree,
+        fork: int | None = None,
     ) -> Failure | None:
+        batch = list(cards) if len(cards) > 1 else []
         for command in commands:
-            await self._log(EventType.CHECK_STARTED, cards, command=command, **marks)
+            await self._log(CheckStarted(command, tree, batch, fork=fork), cards)
             began = time.monotonic()
             result = self.loggable(await workspace.check(command))
-            await self._log(
-                EventType.CHECK_FINISHED,
-                cards,
-                command=command,
+            finished = CheckFinished(
+                command,
+                tree,
                 passed=result.ok,
                 exit_code=result.exit_code,
                 seconds=round(time.monotonic() - began, 3),
                 output=result.output,
-                **marks,
+                batch=batch,
+                fork=fork,
             )
+            await self._log(finished, cards)
             if not result.ok:
                 return Failure(command, result)
         return None
 
-    async def _log(self, event: EventType, cards: Sequence[str], **data: object) -> None:
-        """A check of several cards together is in the log of each."""
-        batch = {"batch": cards} if len(cards) > 1 else {}
+    async def _log(self, event: Event, cards: Sequence[str]) -> None:
+        """A check of several cards together goes into the log of each."""
         owners: Sequence[str | None] = cards or (None,)
         async with self.store.write() as tx:
             for card in owners:
-                await tx.record(event, card, **data, **batch)
+                await tx.record(msgspec.structs.replace(event, card=card))

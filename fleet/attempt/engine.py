@@ -4,7 +4,9 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Self
 
-from board.events import EventType
+from board.events import (
+    Notice,
+)
 from board.store import Store
 from board.store.card_cache import CardCache
 from fleet.attempt.checks import Checks
@@ -61,4 +63,4 @@ class Engine:
 
     async def notice(self, *texts: str) -> None:
         for text in texts:
-            await self.store.record(EventType.NOTICE, text=self.redactor.redact(text))
+            await self.store.record(Notice(self.redactor.redact(text)))

@@ -3,14 +3,20 @@
 from typing import Any, Self
 
 from board.cards import Need
-from board.events import EventType
+from board.events import (
+    CardBlocked,
+    CardFailed,
+    CardFinished,
+    CardHeld,
+    CardMoved,
+)
 from fleet.attempt.rework import Rework
 
 
 class AttemptResult(Exception):
     def __init__(
         self,
-        event: EventType,
+        event: type[CardMoved],
         setback: Rework | None = None,
         *,
         flawless: bool = False,
@@ -24,15 +30,15 @@ class AttemptResult(Exception):
 
     @classmethod
     def failed(cls, reason: str) -> Self:
-        return cls(EventType.CARD_FAILED, reason=reason)
+        return cls(CardFailed, reason=reason)
 
     @classmethod
     def blocked(cls, need: Need, reason: str) -> Self:
-        return cls(EventType.CARD_BLOCKED, need=need, reason=reason)
+        return cls(CardBlocked, need=need, reason=reason)
 
     @property
     def passed(self) -> bool:
-        return self.event in (EventType.CARD_FINISHED, EventType.CARD_HELD)
+        return self.event in (CardFinished, CardHeld)
 
     @property
     def reason(self) -> str | None:

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 from board.cards import Card, Work
-from board.events import EventType, FeedbackKind
+from board.events import (
+    CardFailed,
+    FeedbackKind,
+)
 from board.store import Transaction
 from board.usage import Effort
 from fleet.git.repository import Merge, Repository
@@ -70,7 +73,7 @@ async def hand_back(
     if card.limit_usage(fork).attempts < limit:
         return await tx.update(card.charged(fork, Effort(), attempts=1))
     reason = f"{setback.reason}, with no attempt left (limits.attempts = {limit})"
-    return await tx.move(card, EventType.CARD_FAILED, reason=reason)
+    return await tx.move(card, CardFailed, reason=reason)
 
 
 def listed(names: Sequence[str]) -> str:

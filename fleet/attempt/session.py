@@ -6,7 +6,12 @@ from typing import NoReturn, TypeVar
 
 from board.cards import Card, LimitUsage, Need, Work
 from board.errors import InvalidInput
-from board.events import EventType, FeedbackKind
+from board.events import (
+    CardFailed,
+    CardFinished,
+    CardHeld,
+    FeedbackKind,
+)
 from board.store import Claim
 from fleet.attempt.agent_factory import AgentFactory, AgentSetup
 from fleet.attempt.checks import with_own_checks
@@ -146,7 +151,7 @@ class AgentSession:
             return Rework.markers(marked)
         if gate.problem:
             return gate.problem
-        if failure := await engine.checks.in_worktree(gate.workspace, card, **self.journal.marks):
+        if failure := await engine.checks.in_worktree(gate.workspace, card, self.journal.fork):
             return Rework.failed_check(failure, patch.paths)
         held = concerns(patch, engine.config.workspace.protect, engine.redactor)
         if undecided := await self._undecided(work):
@@ -161,7 +166,7 @@ class AgentSession:
                     held.append(f"the reviewer gave no verdict: {reason}")
         asked = ["review was asked for"] * (card.spec.review or engine.config.review)
         raise AttemptResult(
-            EventType.CARD_HELD if held or asked else EventType.CARD_FINISHED,
+            CardHeld if held or asked else CardFinished,
             flawless=not held,
             reason="; ".join(held + asked) or None,
             summary=summary,
@@ -180,7 +185,7 @@ class AgentSession:
     async def _hand_back(self, setback: Rework) -> None:
         limit = self.engine.config.limits.attempts
         if self._tally.attempts >= limit:
-            raise AttemptResult(EventType.CARD_FAILED, setback)
+            raise AttemptResult(CardFailed, setback)
         async with self.claim.write() as tx:
             await hand_back(tx, self.claim.card, setback, limit, self.journal.fork)
 

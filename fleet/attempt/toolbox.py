@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import NoReturn, Self
 
 from mcp import Client
 from mcp.shared.exceptions import MCPError
@@ -20,6 +20,7 @@ from pydantic import ValidationError
 
 from board.cards import Spec
 from board.errors import EnvironmentProblem, InvalidInput, did_you_mean
+from board.events import ListedServer
 from fleet.briefing.skills import find_skills
 from fleet.config import variables
 from fleet.config.schema import BUILT_IN_SERVERS, Config, McpServer
@@ -109,15 +110,15 @@ class Toolbox:
             [self._sifted(tool) for listing in listings for tool in listing]
         )
 
-    def listing(self) -> list[dict[str, Any]]:
+    def listing(self) -> list[ListedServer]:
         """Each server with its tools, for the log and for people."""
         everything = [*self.built_in, *self.configured]
         return [
-            {
-                "name": name,
-                "failure": self.failures.get(name),
-                "tools": [tool.summary for tool in everything if tool.server == name],
-            }
+            ListedServer(
+                name,
+                self.failures.get(name),
+                [tool.summary for tool in everything if tool.server == name],
+            )
             for name in (*BUILT_IN_SERVERS, *self.config.mcp)
             if name != SKILLS or self.skills
         ]

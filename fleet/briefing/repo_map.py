@@ -4,9 +4,9 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from board.tokens import CHARS_PER_TOKEN
 from fleet.briefing.outline import Outline
 from fleet.briefing.symbols import Symbols
-from mcp_servers.text import CHARS_PER_TOKEN
 
 MAX_TOKENS = 3000
 

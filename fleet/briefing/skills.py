@@ -9,9 +9,9 @@ import platformdirs
 import yaml
 
 from board.errors import InvalidInput
+from board.tokens import estimate_tokens
 from fleet.formatting import one_line
 from mcp_servers.skill_server import SKILL_FILE, Skill
-from mcp_servers.text import estimate_tokens
 
 _FOLDERS = (".agents/skills", ".claude/skills")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)

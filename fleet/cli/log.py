@@ -3,7 +3,17 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from board.events import Event, EventType
+from board.events import (
+    CheckFinished,
+    ConversationStarted,
+    Event,
+    Feedback,
+    ModelReplied,
+    PlanUpdated,
+    ToolCalled,
+    ToolResult,
+    UserMessage,
+)
 from fleet.api import Fleet
 from fleet.cli.options import AsJson, CardId
 from fleet.cli.output import Span, indented, say, say_json
@@ -26,33 +36,32 @@ async def log(card_id: CardId, as_json: AsJson = False) -> None:
 
 
 def _entries(event: Event) -> Iterator[tuple[Span, str]]:
-    data = event.data
-    match event.type:
-        case EventType.CONVERSATION_STARTED | EventType.USER_MESSAGE:
-            yield ("to the agent", "cyan"), data["text"]
-        case EventType.REPLY:
-            calls = (f"→ {event_text.call_text(call)}" for call in data["calls"])
-            if said := "\n".join(filter(None, [data["text"].strip(), *calls])):
+    match event:
+        case ConversationStarted() | UserMessage():
+            yield ("to the agent", "cyan"), event.text
+        case ModelReplied():
+            calls = (f"→ {event_text.call_text(call)}" for call in event.calls)
+            if said := "\n".join(filter(None, [event.text.strip(), *calls])):
                 yield ("agent", "magenta"), said
-        case EventType.PLAN_UPDATED:
+        case PlanUpdated():
             yield ("agent's plan", "magenta"), event_text.plan_text(event)
-        case EventType.TOOL_RESULT:
-            commit = f", committed as {data['commit'][:8]}" if data.get("commit") else ""
-            failed = data["error"]
+        case ToolResult():
+            commit = f", committed as {event.commit[:8]}" if event.commit else ""
+            failed = event.error
             yield (
                 (
-                    f"{data['tool']} {'failed' if failed else 'result'}{commit}",
+                    f"{event.tool} {'failed' if failed else 'result'}{commit}",
                     "red" if failed else "cyan",
                 ),
-                data["text"],
+                event.text,
             )
-        case EventType.TOOL_CALLED if data["decision"] != "allow" or not data["rule"].startswith(
+        case ToolCalled() if event.decision != "allow" or not event.rule.startswith(
             ("mode", "always")
         ):
-            yield (f"{data['tool']}: {data['decision']} ({data['rule']})", "yellow"), ""
-        case EventType.FEEDBACK if data["person"]:
-            yield ("from a person", "yellow"), data["text"]
-        case EventType.CHECK_FINISHED:
-            yield (event_text.check_line(event), "green" if data["passed"] else "red"), ""
+            yield (f"{event.tool}: {event.decision} ({event.rule})", "yellow"), ""
+        case Feedback() if event.person:
+            yield ("from a person", "yellow"), event.text
+        case CheckFinished():
+            yield (event_text.check_line(event), "green" if event.passed else "red"), ""
         case _ if line := event_text.headline(event):
             yield (line, "bold"), ""

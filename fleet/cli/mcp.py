@@ -19,17 +19,17 @@ async def list_tools(no_sandbox: NoSandbox = False) -> Exit:
     async with Fleet.open() as fleet:
         servers, notices = await tools.list_tools(fleet, configured(fleet, no_sandbox))
     for server in servers:
-        name, offered = (server["name"], "bold"), server["tools"]
-        if server["failure"]:
-            say(("✗ ", "red"), name, " failed\n", indented(server["failure"]))
+        name, offered = (server.name, "bold"), server.tools
+        if server.failure:
+            say(("✗ ", "red"), name, " failed\n", indented(server.failure))
             continue
-        cost = count(sum(tool["tokens"] for tool in offered), "token")
+        cost = count(sum(tool.tokens for tool in offered), "token")
         say(("✓ ", "green"), name, f" ok, {count(len(offered), 'tool')}, about {cost}")
         for tool in offered:
-            say(f"    {tool['name']}  ", (one_line(tool["description"], 70), "dim"))
+            say(f"    {tool.name}  ", (one_line(tool.description, 70), "dim"))
     for notice in notices:
         say(notice)
-    return Exit.WRONG if any(server["failure"] for server in servers) else Exit.DONE
+    return Exit.WRONG if any(server.failure for server in servers) else Exit.DONE
 
 
 async def call(

@@ -6,7 +6,11 @@ import typer
 
 from board.cards import Card
 from board.errors import InvalidInput
-from board.events import Event, EventType
+from board.events import (
+    Event,
+    Notice,
+    ToolCalled,
+)
 from fleet.api import Fleet
 from fleet.cli.add import Model
 from fleet.cli.options import NoSandbox, configured
@@ -42,9 +46,9 @@ async def plan(
 
 
 def _show_step(event: Event) -> None:
-    if event.card is None and event.type is EventType.TOOL_CALLED:
+    if event.card is None and isinstance(event, ToolCalled):
         say((event_text.step(event) or "", "dim"))
-    elif event.card is None and event.type is EventType.NOTICE:
+    elif event.card is None and isinstance(event, Notice):
         say(event_text.headline(event) or "")
 
 

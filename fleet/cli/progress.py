@@ -13,7 +13,13 @@ from rich.table import Table
 from rich.text import Text
 
 from board.cards import Cards, State
-from board.events import Event, EventType
+from board.events import (
+    CardFinished,
+    CardMoved,
+    CardStarted,
+    Event,
+    ModelReplied,
+)
 from board.store import Store
 from board.store.card_cache import CardCache
 from board.usage import Usage
@@ -28,7 +34,7 @@ from fleet.runner.dispatch import scope_of
 from fleet.views import CardView
 
 # The live lines already tell of these.
-_ROUTINE = (EventType.CARD_STARTED, EventType.CARD_FINISHED)
+_ROUTINE = (CardStarted, CardFinished)
 
 
 @contextmanager
@@ -67,12 +73,12 @@ class _LiveRun:
     async def show(self, event: Event) -> None:
         if event.card and (step := event_text.step(event)):
             self._steps[event.card] = step
-        if event.card and event.type is EventType.REPLY:
-            self._usage[event.card] += Usage(**event.data["usage"])
-        if event.type not in _ROUTINE and (line := event_text.headline(event)):
+        if event.card and isinstance(event, ModelReplied):
+            self._usage[event.card] += event.usage
+        if not isinstance(event, _ROUTINE) and (line := event_text.headline(event)):
             name = (
                 f"{event.card} " if event.card else "",
-                COLOURS.get(event.data.get("status", ""), "bold"),
+                COLOURS.get(event.status if isinstance(event, CardMoved) else "", "bold"),
             )
             self._live.console.print(
                 Text.assemble(name, escape_controls(event_text.speaker(event) + line))

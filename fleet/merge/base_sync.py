@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from board.cards import State, Work
-from board.events import EventType
+from board.events import (
+    BranchSynced,
+)
 from fleet.attempt.checks import with_own_checks
 from fleet.attempt.engine import Engine
 from fleet.git import integration
@@ -67,7 +69,7 @@ class BaseSync:
             await _note_progress(engine, now, await repository.commits_of(now))
         await repository.set_ref(integration.BUILT_ON, self.base_tip)
         await wait_for_carriers(engine)
-        await engine.store.record(EventType.BRANCH_SYNCED, base=self.base_tip, tip=self.new)
+        await engine.store.record(BranchSynced(self.base_tip, self.new))
 
     async def _add_carrier(self) -> None:
         engine, base = self.engine, self.engine.base.name

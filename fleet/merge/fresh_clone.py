@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from board.cards import Card, State, Work
 from board.errors import EnvironmentProblem
-from board.events import EventType
+from board.events import (
+    CardFoundLanded,
+)
 from fleet.attempt.checks import with_own_checks
 from fleet.attempt.engine import Engine
 from fleet.git import integration
@@ -96,7 +98,7 @@ async def _mark_done(
             if commit and (current := await tx.find(card.id)):
                 await tx.move(
                     current,
-                    EventType.CARD_FOUND_LANDED,
+                    CardFoundLanded,
                     commit=commit,
                     checked=bool(with_own_checks(engine.config.merge_checks, [card])),
                     delivered=_name(card) in delivered,

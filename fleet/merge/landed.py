@@ -1,6 +1,8 @@
 """Finding the cards that landed just before their runner died."""
 
-from board.events import EventType
+from board.events import (
+    CardFoundLanded,
+)
 from fleet.attempt.engine import Engine
 from fleet.git import integration
 
@@ -14,5 +16,5 @@ async def find_landed(engine: Engine) -> None:
             continue
         async with engine.store.write() as tx:
             if current := await tx.find(card.id):
-                event = EventType.CARD_FOUND_LANDED
+                event = CardFoundLanded
                 await tx.move(current, event, commit=card.candidate, checked=card.checked)

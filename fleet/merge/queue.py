@@ -9,7 +9,13 @@ from dataclasses import dataclass
 
 from board.cards import Card, State, Work
 from board.concurrency import uninterruptible
-from board.events import EventType
+from board.events import (
+    CardFailed,
+    CardHeld,
+    CardLanded,
+    CardMoved,
+    CardReturned,
+)
 from board.ordering import mergeable
 from board.store import Transaction
 from fleet.attempt.checks import with_own_checks
@@ -64,7 +70,7 @@ class MergeQueue:
             try:
                 candidate = await self._candidate(card, stack[-1].commit if stack else tip, tip)
             except GitError as error:
-                await self._move(card, EventType.CARD_FAILED, reason=str(error))
+                await self._move(card, CardFailed, reason=str(error))
             else:
                 stack += [candidate] if candidate else []
         return stack
@@ -103,7 +109,7 @@ class MergeQueue:
             known = concerns(await Patch.of(engine.repository, Work(work.base, card.head)), *rules)
             if new := [each for each in concerns(patch, *rules) if each not in known]:
                 reason = f"with your edits, {'; '.join(new)}"
-                await self._move(card, EventType.CARD_HELD, reason=reason, head=work.head)
+                await self._move(card, CardHeld, reason=reason, head=work.head)
                 return None
         return work
 
@@ -168,7 +174,7 @@ class MergeQueue:
                 raise _Stale
             await integration.move(part[-1].commit, expected=part[0].parent)
             for card, each in zip(cards, part, strict=True):
-                await tx.move(card, EventType.CARD_LANDED, commit=each.commit, checked=card.checked)
+                await tx.move(card, CardLanded, commit=each.commit, checked=card.checked)
                 for carried in await self._carried(card):
                     if brought := await tx.find(carried):
                         await tx.update(brought, commit=each.commit)
@@ -179,11 +185,9 @@ class MergeQueue:
                 card = await hand_back(tx, current, setback, self.engine.config.limits.attempts)
                 if card.state is State.MERGING:
                     collisions = card.collisions + collided
-                    await tx.move(
-                        card, EventType.CARD_RETURNED, reason=setback.reason, collisions=collisions
-                    )
+                    await tx.move(card, CardReturned, reason=setback.reason, collisions=collisions)
 
-    async def _move(self, card: Card, event: EventType, **changes: str) -> None:
+    async def _move(self, card: Card, event: type[CardMoved], **changes: str) -> None:
         async with self.engine.store.write() as tx:
             if current := await _still_merging(tx, card):
                 await tx.move(current, event, **changes)

@@ -1,62 +1,78 @@
 """Events in words."""
 
 import json
-from typing import Any
 
-from board.events import Event, EventType
+from board.events import (
+    CardChanged,
+    CardFinished,
+    CardFoundLanded,
+    CardHeld,
+    CardInterrupted,
+    CardLanded,
+    CardMoved,
+    CardReturned,
+    CardStarted,
+    CheckFinished,
+    CheckStarted,
+    Compacted,
+    ConversationStarted,
+    Event,
+    ForkEnded,
+    ModelReplied,
+    Notice,
+    PlanUpdated,
+    RunStarted,
+    SessionOpened,
+    ToolCalled,
+    ToolResult,
+    UserMessage,
+)
+from board.messages import ToolCall
 from fleet.formatting import count, one_line
 from fleet.git.integration import NAME
 
 _MOVES = {
-    EventType.CARD_FINISHED: "finished, and waits to merge",
-    EventType.CARD_HELD: "held",
-    EventType.CARD_INTERRUPTED: "stopped, with its work kept",
-    EventType.CARD_RETURNED: "handed back",
+    CardFinished.type: "finished, and waits to merge",
+    CardHeld.type: "held",
+    CardInterrupted.type: "stopped, with its work kept",
+    CardReturned.type: "handed back",
 }
 
 
 def headline(event: Event) -> str | None:
     """One line for an event that someone who follows a run should see."""
-    data = event.data
-    match event.type:
-        case EventType.RUN_STARTED if data["models"]:
-            jobs = (
-                "as many cards as fit"
-                if data.get("auto")
-                else f"up to {count(data['jobs'], 'card')}"
-            )
-            return f"Running {jobs} at once, on {', '.join(data['models'])}."
-        case EventType.NOTICE:
-            return f"Note: {data['text']}"
-        case EventType.CARD_LANDED | EventType.CARD_FOUND_LANDED:
-            verdict = "verified" if data["checked"] else "unchecked"
+    match event:
+        case RunStarted() if event.models:
+            jobs = "as many cards as fit" if event.auto else f"up to {count(event.jobs, 'card')}"
+            return f"Running {jobs} at once, on {', '.join(event.models)}."
+        case Notice():
+            return f"Note: {event.text}"
+        case CardLanded():
             how = (
-                f"landed on {NAME}" if event.type is EventType.CARD_LANDED else "had landed before,"
+                "had landed before," if isinstance(event, CardFoundLanded) else f"landed on {NAME}"
             )
-            return f"{how} as {data['commit'][:8]}, {verdict}"
-        case EventType.CHECK_STARTED if event.card is None:
-            return f"Trying the starting tree: {one_line(data['command'])}"
-        case EventType.CHECK_FINISHED if event.card and not data["passed"]:
+            return f"{how} as {event.commit[:8]}, {'verified' if event.checked else 'unchecked'}"
+        case CheckStarted(card=None):
+            return f"Trying the starting tree: {one_line(event.command)}"
+        case CheckFinished(passed=False) if event.card:
             return check_line(event)
-        case _ if event.type.changes_a_card:
+        case CardMoved(reason=detail) | CardChanged(title=detail):
             move = _MOVES.get(event.type, event.type.removeprefix("card_"))
-            detail = data.get("reason") or data.get("title")
             return f"{move}: {one_line(detail)}" if detail else move
     return _agent_news(event)
 
 
 def _agent_news(event: Event) -> str | None:
-    data = event.data
-    match event.type:
-        case EventType.TOOL_CALLED if data["decision"] == "deny":
-            return f"{data['tool']} refused by {data['rule']}"
-        case EventType.FORK_ENDED:
-            result = {True: "passed", False: "did not pass", None: "was stopped"}[data["passed"]]
-            return f"{result}, and the card goes on with it" if data["won"] else result
-        case EventType.COMPACTED:
-            return f"{data['how']} its older turns: {data['before']:,} to {data['after']:,} tokens"
-        case EventType.SESSION_OPENED if data["loaded"]:
-            return f"{data['agent']} has loaded its session"
+    match event:
+        case ToolCalled() if event.decision == "deny":
+            return f"{event.tool} refused by {event.rule}"
+        case ForkEnded():
+            result = {True: "passed", False: "did not pass", None: "was stopped"}[event.passed]
+            return f"{result}, and the card goes on with it" if event.won else result
+        case Compacted():
+            return f"{event.how} its older turns: {event.before:,} to {event.after:,} tokens"
+        case SessionOpened() if event.loaded:
+            return f"{event.agent} has loaded its session"
     return None
 
 
@@ -65,59 +81,51 @@ def speaker(event: Event) -> str:
     return f"fork {event.fork} · " * bool(event.fork) + f"{event.aside} · " * bool(event.aside)
 
 
-def check_line(event: Event) -> str:
-    data = event.data
-    where = " on the merged tree" if data["tree"] == "merged" else ""
-    among = f" of {len(data['batch'])} cards" if "batch" in data else ""
-    verdict = "passed" if data["passed"] else "failed"
-    return f"check {verdict}{where}{among}: {one_line(data['command'])}"
+def check_line(event: CheckFinished) -> str:
+    where = " on the merged tree" if event.tree == "merged" else ""
+    among = f" of {len(event.batch)} cards" if event.batch else ""
+    verdict = "passed" if event.passed else "failed"
+    return f"check {verdict}{where}{among}: {one_line(event.command)}"
 
 
 def step(event: Event) -> str | None:
     """What a running card is busy with from this event on."""
-    match event.type:
-        case EventType.CARD_STARTED:
+    match event:
+        case CardStarted():
             return "preparing"
-        case EventType.CONVERSATION_STARTED | EventType.TOOL_RESULT | EventType.USER_MESSAGE:
+        case ConversationStarted() | ToolResult() | UserMessage():
             return "thinking"
-        case EventType.REPLY if event.data["calls"]:
-            return call_line(event.data["calls"][0])
-        case EventType.TOOL_CALLED:
-            return f"{event.data['tool']} {one_line(event.data['about'])}"
-        case EventType.CHECK_STARTED:
-            return f"checking: {one_line(event.data['command'])}"
-        case EventType.CARD_FINISHED:
+        case ModelReplied() if event.calls:
+            return call_line(event.calls[0])
+        case ToolCalled():
+            return f"{event.tool} {one_line(event.about)}"
+        case CheckStarted():
+            return f"checking: {one_line(event.command)}"
+        case CardFinished():
             return "waiting to merge"
     return None
 
 
-def plan_text(event: Event) -> str:
+def plan_text(event: PlanUpdated) -> str:
     """An outside agent's own list of what it means to do."""
     marks = {"completed": "✓", "in_progress": "▶", "pending": "○"}
-    return "\n".join(f"{marks[step['status']]} {step['text']}" for step in event.data["steps"])
+    return "\n".join(f"{marks[step.status]} {step.text}" for step in event.steps)
 
 
-def call_line(call: dict[str, Any]) -> str:
+def call_line(call: ToolCall) -> str:
     """A tool call by its first argument."""
-    first = next(iter((_arguments(call) or {}).values()), "")
-    return one_line(f"{call['name']} {first}", 100)
+    first = next(iter((call.values or {}).values()), "")
+    return one_line(f"{call.name} {first}", 100)
 
 
-def call_text(call: dict[str, Any]) -> str:
+def call_text(call: ToolCall) -> str:
     """A tool call with its arguments unpacked, so that code reads as code."""
-    if (arguments := _arguments(call)) is None:
-        return f"{call['name']} {call['arguments']}"
+    if (arguments := call.values) is None:
+        return f"{call.name} {call.arguments}"
     blocks = {name: value for name, value in arguments.items() if "\n" in str(value)}
     inline = [
         f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in arguments.items() if k not in blocks
     ]
     return "\n".join(
-        [" ".join([call["name"], *inline]), *(f"{k}:\n{v}".rstrip() for k, v in blocks.items())]
+        [" ".join([call.name, *inline]), *(f"{k}:\n{v}".rstrip() for k, v in blocks.items())]
     )
-
-
-def _arguments(call: dict[str, Any]) -> dict[str, Any] | None:
-    try:
-        return dict(json.loads(call["arguments"]))
-    except (ValueError, TypeError, RecursionError):
-        return None

@@ -7,20 +7,28 @@ from functools import reduce
 from typing import Any
 
 from board.cards import Card, State
-from board.events import Event, EventType
+from board.events import (
+    CardFailed,
+    CardReturned,
+    ConversationStarted,
+    Event,
+    Feedback,
+    ModelReplied,
+    ToolResult,
+)
 from board.usage import CacheUse, Usage, add_known
 from fleet.reports.phases import Phase, Stretch
 
 
-def own_turns(card: Card, history: Iterable[Event]) -> list[Event]:
+def own_turns(card: Card, history: Iterable[Event]) -> list[ModelReplied]:
     """Its agent's replies: not a helper's, nor a losing fork's."""
-    replies = (event for event in history if event.type is EventType.REPLY)
+    replies = (event for event in history if isinstance(event, ModelReplied))
     return [e for e in replies if not e.aside and e.fork in (None, card.winner or 1)]
 
 
 def has_transcript(history: Iterable[Event]) -> bool:
     """`fleet gc` may have deleted it."""
-    return any(event.type is EventType.CONVERSATION_STARTED for event in history)
+    return any(isinstance(event, ConversationStarted) for event in history)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,15 +40,13 @@ class Figures:
     lines_reviewed: tuple[int, int] | None
 
     @property
-    def own_turns(self) -> list[Event]:
+    def own_turns(self) -> list[ModelReplied]:
         return own_turns(self.card, self.history)
 
     @property
     def model(self) -> str:
         """The one that began it."""
-        return next(
-            (turn.data["model"] for turn in self.own_turns), self.card.spec.model or "unknown"
-        )
+        return next((turn.model for turn in self.own_turns), self.card.spec.model or "unknown")
 
     @property
     def first_pass(self) -> bool | None:
@@ -52,9 +58,9 @@ class Figures:
         return not any(map(self._is_setback, self.history))
 
     def _is_setback(self, event: Event) -> bool:
-        if event.type is EventType.FEEDBACK and event.fork in (None, self.card.winner):
-            return bool(event.data.get("setback"))
-        return event.type in (EventType.CARD_FAILED, EventType.CARD_RETURNED)
+        if isinstance(event, Feedback) and event.fork in (None, self.card.winner):
+            return event.setback
+        return isinstance(event, CardFailed | CardReturned)
 
 
 def summed(group: Sequence[Figures]) -> dict[str, Any]:
@@ -86,9 +92,9 @@ def _tools(events: Iterable[Event]) -> dict[str, dict[str, Any]]:
     calls, failures = Counter[str](), Counter[str]()
     for event in events:
         # Their results are feedback, and come only if there is any.
-        if event.type is EventType.TOOL_RESULT and event.data["tool"] not in ("finish", "ask"):
-            calls[event.data["tool"]] += 1
-            failures[event.data["tool"]] += event.data["error"]
+        if isinstance(event, ToolResult) and event.tool not in ("finish", "ask"):
+            calls[event.tool] += 1
+            failures[event.tool] += event.error
     return {
         tool: {"calls": number, "failures": failures[tool], "failure_rate": failures[tool] / number}
         for tool, number in calls.most_common()

@@ -5,7 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from board.events import Event, EventType
+from board.events import (
+    CardCancelled,
+    CardFoundLanded,
+    CardInterrupted,
+    CardMoved,
+    CardStarted,
+    Event,
+    EventType,
+)
 
 
 class Phase(StrEnum):
@@ -41,7 +49,7 @@ _WHILE_RUNNING = {
     EventType.CHECK_STARTED: Phase.CHECKS,
 }
 # After a crash these come only with the next command, so what they end took an unknown time.
-_PERHAPS_LATE = (EventType.CARD_INTERRUPTED, EventType.CARD_CANCELLED, EventType.CARD_FOUND_LANDED)
+_PERHAPS_LATE = (CardInterrupted, CardCancelled, CardFoundLanded)
 
 
 def stretches(
@@ -52,21 +60,21 @@ def stretches(
     Between runs only a person's time goes on. Of racing forks, one is followed.
     """
     phase: Phase | None = Phase.QUEUE
-    since = history[0].seconds if history else 0
+    since = history[0].timestamp if history else 0
     for event in (each for each in history[1:] if each.fork in (None, fork)):
-        if "status" in event.data:
-            following = _BY_STATUS.get(event.data["status"])
+        if isinstance(event, CardMoved):
+            following = _BY_STATUS.get(event.status)
         elif event.type in _WHILE_RUNNING and phase is not Phase.MERGE:
             following = _WHILE_RUNNING[event.type]
         else:
             continue
-        now = event.seconds
+        now = event.timestamp
         run = runs[index - 1] if (index := bisect_right(runs, now)) else now
         if phase is Phase.QUEUE:  # it only counts once it could have started
-            started = event.type is EventType.CARD_STARTED
+            started = isinstance(event, CardStarted)
             since = max(since, run, unblocked) if started else now
         elif phase is not Phase.PERSON:
-            since = now if event.type in _PERHAPS_LATE else max(since, run)
+            since = now if isinstance(event, _PERHAPS_LATE) else max(since, run)
         if phase and now > since:
             yield Stretch(phase, since, now)
         phase, since = following, now

@@ -1,10 +1,10 @@
 """How a run left the cards that it covered."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from board.cards import Cards, State
+from board.events import RunCompleted
 from board.usage import CacheUse, Usage
 from fleet.exit_codes import Exit
 from fleet.views import CardView
@@ -60,8 +60,13 @@ class RunReport:
             return Exit.FAILED
         return Exit.WAITING if self.left else Exit.DONE
 
-    def as_json(self) -> dict[str, Any]:
-        groups = {"landed": self.landed, "failed": self.with_state(State.FAILED), "left": self.left}
-        ids = {name: [view.card.id for view in group] for name, group in groups.items()}
-        cache = asdict(self.cache) if self.cache.total else None
-        return {**ids, "usage": asdict(self.usage), "cache": cache, "stopped_by": self.stopped_by}
+    def as_event(self) -> RunCompleted:
+        return RunCompleted(
+            exit_code=self.exit_code,
+            landed=[view.id for view in self.landed],
+            failed=[view.id for view in self.with_state(State.FAILED)],
+            left=[view.id for view in self.left],
+            usage=self.usage,
+            cache=self.cache if self.cache.total else None,
+            stopped_by=self.stopped_by,
+        )

@@ -1,11 +1,16 @@
 """An episode as TRL's trainers take it, and in the Agent Trajectory Interchange Format."""
 
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
-from board.events import Event, EventType
+from board.events import (
+    Input,
+    ModelReplied,
+    ToolResult,
+)
 from fleet.reports.episodes import Episode
-from subagents.messages import Message, Prefix
+from subagents.messages import Prefix
 
 Record = dict[str, Any]
 
@@ -18,12 +23,12 @@ def as_trl(episode: Episode, prefix: Prefix) -> Record:
 def as_atif(episode: Episode, prefix: Prefix) -> Record:
     steps: list[Record] = [{"source": "system", "message": prefix.system}]
     for turn in episode.turns:
-        if turn.type is EventType.TOOL_RESULT:
-            result = {"source_call_id": turn.data["call_id"], "content": turn.data["text"]}
+        if isinstance(turn, ToolResult):
+            result = {"source_call_id": turn.call_id, "content": turn.text}
             steps[-1].setdefault("observation", {"results": []})["results"].append(result)
         else:
-            who = _agent_step(turn) if turn.type is EventType.REPLY else {"source": "user"}
-            steps.append({"timestamp": turn.time, "message": turn.data["text"], **who})
+            who = _agent_step(turn) if isinstance(turn, ModelReplied) else {"source": "user"}
+            steps.append({"timestamp": turn.time, "message": turn.text, **who})
     agent = {"name": "fleet", "version": version("fleet-kanban"), "model_name": episode.model}
     return {
         "schema_version": "ATIF-v1.6",
@@ -55,34 +60,37 @@ def _tools(prefix: Prefix) -> list[Record]:
     return [{"type": "function", "function": tool} for tool in prefix.tools]
 
 
-def _message(turn: Event) -> Record:
-    data = turn.data
-    if turn.type is EventType.TOOL_RESULT:
-        named = {"name": data["tool"], "tool_call_id": data["call_id"]}
-        return {"role": "tool", "content": data["text"], **named}
-    if turn.type is not EventType.REPLY:
-        return {"role": "user", "content": data["text"]}
+def _message(turn: Input | ModelReplied) -> Record:
+    if isinstance(turn, ToolResult):
+        return {
+            "role": "tool",
+            "content": turn.text,
+            "name": turn.tool,
+            "tool_call_id": turn.call_id,
+        }
+    if isinstance(turn, Input):
+        return {"role": "user", "content": turn.text}
     calls = [
         {
             "id": call.id,
             "type": "function",
             "function": {"name": call.name, "arguments": call.values or {}},
         }
-        for call in Message.from_json({**data, "role": "assistant"}).calls
+        for call in turn.calls
     ]
-    given = {"reasoning_content": data["reasoning"], "tool_calls": calls}
-    return {"role": "assistant", "content": data["text"], **{k: v for k, v in given.items() if v}}
+    given = {"reasoning_content": turn.reasoning, "tool_calls": calls}
+    return {"role": "assistant", "content": turn.text, **{k: v for k, v in given.items() if v}}
 
 
-def _agent_step(turn: Event) -> Record:
+def _agent_step(turn: ModelReplied) -> Record:
     calls = [
         {"tool_call_id": call.id, "function_name": call.name, "arguments": call.values or {}}
-        for call in Message.from_json({**turn.data, "role": "assistant"}).calls
+        for call in turn.calls
     ]
-    metrics = {name: count for name, count in turn.data["usage"].items() if count is not None}
-    given = {"reasoning_content": turn.data["reasoning"], "tool_calls": calls, "metrics": metrics}
+    metrics = {name: count for name, count in asdict(turn.usage).items() if count is not None}
+    given = {"reasoning_content": turn.reasoning, "tool_calls": calls, "metrics": metrics}
     return {
         "source": "agent",
-        "model_name": turn.data["model"],
+        "model_name": turn.model,
         **{k: v for k, v in given.items() if v},
     }

@@ -11,7 +11,11 @@ from pathlib import Path
 
 from board.cards import Card
 from board.concurrency import in_background, uninterruptible, with_timeout
-from board.events import Event, EventType
+from board.events import (
+    Event,
+    RunAborted,
+    RunCompleted,
+)
 from board.store import Store
 from fleet.config.schema import Notify
 from fleet.formatting import one_line
@@ -51,12 +55,13 @@ async def notifying(
 
 def _message(event: Event, card: Card | None) -> bytes:
     said = headline(event) or event.type.replace("_", " ")
-    if "landed" in (data := event.data):
-        counts = ", ".join(f"{len(data[name])} {name}" for name in ("landed", "failed", "left"))
-        spent = f", at its {data['stopped_by']}" if data["stopped_by"] else ""
-        said = f"The run has ended{spent}: {counts}"
-    elif event.type is EventType.RUN_FINISHED:
-        said = f"The run has ended: {one_line(data['error'] or 'it was interrupted')}"
+    match event:
+        case RunCompleted(landed=landed, failed=failed, left=left):
+            spent = f", at its {event.stopped_by}" if event.stopped_by else ""
+            counts = f"{len(landed)} landed, {len(failed)} failed, {len(left)} left"
+            said = f"The run has ended{spent}: {counts}"
+        case RunAborted():
+            said = f"The run has ended: {one_line(event.error or 'it was interrupted')}"
     more = {"title": card.spec.title, "text": f"{card.id}: {said}"} if card else {"text": said}
     return json.dumps(event.as_json() | more).encode() + b"\n"
 

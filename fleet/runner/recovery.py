@@ -4,7 +4,9 @@ All of this needs the runner's lock: only then is whatever it finds known to be 
 """
 
 from board.cards import State
-from board.events import EventType
+from board.events import (
+    CardInterrupted,
+)
 from fleet.attempt.engine import Engine
 from fleet.git.card_branch import BRANCHES, CardBranch
 from fleet.merge.landed import find_landed
@@ -20,7 +22,7 @@ async def recover(engine: Engine) -> None:
         cards = await tx.cards()
         for card in cards.values():
             if card.state is State.RUNNING:
-                await tx.move(card, EventType.CARD_INTERRUPTED)
+                await tx.move(card, CardInterrupted)
     for ref in await engine.repository.refs(BRANCHES):
         owner = cards.get(ref.removeprefix(f"{BRANCHES}/"))
         if owner and owner.state is State.DONE:

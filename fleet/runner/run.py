@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 from board.cards import State
 from board.errors import EnvironmentProblem
-from board.events import EventType
+from board.events import (
+    RunStarted,
+)
 from board.graph import Graph
 from board.ordering import mergeable, startable
 from board.store.watching import listening, watching_others
@@ -61,8 +63,9 @@ async def _rounds(engine: Engine, models: Models, options: RunOptions) -> str | 
     config, ids = engine.config, options.ids
     await inherit(engine)
     names = await _reach_models(engine, models, ids)
-    jobs = {"jobs": config.agents_at_once, "auto": config.jobs == "auto"}
-    await engine.store.record(EventType.RUN_STARTED, pid=os.getpid(), models=names, ids=ids, **jobs)
+    await engine.store.record(
+        RunStarted(os.getpid(), names, list(ids), config.agents_at_once, config.jobs == "auto")
+    )
     await recover(engine)
     while True:
         await _round(engine, models, options)

@@ -9,7 +9,15 @@ from textual.binding import Binding, BindingType
 from textual.timer import Timer
 
 from board.errors import FleetError
-from board.events import Event, EventType
+from board.events import (
+    CardBlocked,
+    CardFailed,
+    CardHeld,
+    Event,
+    Notice,
+    RunCompleted,
+    RunStarted,
+)
 from board.store.reader import Fact
 from board.store.watching import listening, watching_others
 from fleet.api import Fleet, background
@@ -22,7 +30,7 @@ from fleet.tui.screens.board import BoardScreen
 from fleet.tui.screens.live import LiveScreen
 
 _CALM_SECONDS = 0.25  # between two redraws, however fast the agents write
-_NEEDS_A_PERSON = (EventType.CARD_BLOCKED, EventType.CARD_HELD, EventType.CARD_FAILED)
+_NEEDS_A_PERSON = (CardBlocked, CardHeld, CardFailed)
 
 
 class BoardApp(BaseApp):
@@ -93,7 +101,7 @@ class BoardApp(BaseApp):
             shown[-1].redraw()
 
     def _announce(self, news: Sequence[Event]) -> None:
-        waiting = [event for event in news if event.type in _NEEDS_A_PERSON]
+        waiting = [event for event in news if isinstance(event, _NEEDS_A_PERSON)]
         if waiting:
             lines = [f"{event.card} {event_text.headline(event)}" for event in waiting[:3]]
             title = f"{count(len(waiting), 'card')} for you. Press n"
@@ -101,12 +109,12 @@ class BoardApp(BaseApp):
                 escape_controls("\n".join(lines)), title=title, severity="warning", markup=False
             )
         for event in news:
-            if event.type is EventType.NOTICE:
-                self.tell(event.data["text"])
-            elif event.type is EventType.RUN_STARTED:
+            if isinstance(event, Notice):
+                self.tell(event.text)
+            elif isinstance(event, RunStarted):
                 self.start_failure = None
-            elif event.type is EventType.RUN_FINISHED and "landed" in event.data:
-                landed = count(len(event.data["landed"]), "card")
+            elif isinstance(event, RunCompleted):
+                landed = count(len(event.landed), "card")
                 self.tell(
                     f"The run has ended, with {landed} done. L lands the work, and q quits.", 10
                 )

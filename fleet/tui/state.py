@@ -7,9 +7,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from board.cards import Card, Cards, State
-from board.events import Event, EventType
+from board.events import (
+    BranchSynced,
+    CardStarted,
+    Event,
+    ModelReplied,
+    RunFinished,
+    RunStarted,
+)
 from board.store.card_cache import CardCache
-from board.usage import Usage
 from fleet.api import Fleet
 from fleet.api.background import RunStatus, run_status
 from fleet.reports import event_text
@@ -17,7 +23,6 @@ from fleet.tui.throughput import Throughput
 from fleet.views import CardView, views
 
 _RECENT_EVENTS = 2000  # read at the start, for the running cards' steps and the sparklines
-_CHANGES_MANY = (EventType.RUN_FINISHED, EventType.BRANCH_SYNCED)
 
 
 @dataclass
@@ -40,7 +45,7 @@ class BoardState:
     @property
     def now(self) -> float:
         """The clocks stand still between runs."""
-        return self.run.finished.seconds if self.run.finished else time.time()
+        return self.run.finished.timestamp if self.run.finished else time.time()
 
     @property
     def board(self) -> dict[str, Card]:
@@ -55,7 +60,7 @@ class BoardState:
         for event in news:
             self._seen = event.id
             self._apply(event)
-        if any(event.type in _CHANGES_MANY for event in news):
+        if any(isinstance(event, RunFinished | BranchSynced) for event in news):
             self._mirror.invalidate()
         cards = await self._mirror.fresh()
         if self._mirror.version != self.version:
@@ -67,12 +72,12 @@ class BoardState:
     def _apply(self, event: Event) -> None:
         if event.card and (step := event_text.step(event)):
             self.steps[event.card] = step
-        if event.type is EventType.RUN_STARTED:
-            self.throughput = Throughput(event.seconds)
-        elif event.type is EventType.REPLY:
-            self.throughput.add(event.seconds, Usage(**event.data["usage"]))
-        elif event.type is EventType.CARD_STARTED and event.card:
-            self.started_at[event.card] = event.seconds
+        if isinstance(event, RunStarted):
+            self.throughput = Throughput(event.timestamp)
+        elif isinstance(event, ModelReplied):
+            self.throughput.add(event.timestamp, event.usage)
+        elif isinstance(event, CardStarted) and event.card:
+            self.started_at[event.card] = event.timestamp
 
     async def _show(self, cards: Cards) -> None:
         children = defaultdict(list)
@@ -80,14 +85,14 @@ class BoardState:
             for parent in card.spec.after:
                 children[parent].append(card.id)
             if card.state is State.RUNNING and card.id not in self.started_at:
-                started = await self.fleet.store.latest(EventType.CARD_STARTED, card.id)
-                self.started_at[card.id] = started.seconds if started else self.now
+                started = await self.fleet.store.latest(CardStarted, card.id)
+                self.started_at[card.id] = started.timestamp if started else self.now
         self.cards, self.children = views(cards), dict(children)
         self.version = self._mirror.version
 
     async def _read_usage(self, news: Sequence[Event]) -> None:
         """The mirror leaves it be, since it changes far more often than anything else."""
-        if not any(event.type is EventType.REPLY or event.type.changes_a_card for event in news):
+        if not any(isinstance(event, ModelReplied) or event.type.changes_a_card for event in news):
             return
         running = [key for key, view in self.cards.items() if view.card.state is State.RUNNING]
         for card in (await self.fleet.store.cards(running)).values():

@@ -12,10 +12,11 @@ import mcp_types
 from mcp import Client
 from mcp_types import CallToolResult, EmbeddedResource, PaginatedResult
 
+from board.events import ListedTool
+from board.tokens import estimate_tokens
 from mcp_servers.builtin import text_result
 from mcp_servers.hub.arguments import Checker
 from mcp_servers.hub.connection import Connection
-from mcp_servers.text import estimate_tokens
 
 Arguments = dict[str, Any]
 _Page = TypeVar("_Page", bound=PaginatedResult)
@@ -42,8 +43,8 @@ class Tool:
         return estimate_tokens(json.dumps(self.schema))
 
     @property
-    def summary(self) -> dict[str, Any]:
-        return {"name": self.name, "description": self.description[:200], "tokens": self.tokens}
+    def summary(self) -> ListedTool:
+        return ListedTool(self.name, self.description[:200], self.tokens)
 
     @cached_property
     def checker(self) -> Checker:

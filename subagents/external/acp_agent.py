@@ -4,7 +4,13 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 from board.concurrency import in_background
-from board.events import APPROVED, EventType, FeedbackKind
+from board.events import (
+    APPROVED,
+    ConversationStarted,
+    FeedbackKind,
+    ModelReplied,
+    SessionOpened,
+)
 from mcp_servers.hub.hub import Result
 from subagents.agent import Assignment, GaveUp, Outcome
 from subagents.external import mcp_bridge
@@ -46,18 +52,17 @@ class AcpAgent:
         serving = mcp_bridge.serve(session.process, assignment.hub.toolset, self._call)
         await stack.enter_async_context(in_background(serving))
         # A session is full of paths, so it is of use only where those still hold.
-        place = {"agent": self._agent_spec.name, "folder": session.process.folder}
-        earlier, cost = await _last_session(journal, place)
+        name, folder = self._agent_spec.name, session.process.folder
+        earlier, cost = await _last_session(journal, name, folder)
         self._remembers = loaded = await session.open(earlier)
-        opened = place | {"session": session.id, "loaded": loaded}
-        await journal.write([(EventType.SESSION_OPENED, opened)])
+        await journal.write(SessionOpened(name, folder, session.id, loaded))
         return session, Transcript(self._agent_spec, assignment, charged=cost if loaded else 0)
 
     async def _work(
         self, assignment: Assignment, session: Session, transcript: Transcript
     ) -> Outcome:
         conversation = assignment.conversation
-        approvals = [event.data["text"] for event in await conversation.unheard(FeedbackKind.GRANT)]
+        approvals = [event.text for event in await conversation.unheard(FeedbackKind.GRANT)]
         await conversation.use_grant()
         grants = [text.removeprefix(APPROVED) for text in approvals]
         news = [f"A person has approved this, so make the same call again: {g}" for g in grants]
@@ -78,13 +83,16 @@ class AcpAgent:
         return await self._turn.call(name, arguments) if self._turn else _BETWEEN_TURNS
 
 
-async def _last_session(journal: Journal, place: dict[str, str]) -> tuple[str | None, float]:
-    """Its id, and what it has cost."""
+async def _last_session(journal: Journal, agent: str, folder: str) -> tuple[str | None, float]:
+    """The id of this agent's last session in this folder, and what that session has cost."""
     session, cost = None, 0.0
     for event in await journal.history():
-        if event.type in (EventType.CONVERSATION_STARTED, EventType.SESSION_OPENED):
-            session = event.data["session"] if place.items() <= event.data.items() else None
-            cost = cost if event.data.get("loaded") else 0
-        elif event.type is EventType.REPLY:
-            cost += event.data["cost"] or 0
+        match event:
+            case ConversationStarted():
+                session, cost = None, 0
+            case SessionOpened():
+                session = event.session if (event.agent, event.folder) == (agent, folder) else None
+                cost = cost if event.loaded else 0
+            case ModelReplied():
+                cost += event.cost or 0
     return session, cost

@@ -5,12 +5,13 @@ import re
 from dataclasses import dataclass
 
 from board.concurrency import uninterruptible, with_timeout
+from board.messages import Message
 from mcp_servers.processes import Process
 from subagents.agent import Assignment, Finished, GaveUp, Outcome
 from subagents.external.prompting import next_prompt
 from subagents.external.redacted_output import RedactedOutput
 from subagents.external.spec import AgentFailure, ExternalAgentSpec, gone
-from subagents.messages import Message, Reply
+from subagents.messages import Reply
 
 PLACEHOLDER = "{prompt}"
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from board.events import FeedbackKind
+from board.events import (
+    FeedbackKind,
+)
+from board.messages import Message
 from mcp_servers.text import cut
 from subagents import prompt
 from subagents.conversation import Conversation
-from subagents.messages import Message
 
 _GO_ON = "You were interrupted. Check what your last step did, and go on with the task."
 _STEP_CHARS = 400

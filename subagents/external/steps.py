@@ -9,11 +9,12 @@ from typing import Any
 
 from acp import schema
 
+from board.messages import ToolCall
 from mcp_servers.hub.hub import Call
 from mcp_servers.permissions.policy import FETCH, Policy, Verdict
 from mcp_servers.text import map_texts
 from subagents.external.session import SERVER
-from subagents.messages import ToolCall, new_call_id
+from subagents.messages import new_call_id
 
 Report = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 

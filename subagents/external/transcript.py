@@ -6,14 +6,18 @@ from contextlib import suppress
 from acp import schema
 
 from board.errors import EnvironmentProblem
-from board.events import EventType
+from board.events import (
+    PlanStep,
+    PlanUpdated,
+)
+from board.messages import Message, ToolCall
 from board.usage import Usage
 from mcp_servers.hub.hub import Result
 from subagents.agent import Assignment
 from subagents.external.redacted_output import RedactedOutput
 from subagents.external.spec import ExternalAgentSpec
 from subagents.external.steps import Report, Step
-from subagents.messages import Message, Reply, ToolCall
+from subagents.messages import Reply
 
 _ENDS = ("completed", "failed")
 
@@ -46,9 +50,8 @@ class Transcript:
             case schema.UsageUpdate(cost=schema.Cost(amount=amount)):
                 self._cost = amount
             case schema.AgentPlanUpdate(entries=entries):
-                steps = [{"text": self._clean(e.content), "status": e.status} for e in entries]
-                journal = self.assignment.conversation.journal
-                await journal.write([(EventType.PLAN_UPDATED, {"steps": steps})])
+                steps = [PlanStep(self._clean(e.content), e.status) for e in entries]
+                await self.assignment.conversation.journal.write(PlanUpdated(steps))
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 return await self._follow(update)
         return None

@@ -4,8 +4,9 @@ import secrets
 from dataclasses import dataclass
 
 from board.errors import EnvironmentProblem
+from board.messages import Message
 from subagents.inference.endpoint import Endpoint
-from subagents.messages import Message, Prefix, Reply, Request
+from subagents.messages import Prefix, Reply, Request
 from subagents.model import Model, NullOutput, RequestRejected
 from subagents.text_calls import recover
 

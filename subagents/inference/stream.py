@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from board.messages import Message, ToolCall
 from board.usage import Usage
 from mcp_servers.text import encodable
 from subagents.inference.endpoint import Endpoint
-from subagents.messages import Message, Reply, ToolCall, new_call_id
+from subagents.messages import Reply, new_call_id
 
 _REASONING_FIELDS = ("reasoning", "reasoning_content")
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from board.messages import Message, ToolCall
 from mcp_servers.text import encodable
 from subagents.inference import servers
 from subagents.inference.endpoint import Endpoint
-from subagents.messages import Message, Request, ToolCall
+from subagents.messages import Request
 
 # A request works without each of these, so one that a server names in a refusal is left out.
 OPTIONAL = (

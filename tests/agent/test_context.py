@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import pytest
 
+from board.tokens import estimate_tokens
 from fleet.briefing import outline
 from fleet.briefing.repo_map import repo_map
 from fleet.briefing.symbols import Symbols, symbols_in
 from mcp_servers.hidden_characters import HiddenCharacterFilter
 from mcp_servers.languages import language_of
-from mcp_servers.text import estimate_tokens
 from tests.support.scripted_server import Step, bash, call, finish, in_order, write
 
 SOURCES = {

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from subagents.messages import Message, Prefix, Reply
+from board.messages import Message
+from subagents.messages import Prefix, Reply
 from subagents.repair import repair
 from subagents.text_calls import understood
 

@@ -11,7 +11,10 @@ from hypothesis import strategies as st
 from board import ids
 from board.cards import Spec, State
 from board.errors import EnvironmentProblem, InvalidInput, Refused
-from board.events import EventType
+from board.events import (
+    CardCancelled,
+    CardRetried,
+)
 from board.store import Claim, Store, Superseded, schema
 from board.store.watching import listening, watching_others
 
@@ -74,7 +77,7 @@ def test_any_title_gives_a_free_id_that_git_accepts(title):
 async def test_a_move_that_is_not_in_the_table_is_refused(store):
     await add(store, "a")
     with pytest.raises(Refused, match="failed or cancelled"):
-        await move(store, "a", EventType.CARD_RETRIED)
+        await move(store, "a", CardRetried)
 
 
 async def test_a_card_is_claimed_once_and_only_after_all_its_parents(store):
@@ -87,8 +90,8 @@ async def test_a_card_is_claimed_once_and_only_after_all_its_parents(store):
 
 async def test_an_ended_attempt_changes_nothing(store):
     old = await Claim.take(store, await add(store, "a"))
-    await move(store, "a", EventType.CARD_CANCELLED)
-    await Claim.take(store, await move(store, "a", EventType.CARD_RETRIED))
+    await move(store, "a", CardCancelled)
+    await Claim.take(store, await move(store, "a", CardRetried))
     before = await store.events()
     with pytest.raises(Superseded):
         await old.update(reason="late")

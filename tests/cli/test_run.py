@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import pytest
 
-from mcp_servers.text import estimate_tokens
+from board.tokens import estimate_tokens
 from subagents.inference.client import Client
 from subagents.inference.endpoint import Endpoint
 from tests.support.project import INTEGRATION

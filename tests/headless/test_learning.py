@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from board.events import Event, EventType
+from board import events
+from board.usage import Usage
 from fleet.reports.phases import stretches
 from tests.support.scripted_server import Step, bash, call, finish, in_order, write
 
@@ -87,19 +88,20 @@ def test_stats(worked):
 
 
 def test_time_between_runs_counts_only_as_a_persons():
-    def at(second, kind, **data):
-        return Event(0, f"1970-01-01T00:00:{second:02}+00:00", EventType(kind), "a", data)
+    def at(second, event):
+        event.time = f"1970-01-01T00:00:{second:02}+00:00"
+        return event
 
     history = [
-        at(0, "card_added"),
-        at(13, "card_started", status="running"),
-        at(14, "conversation_started"),
-        at(17, "reply"),
-        at(18, "check_started"),
-        at(20, "card_held", status="review"),
-        at(40, "card_approved", status="merging"),
-        at(51, "check_started"),
-        at(53, "card_landed", status="done"),
+        at(0, events.CardAdded("a")),
+        at(13, events.CardStarted("running", None)),
+        at(14, events.ConversationStarted("prefix", text="")),
+        at(17, events.ModelReplied("", [], "scripted", "", Usage())),
+        at(18, events.CheckStarted("true", "worktree")),
+        at(20, events.CardHeld("review", None)),
+        at(40, events.CardApproved("merging", None)),
+        at(51, events.CheckStarted("true", "merged")),
+        at(53, events.CardLanded("done", None, "commit", checked=True)),
     ]
     found = [(s.phase, s.end - s.start) for s in stretches(history, [10, 50], unblocked=11, fork=1)]
     assert dict(found) == {

@@ -23,7 +23,10 @@ from hypothesis.stateful import (
 
 from board.cards import Spec
 from board.errors import Refused
-from board.events import EventType
+from board.events import (
+    CardFinished,
+    CardHeld,
+)
 from board.graph import Graph
 from board.ordering import mergeable, startable
 from board.store import Claim, Superseded
@@ -127,9 +130,7 @@ class Fleetwork(RuleBasedStateMachine):
             card = self.cards[card_id]
             card.change = {card_id if path == "own" else path: f"{card_id} try {len(card.heads)}"}
             card.heads.append(self.commit(card_id, card.change))
-            self.do(
-                move(self.claims[card_id], EventType.CARD_HELD if held else EventType.CARD_FINISHED)
-            )
+            self.do(move(self.claims[card_id], CardHeld if held else CardFinished))
             self.end_claim(card_id, "review" if held else "merging")
 
     def commit(self, card_id, change):
@@ -206,7 +207,7 @@ class Fleetwork(RuleBasedStateMachine):
     @rule(pick=picks)
     def an_ended_attempt_speaks_up(self, pick):
         with pytest.raises(Superseded):
-            self.do(move(self.ended_claims[pick % len(self.ended_claims)], EventType.CARD_FINISHED))
+            self.do(move(self.ended_claims[pick % len(self.ended_claims)], CardFinished))
 
     @precondition(lambda self: self.order)
     @rule(base_moves=st.booleans())

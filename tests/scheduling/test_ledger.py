@@ -3,12 +3,13 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from board.messages import Message
 from board.usage import CacheUse, Usage
 from subagents.admission.budgets import CacheBudget, LatencyBudget, Reservation
 from subagents.admission.ledger import KEPT_SECONDS, Ledger
 from subagents.cache_misses import CacheWatch
 from subagents.inference.probe import cache_in
-from subagents.messages import Message, Reply, Source
+from subagents.messages import Reply, Source
 
 PREFIX = 1000
 

@@ -10,7 +10,9 @@ from textual.content import Content
 from textual.widgets import TabbedContent, TabPane
 
 from board.cards import State
-from board.events import Event
+from board.events import (
+    Event,
+)
 from fleet.formatting import one_line, tokens
 from fleet.live_output import LiveOutputFile
 from fleet.tui import styles

@@ -16,7 +16,7 @@ _UNKNOWN = "unknown"
 class RunHeader(CachedStatic):
     def show_run(self, state: BoardState, *, starting: bool) -> None:
         name = styles.text(f"fleet {state.fleet.project.checkout.name}", "bold")
-        models = state.run.started.data["models"] if state.run.started else []
+        models = state.run.started.models if state.run.started else []
         model = styles.text(f"model: {', '.join(models) or _UNKNOWN}", styles.MUTED)
         speed, speeds = state.throughput.speed(state.now)
         hits, rates = state.throughput.hits()

@@ -13,7 +13,25 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Collapsible, Markdown, Static
 
-from board.events import Event, EventType
+from board.events import (
+    CardBlocked,
+    CardFailed,
+    CardHeld,
+    CardLanded,
+    CardReturned,
+    CheckFinished,
+    Compacted,
+    ConversationStarted,
+    Event,
+    Feedback,
+    ForkEnded,
+    ModelReplied,
+    PlanUpdated,
+    ToolCalled,
+    ToolResult,
+    UserMessage,
+)
+from board.messages import ToolCall
 from fleet.formatting import escape_controls
 from fleet.reports import event_text
 from fleet.tui import styles
@@ -21,13 +39,6 @@ from mcp_servers.text import cut
 
 _ENTRY_CHARS = 12_000
 _ENTRIES_AT_ONCE = 200
-_MILESTONES = (
-    EventType.CARD_HELD,
-    EventType.CARD_BLOCKED,
-    EventType.CARD_FAILED,
-    EventType.CARD_RETURNED,
-    EventType.CARD_LANDED,
-)
 
 
 class CardLog(VerticalScroll):
@@ -102,9 +113,7 @@ class Transcript(CardLog):
 
     def __init__(self) -> None:
         super().__init__()
-        self._open_calls: defaultdict[tuple[int | None, str], list[dict[str, str]]] = defaultdict(
-            list
-        )
+        self._open_calls: defaultdict[tuple[int | None, str], list[ToolCall]] = defaultdict(list)
         self._check_failed = False
 
     def show_live_output(self, live_output: str, waiting: str) -> None:
@@ -115,7 +124,7 @@ class Transcript(CardLog):
             self.follow(following)
 
     def entries_for(self, event: Event) -> Iterator[Widget]:
-        if event.type in (EventType.COMPACTED, EventType.FORK_ENDED):
+        if isinstance(event, Compacted | ForkEnded):
             yield Static(
                 styles.text(
                     f"{event_text.speaker(event)}{event_text.headline(event)}", styles.MUTED
@@ -123,41 +132,40 @@ class Transcript(CardLog):
             )
         elif not event.aside:
             yield from self._turns(event)
-        elif event.type is EventType.TOOL_CALLED:
+        elif isinstance(event, ToolCalled):
             yield Static(
                 styles.text(f"  {event_text.speaker(event)}{event_text.step(event)}", styles.MUTED)
             )
 
     def _turns(self, event: Event) -> Iterator[Widget]:
-        data = event.data
-        match event.type:
-            case EventType.CONVERSATION_STARTED if (event.fork or 1) > 1:
+        match event:
+            case ConversationStarted() if (event.fork or 1) > 1:
                 pass  # every fork is told the same
-            case EventType.CONVERSATION_STARTED | EventType.USER_MESSAGE:
-                yield Static(styles.text(cut(data["text"], _ENTRY_CHARS)), classes="to-agent")
-            case EventType.FEEDBACK if data["person"]:
-                yield Static(styles.text(cut(data["text"], _ENTRY_CHARS)), classes="from-person")
-            case EventType.REPLY:
-                for call in data["calls"]:
-                    self._open_calls[event.fork, call["id"]].append(call)
-                yield from self._reply(data["reasoning"], data["text"])
-            case EventType.CHECK_FINISHED:
-                self._check_failed = not data["passed"]
-            case EventType.PLAN_UPDATED:
+            case ConversationStarted() | UserMessage():
+                yield Static(styles.text(cut(event.text, _ENTRY_CHARS)), classes="to-agent")
+            case Feedback() if event.person:
+                yield Static(styles.text(cut(event.text, _ENTRY_CHARS)), classes="from-person")
+            case ModelReplied():
+                for call in event.calls:
+                    self._open_calls[event.fork, call.id].append(call)
+                yield from self._reply(event.reasoning, event.text)
+            case CheckFinished():
+                self._check_failed = not event.passed
+            case PlanUpdated():
                 yield Static(
                     styles.text(cut(event_text.plan_text(event), _ENTRY_CHARS), styles.MUTED)
                 )
-            case EventType.TOOL_RESULT if self._open_calls[event.fork, data["call_id"]]:
-                call = self._open_calls[event.fork, data["call_id"]].pop()
-                failed = data["error"] or (call["name"] == "finish" and self._check_failed)
-                body = f"{event_text.call_text(call)}\n\n{data['text']}"
+            case ToolResult() if self._open_calls[event.fork, event.call_id]:
+                call = self._open_calls[event.fork, event.call_id].pop()
+                failed = event.error or (call.name == "finish" and self._check_failed)
+                body = f"{event_text.call_text(call)}\n\n{event.text}"
                 yield _fold(
                     _outcome(not failed, event_text.speaker(event) + event_text.call_line(call)),
                     body,
                     collapsed=not failed,
                 )
-            case _ if event.type in _MILESTONES:
-                status = data["status"]
+            case CardHeld() | CardBlocked() | CardFailed() | CardReturned() | CardLanded():
+                status = event.status
                 yield Static(
                     styles.mark(status)
                     + styles.text(f" {event_text.headline(event)}", styles.colour(status))
@@ -176,12 +184,11 @@ class CheckLog(CardLog):
     EMPTY = "No check has run for this card."
 
     def entries_for(self, event: Event) -> Iterator[Widget]:
-        if event.type is EventType.CHECK_FINISHED:
-            data = event.data
+        if isinstance(event, CheckFinished):
             title = _outcome(
-                data["passed"], f"{event_text.check_line(event)} ({data['seconds']:.1f} s)"
+                event.passed, f"{event_text.check_line(event)} ({event.seconds:.1f} s)"
             )
-            yield _fold(title, data["output"] or "It printed nothing.", collapsed=data["passed"])
+            yield _fold(title, event.output or "It printed nothing.", collapsed=event.passed)
 
 
 class History(CardLog):

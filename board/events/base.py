@@ -1,13 +1,15 @@
-"""The log's vocabulary. Every surface, and every conversation, is a reading of these events."""
+"""What all events have in common."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar
+
+import msgspec
 
 
 class EventType(StrEnum):
+    """The name under which each kind of event is stored and printed."""
+
     RUN_STARTED = "run_started"
     RUN_FINISHED = "run_finished"
     NOTICE = "notice"
@@ -18,7 +20,6 @@ class EventType(StrEnum):
     CARD_EDITED = "card_edited"
     CARD_REMOVED = "card_removed"
 
-    # Each of these is a transition: see `board.transitions`.
     CARD_DRAFTED = "card_drafted"
     CARD_APPROVED = "card_approved"
     CARD_REJECTED = "card_rejected"
@@ -56,44 +57,37 @@ class EventType(StrEnum):
         return self.startswith("card_")
 
 
-# All that was said to an agent or by it, and all that its code printed.
-TRANSCRIPT = frozenset(each for each in EventType if not each.startswith(("card_", "run_")))
+# These have columns of their own. All other fields are stored together, as JSON.
+_COLUMNS = frozenset({"id", "time", "card"})
+_LEFT_OUT_IF_EMPTY = frozenset({"aside", "fork", "batch", "heard", "setback", "turn"})
 
 
-# A grant's text is this, and then the request that it is for.
-APPROVED = "Approved: "
+class Event(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """One entry of the log. Each kind is a subclass, whose fields are the stored keys."""
 
+    type: ClassVar[EventType]
 
-class FeedbackKind(StrEnum):
-    """How a feedback event reaches the agent."""
-
-    RESULT = "result"  # as the result of the call that it waits on
-    REMARK = "remark"  # beside whatever it is told next
-    GRANT = "grant"  # the call that it waits on is run
-
-
-@dataclass(frozen=True, slots=True)
-class Event:
-    id: int
-    time: str
-    type: EventType
-    card: str | None
-    data: Mapping[str, Any]
+    # The store gives these two as it saves the event.
+    id: int = 0
+    time: str = ""
+    card: str | None = None
+    # The side conversation that it belongs to, such as a helper's or a reviewer's.
+    aside: str | None = None
+    # The fork of a best-of-N card that it belongs to, from 1.
+    fork: int | None = None
 
     @property
-    def seconds(self) -> float:
-        """Its time, since the epoch."""
+    def timestamp(self) -> float:
         return datetime.fromisoformat(self.time).timestamp()
 
     @property
-    def aside(self) -> str | None:
-        """The side conversation that it belongs to, such as a helper's or a reviewer's."""
-        return self.data.get("aside")
-
-    @property
-    def fork(self) -> int | None:
-        """Which of a card's racing forks it belongs to."""
-        return self.data.get("fork")
+    def data(self) -> dict[str, Any]:
+        """Its fields as they are stored. Fleet's own code reads the typed fields instead."""
+        return {
+            key: value
+            for key, value in msgspec.to_builtins(self).items()
+            if key not in _COLUMNS and (value or key not in _LEFT_OUT_IF_EMPTY)
+        }
 
     def as_json(self) -> dict[str, Any]:
         card = {"card": self.card} if self.card else {}

@@ -1,0 +1,167 @@
+"""Events of an agent's conversation, which is rebuilt from them after a restart."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+from board.events.base import Event, EventType
+from board.messages import Message, ToolCall
+from board.usage import CacheUse, Usage
+
+# The text of a grant is this, followed by the request that was granted.
+APPROVED = "Approved: "
+
+
+class Input(Event, kw_only=True):
+    """Something that the model is sent."""
+
+    text: str
+    # The part of the text that compaction must keep: the task, or a person's words.
+    verbatim: str = ""
+    # The ids of the `Feedback` events that the text includes.
+    heard: list[int] = []
+
+    @property
+    def message(self) -> Message:
+        return Message("user", self.text, verbatim=self.verbatim)
+
+
+class ConversationStarted(Input):
+    type = EventType.CONVERSATION_STARTED
+    # The digest of the prompt's shared prefix, which is stored apart.
+    prefix: str
+
+
+class UserMessage(Input):
+    type = EventType.USER_MESSAGE
+
+
+class ToolResult(Input):
+    type = EventType.TOOL_RESULT
+    call_id: str
+    tool: str
+    error: bool
+    # Whether the tool's MCP server timed out or died.
+    server_failed: bool
+    # The checkpoint that was committed before this result.
+    commit: str | None = None
+    # On a turn's last result: the turn's fingerprint, for loop detection.
+    turn: str = ""
+
+    @property
+    def message(self) -> Message:
+        return Message("tool", self.text, call_id=self.call_id, verbatim=self.verbatim)
+
+
+class ModelReplied(Event):
+    type = EventType.REPLY
+    text: str
+    calls: Sequence[ToolCall]
+    model: str
+    reasoning: str
+    usage: Usage
+    cost: float | None = None
+    reasoning_field: str = ""
+    reasoning_details: Sequence[Mapping[str, Any]] = ()
+    cache: CacheUse = CacheUse()
+    # The URL of the server that answered.
+    server: str = ""
+
+    @property
+    def message(self) -> Message:
+        return Message(
+            "assistant",
+            self.text,
+            tuple(self.calls),
+            model=self.model,
+            reasoning=self.reasoning,
+            reasoning_field=self.reasoning_field,
+            reasoning_details=self.reasoning_details,
+        )
+
+
+class ToolCalled(Event):
+    """The permission policy has judged a call."""
+
+    type = EventType.TOOL_CALLED
+    tool: str
+    server: str
+    # The call's first argument, which is usually a path or a command.
+    about: str
+    # "allow", "ask" or "deny", and the rule that says so.
+    decision: str
+    rule: str
+
+
+class FeedbackKind(StrEnum):
+    """How feedback reaches the agent."""
+
+    RESULT = "result"  # as the result of the call that the agent waits on
+    REMARK = "remark"  # added to whatever the agent is sent next
+    GRANT = "grant"  # by running the call that the agent waits on
+
+
+class Feedback(Event):
+    """A message that waits for the agent: a failed check, a conflict, an answer or a remark."""
+
+    type = EventType.FEEDBACK
+    kind: FeedbackKind
+    text: str
+    # Whether a person wrote it.
+    person: bool = False
+    # Whether it hands finished work back for rework.
+    setback: bool = False
+
+
+class GrantUsed(Event):
+    type = EventType.GRANT_USED
+    heard: list[int]
+
+
+class Compacted(Event):
+    type = EventType.COMPACTED
+    how: Literal["pruned", "summarised"]
+    # The conversation's size, in tokens.
+    before: int
+    after: int
+    messages: Sequence[Message]
+
+
+class ConversationEnded(Event):
+    """The conversation cannot go on, so the card's next attempt starts a new one."""
+
+    type = EventType.CONVERSATION_ENDED
+
+
+class ForkEnded(Event):
+    type = EventType.FORK_ENDED
+    won: bool
+    # These two are None for a fork that was stopped because another had won.
+    passed: bool | None
+    flawless: bool | None
+    reason: str | None
+    head: str | None
+
+
+class SessionOpened(Event):
+    """An external agent opened an ACP session, or loaded an earlier one."""
+
+    type = EventType.SESSION_OPENED
+    agent: str
+    folder: str
+    session: str
+    loaded: bool
+
+
+@dataclass(frozen=True, slots=True)
+class PlanStep:
+    text: str
+    status: Literal["pending", "in_progress", "completed"]
+
+
+class PlanUpdated(Event):
+    """An external agent changed its own to-do list."""
+
+    type = EventType.PLAN_UPDATED
+    steps: list[PlanStep]

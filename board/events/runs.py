@@ -1,0 +1,97 @@
+"""Events of a run as a whole, and of its checks."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from board.events.base import Event, EventType
+from board.usage import CacheUse, Usage
+
+# A card's own worktree, a candidate for the integration branch, or the tree that a run starts on.
+CheckedTree = Literal["worktree", "merged", "base"]
+
+
+class RunStarted(Event):
+    type = EventType.RUN_STARTED
+    pid: int
+    # The models and external agents that its cards start on.
+    models: list[str]
+    # The cards that it was asked to run. Empty for the whole board.
+    ids: list[str]
+    jobs: int
+    # Whether admission decides how many agents run, with `jobs` only as a cap.
+    auto: bool = False
+
+
+class RunFinished(Event):
+    """A run's last event: `RunCompleted` or `RunAborted`."""
+
+    type = EventType.RUN_FINISHED
+    exit_code: int
+
+
+class RunCompleted(RunFinished):
+    landed: list[str]
+    failed: list[str]
+    left: list[str]
+    usage: Usage
+    cache: CacheUse | None = None
+    # The part of the budget that ran out.
+    stopped_by: str | None = None
+
+
+class RunAborted(RunFinished):
+    # None if it was interrupted.
+    error: str | None
+
+
+class Notice(Event):
+    type = EventType.NOTICE
+    text: str
+
+
+class BranchSynced(Event):
+    """The integration branch was brought up to date with the base."""
+
+    type = EventType.BRANCH_SYNCED
+    base: str
+    tip: str
+
+
+@dataclass(frozen=True, slots=True)
+class ListedTool:
+    name: str
+    description: str
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class ListedServer:
+    name: str
+    # Why it did not start.
+    failure: str | None
+    tools: list[ListedTool]
+
+
+class ToolsListed(Event):
+    type = EventType.TOOLS_LISTED
+    servers: list[ListedServer]
+
+
+class CheckStarted(Event):
+    type = EventType.CHECK_STARTED
+    command: str
+    tree: CheckedTree
+    # The cards that are checked together, if there are several.
+    batch: list[str] = []
+
+
+class CheckFinished(Event):
+    type = EventType.CHECK_FINISHED
+    command: str
+    tree: CheckedTree
+    passed: bool
+    # None if it timed out.
+    exit_code: int | None
+    seconds: float
+    output: str
+    batch: list[str] = []
