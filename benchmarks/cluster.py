@@ -19,9 +19,9 @@ from own_cost import FILES, board
 from scratch import Scratch, repository
 
 from fleet.api import Fleet
-from fleet.api.engine import engine_for
 from fleet.config.schema import Config
 from fleet.git.card_branch import CardBranch
+from fleet.runner.components import Components
 from mcp_servers.text import DEFAULT_ROOM
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -35,10 +35,10 @@ async def trials(
     fleet: Fleet, name: str, config: Config, stack: AsyncExitStack
 ) -> list[CapabilityCheck]:
     """A read; and a write with its checkpoint."""
-    engine = await stack.enter_async_context(engine_for(fleet, config))
-    tip, branch = await engine.base.tip(), CardBranch(engine.repository, name).ref
-    await engine.repository.set_ref(branch, tip)
-    workspace = await stack.enter_async_context((await engine.workspaces()).open(tip, branch))
+    parts = await stack.enter_async_context(Components.open(fleet.project, fleet.store, config))
+    tip, branch = await parts.base.tip(), CardBranch(parts.project.repository, name).ref
+    await parts.project.repository.set_ref(branch, tip)
+    workspace = await stack.enter_async_context(parts.workspaces.open(tip, branch))
     stack.push_async_callback((tools := workspace.tools(DEFAULT_ROOM)).close)
     numbers = itertools.count()
 

@@ -24,14 +24,9 @@ from pathlib import Path
 import psutil
 
 from board.cards import Spec
-from board.events import (
-    ModelReplied,
-    RunStarted,
-    ToolCalled,
-    ToolResult,
-)
+from board.events import ModelReplied, RunStarted, ToolCalled, ToolResult
 from board.store import Claim
-from board.usage import Usage
+from board.usage import Spent, Usage
 from fleet.api import Fleet
 from fleet.live_output import LiveOutputFile
 from fleet.runner import lock
@@ -94,7 +89,7 @@ async def scripted_agent(fleet: Fleet, card_id: str, delay: float) -> None:
         output.clear()
         async with claim.write() as tx:
             await tx.record(ModelReplied("", [], "scripted", "", usage, card=card_id))
-            await tx.update(claim.card, usage=claim.card.usage + usage)
+            await tx.update(claim.card, spent=claim.card.spent + Spent(usage))
         await claim.store.record(ToolCalled("read", "workspace", "a.py", "allow", "", card=card_id))
         await claim.store.record(
             ToolResult("c", "read", False, False, text="x" * 4000, card=card_id)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Self
+from typing import Self, TypedDict
 
 from board.errors import InvalidInput
-from board.usage import CacheUse, Effort, Usage
+from board.usage import Effort, Spent
 
 MAX_FORKS = 16
 
@@ -99,69 +99,27 @@ class LimitUsage:
 
 
 @dataclass(frozen=True, slots=True)
-class Card:
-    id: str
-    spec: Spec
-    state: State = State.QUEUED
-    # The event that added it. It orders cards, and hides the log of a removed namesake.
-    born: int = 0
-    # It came from a plan file, so a clone elsewhere may have worked on it.
-    planned: bool = False
+class Progress:
+    """How often the card has been started, and what it has used of its limits."""
 
-    # How often it was dispatched. Only the latest claim may write.
+    # How many times it was dispatched. Only the latest claim may write.
     claims: int = 0
-    # Started and not retried since: it goes first, and holds the paths that it touches.
+    # Started, and not retried since. Such a card goes first, and keeps the paths that it touches.
     underway: bool = False
-    branched: bool = False
+    # How many times its work was handed back for rework.
     attempts: int = 0
-    # The attempts that were lost in the merge queue, to other cards' work.
+    # How many of those were caused by other cards' work, in the merge queue.
     collisions: int = 0
-    reason: str | None = None
-    need: Need | None = None
-    # The change to manifests that `setup` was last asked about, and whether it may run on it.
-    manifests: str | None = None
-    setup_allowed: bool | None = None
-    # Commits that no longer apply where they should, and that this card is to bring over.
-    carry: Work | None = None
-    # The paths of its latest conflict, and the tree in which the agent was handed them.
-    conflicted: tuple[str, ...] = ()
-    conflict_tree: str | None = None
-    # Its work as it stood when a person last approved or rejected it.
-    reviewed: Work | None = None
-    # The same, the first time.
-    first_reviewed: Work | None = None
-    # The commit that its work began on.
-    origin: str | None = None
-
-    summary: str = ""
-    files: tuple[str, ...] = ()
-    # Noted before the branch moves to it, so that after a crash git can tell whether it did.
-    candidate: str | None = None
-    # The tip of its own branch when that was last vetted, and so what the candidate holds.
-    head: str | None = None
-    commit: str | None = None
-    checked: bool = False
-    # Its work has reached the base, however that happened.
-    delivered: bool = False
-
-    usage: Usage = field(default_factory=Usage)
-    cost: float | None = None
     effort: Effort = field(default_factory=Effort)
-    cache: CacheUse = field(default_factory=CacheUse)
-
-    # While its forks race, each has limits of its own. They are numbered from 1.
+    # While the forks of a best-of-N card race, each has limits of its own.
     forks: tuple[LimitUsage, ...] = ()
-    # The fork that the card goes on as, once the race is over.
+    # The fork that the card continues as once the race is over, counted from 1.
     winner: int | None = None
 
-    @property
-    def is_racing(self) -> bool:
-        return self.spec.best_of > 1 and self.winner is None
-
     def limit_usage(self, fork: int | None) -> LimitUsage:
-        return (
-            self.forks[fork - 1] if fork and self.forks else LimitUsage(self.attempts, self.effort)
-        )
+        if fork and self.forks:
+            return self.forks[fork - 1]
+        return LimitUsage(self.attempts, self.effort)
 
     def charged(self, fork: int | None, effort: Effort, attempts: int = 0) -> Self:
         was = self.limit_usage(fork)
@@ -169,6 +127,109 @@ class Card:
         if fork and self.forks:
             return replace(self, forks=(*self.forks[: fork - 1], now, *self.forks[fork:]))
         return replace(self, attempts=now.attempts, effort=now.effort)
+
+    def retried(self) -> Self:
+        """With all limits reset."""
+        forks = (LimitUsage(),) * len(self.forks)
+        return type(self)(claims=self.claims, forks=forks, winner=self.winner)
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    """The card's branch, and the work that its agent left there."""
+
+    started: bool = False
+    # The commit that the branch started from.
+    origin: str | None = None
+    # For a conflict card: the commits that it has to bring onto the integration branch.
+    carried: Work | None = None
+    # The tip when the review rules last ran, which is the work that the merge queue lands.
+    head: str | None = None
+    summary: str = ""
+    files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Conflict:
+    """The card's latest merge conflict."""
+
+    paths: tuple[str, ...] = ()
+    # The tree, with markers, that the agent was given to resolve.
+    tree: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SetupRequest:
+    """The latest request to run `setup` on the card's own changes to manifests."""
+
+    # A digest of those changes.
+    digest: str | None = None
+    # None until a person has decided.
+    allowed: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewed:
+    """The card's work as it was when a person first, and last, approved or rejected it."""
+
+    first: Work | None = None
+    last: Work | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Landing:
+    """The card's commit on the integration branch."""
+
+    # Saved before the branch moves to it, so that after a crash git can tell whether it moved.
+    candidate: str | None = None
+    commit: str | None = None
+    # False if there was no check to run.
+    checked: bool = False
+    # Whether the base has the card's work, however it got there.
+    delivered: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    id: str
+    spec: Spec
+    state: State = State.QUEUED
+    # The id of the event that added it. This orders cards, and tells a card from a removed one
+    # that had the same id.
+    serial: int = 0
+    # Whether it came from a plan file, in which case another clone may have worked on it.
+    planned: bool = False
+    # Why it is in its state, and what it needs if it is blocked. Each move sets both.
+    reason: str | None = None
+    need: Need | None = None
+    progress: Progress = Progress()
+    branch: Branch = Branch()
+    conflict: Conflict = Conflict()
+    setup: SetupRequest = SetupRequest()
+    reviewed: Reviewed = Reviewed()
+    landing: Landing = Landing()
+    spent: Spent = field(default_factory=Spent)
+
+    @property
+    def dispatch(self) -> tuple[int, int]:
+        """Identifies the card's latest dispatch, even among cards that have shared its id."""
+        return self.serial, self.progress.claims
+
+    @property
+    def is_racing(self) -> bool:
+        return self.spec.best_of > 1 and self.progress.winner is None
+
+
+class CardChanges(TypedDict, total=False):
+    """The parts of a card that can change without an event."""
+
+    progress: Progress
+    branch: Branch
+    conflict: Conflict
+    setup: SetupRequest
+    reviewed: Reviewed
+    landing: Landing
+    spent: Spent
 
 
 Cards = Mapping[str, Card]

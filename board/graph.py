@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import networkx as nx
 
@@ -36,7 +36,7 @@ class Graph:
     def levels(self) -> list[list[str]]:
         """The cards in layers, each of which needs only those before it."""
         return [
-            sorted(level, key=lambda card_id: self._cards[card_id].born)
+            sorted(level, key=lambda card_id: self._cards[card_id].serial)
             for level in nx.topological_generations(self._graph)
         ]
 
@@ -52,3 +52,8 @@ class Graph:
         """The longest chain of unfinished cards."""
         unfinished = [card.id for card in self._cards.values() if card.state not in CLOSED]
         return list(nx.dag_longest_path(nx.DiGraph(self._graph.subgraph(unfinished))))
+
+
+def scope_of(cards: Cards, ids: Sequence[str]) -> set[str]:
+    """The named cards with their ancestors, or with no names the whole board."""
+    return Graph(cards).with_ancestors(cards.keys() & ids) if ids else set(cards)

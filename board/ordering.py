@@ -15,7 +15,12 @@ def startable(cards: Cards, scope: Collection[str], paths: Mapping[str, int]) ->
     """The cards of `scope` that may start together, best first, given their remaining paths."""
     ready = [card for card in cards.values() if card.id in scope and is_ready(card, cards)]
     ready.sort(
-        key=lambda card: (not card.underway, -card.spec.priority, -paths[card.id], card.born)
+        key=lambda card: (
+            not card.progress.underway,
+            -card.spec.priority,
+            -paths[card.id],
+            card.serial,
+        )
     )
     ahead = holders(cards)
     for card in ready:
@@ -29,14 +34,14 @@ def holders(cards: Cards) -> dict[str, Card]:
     return {
         card.id: card
         for card in cards.values()
-        if (card.state in _AT_WORK or (card.underway and card.state is State.QUEUED))
+        if (card.state in _AT_WORK or (card.progress.underway and card.state is State.QUEUED))
         and not missing_parents(card, cards)
     }
 
 
 def in_the_way(card: Card, ahead: Cards) -> Card | None:
     """The card that must land, fail or be cancelled before this ready one starts."""
-    if not (card.collisions or card.spec.touches):
+    if not (card.progress.collisions or card.spec.touches):
         return None
     return next((other for other in ahead.values() if _must_follow(card, other)), None)
 
@@ -44,22 +49,26 @@ def in_the_way(card: Card, ahead: Cards) -> Card | None:
 def _must_follow(card: Card, other: Card) -> bool:
     if other.id == card.id:
         return False
-    if card.collisions and other.collisions:
+    if card.progress.collisions and other.progress.collisions:
         # Mended side by side against one tip, all but the first would collide again.
         if other.state is State.REVIEW:  # that may take days, so it holds up only its neighbours
             return not _places(card).isdisjoint(_places(other))
         return other.state in (State.RUNNING, State.MERGING)
-    return not card.underway and globs.overlap(card.spec.touches, other.spec.touches)
+    return not card.progress.underway and globs.overlap(card.spec.touches, other.spec.touches)
 
 
 def _places(card: Card) -> set[str]:
-    return {path.rpartition("/")[0] or path for path in card.files}
+    return {path.rpartition("/")[0] or path for path in card.branch.files}
 
 
 def mergeable(cards: Cards, scope: Collection[str]) -> list[Card]:
     """The next batch for the merge queue. Cards that have collided before go first."""
     ours = [card for card in cards.values() if card.id in scope]
-    if any(card.state is State.RUNNING and card.collisions >= _RIGHT_OF_WAY for card in ours):
+    if any(
+        card.state is State.RUNNING and card.progress.collisions >= _RIGHT_OF_WAY for card in ours
+    ):
         return []
     merging = [c for c in ours if c.state is State.MERGING and not missing_parents(c, cards)]
-    return sorted(merging, key=lambda card: (-card.collisions, -card.spec.priority, card.born))
+    return sorted(
+        merging, key=lambda card: (-card.progress.collisions, -card.spec.priority, card.serial)
+    )

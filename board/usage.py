@@ -78,6 +78,19 @@ class Effort:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class Spent:
+    """What all of a card's requests have used. A retry does not reset it."""
+
+    usage: Usage = Usage()
+    cost: float | None = None
+    cache: CacheUse = CacheUse()
+
+    def __add__(self, other: Self) -> Self:
+        cost = add_known(self.cost, other.cost)
+        return type(self)(self.usage + other.usage, cost, self.cache + other.cache)
+
+
 def add_known(left: _Figure | None, right: _Figure | None) -> _Figure | None:
     if left is None or right is None:
         return right if left is None else left

@@ -1,6 +1,7 @@
 """Figures and foreign text, made fit to read."""
 
 import re
+from collections.abc import Sequence
 
 from board.usage import CacheUse, Usage
 
@@ -77,3 +78,8 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
     return f"{seconds:.{int(0 < seconds < 10)}f} s"
+
+
+def listed(names: Sequence[str], at_most: int = 10) -> str:
+    more = len(names) - at_most
+    return ", ".join(names[:at_most]) + (f" and {more} more" if more > 0 else "")

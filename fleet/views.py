@@ -21,7 +21,7 @@ class CardView:
 
     @property
     def verdict(self) -> str:
-        return "verified" if self.card.checked else "unchecked"
+        return "verified" if self.card.landing.checked else "unchecked"
 
     @property
     def next_step(self) -> str | None:
@@ -50,16 +50,18 @@ class CardView:
             "status": self.status,
             "reason": self.reason,
             "need": card.need,
-            "attempts": card.attempts,
-            "branch": f"{card_branch.FOLDER}/{card.id}" if card.branched and not done else None,
-            "commit": card.commit,
-            "checked": card.checked if done else None,
-            "summary": card.summary,
-            "files": card.files,
-            "usage": asdict(card.usage),
-            "cache": asdict(card.cache) if card.cache.total else None,
-            "cost": card.cost,
-            "winner": card.winner,
+            "attempts": card.progress.attempts,
+            "branch": f"{card_branch.FOLDER}/{card.id}"
+            if card.branch.started and not done
+            else None,
+            "commit": card.landing.commit,
+            "checked": card.landing.checked if done else None,
+            "summary": card.branch.summary,
+            "files": card.branch.files,
+            "usage": asdict(card.spent.usage),
+            "cache": asdict(card.spent.cache) if card.spent.cache.total else None,
+            "cost": card.spent.cost,
+            "winner": card.progress.winner,
         }
 
 

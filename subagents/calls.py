@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from board.concurrency import task_group
-from board.events import (
-    FeedbackKind,
-)
+from board.events import FeedbackKind
 from board.messages import ToolCall
 from mcp_servers.board_server import ASK, BOARD, FINISH
 from mcp_servers.hub.hub import Hub, PermissionNeeded, Result

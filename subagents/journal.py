@@ -6,14 +6,10 @@ from typing import Self
 
 import msgspec
 
-from board.events import (
-    Event,
-    Feedback,
-    ModelReplied,
-)
+from board.events import Event, Feedback, ModelReplied
 from board.store import Claim, Store
 from board.store.reader import Fact
-from board.usage import CacheUse, Effort, add_known
+from board.usage import CacheUse, Effort, Spent
 from subagents.clock import WorkClock
 from subagents.messages import Prefix, Reply
 
@@ -41,7 +37,7 @@ class Journal:
     @property
     def home(self) -> str:
         """Names the folder in which an outside agent keeps its sessions."""
-        return f"{self.card_id}-{self.claim.card.born if self.claim else 0}-{self.fork or 1}"
+        return f"{self.card_id}-{self.claim.card.serial if self.claim else 0}-{self.fork or 1}"
 
     def beside(self, who: str) -> Self:
         return replace(self, aside=f"{who}-{secrets.token_hex(2)}")
@@ -84,9 +80,12 @@ class Journal:
             await tx.record(self._addressed(event))
             if self.claim:
                 effort = Effort(0 if self.aside else 1, tokens, self.clock.lap())
-                card = self.claim.card.charged(self.fork, effort)
-                usage, cost = card.usage + reply.usage, add_known(card.cost, reply.cost)
-                await tx.update(card, usage=usage, cost=cost, cache=card.cache + cache)
+                card = self.claim.card
+                await tx.update(
+                    card,
+                    progress=card.progress.charged(self.fork, effort),
+                    spent=card.spent + Spent(reply.usage, reply.cost, cache),
+                )
         return event
 
     async def write(self, *events: Event) -> None:
@@ -94,8 +93,8 @@ class Journal:
             for event in events:
                 await tx.record(self._addressed(event))
             if self.claim:
-                effort = Effort(seconds=self.clock.lap())
-                await tx.update(self.claim.card.charged(self.fork, effort))
+                card, effort = self.claim.card, Effort(seconds=self.clock.lap())
+                await tx.update(card, progress=card.progress.charged(self.fork, effort))
 
     def _addressed(self, event: Event) -> Event:
         card = self.card_id or None

@@ -43,7 +43,7 @@ def shared_prefix(
 
 def opening(role: str, card: Card, parents: Sequence[Card], checks: Sequence[str]) -> str:
     parts = [role.strip(), *map(_hand_off, parents), describe(card.spec, checks)]
-    if card.claims > 1:
+    if card.progress.claims > 1:
         parts.append("This task was started before, so some of its work may be in the files.")
     return "\n\n".join(filter(None, parts))
 
@@ -71,8 +71,12 @@ def describe(spec: Spec, checks: Sequence[str]) -> str:
 
 
 def _hand_off(parent: Card) -> str:
-    files = ", ".join(parent.files[:_FILES_IN_A_HAND_OFF])
-    if len(parent.files) > _FILES_IN_A_HAND_OFF:
+    files = ", ".join(parent.branch.files[:_FILES_IN_A_HAND_OFF])
+    if len(parent.branch.files) > _FILES_IN_A_HAND_OFF:
         files += ", and more"
-    lines = [f"Already done: {parent.spec.title}", parent.summary, files and f"It changed: {files}"]
+    lines = [
+        f"Already done: {parent.spec.title}",
+        parent.branch.summary,
+        files and f"It changed: {files}",
+    ]
     return "\n".join(filter(None, lines))

@@ -101,8 +101,8 @@ class CardLanded(CardMoved):
 
     @classmethod
     def of(cls, card: Card, status: str) -> Self:
-        assert card.commit
-        return cls(status, card.reason, card.commit, card.checked, card=card.id)
+        assert card.landing.commit
+        return cls(status, card.reason, card.landing.commit, card.landing.checked, card=card.id)
 
 
 class CardFoundLanded(CardLanded):

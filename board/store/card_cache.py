@@ -4,14 +4,8 @@ import asyncio
 from collections.abc import Collection
 
 from board.cards import Card, Cards
-from board.events import (
-    CardAdded,
-    CardCancelled,
-    CardEdited,
-    CardRemoved,
-    CardRetried,
-)
-from board.store.reader import Reader
+from board.events import CardAdded, CardCancelled, CardEdited, CardRemoved, CardRetried
+from board.store.store import Store
 
 _RESHAPING = {
     kind.type for kind in (CardAdded, CardEdited, CardRemoved, CardCancelled, CardRetried)
@@ -21,11 +15,11 @@ _RESHAPING = {
 class CardCache:
     """Each card is at least as new as its last `card_` event. Its usage, for one, may be older."""
 
-    def __init__(self, store: Reader) -> None:
+    def __init__(self, store: Store) -> None:
         self.cards: Cards = {}
         # These grow with each change, and with each that may have changed the graph.
         self.version = self.shape = 0
-        self._store = store
+        self.store = store
         self._seen: int | None = None
         self._reading = asyncio.Lock()
 
@@ -33,10 +27,10 @@ class CardCache:
         async with self._reading:
             cards, seen, reshaped = self.cards, self._seen, self._seen is None
             if seen is None:
-                seen, cards = await self._store.last_event_id(), await self._store.cards()
+                seen, cards = await self.store.last_event_id(), await self.store.cards()
             # A card may be read after a later change, so go on until there has been none.
             while True:
-                seen, changes = await self._store.card_changes(seen)
+                seen, changes = await self.store.card_changes(seen)
                 if not changes:
                     break
                 cards = await self._with(cards, {card_id for _, card_id in changes})
@@ -50,10 +44,10 @@ class CardCache:
         self._seen = None
 
     async def _with(self, cards: Cards, ids: Collection[str]) -> dict[str, Card]:
-        found, updated = await self._store.cards(ids), dict(cards)
+        found, updated = await self.store.cards(ids), dict(cards)
         for card_id in ids:
             if card_id in updated and (
-                card_id not in found or found[card_id].born != updated[card_id].born
+                card_id not in found or found[card_id].serial != updated[card_id].serial
             ):
                 del updated[card_id]
         return updated | found

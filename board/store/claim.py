@@ -2,12 +2,11 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any, Self
+from dataclasses import replace
+from typing import Self, Unpack
 
-from board.cards import Card, State, is_ready
-from board.events import (
-    CardStarted,
-)
+from board.cards import Card, CardChanges, State, is_ready
+from board.events import CardStarted
 from board.store.store import Store
 from board.store.transaction import Transaction
 
@@ -30,15 +29,12 @@ class Claim:
                 return None
             if not is_ready(card, {parent: await tx.card(parent) for parent in card.spec.after}):
                 return None
-            return cls(
-                store, await tx.move(card, CardStarted, claims=card.claims + 1, underway=True)
-            )
+            progress = replace(card.progress, claims=card.progress.claims + 1, underway=True)
+            return cls(store, await tx.move(card, CardStarted, progress=progress))
 
     def holds(self, card: Card | None) -> bool:
         return (
-            card is not None
-            and card.state is State.RUNNING
-            and (card.born, card.claims) == (self.card.born, self.card.claims)
+            card is not None and card.state is State.RUNNING and card.dispatch == self.card.dispatch
         )
 
     @asynccontextmanager
@@ -52,6 +48,6 @@ class Claim:
             yield tx
             self.card = await tx.card(current.id)
 
-    async def update(self, **changes: Any) -> None:
+    async def update(self, **changes: Unpack[CardChanges]) -> None:
         async with self.write() as tx:
             await tx.update(self.card, **changes)

@@ -10,10 +10,7 @@ import aiosqlite
 
 from board.cards import Card
 from board.errors import InvalidInput, did_you_mean
-from board.events import (
-    Event,
-    EventType,
-)
+from board.events import Event, EventType
 from board.store import rows
 
 _Event = TypeVar("_Event", bound=Event)
@@ -74,12 +71,12 @@ class Reader:
 
     async def history(self, card: Card, after: int = 0) -> list[Event]:
         select = f"{rows.SELECT_EVENTS} WHERE card = ? AND id > ? ORDER BY id"
-        return await self._events(select, card.id, max(after, card.born - 1))
+        return await self._events(select, card.id, max(after, card.serial - 1))
 
     async def history_of(self, card: Card, kind: type[_Event]) -> list[_Event]:
         """The card's events of one kind."""
         select = f"{rows.SELECT_EVENTS} WHERE card = ? AND id >= ? AND type = ? ORDER BY id"
-        return cast(list[_Event], await self._events(select, card.id, card.born, kind.type))
+        return cast(list[_Event], await self._events(select, card.id, card.serial, kind.type))
 
     async def latest(self, kind: type[_Event], card_id: str | None = None) -> _Event | None:
         select = f"{rows.SELECT_EVENTS} WHERE card IS ? AND type = ? ORDER BY id DESC LIMIT 1"

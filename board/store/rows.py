@@ -2,20 +2,14 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
-from board.cards import Card, LimitUsage, Need, Spec, State, Work
-from board.events import (
-    Event,
-    RunAborted,
-    RunCompleted,
-    RunFinished,
-)
-from board.usage import CacheUse, Effort, Usage
+from board.cards import Card
+from board.events import Event, RunAborted, RunCompleted, RunFinished
 
 SELECT_CARDS = """
     SELECT id, born, state, spec, progress, (
@@ -32,27 +26,64 @@ SELECT_EVENTS_WITHOUT_TEXT = """
 """
 
 
+# The `progress` column is one flat JSON object. These are its keys, which never change, each with
+# its place in a `Card`.
+_STORED_KEYS = {
+    "planned": "planned",
+    "reason": "reason",
+    "need": "need",
+    "claims": "progress.claims",
+    "underway": "progress.underway",
+    "attempts": "progress.attempts",
+    "collisions": "progress.collisions",
+    "effort": "progress.effort",
+    "forks": "progress.forks",
+    "winner": "progress.winner",
+    "branched": "branch.started",
+    "carry": "branch.carried",
+    "origin": "branch.origin",
+    "summary": "branch.summary",
+    "files": "branch.files",
+    "head": "branch.head",
+    "conflicted": "conflict.paths",
+    "conflict_tree": "conflict.tree",
+    "manifests": "setup.digest",
+    "setup_allowed": "setup.allowed",
+    "reviewed": "reviewed.last",
+    "first_reviewed": "reviewed.first",
+    "candidate": "landing.candidate",
+    "commit": "landing.commit",
+    "checked": "landing.checked",
+    "delivered": "landing.delivered",
+    "usage": "spent.usage",
+    "cost": "spent.cost",
+    "cache": "spent.cache",
+}
+_READ_STORED = attrgetter(*_STORED_KEYS.values())
+
+
 def card_to_row(card: Card) -> dict[str, Any]:
-    progress = asdict(card)
-    row = {column: progress.pop(column) for column in ("id", "born", "state", "spec")}
-    del row["spec"]["after"]
-    return {**row, "spec": json.dumps(row["spec"]), "progress": json.dumps(progress)}
+    spec = msgspec.to_builtins(card.spec)
+    del spec["after"]  # kept in the table of edges
+    progress = msgspec.to_builtins(dict(zip(_STORED_KEYS, _READ_STORED(card), strict=True)))
+    return {
+        "id": card.id,
+        "born": card.serial,
+        "state": card.state,
+        "spec": json.dumps(spec),
+        "progress": json.dumps(progress),
+    }
 
 
 def card_from_row(row: Sequence[Any]) -> Card:
-    card_id, born, state, spec, progress, edges = row
-    after = tuple(parent for _, parent in sorted(json.loads(edges)))
-    fields = _load(progress)
-    fields["usage"] = Usage(**fields["usage"])
-    fields["effort"] = Effort(**fields["effort"])
-    fields["cache"] = CacheUse(**fields.get("cache", {}))
-    fields["forks"] = tuple(
-        LimitUsage(each["attempts"], Effort(**each["effort"])) for each in fields.get("forks", ())
-    )
-    fields["need"] = fields["need"] and Need(fields["need"])
-    for name in ("carry", "reviewed", "first_reviewed"):
-        fields[name] = fields.get(name) and Work(**fields[name])
-    return Card(card_id, Spec(**_load(spec), after=after), State(state), born, **fields)
+    card_id, serial, state, spec, progress, edges = row
+    after = [parent for _, parent in sorted(json.loads(edges))]
+    fields = {"id": card_id, "serial": serial, "state": state}
+    fields["spec"] = json.loads(spec) | {"after": after}
+    for key, value in json.loads(progress).items():
+        group, _, name = _STORED_KEYS[key].rpartition(".")
+        (fields.setdefault(group, {}) if group else fields)[name] = value
+    return msgspec.convert(fields, Card, strict=False)
 
 
 def event_to_row(event: Event) -> tuple[object, ...]:
@@ -76,8 +107,3 @@ def _kinds_under(base: type[Event]) -> Iterator[type[Event]]:
 
 
 _EVENT_KINDS = {kind.type: kind for kind in _kinds_under(Event)}
-
-
-def _load(text: str) -> dict[str, Any]:
-    fields = json.loads(text).items()
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in fields}

@@ -10,9 +10,7 @@ from typing import Self
 
 import aiosqlite
 
-from board.events import (
-    Event,
-)
+from board.events import Event
 from board.store import schema
 from board.store.failures import set_aside, translated_failures
 from board.store.reader import Reader

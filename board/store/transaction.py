@@ -3,12 +3,12 @@
 import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import msgspec
 
 from board import ids
-from board.cards import Card, Spec, State, status
+from board.cards import Card, CardChanges, Need, Spec, State, status
 from board.errors import InvalidInput, Refused
 from board.events import (
     CardAdded,
@@ -39,7 +39,9 @@ class Transaction(Reader):
     async def add_all(self, cards: Sequence[Card]) -> list[Card]:
         """For cards whose ids, specs and graph have been checked."""
         last = await self._record_all(CardAdded, cards)
-        cards = [replace(card, born=born) for born, card in enumerate(cards, last - len(cards) + 1)]
+        cards = [
+            replace(card, serial=serial) for serial, card in enumerate(cards, last - len(cards) + 1)
+        ]
         insert = "INSERT INTO cards VALUES (:id, :born, :state, :spec, :progress)"
         await self._for_each(insert, map(rows.card_to_row, cards))
         await self._link(cards)
@@ -62,7 +64,7 @@ class Transaction(Reader):
 
     async def rename(self, card: Card, new_id: str) -> Card:
         """Only for a card that has never run: after that, its id names a branch."""
-        if card.claims:
+        if card.progress.claims:
             raise Refused(
                 f"Card {card.id!r} has run, so its id is fixed.", "Add a new card in its place."
             )
@@ -73,7 +75,7 @@ class Transaction(Reader):
         for said in await self.history_of(card, Feedback):
             await self.record(msgspec.structs.replace(said, card=new_id))
         await self.remove(card)
-        return await self.update(card, id=new_id, born=renamed.born)
+        return await self.update(replace(card, id=new_id, serial=renamed.serial))
 
     async def remove(self, card: Card) -> None:
         if children := await self.children(card):
@@ -84,15 +86,23 @@ class Transaction(Reader):
         await self._query("DELETE FROM cards WHERE id = ?", card.id)
         await self.record(CardRemoved(card.spec.title, card=card.id))
 
-    async def move(self, card: Card, event: type[CardMoved], **changes: Any) -> Card:
-        """The only way that a card changes state."""
-        changes = {"reason": None, "need": None, **changes}
-        card = await self.update(card, state=next_state(card, event), **changes)
+    async def move(
+        self,
+        card: Card,
+        event: type[CardMoved],
+        *,
+        reason: str | None = None,
+        need: Need | None = None,
+        **changes: Unpack[CardChanges],
+    ) -> Card:
+        """Change the card's state and record the event. Nothing else may change a state."""
+        moved = replace(card, state=next_state(card, event), reason=reason, need=need)
+        card = await self.update(moved, **changes)
         parents = {parent: await self.card(parent) for parent in card.spec.after}
         await self.record(event.of(card, status(card, parents)))
         return card
 
-    async def update(self, card: Card, **changes: Any) -> Card:
+    async def update(self, card: Card, **changes: Unpack[CardChanges]) -> Card:
         card = replace(card, **changes)
         await self._db.execute_fetchall(_UPDATE, rows.card_to_row(card))
         return card

@@ -12,11 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from board.errors import EnvironmentProblem
-from board.events import (
-    RunAborted,
-    RunFinished,
-    RunStarted,
-)
+from board.events import RunAborted, RunFinished, RunStarted
 from board.store.watching import listening
 from fleet.api.open_board import OpenBoard
 from fleet.runner import lock

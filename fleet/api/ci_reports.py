@@ -8,12 +8,7 @@ from pathlib import Path
 from board.cards import State
 from board.concurrency import uninterruptible
 from board.errors import InvalidInput
-from board.events import (
-    CheckFinished,
-    RunAborted,
-    RunCompleted,
-    RunFinished,
-)
+from board.events import CheckFinished, RunAborted, RunCompleted, RunFinished
 from fleet.api.open_board import OpenBoard
 from fleet.api.running import views_of
 from fleet.reports.junit import as_junit

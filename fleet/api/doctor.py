@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Awaitable
 
 from board.errors import FleetError
 from fleet.api.doctor_models import diagnose_model
-from fleet.api.engine import engine_for
 from fleet.api.findings import Finding, Level
 from fleet.api.open_board import OpenBoard
 from fleet.config.external import ExternalSettings
@@ -13,6 +12,7 @@ from fleet.config.roles import BUILD
 from fleet.config.schema import Config
 from fleet.git.preflight import check_repository
 from fleet.runner import lock
+from fleet.runner.components import Components
 from fleet.workspaces.factory import workspaces_for
 from fleet.workspaces.machine import sandbox_for
 from mcp_servers.sandbox.selection import HOW_TO_GET_BUBBLEWRAP
@@ -58,11 +58,14 @@ async def _board(fleet: OpenBoard) -> _Seen:
 
 
 async def _git(fleet: OpenBoard, config: Config) -> _Seen:
-    async with engine_for(fleet, config) as engine:
-        await engine.base.fetch()
-        await check_repository(engine.repository, await engine.base.tip())
-        await engine.integration.check_movable()
-        return "ok", f"{await engine.repository.git('version')}; the base is {engine.base.name}"
+    async with Components.open(fleet.project, fleet.store, config) as parts:
+        await parts.base.fetch()
+        await check_repository(parts.project.repository, await parts.base.tip())
+        await parts.integration.check_movable()
+        return (
+            "ok",
+            f"{await parts.project.repository.git('version')}; the base is {parts.base.name}",
+        )
 
 
 async def _checks(config: Config) -> _Seen:
@@ -86,9 +89,9 @@ async def _cluster(fleet: OpenBoard, config: Config) -> _Seen:
     impatient = config.cluster.model_copy(update={"patience": _CLUSTER_SECONDS})
     config = config.model_copy(update={"cluster": impatient})
     async with (
-        engine_for(fleet, config) as engine,
-        workspaces_for(fleet.project, config, engine.base, engine.redactor, notice) as cluster,
-        cluster.open(await engine.base.tip()),
+        Components.open(fleet.project, fleet.store, config) as parts,
+        workspaces_for(fleet.project, config, parts.base, parts.redactor, notice) as cluster,
+        cluster.open(await parts.base.tip()),
     ):
         return ("warning", "\n".join(notices)) if notices else ("ok", "a workspace opened on it")
 

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from board.cards import CLOSED, Card, Cards, State
-from board.graph import Graph
+from board.graph import Graph, scope_of
 from board.ordering import startable
-from fleet.api.engine import engine_for
 from fleet.api.open_board import OpenBoard
 from fleet.config.schema import Config
-from fleet.merge.fresh_clone import known_here
-from fleet.runner.dispatch import scope_of
+from fleet.runner.components import Components
 from fleet.views import CardView, views
 
 
@@ -24,8 +22,8 @@ class DryRun:
 async def dry_run(fleet: OpenBoard, config: Config, ids: Sequence[str]) -> DryRun:
     cards = await fleet.store.cards()
     scope = scope_of(cards, [(await fleet.store.card(each)).id for each in ids])
-    async with engine_for(fleet, config) as engine:
-        _set(cards, await known_here(engine), State.DONE)
+    async with Components.open(fleet.project, fleet.store, config) as parts:
+        _set(cards, await parts.earlier_clones.known_to_have_landed(), State.DONE)
     _set(cards, [card for card in cards.values() if card.state is State.RUNNING], State.QUEUED)
     _set(cards, [card for card in cards.values() if card.state is State.MERGING], State.DONE)
     waves, paths = [], Graph(cards).remaining_paths()

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from board.cards import IN_FLIGHT, Card, LimitUsage, Need, Spec, State
+from board.cards import IN_FLIGHT, Card, CardChanges, Need, Reviewed, Spec, State
 from board.errors import InvalidInput, Refused
 from board.events import (
     APPROVED,
@@ -23,7 +23,6 @@ from board.events import (
     FeedbackKind,
 )
 from board.store import Transaction
-from board.usage import Effort
 from fleet.api.open_board import OpenBoard
 from fleet.api.task_changes import tell_of_edit
 from fleet.git.card_branch import CardBranch
@@ -75,7 +74,10 @@ class Fleet(OpenBoard):
             _refuse_in_flight(before, "edited")
             if before.state is State.DONE:
                 raise Refused(f"Card {before.id!r} has landed.", "Add a new card for further work.")
-            if before.claims and changes.get("best_of", before.spec.best_of) != before.spec.best_of:
+            if (
+                before.progress.claims
+                and changes.get("best_of", before.spec.best_of) != before.spec.best_of
+            ):
                 raise Refused(
                     f"Card {before.id!r} has run, and only a new card can be forked.",
                     "Add a new card in its place.",
@@ -105,11 +107,9 @@ class Fleet(OpenBoard):
 
     async def retry(self, card_id: str) -> Card:
         """Queue the card again on the work that it had, with its limits started anew."""
-        fresh = {"attempts": 0, "collisions": 0, "effort": Effort(), "underway": False}
         async with self.store.write() as tx:
             card = await tx.card(card_id)
-            forks = (LimitUsage(),) * len(card.forks)
-            return await tx.move(card, CardRetried, forks=forks, **fresh)
+            return await tx.move(card, CardRetried, progress=card.progress.retried())
 
     async def approve(self, card_ids: Sequence[str], *, seen: Card | None = None) -> list[Card]:
         """All or none. Returns the cards as they were, which says what was approved."""
@@ -179,20 +179,20 @@ class Fleet(OpenBoard):
             return card
 
     async def _settle(self, tx: Transaction, card: Card, event: type[CardMoved]) -> None:
-        changes: dict[str, Any] = {}
+        changes: CardChanges = {}
         if card.need is Need.SETUP:
-            changes["setup_allowed"] = event is CardApproved
+            changes["setup"] = replace(card.setup, allowed=event is CardApproved)
         if card.state is State.REVIEW:
-            changes["conflict_tree"] = None
+            changes["conflict"] = replace(card.conflict, tree=None)
             work = await CardBranch(self.project.repository, card.id).work()
-            changes |= {"reviewed": work, "first_reviewed": card.first_reviewed or work}
+            changes["reviewed"] = Reviewed(first=card.reviewed.first or work, last=work)
         await tx.move(card, event, **changes)
 
 
 async def _as_seen(tx: Transaction, card_id: str, seen: Card | None) -> Card:
     """A person who was shown one request must not settle the card's next one."""
     card = await tx.card(card_id)
-    if seen and (card.born, card.claims, card.state) != (seen.born, seen.claims, seen.state):
+    if seen and (card.dispatch, card.state) != (seen.dispatch, seen.state):
         raise Refused(f"Card {card.id!r} has moved on since you looked.", "Look at it again.")
     return card
 

@@ -4,18 +4,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from board.cards import CLOSED, State
-from board.events import (
-    EventType,
-)
-from fleet.api.engine import engine_for
+from board.events import EventType
 from fleet.api.open_board import OpenBoard
-from fleet.attempt.engine import Engine
 from fleet.folders import size_of
 from fleet.git import integration
 from fleet.git.card_branch import ARCHIVE
 from fleet.git.card_identity import is_among
 from fleet.runner import lock
-from fleet.runner.recovery import recover
+from fleet.runner.components import Components
 from fleet.workspaces.pool import clear_external_homes
 from fleet.workspaces.user_worktree import UserWorktree
 from mcp_servers.hub.output_store import NAME_START, OutputStore
@@ -36,10 +32,10 @@ async def collect_garbage(fleet: OpenBoard, older_than_days: float | None = None
     project, done = fleet.project, Collected()
     with lock.exclusive(project):
         before = size_of(project.home) + size_of(project.board_folder)
-        async with engine_for(fleet, fleet.config()) as engine:
-            await recover(engine)
-            await _close_worktrees(engine, done)
-            await _drop_archives(engine, done)
+        async with Components.open(fleet.project, fleet.store, fleet.config()) as parts:
+            await parts.recover()
+            await _close_worktrees(parts, done)
+            await _drop_archives(parts, done)
         clear_external_homes(project, unused_for=timedelta())
         if older_than_days is not None:
             await _forget_transcripts(fleet, timedelta(days=older_than_days), done)
@@ -51,12 +47,12 @@ async def collect_garbage(fleet: OpenBoard, older_than_days: float | None = None
     return done
 
 
-async def _close_worktrees(engine: Engine, done: Collected) -> None:
-    cards = (await engine.store.cards()).values()
+async def _close_worktrees(parts: Components, done: Collected) -> None:
+    cards = (await parts.store.cards()).values()
     in_use = [
-        UserWorktree.of(engine.project, card) for card in cards if card.state is not State.DONE
+        UserWorktree.of(parts.project, card) for card in cards if card.state is not State.DONE
     ]
-    for opened in UserWorktree.all(engine.project):
+    for opened in UserWorktree.all(parts.project):
         if opened in in_use:
             done.kept.append(f"{opened.worktree.path}: its card has not landed")
         elif not await opened.is_spare():
@@ -65,20 +61,20 @@ async def _close_worktrees(engine: Engine, done: Collected) -> None:
             await opened.remove()
 
 
-async def _drop_archives(engine: Engine, done: Collected) -> None:
+async def _drop_archives(parts: Components, done: Collected) -> None:
     """An archive goes when what it holds has landed, and a branch still has that."""
-    repository = engine.repository
-    branches = [ref for ref in (integration.REF, engine.base.ref) if await repository.resolve(ref)]
+    repository = parts.project.repository
+    branches = [ref for ref in (integration.REF, parts.base.ref) if await repository.resolve(ref)]
     landings = await repository.log("--grep=Fleet-Card: ", *branches) if branches else []
-    cards = await engine.store.cards()
-    carrying = any(card.carry and card.state is not State.DONE for card in cards.values())
+    cards = await parts.store.cards()
+    carrying = any(card.branch.carried and card.state is not State.DONE for card in cards.values())
     for ref, commit in (await repository.refs(ARCHIVE)).items():
         kind, owner, *_ = ref.removeprefix(f"{ARCHIVE}/").split("/")
         if kind != "cards":
             needed = await repository.log(commit, "--not", "--branches", "--remotes")
             spare = not carrying and all(is_among(each, landings) for each in needed)
-        elif (card := cards.get(owner)) and card.commit and card.head == commit:
-            landed = await repository.log("-1", "--ignore-missing", card.commit)
+        elif (card := cards.get(owner)) and card.landing.commit and card.branch.head == commit:
+            landed = await repository.log("-1", "--ignore-missing", card.landing.commit)
             spare = any(is_among(each, landings) for each in landed)
         else:
             spare = False

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from board.events import (
-    Event,
-)
+from board.events import Event
 from board.store import Store, Transaction
 from board.store.reader import Fact
 from fleet.git.base import current_branch

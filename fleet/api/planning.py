@@ -4,14 +4,12 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
 from board.cards import Card, Spec
-from fleet.api.engine import engine_for
 from fleet.api.open_board import OpenBoard
 from fleet.api.running import Observer, following
-from fleet.attempt.agent_factory import AgentFactory
-from fleet.attempt.models import Models
 from fleet.attempt.proposals import Proposals
 from fleet.config.roles import PLAN
 from fleet.config.schema import Config
+from fleet.runner.components import Components
 from mcp_servers.board_server import ADD_CARD, ASK
 from subagents import prompt
 from subagents.agent import Finished, GaveUp
@@ -34,19 +32,22 @@ async def plan(
     store, proposals = fleet.store, Proposals(fleet.store)
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(following(store, observer))
-        engine = await stack.enter_async_context(engine_for(fleet, config))
-        models = Models(engine, stack)
+        parts = await stack.enter_async_context(Components.open(fleet.project, fleet.store, config))
+        models = parts.models()
         await models.get(config.tier_for(PLAN, model))
-        tip = await engine.latest()
-        factory = await stack.enter_async_context(AgentFactory.assemble(engine, models, tip))
-        member, journal = await factory.member(PLAN, model), Journal(store).beside(PLAN)
-        workspace = await stack.enter_async_context((await engine.workspaces()).open(tip))
-        hub = await stack.enter_async_context(factory.hub(member, workspace, journal, proposals))
+        tip = await parts.latest_commit()
+        toolbox = await stack.enter_async_context(parts.toolbox(tip))
+        sessions = await parts.session_parts(models, toolbox, tip)
+        setup, journal = await sessions.agents.create(PLAN, model), Journal(store).beside(PLAN)
+        workspace = await stack.enter_async_context(parts.workspaces.open(tip))
+        hub = await stack.enter_async_context(
+            sessions.hubs.open(setup, workspace, journal, proposals)
+        )
         subtask = replace(
-            factory.subtask(member, hub, journal), turns=config.limits.turns, barred=[ASK]
+            sessions.hubs.subtask(setup, hub, journal), turns=config.limits.turns, barred=[ASK]
         )
         outcome = await subtask.run(
-            prompt.plan(member.charge, goal, config.verify),
+            prompt.plan(setup.instructions, goal, config.verify),
             lambda _: None if proposals.ids else f"There is no card yet. Call {ADD_CARD} first.",
         )
     return Plan(list((await store.cards(proposals.ids)).values()), outcome)

@@ -11,25 +11,21 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from board.cards import Card, State, Work
+from board.cards import Card, Progress, State, Work
 from board.concurrency import task_group, uninterruptible
 from board.errors import InvalidInput
-from board.events import (
-    CardStarted,
-    ModelReplied,
-)
+from board.events import CardStarted, ModelReplied
 from board.store import Claim, Store
 from board.store.reader import Fact
-from fleet.api.engine import engine_for
 from fleet.api.open_board import OpenBoard
-from fleet.attempt.agent_factory import AgentFactory
-from fleet.attempt.checks import with_own_checks
-from fleet.attempt.models import Models
-from fleet.attempt.session import AgentSession
+from fleet.attempt.results import is_flawless
+from fleet.attempt.session import AgentSession, SessionParts
 from fleet.config.roles import BUILD, REVIEWER, Role
 from fleet.config.schema import LARGE_MODEL, SMALL_MODEL, Config
 from fleet.git.card_branch import CardBranch
 from fleet.reports.figures import own_turns
+from fleet.runner.components import Components
+from subagents.model import NullOutput
 
 _AT_ONCE = 8
 _TRIED = "replayed"
@@ -66,19 +62,20 @@ async def replay(
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fleet-replay-"))
         scratch = replace(fleet, store=await stack.enter_async_context(Store.open(Path(folder))))
         await _copy_settings(fleet.store, scratch.store)
-        engine = await stack.enter_async_context(engine_for(scratch, _one_model(config, tier)))
-        models = Models(engine, stack)
-        await models.get(_TRIED)
-        factory = await stack.enter_async_context(
-            AgentFactory.assemble(engine, models, str(cards[0].origin))
+        parts = await stack.enter_async_context(
+            Components.open(scratch.project, scratch.store, _one_model(config, tier))
         )
+        models = parts.models()
+        await models.get(_TRIED)
+        toolbox = await stack.enter_async_context(parts.toolbox(str(cards[0].branch.origin)))
         slots = asyncio.Semaphore(min(config.agents_at_once, _AT_ONCE))
 
         async def compare(card: Card) -> Comparison:
             async with slots:
-                now = await _again(fleet, await factory.at(str(card.origin)), card)
+                sessions = await parts.session_parts(models, toolbox, str(card.branch.origin))
+                now = await _again(fleet, scratch.store, sessions, card)
             then = await _try_of(fleet.store, card, card.state is State.DONE, card.reason)
-            checked = bool(with_own_checks(config.merge_checks, [card]))
+            checked = bool(config.merge_checks_for([card]))
             on_each(comparison := Comparison(card, checked, then, now))
             return comparison
 
@@ -109,9 +106,11 @@ async def _copy_settings(board: Store, scratch: Store) -> None:
 
 async def _finished(fleet: OpenBoard, ids: Sequence[str]) -> list[Card]:
     async def can_replay(card: Card) -> bool:
-        is_finished = card.state in (State.DONE, State.FAILED) and not card.carry
+        is_finished = card.state in (State.DONE, State.FAILED) and not card.branch.carried
         return bool(
-            is_finished and card.origin and await fleet.project.repository.resolve(card.origin)
+            is_finished
+            and card.branch.origin
+            and await fleet.project.repository.resolve(card.branch.origin)
         )
 
     named = {card.id: card for card in [await fleet.store.card(each) for each in ids]}
@@ -127,23 +126,26 @@ async def _finished(fleet: OpenBoard, ids: Sequence[str]) -> list[Card]:
     return cards
 
 
-async def _again(fleet: OpenBoard, factory: AgentFactory, card: Card) -> Try:
-    store, repository = factory.engine.store, factory.engine.repository
+async def _again(fleet: OpenBoard, store: Store, sessions: SessionParts, card: Card) -> Try:
+    repository = fleet.project.repository
     async with store.write() as tx:
-        role = card.spec.agent if card.spec.agent in factory.engine.config.agents else None
+        role = card.spec.agent if card.spec.agent in sessions.config.agents else None
         spec = replace(card.spec, after=(), agent=role, model=_TRIED, best_of=1)
-        claim = Claim(store, await tx.move(await tx.add(spec, card.id), CardStarted, claims=1))
+        claim = Claim(
+            store,
+            await tx.move(await tx.add(spec, card.id), CardStarted, progress=Progress(claims=1)),
+        )
     parents = [await fleet.store.card(parent) for parent in card.spec.after]
     branch = CardBranch(repository, card.id, fork=f"replay-{secrets.token_hex(4)}")
     try:
-        work = await branch.start(Work(str(card.origin), str(card.origin)))
-        ending = await AgentSession(factory, claim, branch).run(work, parents)
+        work = await branch.start(Work(str(card.branch.origin), str(card.branch.origin)))
+        result = await AgentSession(sessions, claim, branch, None, NullOutput()).run(work, parents)
     finally:
         await uninterruptible(repository.change_refs(f"delete {branch.ref}"))
-    return await _try_of(store, claim.card, ending.flawless, ending.reason)
+    return await _try_of(store, claim.card, is_flawless(result), result.reason)
 
 
 async def _try_of(store: Store, card: Card, passed: bool, reason: str | None) -> Try:
     turns = own_turns(card, await store.history_of(card, ModelReplied))
     model = turns[0].model if turns else "unknown"
-    return Try(model, passed, len(turns), card.usage.total, None if passed else reason)
+    return Try(model, passed, len(turns), card.spent.usage.total, None if passed else reason)

@@ -29,13 +29,14 @@ class Comment:
 
 async def comments_on(fleet: Fleet, card: Card) -> list[Comment]:
     return [
-        Comment(**each) for each in await fleet.store.get_fact(Fact.COMMENTS, str(card.born)) or ()
+        Comment(**each)
+        for each in await fleet.store.get_fact(Fact.COMMENTS, str(card.serial)) or ()
     ]
 
 
 async def keep_comments(fleet: Fleet, card: Card, comments: Sequence[Comment]) -> None:
     async with fleet.store.write() as tx:
-        await tx.set_fact(Fact.COMMENTS, str(card.born), [asdict(each) for each in comments])
+        await tx.set_fact(Fact.COMMENTS, str(card.serial), [asdict(each) for each in comments])
 
 
 async def send_comments(fleet: Fleet, card: Card, note: str = "") -> None:

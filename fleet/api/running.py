@@ -10,14 +10,10 @@ from dataclasses import replace
 
 from board.concurrency import uninterruptible
 from board.errors import InvalidInput
-from board.events import (
-    Event,
-    RunAborted,
-    RunFinished,
-)
+from board.events import Event, RunAborted, RunFinished
+from board.graph import scope_of
 from board.store import Store
 from board.store.watching import listening
-from fleet.api.engine import engine_for
 from fleet.api.open_board import OpenBoard
 from fleet.config import variables
 from fleet.config.fields import parse_jobs
@@ -26,10 +22,9 @@ from fleet.exit_codes import Exit
 from fleet.formatting import escape_controls
 from fleet.reports.run_report import RunReport
 from fleet.runner import lock
-from fleet.runner.dispatch import scope_of
+from fleet.runner.components import Components
 from fleet.runner.notify_command import notifying
-from fleet.runner.run import RunOptions
-from fleet.runner.run import run as run_engine
+from fleet.runner.run import Run, RunOptions
 from fleet.views import CardView, views
 from mcp_servers.redaction import Redactor
 
@@ -66,14 +61,14 @@ async def run(
             following(store, observe),
         ):
             try:
-                async with engine_for(fleet, config) as engine:
-                    spent = await run_engine(engine, options)
+                async with Components.open(fleet.project, fleet.store, config) as parts:
+                    spent = await Run(parts, options).run()
             except BaseException as error:
                 said = redactor.redact(str(error)) or None
                 await uninterruptible(_finish(store, RunAborted(Exit.for_error(error), said)))
                 raise
             cards = await views_of(store, options.ids)
-            outcome = RunReport(before, cards, engine.base.remote is not None, spent)
+            outcome = RunReport(before, cards, parts.base.remote is not None, spent)
             await _finish(store, outcome.as_event())
         return outcome
 

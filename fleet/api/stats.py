@@ -6,10 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from board.cards import Card, Work, status
-from board.events import (
-    CardLanded,
-    RunStarted,
-)
+from board.events import CardLanded, RunStarted
 from fleet.api.open_board import OpenBoard
 from fleet.git.command import GitError
 from fleet.git.patch import Patch
@@ -22,7 +19,7 @@ async def stats(fleet: OpenBoard) -> dict[str, Any]:
     for event in await fleet.store.events(text=False):
         if isinstance(event, RunStarted):
             runs.append(event.timestamp)
-        elif (card := cards.get(event.card or "")) and event.id >= card.born:
+        elif (card := cards.get(event.card or "")) and event.id >= card.serial:
             histories[card.id].append(event)
     landed = {
         e.card: e.timestamp
@@ -31,10 +28,10 @@ async def stats(fleet: OpenBoard) -> dict[str, Any]:
         if isinstance(e, CardLanded)
     }
     figures = []
-    for card in (each for each in cards.values() if each.claims):
+    for card in (each for each in cards.values() if each.progress.claims):
         unblocked = max((landed.get(parent, 0) for parent in card.spec.after), default=0)
         timed = histories[card.id] if has_transcript(histories[card.id]) else []
-        phases = list(stretches(timed, runs, unblocked, card.winner or 1))
+        phases = list(stretches(timed, runs, unblocked, card.progress.winner or 1))
         figures.append(
             Figures(card, histories[card.id], phases, await _lines_reviewed(fleet, card))
         )
@@ -72,12 +69,12 @@ def _timeline(figures: Sequence[Figures], runs: Sequence[float]) -> dict[str, An
 
 
 async def _lines_reviewed(fleet: OpenBoard, card: Card) -> tuple[int, int] | None:
-    if not (card.first_reviewed and card.commit):
+    if not (card.reviewed.first and card.landing.commit):
         return None
     repository = fleet.project.repository
     try:
-        first = await Patch.of(repository, card.first_reviewed)
-        final = await Patch.of(repository, Work(f"{card.commit}^", card.commit))
+        first = await Patch.of(repository, card.reviewed.first)
+        final = await Patch.of(repository, Work(f"{card.landing.commit}^", card.landing.commit))
     except GitError:  # `fleet gc` has let the checkpoints go
         return None
     written, kept = (

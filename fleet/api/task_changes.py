@@ -1,9 +1,7 @@
 """Telling a card's agent that a person has changed its task."""
 
 from board.cards import Card, Spec
-from board.events import (
-    FeedbackKind,
-)
+from board.events import FeedbackKind
 from board.store import Transaction
 
 
@@ -12,7 +10,7 @@ def _brief(spec: Spec) -> object:
 
 
 async def tell_of_edit(tx: Transaction, before: Card, card: Card) -> None:
-    if not card.claims or _brief(card.spec) == _brief(before.spec):
+    if not card.progress.claims or _brief(card.spec) == _brief(before.spec):
         return
     from subagents.prompt import describe  # slow to load, and rarely needed
 

@@ -3,12 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from board.events import (
-    RunStarted,
-    ToolCalled,
-    ToolResult,
-    ToolsListed,
-)
+from board.events import RunStarted, ToolCalled, ToolResult, ToolsListed
 from fleet.api.open_board import OpenBoard
 
 _DOWN = "Its last call timed out, or it died. It is started again for the next call."

@@ -4,14 +4,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from board.errors import EnvironmentProblem
-from board.events import (
-    ListedServer,
-    ToolsListed,
-)
-from fleet.api.engine import engine_for
+from board.events import ListedServer, ToolsListed
 from fleet.api.open_board import OpenBoard
 from fleet.attempt.toolbox import CardCallbacks, Toolbox
 from fleet.config.schema import Config
+from fleet.runner.components import Components
 from fleet.workspaces import Workspace
 from mcp_servers.hub.hub import Result
 from mcp_servers.hub.toolset import ToolSet
@@ -22,11 +19,11 @@ _FOLDED = "They pass hub.tool_tokens, so models reach them through find_tools an
 
 @asynccontextmanager
 async def _trying(fleet: OpenBoard, config: Config) -> AsyncIterator[tuple[Toolbox, Workspace]]:
-    async with engine_for(fleet, config) as engine:
-        tip = await engine.latest()
+    async with Components.open(fleet.project, fleet.store, config) as parts:
+        tip = await parts.latest_commit()
         async with (
-            Toolbox(config, fleet.project, engine.redactor) as toolbox,
-            (await engine.workspaces()).open(tip) as workspace,
+            Toolbox(config, fleet.project, parts.redactor) as toolbox,
+            parts.workspaces.open(tip) as workspace,
         ):
             await toolbox.discover(workspace)
             yield toolbox, workspace

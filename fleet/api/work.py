@@ -11,9 +11,11 @@ from fleet.workspaces.user_worktree import UserWorktree
 
 async def work_of(fleet: OpenBoard, card: Card) -> Work | None:
     """With any edits from `fleet open` that the card has yet to take."""
-    if card.commit:
-        return Work(f"{card.commit}^", card.commit)
-    work = await CardBranch(fleet.project.repository, card.id).work() if card.branched else None
+    if card.landing.commit:
+        return Work(f"{card.landing.commit}^", card.landing.commit)
+    work = (
+        await CardBranch(fleet.project.repository, card.id).work() if card.branch.started else None
+    )
     return await UserWorktree.of(fleet.project, card).preview(work) if work else None
 
 
@@ -22,9 +24,9 @@ async def diff(fleet: OpenBoard, card_id: str, *, since_review: bool = False) ->
     if not (work := await work_of(fleet, card)):
         return ""
     start = work.base
-    if since_review and card.reviewed:
+    if since_review and card.reviewed.last:
         # Moved onto today's base first, so that other cards' work does not show as this one's.
-        start = (await repository.apply(card.reviewed, work.base)).tree
+        start = (await repository.apply(card.reviewed.last, work.base)).tree
     return await repository.git("diff-tree", "-p", "-M", start, work.head)
 
 

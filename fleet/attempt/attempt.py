@@ -1,101 +1,95 @@
-"""One card, from its dispatch until it stops running."""
+"""Takes one card from its dispatch until it stops running, and records the result on the board."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 
 from board.concurrency import uninterruptible
 from board.events import (
+    CardBlocked,
+    CardFailed,
+    CardFinished,
+    CardHeld,
     CardInterrupted,
     FeedbackKind,
 )
-from board.store import Claim, Superseded
-from fleet.attempt.agent_factory import AgentFactory
+from board.store import Claim, Superseded, Transaction
 from fleet.attempt.best_of import Race
 from fleet.attempt.branch import prepare_branch
-from fleet.attempt.results import AttemptResult
+from fleet.attempt.results import AttemptResult, Blocked, Failed, Interrupted, OutOfAttempts, Passed
 from fleet.attempt.rework import hand_back
-from fleet.attempt.session import AgentSession
+from fleet.attempt.session import AgentSession, SessionParts
 from fleet.attempt.spending import BudgetSpent
 from fleet.git.card_branch import CardBranch
 from fleet.git.command import GitError
 from fleet.live_output import LiveOutputFile
 from fleet.os_errors import translated_os_errors
+from fleet.project import Project
 from fleet.workspaces import WorkspaceLost
-from subagents.conversation import Conversation
 
 
-@dataclass
 class Attempt:
-    factory: AgentFactory
-    claim: Claim
-    # How many cards, one after another, wait for this one.
-    urgency: int = 0
-    _conversation: Conversation | None = None
+    def __init__(self, project: Project, parts: SessionParts, claim: Claim, urgency: int) -> None:
+        """`urgency` is the length of the longest chain of cards that wait for this one."""
+        self._project = project
+        self._config = parts.config
+        self._claim = claim
+        self._new_session = partial(AgentSession, parts, claim, urgency=urgency)
+        self._live_output = LiveOutputFile.of(project, claim.card.id)
+        self._session: AgentSession | None = None
 
     async def run(self) -> None:
-        """One card's trouble ends that card alone. What would hit every card is raised."""
+        """An error that concerns only this card fails it. One that would hit all is raised."""
+        result: AttemptResult = Interrupted()
         try:
             with translated_os_errors():
-                ending = await self._work()
+                result = await self._work()
         except GitError as error:
-            await self._end(AttemptResult.failed(str(error)))
-        except BudgetSpent:
-            await self._end(AttemptResult(CardInterrupted))
+            result = Failed(str(error))
         except WorkspaceLost as loss:
-            await self._end(AttemptResult(CardInterrupted, reason=loss.cause))
-        except Superseded:
+            result = Interrupted(loss.cause)
+        except (BudgetSpent, Superseded):
             pass
-        except BaseException:
-            await self._end(AttemptResult(CardInterrupted))
-            raise
-        else:
-            await self._end(ending)
         finally:
             self._live_output.clear()
-
-    @property
-    def _live_output(self) -> LiveOutputFile:
-        return LiveOutputFile.of(self.factory.engine.project, self.claim.card.id)
+            with suppress(Superseded):
+                await uninterruptible(self._record(result))
 
     async def _work(self) -> AttemptResult:
-        engine, card = self.factory.engine, self.claim.card
-        parents = [await engine.store.card(parent) for parent in card.spec.after]
-        branch = CardBranch(engine.repository, card.id)
-        # Forks that are under way stay on the commit that they began on.
-        resumed = card.forks and await branch.work()
-        work = resumed or await prepare_branch(engine, self.claim, parents)
+        claim, card = self._claim, self._claim.card
+        parents = [await claim.store.card(parent) for parent in card.spec.after]
+        branch = CardBranch(self._project.repository, card.id)
+        # Forks that are under way stay on the commit that they started from.
+        resumed = await branch.work() if card.progress.forks else None
+        work = resumed or await prepare_branch(self._project, claim, parents)
         if card.is_racing:
-            shift, ending = await Race(self.factory, self.claim, self.urgency).run(
-                work, parents, self._live_output
-            )
-        else:
-            shift = AgentSession(
-                self.factory,
-                self.claim,
-                branch,
-                card.winner,
-                self.urgency,
-                live_output=self._live_output,
-            )
-            ending = await shift.run(work, parents)
-        self._conversation = shift.conversation
-        return ending
+            race = Race(claim, branch, self._new_session, self._config.agents_at_once)
+            self._session, result = await race.run(work, parents, self._live_output)
+            return result
+        self._session = self._new_session(branch, card.progress.winner, self._live_output)
+        return await self._session.run(work, parents)
 
-    async def _end(self, ending: AttemptResult) -> None:
-        with suppress(Superseded):
-            await uninterruptible(self._move(ending))
+    async def _record(self, result: AttemptResult) -> None:
+        async with self._claim.write() as tx:
+            card = self._claim.card
+            match result:
+                case Passed():
+                    await self._record_pass(tx, result)
+                case Blocked(need, reason):
+                    await tx.move(card, CardBlocked, reason=reason, need=need)
+                case OutOfAttempts(rework):
+                    await hand_back(tx, card, rework, self._config.limits.attempts)
+                case Failed(reason):
+                    await tx.move(card, CardFailed, reason=reason)
+                case Interrupted(reason):
+                    await tx.move(card, CardInterrupted, reason=reason)
 
-    async def _move(self, ending: AttemptResult) -> None:
-        async with self.claim.write() as tx:
-            card = self.claim.card
-            if ending.setback:
-                await hand_back(
-                    tx, card, ending.setback, self.factory.engine.config.limits.attempts
-                )
-            elif ending.passed and self._conversation and await self._conversation.owes_a_person():
-                await tx.add_feedback(
-                    card, FeedbackKind.RESULT, "Not finished yet: first see to this."
-                )
-                await tx.move(card, CardInterrupted)
-            else:
-                await tx.move(card, ending.event, **ending.changes)
+    async def _record_pass(self, tx: Transaction, passed: Passed) -> None:
+        card = self._claim.card
+        if self._session and await self._session.has_unread_remark():
+            await tx.add_feedback(card, FeedbackKind.RESULT, "Not finished yet: first see to this.")
+            await tx.move(card, CardInterrupted)
+            return
+        branch = replace(card.branch, head=passed.head, summary=passed.summary, files=passed.files)
+        event = CardHeld if passed.reason else CardFinished
+        await tx.move(card, event, reason=passed.reason, branch=branch)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,12 +10,7 @@ import msgspec
 
 from board.cards import Card
 from board.errors import Outage
-from board.events import (
-    CheckedTree,
-    CheckFinished,
-    CheckStarted,
-    Event,
-)
+from board.events import CheckedTree, CheckFinished, CheckStarted, Event
 from board.store import Store
 from board.store.reader import Fact
 from fleet.config.schema import Config
@@ -28,10 +23,6 @@ from mcp_servers.sandbox.launcher import Completed
 LOGGED_CHARS = 20_000
 
 
-def with_own_checks(commands: Iterable[str], cards: Iterable[Card]) -> list[str]:
-    return list(dict.fromkeys([*commands, *(each for card in cards for each in card.spec.verify)]))
-
-
 @dataclass(frozen=True)
 class Checks:
     config: Config
@@ -39,7 +30,7 @@ class Checks:
     repository: Repository
     redactor: Redactor
     outputs: OutputStore
-    workspaces: Callable[[], Awaitable[Workspaces]]
+    workspaces: Workspaces
 
     @cached_property
     def _turns(self) -> asyncio.Semaphore:
@@ -53,7 +44,7 @@ class Checks:
     async def in_worktree(
         self, workspace: Workspace, card: Card, fork: int | None
     ) -> Failure | None:
-        if not (commands := with_own_checks(self.config.verify, [card])):
+        if not (commands := self.config.worktree_checks_for(card)):
             return None
         async with self._turns:
             return await self._run(workspace, commands, [card.id], "worktree", fork)
@@ -84,7 +75,13 @@ class Checks:
                 "No card has failed for it. Once it works, go on with `fleet run`.",
             )
 
-    def loggable(self, result: Completed) -> Completed:
+    async def set_up(
+        self, workspace: Workspace, *, commit_manifests: bool = False
+    ) -> Failure | None:
+        failure = await workspace.set_up(commit_manifests=commit_manifests)
+        return failure and replace(failure, result=self._loggable(failure.result))
+
+    def _loggable(self, result: Completed) -> Completed:
         return replace(
             result, output=self.outputs.fit(self.redactor.redact(result.output), LOGGED_CHARS)
         )
@@ -95,11 +92,11 @@ class Checks:
         async def check(workspace: Workspace) -> Failure | None:
             # Only now, since cards that wait for a turn may hold every workspace there is.
             async with self._turns:
-                if failure := await workspace.set_up():
-                    return replace(failure, result=self.loggable(failure.result))
+                if failure := await self.set_up(workspace):
+                    return failure
                 return await self._run(workspace, commands, cards, "merged" if cards else "base")
 
-        return await in_clean_checkout(await self.workspaces(), commit, check)
+        return await in_clean_checkout(self.workspaces, commit, check)
 
     async def _run(
         self,
@@ -113,7 +110,7 @@ class Checks:
         for command in commands:
             await self._log(CheckStarted(command, tree, batch, fork=fork), cards)
             began = time.monotonic()
-            result = self.loggable(await workspace.check(command))
+            result = self._loggable(await workspace.check(command))
             finished = CheckFinished(
                 command,
                 tree,

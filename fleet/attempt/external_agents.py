@@ -10,13 +10,15 @@ from importlib.util import find_spec
 
 from board.concurrency import in_background, uninterruptible
 from board.errors import InvalidInput, Outage
-from fleet.attempt.engine import Engine
 from fleet.attempt.external_logins import Login, secrets_of
 from fleet.attempt.spending import Spending
 from fleet.config import variables
 from fleet.config.external import ExternalSettings
-from fleet.workspaces import Workspace, in_clean_checkout
+from fleet.config.schema import Config
+from fleet.notices import Notices
+from fleet.workspaces import Workspace, Workspaces, in_clean_checkout
 from mcp_servers.processes import ExternalAccess, Process, Program, Spawn
+from mcp_servers.redaction import Redactor
 from subagents.agent import Agent
 from subagents.external.command import CommandAgent
 from subagents.external.spec import AgentFailure, ExternalAgentSpec
@@ -28,7 +30,12 @@ _LOGIN_SECONDS = 5
 
 @dataclass
 class ExternalAgents:
-    engine: Engine
+    config: Config
+    workspaces: Workspaces
+    # The commit on which each agent is tried before its first card.
+    commit: str
+    redactor: Redactor
+    notices: Notices
     spending: Spending
     # The agent of each conversation that has a place.
     _booked: dict[str, str] = field(default_factory=dict)
@@ -36,7 +43,7 @@ class ExternalAgents:
     _trying: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def book(self, name: str, key: str) -> bool:
-        if self.engine.config.jobs == "auto" and list(self._booked.values()).count(name) >= AT_ONCE:
+        if self.config.jobs == "auto" and list(self._booked.values()).count(name) >= AT_ONCE:
             return False
         self._booked[key] = name
         return True
@@ -49,12 +56,9 @@ class ExternalAgents:
         agent_spec = self._agent_spec(name, external)
         async with self._trying:
             if name not in self._tried:
-                tip, trial = (
-                    await self.engine.integration.tip(),
-                    partial(_try, agent_spec, external),
-                )
-                await in_clean_checkout(await self.engine.workspaces(), tip, trial)
-                await self.engine.notice(*self._cautions(name, external))
+                trial = partial(_try, agent_spec, external)
+                await in_clean_checkout(self.workspaces, self.commit, trial)
+                await self.notices.post(*self._cautions(name, external))
                 self._tried.add(name)
         if external.command:
             return CommandAgent(agent_spec)
@@ -63,7 +67,7 @@ class ExternalAgents:
         return AcpAgent(agent_spec)
 
     def _cautions(self, name: str, external: ExternalSettings) -> Iterator[str]:
-        rules, budget = self.engine.config.permissions, self.engine.config.budget
+        rules, budget = self.config.permissions, self.config.budget
         if not external.asks and (rules.mode != "auto" or rules.ask or rules.deny):
             yield f"{name} never asks, so [permissions] cannot hold it back."
         if budget.tokens or budget.cost:
@@ -78,7 +82,7 @@ class ExternalAgents:
         table = f"[agents.{name}]"
         passed = {each: os.environ[each] for each in external.passes if os.environ.get(each)}
         env = passed | variables.expand_values(external.env, table)
-        self.engine.redactor.learn(secrets_of(external))
+        self.redactor.learn(secrets_of(external))
         log_in = (
             f"Run {external.log_in}. If you have, name" if external.log_in else "Log in, and name"
         )
@@ -103,12 +107,12 @@ class ExternalAgents:
         home: str,
     ) -> AsyncIterator[Process]:
         login = Login.read(external.login)
-        self.engine.redactor.learn(login.secrets())
+        self.redactor.learn(login.secrets())
 
         async def keep_up() -> None:
             nonlocal login
             login = login.take_back(await process.login_files())
-            self.engine.redactor.learn(login.secrets())
+            self.redactor.learn(login.secrets())
 
         async def watch() -> None:
             while login.files:  # nothing tells of a renewal, least of all on another machine

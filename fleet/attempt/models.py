@@ -5,11 +5,12 @@ import json
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 
+from board.store import Store
 from board.store.reader import Fact
-from fleet.attempt.engine import Engine
 from fleet.attempt.spending import Metered, Spending
 from fleet.config import variables
 from fleet.config.schema import Config
+from fleet.notices import Notices
 from subagents.inference.capabilities import CapabilityCheck
 from subagents.inference.client import Client
 from subagents.inference.endpoint import Endpoint, Price
@@ -47,11 +48,18 @@ def endpoints_for(config: Config, tier: str) -> list[Endpoint]:
 
 class Models:
     def __init__(
-        self, engine: Engine, stack: AsyncExitStack, replay_model: Model | None = None
+        self,
+        config: Config,
+        store: Store,
+        notices: Notices,
+        stack: AsyncExitStack,
+        replay_model: Model | None = None,
     ) -> None:
         """A `replay_model` takes the place of all."""
-        self._engine = engine
-        self.spending = Spending(engine.config.budget)
+        self._config = config
+        self._store = store
+        self._notices = notices
+        self.spending = Spending(config.budget)
         self._stack = stack
         self._replay_model = replay_model
         self._replicas: dict[str, list[Replica]] = {}
@@ -83,21 +91,21 @@ class Models:
         self.on_room()
 
     async def _connect(self, tier: str) -> Pool:
-        settings = self._engine.config.model_named(tier)
+        settings = self._config.model_named(tier)
         tiers = [await self._replicas_of(each) for each in (tier, *settings.fallback)]
-        pool = Pool(tiers, settings.patience, self._engine.notice)
+        pool = Pool(tiers, settings.patience, self._notices.post)
         await pool.connect()
         return pool
 
     async def _replicas_of(self, tier: str) -> list[Replica]:
         if tier not in self._replicas:
-            clients = map(Client.open, endpoints_for(self._engine.config, tier))
+            clients = map(Client.open, endpoints_for(self._config, tier))
             self._replicas[tier] = [
                 Replica(
                     await self._stack.enter_async_context(client),
-                    self._engine.notice,
+                    self._notices.post,
                     self._room_made,
-                    admitting=self._engine.config.jobs == "auto",
+                    admitting=self._config.jobs == "auto",
                 )
                 for client in clients
             ]
@@ -105,7 +113,7 @@ class Models:
 
     async def _try(self, pool: Pool) -> None:
         """A model that has called a tool once is not asked to prove it again."""
-        store, endpoint = self._engine.store, pool.lead.client.endpoint
+        store, endpoint = self._store, pool.lead.client.endpoint
         key = json.dumps([endpoint.base_url, endpoint.model, endpoint.tool_choice])
         if not await store.get_fact(Fact.TRIAL, key):
             await CapabilityCheck(pool, endpoint).calls_natively()

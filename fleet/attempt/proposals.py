@@ -25,7 +25,7 @@ class Proposals:
             after = tuple(self._parent(name, cards) for name in spec.after)
             card = await tx.add(replace(spec, after=after), draft=True)
             source = f"card {self.claim.card.id}" if self.claim else "fleet plan"
-            await tx.update(card, reason=f"proposed by {source}")
+            await tx.update(replace(card, reason=f"proposed by {source}"))
         self.ids.append(card.id)
         return f"Proposed, with the id {card.id}.{self._onward}"
 

@@ -1,45 +1,63 @@
-"""Where a card goes, once its work is committed and its worktree is free."""
+"""The ways in which an attempt can end."""
 
-from typing import Any, Self
+from dataclasses import dataclass
 
 from board.cards import Need
-from board.events import (
-    CardBlocked,
-    CardFailed,
-    CardFinished,
-    CardHeld,
-    CardMoved,
-)
 from fleet.attempt.rework import Rework
 
 
-class AttemptResult(Exception):
-    def __init__(
-        self,
-        event: type[CardMoved],
-        setback: Rework | None = None,
-        *,
-        flawless: bool = False,
-        **changes: Any,
-    ) -> None:
-        self.event = event
-        self.setback = setback
-        # Its checks passed, and nothing in the work itself gave cause to hold it.
-        self.flawless = flawless
-        self.changes = changes
+@dataclass(frozen=True, slots=True)
+class Passed:
+    """The agent finished, and the card's checks passed."""
 
-    @classmethod
-    def failed(cls, reason: str) -> Self:
-        return cls(CardFailed, reason=reason)
-
-    @classmethod
-    def blocked(cls, need: Need, reason: str) -> Self:
-        return cls(CardBlocked, need=need, reason=reason)
-
-    @property
-    def passed(self) -> bool:
-        return self.event in (CardFinished, CardHeld)
+    summary: str
+    files: tuple[str, ...]
+    head: str
+    # What the review rules or the reviewer found. Any of these holds the card for a person.
+    concerns: tuple[str, ...] = ()
+    review_requested: bool = False
 
     @property
     def reason(self) -> str | None:
-        return self.setback.reason if self.setback else self.changes.get("reason")
+        """Why the card is held for review, if it is."""
+        requested = ["review was asked for"] if self.review_requested else []
+        return "; ".join([*self.concerns, *requested]) or None
+
+
+@dataclass(frozen=True, slots=True)
+class Blocked:
+    """The agent needs an answer or a permission from a person."""
+
+    need: Need
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class OutOfAttempts:
+    """The work needs rework, and `limits.attempts` allows no more."""
+
+    rework: Rework
+
+    @property
+    def reason(self) -> str:
+        return self.rework.reason
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Interrupted:
+    """The attempt was stopped from outside. The card is queued again, and keeps its work."""
+
+    reason: str | None = None
+
+
+AttemptResult = Passed | Blocked | OutOfAttempts | Failed | Interrupted
+
+
+def is_flawless(result: AttemptResult) -> bool:
+    """Whether the checks passed, and nothing in the work itself calls for a review."""
+    return isinstance(result, Passed) and not result.concerns

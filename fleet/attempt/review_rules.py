@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from board import globs
-from fleet.attempt.rework import listed
 from fleet.config.loading import FILE_NAME
+from fleet.formatting import listed
 from fleet.git.patch import HUGE_BYTES, SUBMODULE_MODE, FileChange, Patch
 from mcp_servers.redaction import Redactor
 
@@ -33,26 +34,33 @@ _TEST_SETTINGS = re.compile(
 _SECRET_FILE = re.compile(r"(^|/)(\.env|\.env\.local|id_(rsa|ecdsa|ed25519)|\.netrc|\.pypirc)$")
 
 
-def concerns(patch: Patch, protect: Sequence[str], redactor: Redactor) -> list[str]:
-    files = patch.files
-    if not files:
-        return ["it changed nothing"]
-    guarded = [FILE_NAME, *protect]
-    found = {
-        "it changes protected paths": [
-            p for f in files for p in sorted(f.paths) if globs.covers(guarded, p)
-        ],
-        "it deletes tests": list(_deleted_tests(files)),
-        "it skips tests in": [file.path for file in files if _skips_tests(file)],
-        "it adds what looks like a secret to": [
-            f.path for f in files if _adds_a_secret(f, redactor)
-        ],
-        "it adds huge files": [
-            f"{f.path} ({f.size / 1e6:.0f} MB)" for f in files if f.size > HUGE_BYTES
-        ],
-        "it moves submodules": [file.path for file in files if file.mode == SUBMODULE_MODE],
-    }
-    return [f"{what}: {listed(where)}" for what, where in found.items() if where]
+@dataclass(frozen=True)
+class ReviewRules:
+    # Globs of the paths that a card may not change without review.
+    protect: Sequence[str]
+    redactor: Redactor
+
+    def concerns(self, patch: Patch) -> list[str]:
+        """The reasons to hold this change for a person."""
+        files = patch.files
+        if not files:
+            return ["it changed nothing"]
+        guarded = [FILE_NAME, *self.protect]
+        found = {
+            "it changes protected paths": [
+                p for f in files for p in sorted(f.paths) if globs.covers(guarded, p)
+            ],
+            "it deletes tests": list(_deleted_tests(files)),
+            "it skips tests in": [file.path for file in files if _skips_tests(file)],
+            "it adds what looks like a secret to": [
+                f.path for f in files if _adds_a_secret(f, self.redactor)
+            ],
+            "it adds huge files": [
+                f"{f.path} ({f.size / 1e6:.0f} MB)" for f in files if f.size > HUGE_BYTES
+            ],
+            "it moves submodules": [file.path for file in files if file.mode == SUBMODULE_MODE],
+        }
+        return [f"{what}: {listed(where)}" for what, where in found.items() if where]
 
 
 def _deleted_tests(files: Sequence[FileChange]) -> Iterator[str]:

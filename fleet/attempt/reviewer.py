@@ -1,11 +1,13 @@
-"""The reviewer role: a fresh context that reads a card's diff before it merges."""
+"""The reviewer role: an agent with a fresh context that reads a card's diff before it merges."""
 
 import re
 from dataclasses import dataclass
 
-from board.cards import Work
 from fleet.attempt.agent_factory import AgentFactory
+from fleet.attempt.hubs import Hubs
+from fleet.attempt.rework import Rework
 from fleet.config.roles import REVIEWER
+from fleet.git.card_branch import CardBranch
 from mcp_servers.hub.hub import Hub
 from subagents import prompt
 from subagents.agent import GaveUp
@@ -14,28 +16,29 @@ from subagents.journal import Journal
 _VERDICT = re.compile(r"\W*(?:(?P<yes>approved?)|changes)\b[\s*_.:,-]*(?P<words>.*)", re.I | re.S)
 
 
-@dataclass(frozen=True, slots=True)
-class Changes:
-    wanted: str
+@dataclass(frozen=True)
+class Reviewer:
+    agents: AgentFactory
+    hubs: Hubs
+
+    async def review(
+        self, branch: CardBranch, summary: str, hub: Hub, journal: Journal
+    ) -> Rework | GaveUp | None:
+        """Returns None if the reviewer approves."""
+        assert journal.claim
+        setup, work = await self.agents.create(REVIEWER), await branch.existing_work()
+        subtask = self.hubs.subtask(setup, hub, journal.beside(REVIEWER))
+        diff = await branch.repository.git("diff-tree", "-p", "-M", work.base, work.head)
+        shown = subtask.hub.fit(diff.encode(errors="replace").decode())
+        opening = prompt.review(setup.instructions, journal.claim.card.spec, summary, shown)
+        outcome = await subtask.run(opening, _ask_for_a_verdict)
+        if isinstance(outcome, GaveUp):
+            return outcome
+        verdict = _VERDICT.fullmatch(outcome.summary)
+        return Rework.review(verdict["words"]) if verdict and not verdict["yes"] else None
 
 
-async def review(
-    factory: AgentFactory, hub: Hub, journal: Journal, work: Work, summary: str
-) -> Changes | GaveUp | None:
-    """None is an approval."""
-    assert journal.claim
-    member = await factory.member(REVIEWER)
-    subtask = factory.subtask(member, hub, journal.beside(REVIEWER))
-    diff = await factory.engine.repository.git("diff-tree", "-p", "-M", work.base, work.head)
-    shown = subtask.hub.fit(diff.encode(errors="replace").decode())
-    opening = prompt.review(member.charge, journal.claim.card.spec, summary, shown)
-    outcome = await subtask.run(opening, _objection)
-    if isinstance(outcome, GaveUp):
-        return outcome
-    verdict = _VERDICT.fullmatch(outcome.summary)
-    return Changes(verdict["words"]) if verdict and not verdict["yes"] else None
-
-
-def _objection(summary: str) -> str | None:
+def _ask_for_a_verdict(summary: str) -> str | None:
+    """What to tell a reviewer whose summary neither approves nor names a change."""
     verdict = _VERDICT.fullmatch(summary)
     return None if verdict and (verdict["yes"] or verdict["words"]) else prompt.text("verdict")

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 from board.cards import Card, Work
-from board.events import (
-    CardFailed,
-    FeedbackKind,
-)
+from board.events import CardFailed, FeedbackKind
 from board.store import Transaction
 from board.usage import Effort
+from fleet.formatting import listed
 from fleet.git.repository import Merge, Repository
 from fleet.workspaces import Failure
 from mcp_servers.text import cut
@@ -70,12 +68,7 @@ async def hand_back(
 ) -> Card:
     """Spend an attempt on the setback. With none left, the card fails."""
     await tx.add_feedback(card, FeedbackKind.RESULT, setback.feedback, setback=True, fork=fork)
-    if card.limit_usage(fork).attempts < limit:
-        return await tx.update(card.charged(fork, Effort(), attempts=1))
+    if card.progress.limit_usage(fork).attempts < limit:
+        return await tx.update(card, progress=card.progress.charged(fork, Effort(), attempts=1))
     reason = f"{setback.reason}, with no attempt left (limits.attempts = {limit})"
     return await tx.move(card, CardFailed, reason=reason)
-
-
-def listed(names: Sequence[str]) -> str:
-    more = len(names) - _NAMED_AT_MOST
-    return ", ".join(names[:_NAMED_AT_MOST]) + (f" and {more} more" if more > 0 else "")

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+from board.cards import SetupRequest
 from board.store import Claim
-from fleet.attempt.engine import Engine
-from fleet.attempt.rework import Rework, listed
+from fleet.attempt.checks import Checks
+from fleet.attempt.rework import Rework
+from fleet.config.schema import Config
+from fleet.formatting import listed
 from fleet.git.card_branch import CardBranch
 from fleet.git.patch import Patch
-from fleet.workspaces import Failure, Workspace
+from fleet.workspaces import Workspace
 from fleet.workspaces.manifests import Manifests
 from mcp_servers.permissions.policy import SETUP_RULE, Verdict
 
@@ -18,7 +21,8 @@ class SetupNeedsApproval(Exception):
 
 @dataclass
 class SetupGate:
-    engine: Engine
+    config: Config
+    checks: Checks
     claim: Claim
     workspace: Workspace
     branch: CardBranch
@@ -31,7 +35,7 @@ class SetupGate:
 
         A `setup` that failed is tried again only for other manifests, or with `again`.
         """
-        if not self.engine.config.setup:
+        if not self.config.setup:
             return False
         paths, digest = await self._changed_manifests()
         if digest == self._seen and not (again and self.problem):
@@ -40,38 +44,29 @@ class SetupGate:
             reason = f"setup may not run on the changes to {listed(paths)}"
             self.problem = Rework(reason, f"Refused: {reason}. Undo them, and do without.")
         else:
-            self.problem = self._setback(
-                await self.workspace.set_up(commit_manifests=bool(paths)), paths
-            )
+            failure = await self.checks.set_up(self.workspace, commit_manifests=bool(paths))
+            self.problem = Rework.failed_check(failure, paths) if failure else None
             if paths and await self.workspace.checkpoint():
                 # What `setup` wrote to a lock file needs no leave of its own.
                 _, digest = await self._changed_manifests()
-                await self.claim.update(manifests=digest, setup_allowed=True)
+                await self.claim.update(setup=SetupRequest(digest, allowed=True))
         self._seen = digest
         return bool(paths or self.problem)
 
-    def _setback(self, failure: Failure | None, paths: list[str]) -> Rework | None:
-        if failure is None:
-            return None
-        result = self.engine.checks.loggable(failure.result)
-        return Rework.failed_check(Failure(failure.command, result), paths)
-
     async def _has_leave(self, paths: list[str], digest: str) -> bool:
-        permissions, card = self.engine.config.permissions, self.claim.card
+        permissions, card = self.config.permissions, self.claim.card
         decision = permissions.policy.by_rule(SETUP_RULE)
         if decision and decision.verdict is not Verdict.ASK:
             return decision.verdict is Verdict.ALLOW
         if permissions.network and not decision:
             return True
-        if card.manifests == digest and card.setup_allowed is not None:
-            return card.setup_allowed
-        await self.claim.update(manifests=digest, setup_allowed=None)
+        if card.setup.digest == digest and card.setup.allowed is not None:
+            return card.setup.allowed
+        await self.claim.update(setup=SetupRequest(digest))
         raise SetupNeedsApproval(
             f"may setup run, with the network, on the card's changes to {listed(paths)}?"
         )
 
     async def _changed_manifests(self) -> tuple[list[str], str]:
         work = await self.branch.existing_work()
-        return Manifests(self.engine.config.setup).changed_in(
-            await Patch.of(self.engine.repository, work)
-        )
+        return Manifests(self.config.setup).changed_in(await Patch.of(self.branch.repository, work))

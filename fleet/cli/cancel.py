@@ -9,7 +9,9 @@ async def remove(card_id: CardId) -> None:
     """Take a card off the board. Its work stays in git."""
     async with Fleet.open() as fleet:
         card = await fleet.remove(card_id)
-    kept = f" Its work stays under refs/fleet/archive/cards/{card.id}/." if card.branched else ""
+    kept = (
+        f" Its work stays under refs/fleet/archive/cards/{card.id}/." if card.branch.started else ""
+    )
     say(f"Removed {card.id}.{kept}")
 
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from fleet.api import Fleet
 from fleet.api.dry_run import dry_run
 from fleet.api.running import adjusted
-from fleet.attempt.checks import with_own_checks
 from fleet.cli.output import say, say_json
 
 
@@ -29,9 +28,7 @@ async def show_dry_run(
             notes += [f"best of {spec.best_of}"] * (spec.best_of > 1)
             notes += ["held for review"] * (spec.review or config.review)
             say(f"  {card.id}  {spec.title}", (f"  ({', '.join(filter(None, notes))})", "dim"))
-            for check in with_own_checks(config.merge_checks, [card]) or [
-                "none, so it lands unchecked"
-            ]:
+            for check in config.merge_checks_for([card]) or ["none, so it lands unchecked"]:
                 say((f"      check: {check}", "dim"))
     if result.not_run:
         say(("Would not run", "bold"))

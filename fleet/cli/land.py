@@ -39,7 +39,7 @@ async def pull_request(
 
 def _report(delivery: "Delivery") -> None:
     say(delivery.headline)
-    unchecked = {view.card.id for view in delivery.cards if not view.card.checked}
+    unchecked = {view.card.id for view in delivery.cards if not view.card.landing.checked}
     for commit in delivery.commits:
         note = "  (unchecked)" if unchecked.intersection(commit.cards) else ""
         say((f"  {commit.id[:8]} ", "dim"), commit.subject, (note, "yellow"))

@@ -6,11 +6,7 @@ import typer
 
 from board.cards import Card
 from board.errors import InvalidInput
-from board.events import (
-    Event,
-    Notice,
-    ToolCalled,
-)
+from board.events import Event, Notice, ToolCalled
 from fleet.api import Fleet
 from fleet.cli.add import Model
 from fleet.cli.options import NoSandbox, configured

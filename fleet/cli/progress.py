@@ -13,13 +13,8 @@ from rich.table import Table
 from rich.text import Text
 
 from board.cards import Cards, State
-from board.events import (
-    CardFinished,
-    CardMoved,
-    CardStarted,
-    Event,
-    ModelReplied,
-)
+from board.events import CardFinished, CardMoved, CardStarted, Event, ModelReplied
+from board.graph import scope_of
 from board.store import Store
 from board.store.card_cache import CardCache
 from board.usage import Usage
@@ -30,7 +25,6 @@ from fleet.formatting import MARKS, cache_hits, cache_misses, count, escape_cont
 from fleet.git.integration import NAME
 from fleet.reports import event_text
 from fleet.reports.run_report import RunReport
-from fleet.runner.dispatch import scope_of
 from fleet.views import CardView
 
 # The live lines already tell of these.
@@ -137,7 +131,7 @@ def summarise(outcome: RunReport) -> None:
 
 def list_results(outcome: RunReport) -> None:
     _group(f"Landed on {NAME}", outcome.landed)
-    if unchecked := sum(not view.card.checked for view in outcome.landed):
+    if unchecked := sum(not view.card.landing.checked for view in outcome.landed):
         say((f"  {count(unchecked, 'card')} had no check. {HOW_TO_CHECK}", "yellow"))
     _group("Failed", outcome.with_state(State.FAILED))
     _group("Needs you", [view for view in outcome.left if view.next_step])
@@ -166,7 +160,7 @@ def _group(title: str, cards: list[CardView]) -> None:
 def _next_steps(outcome: RunReport) -> Iterator[str]:
     yield from ["fleet run, to go on"] * bool(outcome.stopped_by)
     yield from (view.next_step for view in outcome.cards.values() if view.next_step)
-    if any(not view.card.delivered for view in outcome.with_state(State.DONE)):
+    if any(not view.card.landing.delivered for view in outcome.with_state(State.DONE)):
         yield "fleet pr" if outcome.base_is_remote else "fleet land"
     elif (
         outcome.left

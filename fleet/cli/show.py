@@ -64,19 +64,21 @@ def _facts(view: CardView) -> Iterator[tuple[str, object]]:
     yield "agent", spec.agent
     yield (
         "best of",
-        spec.best_of > 1 and f"{spec.best_of}" + f", won by fork {card.winner}" * bool(card.winner),
+        spec.best_of > 1
+        and f"{spec.best_of}"
+        + f", won by fork {card.progress.winner}" * bool(card.progress.winner),
     )
     yield "review", spec.review and "held for you before it merges"
-    yield "attempts", card.attempts and f"{card.attempts} handed back"
+    yield "attempts", card.progress.attempts and f"{card.progress.attempts} handed back"
     yield "branch", view.as_json()["branch"]
-    yield "commit", card.commit
-    yield "files", ", ".join(card.files)
-    yield "summary", card.summary
-    yield "usage", tokens(card.usage)
-    yield "hits", cache_hits(card.cache)
-    yield "misses", cache_misses(card.cache)
-    yield "cost", card.cost and f"{card.cost:.4f}"
-    yield "next", HOW_TO_CHECK if done and not card.checked else view.next_step
+    yield "commit", card.landing.commit
+    yield "files", ", ".join(card.branch.files)
+    yield "summary", card.branch.summary
+    yield "usage", tokens(card.spent.usage)
+    yield "hits", cache_hits(card.spent.cache)
+    yield "misses", cache_misses(card.spent.cache)
+    yield "cost", card.spent.cost and f"{card.spent.cost:.4f}"
+    yield "next", HOW_TO_CHECK if done and not card.landing.checked else view.next_step
 
 
 async def graph() -> None:

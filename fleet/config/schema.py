@@ -1,15 +1,13 @@
 """Every key of fleet.toml, declared once."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import (
-    Field,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, field_validator, model_validator
 
+from board.cards import Card
 from board.errors import InvalidInput, did_you_mean
 from fleet.config.external import PRESETS, ExternalSettings
 from fleet.config.fields import (
@@ -314,6 +312,15 @@ class Config(Section):
     def merge_checks(self) -> list[str]:
         """What every tree on the integration branch has to pass."""
         return list(dict.fromkeys([*self.verify, *self.checks.merge]))
+
+    def merge_checks_for(self, cards: Iterable[Card]) -> list[str]:
+        """The checks for a merged tree that adds these cards: the project's, then their own."""
+        own = (check for card in cards for check in card.spec.verify)
+        return list(dict.fromkeys([*self.merge_checks, *own]))
+
+    def worktree_checks_for(self, card: Card) -> list[str]:
+        """The checks that run in the card's worktree when its agent finishes."""
+        return list(dict.fromkeys([*self.verify, *card.spec.verify]))
 
 
 def _named(tables: dict[str, _Item], kind: str, name: str) -> _Item:

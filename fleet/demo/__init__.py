@@ -16,12 +16,12 @@ from typing import Any, Self
 from board.cards import Spec
 from board.errors import EnvironmentProblem
 from fleet.api import Fleet
-from fleet.api.engine import engine_for
 from fleet.config.schema import Config
 from fleet.exit_codes import Exit
 from fleet.git.command import Git, check_version
 from fleet.project import fleet_home
 from fleet.reports.run_report import RunReport
+from fleet.runner.components import Components
 from mcp_servers.sandbox.selection import best_sandbox
 from subagents.replay import ReplayModel
 
@@ -82,8 +82,8 @@ class Demo:
 
     async def _try_it(self) -> str:
         async with (
-            engine_for(self.fleet, self.config) as engine,
-            (await engine.workspaces()).open(await engine.base.tip()) as workspace,
+            Components.open(self.fleet.project, self.fleet.store, self.config) as parts,
+            parts.workspaces.open(await parts.base.tip()) as workspace,
         ):
             return (await workspace.check(f"{_python()} {_EXAMPLE}")).output
 

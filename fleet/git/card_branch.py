@@ -27,8 +27,8 @@ class CardBranch:
 
     @classmethod
     def of_fork(cls, repository: Repository, card: Card, number: int) -> Self:
-        # `born` keeps a removed card's forks from its namesake.
-        return cls(repository, card.id, f"{card.born}-{number}")
+        # `serial` keeps a removed card's forks from its namesake.
+        return cls(repository, card.id, f"{card.serial}-{number}")
 
     @property
     def ref(self) -> str:

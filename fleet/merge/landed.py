@@ -1,20 +1,22 @@
-"""Finding the cards that landed just before their runner died."""
+"""Finds the cards that landed in git just before their runner died."""
 
-from board.events import (
-    CardFoundLanded,
-)
-from fleet.attempt.engine import Engine
+from dataclasses import replace
+
+from board.events import CardFoundLanded
+from board.store import Store
 from fleet.git import integration
+from fleet.git.base import Base
 
 
-async def find_landed(engine: Engine) -> None:
-    """Mark as done each card that the branch took just before its runner died."""
-    for card in await engine.store.landing():
-        assert card.candidate
-        holders = (integration.REF, integration.LAST, engine.base.ref)
-        if not any([await engine.repository.contains(ref, card.candidate) for ref in holders]):
+async def find_landed(store: Store, base: Base) -> None:
+    for card in await store.landing():
+        commit = card.landing.candidate
+        assert commit
+        branches = (integration.REF, integration.LAST, base.ref)
+        if not any([await base.repository.contains(ref, commit) for ref in branches]):
             continue
-        async with engine.store.write() as tx:
+        async with store.write() as tx:
             if current := await tx.find(card.id):
-                event = CardFoundLanded
-                await tx.move(current, event, commit=card.candidate, checked=card.checked)
+                await tx.move(
+                    current, CardFoundLanded, landing=replace(card.landing, commit=commit)
+                )

@@ -60,10 +60,10 @@ def _verdict(card: Card, fork: int | None, events: Sequence[Event]) -> tuple[boo
     """Whether it has ended, and its reward. Work that is held may have passed by cheating."""
     checks = (e for e in events if isinstance(e, CheckFinished) and e.fork == fork)
     is_checked = any(check.tree == "worktree" for check in checks)
-    passed = 1.0 if is_checked or (card.checked and fork == card.winner) else None
+    passed = 1.0 if is_checked or (card.landing.checked and fork == card.progress.winner) else None
     if any(isinstance(event, ConversationEnded) for event in events):
         return True, 0.0
-    if fork != card.winner:
+    if fork != card.progress.winner:
         ending = next((e for e in events if isinstance(e, ForkEnded)), None)
         if ending is None or ending.passed is None:
             return ending is not None, None

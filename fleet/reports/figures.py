@@ -23,7 +23,7 @@ from fleet.reports.phases import Phase, Stretch
 def own_turns(card: Card, history: Iterable[Event]) -> list[ModelReplied]:
     """Its agent's replies: not a helper's, nor a losing fork's."""
     replies = (event for event in history if isinstance(event, ModelReplied))
-    return [e for e in replies if not e.aside and e.fork in (None, card.winner or 1)]
+    return [e for e in replies if not e.aside and e.fork in (None, card.progress.winner or 1)]
 
 
 def has_transcript(history: Iterable[Event]) -> bool:
@@ -58,7 +58,7 @@ class Figures:
         return not any(map(self._is_setback, self.history))
 
     def _is_setback(self, event: Event) -> bool:
-        if isinstance(event, Feedback) and event.fork in (None, self.card.winner):
+        if isinstance(event, Feedback) and event.fork in (None, self.card.progress.winner):
             return event.setback
         return isinstance(event, CardFailed | CardReturned)
 
@@ -68,7 +68,10 @@ def summed(group: Sequence[Figures]) -> dict[str, Any]:
     cards = [each.card for each in group]
     judged = [each.first_pass for each in group if each.first_pass is not None]
     reviewed = [each.lines_reviewed for each in group if each.lines_reviewed]
-    usage, cache = sum((c.usage for c in cards), Usage()), sum((c.cache for c in cards), CacheUse())
+    usage, cache = (
+        sum((c.spent.usage for c in cards), Usage()),
+        sum((c.spent.cache for c in cards), CacheUse()),
+    )
     seconds = dict.fromkeys(Phase, 0.0)
     for stretch in (stretch for each in group for stretch in each.stretches):
         seconds[stretch.phase] += stretch.end - stretch.start
@@ -80,7 +83,7 @@ def summed(group: Sequence[Figures]) -> dict[str, Any]:
         "changed_in_review": _share(sum(n for _, n in reviewed), sum(n for n, _ in reviewed)),
         "turns": sum(len(each.own_turns) for each in group),
         "usage": asdict(usage),
-        "cost": reduce(add_known, (card.cost for card in cards), None),
+        "cost": reduce(add_known, (card.spent.cost for card in cards), None),
         "cache_hit_rate": usage.hit_rate,
         "cache": asdict(cache) if cache.total else None,
         "seconds": {phase.value: round(total, 3) for phase, total in seconds.items()},

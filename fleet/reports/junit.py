@@ -17,13 +17,15 @@ def as_junit(cards: Sequence[CardView], outputs: Mapping[str, str], error: str |
     suite = SubElement(root, "testsuite", name="fleet")
     for view in cards:
         card = view.card
-        name, time = _text(f"{card.id}: {card.spec.title}"), f"{card.effort.seconds:.3f}"
+        name, time = _text(f"{card.id}: {card.spec.title}"), f"{card.progress.effort.seconds:.3f}"
         case = SubElement(suite, "testcase", classname="fleet", name=name, time=time)
         if card.state is State.FAILED:
             failure = SubElement(case, "failure", message=_text(view.reason or "failed"))
             failure.text = _text(outputs.get(card.id, ""))
         elif card.state is State.DONE:
-            SubElement(case, "system-out").text = _text(f"{view.verdict}\n{card.summary}".strip())
+            SubElement(case, "system-out").text = _text(
+                f"{view.verdict}\n{card.branch.summary}".strip()
+            )
         else:
             SubElement(
                 case, "skipped", message=_text(": ".join(filter(None, [view.status, view.reason])))

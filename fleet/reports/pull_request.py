@@ -23,7 +23,7 @@ def describe(cards: Sequence[CardView]) -> tuple[str, str]:
 
 
 def _with_summary(view: CardView) -> str:
-    summary = view.card.summary
+    summary = view.card.branch.summary
     return f"{_item(view)}\n  {literal(summary)}" if summary else _item(view)
 
 

@@ -28,7 +28,7 @@ class RunReport:
         return [
             view
             for view in self.with_state(State.DONE)
-            if view.card.id not in earlier and view.card.claims
+            if view.card.id not in earlier and view.card.progress.claims
         ]
 
     @property
@@ -41,16 +41,18 @@ class RunReport:
         """Of this run."""
         total = Usage()
         for card in (view.card for view in self.cards.values()):
-            earlier = self.before[card.id].usage if card.id in self.before else Usage()
-            if card.usage != earlier:
-                total += card.usage - earlier
+            earlier = self.before[card.id].spent.usage if card.id in self.before else Usage()
+            if card.spent.usage != earlier:
+                total += card.spent.usage - earlier
         return total
 
     @property
     def cache(self) -> CacheUse:
         """Of this run."""
-        now = sum((view.card.cache for view in self.cards.values()), CacheUse())
-        return now - sum((c.cache for c in self.before.values() if c.id in self.cards), CacheUse())
+        now = sum((view.card.spent.cache for view in self.cards.values()), CacheUse())
+        return now - sum(
+            (c.spent.cache for c in self.before.values() if c.id in self.cards), CacheUse()
+        )
 
     @property
     def exit_code(self) -> Exit:

@@ -26,7 +26,7 @@ def as_summary(cards: Sequence[CardView], outputs: Mapping[str, str], error: str
     ]
     if error:
         parts += ["The run stopped short.", fenced(cut(error, _OUTPUT_CHARS))]
-    if used := tokens(sum((view.card.usage for view in cards), Usage())):
+    if used := tokens(sum((view.card.spent.usage for view in cards), Usage())):
         parts.append(f"These cards have used {used}.")
     # Where not all fit, those that need a look come first.
     urgent = sorted(cards, key=lambda view: (not view.next_step, view.card.state is State.DONE))
@@ -43,7 +43,7 @@ def _table(cards: Sequence[CardView]) -> Iterator[str]:
         card = view.card
         status = view.verdict if card.state is State.DONE else view.status
         cells = [f"`{card.id}`", literal(card.spec.title), f"{MARKS[view.status]} {status}"]
-        yield f"| {' | '.join(cells)} | {literal(view.reason or card.summary)} |"
+        yield f"| {' | '.join(cells)} | {literal(view.reason or card.branch.summary)} |"
     if len(cards) > _MAX_ROWS:
         yield f"\nAnd {len(cards) - _MAX_ROWS:,} more."
 

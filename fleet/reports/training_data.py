@@ -4,11 +4,7 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
-from board.events import (
-    Input,
-    ModelReplied,
-    ToolResult,
-)
+from board.events import Input, ModelReplied, ToolResult
 from fleet.reports.episodes import Episode
 from subagents.messages import Prefix
 
@@ -49,7 +45,7 @@ def _about(episode: Episode) -> Record:
         "id": episode.id,
         "card": card.id,
         # The forks of one card share it.
-        "group": f"{card.id}-{card.born}",
+        "group": f"{card.id}-{card.serial}",
         "fork": episode.fork,
         "model": episode.model,
         "compacted": episode.compacted,

@@ -1,100 +1,110 @@
-"""Keeping the model's server busy and the merge queue moving, until nothing more can be done."""
+"""Starts attempts and merge batches as the board allows, until nothing more can be done."""
 
 import asyncio
-from collections.abc import Coroutine, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 
 from board.cards import Card, Cards, State
 from board.concurrency import task_group
-from board.graph import Graph
+from board.graph import Graph, scope_of
 from board.ordering import mergeable, startable
 from board.store import Claim
+from board.store.card_cache import CardCache
 from board.store.watching import listening
-from fleet.attempt.agent_factory import AgentFactory
 from fleet.attempt.attempt import Attempt
 from fleet.merge.queue import MergeQueue
-
-
-def scope_of(cards: Cards, ids: Sequence[str]) -> set[str]:
-    """The named cards with their ancestors, or with no names the whole board."""
-    return Graph(cards).with_ancestors(cards.keys() & ids) if ids else set(cards)
+from fleet.runner.admission import Admission
 
 
 class Dispatcher:
-    def __init__(self, factory: AgentFactory, ids: Sequence[str]) -> None:
-        self._engine = factory.engine
-        self._crew = factory
-        self._ids = ids
+    def __init__(
+        self,
+        cards: CardCache,
+        queue: MergeQueue,
+        admission: Admission,
+        new_attempt: Callable[[Claim, int], Attempt],
+        jobs: int,
+    ) -> None:
+        self._cards = cards
+        self._store = cards.store
+        self._queue = queue
+        self._admission = admission
+        self._new_attempt = new_attempt
+        self._jobs = jobs
         self._scope: set[str] = set()
-        self._paths: dict[str, int] = {}
+        # For each card, the length of the longest chain of unfinished cards that starts with it.
+        self._path_lengths: dict[str, int] = {}
         self._attempts: dict[asyncio.Task[None], Claim] = {}
-        self._queue = MergeQueue(self._engine)
         self._merging: asyncio.Task[None] | None = None
-        # The cards that have a slot, best first. Each starts once its model has room for it.
+        # The cards that fit within `jobs`, best first. Each starts once admission lets it.
         self._next: list[Card] = []
 
-    async def run(self) -> None:
-        board, version, shape = self._engine.board, None, None
-        with listening(self._engine.store) as changed:
-            self._crew.models.on_room = changed.set
+    async def run(self, ids: Sequence[str]) -> None:
+        """Run these cards and their ancestors, or with no ids the whole board."""
+        cache, version, shape = self._cards, None, None
+        with listening(self._store) as changed:
+            self._admission.on_room(changed.set)
             async with task_group() as self._tasks:
                 while True:
                     changed.clear()
-                    # Tasks are counted before the board is read, so all that they did is on it.
-                    freed, cards = self._reap(), await board.fresh()
-                    if board.shape != shape:
-                        self._scope = scope_of(cards, self._ids)
-                        self._paths = Graph(cards).remaining_paths()
-                    if freed or board.version != version:
-                        self._step(cards)
-                    version, shape = board.version, board.shape
+                    # Ended tasks are collected first, so that the board shows all that they did.
+                    freed, cards = self._collect_ended(), await cache.fresh()
+                    if cache.shape != shape:
+                        self._scope = scope_of(cards, ids)
+                        self._path_lengths = Graph(cards).remaining_paths()
+                    if freed or cache.version != version:
+                        self._replan(cards)
+                    version, shape = cache.version, cache.shape
                     await self._start_next()
                     if not (self._attempts or self._merging or changed.is_set()):
                         return
                     await changed.wait()
 
-    def _reap(self) -> bool:
-        done = [task for task in (*self._attempts, self._merging) if task and task.done()]
-        for task in done:
+    def _collect_ended(self) -> bool:
+        ended = [task for task in (*self._attempts, self._merging) if task and task.done()]
+        for task in ended:
             if claim := self._attempts.pop(task, None):
-                self._crew.release(claim.card)
+                self._admission.release(claim.card)
             else:
                 self._merging = None
-        return bool(done)
+        return bool(ended)
 
-    def _step(self, cards: Cards) -> None:
-        self._stop_unwanted(cards)
-        self._next = list(self._with_slots(cards))
+    def _replan(self, cards: Cards) -> None:
+        self._cancel_unwanted(cards)
+        self._next = list(self._within_jobs(cards))
         if not self._merging and mergeable(cards, self._scope):
-            self._queue = MergeQueue(self._engine)
             self._merging = self._start(self._queue.merge_batch(self._scope))
 
-    def _with_slots(self, cards: Cards) -> Iterator[Card]:
-        jobs, claims = self._engine.config.agents_at_once, self._attempts.values()
-        if not (free := jobs - sum(min(_agents(claim.card), jobs) for claim in claims)):
+    def _within_jobs(self, cards: Cards) -> Iterator[Card]:
+        claims = self._attempts.values()
+        if not (free := self._jobs - sum(self._jobs_for(claim.card) for claim in claims)):
             return
-        # A card starts again only once its last attempt, and every process of that, has ended.
+        # A card starts again only once its last attempt, with all its processes, has ended.
         idle = self._scope - {claim.card.id for claim in claims}
-        for card in startable(cards, idle, self._paths):
-            if (free := free - min(_agents(card), jobs)) < 0:
+        for card in startable(cards, idle, self._path_lengths):
+            if (free := free - self._jobs_for(card)) < 0:
                 return
             yield card
 
+    def _jobs_for(self, card: Card) -> int:
+        return min(card.spec.best_of, self._jobs) if card.is_racing else 1
+
     async def _start_next(self) -> None:
         full: set[tuple[str | None, str | None]] = set()
-        for card in [] if self._crew.models.spending.exhausted else list(self._next):
-            urgency, model = self._paths[card.id] - 1, (card.spec.model, card.spec.agent)
-            # With nothing running, a card starts even on a server that is down, to wait for it.
-            if model in full or not (self._crew.book(card, urgency) or not self._attempts):
+        for card in list(self._next) if self._admission.is_open else []:
+            urgency, model = self._path_lengths[card.id] - 1, (card.spec.model, card.spec.agent)
+            # With nothing running, a card starts even on a server that is down, and waits for it.
+            if model in full or not (self._admission.reserve(card, urgency) or not self._attempts):
                 full.add(model)
                 continue
-            if not (claim := await Claim.take(self._engine.store, card)):
-                self._crew.release(card)
-                self._engine.board.invalidate()
+            if not (claim := await Claim.take(self._store, card)):
+                self._admission.release(card)
+                self._cards.invalidate()
                 return  # the board has changed, and will be read again
             self._next.remove(card)
-            self._attempts[self._start(Attempt(self._crew, claim, urgency).run())] = claim
+            self._attempts[self._start(self._new_attempt(claim, urgency).run())] = claim
 
-    def _stop_unwanted(self, cards: Cards) -> None:
+    def _cancel_unwanted(self, cards: Cards) -> None:
+        """Cancel the tasks of cards that a person has cancelled or removed."""
         attempts = self._attempts.items()
         unwanted = [task for task, claim in attempts if not claim.holds(cards.get(claim.card.id))]
         batch = (cards.get(card.id) for card in self._queue.batch)
@@ -106,9 +116,5 @@ class Dispatcher:
 
     def _start(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         task = self._tasks.create_task(work)
-        task.add_done_callback(lambda _: self._engine.store.wake_listeners())
+        task.add_done_callback(lambda _: self._store.wake_listeners())
         return task
-
-
-def _agents(card: Card) -> int:
-    return card.spec.best_of if card.is_racing else 1

@@ -11,11 +11,7 @@ from pathlib import Path
 
 from board.cards import Card
 from board.concurrency import in_background, uninterruptible, with_timeout
-from board.events import (
-    Event,
-    RunAborted,
-    RunCompleted,
-)
+from board.events import Event, RunAborted, RunCompleted
 from board.store import Store
 from fleet.config.schema import Notify
 from fleet.formatting import one_line

@@ -1,151 +1,147 @@
-"""One run: see that all is in order before any card starts, then dispatch."""
+"""One run: checks that all is in order before any card starts, and then dispatches cards."""
 
 import asyncio
 import os
 from collections.abc import Sequence
-from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import partial
 
-from board.cards import State
 from board.errors import EnvironmentProblem
-from board.events import (
-    RunStarted,
-)
-from board.graph import Graph
-from board.ordering import mergeable, startable
+from board.events import RunStarted
 from board.store.watching import listening, watching_others
-from fleet.attempt.agent_factory import AgentFactory
-from fleet.attempt.engine import Engine
-from fleet.attempt.models import Models
+from fleet.attempt.attempt import Attempt
+from fleet.attempt.session import SessionParts
 from fleet.config.loading import FILE_NAME
-from fleet.config.roles import BUILD, REVIEWER
+from fleet.config.roles import REVIEWER
 from fleet.config.schema import LARGE_MODEL, SMALL_MODEL
-from fleet.git.base import DETACHED, current_branch
+from fleet.git.base import DETACHED, Base, current_branch
 from fleet.git.preflight import check_repository
-from fleet.merge.base_sync import BaseSync
-from fleet.merge.fresh_clone import inherit
-from fleet.runner.dispatch import Dispatcher, scope_of
-from fleet.runner.recovery import recover
+from fleet.merge.base_sync import SyncPlan
+from fleet.runner.admission import Admission
+from fleet.runner.components import Components
+from fleet.runner.dispatch import Dispatcher
+from fleet.runner.scope import Scope
 from fleet.workspaces import Failure
 from subagents.model import Model
 
-_TO_RUN = (State.QUEUED, State.RUNNING)
+_WATCHING = "Nothing is ready. Watching for cards; Ctrl-C stops the run."
 
 
 @dataclass(frozen=True, slots=True)
 class RunOptions:
-    """These cards and their ancestors, or with no ids all."""
-
+    # Run these cards and their ancestors, or with no ids all cards.
     ids: Sequence[str] = ()
     allow_failing_base: bool = False
     watch: bool = False
     replay_model: Model | None = None
 
 
-async def run(engine: Engine, options: RunOptions) -> str | None:
-    """Returns the part of the budget that stopped it, if one did."""
-    minutes = engine.config.budget.minutes
-    async with AsyncExitStack() as stack:
-        await stack.enter_async_context(watching_others(engine.store))
-        models = Models(engine, stack, options.replay_model)
-        try:
-            async with asyncio.timeout(minutes and minutes * 60) as deadline:
-                return await _rounds(engine, models, options)
-        except TimeoutError:
-            if not deadline.expired():
-                raise
-            return (
-                f"budget.minutes = {minutes:g}" if await _can_go_on(engine, options.ids) else None
-            )
+class Run:
+    def __init__(self, parts: Components, options: RunOptions) -> None:
+        self._parts = parts
+        self._config = parts.config
+        self._options = options
+        self._scope = Scope(parts.cards, options.ids)
+        self._models = parts.models(options.replay_model)
+
+    async def run(self) -> str | None:
+        """Returns the part of the budget that stopped the run, if any did."""
+        minutes = self._config.budget.minutes
+        async with watching_others(self._parts.store):
+            try:
+                async with asyncio.timeout(minutes and minutes * 60) as deadline:
+                    await self._start()
+                    return await self._rounds()
+            except TimeoutError:
+                if not deadline.expired():
+                    raise
+        return f"budget.minutes = {minutes:g}" if await self._scope.can_progress() else None
+
+    async def _start(self) -> None:
+        await self._parts.earlier_clones.adopt_work()
+        names, ids = await self._connect_models(), list(self._options.ids)
+        jobs, auto = self._config.agents_at_once, self._config.jobs == "auto"
+        await self._parts.store.record(RunStarted(os.getpid(), names, ids, jobs, auto))
+        await self._parts.recover()
+
+    async def _rounds(self) -> str | None:
+        """One round, or with `--watch` another each time that there is new work."""
+        while True:
+            await self._round()
+            spent = self._models.spending.exhausted
+            if spent and (self._options.watch or await self._scope.can_progress()):
+                return spent
+            if not self._options.watch:
+                return None
+            await self._wait_for_work()
+            await self._parts.earlier_clones.adopt_work()
+
+    async def _round(self) -> None:
+        """Follow the base, build the shared prefix, and dispatch until nothing can progress."""
+        parts, tip = self._parts, await self._follow_base()
+        parts.cards.invalidate()  # following the base changes cards without an event for each
+        if not await self._scope.has_work():
+            return
+        async with parts.toolbox(tip) as toolbox:
+            sessions = await parts.session_parts(self._models, toolbox, tip)
+            # An agent that cannot be set up stops the run here, before it fails any card.
+            for role, tier in await self._scope.agent_choices():
+                await sessions.agents.create(role, tier)
+            await parts.notices.post(*await _unseen_by_cards(parts.base))
+            await self._dispatcher(sessions).run(self._options.ids)
+
+    def _dispatcher(self, sessions: SessionParts) -> Dispatcher:
+        parts, agents, config = self._parts, sessions.agents, self._config
+        admission = Admission(config, self._models, agents.external_agents, agents.prefixes)
+        new_attempt = partial(Attempt, parts.project, sessions)
+        return Dispatcher(parts.cards, parts.queue, admission, new_attempt, config.agents_at_once)
+
+    async def _wait_for_work(self) -> None:
+        with listening(self._parts.store) as changed:
+            if not await self._scope.can_progress():
+                await self._parts.notices.post(_WATCHING)
+            while not await self._scope.can_progress():
+                await changed.wait()
+                changed.clear()
+
+    async def _connect_models(self) -> list[str]:
+        """Connect to every model that the run may need. Returns those that cards start on."""
+        config, choices = self._config, await self._scope.agent_choices()
+        external = {role for role, _ in choices if config.external(role)}
+        tiers = {config.tier_for(role, tier) for role, tier in choices if role not in external}
+        names = [(await self._models.get(tier)).name for tier in sorted(tiers)]
+        if choices and REVIEWER in config.agents:
+            await self._models.get(config.tier_for(REVIEWER))
+        for tier in sorted(config.models.keys() & {SMALL_MODEL, LARGE_MODEL}) if tiers else ():
+            await self._models.get(tier, for_tools=tier == LARGE_MODEL)
+        return [*names, *sorted(external)]
+
+    async def _follow_base(self) -> str:
+        """Bring the integration branch up to date with the base, and return its tip."""
+        base, sync = self._parts.base, self._parts.base_sync
+        await base.fetch()
+        await check_repository(base.repository, await base.tip())
+        await self._parts.integration.check_movable()
+        plan = await sync.plan()
+        matters = plan.replayed or plan.left_behind or await self._scope.has_work()
+        if matters and not self._options.allow_failing_base and (failure := await sync.check(plan)):
+            raise _failing_base(failure, plan)
+        await sync.apply(plan)
+        return plan.new
 
 
-async def _rounds(engine: Engine, models: Models, options: RunOptions) -> str | None:
-    config, ids = engine.config, options.ids
-    await inherit(engine)
-    names = await _reach_models(engine, models, ids)
-    await engine.store.record(
-        RunStarted(os.getpid(), names, list(ids), config.agents_at_once, config.jobs == "auto")
-    )
-    await recover(engine)
-    while True:
-        await _round(engine, models, options)
-        if models.spending.exhausted and (options.watch or await _can_go_on(engine, ids)):
-            return models.spending.exhausted
-        if not options.watch:
-            return None
-        await _await_work(engine, ids)
-        await inherit(engine)
+async def _unseen_by_cards(base: Base) -> list[str]:
+    """Notices about work in the user's checkout that cards will not start from."""
+    notices, here = [], await current_branch(base.repository)
+    if here and base.name != DETACHED and here != base.branch:
+        notices.append(f"You are on {here}, but cards start from the base, {base.name}.")
+    status = await base.repository.git.fields("status", "--porcelain", "-z", "--no-renames")
+    if any(entry[3:] != FILE_NAME for entry in status):
+        notices.append("Your checkout has uncommitted changes. Cards do not see them.")
+    return notices
 
 
-async def _round(engine: Engine, models: Models, options: RunOptions) -> None:
-    """Each round follows the base and builds the shared prefix anew."""
-    tip = await _starting_tree(engine, options.ids, options.allow_failing_base)
-    engine.board.invalidate()  # following the base changes cards without an event for each
-    if not await _has_work(engine, options.ids):
-        return
-    async with AgentFactory.assemble(engine, models, tip) as factory:
-        # Asked anew, since a conflict with the base may have added a card.
-        for role, tier in await _choices(engine, options.ids):
-            await factory.member(role, tier)
-        await _mention_unseen(engine)
-        await Dispatcher(factory, options.ids).run()
-
-
-async def _await_work(engine: Engine, ids: Sequence[str]) -> None:
-    with listening(engine.store) as changed:
-        if not await _can_go_on(engine, ids):
-            await engine.notice("Nothing is ready. Watching for cards; Ctrl-C stops the run.")
-        while not await _can_go_on(engine, ids):
-            await changed.wait()
-            changed.clear()
-
-
-async def _can_go_on(engine: Engine, ids: Sequence[str]) -> bool:
-    cards = await engine.board.fresh()
-    scope = scope_of(cards, ids)
-    return bool(
-        any(startable(cards, scope, Graph(cards).remaining_paths())) or mergeable(cards, scope)
-    )
-
-
-async def _reach_models(engine: Engine, models: Models, ids: Sequence[str]) -> list[str]:
-    """Every model that the run may need. Returns the models and agents that cards start on."""
-    config, choices = engine.config, await _choices(engine, ids)
-    external_agents = {role for role, _ in choices if config.external(role)}
-    tiers = sorted({config.tier_for(*each) for each in choices if each[0] not in external_agents})
-    names = [(await models.get(tier)).name for tier in tiers]
-    if choices and REVIEWER in config.agents:
-        await models.get(config.tier_for(REVIEWER))
-    for tier in sorted(config.models.keys() & {SMALL_MODEL, LARGE_MODEL}) if tiers else ():
-        await models.get(tier, for_tools=tier == LARGE_MODEL)
-    return [*names, *sorted(external_agents)]
-
-
-async def _choices(engine: Engine, ids: Sequence[str]) -> set[tuple[str, str | None]]:
-    """Each role and model that a card names."""
-    cards = await engine.store.cards()
-    specs = (cards[each].spec for each in scope_of(cards, ids) if cards[each].state in _TO_RUN)
-    return {(spec.agent or BUILD, spec.model) for spec in specs}
-
-
-async def _has_work(engine: Engine, ids: Sequence[str]) -> bool:
-    cards = await engine.store.cards()
-    return any(cards[each].state in (*_TO_RUN, State.MERGING) for each in scope_of(cards, ids))
-
-
-async def _starting_tree(engine: Engine, ids: Sequence[str], allow_failing: bool) -> str:
-    await engine.base.fetch()
-    await check_repository(engine.repository, await engine.base.tip())
-    await engine.integration.check_movable()
-    sync = await BaseSync.plan(engine)
-    worth_checking = sync.replayed or sync.stranded or await _has_work(engine, ids)
-    if worth_checking and not allow_failing and (failure := await sync.verdict()):
-        raise _failing_base(failure, sync)
-    await sync.apply()
-    return sync.new
-
-
-def _failing_base(failure: Failure, sync: BaseSync) -> EnvironmentProblem:
+def _failing_base(failure: Failure, sync: SyncPlan) -> EnvironmentProblem:
     tree = "the base" if sync.new == sync.base_tip else "the base with the undelivered cards on it"
     return EnvironmentProblem(
         f"Before any card starts, {tree} fails: {failure.headline}.\n{failure.result.output}",
@@ -153,12 +149,3 @@ def _failing_base(failure: Failure, sync: BaseSync) -> EnvironmentProblem:
         "If it passes in your checkout: a worktree has only what is committed, and its sandbox has "
         f"no network. See setup, share, copy and ports in {FILE_NAME}.",
     )
-
-
-async def _mention_unseen(engine: Engine) -> None:
-    here, base = await current_branch(engine.repository), engine.base
-    if here and base.name != DETACHED and here != base.branch:
-        await engine.notice(f"You are on {here}, but cards start from the base, {base.name}.")
-    status = await engine.repository.git.fields("status", "--porcelain", "-z", "--no-renames")
-    if any(entry[3:] != FILE_NAME for entry in status):
-        await engine.notice("Your checkout has uncommitted changes. Cards do not see them.")

@@ -9,15 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.timer import Timer
 
 from board.errors import FleetError
-from board.events import (
-    CardBlocked,
-    CardFailed,
-    CardHeld,
-    Event,
-    Notice,
-    RunCompleted,
-    RunStarted,
-)
+from board.events import CardBlocked, CardFailed, CardHeld, Event, Notice, RunCompleted, RunStarted
 from board.store.reader import Fact
 from board.store.watching import listening, watching_others
 from fleet.api import Fleet, background
@@ -123,7 +115,8 @@ class BoardApp(BaseApp):
         running = bool(self.state.run.pid)
         if action == "land":
             return any(
-                view.card.commit and not view.card.delivered for view in self.state.cards.values()
+                view.card.landing.commit and not view.card.landing.delivered
+                for view in self.state.cards.values()
             )
         return {
             "start_run": not (running or self.starting),

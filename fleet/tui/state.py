@@ -7,14 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from board.cards import Card, Cards, State
-from board.events import (
-    BranchSynced,
-    CardStarted,
-    Event,
-    ModelReplied,
-    RunFinished,
-    RunStarted,
-)
+from board.events import BranchSynced, CardStarted, Event, ModelReplied, RunFinished, RunStarted
 from board.store.card_cache import CardCache
 from fleet.api import Fleet
 from fleet.api.background import RunStatus, run_status
@@ -97,4 +90,4 @@ class BoardState:
         running = [key for key, view in self.cards.items() if view.card.state is State.RUNNING]
         for card in (await self.fleet.store.cards(running)).values():
             view = self.cards[card.id]
-            self.cards[card.id] = replace(view, card=replace(view.card, usage=card.usage))
+            self.cards[card.id] = replace(view, card=replace(view.card, spent=card.spent))

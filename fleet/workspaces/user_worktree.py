@@ -20,9 +20,9 @@ class UserWorktree:
 
     @classmethod
     def of(cls, project: Project, card: Card) -> "UserWorktree":
-        # `born` keeps the edits to a removed card from reaching its namesake.
+        # `serial` keeps the edits to a removed card from reaching its namesake.
         return cls(
-            Worktree(project.repository, project.home / "open" / f"card-{card.born}-{card.id}")
+            Worktree(project.repository, project.home / "open" / f"card-{card.serial}-{card.id}")
         )
 
     @classmethod

@@ -4,13 +4,7 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 from board.concurrency import in_background
-from board.events import (
-    APPROVED,
-    ConversationStarted,
-    FeedbackKind,
-    ModelReplied,
-    SessionOpened,
-)
+from board.events import APPROVED, ConversationStarted, FeedbackKind, ModelReplied, SessionOpened
 from mcp_servers.hub.hub import Result
 from subagents.agent import Assignment, GaveUp, Outcome
 from subagents.external import mcp_bridge

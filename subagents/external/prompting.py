@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from board.events import (
-    FeedbackKind,
-)
+from board.events import FeedbackKind
 from board.messages import Message
 from mcp_servers.text import cut
 from subagents import prompt

@@ -6,10 +6,7 @@ from contextlib import suppress
 from acp import schema
 
 from board.errors import EnvironmentProblem
-from board.events import (
-    PlanStep,
-    PlanUpdated,
-)
+from board.events import PlanStep, PlanUpdated
 from board.messages import Message, ToolCall
 from board.usage import Usage
 from mcp_servers.hub.hub import Result

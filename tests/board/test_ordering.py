@@ -3,13 +3,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from board import globs
-from board.cards import Card, Spec, State
+from board.cards import Branch, Card, Progress, Spec, State
 from board.graph import Graph
 from board.ordering import mergeable, startable
 
 
-def card(card_id, *after, priority=0, touches=(), **progress):
-    return Card(card_id, Spec(card_id, after=after, priority=priority, touches=touches), **progress)
+def card(
+    card_id, *after, priority=0, touches=(), state=State.QUEUED, serial=0, files=(), **progress
+):
+    spec = Spec(card_id, after=after, priority=priority, touches=touches)
+    return Card(
+        card_id, spec, state, serial, progress=Progress(**progress), branch=Branch(files=files)
+    )
 
 
 def order(*cards):

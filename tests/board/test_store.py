@@ -11,10 +11,7 @@ from hypothesis import strategies as st
 from board import ids
 from board.cards import Spec, State
 from board.errors import EnvironmentProblem, InvalidInput, Refused
-from board.events import (
-    CardCancelled,
-    CardRetried,
-)
+from board.events import CardCancelled, CardRetried
 from board.store import Claim, Store, Superseded, schema
 from board.store.watching import listening, watching_others
 
@@ -163,5 +160,5 @@ async def test_a_board_of_each_released_format_opens_whole(tmp_path, dump):
         cards = await store.cards()
         assert len(await store.events()) == saved_events
     assert len(cards) == 10 and cards["release"].spec.after == ("docs", "colour")
-    assert (cards["parse"].state, cards["parse"].usage.cached_tokens) == (State.REVIEW, 300)
+    assert (cards["parse"].state, cards["parse"].spent.usage.cached_tokens) == (State.REVIEW, 300)
     assert (cards["colour"].need, cards["colour"].reason) == ("answer", "Red or blue?")

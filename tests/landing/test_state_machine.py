@@ -23,20 +23,14 @@ from hypothesis.stateful import (
 
 from board.cards import Spec
 from board.errors import Refused
-from board.events import (
-    CardFinished,
-    CardHeld,
-)
+from board.events import CardFinished, CardHeld
 from board.graph import Graph
 from board.ordering import mergeable, startable
 from board.store import Claim, Superseded
 from fleet.api import Fleet, delivering
-from fleet.api.engine import engine_for
 from fleet.attempt.branch import prepare_branch
 from fleet.git.card_branch import CardBranch
-from fleet.merge.base_sync import BaseSync
-from fleet.merge.queue import MergeQueue
-from fleet.runner.recovery import recover
+from fleet.runner.components import Components
 from tests.support.project import INTEGRATION, Scratch
 
 CONFIG = 'verify = "test ! -e poison"\nlimits.attempts = 1\npermissions.sandbox = "off"'
@@ -90,9 +84,11 @@ class Fleetwork(RuleBasedStateMachine):
         for _ in range(4):
             self.add([])
         self.engine = self.do(
-            self.stack.enter_async_context(engine_for(self.fleet, self.fleet.config()))
+            self.stack.enter_async_context(
+                Components.open(self.fleet.project, self.fleet.store, self.fleet.config())
+            )
         )
-        self.do(self.do(BaseSync.plan(self.engine)).apply())
+        self.do(self.engine.base_sync.apply(self.do(self.engine.base_sync.plan())))
         self.dispatch()
 
     @rule(parents=st.lists(picks, max_size=2))
@@ -108,7 +104,9 @@ class Fleetwork(RuleBasedStateMachine):
         board = self.do(self.fleet.store.cards())
         for card in list(startable(board, board, Graph(board).remaining_paths())):
             expected, claim = self.cards[card.id], self.do(Claim.take(self.fleet.store, card))
-            work = self.do(prepare_branch(self.engine, claim, [board[p] for p in card.spec.after]))
+            work = self.do(
+                prepare_branch(self.fleet.project, claim, [board[p] for p in card.spec.after])
+            )
             assert set(expected.parents) <= set(self.scratch.landed(work.base))
             expected.state, expected.seen, self.claims[card.id] = "running", dict(self.files), claim
             expected.tip = self.tip
@@ -135,7 +133,7 @@ class Fleetwork(RuleBasedStateMachine):
 
     def commit(self, card_id, change):
         """Make the card's branch hold exactly this change to the tip that it started on."""
-        repository, ref = self.engine.repository, f"refs/heads/fleet/cards/{card_id}"
+        repository, ref = self.engine.project.repository, f"refs/heads/fleet/cards/{card_id}"
         ((path, text),) = change.items()
         base = self.do(CardBranch(repository, card_id).work()).base
         blob = self.do(repository.git("hash-object", "-w", "--stdin", stdin=text))
@@ -163,7 +161,7 @@ class Fleetwork(RuleBasedStateMachine):
         for card_id in sorted(self.ids("merging"), key=lambda each: -self.cards[each].collisions):
             self.merge_in_the_model(card_id)
         while mergeable(board := self.do(self.fleet.store.cards()), board):
-            self.do(MergeQueue(self.engine).merge_batch())
+            self.do(self.engine.queue.merge_batch())
 
     def merge_in_the_model(self, card_id):
         card = self.cards[card_id]
@@ -212,7 +210,7 @@ class Fleetwork(RuleBasedStateMachine):
     @precondition(lambda self: self.order)
     @rule(base_moves=st.booleans())
     def crash_and_land(self, base_moves):
-        self.do(recover(self.engine))
+        self.do(self.engine.recover())
         for card_id in self.ids("running"):
             self.end_claim(card_id, "queued")
         if base_moves:
@@ -224,7 +222,9 @@ class Fleetwork(RuleBasedStateMachine):
     @invariant()
     def the_board_is_as_modelled(self):
         board = self.do(self.fleet.store.cards())
-        assert {c.id: (c.state, c.attempts, c.collisions) for c in board.values()} == {
+        assert {
+            c.id: (c.state, c.progress.attempts, c.progress.collisions) for c in board.values()
+        } == {
             card_id: (card.state, card.attempts, card.collisions)
             for card_id, card in self.cards.items()
         }

@@ -5,16 +5,7 @@ import json
 import pytest
 
 from subagents.admission import ledger
-from tests.support.scripted_server import (
-    Step,
-    after,
-    bash,
-    call,
-    finish,
-    title_of,
-    together,
-    write,
-)
+from tests.support.scripted_server import Step, after, bash, call, finish, title_of, together, write
 
 
 def as_vllm(server, capacity):

@@ -158,7 +158,7 @@ class BoardScreen(CardActionsScreen):
             )
         card = view.card
         after = f"after {', '.join(card.spec.after)}" if card.spec.after else ""
-        note = view.reason or card.summary or after or card.spec.body
+        note = view.reason or card.branch.summary or after or card.spec.body
         title = styles.joined(
             styles.badge(view.status),
             styles.text(card.id, styles.MUTED),

@@ -10,9 +10,7 @@ from textual.content import Content
 from textual.widgets import TabbedContent, TabPane
 
 from board.cards import State
-from board.events import (
-    Event,
-)
+from board.events import Event
 from fleet.formatting import one_line, tokens
 from fleet.live_output import LiveOutputFile
 from fleet.tui import styles
@@ -144,13 +142,15 @@ def _about(view: CardView) -> Content:
     facts = [
         view.verdict if card.state is State.DONE else "",
         f"after {', '.join(card.spec.after)}" if card.spec.after else "",
-        f"{card.attempts} handed back" if card.attempts else "",
-        tokens(card.usage),
+        f"{card.progress.attempts} handed back" if card.progress.attempts else "",
+        tokens(card.spent.usage),
     ]
     status = styles.joined(
         styles.badge(view.status), *(styles.text(fact, styles.MUTED) for fact in [card.id, *facts])
     )
-    note = one_line(view.reason or (card.summary if card.claims else card.spec.body), 240)
+    note = one_line(
+        view.reason or (card.branch.summary if card.progress.claims else card.spec.body), 240
+    )
     lines = [
         styles.text(card.spec.title, "bold"),
         status,

@@ -85,7 +85,7 @@ class CardForm(Dialog):
                 "id",
                 card.id if card else "",
                 "made from the title",
-                disabled=bool(card and card.claims),
+                disabled=bool(card and card.progress.claims),
             ),
             line("priority", str(spec.priority)),
             line("model", spec.model or "", "default"),

@@ -84,7 +84,7 @@ class Column(Rows):
         if view.card.state not in _AT_WORK:
             return [styles.text(one_line(view.reason or ""), styles.MUTED)]
         state, card_id = self.state, view.card.id
-        usage = state.cards.get(card_id, view).card.usage
+        usage = state.cards.get(card_id, view).card.spent.usage
         step = state.steps.get(card_id, view.status) if state.run.pid else "waits for a run"
         began = state.started_at.get(card_id) if state.run.pid else None
         figures = [

@@ -136,7 +136,7 @@ class DiffView(Horizontal):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "comment":
             return bool(self._card and self._card.state in _SEND_KEYS)
-        return action != "toggle_since" or bool(self._card and self._card.reviewed)
+        return action != "toggle_since" or bool(self._card and self._card.reviewed.last)
 
     def action_file(self, by: int) -> None:
         if files := self.lines.diff.files:

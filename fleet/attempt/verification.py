@@ -1,0 +1,48 @@
+"""Deciding whether the work of an agent that has finished passes, or needs rework."""
+
+from dataclasses import dataclass
+
+from board.cards import Conflict, Work
+from fleet.attempt.checks import Checks
+from fleet.attempt.results import Passed
+from fleet.attempt.review_rules import ReviewRules
+from fleet.attempt.rework import Rework
+from fleet.attempt.setup_gate import SetupGate
+from fleet.formatting import listed
+from fleet.git.patch import Patch
+from fleet.git.repository import Repository
+
+
+@dataclass(frozen=True)
+class Verifier:
+    repository: Repository
+    checks: Checks
+    rules: ReviewRules
+    # Whether the config holds every card for review.
+    review_all: bool
+
+    async def verify(self, gate: SetupGate, summary: str, fork: int | None) -> Passed | Rework:
+        """Look for conflict markers, run `setup` and the checks, and apply the review rules."""
+        await gate.refresh(again=True)
+        card, work = gate.claim.card, await gate.branch.existing_work()
+        patch = await Patch.of(self.repository, work)
+        if marked := patch.with_markers(card.conflict.paths):
+            return Rework.markers(marked)
+        if gate.problem:
+            return gate.problem
+        if failure := await self.checks.in_worktree(gate.workspace, card, fork):
+            return Rework.failed_check(failure, patch.paths)
+        concerns = self.rules.concerns(patch)
+        if untouched := await self._untouched(card.conflict, work):
+            concerns.append(
+                f"it left git's choice of a side in the conflict in: {listed(untouched)}"
+            )
+        requested = card.spec.review or self.review_all
+        return Passed(summary, patch.paths, work.head, tuple(concerns), requested)
+
+    async def _untouched(self, conflict: Conflict, work: Work) -> list[str]:
+        """Conflicted files that the agent never changed. A binary file has no markers to find."""
+        if not conflict.tree:
+            return []
+        touched = await self.repository.files(Work(conflict.tree, work.head))
+        return [path for path in conflict.paths if path not in touched]
