@@ -1,6 +1,6 @@
 """A card's life: every move that it can make."""
 
-from board.cards import Card, State
+from board.cards import CLOSED, Card, State
 from board.errors import Refused
 from board.events import (
     CardAnswered,
@@ -44,19 +44,26 @@ TRANSITIONS: dict[tuple[State, type[CardMoved]], State] = {
     (State.MERGING, CardFailed): State.FAILED,
     (State.FAILED, CardRetried): State.QUEUED,
     (State.CANCELLED, CardRetried): State.QUEUED,
-    **{(state, CardCancelled): State.CANCELLED for state in _UNFINISHED},
+    **{(state, CardCancelled): State.CANCELLED for state in State if state not in CLOSED},
     # After a crash git is the truth, whatever was done to the card in the meantime.
     **{(state, CardFoundLanded): State.DONE for state in _UNFINISHED},
 }
 
 
 def next_state(card: Card, event: type[CardMoved]) -> State:
-    if target := TRANSITIONS.get((card.state, event)):
-        return target
+    if refusal := refusal_of(card, event):
+        raise refusal
+    return TRANSITIONS[card.state, event]
+
+
+def refusal_of(card: Card, event: type[CardMoved]) -> Refused | None:
+    """Why the card cannot make this move, or None if it can."""
+    if (card.state, event) in TRANSITIONS:
+        return None
     *others, last = (state.value for state, on in TRANSITIONS if on is event)
     states = f"{', '.join(others)} or {last}" if others else last
     verb = event.type.removeprefix("card_")
-    raise Refused(
+    return Refused(
         f"Card {card.id!r} cannot be {verb}: its state is {card.state}.",
         f"That needs the state {states}. `fleet show {card.id}` says what it waits for.",
     )

@@ -3,18 +3,13 @@
 Approving, answering and landing are left out. Those are a person's to do.
 """
 
-import asyncio
 import json
-from contextlib import suppress
 from dataclasses import dataclass
 
 from mcp.server.mcpserver import MCPServer
 
 from board.cards import Spec
-from board.store.watching import listening, watching_others
 from fleet.api import Fleet, background, work
-from fleet.runner import lock
-from fleet.views import views
 from mcp_servers.builtin import make_server
 from mcp_servers.text import cut
 
@@ -24,8 +19,7 @@ _MAX_DIFF_CHARS = 200_000
 
 
 async def serve(fleet: Fleet) -> None:
-    async with watching_others(fleet.store):
-        await BoardTools(fleet).server().run_stdio_async()
+    await BoardTools(fleet).server().run_stdio_async()
 
 
 @dataclass(frozen=True)
@@ -41,14 +35,11 @@ class BoardTools:
 
     async def list_cards(self) -> str:
         """List every card, with its status."""
-        return json.dumps(
-            [view.as_json() for view in views(await self.fleet.store.cards()).values()]
-        )
+        return json.dumps([view.as_json() for view in (await self.fleet.cards()).values()])
 
     async def show_card(self, id: str) -> str:
         """Show one card."""
-        card = await self.fleet.store.card(id)
-        return json.dumps(views(await self.fleet.store.cards())[card.id].as_json())
+        return json.dumps((await self.fleet.card(id)).as_json())
 
     async def read_diff(self, id: str) -> str:
         """Show what a card has changed."""
@@ -83,29 +74,13 @@ class BoardTools:
     async def start_run(self, ids: tuple[str, ...] = ()) -> str:
         """Run these cards and their ancestors, or all, in the background. Pass the cursor that it
         returns to follow_run."""
-        cursor = await self.fleet.store.last_event_id()
+        cursor = await background.current_cursor(self.fleet)
         return json.dumps({"pid": await background.start_run(self.fleet, ids), "cursor": cursor})
 
     async def follow_run(self, cursor: int = 0, wait: float = 20) -> str:
         """Return what has happened to cards and runs since `cursor`, waiting up to `wait` seconds
         for something to. A run's last event is run_finished."""
-        store, news = self.fleet.store, []
-        deadline = asyncio.get_running_loop().time() + min(wait, _MAX_WAIT_SECONDS)
-        with listening(store) as changed, suppress(TimeoutError):
-            while True:
-                changed.clear()
-                running = lock.holder(self.fleet.project) is not None
-                events = await store.events(cursor)
-                news = [
-                    each for each in events if each.type.startswith(("card_", "run_", "notice"))
-                ]
-                cursor = max((each.id for each in events), default=cursor)
-                if news or not running:
-                    break
-                async with asyncio.timeout_at(deadline):
-                    await changed.wait()
-        if len(news) > _MAX_EVENTS:
-            news, cursor = news[:_MAX_EVENTS], news[_MAX_EVENTS - 1].id
-        return json.dumps(
-            {"events": [e.as_json() for e in news], "cursor": cursor, "running": running}
-        )
+        seconds = min(wait, _MAX_WAIT_SECONDS)
+        news = await background.news_since(self.fleet, cursor, seconds=seconds, at_most=_MAX_EVENTS)
+        events = [event.as_json() for event in news.events]
+        return json.dumps({"events": events, "cursor": news.cursor, "running": news.running})

@@ -1,10 +1,11 @@
-"""Cards as every surface shows them."""
+"""The read model: a card as people see it, with the actions that are open to it."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from board import ordering
-from board.cards import Card, Cards, Need, State, missing_parents, status
+from board.actions import Action, open_actions
+from board.cards import Card, Cards, State, missing_parents, status
 from fleet.git import card_branch
 
 
@@ -24,22 +25,41 @@ class CardView:
         return "verified" if self.card.landing.checked else "unchecked"
 
     @property
+    def branch(self) -> str | None:
+        """The branch that holds its work, until it lands."""
+        has_branch = self.card.branch.started and self.card.state is not State.DONE
+        return f"{card_branch.FOLDER}/{self.id}" if has_branch else None
+
+    @property
+    def actions(self) -> frozenset[Action]:
+        return open_actions(self.card)
+
+    @property
+    def needs_person(self) -> bool:
+        """Whether it will not move until a person acts."""
+        return self.card.state in (State.DRAFT, State.BLOCKED, State.REVIEW, State.FAILED)
+
+    @property
+    def comment_action(self) -> Action | None:
+        """The action that would send comments on its diff to its agent."""
+        if self.card.state is State.REVIEW:
+            return Action.REJECT
+        return Action.SAY if Action.SAY in self.actions else None
+
+    @property
     def next_step(self) -> str | None:
         """What a person can type to move it on."""
-        card_id = self.card.id
-        settle = f"fleet approve {card_id} or fleet reject {card_id} -m TEXT"
-        match self.card.state, self.card.need:
-            case State.BLOCKED, Need.ANSWER:
-                return f"fleet answer {card_id} TEXT"
-            case State.BLOCKED, _:
-                return settle
-            case State.REVIEW, _:
-                return f"fleet diff {card_id}, then {settle}"
-            case State.DRAFT, _:
-                return f"fleet approve {card_id}"
-            case State.FAILED, _:
-                return f"fleet log {card_id}, then fleet retry {card_id}"
-        return None
+        if not self.needs_person:
+            return None
+        actions = self.actions
+        if Action.ANSWER in actions:
+            return f"fleet answer {self.id} TEXT"
+        if Action.RETRY in actions:
+            return f"fleet log {self.id}, then fleet retry {self.id}"
+        if self.card.state is State.DRAFT:
+            return f"fleet approve {self.id}"
+        decide = f"fleet approve {self.id} or fleet reject {self.id} -m TEXT"
+        return decide if self.card.need else f"fleet diff {self.id}, then {decide}"
 
     def as_json(self) -> dict[str, Any]:
         """Users script against these fields."""
@@ -51,9 +71,7 @@ class CardView:
             "reason": self.reason,
             "need": card.need,
             "attempts": card.progress.attempts,
-            "branch": f"{card_branch.FOLDER}/{card.id}"
-            if card.branch.started and not done
-            else None,
+            "branch": self.branch,
             "commit": card.landing.commit,
             "checked": card.landing.checked if done else None,
             "summary": card.branch.summary,

@@ -12,12 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from board.errors import EnvironmentProblem
-from board.events import RunAborted, RunFinished, RunStarted
-from board.store.watching import listening
+from board.events import CardChanged, CardMoved, Event, Notice, RunAborted, RunFinished, RunStarted
+from board.store.watching import listening, watching_others
 from fleet.api.open_board import OpenBoard
 from fleet.runner import lock
 
 RUN = ("fleet", "run")
+_NEWS = (CardChanged, CardMoved, RunStarted, RunFinished, Notice)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,40 @@ async def run_status(fleet: OpenBoard) -> RunStatus:
     return RunStatus(started, problem=_obituary(fleet, started.pid))
 
 
+def is_running(fleet: OpenBoard) -> bool:
+    return lock.holder(fleet.project) is not None
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    events: list[Event]
+    # Pass it to the next call, to get only what happens after these events.
+    cursor: int
+    running: bool
+
+
+async def current_cursor(fleet: OpenBoard) -> int:
+    return await fleet.store.last_event_id()
+
+
+async def news_since(fleet: OpenBoard, cursor: int, *, seconds: float, at_most: int) -> News:
+    """Events of cards and runs, and notices. During a run, wait up to `seconds` for the first."""
+    news: list[Event] = []
+    deadline = asyncio.get_running_loop().time() + seconds
+    async with watching_others(fleet.store):
+        with listening(fleet.store) as changed, suppress(TimeoutError):
+            while True:
+                changed.clear()
+                running, events = is_running(fleet), await fleet.store.events(cursor)
+                news = [each for each in events if isinstance(each, _NEWS)]
+                cursor = events[-1].id if events else cursor
+                if news or not running:
+                    break
+                async with asyncio.timeout_at(deadline):
+                    await changed.wait()
+    return News(news[:at_most], news[at_most - 1].id if len(news) > at_most else cursor, running)
+
+
 def stop_run(status: RunStatus) -> None:
     """It commits its cards' work, and then ends."""
     if status.pid:
@@ -70,7 +105,7 @@ def _log(fleet: OpenBoard) -> Path:
 
 
 async def start_run(fleet: OpenBoard, ids: Sequence[str] = (), module: Sequence[str] = RUN) -> int:
-    """Returns its process id once it has begun. The store must be watching other processes."""
+    """Start a runner in the background, and return its process id once it has begun."""
     if pid := lock.holder(fleet.project):
         raise lock.AlreadyRunning(str(pid))
     ids = [(await fleet.store.card(each)).id for each in ids]
@@ -93,14 +128,15 @@ async def start_run(fleet: OpenBoard, ids: Sequence[str] = (), module: Sequence[
             loop.call_soon_threadsafe(fleet.store.wake_listeners)
 
     threading.Thread(target=reap, daemon=True).start()
-    with listening(fleet.store) as changed:
-        while True:
-            changed.clear()
-            ended = runner.returncode is not None
-            if any(isinstance(each, RunStarted) for each in await fleet.store.events(since)):
-                return runner.pid
-            if ended:
-                raise EnvironmentProblem(
-                    f"The run did not start.\n{log.read_text(errors='replace').strip()}"
-                )
-            await changed.wait()
+    async with watching_others(fleet.store):
+        with listening(fleet.store) as changed:
+            while True:
+                changed.clear()
+                ended = runner.returncode is not None
+                if any(isinstance(each, RunStarted) for each in await fleet.store.events(since)):
+                    return runner.pid
+                if ended:
+                    raise EnvironmentProblem(
+                        f"The run did not start.\n{log.read_text(errors='replace').strip()}"
+                    )
+                await changed.wait()

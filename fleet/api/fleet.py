@@ -1,6 +1,6 @@
-"""An open board, and the changes that a person makes to its cards.
+"""The changes that a person can make to a board's cards.
 
-What needs the engine lives in the modules beside this one, since the engine is slow to load.
+Operations that need the runner live in the modules beside this one, since it is slow to import.
 """
 
 from collections.abc import Callable, Sequence
@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from board.cards import IN_FLIGHT, Card, CardChanges, Need, Reviewed, Spec, State
+from board.actions import Action, require
+from board.cards import Card, CardChanges, Need, Reviewed, Spec, State
 from board.errors import InvalidInput, Refused
 from board.events import (
     APPROVED,
@@ -66,14 +67,11 @@ class Fleet(OpenBoard):
         self, card_id: str, *, new_id: str | None = None, draft: bool = False, **changes: Any
     ) -> Card:
         async with self.store.write() as tx:
-            before = await tx.card(card_id)
+            before = await _card_for(tx, card_id, Action.EDIT)
             if changes.keys() & {"model", "agent"}:
                 self.check_names(
                     *(changes.get(k, getattr(before.spec, k)) for k in ("model", "agent"))
                 )
-            _refuse_in_flight(before, "edited")
-            if before.state is State.DONE:
-                raise Refused(f"Card {before.id!r} has landed.", "Add a new card for further work.")
             if (
                 before.progress.claims
                 and changes.get("best_of", before.spec.best_of) != before.spec.best_of
@@ -90,39 +88,39 @@ class Fleet(OpenBoard):
 
     async def prioritise(self, card_id: str, by: int) -> Card:
         async with self.store.write() as tx:
-            card = await tx.card(card_id)
+            card = await _card_for(tx, card_id, Action.EDIT)
             return await tx.edit(card, replace(card.spec, priority=card.spec.priority + by))
 
     async def remove(self, card_id: str) -> Card:
         async with self.store.write() as tx:
-            card = await tx.card(card_id)
-            _refuse_in_flight(card, "removed")
+            card = await _card_for(tx, card_id, Action.REMOVE)
             await tx.remove(card)
         await CardBranch(self.project.repository, card.id).archive()
         return card
 
     async def cancel(self, card_id: str) -> Card:
+        """Stop the card and keep its work. Cancelling it a second time does nothing."""
         async with self.store.write() as tx:
-            return await tx.move(await tx.card(card_id), CardCancelled)
+            card = await tx.card(card_id)
+            if card.state is State.CANCELLED:
+                return card
+            require(card, Action.CANCEL)
+            return await tx.move(card, CardCancelled)
 
     async def retry(self, card_id: str) -> Card:
         """Queue the card again on the work that it had, with its limits started anew."""
         async with self.store.write() as tx:
-            card = await tx.card(card_id)
+            card = await _card_for(tx, card_id, Action.RETRY)
             return await tx.move(card, CardRetried, progress=card.progress.retried())
 
     async def approve(self, card_ids: Sequence[str], *, seen: Card | None = None) -> list[Card]:
         """All or none. Returns the cards as they were, which says what was approved."""
         async with self.store.write() as tx:
             cards = {
-                card.id: card for card in [await _as_seen(tx, each, seen) for each in card_ids]
+                card.id: card
+                for card in [await _card_for(tx, each, Action.APPROVE, seen) for each in card_ids]
             }
             for card in cards.values():
-                if card.need is Need.ANSWER:
-                    raise Refused(
-                        f"Card {card.id!r} asks a question: {card.reason}",
-                        f"Reply with `fleet answer {card.id} TEXT`.",
-                    )
                 await self._settle(tx, card, CardApproved)
                 if card.need is Need.PERMISSION:
                     await tx.add_feedback(card, FeedbackKind.GRANT, f"{APPROVED}{card.reason}")
@@ -135,7 +133,7 @@ class Fleet(OpenBoard):
     async def reject(self, card_id: str, message: str, *, seen: Card | None = None) -> Card:
         """Returns the card as it was."""
         async with self.store.write() as tx:
-            card = await _as_seen(tx, card_id, seen)
+            card = await _card_for(tx, card_id, Action.REJECT, seen)
             await self._settle(tx, card, CardRejected)
             if card.state is State.REVIEW:
                 told = f"A person reviewed your work, and wants changes: {_words(message)}"
@@ -149,12 +147,7 @@ class Fleet(OpenBoard):
     async def answer(self, card_id: str, text: str, *, seen: Card | None = None) -> Card:
         """Returns the card as it was."""
         async with self.store.write() as tx:
-            card = await _as_seen(tx, card_id, seen)
-            if card.need in (Need.PERMISSION, Need.SETUP):
-                raise Refused(
-                    f"Card {card.id!r} needs a permission, not an answer: {card.reason}",
-                    f"Settle it with `fleet approve {card.id}` or `fleet reject {card.id}`.",
-                )
+            card = await _card_for(tx, card_id, Action.ANSWER, seen)
             await tx.move(card, CardAnswered)
             await tx.add_feedback(
                 card, FeedbackKind.RESULT, f"A person answers: {_words(text)}", person=True
@@ -164,15 +157,7 @@ class Fleet(OpenBoard):
     async def say(self, card_id: str, text: str) -> Card:
         """Steer the card's agent. It hears this with its next result."""
         async with self.store.write() as tx:
-            card = await tx.card(card_id)
-            if card.state in (State.REVIEW, State.MERGING, State.DONE):
-                held = card.state is State.REVIEW
-                raise Refused(
-                    f"The agent of card {card.id!r} has finished, and would not hear this.",
-                    f"Send it back with `fleet reject {card.id} -m TEXT`."
-                    if held
-                    else "Add a new card.",
-                )
+            card = await _card_for(tx, card_id, Action.SAY)
             await tx.add_feedback(
                 card, FeedbackKind.REMARK, f"A person says: {_words(text)}", person=True
             )
@@ -189,20 +174,18 @@ class Fleet(OpenBoard):
         await tx.move(card, event, **changes)
 
 
-async def _as_seen(tx: Transaction, card_id: str, seen: Card | None) -> Card:
-    """A person who was shown one request must not settle the card's next one."""
+async def _card_for(
+    tx: Transaction, card_id: str, action: Action, seen: Card | None = None
+) -> Card:
+    """The card, if the action is open to it.
+
+    `seen` is the card as the person saw it. Their decision must not apply to a later request.
+    """
     card = await tx.card(card_id)
     if seen and (card.dispatch, card.state) != (seen.dispatch, seen.state):
         raise Refused(f"Card {card.id!r} has moved on since you looked.", "Look at it again.")
+    require(card, action)
     return card
-
-
-def _refuse_in_flight(card: Card, verb: str) -> None:
-    if card.state in IN_FLIGHT:
-        raise Refused(
-            f"Card {card.id!r} is {card.state}, so it cannot be {verb}.",
-            f"Stop it first with `fleet cancel {card.id}`. `fleet retry` goes on from its work.",
-        )
 
 
 def _words(text: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from board.cards import Card
 from board.events import Event
 from board.store import Store, Transaction
 from board.store.reader import Fact
@@ -51,6 +52,26 @@ class OpenBoard:
     async def cards(self) -> dict[str, CardView]:
         """Every card by its id, oldest first."""
         return views(await self.store.cards())
+
+    async def card(self, card_id: str) -> CardView:
+        card = await self.store.card(card_id)
+        return (await self.cards())[card.id]
+
+    async def card_ids(self) -> list[str]:
+        return await self.store.ids()
+
+    async def history(self, card: Card, after: int = 0) -> list[Event]:
+        """The card's events whose ids are above `after`."""
+        return await self.store.history(card, after)
+
+    async def theme(self) -> str | None:
+        """The terminal board's colour theme."""
+        theme: str | None = await self.store.get_fact(Fact.SETTING, "theme")
+        return theme
+
+    async def set_theme(self, name: str) -> None:
+        async with self.store.write() as tx:
+            await tx.set_fact(Fact.SETTING, "theme", name)
 
     async def events(self, card_id: str | None = None) -> AsyncIterator[Event]:
         """What has happened so far to one card, or on the whole board."""

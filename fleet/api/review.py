@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from board.cards import Card, State
+from board.actions import Action
+from board.cards import Card
 from board.errors import Refused
 from board.store.reader import Fact
 from fleet.api.fleet import Fleet
+from fleet.views import CardView
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,12 +41,13 @@ async def keep_comments(fleet: Fleet, card: Card, comments: Sequence[Comment]) -
         await tx.set_fact(Fact.COMMENTS, str(card.serial), [asdict(each) for each in comments])
 
 
-async def send_comments(fleet: Fleet, card: Card, note: str = "") -> None:
+async def send_comments(fleet: Fleet, view: CardView, note: str = "") -> None:
     """Work that is in review goes back with them. Any other agent hears them as a remark."""
+    card = view.card
     comments = await comments_on(fleet, card)
     if not (text := "\n\n".join(filter(None, [note.strip(), *map(str, comments)]))):
         raise Refused("There is nothing to send.", "Write a note, or comment on a line first.")
-    if card.state is State.REVIEW:
+    if view.comment_action is Action.REJECT:
         await fleet.reject(card.id, text, seen=card)
     else:
         await fleet.say(card.id, text)

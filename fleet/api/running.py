@@ -24,7 +24,8 @@ from fleet.reports.run_report import RunReport
 from fleet.runner import lock
 from fleet.runner.components import Components
 from fleet.runner.notify_command import notifying
-from fleet.runner.run import Run, RunOptions
+from fleet.runner.run import Run
+from fleet.runner.run import RunOptions as RunOptions
 from fleet.views import CardView, views
 from mcp_servers.redaction import Redactor
 
@@ -100,6 +101,15 @@ async def following(store: Store, observer: Observer) -> AsyncIterator[None]:
         ended = True
         store.wake_listeners()
         await uninterruptible(task)
+
+
+async def output_on_base(fleet: OpenBoard, config: Config, command: str) -> str:
+    """Run a command in a sandboxed checkout of the base, and return what it printed."""
+    async with (
+        Components.open(fleet.project, fleet.store, config) as parts,
+        parts.workspaces.open(await parts.base.tip()) as workspace,
+    ):
+        return (await workspace.check(command)).output
 
 
 async def views_of(store: Store, ids: Sequence[str]) -> dict[str, CardView]:

@@ -57,7 +57,7 @@ def _matter(card: Card) -> str:
 
 
 def _say_next(fleet: Fleet) -> None:
-    from fleet.runner import lock
+    from fleet.api.background import is_running
 
-    if not lock.holder(fleet.project):
+    if not is_running(fleet):
         say("Next: fleet run")

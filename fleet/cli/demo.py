@@ -7,13 +7,11 @@ from fleet.exit_codes import Exit
 
 async def demo() -> Exit:
     """Watch a fleet build a small tool in a scratch project."""
-    from fleet.api import background, delivering, running
+    from fleet.api import background, delivering
     from fleet.cli import progress
     from fleet.demo import Demo
     from fleet.reports.run_report import RunReport
-    from fleet.runner.run import RunOptions
     from fleet.tui.app import BoardApp
-    from fleet.views import views
 
     async with Demo.create() as demo:
         say(demo.introduction, "\n")
@@ -23,11 +21,9 @@ async def demo() -> Exit:
             ).run_async()
             await background.end_run(demo.fleet)
         else:
-            with progress.watching(demo.fleet.store) as observer:
-                await running.run(
-                    demo.fleet, demo.config, observer, RunOptions(replay_model=demo.replay_model)
-                )
-        report = RunReport({}, views(await demo.fleet.store.cards()), base_is_remote=False)
+            with progress.watching(demo.fleet) as observer:
+                await demo.run(observer)
+        report = RunReport({}, await demo.fleet.cards(), base_is_remote=False)
         progress.list_results(report)
         await delivering.land(demo.fleet, demo.config)
         say(await demo.farewell(report))

@@ -1,9 +1,8 @@
 """The demo's runner, as the board starts it: slowed down, so that there is something to watch."""
 
-from fleet.api import Fleet, running
+from fleet.api import Fleet
 from fleet.cli.command import as_command
 from fleet.demo import Demo
-from fleet.runner.run import RunOptions
 
 SECONDS_A_REPLY = 1.5
 
@@ -11,9 +10,7 @@ SECONDS_A_REPLY = 1.5
 async def run() -> None:
     async with Fleet.open() as fleet:
         demo = Demo.on(fleet, SECONDS_A_REPLY)
-        await running.run(
-            fleet, demo.config, lambda _: None, RunOptions(replay_model=demo.replay_model)
-        )
+        await demo.run(lambda _: None)
 
 
 if __name__ == "__main__":

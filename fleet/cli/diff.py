@@ -39,5 +39,5 @@ async def open_worktree(card_id: CardId) -> None:
     """
     async with Fleet.open() as fleet:
         write(sys.stdout, str(await work.open_worktree(fleet, card_id)), errors="surrogateescape")
-        if (await fleet.store.card(card_id)).state is State.DONE:
+        if (await fleet.card(card_id)).card.state is State.DONE:
             complain("This card has landed, so edits there go nowhere by themselves.")

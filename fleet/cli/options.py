@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def complete_id(incomplete: str) -> list[str]:
     async def ids() -> list[str]:
         async with Fleet.open() as fleet:
-            return await fleet.store.ids()
+            return await fleet.card_ids()
 
     try:
         return [each for each in asyncio.run(ids()) if each.startswith(incomplete)]

@@ -14,10 +14,9 @@ from rich.text import Text
 
 from board.cards import Cards, State
 from board.events import CardFinished, CardMoved, CardStarted, Event, ModelReplied
-from board.graph import scope_of
-from board.store import Store
-from board.store.card_cache import CardCache
 from board.usage import Usage
+from fleet.api import Fleet
+from fleet.api.live_board import CardsOfRun
 from fleet.api.running import Observer
 from fleet.cli.output import COLOURS, indented, say, say_json
 from fleet.cli.show import EMPTY, HOW_TO_CHECK
@@ -32,7 +31,7 @@ _ROUTINE = (CardStarted, CardFinished)
 
 
 @contextmanager
-def watching(store: Store, ids: Sequence[str] = ()) -> Iterator[Observer]:
+def watching(fleet: Fleet, ids: Sequence[str] = ()) -> Iterator[Observer]:
     console = Console(highlight=False, markup=False, emoji=False)
     if not sys.stdout.isatty() or console.is_dumb_terminal:
         yield _print_plainly
@@ -40,7 +39,7 @@ def watching(store: Store, ids: Sequence[str] = ()) -> Iterator[Observer]:
     with Live(
         console=console, transient=True, redirect_stdout=False, redirect_stderr=False
     ) as live:
-        yield _LiveRun(live, CardCache(store), ids).show
+        yield _LiveRun(live, CardsOfRun(fleet, ids)).show
 
 
 @contextmanager
@@ -54,12 +53,9 @@ def _print_plainly(event: Event) -> None:
 
 
 class _LiveRun:
-    def __init__(self, live: Live, board: CardCache, ids: Sequence[str]) -> None:
+    def __init__(self, live: Live, cards: CardsOfRun) -> None:
         self._live = live
-        self._board = board
-        self._ids = ids
-        self._scope: set[str] = set()
-        self._shape: int | None = None
+        self._cards = cards
         self._steps: dict[str, str] = {}
         self._usage: defaultdict[str, Usage] = defaultdict(Usage)
         self._spinner = Spinner("dots", style="cyan")
@@ -77,17 +73,8 @@ class _LiveRun:
             self._live.console.print(
                 Text.assemble(name, escape_controls(event_text.speaker(event) + line))
             )
-        cards = await self._cards_of_the_run()
+        cards = await self._cards.fresh()
         self._live.update(Group(self._bar(cards), self._lines(cards)))
-
-    async def _cards_of_the_run(self) -> Cards:
-        cards = await self._board.fresh()
-        if not self._ids:
-            return cards
-        if self._shape != self._board.shape:
-            named = [each for each in cards if each.lower() in map(str.lower, self._ids)]
-            self._scope, self._shape = scope_of(cards, named), self._board.shape
-        return {card_id: card for card_id, card in cards.items() if card_id in self._scope}
 
     def _bar(self, cards: Cards) -> RenderableType:
         states = [card.state for card in cards.values() if card.state is not State.CANCELLED]
@@ -134,8 +121,8 @@ def list_results(outcome: RunReport) -> None:
     if unchecked := sum(not view.card.landing.checked for view in outcome.landed):
         say((f"  {count(unchecked, 'card')} had no check. {HOW_TO_CHECK}", "yellow"))
     _group("Failed", outcome.with_state(State.FAILED))
-    _group("Needs you", [view for view in outcome.left if view.next_step])
-    _group("Not run", [view for view in outcome.left if not view.next_step])
+    _group("Needs you", [view for view in outcome.left if view.needs_person])
+    _group("Not run", [view for view in outcome.left if not view.needs_person])
     say()
     if used := tokens(outcome.usage):
         say((f"This run used {used}.", "dim"))
@@ -165,6 +152,6 @@ def _next_steps(outcome: RunReport) -> Iterator[str]:
     elif (
         outcome.left
         and not outcome.stopped_by
-        and not any(view.next_step for view in outcome.cards.values())
+        and not any(view.needs_person for view in outcome.cards.values())
     ):
         yield "fleet list, to see what the rest wait for"

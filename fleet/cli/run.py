@@ -39,7 +39,7 @@ async def run(
             await show_dry_run(fleet, ids, jobs, as_json=as_json)
             return Exit.DONE
         async with writing_reports(fleet, ids, junit=junit, summary=summary):
-            with progress.as_json() if as_json else progress.watching(fleet.store, ids) as observer:
+            with progress.as_json() if as_json else progress.watching(fleet, ids) as observer:
                 outcome = await fleet.run(
                     ids,
                     on_event=observer,

@@ -7,7 +7,7 @@ from fleet.api import Fleet
 from fleet.cli.options import AsJson, CardId
 from fleet.cli.output import badge, indented, say, say_json
 from fleet.formatting import cache_hits, cache_misses, one_line, tokens
-from fleet.views import CardView, views
+from fleet.views import CardView
 
 EMPTY = 'The board is empty. Add a card: fleet add "What to do" --verify "COMMAND"'
 HOW_TO_CHECK = "Give cards --verify COMMAND, or set verify in fleet.toml (`fleet init` detects it)."
@@ -38,8 +38,8 @@ async def list_cards(as_json: AsJson = False) -> None:
 async def show(card_id: CardId, as_json: AsJson = False) -> None:
     """Show a card."""
     async with Fleet.open() as fleet:
-        card = await fleet.store.card(card_id)
-        view = (await fleet.cards())[card.id]
+        view = await fleet.card(card_id)
+    card = view.card
     if as_json:
         say_json(view.as_json(), indent=2)
         return
@@ -70,7 +70,7 @@ def _facts(view: CardView) -> Iterator[tuple[str, object]]:
     )
     yield "review", spec.review and "held for you before it merges"
     yield "attempts", card.progress.attempts and f"{card.progress.attempts} handed back"
-    yield "branch", view.as_json()["branch"]
+    yield "branch", view.branch
     yield "commit", card.landing.commit
     yield "files", ", ".join(card.branch.files)
     yield "summary", card.branch.summary
@@ -86,11 +86,11 @@ async def graph() -> None:
     from board.graph import Graph
 
     async with Fleet.open() as fleet:
-        cards = await fleet.store.cards()
-    if not cards:
+        board = await fleet.cards()
+    if not board:
         say(EMPTY)
         return
-    board, dag, width = views(cards), Graph(cards), max(map(len, cards))
+    dag, width = Graph({view.id: view.card for view in board.values()}), max(map(len, board))
     for number, level in enumerate(dag.levels(), start=1):
         say((f"Level {number}", "bold"))
         for view in (board[card_id] for card_id in level):

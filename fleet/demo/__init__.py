@@ -15,13 +15,12 @@ from typing import Any, Self
 
 from board.cards import Spec
 from board.errors import EnvironmentProblem
-from fleet.api import Fleet
+from fleet.api import Fleet, running
 from fleet.config.schema import Config
 from fleet.exit_codes import Exit
 from fleet.git.command import Git, check_version
 from fleet.project import fleet_home
 from fleet.reports.run_report import RunReport
-from fleet.runner.components import Components
 from mcp_servers.sandbox.selection import best_sandbox
 from subagents.replay import ReplayModel
 
@@ -71,6 +70,10 @@ class Demo:
             who = f"The model at {os.environ['FLEET_BASE_URL']} does the work."
         return f"A fleet is to build cronwhen, which says what a cron line means.\n{who}"
 
+    async def run(self, observer: running.Observer) -> RunReport:
+        options = running.RunOptions(replay_model=self.replay_model)
+        return await running.run(self.fleet, self.config, observer, options)
+
     async def farewell(self, outcome: RunReport) -> str:
         folder = shlex.quote(str(self.fleet.project.checkout))
         lines = []
@@ -81,11 +84,7 @@ class Demo:
         return "\n".join(lines)
 
     async def _try_it(self) -> str:
-        async with (
-            Components.open(self.fleet.project, self.fleet.store, self.config) as parts,
-            parts.workspaces.open(await parts.base.tip()) as workspace,
-        ):
-            return (await workspace.check(f"{_python()} {_EXAMPLE}")).output
+        return await running.output_on_base(self.fleet, self.config, f"{_python()} {_EXAMPLE}")
 
 
 def _python() -> str:

@@ -68,7 +68,7 @@ class EarlierClones:
             if await self.base.repository.is_shallow():
                 raise EnvironmentProblem(
                     f"This clone is shallow, and its history cannot be fetched.\n{error}",
-                    "Without it, landed cards would be done again. Let git fetch, or clone in full.",
+                    "Landed cards would be done again. Let git fetch, or clone in full.",
                 ) from error
             await self.notices.post(
                 f"The remote was not asked what other clones have done. {error}"

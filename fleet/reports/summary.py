@@ -29,7 +29,7 @@ def as_summary(cards: Sequence[CardView], outputs: Mapping[str, str], error: str
     if used := tokens(sum((view.card.spent.usage for view in cards), Usage())):
         parts.append(f"These cards have used {used}.")
     # Where not all fit, those that need a look come first.
-    urgent = sorted(cards, key=lambda view: (not view.next_step, view.card.state is State.DONE))
+    urgent = sorted(cards, key=lambda view: (not view.needs_person, view.card.state is State.DONE))
     if cards:
         parts += ["\n".join(_table(urgent)), "\n".join(_graph(urgent[:_MAX_NODES]))]
     for card_id, output in [each for each in outputs.items() if each[1]][:_MAX_OUTPUTS]:

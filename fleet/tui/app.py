@@ -10,8 +10,6 @@ from textual.timer import Timer
 
 from board.errors import FleetError
 from board.events import CardBlocked, CardFailed, CardHeld, Event, Notice, RunCompleted, RunStarted
-from board.store.reader import Fact
-from board.store.watching import listening, watching_others
 from fleet.api import Fleet, background
 from fleet.formatting import count, escape_controls
 from fleet.reports import event_text
@@ -53,30 +51,19 @@ class BoardApp(BaseApp):
 
     async def on_mount(self) -> None:
         self._ticker = self.set_interval(1, self.catch_up, pause=True)
-        if (
-            theme := await self.fleet.store.get_fact(Fact.SETTING, "theme")
-        ) in self.available_themes:
+        if (theme := await self.fleet.theme()) in self.available_themes:
             self.theme = theme
-        self.watch(self, "theme", lambda name: self.perform(self._keep_theme(name)), init=False)
+        self.watch(self, "theme", lambda name: self.perform(self.fleet.set_theme(name)), init=False)
         await self.catch_up()
         await self.push_screen(BoardScreen())
-        self.run_worker(self._follow())
+        self.run_worker(self.state.follow(self._catch_up_calmly))
         if self._welcome:
             self.tell(self._welcome, seconds=12)
             self.action_start_run()
 
-    async def _keep_theme(self, name: str) -> None:
-        async with self.fleet.store.write() as tx:
-            await tx.set_fact(Fact.SETTING, "theme", name)
-
-    async def _follow(self) -> None:
-        async with watching_others(self.fleet.store):
-            with listening(self.fleet.store) as changed:
-                while True:
-                    changed.clear()
-                    await self.guarded(self.catch_up())
-                    await asyncio.sleep(_CALM_SECONDS)
-                    await changed.wait()
+    async def _catch_up_calmly(self) -> None:
+        await self.guarded(self.catch_up())
+        await asyncio.sleep(_CALM_SECONDS)
 
     async def catch_up(self) -> None:
         async with self._refreshing:

@@ -9,16 +9,16 @@ from textual.app import App
 
 from board.errors import FleetError
 from fleet.api import Fleet
+from fleet.api.live_board import LiveBoard
 from fleet.formatting import escape_controls
 from fleet.os_errors import translated_os_errors
-from fleet.tui.state import BoardState
 
 
 class BaseApp(App[None]):
     def __init__(self, fleet: Fleet) -> None:
         super().__init__()
         self.fleet = fleet
-        self.state = BoardState(fleet)
+        self.state = LiveBoard(fleet)
         self.starting = False
         # Why the last try to start a run failed.
         self.start_failure: str | None = None

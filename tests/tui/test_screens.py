@@ -10,9 +10,9 @@ from rich.cells import cell_len
 
 from board.cards import Spec
 from board.usage import Usage
+from fleet.reports.throughput import Throughput
 from fleet.tui import diffs, lanes
 from fleet.tui.palette import actions_on
-from fleet.tui.throughput import Throughput
 from tests.support.scripted_server import Step, bash, finish, write
 
 

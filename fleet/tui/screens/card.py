@@ -103,15 +103,15 @@ class CardScreen(CardActionsScreen):
 
     async def _load(self) -> None:
         """Only the tab that shows is brought up to date."""
-        card, history = self.card, self._history
-        history += await self.app.fleet.store.history(card, after=history[-1].id if history else 0)
+        view, history = self.view, self._history
+        history += await self.app.fleet.history(view.card, after=history[-1].id if history else 0)
         content = self._panes[self._tab]
         if isinstance(content, CardLog):
             await content.extend(history)
             self._show_live_output()
         elif isinstance(content, DiffView) and self._diff_as_of != len(history):
             self._diff_as_of = len(history)
-            await content.load(card)
+            await content.load(view)
             self.refresh_keys()
 
     async def _follow_live_output(self) -> None:
@@ -126,7 +126,7 @@ class CardScreen(CardActionsScreen):
 
     @property
     def _live_output(self) -> LiveOutputFile:
-        return LiveOutputFile.of(self.app.fleet.project, self._id_shown)
+        return self.app.state.live_output(self._id_shown)
 
     def _show_live_output(self) -> None:
         state = self.app.state

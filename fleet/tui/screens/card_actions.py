@@ -6,7 +6,8 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from board.cards import CLOSED, Card, Need, State
+from board.actions import Action
+from board.cards import Card, State
 from fleet.api import review
 from fleet.formatting import count
 from fleet.tui.dialogs import Confirm, Prompt
@@ -14,21 +15,17 @@ from fleet.tui.screens.form import CardForm
 from fleet.tui.screens.live import LiveScreen
 from fleet.views import CardView
 
-NEEDS_YOU = (State.BLOCKED, State.REVIEW, State.FAILED)
-
-_AT_REST = {State.DRAFT, State.QUEUED, *NEEDS_YOU, State.CANCELLED}
-_APPLIES: dict[str, Callable[[Card], bool]] = {
-    "approve": lambda card: (
-        card.state in (State.DRAFT, State.REVIEW) or card.need in (Need.PERMISSION, Need.SETUP)
-    ),
-    "send_back": lambda card: card.state in (State.DRAFT, State.REVIEW, State.BLOCKED),
-    "answer": lambda card: card.need is Need.ANSWER,
-    "steer": lambda card: card.state in (State.RUNNING, State.QUEUED, State.FAILED),
-    "retry": lambda card: card.state in (State.FAILED, State.CANCELLED),
-    "cancel": lambda card: card.state not in CLOSED,
-    "edit": lambda card: card.state in _AT_REST,
-    "prioritise": lambda card: card.state in _AT_REST,
-    "remove": lambda card: card.state in (*_AT_REST, State.DONE),
+# The card's action that each key needs.
+_NEEDS = {
+    "approve": Action.APPROVE,
+    "send_back": Action.REJECT,
+    "answer": Action.ANSWER,
+    "steer": Action.SAY,
+    "retry": Action.RETRY,
+    "cancel": Action.CANCEL,
+    "edit": Action.EDIT,
+    "prioritise": Action.EDIT,
+    "remove": Action.REMOVE,
 }
 
 
@@ -61,15 +58,19 @@ class CardActionsScreen(LiveScreen):
         return self.app.state.cards.get(self.selected_id or "")
 
     @property
-    def card(self) -> Card:
+    def view(self) -> CardView:
         """For actions, which apply only while a card is selected."""
         assert self.selected
-        return self.selected.card
+        return self.selected
+
+    @property
+    def card(self) -> Card:
+        return self.view.card
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "next_for_you":
             return bool(self._for_you())
-        return action not in _APPLIES or bool(self.selected and _APPLIES[action](self.card))
+        return action not in _NEEDS or bool(self.selected and _NEEDS[action] in self.view.actions)
 
     def action_next_for_you(self) -> None:
         waiting = self._for_you()
@@ -95,7 +96,7 @@ class CardActionsScreen(LiveScreen):
         elif card.state is State.BLOCKED:
             self.app.push_screen(Prompt(f"Say no to {card.id}", card.reason or "", reject))
         else:
-            await self._send_comments(card, f"Send {card.id} back", "What should change?")
+            await self._send_comments(f"Send {card.id} back", "What should change?")
 
     def action_answer(self) -> None:
         card = self.card
@@ -104,7 +105,7 @@ class CardActionsScreen(LiveScreen):
 
     async def action_steer(self) -> None:
         about = "The agent hears this with its next result."
-        await self._send_comments(self.card, f"Steer {self.card.id}", about)
+        await self._send_comments(f"Steer {self.card.id}", about)
 
     def action_retry(self) -> None:
         self.app.perform(self.app.fleet.retry(self.card.id), f"Queued {self.card.id} again.")
@@ -126,13 +127,9 @@ class CardActionsScreen(LiveScreen):
         self._confirm(question, "Remove", partial(self.app.fleet.remove, self.card.id))
 
     def _for_you(self) -> list[str]:
-        cards = [view.card for view in self.app.state.cards.values()]
-        return [
-            card.id
-            for states in (NEEDS_YOU, [State.DRAFT])
-            for card in cards
-            if card.state in states
-        ]
+        """The cards that need a person, with drafts last."""
+        waiting = [view for view in self.app.state.cards.values() if view.needs_person]
+        return [view.id for view in sorted(waiting, key=lambda view: view.status == "draft")]
 
     def _confirm(
         self, question: str, verb: str, operation: Callable[[], Awaitable[object]]
@@ -143,8 +140,9 @@ class CardActionsScreen(LiveScreen):
         comments = await review.comments_on(self.app.fleet, card)
         return count(len(comments), "comment") if comments else ""
 
-    async def _send_comments(self, card: Card, title: str, about: str) -> None:
-        if unsent := await self._unsent(card):
+    async def _send_comments(self, title: str, about: str) -> None:
+        view = self.view
+        if unsent := await self._unsent(view.card):
             about = f"This sends your {unsent}. Add a note, if you like."
-        send = partial(review.send_comments, self.app.fleet, card)
+        send = partial(review.send_comments, self.app.fleet, view)
         self.app.push_screen(Prompt(title, about, send))

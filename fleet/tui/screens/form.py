@@ -14,10 +14,10 @@ from textual.widgets.option_list import Option
 from board.cards import Card, Spec, State
 from board.errors import InvalidInput
 from board.graph import Graph
+from fleet.api.live_board import LiveBoard
 from fleet.formatting import escape_controls
 from fleet.tui import styles
 from fleet.tui.dialogs import Dialog
-from fleet.tui.state import BoardState
 
 
 class ParentPicker(OptionList):
@@ -43,7 +43,7 @@ class CardForm(Dialog):
     AUTO_FOCUS = "#title"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "save")]
 
-    def __init__(self, state: BoardState, card: Card | None = None) -> None:
+    def __init__(self, state: LiveBoard, card: Card | None = None) -> None:
         super().__init__()
         self._state = state
         self._card = card

@@ -8,11 +8,11 @@ from textual.content import Content
 from textual.widgets import Static
 
 from board.graph import Graph
+from fleet.api.live_board import LiveBoard
 from fleet.formatting import count, one_line
 from fleet.tui import lanes, styles
 from fleet.tui.screens.card import CardScreen
 from fleet.tui.screens.card_actions import CardActionsScreen
-from fleet.tui.state import BoardState
 from fleet.tui.widgets.rows import Rows
 
 CRITICAL = "◆"
@@ -25,7 +25,7 @@ class GraphView(Rows):
         Binding("right,l", "scroll_right", "Scroll right", show=False),
     ]
 
-    def __init__(self, state: BoardState) -> None:
+    def __init__(self, state: LiveBoard) -> None:
         super().__init__()
         self._state = state
         self._views = state.cards

@@ -7,9 +7,9 @@ from rich.cells import chop_cells
 from textual.content import Content
 
 from board.cards import CLOSED, State
+from fleet.api.live_board import LiveBoard
 from fleet.formatting import one_line, short
 from fleet.tui import styles
-from fleet.tui.state import BoardState
 from fleet.tui.widgets.rows import Rows
 from fleet.views import CardView
 
@@ -18,7 +18,7 @@ _INDENT = Content("  ")
 
 
 class Column(Rows):
-    def __init__(self, state: BoardState, id: str) -> None:
+    def __init__(self, state: LiveBoard, id: str) -> None:
         super().__init__(id)
         self.state = state
         self.ids: list[str] = []

@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 
-from board.cards import Card, State
+from board.actions import Action
 from fleet.api import review, work
 from fleet.api.review import Comment
 from fleet.formatting import count, one_line
@@ -18,10 +18,11 @@ from fleet.tui.base_app import BaseApp
 from fleet.tui.dialogs import Prompt
 from fleet.tui.diffs import Diff, Line
 from fleet.tui.widgets.rows import Rows
+from fleet.views import CardView
 
 _SHADES = {"+": "$success 12%", "-": "$error 12%", "file": "$foreground 10%"}
 _SIGNS = {"+": styles.GOOD, "-": styles.BAD}
-_SEND_KEYS = {State.REVIEW: "b", State.RUNNING: "m", State.QUEUED: "m", State.FAILED: "m"}
+_SEND_KEYS = {Action.REJECT: "b", Action.SAY: "m"}
 _GUTTER = 9
 
 
@@ -94,7 +95,7 @@ class DiffView(Horizontal):
     def __init__(self) -> None:
         super().__init__()
         self._files, self.lines = FileList(), DiffLines()
-        self._card: Card | None = None
+        self._view: CardView | None = None
         self._comments: list[Comment] = []
         self._since_review = False
         self._text: str | None = None
@@ -105,9 +106,9 @@ class DiffView(Horizontal):
         yield self._files
         yield self.lines
 
-    async def load(self, card: Card) -> None:
+    async def load(self, view: CardView) -> None:
         async with self._loading:
-            self._card, diff = card, self.lines.diff
+            self._view, card, diff = view, view.card, self.lines.diff
             self._comments = await review.comments_on(self.app.fleet, card)
             text = await work.diff(self.app.fleet, card.id, since_review=self._since_review)
             if text != self._text:
@@ -117,10 +118,10 @@ class DiffView(Horizontal):
             self.lines.show(diff, self._comments)
         scope = "since the last review" if self._since_review else "so far"
         self.lines.border_title = f"Changes {scope}" if diff.lines else f"No changes {scope}"
-        unsent = (
-            f"{count(len(self._comments), 'comment')} to send: press {_SEND_KEYS.get(card.state)}"
-        )
-        self.lines.border_subtitle = unsent if self._comments and card.state in _SEND_KEYS else ""
+        self.lines.border_subtitle = ""
+        if self._comments and (action := view.comment_action):
+            unsent = count(len(self._comments), "comment")
+            self.lines.border_subtitle = f"{unsent} to send: press {_SEND_KEYS[action]}"
 
     def on_rows_moved(self) -> None:
         if not (diff := self.lines.diff).lines:
@@ -135,8 +136,8 @@ class DiffView(Horizontal):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "comment":
-            return bool(self._card and self._card.state in _SEND_KEYS)
-        return action != "toggle_since" or bool(self._card and self._card.reviewed.last)
+            return bool(self._view and self._view.comment_action)
+        return action != "toggle_since" or bool(self._view and self._view.card.reviewed.last)
 
     def action_file(self, by: int) -> None:
         if files := self.lines.diff.files:
@@ -144,13 +145,13 @@ class DiffView(Horizontal):
             self.lines.go_to(files[self._files.cursor].first_line, top=True)
 
     def action_toggle_since(self) -> None:
-        if self._card:
+        if self._view:
             self._since_review = not self._since_review
-            self.app.perform(self.load(self._card))
+            self.app.perform(self.load(self._view))
 
     def action_comment(self) -> None:
-        card, lines = self._card, self.lines.diff.lines
-        if not (card and lines and (line := lines[self.lines.cursor]).is_code):
+        view, lines = self._view, self.lines.diff.lines
+        if not (view and lines and (line := lines[self.lines.cursor]).is_code):
             self.app.tell("Move to a line of code first.")
             return
         same = [c for c in self._comments if c.place == _place(line)]
@@ -158,8 +159,8 @@ class DiffView(Horizontal):
         async def keep(words: str) -> None:
             new = [Comment(*_place(line), words)] if words.strip() else []
             others = [each for each in self._comments if each not in same]
-            await review.keep_comments(self.app.fleet, card, [*others, *new])
-            await self.load(card)
+            await review.keep_comments(self.app.fleet, view.card, [*others, *new])
+            await self.load(view)
 
         about = f"{line.text.strip()}\n(An empty comment is removed.)"
         title = f"Comment on {line.file.path}:{line.number}"

@@ -4,9 +4,9 @@ from collections import Counter
 
 from textual.content import Content
 
+from fleet.api.live_board import LiveBoard
 from fleet.formatting import short
 from fleet.tui import styles
-from fleet.tui.state import BoardState
 from fleet.tui.widgets.cached_static import CachedStatic
 
 _BAR = 12
@@ -14,7 +14,7 @@ _UNKNOWN = "unknown"
 
 
 class RunHeader(CachedStatic):
-    def show_run(self, state: BoardState, *, starting: bool) -> None:
+    def show_run(self, state: LiveBoard, *, starting: bool) -> None:
         name = styles.text(f"fleet {state.fleet.project.checkout.name}", "bold")
         models = state.run.started.models if state.run.started else []
         model = styles.text(f"model: {', '.join(models) or _UNKNOWN}", styles.MUTED)
@@ -32,7 +32,7 @@ class RunHeader(CachedStatic):
         self.show(top + "\n" + styles.joined(*figures, between="   "))
 
 
-def _run(state: BoardState, starting: bool) -> Content:
+def _run(state: LiveBoard, starting: bool) -> Content:
     if state.run.pid:
         return styles.text("▶ running", f"bold {styles.BUSY}")
     return (
@@ -42,7 +42,7 @@ def _run(state: BoardState, starting: bool) -> Content:
     )
 
 
-def _progress(state: BoardState) -> Content:
+def _progress(state: LiveBoard) -> Content:
     statuses = Counter(view.status for view in state.cards.values())
     done, total = statuses["done"], statuses.total() - statuses["cancelled"]
     filled = _BAR * done // (total or 1)

@@ -1,25 +1,29 @@
-"""What the screens show: the board as last read, kept up to date from its log."""
+"""The board as a live view needs it: read once, and then kept up to date from the log."""
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from board.cards import Card, Cards, State
 from board.events import BranchSynced, CardStarted, Event, ModelReplied, RunFinished, RunStarted
+from board.graph import scope_of
 from board.store.card_cache import CardCache
-from fleet.api import Fleet
+from board.store.watching import listening, watching_others
 from fleet.api.background import RunStatus, run_status
+from fleet.api.fleet import Fleet
+from fleet.api.open_board import OpenBoard
+from fleet.live_output import LiveOutputFile
 from fleet.reports import event_text
-from fleet.tui.throughput import Throughput
+from fleet.reports.throughput import Throughput
 from fleet.views import CardView, views
 
 _RECENT_EVENTS = 2000  # read at the start, for the running cards' steps and the sparklines
 
 
 @dataclass
-class BoardState:
+class LiveBoard:
     fleet: Fleet
     cards: dict[str, CardView] = field(default_factory=dict)
     children: dict[str, list[str]] = field(default_factory=dict)
@@ -32,7 +36,7 @@ class BoardState:
     _seen: int | None = None
 
     @cached_property
-    def _mirror(self) -> CardCache:
+    def _cache(self) -> CardCache:
         return CardCache(self.fleet.store)
 
     @property
@@ -44,6 +48,18 @@ class BoardState:
     def board(self) -> dict[str, Card]:
         return {card_id: view.card for card_id, view in self.cards.items()}
 
+    def live_output(self, card_id: str) -> LiveOutputFile:
+        return LiveOutputFile.of(self.fleet.project, card_id)
+
+    async def follow(self, on_change: Callable[[], Awaitable[None]]) -> None:
+        """Call `on_change` now, and again after any process writes to the board. Never returns."""
+        async with watching_others(self.fleet.store):
+            with listening(self.fleet.store) as changed:
+                while True:
+                    changed.clear()
+                    await on_change()
+                    await changed.wait()
+
     async def refresh(self) -> list[Event]:
         """Returns what has happened since the last call."""
         store, first = self.fleet.store, self._seen is None
@@ -54,9 +70,9 @@ class BoardState:
             self._seen = event.id
             self._apply(event)
         if any(isinstance(event, RunFinished | BranchSynced) for event in news):
-            self._mirror.invalidate()
-        cards = await self._mirror.fresh()
-        if self._mirror.version != self.version:
+            self._cache.invalidate()
+        cards = await self._cache.fresh()
+        if self._cache.version != self.version:
             await self._show(cards)
         await self._read_usage(news)
         self.run = await run_status(self.fleet)
@@ -81,7 +97,7 @@ class BoardState:
                 started = await self.fleet.store.latest(CardStarted, card.id)
                 self.started_at[card.id] = started.timestamp if started else self.now
         self.cards, self.children = views(cards), dict(children)
-        self.version = self._mirror.version
+        self.version = self._cache.version
 
     async def _read_usage(self, news: Sequence[Event]) -> None:
         """The mirror leaves it be, since it changes far more often than anything else."""
@@ -91,3 +107,22 @@ class BoardState:
         for card in (await self.fleet.store.cards(running)).values():
             view = self.cards[card.id]
             self.cards[card.id] = replace(view, card=replace(view.card, spent=card.spent))
+
+
+class CardsOfRun:
+    """The cards that a run covers, cheap enough to read at each of its events."""
+
+    def __init__(self, fleet: OpenBoard, ids: Sequence[str]) -> None:
+        self._cache = CardCache(fleet.store)
+        self._ids = {each.lower() for each in ids}
+        self._scope: set[str] = set()
+        self._shape: int | None = None
+
+    async def fresh(self) -> Cards:
+        cards = await self._cache.fresh()
+        if not self._ids:
+            return cards
+        if self._shape != self._cache.shape:
+            named = [each for each in cards if each.lower() in self._ids]
+            self._scope, self._shape = scope_of(cards, named), self._cache.shape
+        return {card_id: card for card_id, card in cards.items() if card_id in self._scope}

@@ -1,0 +1,42 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import fleet
+from board.actions import Action, open_actions, require
+from board.cards import Card, Need, Spec, State
+from board.errors import Refused
+
+OPEN = {
+    (State.DRAFT, None): "approve reject say edit cancel remove",
+    (State.QUEUED, None): "say edit cancel remove",
+    (State.RUNNING, None): "say cancel",
+    (State.BLOCKED, Need.ANSWER): "reject answer say edit cancel remove",
+    (State.BLOCKED, Need.PERMISSION): "approve reject say edit cancel remove",
+    (State.BLOCKED, Need.SETUP): "approve reject say edit cancel remove",
+    (State.REVIEW, None): "approve reject edit cancel remove",
+    (State.MERGING, None): "cancel",
+    (State.DONE, None): "remove",
+    (State.FAILED, None): "say edit retry cancel remove",
+    (State.CANCELLED, None): "say edit retry remove",
+}
+
+
+@pytest.mark.parametrize(("state", "need"), OPEN)
+def test_what_is_not_offered_is_refused_with_a_fix(state, need):
+    card = Card("a", Spec("A"), state, need=need)
+    assert open_actions(card) == set(OPEN[state, need].split())
+    for action in set(Action) - open_actions(card):
+        with pytest.raises(Refused) as refusal:
+            require(card, action)
+        assert refusal.value.fix
+
+
+def test_no_face_reaches_the_store_through_the_api():
+    """import-linter sees imports, and not attributes."""
+    root = Path(fleet.__file__).parent
+    faces = [path for face in ("cli", "tui", "demo") for path in (root / face).rglob("*.py")]
+    assert len(faces) > 20
+    for path in [*faces, root / "board_mcp.py"]:
+        assert not re.search(r"\.store\b", path.read_text("utf-8")), path
