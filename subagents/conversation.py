@@ -50,7 +50,7 @@ class Conversation:
         history = await journal.history()
         for event in history:
             if isinstance(event, ConversationStarted):
-                self.prefix = await journal.prefix(event.prefix)
+                self.prefix = await journal.prefix(event.prefix) or prefix
             self._apply(event)
             if isinstance(event, ConversationEnded):
                 self._heard -= {e.id for e in history if isinstance(e, Feedback) and e.person}

@@ -8,7 +8,7 @@ import msgspec
 
 from board.events import Event, Feedback, ModelReplied
 from board.store import Claim, Store
-from board.store.reader import Fact
+from board.store.facts import Fact
 from board.usage import CacheUse, Effort, Spent
 from subagents.clock import WorkClock
 from subagents.messages import Prefix, Reply
@@ -52,8 +52,10 @@ class Journal:
             return []
         return list(filter(self._is_ours, await self.store.history_of(self.claim.card, Feedback)))
 
-    async def prefix(self, digest: str) -> Prefix:
-        return Prefix(**await self.store.get_fact(Fact.PREFIX, digest))
+    async def prefix(self, digest: str) -> Prefix | None:
+        """None if the stored prefix was lost to damage."""
+        stored = await self.store.get_fact(Fact.PREFIX, digest)
+        return Prefix(**stored) if stored else None
 
     async def keep(self, prefix: Prefix) -> None:
         if not await self.store.get_fact(Fact.PREFIX, prefix.digest):

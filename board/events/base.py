@@ -62,7 +62,7 @@ _COLUMNS = frozenset({"id", "time", "card"})
 _LEFT_OUT_IF_EMPTY = frozenset({"aside", "fork", "batch", "heard", "setback", "turn"})
 
 
-class Event(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+class Event(msgspec.Struct, kw_only=True):
     """One entry of the log. Each kind is a subclass, whose fields are the stored keys."""
 
     type: ClassVar[EventType]

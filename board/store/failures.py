@@ -13,6 +13,22 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
+class DamagedRow(EnvironmentProblem):
+    """A row cannot be read. `Store.open` repairs the board as this passes through it."""
+
+    def __init__(self, detail: object) -> None:
+        super().__init__(f"The board is damaged ({detail}).", "`fleet doctor` repairs it.")
+
+
+class NewerBoard(EnvironmentProblem):
+    def __init__(self, evidence: str) -> None:
+        super().__init__(
+            f"This board was saved by a newer fleet ({evidence}).",
+            "Upgrade fleet. The board was left as it is. If no newer fleet has used it, it is "
+            "damaged: move fleet/board.db out of the git directory to start an empty one.",
+        )
+
+
 def disk_full(detail: object) -> Outage:
     return Outage(
         f"The disk is full, or cannot be written ({detail}).",
@@ -49,8 +65,12 @@ def _translate(error: sqlite3.DatabaseError, path: Path) -> FleetError:
     )
 
 
+def folder_for_damaged(path: Path) -> Path:
+    return Path(tempfile.mkdtemp(prefix="damaged-", dir=path.parent))
+
+
 def _move_away(path: Path) -> Path:
-    folder = Path(tempfile.mkdtemp(prefix="damaged-", dir=path.parent))
+    folder = folder_for_damaged(path)
     for file in path.parent.glob(f"{path.name}*"):
         shutil.move(file, folder)
     return folder

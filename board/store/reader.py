@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from collections.abc import Collection
-from enum import StrEnum
 from typing import Any, TypeVar, cast
 
 import aiosqlite
@@ -12,19 +11,11 @@ from board.cards import Card
 from board.errors import InvalidInput, did_you_mean
 from board.events import Event, EventType
 from board.store import rows
+from board.store.facts import Fact
+from board.store.failures import DamagedRow
 
+_CARD_CHANGES = frozenset(kind for kind in EventType if kind.changes_a_card)
 _Event = TypeVar("_Event", bound=Event)
-
-
-class Fact(StrEnum):
-    """What a board remembers beside its cards."""
-
-    SETTING = "setting"
-    PREFIX = "prefix"
-    LAST_PREFIX = "last prefix"
-    VERDICT = "verdict"
-    COMMENTS = "comments"
-    TRIAL = "trial"
 
 
 class Reader:
@@ -36,7 +27,11 @@ class Reader:
         where = "" if only is None else "WHERE id IN (SELECT value FROM json_each(?))"
         wanted = [] if only is None else [json.dumps(list(only))]
         found = await self._query(f"{rows.SELECT_CARDS} {where} ORDER BY born", *wanted)
-        return {card.id: card for card in map(rows.card_from_row, found)}
+        cards = {card.id: card for card in map(rows.card_from_row, found)}
+        parents = {parent for card in cards.values() for parent in card.spec.after}
+        if only is None and (missing := parents - cards.keys()):
+            raise DamagedRow(f"a card waits for {min(missing)!r}, which is not on it")
+        return cards
 
     async def landing(self) -> list[Card]:
         """The cards that the integration branch was about to take, and that are not done."""
@@ -102,20 +97,25 @@ class Reader:
         ((last,),) = await self._query("SELECT coalesce(max(id), 0) FROM events")
         return int(last)
 
-    async def card_changes(self, after: int) -> tuple[int, list[tuple[EventType, str]]]:
+    async def card_changes(self, after: int) -> tuple[int, list[tuple[str, str]]]:
         """The latest event's id, and each one since `after` that changed a card, with that card."""
         found = await self._query(
             "SELECT id, type, card FROM events WHERE id > ? ORDER BY id", after
         )
-        changes = [(EventType(row[1]), row[2]) for row in found if EventType(row[1]).changes_a_card]
+        changes = [(kind, card) for _, kind, card in found if kind in _CARD_CHANGES]
         return found[-1][0] if found else after, changes
 
     async def get_fact(self, kind: Fact, key: str) -> Any:
         found = await self._query("SELECT value FROM facts WHERE kind = ? AND key = ?", kind, key)
-        return json.loads(found[0][0]) if found else None
+        return rows.fact_from_row(kind, found[0][0]) if found else None
 
     async def _events(self, sql: str, *parameters: object) -> list[Event]:
         return [rows.event_from_row(row) for row in await self._query(sql, *parameters)]
 
     async def _query(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
-        return list(await self._db.execute_fetchall(sql, parameters))
+        try:
+            return list(await self._db.execute_fetchall(sql, parameters))
+        except sqlite3.OperationalError as error:
+            if "malformed JSON" in str(error):
+                raise DamagedRow(error) from error
+            raise

@@ -1,15 +1,22 @@
-"""Cards and events as rows. Fields are kept as JSON, so one with a default needs no migration."""
+"""Cards, events and facts as rows. Each row is validated as it is read.
+
+Fields are stored as JSON, so a new field with a default needs no migration.
+"""
 
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any
 
 import msgspec
 
-from board.cards import Card
+from board.cards import Card, Spec, State
 from board.events import Event, RunAborted, RunCompleted, RunFinished
+from board.store.facts import VALUE_TYPES
+from board.store.failures import DamagedRow, NewerBoard
 
 SELECT_CARDS = """
     SELECT id, born, state, spec, progress, (
@@ -59,6 +66,7 @@ _STORED_KEYS = {
     "cost": "spent.cost",
     "cache": "spent.cache",
 }
+_STATES = frozenset(State)
 _READ_STORED = attrgetter(*_STORED_KEYS.values())
 
 
@@ -76,14 +84,18 @@ def card_to_row(card: Card) -> dict[str, Any]:
 
 
 def card_from_row(row: Sequence[Any]) -> Card:
-    card_id, serial, state, spec, progress, edges = row
-    after = [parent for _, parent in sorted(json.loads(edges))]
-    fields = {"id": card_id, "serial": serial, "state": state}
-    fields["spec"] = json.loads(spec) | {"after": after}
-    for key, value in json.loads(progress).items():
-        group, _, name = _STORED_KEYS[key].rpartition(".")
-        (fields.setdefault(group, {}) if group else fields)[name] = value
-    return msgspec.convert(fields, Card, strict=False)
+    card_id, serial, state, spec_json, progress_json, edges = row
+    with _reading(f"card {card_id}"):
+        spec, progress = json.loads(spec_json), json.loads(progress_json)
+        _refuse_unknown("state", [state], _STATES)
+        _refuse_unknown("card field", spec.keys(), Spec.__dataclass_fields__)
+        _refuse_unknown("card field", progress.keys(), _STORED_KEYS)
+        spec["after"] = [parent for _, parent in sorted(json.loads(edges))]
+        fields = {"id": card_id, "serial": serial, "state": state, "spec": spec}
+        for key, value in progress.items():
+            group, _, name = _STORED_KEYS[key].rpartition(".")
+            (fields.setdefault(group, {}) if group else fields)[name] = value
+        return msgspec.convert(fields, Card, strict=False)
 
 
 def event_to_row(event: Event) -> tuple[object, ...]:
@@ -93,11 +105,38 @@ def event_to_row(event: Event) -> tuple[object, ...]:
 
 def event_from_row(row: Sequence[Any]) -> Event:
     event_id, time, event_type, card, data = row
-    fields = json.loads(data) | {"id": event_id, "time": time, "card": card}
-    kind = _EVENT_KINDS[event_type]
-    if kind is RunFinished:
-        kind = RunAborted if "error" in fields else RunCompleted
-    return msgspec.convert(fields, kind, strict=False)
+    with _reading(f"event {event_id}"):
+        datetime.fromisoformat(time)
+        fields = json.loads(data) | {"id": event_id, "time": time, "card": card}
+        _refuse_unknown("kind of event", [event_type], _EVENT_KINDS)
+        kind = _EVENT_KINDS[event_type]
+        if kind is RunFinished:
+            kind = RunAborted if "error" in fields else RunCompleted
+        _refuse_unknown("event field", fields, kind.__struct_fields__)
+        return msgspec.convert(fields, kind, strict=False)
+
+
+def fact_from_row(kind: str, value: str) -> Any:
+    with _reading(f"a {kind}"):
+        _refuse_unknown("kind of fact", [kind], VALUE_TYPES)
+        return msgspec.convert(json.loads(value), VALUE_TYPES[kind])
+
+
+@contextmanager
+def _reading(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, AttributeError, RecursionError, msgspec.MsgspecError) as error:
+        raise DamagedRow(f"{what}: {error}") from error
+
+
+def _refuse_unknown(what: str, names: Iterable[str], known: Collection[str]) -> None:
+    """A well-formed name that is unknown here comes from a later release. Others are damage."""
+    for name in names:
+        if name not in known:
+            if not re.fullmatch("[a-z_ ]+", name):
+                raise ValueError(f"{name!r} is no {what}")
+            raise NewerBoard(f"it has the {what} {name!r}")
 
 
 def _kinds_under(base: type[Event]) -> Iterator[type[Event]]:

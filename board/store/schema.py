@@ -2,7 +2,7 @@
 
 import aiosqlite
 
-from board.errors import EnvironmentProblem
+from board.store.failures import NewerBoard
 
 # Add to the end, and never change a released entry.
 MIGRATIONS: list[list[str]] = [
@@ -54,9 +54,5 @@ async def migrate(db: aiosqlite.Connection) -> None:
 async def _version(db: aiosqlite.Connection) -> int:
     ((version,),) = await db.execute_fetchall("PRAGMA user_version")
     if version > len(MIGRATIONS):
-        raise EnvironmentProblem(
-            f"This board was saved by a newer fleet (format {version}; "
-            f"this one reads up to {len(MIGRATIONS)}).",
-            "Upgrade fleet. The board was left as it is.",
-        )
+        raise NewerBoard(f"format {version}; this one reads up to {len(MIGRATIONS)}")
     return int(version)

@@ -5,15 +5,18 @@ import os
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 import aiosqlite
 
+from board.errors import EnvironmentProblem
 from board.events import Event
 from board.store import schema
-from board.store.failures import set_aside, translated_failures
+from board.store.failures import DamagedRow, folder_for_damaged, set_aside, translated_failures
 from board.store.reader import Reader
+from board.store.repair import repair
 from board.store.transaction import Transaction
 
 BUSY_TIMEOUT = 60
@@ -24,6 +27,7 @@ class Store(Reader):
         self, folder: Path, reader: aiosqlite.Connection, writer: aiosqlite.Connection
     ) -> None:
         super().__init__(reader)
+        self.path = folder / "board.db"
         self.wake_file = folder / "wake"
         self.listeners: set[asyncio.Event] = set()
         self._writer = writer
@@ -46,7 +50,11 @@ class Store(Reader):
                     async with store.write():
                         await schema.migrate(writer)
                 store.wake_file.touch()
-                yield store
+                try:
+                    yield store
+                except DamagedRow:
+                    await store.check()
+                    raise
 
     @asynccontextmanager
     async def write(self) -> AsyncIterator[Transaction]:
@@ -65,6 +73,24 @@ class Store(Reader):
     async def record(self, event: Event) -> None:
         async with self.write() as tx:
             await tx.record(event)
+
+    async def check(self) -> None:
+        """Read the whole board. If rows are damaged, repair them and raise an error to say so."""
+        ((verdict,),) = await self._query("PRAGMA quick_check(1)")
+        if verdict != "ok":
+            raise set_aside(self.path, verdict)
+        async with self.write():
+            if not (damaged := await repair(self._writer)):
+                return
+            # The reading connection does not see the repair yet, so this copies the damage.
+            kept = folder_for_damaged(self.path) / self.path.name
+            await self._query("VACUUM INTO ?", str(kept))
+        more = f" and {len(damaged) - 10} more" if len(damaged) > 10 else ""
+        raise EnvironmentProblem(
+            f"The board was damaged, and has been repaired. Part of each of these was lost: "
+            f"{', '.join(damaged[:10])}{more}.",
+            f"Run the command again. All work is still in git, and the damaged board is in {kept}.",
+        )
 
     def wake_listeners(self) -> None:
         for listener in self.listeners:
@@ -95,5 +121,6 @@ def _create(path: Path) -> None:
 @asynccontextmanager
 async def _connect(path: Path) -> AsyncIterator[aiosqlite.Connection]:
     async with aiosqlite.connect(path, timeout=BUSY_TIMEOUT, isolation_level=None) as db:
+        db.text_factory = partial(str, encoding="utf-8", errors="replace")  # rows report damage
         await db.execute_fetchall("PRAGMA foreign_keys = ON")
         yield db

@@ -22,7 +22,8 @@ from board.events import (
     FeedbackKind,
 )
 from board.store import rows
-from board.store.reader import Fact, Reader
+from board.store.facts import Fact
+from board.store.reader import Reader
 from board.transitions import next_state
 
 _UPDATE = "UPDATE cards SET state = :state, spec = :spec, progress = :progress WHERE id = :id"

@@ -22,7 +22,9 @@ _CLUSTER_SECONDS = 30
 
 
 async def diagnose(fleet: OpenBoard) -> AsyncIterator[Finding]:
-    yield await _finding("board", _board(fleet))
+    yield (board := await _finding("board", _board(fleet)))
+    if board.level == "problem":
+        return
     try:
         config = fleet.config()
     except FleetError as error:
@@ -52,6 +54,7 @@ async def _finding(topic: str, trial: Awaitable[_Seen]) -> Finding:
 
 
 async def _board(fleet: OpenBoard) -> _Seen:
+    await fleet.store.check()
     running = f", run by process {pid}" if (pid := lock.holder(fleet.project)) else ""
     count = len(await fleet.store.ids())
     return "ok", f"{count} on it{running}; worktrees go in {fleet.project.make_home()}"

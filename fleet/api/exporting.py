@@ -2,14 +2,13 @@
 
 from collections.abc import AsyncIterator, Sequence
 
-from board.store.reader import Fact
 from fleet.api.open_board import OpenBoard
 from fleet.config import variables
 from fleet.reports.episodes import episodes
 from fleet.reports.training_data import FORMATS, Record
 from mcp_servers.redaction import Redactor
 from mcp_servers.text import map_texts
-from subagents.messages import Prefix
+from subagents.journal import Journal
 
 
 async def export(fleet: OpenBoard, form: str, ids: Sequence[str] = ()) -> AsyncIterator[Record]:
@@ -17,8 +16,8 @@ async def export(fleet: OpenBoard, form: str, ids: Sequence[str] = ()) -> AsyncI
     cards = [await store.card(each) for each in ids] or (await store.cards()).values()
     for card in cards:
         for episode in episodes(card, await store.history(card)):
-            prefix = Prefix(**await store.get_fact(Fact.PREFIX, episode.prefix))
-            if not prefix.tools:  # what an outside agent sent its model is not known
+            prefix = await Journal(store).prefix(episode.prefix)
+            if not (prefix and prefix.tools):  # what an external agent sent its model is unknown
                 continue
             # Results were redacted as they came. Cards, people and the model itself were not.
             yield map_texts(FORMATS[form](episode, prefix), redactor.redact)

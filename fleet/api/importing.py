@@ -7,7 +7,7 @@ from board.errors import InvalidInput
 from board.plans.document import MAX_CHARS, PlanError
 from board.plans.matching import Changes, match
 from board.plans.reading import Plan, read_plan, too_large
-from board.store.reader import Fact
+from board.store.facts import Fact
 from fleet import text_files
 from fleet.api.open_board import OpenBoard
 from fleet.api.task_changes import tell_of_edit

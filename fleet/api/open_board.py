@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 from board.cards import Card
 from board.events import Event
 from board.store import Store, Transaction
-from board.store.reader import Fact
+from board.store.facts import Fact
 from fleet.git.base import current_branch
 from fleet.os_errors import translated_os_errors
 from fleet.project import Project

@@ -16,7 +16,7 @@ from board.concurrency import task_group, uninterruptible
 from board.errors import InvalidInput
 from board.events import CardStarted, ModelReplied
 from board.store import Claim, Store
-from board.store.reader import Fact
+from board.store.facts import Fact
 from fleet.api.open_board import OpenBoard
 from fleet.attempt.results import is_flawless
 from fleet.attempt.session import AgentSession, SessionParts

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from board.actions import Action
 from board.cards import Card
 from board.errors import Refused
-from board.store.reader import Fact
+from board.store.facts import Fact
 from fleet.api.fleet import Fleet
 from fleet.views import CardView
 

@@ -12,7 +12,7 @@ from board.cards import Card
 from board.errors import Outage
 from board.events import CheckedTree, CheckFinished, CheckStarted, Event
 from board.store import Store
-from board.store.reader import Fact
+from board.store.facts import Fact
 from fleet.config.schema import Config
 from fleet.git.repository import Repository
 from fleet.workspaces import Failure, Workspace, Workspaces, in_clean_checkout

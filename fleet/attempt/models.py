@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 
 from board.store import Store
-from board.store.reader import Fact
+from board.store.facts import Fact
 from fleet.attempt.spending import Metered, Spending
 from fleet.config import variables
 from fleet.config.schema import Config

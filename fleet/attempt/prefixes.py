@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from board.errors import EnvironmentProblem
 from board.store import Store
-from board.store.reader import Fact
+from board.store.facts import Fact
 from fleet.attempt.toolbox import Toolbox
 from fleet.briefing import repo_map, skills
 from fleet.briefing.outline import Outline

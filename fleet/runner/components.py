@@ -11,7 +11,7 @@ from typing import Self
 from board.events import ToolsListed
 from board.store import Store
 from board.store.card_cache import CardCache
-from board.store.reader import Fact
+from board.store.facts import Fact
 from fleet.attempt.agent_factory import AgentFactory
 from fleet.attempt.checks import Checks
 from fleet.attempt.external_agents import ExternalAgents

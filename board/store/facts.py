@@ -1,0 +1,42 @@
+"""Facts: the values that a board keeps beside its cards, each under a kind and a key."""
+
+from enum import StrEnum
+from typing import Any, TypedDict
+
+
+class Fact(StrEnum):
+    # The base, a plan's brief, and the terminal board's theme.
+    SETTING = "setting"
+    # A prompt's shared prefix, by its digest.
+    PREFIX = "prefix"
+    # The digest of the prefix that each model had in the last run.
+    LAST_PREFIX = "last prefix"
+    # The lists of commands that have passed on a tree, by the tree's hash.
+    VERDICT = "verdict"
+    # The review comments that have not been sent yet, by the card's serial.
+    COMMENTS = "comments"
+    # That a model has shown that it can call a tool.
+    TRIAL = "trial"
+
+
+class _Prefix(TypedDict):
+    tools: list[dict[str, Any]]
+    system: str
+
+
+class _Comment(TypedDict):
+    path: str
+    line: int
+    removed: bool
+    code: str
+    text: str
+
+
+VALUE_TYPES: dict[str, Any] = {
+    Fact.SETTING: str | None,
+    Fact.PREFIX: _Prefix,
+    Fact.LAST_PREFIX: str,
+    Fact.VERDICT: list[list[str]],
+    Fact.COMMENTS: list[_Comment],
+    Fact.TRIAL: bool,
+}
