@@ -9,6 +9,11 @@ from board.errors import InvalidInput
 from board.usage import Effort, Spent
 
 MAX_FORKS = 16
+MAX_TITLE_CHARS = 2000
+# For a card's body, and for a message to its agent.
+MAX_TEXT_CHARS = 1_000_000
+# A check becomes one argument of a shell, and Linux takes 128 KiB for one.
+MAX_COMMAND_BYTES = 100_000
 
 
 class State(StrEnum):
@@ -70,11 +75,27 @@ class Spec:
             raise InvalidInput(
                 f"A card cannot be the best of {self.best_of}.", f"Give from 1 to {MAX_FORKS}."
             )
-        for text in (self.title, self.body, *self.verify, *self.touches):
-            _check_text(text)
+        if not -(2**63) <= self.priority < 2**63:
+            raise InvalidInput("The priority does not fit in 64 bits.", "Give a smaller number.")
+        check_text("The title", self.title, MAX_TITLE_CHARS)
+        check_text("The body", self.body)
+        for name in (*self.after, self.model or "", self.agent or ""):
+            check_text("A name", name, MAX_TITLE_CHARS)
+        for text in (*self.verify, *self.touches):
+            check_text("A check or a glob", text)
+            if len(text.encode()) > MAX_COMMAND_BYTES:
+                raise InvalidInput(
+                    f"A check or a glob is over {MAX_COMMAND_BYTES:,} bytes.",
+                    "Put a long check in a script, and name that.",
+                )
 
 
-def _check_text(text: str) -> None:
+def check_text(what: str, text: str, max_chars: int = MAX_TEXT_CHARS) -> None:
+    if len(text) > max_chars:
+        raise InvalidInput(
+            f"{what} has {len(text):,} characters, and the limit is {max_chars:,}.",
+            "Shorten it. An agent can read long material from a file in the repository.",
+        )
     # Python hands over the bytes of an argument that is not UTF-8 as lone surrogates.
     if "\0" in text or text.encode(errors="replace").decode() != text:
         raise InvalidInput(

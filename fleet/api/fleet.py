@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from board.actions import Action, require
-from board.cards import Card, CardChanges, Need, Reviewed, Spec, State
+from board.cards import Card, CardChanges, Need, Reviewed, Spec, State, check_text
 from board.errors import InvalidInput, Refused
 from board.events import (
     APPROVED,
@@ -138,6 +138,7 @@ class Fleet(OpenBoard):
             if card.state is State.REVIEW:
                 told = f"A person reviewed your work, and wants changes: {_words(message)}"
             else:
+                check_text("The message", message)
                 told = f"A person said no. {message}".strip()
             await tx.add_feedback(
                 card, FeedbackKind.RESULT, told, person=True, setback=card.state is State.REVIEW
@@ -189,6 +190,7 @@ async def _card_for(
 
 
 def _words(text: str) -> str:
+    check_text("The message", text)
     if not text.strip():
         raise InvalidInput("The message is empty.", "Say what the agent should know or change.")
     return text
