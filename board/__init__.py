@@ -1,1 +1,1 @@
-"""What the work is and where it stands: cards, their graph, and the log of what happened."""
+"""The board: cards, their dependency graph, the log of events, and the store that keeps them."""

@@ -28,9 +28,9 @@ class State(StrEnum):
     CANCELLED = "cancelled"
 
 
-# The runner has it in hand, so a person cannot change it.
+# The runner is working on such a card, so a person cannot change it.
 IN_FLIGHT = (State.RUNNING, State.MERGING)
-# No more work is expected of it.
+# No more work is expected on such a card.
 CLOSED = (State.DONE, State.CANCELLED)
 
 
@@ -105,7 +105,7 @@ def check_text(what: str, text: str, max_chars: int = MAX_TEXT_CHARS) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    """A change, as the two commits that it lies between."""
+    """A change: the difference between two commits."""
 
     base: str
     head: str

@@ -1,4 +1,4 @@
-"""Habits for asyncio tasks that every package needs."""
+"""Small asyncio utilities that every package uses."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Coroutine
@@ -34,7 +34,7 @@ async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
 
 
 async def with_timeout(seconds: float, work: Awaitable[_Result]) -> _Result | None:
-    """None if it took too long."""
+    """The work's result, or None if it takes longer than `seconds`."""
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             return await work
@@ -43,7 +43,7 @@ async def with_timeout(seconds: float, work: Awaitable[_Result]) -> _Result | No
 
 @asynccontextmanager
 async def in_background(work: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
-    """It runs for as long as the block does. Its failure is its own."""
+    """Run the work until the block ends, and then cancel it. Its errors are ignored."""
     task = asyncio.create_task(work)
     try:
         yield

@@ -1,4 +1,4 @@
-"""The one exception tree. Every error that a user can meet names its cause and its fix."""
+"""Fleet's exceptions. Every error that a user can meet names its cause and its fix."""
 
 import difflib
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ class FleetError(Exception):
 
 
 class InvalidInput(FleetError):
-    """What the user typed or wrote cannot be right."""
+    """The user's arguments, config or plan are wrong."""
 
 
 class EnvironmentProblem(FleetError):
@@ -20,15 +20,15 @@ class EnvironmentProblem(FleetError):
 
 
 class Refused(FleetError):
-    """The request makes sense, but not as things stand."""
+    """The request is valid, but the current state does not allow it."""
 
 
 class Outage(FleetError):
-    """Something that the run needs went away. The next run goes on from here."""
+    """Something that the run needs became unavailable. The next run continues from here."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence that suggests the nearest known name, ready to stand before another."""
+    """A sentence that suggests the nearest known name, with a trailing space, or ""."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
     return f"Did you mean {by_folded[nearest[0]]!r}? " if nearest else ""

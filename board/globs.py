@@ -43,7 +43,7 @@ def _overlap(left: _Parts, right: _Parts) -> bool:
         left, right = right, left
     if left[0] != "**":
         return _names_overlap(left[0], right[0]) and _overlap(left[1:], right[1:])
-    # Nothing lies below a name like `*.md`, so `**` cannot swallow it and go on.
+    # A name like `*.md` is a file, so `**` cannot match it as a folder.
     is_file = len(right) == 1 and "." in right[0][1:]
     return _overlap(left[1:], right) or (not is_file and _overlap(left, right[1:]))
 

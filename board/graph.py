@@ -41,7 +41,7 @@ class Graph:
         ]
 
     def remaining_paths(self) -> dict[str, int]:
-        """For each card, the most unfinished cards on a path that starts with it."""
+        """For each card, the length of the longest chain of unfinished cards that it starts."""
         lengths: dict[str, int] = {}
         for card_id in reversed(list(nx.topological_sort(self._graph))):
             below = max((lengths[child] for child in self._graph.successors(card_id)), default=0)

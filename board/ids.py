@@ -25,7 +25,7 @@ def check_id(card_id: str) -> None:
 
 
 class IdAllocator:
-    """Gives out free ids that recall their titles."""
+    """Makes unused ids from titles."""
 
     def __init__(self, taken: Iterable[str]) -> None:
         self._taken = {card_id.lower() for card_id in taken}

@@ -21,7 +21,7 @@ class ToolCall:
     def values(self) -> dict[str, Any] | None:
         try:
             parsed = json.loads(self.arguments)
-            json.dumps(parsed, ensure_ascii=False).encode()  # raises for half of a character
+            json.dumps(parsed, ensure_ascii=False).encode()  # raises for a lone surrogate
         except (ValueError, RecursionError):
             return None
         return parsed if isinstance(parsed, dict) else None
@@ -43,5 +43,5 @@ class Message:
 
     @property
     def tokens(self) -> int:
-        said = [self.text, self.reasoning, *(call.name + call.arguments for call in self.calls)]
-        return sum(map(estimate_tokens, said)) + _MARKUP_TOKENS * (1 + len(self.calls))
+        texts = [self.text, self.reasoning, *(call.name + call.arguments for call in self.calls)]
+        return sum(map(estimate_tokens, texts)) + _MARKUP_TOKENS * (1 + len(self.calls))

@@ -1,4 +1,4 @@
-"""Which cards start next, and which merge next. Plain functions of the board."""
+"""Which cards start next, and which merge next. These are pure functions of the board."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
@@ -7,8 +7,8 @@ from board import globs
 from board.cards import Card, Cards, State, is_ready, missing_parents
 
 _AT_WORK = (State.RUNNING, State.BLOCKED, State.REVIEW, State.MERGING)
-# After this many collisions, the merge queue stands still until the card is through.
-_RIGHT_OF_WAY = 2
+# After this many collisions, the merge queue waits until the card has been reworked.
+_MAX_COLLISIONS = 2
 
 
 def startable(cards: Cards, scope: Collection[str], paths: Mapping[str, int]) -> Iterator[Card]:
@@ -30,7 +30,7 @@ def startable(cards: Cards, scope: Collection[str], paths: Mapping[str, int]) ->
 
 
 def holders(cards: Cards) -> dict[str, Card]:
-    """The cards that others may have to let pass."""
+    """The cards in progress, which an overlapping card may have to wait for."""
     return {
         card.id: card
         for card in cards.values()
@@ -50,14 +50,14 @@ def _must_follow(card: Card, other: Card) -> bool:
     if other.id == card.id:
         return False
     if card.progress.collisions and other.progress.collisions:
-        # Mended side by side against one tip, all but the first would collide again.
-        if other.state is State.REVIEW:  # that may take days, so it holds up only its neighbours
-            return not _places(card).isdisjoint(_places(other))
+        # If both were reworked against the same tip, the second would collide again.
+        if other.state is State.REVIEW:  # a review may take days, so only nearby cards wait
+            return not _folders(card).isdisjoint(_folders(other))
         return other.state in (State.RUNNING, State.MERGING)
     return not card.progress.underway and globs.overlap(card.spec.touches, other.spec.touches)
 
 
-def _places(card: Card) -> set[str]:
+def _folders(card: Card) -> set[str]:
     return {path.rpartition("/")[0] or path for path in card.branch.files}
 
 
@@ -65,7 +65,7 @@ def mergeable(cards: Cards, scope: Collection[str]) -> list[Card]:
     """The next batch for the merge queue. Cards that have collided before go first."""
     ours = [card for card in cards.values() if card.id in scope]
     if any(
-        card.state is State.RUNNING and card.progress.collisions >= _RIGHT_OF_WAY for card in ours
+        card.state is State.RUNNING and card.progress.collisions >= _MAX_COLLISIONS for card in ours
     ):
         return []
     merging = [c for c in ours if c.state is State.MERGING and not missing_parents(c, cards)]

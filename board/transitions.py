@@ -1,4 +1,4 @@
-"""A card's life: every move that it can make."""
+"""The state machine: every move that a card can make."""
 
 from board.cards import CLOSED, Card, State
 from board.errors import Refused

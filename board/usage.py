@@ -9,7 +9,7 @@ _Figure = TypeVar("_Figure", int, float)
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """Tokens by the server's own count. A figure that it never gave is None, not zero."""
+    """Tokens as the server counted them. A count that it did not report is None, not zero."""
 
     prompt_tokens: int | None = None
     cached_tokens: int | None = None
@@ -32,7 +32,7 @@ class Usage:
 
     @property
     def computed(self) -> int | None:
-        """The tokens that the cache did not spare the server."""
+        """The tokens that the server had to compute, because they were not cached."""
         return None if self.total is None else self.total - (self.cached_tokens or 0)
 
     @property
@@ -44,7 +44,7 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class CacheUse:
-    """Prompt tokens by why they hit the cache, or missed it. Only those that a server counted."""
+    """Prompt tokens, by the reason why they hit or missed the cache."""
 
     across_cards: int = 0
     within_card: int = 0

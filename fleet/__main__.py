@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-# Set when a git hook calls fleet. They would turn every git command on the caller's index.
+# Git sets these for a hook. They would point fleet's git commands at the hook's own index.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 

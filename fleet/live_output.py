@@ -1,4 +1,4 @@
-"""A reply that is still being written. It goes to a file for each card, not to the board."""
+"""The text of a reply that is still streaming. It goes to a file for each card, not the board."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from fleet.project import Project
 
 @dataclass(frozen=True, slots=True)
 class LiveOutputFile:
-    """It is only there to be watched, so a failure to write or read it is no one's problem."""
+    """The text is only for display, so errors in writing or reading it are ignored."""
 
     path: Path
 

@@ -17,7 +17,7 @@ from fleet.git.repository import Repository
 @dataclass(frozen=True)
 class Project:
     checkout: Path
-    # The one that all of the repository's worktrees share.
+    # The common git directory, which all of the repository's worktrees share.
     git_dir: Path
 
     @classmethod
@@ -32,7 +32,7 @@ class Project:
                 "Go to your project's folder, or make it a repository with `git init`.",
             )
         project = cls(*(Path(line).resolve() for line in found.text.split("\n")))
-        # A card's worktree is no checkout: its fleet.toml is whatever the agent left there.
+        # Inside a card's worktree, use the user's checkout: the agent may have changed fleet.toml.
         home = project.home / "checkout"
         if project.checkout.is_relative_to(project.home) and home.is_symlink():
             return cls(home.resolve(), project.git_dir)
@@ -48,7 +48,7 @@ class Project:
 
     @property
     def outputs(self) -> Path:
-        """Holds the whole of each text that a model was shown a part of."""
+        """The folder for the full text of tool results that were cut for the model."""
         return self.board_folder / "outputs"
 
     @cached_property
@@ -60,7 +60,7 @@ class Project:
 
     @property
     def external_homes(self) -> Path:
-        """Holds a home folder for each card's outside agent."""
+        """The folder that holds a home directory for each card's external agent."""
         return self.home / "guests"
 
     def make_home(self) -> Path:

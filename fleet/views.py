@@ -99,6 +99,6 @@ def _reason(card: Card, cards: Cards, ahead: Cards) -> str | None:
 
 
 def _named(card: Card) -> str:
-    """With its state, if it will not move on by itself."""
+    """The card's id, with its state if it will not move on by itself."""
     on_its_way = card.state in (State.QUEUED, State.RUNNING, State.MERGING)
     return card.id if on_its_way else f"{card.id} ({card.state})"

@@ -1,4 +1,4 @@
-"""The cards in memory, kept current by rereading only those that events have named."""
+"""The cards in memory. Only those that new events name are read again."""
 
 import asyncio
 from collections.abc import Collection
@@ -13,11 +13,11 @@ _RESHAPING = {
 
 
 class CardCache:
-    """Each card is at least as new as its last `card_` event. Its usage, for one, may be older."""
+    """Each card is at least as new as its last `card_` event. Its token usage may be older."""
 
     def __init__(self, store: Store) -> None:
         self.cards: Cards = {}
-        # These grow with each change, and with each that may have changed the graph.
+        # `version` goes up with any change, and `shape` with one that may affect the graph.
         self.version = self.shape = 0
         self.store = store
         self._seen: int | None = None
@@ -28,7 +28,7 @@ class CardCache:
             cards, seen, reshaped = self.cards, self._seen, self._seen is None
             if seen is None:
                 seen, cards = await self.store.last_event_id(), await self.store.cards()
-            # A card may be read after a later change, so go on until there has been none.
+            # Another change may come while cards are being read, so repeat until none has.
             while True:
                 seen, changes = await self.store.card_changes(seen)
                 if not changes:

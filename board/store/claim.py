@@ -12,7 +12,7 @@ from board.store.transaction import Transaction
 
 
 class Superseded(Exception):
-    """The card has moved on, so this claim may change nothing more."""
+    """The card was cancelled or dispatched again, so this claim may no longer write."""
 
 
 class Claim:
@@ -39,7 +39,7 @@ class Claim:
 
     @asynccontextmanager
     async def write(self) -> AsyncIterator[Transaction]:
-        """A transaction in which `self.card` is current, and still ours."""
+        """A transaction in which `self.card` is current. Raises `Superseded` if the claim ended."""
         async with self.store.write() as tx:
             current = await tx.find(self.card.id)
             if current is None or not self.holds(current):

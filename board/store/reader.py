@@ -1,4 +1,4 @@
-"""The questions that can be put to a board."""
+"""The queries that read a board."""
 
 import json
 import sqlite3
@@ -34,14 +34,14 @@ class Reader:
         return cards
 
     async def landing(self) -> list[Card]:
-        """The cards that the integration branch was about to take, and that are not done."""
+        """The unfinished cards for which a commit was about to go on the integration branch."""
         where = "state != 'done' AND json_extract(progress, '$.candidate') IS NOT NULL"
         return list(
             map(rows.card_from_row, await self._query(f"{rows.SELECT_CARDS} WHERE {where}"))
         )
 
     async def find(self, card_id: str) -> Card | None:
-        if not card_id.isascii():  # no id is, and SQLite refuses half of a character
+        if not card_id.isascii():  # all ids are ASCII, and SQLite refuses a lone surrogate
             return None
         found = await self._query(f"{rows.SELECT_CARDS} WHERE id = ?", card_id)
         return rows.card_from_row(found[0]) if found else None
@@ -98,7 +98,7 @@ class Reader:
         return int(last)
 
     async def card_changes(self, after: int) -> tuple[int, list[tuple[str, str]]]:
-        """The latest event's id, and each one since `after` that changed a card, with that card."""
+        """The latest event's id, and the type and card of each card event since `after`."""
         found = await self._query(
             "SELECT id, type, card FROM events WHERE id > ? ORDER BY id", after
         )

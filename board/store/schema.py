@@ -1,4 +1,4 @@
-"""The tables, as a list of migrations. A board's version is the number that it has had."""
+"""The tables, as a list of migrations. A board's format is the number of them that it has had."""
 
 import aiosqlite
 

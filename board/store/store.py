@@ -1,4 +1,4 @@
-"""An open board: reads at any time, short writes one at a time, and word of others' writes."""
+"""An open board. Reads run at any time, and writes are short and run one at a time."""
 
 import asyncio
 import os
@@ -97,14 +97,17 @@ class Store(Reader):
             listener.set()
 
     async def shrink(self) -> None:
-        """Give the room of deleted rows back, and leave no trace of them in the files."""
+        """Free the space of deleted rows, and erase their content from the files."""
         async with self._writing:
             await self._writer.execute_fetchall("VACUUM")
             await self._writer.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _create(path: Path) -> None:
-    """Put an empty WAL database in place. Switching a shared one to WAL does not wait its turn."""
+    """Create an empty database that is already in WAL mode.
+
+    Switching a database to WAL ignores the busy timeout, so it would fail if two processes raced.
+    """
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     temporary = path.with_name(f"new-{os.getpid()}.db")
     db = sqlite3.connect(temporary)
@@ -121,6 +124,8 @@ def _create(path: Path) -> None:
 @asynccontextmanager
 async def _connect(path: Path) -> AsyncIterator[aiosqlite.Connection]:
     async with aiosqlite.connect(path, timeout=BUSY_TIMEOUT, isolation_level=None) as db:
-        db.text_factory = partial(str, encoding="utf-8", errors="replace")  # rows report damage
+        db.text_factory = partial(
+            str, encoding="utf-8", errors="replace"
+        )  # `rows` reports the damage
         await db.execute_fetchall("PRAGMA foreign_keys = ON")
         yield db

@@ -38,7 +38,7 @@ class Transaction(Reader):
         return card
 
     async def add_all(self, cards: Sequence[Card]) -> list[Card]:
-        """For cards whose ids, specs and graph have been checked."""
+        """Add cards whose ids, specs and graph the caller has checked."""
         last = await self._record_all(CardAdded, cards)
         cards = [
             replace(card, serial=serial) for serial, card in enumerate(cards, last - len(cards) + 1)
@@ -49,7 +49,7 @@ class Transaction(Reader):
         return cards
 
     async def edit_all(self, cards: Sequence[Card]) -> None:
-        """For cards whose new specs and graph have been checked."""
+        """Save cards whose new specs and graph the caller has checked."""
         await self._for_each(_UPDATE, map(rows.card_to_row, cards))
         await self._link(cards)
         await self._record_all(CardEdited, cards)
@@ -64,7 +64,7 @@ class Transaction(Reader):
         return edited
 
     async def rename(self, card: Card, new_id: str) -> Card:
-        """Only for a card that has never run: after that, its id names a branch."""
+        """Change the id of a card that has never run. Once it has, its id names a branch."""
         if card.progress.claims:
             raise Refused(
                 f"Card {card.id!r} has run, so its id is fixed.", "Add a new card in its place."
@@ -73,8 +73,8 @@ class Transaction(Reader):
         for child in [await self.card(child_id) for child_id in await self.children(card)]:
             after = tuple(new_id if parent == card.id else parent for parent in child.spec.after)
             await self.edit(child, replace(child.spec, after=after))
-        for said in await self.history_of(card, Feedback):
-            await self.record(msgspec.structs.replace(said, card=new_id))
+        for feedback in await self.history_of(card, Feedback):
+            await self.record(msgspec.structs.replace(feedback, card=new_id))
         await self.remove(card)
         return await self.update(replace(card, id=new_id, serial=renamed.serial))
 
@@ -118,9 +118,9 @@ class Transaction(Reader):
         setback: bool = False,
         fork: int | None = None,
     ) -> None:
-        """Leave word for the card's agent, which gets it now or whenever it next runs.
+        """Queue a message for the card's agent, which gets it now or when it next runs.
 
-        While forks race, all of them get it, unless one is named.
+        While forks race, all of them get the message, unless `fork` names one.
         """
         await self.record(Feedback(kind, text, person, setback, card=card.id, fork=fork))
 

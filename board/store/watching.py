@@ -13,7 +13,7 @@ _LATENCY_MS = 50
 
 @contextmanager
 def listening(store: Store) -> Iterator[asyncio.Event]:
-    """A flag that is raised at each write. Clear it before reading, and none is missed."""
+    """An event that is set at each write. Clear it before reading, so that none is missed."""
     changed = asyncio.Event()
     store.listeners.add(changed)
     try:
@@ -24,7 +24,7 @@ def listening(store: Store) -> Iterator[asyncio.Event]:
 
 @asynccontextmanager
 async def watching_others(store: Store) -> AsyncIterator[None]:
-    """Wake the store's listeners at other processes' writes too."""
+    """Within the block, writes by other processes also wake the store's listeners."""
     stop = asyncio.Event()
 
     async def watch() -> None:

@@ -1,4 +1,4 @@
-"""A run as a process of its own, which outlives whoever started it."""
+"""Runs in the background: starting one as its own process, following it, and stopping it."""
 
 import asyncio
 import os
@@ -25,16 +25,16 @@ _NEWS = (CardChanged, CardMoved, RunStarted, RunFinished, Notice)
 class RunStatus:
     started: RunStarted | None = None
     finished: RunFinished | None = None
-    # While it runs.
+    # None unless it is running.
     pid: int | None = None
-    # Why it could not start, stopped short, or is gone without a word.
+    # Why it could not start, why it stopped early, or how it died.
     problem: str | None = None
 
 
 async def run_status(fleet: OpenBoard) -> RunStatus:
-    """Of the latest run."""
+    """The status of the latest run."""
     started = await fleet.store.latest(RunStarted)
-    # Asked before the log, so that a runner which has just ended is not taken for dead.
+    # The lock is read before the log, so that a runner which has just ended is not taken for dead.
     holder = lock.holder(fleet.project)
     finished = await fleet.store.latest(RunFinished)
     if finished and finished.id > (started.id if started else 0):
@@ -43,7 +43,7 @@ async def run_status(fleet: OpenBoard) -> RunStatus:
         )
     if not started or holder == started.pid:
         return RunStatus(started, pid=holder if started else None)
-    return RunStatus(started, problem=_obituary(fleet, started.pid))
+    return RunStatus(started, problem=_cause_of_death(fleet, started.pid))
 
 
 def is_running(fleet: OpenBoard) -> bool:
@@ -81,7 +81,7 @@ async def news_since(fleet: OpenBoard, cursor: int, *, seconds: float, at_most: 
 
 
 def stop_run(status: RunStatus) -> None:
-    """It commits its cards' work, and then ends."""
+    """Ask the runner to stop. It first commits its cards' work."""
     if status.pid:
         with suppress(ProcessLookupError):
             os.kill(status.pid, signal.SIGTERM)
@@ -93,7 +93,7 @@ async def end_run(fleet: OpenBoard) -> None:
     await asyncio.to_thread(lock.wait_until_free, fleet.project)
 
 
-def _obituary(fleet: OpenBoard, pid: int) -> str:
+def _cause_of_death(fleet: OpenBoard, pid: int) -> str:
     log = _log(fleet)
     said = log.read_text(errors="replace") if log.exists() else ""
     cause = said.strip().rpartition("\n")[2] if "Traceback (most" in said else "It was killed."

@@ -55,7 +55,7 @@ async def _why_it_stopped(fleet: OpenBoard, since: int) -> str | None:
 
 
 def _check_writable(path: Path) -> None:
-    """Now, and not after hours of work."""
+    """Fail before the run starts, and not after hours of work."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
         raise InvalidInput(

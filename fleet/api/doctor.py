@@ -1,4 +1,4 @@
-"""`fleet doctor`: trying each thing that a run depends on. It starts nothing that config names."""
+"""`fleet doctor`: tests each thing that a run depends on. It starts no configured program."""
 
 import shutil
 from collections.abc import AsyncIterator, Awaitable
@@ -17,7 +17,7 @@ from fleet.workspaces.factory import workspaces_for
 from fleet.workspaces.machine import sandbox_for
 from mcp_servers.sandbox.selection import HOW_TO_GET_BUBBLEWRAP
 
-_Seen = tuple[Level, str]
+_Result = tuple[Level, str]
 _CLUSTER_SECONDS = 30
 
 
@@ -41,26 +41,26 @@ async def diagnose(fleet: OpenBoard) -> AsyncIterator[Finding]:
             yield await _finding(f"agents.{name}", _agent(name, external))
     for tier, model in config.models.items():
         if config.external(BUILD) and not model.model_fields_set:
-            continue  # no one has named it, and cards do not go to it
+            continue  # it is not configured, and cards go to an external agent
         async for finding in diagnose_model(config, tier):
             yield finding
 
 
-async def _finding(topic: str, trial: Awaitable[_Seen]) -> Finding:
+async def _finding(topic: str, trial: Awaitable[_Result]) -> Finding:
     try:
         return Finding(topic, *await trial)
     except FleetError as error:
         return Finding(topic, "problem", str(error))
 
 
-async def _board(fleet: OpenBoard) -> _Seen:
+async def _board(fleet: OpenBoard) -> _Result:
     await fleet.store.check()
     running = f", run by process {pid}" if (pid := lock.holder(fleet.project)) else ""
     count = len(await fleet.store.ids())
     return "ok", f"{count} on it{running}; worktrees go in {fleet.project.make_home()}"
 
 
-async def _git(fleet: OpenBoard, config: Config) -> _Seen:
+async def _git(fleet: OpenBoard, config: Config) -> _Result:
     async with Components.open(fleet.project, fleet.store, config) as parts:
         await parts.base.fetch()
         await check_repository(parts.project.repository, await parts.base.tip())
@@ -71,19 +71,19 @@ async def _git(fleet: OpenBoard, config: Config) -> _Seen:
         )
 
 
-async def _checks(config: Config) -> _Seen:
+async def _checks(config: Config) -> _Result:
     if config.merge_checks:
         return "ok", "; ".join(config.merge_checks)
     return "warning", "none, so a card without --verify lands unchecked. Try `fleet init`."
 
 
-async def _agent(name: str, external: ExternalSettings) -> _Seen:
+async def _agent(name: str, external: ExternalSettings) -> _Result:
     if not (program := shutil.which(external.argv[0])):
         raise external.missing(name)
     return "ok", f"{program}; its login is tried as a run starts"
 
 
-async def _cluster(fleet: OpenBoard, config: Config) -> _Seen:
+async def _cluster(fleet: OpenBoard, config: Config) -> _Result:
     notices: list[str] = []
 
     async def notice(*texts: str) -> None:
@@ -99,7 +99,7 @@ async def _cluster(fleet: OpenBoard, config: Config) -> _Seen:
         return ("warning", "\n".join(notices)) if notices else ("ok", "a workspace opened on it")
 
 
-async def _sandbox(fleet: OpenBoard, config: Config) -> _Seen:
+async def _sandbox(fleet: OpenBoard, config: Config) -> _Result:
     sandbox = sandbox_for(fleet.project, config)
     if not sandbox.gaps:
         return "ok", sandbox.name

@@ -108,20 +108,20 @@ class Fleet(OpenBoard):
             return await tx.move(card, CardCancelled)
 
     async def retry(self, card_id: str) -> Card:
-        """Queue the card again on the work that it had, with its limits started anew."""
+        """Queue the card again, on the work that it had and with its limits reset."""
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.RETRY)
             return await tx.move(card, CardRetried, progress=card.progress.retried())
 
     async def approve(self, card_ids: Sequence[str], *, seen: Card | None = None) -> list[Card]:
-        """All or none. Returns the cards as they were, which says what was approved."""
+        """Approve all of the cards or none. Returns them as they were before."""
         async with self.store.write() as tx:
             cards = {
                 card.id: card
                 for card in [await _card_for(tx, each, Action.APPROVE, seen) for each in card_ids]
             }
             for card in cards.values():
-                await self._settle(tx, card, CardApproved)
+                await self._decide(tx, card, CardApproved)
                 if card.need is Need.PERMISSION:
                     await tx.add_feedback(card, FeedbackKind.GRANT, f"{APPROVED}{card.reason}")
                 elif card.need is Need.SETUP:
@@ -131,12 +131,14 @@ class Fleet(OpenBoard):
             return list(cards.values())
 
     async def reject(self, card_id: str, message: str, *, seen: Card | None = None) -> Card:
-        """Returns the card as it was."""
+        """Reject a draft, a request or finished work. Returns the card as it was before."""
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.REJECT, seen)
-            await self._settle(tx, card, CardRejected)
+            await self._decide(tx, card, CardRejected)
             if card.state is State.REVIEW:
-                told = f"A person reviewed your work, and wants changes: {_words(message)}"
+                told = (
+                    f"A person reviewed your work, and wants changes: {_checked_message(message)}"
+                )
             else:
                 check_text("The message", message)
                 told = f"A person said no. {message}".strip()
@@ -146,12 +148,15 @@ class Fleet(OpenBoard):
             return card
 
     async def answer(self, card_id: str, text: str, *, seen: Card | None = None) -> Card:
-        """Returns the card as it was."""
+        """Answer the agent's question. Returns the card as it was before."""
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.ANSWER, seen)
             await tx.move(card, CardAnswered)
             await tx.add_feedback(
-                card, FeedbackKind.RESULT, f"A person answers: {_words(text)}", person=True
+                card,
+                FeedbackKind.RESULT,
+                f"A person answers: {_checked_message(text)}",
+                person=True,
             )
             return card
 
@@ -160,11 +165,11 @@ class Fleet(OpenBoard):
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.SAY)
             await tx.add_feedback(
-                card, FeedbackKind.REMARK, f"A person says: {_words(text)}", person=True
+                card, FeedbackKind.REMARK, f"A person says: {_checked_message(text)}", person=True
             )
             return card
 
-    async def _settle(self, tx: Transaction, card: Card, event: type[CardMoved]) -> None:
+    async def _decide(self, tx: Transaction, card: Card, event: type[CardMoved]) -> None:
         changes: CardChanges = {}
         if card.need is Need.SETUP:
             changes["setup"] = replace(card.setup, allowed=event is CardApproved)
@@ -189,7 +194,7 @@ async def _card_for(
     return card
 
 
-def _words(text: str) -> str:
+def _checked_message(text: str) -> str:
     check_text("The message", text)
     if not text.strip():
         raise InvalidInput("The message is empty.", "Say what the agent should know or change.")

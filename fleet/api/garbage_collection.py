@@ -1,4 +1,4 @@
-"""Freeing disk. Nothing goes that is the only copy of someone's work."""
+"""`fleet gc`: frees disk space, and never deletes the only copy of any work."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -62,7 +62,7 @@ async def _close_worktrees(parts: Components, done: Collected) -> None:
 
 
 async def _drop_archives(parts: Components, done: Collected) -> None:
-    """An archive goes when what it holds has landed, and a branch still has that."""
+    """Delete each archive ref whose work has landed and is still on a branch."""
     repository = parts.project.repository
     branches = [ref for ref in (integration.REF, parts.base.ref) if await repository.resolve(ref)]
     landings = await repository.log("--grep=Fleet-Card: ", *branches) if branches else []

@@ -41,7 +41,7 @@ class LiveBoard:
 
     @property
     def now(self) -> float:
-        """The clocks stand still between runs."""
+        """The time for the screen's clocks, which stop between runs."""
         return self.run.finished.timestamp if self.run.finished else time.time()
 
     @property
@@ -100,7 +100,7 @@ class LiveBoard:
         self.version = self._cache.version
 
     async def _read_usage(self, news: Sequence[Event]) -> None:
-        """The mirror leaves it be, since it changes far more often than anything else."""
+        """Read the running cards' token usage, which changes too often for the cache."""
         if not any(isinstance(event, ModelReplied) or event.type.changes_a_card for event in news):
             return
         running = [key for key, view in self.cards.items() if view.card.state is State.RUNNING]

@@ -25,7 +25,7 @@ class Plan:
 async def plan(
     fleet: OpenBoard, config: Config, goal: str, observer: Observer, model: str | None = None
 ) -> Plan:
-    """It takes no lock, so a run may be going on."""
+    """Planning takes no lock, so it works during a run."""
     Spec("A plan", goal).check()
     async with fleet.store.write() as tx:
         await fleet.pin_base(tx)

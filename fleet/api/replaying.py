@@ -43,7 +43,7 @@ class Try:
 @dataclass(frozen=True, slots=True)
 class Comparison:
     card: Card
-    # Whether it has a check. Without one, to pass is only to change something and finish.
+    # Whether it has a check. Without one, any change passes.
     checked: bool
     then: Try
     now: Try
@@ -85,7 +85,7 @@ async def replay(
 
 
 def _one_model(config: Config, tier: str) -> Config:
-    """No other model helps it, and it faces every check that the card has had to pass."""
+    """A config in which no other model helps, and every check runs in the worktree."""
     tried = config.models[tier].model_copy(update={"fallback": []})
     helping = (SMALL_MODEL, LARGE_MODEL)
     models = {name: model for name, model in config.models.items() if name not in helping}

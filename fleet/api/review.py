@@ -25,7 +25,7 @@ class Comment:
         return self.path, self.line, self.removed, self.code
 
     def __str__(self) -> str:
-        place = f"{self.path}:{self.line}{' (a line that you removed)' * self.removed}"
+        place = f"{self.path}:{self.line}{' (a line that you removed)' if self.removed else ''}"
         return f"{place}\n> {self.code}\n{self.text}"
 
 
@@ -42,7 +42,7 @@ async def keep_comments(fleet: Fleet, card: Card, comments: Sequence[Comment]) -
 
 
 async def send_comments(fleet: Fleet, view: CardView, note: str = "") -> None:
-    """Work that is in review goes back with them. Any other agent hears them as a remark."""
+    """Send the comments to the agent: as a rejection in review, and otherwise as a remark."""
     card = view.card
     comments = await comments_on(fleet, card)
     if not (text := "\n\n".join(filter(None, [note.strip(), *map(str, comments)]))):

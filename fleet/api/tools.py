@@ -33,11 +33,13 @@ async def list_tools(fleet: OpenBoard, config: Config) -> tuple[list[ListedServe
     """Start every server. Returns their listing, and what else the user should know."""
     async with _trying(fleet, config) as (toolbox, _):
         await fleet.store.record(ToolsListed(toolbox.listing()))
-        return toolbox.listing(), toolbox.notices + [_FOLDED] * bool(toolbox.toolset(None).folded)
+        return toolbox.listing(), toolbox.notices + (
+            [_FOLDED] if toolbox.toolset(None).folded else []
+        )
 
 
 async def call_tool(fleet: OpenBoard, config: Config, name: str, arguments: str) -> Result:
-    """As an agent's call would go, except that typing it settles an `ask`."""
+    """Call a tool as an agent would. A rule that says `ask` counts as approved."""
     async with _trying(fleet, config) as (toolbox, workspace):
         if failure := toolbox.failures.get(name.partition("__")[0]):
             raise EnvironmentProblem(failure)

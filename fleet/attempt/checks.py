@@ -1,4 +1,4 @@
-"""Running checks: in a card's worktree for its agent, and in a clean one for a verdict."""
+"""Runs checks: in a card's worktree for its agent, and in a clean checkout before landing."""
 
 import asyncio
 import time
@@ -37,7 +37,7 @@ class Checks:
         return asyncio.Semaphore(self.config.checks_at_once)
 
     async def wait_in_line(self) -> None:
-        """Return once all who now wait to run checks have begun."""
+        """Return once all the checks that are now waiting for a turn have started."""
         async with self._turns:
             pass
 
@@ -67,7 +67,7 @@ class Checks:
         return None
 
     async def rule_out_outage(self, commit: str) -> None:
-        """No card is to blame if `setup` now fails on a tree where it has passed."""
+        """Raise `Outage` if `setup` now fails on a tree where it passed before."""
         has_passed = await self.store.get_fact(Fact.VERDICT, await self.repository.tree_of(commit))
         if has_passed and (failure := await self._from_scratch(commit, [], [])):
             raise Outage(
@@ -90,7 +90,7 @@ class Checks:
         self, commit: str, commands: Sequence[str], cards: Sequence[str]
     ) -> Failure | None:
         async def check(workspace: Workspace) -> Failure | None:
-            # Only now, since cards that wait for a turn may hold every workspace there is.
+            # The workspace is opened first, since cards that wait for a turn may hold them all.
             async with self._turns:
                 if failure := await self.set_up(workspace):
                     return failure

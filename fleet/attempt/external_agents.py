@@ -1,4 +1,4 @@
-"""The outside agents of a run: trying each before its cards start, and starting it for one."""
+"""The external agents of a run. Each is tried once, and then started for each of its cards."""
 
 import asyncio
 import os
@@ -23,7 +23,7 @@ from subagents.agent import Agent
 from subagents.external.command import CommandAgent
 from subagents.external.spec import AgentFailure, ExternalAgentSpec
 
-# With jobs = "auto". No server of ours says how many fit, and each may take half a gigabyte.
+# Cards at once for each agent, with jobs = "auto". Each process may take half a gigabyte.
 AT_ONCE = 4
 _LOGIN_SECONDS = 5
 
@@ -37,7 +37,7 @@ class ExternalAgents:
     redactor: Redactor
     notices: Notices
     spending: Spending
-    # The agent of each conversation that has a place.
+    # The agent's name for each conversation that holds a slot.
     _booked: dict[str, str] = field(default_factory=dict)
     _tried: set[str] = field(default_factory=set)
     _trying: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -52,13 +52,13 @@ class ExternalAgents:
         self._booked.pop(key, None)
 
     async def agent(self, name: str, external: ExternalSettings) -> Agent:
-        """Raises if it is missing or not logged in. Any other fault is left to fail its cards."""
+        """Raises if the agent is missing or logged out. Other failures only fail its cards."""
         agent_spec = self._agent_spec(name, external)
         async with self._trying:
             if name not in self._tried:
                 trial = partial(_try, agent_spec, external)
                 await in_clean_checkout(self.workspaces, self.commit, trial)
-                await self.notices.post(*self._cautions(name, external))
+                await self.notices.post(*self._warnings(name, external))
                 self._tried.add(name)
         if external.command:
             return CommandAgent(agent_spec)
@@ -66,7 +66,7 @@ class ExternalAgents:
 
         return AcpAgent(agent_spec)
 
-    def _cautions(self, name: str, external: ExternalSettings) -> Iterator[str]:
+    def _warnings(self, name: str, external: ExternalSettings) -> Iterator[str]:
         rules, budget = self.config.permissions, self.config.budget
         if not external.asks and (rules.mode != "auto" or rules.ask or rules.deny):
             yield f"{name} never asks, so [permissions] cannot hold it back."
@@ -109,15 +109,15 @@ class ExternalAgents:
         login = Login.read(external.login)
         self.redactor.learn(login.secrets())
 
-        async def keep_up() -> None:
+        async def sync_login() -> None:
             nonlocal login
             login = login.take_back(await process.login_files())
             self.redactor.learn(login.secrets())
 
         async def watch() -> None:
-            while login.files:  # nothing tells of a renewal, least of all on another machine
+            while login.files:  # polled, since the files may be on another machine
                 await asyncio.sleep(_LOGIN_SECONDS)
-                await keep_up()
+                await sync_login()
 
         async with spawn(Program(argv, env, ExternalAccess(home, login.files))) as process:
             try:
@@ -125,7 +125,7 @@ class ExternalAgents:
                     yield process
             finally:
                 with suppress(Outage):
-                    await uninterruptible(keep_up())
+                    await uninterruptible(sync_login())
 
 
 async def _try(

@@ -1,4 +1,4 @@
-"""An outside agent's login: lent to each of its processes as a copy."""
+"""An external agent's login files. Each of its processes gets a copy."""
 
 import json
 import os
@@ -38,10 +38,10 @@ class Login:
                     yield "login", value
 
     def take_back(self, copies: Mapping[str, bytes]) -> Self:
-        """Renewing a token can void the old one, so the user's file needs the new one.
+        """Copy renewed tokens back to the user's files, and return the agent's current login.
 
-        Nothing else is taken: these files can name programs, which would run outside the sandbox.
-        Returns the login as the agent now has it.
+        Renewing a token can void the old one, so the user needs the new one. Nothing else is copied
+        back: these files can name programs, which would then run outside the sandbox.
         """
         for name, lent in self.files.items():
             with suppress(ValueError, OSError, RecursionError):

@@ -1,4 +1,4 @@
-"""The config's models, each connected at first need."""
+"""The config's models. Each is connected when it is first needed."""
 
 import asyncio
 import json
@@ -55,7 +55,7 @@ class Models:
         stack: AsyncExitStack,
         replay_model: Model | None = None,
     ) -> None:
-        """A `replay_model` takes the place of all."""
+        """If a `replay_model` is given, it replaces every model."""
         self._config = config
         self._store = store
         self._notices = notices
@@ -83,7 +83,7 @@ class Models:
         return tier not in self._pools or self._pools[tier].book(key, prefix, urgency)
 
     def release(self, key: str, *, ended: bool = False) -> None:
-        """The conversation needs its place no more. If it has `ended`, its size is typical."""
+        """Free the conversation's reservation. If it has `ended`, admission learns its size."""
         for pool in self._pools.values():
             pool.release(key, ended=ended)
 
@@ -112,7 +112,7 @@ class Models:
         return self._replicas[tier]
 
     async def _try(self, pool: Pool) -> None:
-        """A model that has called a tool once is not asked to prove it again."""
+        """Check that the model can call a tool. A success is remembered on the board."""
         store, endpoint = self._store, pool.lead.client.endpoint
         key = json.dumps([endpoint.base_url, endpoint.model, endpoint.tool_choice])
         if not await store.get_fact(Fact.TRIAL, key):

@@ -27,11 +27,11 @@ class Proposals:
             source = f"card {self.claim.card.id}" if self.claim else "fleet plan"
             await tx.update(replace(card, reason=f"proposed by {source}"))
         self.ids.append(card.id)
-        return f"Proposed, with the id {card.id}.{self._onward}"
+        return f"Proposed, with the id {card.id}.{self._reminder}"
 
     @property
-    def _onward(self) -> str:
-        return " That changes no file. For your own task, call write or edit." * bool(self.claim)
+    def _reminder(self) -> str:
+        return " That changes no file. For your own task, call write or edit." if self.claim else ""
 
     def _refuse_needless(self, spec: Spec, cards: Cards) -> None:
         title = spec.title.strip().casefold()
@@ -41,7 +41,7 @@ class Proposals:
             if self.claim and card.id == self.claim.card.id:
                 raise ToolFailure("That is your own task. To do it, call write or edit.")
             raise ToolFailure(
-                f"The board has that card already, with the id {card.id}.{self._onward}"
+                f"The board has that card already, with the id {card.id}.{self._reminder}"
             )
         if len(self.ids) >= (_MAX_FOR_A_CARD if self.claim else _MAX_FOR_A_PLAN):
             raise ToolFailure("That is enough new cards. Name the rest in your summary.")
@@ -52,7 +52,7 @@ class Proposals:
         for card in reversed(list(cards.values())):
             if name.casefold() in (card.id.casefold(), card.spec.title.casefold()):
                 return card.id
-        known = ", ".join([*self.ids, *[_OWN_CARD] * bool(self.claim)]) or "none yet"
+        known = ", ".join([*self.ids, _OWN_CARD] if self.claim else self.ids) or "none yet"
         raise ToolFailure(
-            f"There is no card {name!r}. Add parents first. Your ids are: {known}.{self._onward}"
+            f"There is no card {name!r}. Add parents first. Your ids are: {known}.{self._reminder}"
         )

@@ -1,4 +1,4 @@
-"""Why finished work comes back to its agent, worded for the agent and for the board."""
+"""Hands finished work back to its agent: after a failed check, a conflict or a review."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,18 +13,21 @@ from fleet.git.repository import Merge, Repository
 from fleet.workspaces import Failure
 from mcp_servers.text import cut
 
-_NAMED_AT_MOST = 10
+_MAX_NAMED = 10
+_MERGED_TREE = " That is a clean checkout, with other cards' work and no ignored files."
 
 
 @dataclass(frozen=True, slots=True)
 class Rework:
+    # One line, for the board.
     reason: str
+    # The whole story, for the agent.
     feedback: str
 
     @classmethod
     def failed_check(cls, failure: Failure, files: Sequence[str], *, merged: bool = False) -> Self:
         reason = failure.headline + (" on the merged tree" if merged else "")
-        where = " That is a clean checkout, with other cards' work and no ignored files." * merged
+        where = _MERGED_TREE if merged else ""
         output = failure.result.output
         advice = f"Mend your work in {listed(files)}" if files else "Write the files"
         return cls(
@@ -47,7 +50,7 @@ class Rework:
     async def conflict(cls, repository: Repository, work: Work, tip: str, merge: Merge) -> Self:
         paths = [f":(literal){path}" for path in merge.conflicts]
         met = await repository.log(
-            "--no-merges", f"-{_NAMED_AT_MOST}", tip, f"^{work.base}", paths=paths
+            "--no-merges", f"-{_MAX_NAMED}", tip, f"^{work.base}", paths=paths
         )
         names = [f"card {each.cards[0]}" if each.cards else f"commit {each.id[:8]}" for each in met]
         accounts = [
@@ -60,15 +63,15 @@ class Rework:
             "A file with no markers holds just one side; yours is at HEAD^."
         )
         opening = f"Your work cannot land yet: {reason}."
-        return cls(reason, "\n".join([opening, *merge.notes[:_NAMED_AT_MOST], *accounts, advice]))
+        return cls(reason, "\n".join([opening, *merge.notes[:_MAX_NAMED], *accounts, advice]))
 
 
 async def hand_back(
-    tx: Transaction, card: Card, setback: Rework, limit: int, fork: int | None = None
+    tx: Transaction, card: Card, rework: Rework, limit: int, fork: int | None = None
 ) -> Card:
-    """Spend an attempt on the setback. With none left, the card fails."""
-    await tx.add_feedback(card, FeedbackKind.RESULT, setback.feedback, setback=True, fork=fork)
+    """Send the feedback to the agent and spend an attempt. With none left, the card fails."""
+    await tx.add_feedback(card, FeedbackKind.RESULT, rework.feedback, setback=True, fork=fork)
     if card.progress.limit_usage(fork).attempts < limit:
         return await tx.update(card, progress=card.progress.charged(fork, Effort(), attempts=1))
-    reason = f"{setback.reason}, with no attempt left (limits.attempts = {limit})"
+    reason = f"{rework.reason}, with no attempt left (limits.attempts = {limit})"
     return await tx.move(card, CardFailed, reason=reason)

@@ -1,4 +1,7 @@
-"""`setup` has the network, so it runs on a card's own manifests only with a person's leave."""
+"""Runs `setup` in a card's worktree, and asks a person first if the card changed a manifest.
+
+`setup` has network access, and a manifest can make it download and run any code.
+"""
 
 from dataclasses import dataclass
 
@@ -26,34 +29,34 @@ class SetupGate:
     claim: Claim
     workspace: Workspace
     branch: CardBranch
-    # What stands in the way of the card's checks, as of the last call.
+    # Why the card's checks cannot run, as of the last `refresh`.
     problem: Rework | None = None
     _seen: str | None = None
 
     async def refresh(self, *, again: bool = False) -> bool:
-        """Bring the workspace up to the card's manifests. Returns whether anything was tried.
+        """Run `setup` if the card's manifests have changed. Returns whether there is news.
 
-        A `setup` that failed is tried again only for other manifests, or with `again`.
+        A `setup` that failed is run again only for other manifests, or with `again`.
         """
         if not self.config.setup:
             return False
         paths, digest = await self._changed_manifests()
         if digest == self._seen and not (again and self.problem):
             return False
-        if paths and not await self._has_leave(paths, digest):
+        if paths and not await self._is_allowed(paths, digest):
             reason = f"setup may not run on the changes to {listed(paths)}"
             self.problem = Rework(reason, f"Refused: {reason}. Undo them, and do without.")
         else:
             failure = await self.checks.set_up(self.workspace, commit_manifests=bool(paths))
             self.problem = Rework.failed_check(failure, paths) if failure else None
             if paths and await self.workspace.checkpoint():
-                # What `setup` wrote to a lock file needs no leave of its own.
+                # What `setup` wrote to a lock file needs no further approval.
                 _, digest = await self._changed_manifests()
                 await self.claim.update(setup=SetupRequest(digest, allowed=True))
         self._seen = digest
         return bool(paths or self.problem)
 
-    async def _has_leave(self, paths: list[str], digest: str) -> bool:
+    async def _is_allowed(self, paths: list[str], digest: str) -> bool:
         permissions, card = self.config.permissions, self.claim.card
         decision = permissions.policy.by_rule(SETUP_RULE)
         if decision and decision.verdict is not Verdict.ASK:
@@ -64,7 +67,8 @@ class SetupGate:
             return card.setup.allowed
         await self.claim.update(setup=SetupRequest(digest))
         raise SetupNeedsApproval(
-            f"may setup run, with the network, on the card's changes to {listed(paths)}?"
+            f"This card changes {listed(paths)}. Install its dependencies? "
+            f"`{'; '.join(self.config.setup)}` will run with network access."
         )
 
     async def _changed_manifests(self) -> tuple[list[str], str]:

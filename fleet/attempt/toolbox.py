@@ -1,4 +1,4 @@
-"""Every tool of a run: the built-in servers and the config's, listed and handed to hubs."""
+"""All the tools of a run. Starts the built-in and configured MCP servers, and builds hubs."""
 
 import asyncio
 import os
@@ -54,7 +54,7 @@ async def _no_agent(_: object) -> NoReturn:
 
 @dataclass(frozen=True, slots=True)
 class CardCallbacks:
-    """What the hub and the built-in servers need of the agent's own card."""
+    """How the hub and the built-in servers reach the agent's own card."""
 
     log: Callable[[Call, Decision], Awaitable[None]] = _no_log
     propose: Callable[[Spec], Awaitable[str]] = _no_agent
@@ -68,7 +68,7 @@ class Toolbox:
     redactor: Redactor
     built_in: list[Tool] = field(default_factory=list)
     configured: list[Tool] = field(default_factory=list)
-    # Why each server that did not start did not.
+    # The error of each server that failed to start.
     failures: dict[str, str] = field(default_factory=dict)
     skills: dict[str, Skill] = field(default_factory=dict)
     _unusable_skills: list[str] = field(default_factory=list)
@@ -91,19 +91,19 @@ class Toolbox:
         return [*self._unusable_skills, *self._hidden_characters.notices]
 
     def read(self, file: Path) -> str:
-        """A file of instructions, as a model may see it."""
+        """Read a file of instructions for a model, without hidden characters or secrets."""
         return self.redactor.redact(self._hidden_characters.text(read_text(file), str(file)))
 
     async def discover(self, workspace: Workspace) -> None:
-        """Start every server, side by side, and fix the list of tools."""
-        async with self._reaching(workspace, DEFAULT_ROOM, CardCallbacks()) as connections:
+        """Start all servers at once, and list their tools. The list is fixed for the run."""
+        async with self._connected(workspace, DEFAULT_ROOM, CardCallbacks()) as connections:
             found = [await tools.discover(connections[name]) for name in BUILT_IN_SERVERS]
             self.built_in, self.failures = [tool for listing in found for tool in listing], {}
             listings = await asyncio.gather(
                 *(self._list(connections[name]) for name in self.config.mcp)
             )
         self.configured = tools.qualified(
-            [self._sifted(tool) for listing in listings for tool in listing]
+            [self._without_hidden_characters(tool) for listing in listings for tool in listing]
         )
 
     def listing(self) -> list[ListedServer]:
@@ -123,12 +123,15 @@ class Toolbox:
         if self.failures:
             raise EnvironmentProblem(
                 "\n".join(self.failures.values()),
-                "Mend its entry in fleet.toml, or remove it. `fleet mcp list` tries every server.",
+                "Fix its entry in fleet.toml, or remove it. `fleet mcp list` tries every server.",
             )
 
     def check_names(self) -> list[str]:
-        """A mistyped rule would guard nothing. Returns notices for those that may be meant for
-        another project's servers, as the user's own config may hold."""
+        """Refuse tool names in the config that match nothing, since such a rule guards nothing.
+
+        A rule that may be meant for another project's server only gives a notice, which is
+        returned.
+        """
         permissions, offered = self.config.permissions, [*self.built_in, *self.configured]
         for name, role in self.config.agents.items():
             _check_matches(role.tools, offered, f"tools under [agents.{name}]")
@@ -155,7 +158,7 @@ class Toolbox:
         return ToolSet.within(budget, _matching(useful, wanted), _matching(self.configured, wanted))
 
     def external_toolset(self) -> ToolSet:
-        """What an outside agent lacks. `read` is there for results that were cut."""
+        """The tools that an external agent lacks, and `read` for results that were cut."""
         built_in = _matching(self.built_in, [FINISH, ASK, ADD_CARD, "read"])
         return ToolSet([*built_in, *self.configured])
 
@@ -169,13 +172,13 @@ class Toolbox:
         callbacks: CardCallbacks,
     ) -> AsyncIterator[Hub]:
         outputs, exempt = OutputStore(self.project.outputs), frozenset([FINISH])
-        async with self._reaching(workspace, room, callbacks) as connections:
+        async with self._connected(workspace, room, callbacks) as connections:
             yield Hub(
                 toolset, connections, policy, self.redactor, room, outputs, exempt, callbacks.log
             )
 
     @asynccontextmanager
-    async def _reaching(
+    async def _connected(
         self, workspace: Workspace, room: int, callbacks: CardCallbacks
     ) -> AsyncIterator[dict[str, Connection]]:
         own = {
@@ -190,19 +193,19 @@ class Toolbox:
             yield self._shared | own
 
     def _connections(self, scope: str, workspace: Workspace | None = None) -> dict[str, Connection]:
-        spawn = workspace.spawn if workspace else self._spawn_at_home
+        spawn = workspace.spawn if workspace else self._spawn_in_checkout
         return {
-            name: Connection(name, partial(_dial, name, server, spawn), server.timeout)
+            name: Connection(name, partial(_connect, name, server, spawn), server.timeout)
             for name, server in self.config.mcp.items()
             if server.scope == scope
         }
 
-    def _spawn_at_home(self, program: Program) -> AbstractAsyncContextManager[Process]:
+    def _spawn_in_checkout(self, program: Program) -> AbstractAsyncContextManager[Process]:
         inherited = scrubbed(os.environ, self.redactor, keep=self.config.permissions.env)
         env = {**inherited, **program.env}
         return child.start(Launch(with_reaper(program.argv), env, self.project.checkout))
 
-    def _sifted(self, tool: Tool) -> Tool:
+    def _without_hidden_characters(self, tool: Tool) -> Tool:
         source = f"the tool {tool.name!a} of the MCP server {tool.server!r}"
         description, parameters = self._hidden_characters.value(
             [tool.description, tool.parameters], source
@@ -225,7 +228,7 @@ class Toolbox:
         return []
 
 
-def _dial(name: str, server: McpServer, spawn: Spawn) -> AbstractAsyncContextManager[Client]:
+def _connect(name: str, server: McpServer, spawn: Spawn) -> AbstractAsyncContextManager[Client]:
     wanted_by = f"[mcp.{name}]"
     if server.url:
         headers = variables.expand_values(server.headers, wanted_by)

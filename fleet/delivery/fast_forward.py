@@ -43,7 +43,7 @@ async def _edits_in_the_way(git: Git, changing: list[str]) -> list[str]:
 
 
 def _refuse_if_busy(base: Base) -> None:
-    """A branch in a rebase or a bisection is not listed as checked out, but must not move."""
+    """Git does not list a branch in a rebase or bisection as checked out, so look."""
     common = base.repository.git_dir
     for folder in (common, *common.glob("worktrees/*")):
         for marker in filter(Path.is_file, (folder / name for name in _UNDER_WAY)):

@@ -18,7 +18,7 @@ _HOSTED = re.compile(
 
 
 async def propose(remote: Remote, base: Base, title: str, body: str) -> str:
-    """What came of it, for the user to read."""
+    """Open or update the pull request. Returns a message for the user."""
     target = None if base.name == DETACHED else base.branch
     link = compare_link(await remote.url(), target)
     by_hand = f"Open a pull request from {NAME}" + (f": {link}" if link else f" on {remote.name}.")
@@ -47,7 +47,7 @@ async def propose(remote: Remote, base: Base, title: str, body: str) -> str:
 
 
 def compare_link(remote_url: str, target: str | None) -> str | None:
-    """Never with the login that the remote's URL may hold."""
+    """The web address that opens a pull request. It never includes the URL's login."""
     if not (hosted := _HOSTED.fullmatch(remote_url)):
         return None
     host = hosted["web"] or hosted["ssh"] or hosted["scp"]

@@ -68,7 +68,7 @@ class RemoteWork:
         return await repository.commit(merge.tree, [ours, news.head], message, public=True)
 
     async def push_unfinished(self) -> AsyncIterator[str]:
-        """Yields what came of each card, for the user to read."""
+        """Push the branch of each unfinished card. Yields a message for each."""
         for card in (await self.store.cards()).values():
             if card.branch.started and card.state not in CLOSED:
                 branch = CardBranch(self.remote.repository, card.id)
@@ -79,7 +79,7 @@ class RemoteWork:
                     yield f"Did not push {branch.name}: {error.cause}"
 
     async def _push(self, card: Card, branch: CardBranch) -> bool:
-        """False if it has no work."""
+        """Returns False if the card has no work to push."""
         repository, work = self.remote.repository, await branch.work()
         if not work or not (patch := await Patch.of(repository, work)).files:
             return False

@@ -1,1 +1,1 @@
-"""All that fleet does with git. Nothing here touches the user's files, but for `landing`."""
+"""Fleet's use of git: commands, refs, merges and worktrees. Nothing here changes the checkout."""

@@ -21,7 +21,7 @@ async def current_branch(repository: Repository) -> str | None:
 class Base:
     repository: Repository
     name: str
-    # The remote whose branch it is.
+    # Set if the base is a remote's branch, such as origin/main.
     remote: str | None = None
 
     @classmethod
@@ -37,7 +37,7 @@ class Base:
 
     @property
     def branch(self) -> str:
-        """Its name where it lives."""
+        """The branch's name without the remote's."""
         return self.name.removeprefix(f"{self.remote}/") if self.remote else self.name
 
     @property

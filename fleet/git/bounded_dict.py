@@ -1,4 +1,4 @@
-"""A table that keeps only its latest entries."""
+"""A dict that keeps only its latest entries."""
 
 from typing import TypeVar
 

@@ -1,4 +1,4 @@
-"""Commits on their way from one repository to another. No ref of either is touched."""
+"""Moves commits between repositories as git bundles, without changing a ref in either."""
 
 import shutil
 import tempfile
@@ -11,7 +11,7 @@ _LOOSE_AT_MOST = 100  # as for `git fetch`: a pack for each checkpoint would slo
 
 
 async def pack(repository: Repository, wanted: Sequence[str], had: Iterable[str]) -> bytes:
-    """A bundle of `wanted`, less what `had` leads to. Of those, ones unknown here do not count."""
+    """A bundle of the `wanted` commits, without those that are reachable from `had`."""
     with tempfile.TemporaryDirectory(prefix="fleet-") as folder:
         # A bundle is made of refs, so they are put in a git directory that borrows the objects.
         scratch = Path(folder)

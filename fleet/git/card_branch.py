@@ -14,7 +14,7 @@ BRANCHES = f"refs/heads/{FOLDER}"
 FORKS = "refs/fleet/forks"
 ARCHIVE = "refs/fleet/archive"
 
-# The branch itself says where its work begins, so no crash can part the two.
+# A trailer on the branch records where its work begins, so a crash cannot separate the two.
 _BASE_TRAILER = re.compile(r"^Fleet-Base: (\w+)$", re.MULTILINE)
 
 
@@ -22,12 +22,12 @@ _BASE_TRAILER = re.compile(r"^Fleet-Base: (\w+)$", re.MULTILINE)
 class CardBranch:
     repository: Repository
     card_id: str
-    # Names the branch of one of its racing forks.
+    # Set for the branch of one fork of a best-of-N card.
     fork: str | None = None
 
     @classmethod
     def of_fork(cls, repository: Repository, card: Card, number: int) -> Self:
-        # `serial` keeps a removed card's forks from its namesake.
+        # The serial tells these forks from those of a removed card with the same id.
         return cls(repository, card.id, f"{card.serial}-{number}")
 
     @property
@@ -64,7 +64,7 @@ class CardBranch:
             )
 
     async def start(self, work: Work) -> Work:
-        """Begin the branch with this work on it. A namesake's branch goes to the archive."""
+        """Start the branch with this work on it. An old branch of the same name is archived."""
         message = f"Start card {self.card_id}\n\nFleet-Base: {work.base}"
         head = await self.repository.commit(
             await self.repository.tree_of(work.head), [work.head], message
@@ -85,16 +85,17 @@ class CardBranch:
         return Work(tip, head)
 
     async def become(self, tip: str) -> None:
-        """Take another branch's work for its own. What it had and the other lacks is archived."""
+        """Move the branch to `tip`. Commits that it would lose are archived first."""
         head = await self.repository.resolve(self.ref)
         if head and not await self.repository.contains(tip, head):
             await self.repository.set_ref(self.archived(head), head)
         await self.repository.set_ref(self.ref, tip, expected=head or "")
 
     async def condense(self, work: Work, title: str, earlier: str | None) -> str:
-        """The work as one commit for others to see, with none of what checkpoints held on the way.
+        """Squash the work into one commit that is safe to push, without its checkpoints.
 
-        It follows the `earlier` such commit, and names the card so that another clone can tell.
+        The commit follows the `earlier` squash, if any, and names the card so that another clone
+        can find it.
         """
         repository, tree = self.repository, await self.repository.tree_of(work.head)
         if earlier and await repository.tree_of(earlier) == tree:
@@ -112,7 +113,7 @@ class CardBranch:
         return f"{ARCHIVE}/cards/{self.card_id}/{head[:12]}"
 
     def _known_base(self, commit: str) -> str | None:
-        """Without asking git, if this process has made every commit since the trailer."""
+        """The work's base, without running git, if this process made the commits since."""
         while made := self.repository.made.get(commit):
             commit, message = made
             if trailer := _BASE_TRAILER.search(message):
@@ -121,7 +122,7 @@ class CardBranch:
 
 
 async def archive(repository: Repository, branches: Sequence[CardBranch]) -> None:
-    """Put branches away. Each goes only once another ref holds its commits."""
+    """Delete the branches, after saving each one's tip under an archive ref."""
     heads = await repository.refs(*(branch.ref for branch in branches))
     if not (present := [(branch, heads[branch.ref]) for branch in branches if branch.ref in heads]):
         return

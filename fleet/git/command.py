@@ -21,7 +21,7 @@ _SETTINGS = {
     "core.fsmonitor": "false",
     "core.quotePath": "false",
     "core.safecrlf": "false",
-    # The user's own git does not know of our locks, so wait for its.
+    # The user's own git may hold a lock at any time, so wait for it.
     "core.filesRefLockTimeout": "5000",
     "core.packedRefsTimeout": "5000",
     "gc.auto": "0",
@@ -60,7 +60,7 @@ class Git:
     folder: Path
     env: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, str] = field(default_factory=dict)
-    # Without the terminal, Ctrl-C cannot cut git short. With it, git can ask for a passphrase.
+    # Whether git may use the terminal to ask for a passphrase. If it may, Ctrl-C reaches it too.
     terminal: bool = False
 
     def with_env(self, **env: str) -> Self:
@@ -77,7 +77,7 @@ class Git:
         return (await self(*args)).split("\0")[:-1]
 
     async def try_run(self, *args: str, stdin: str | bytes = "") -> Output:
-        # A thread cannot be cancelled, and nothing may race the git that it waits for.
+        # A thread cannot be cancelled. Wait for git to end, so that nothing races with it.
         output = await uninterruptible(asyncio.to_thread(self._execute, args, stdin))
         if not output.ok and _NO_ROOM.search(output.error):
             raise disk_full(output.error.splitlines()[0])
@@ -102,7 +102,7 @@ class Git:
 
 
 def run_directly(folder: Path, *args: str) -> Output:
-    """For what every command asks first. GitPython takes longer to load than `fleet add` to run."""
+    """Run git without GitPython, which takes longer to import than `fleet add` to run."""
     argv = ["git", "-C", str(folder), *args]
     done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     return Output.of(done.returncode, done.stdout, done.stderr)

@@ -1,4 +1,4 @@
-"""What would go wrong late in a run is found here, before any work."""
+"""Checks of the repository that find, before any work, what would fail late in a run."""
 
 import re
 

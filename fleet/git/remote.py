@@ -62,13 +62,13 @@ class Remote:
         return await self.repository.refs(MIRRORED)
 
     async def note_offer(self, commit: str) -> None:
-        """Some forges take no such ref, and the trailers mostly do without it."""
+        """Record the offered tip on the remote. Some forges refuse the ref, which is harmless."""
         await self._git.try_run(
             "push", "--no-follow-tags", self.name, f"{commit}:{OFFERED}/{commit[:12]}"
         )
 
     async def push(self, commit: str, branch: str, *, replacing: str | None) -> None:
-        """Only if the branch there is still `replacing`, so that nobody's push is overwritten."""
+        """Push, unless the remote's branch has moved from `replacing`. No one's push is lost."""
         await self._push_large_files(commit, branch)
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{replacing or ''}"

@@ -21,7 +21,7 @@ class Commit:
     id: str
     parent: str
     message: str
-    # As the environment variables that would make a commit by the same author.
+    # The environment variables that would make a commit by the same author.
     author: Mapping[str, str]
 
     @property
@@ -43,7 +43,7 @@ class Merge:
     tree: str
     clean: bool = True
     conflicts: Sequence[str] = ()
-    # Git's own word on each conflict, since not all of them leave markers.
+    # Git's message for each conflict, since not all of them leave markers.
     notes: Sequence[str] = ()
 
 
@@ -86,7 +86,7 @@ class Repository:
         return self._hash_name
 
     async def bare_config(self) -> str:
-        """The least that another git directory needs, to use these objects. It ends in [core]."""
+        """The minimal config for another git directory to use these objects. [core] is last."""
         extensions = f"[extensions]\nobjectformat = {await self.hash_name()}\n"
         return f"{extensions}[core]\nrepositoryformatversion = 1\n"
 
@@ -129,7 +129,7 @@ class Repository:
         author: Mapping[str, str] | None = None,
         public: bool = False,
     ) -> str:
-        """One that is `public` may reach the base, so it is signed if the user signs."""
+        """Make a commit. A `public` one may reach the base, so it is signed if the user signs."""
         git = (await self._with_identity()).with_env(**author or {})
         signs = public and await self.signs()
         options = [word for parent in parents for word in ("-p", parent)]
@@ -151,12 +151,12 @@ class Repository:
         return self._signs
 
     async def set_ref(self, ref: str, commit: str, *, expected: str | None = None) -> None:
-        """With `expected`, a compare-and-swap. An empty one expects that the ref is new."""
+        """With `expected`, this is a compare-and-swap. "" expects that the ref does not exist."""
         old = [] if expected is None else [expected]
         await self.git("update-ref", "-m", "fleet", ref, commit, *old)
 
     async def change_refs(self, *commands: str) -> None:
-        """Lines for `git update-ref --stdin`, all or none."""
+        """Apply commands for `git update-ref --stdin`, all or none."""
         if commands:
             lines = "".join(f"{command}\n" for command in commands)
             await self.git("update-ref", "-m", "fleet", "--stdin", stdin=lines)

@@ -11,8 +11,8 @@ from fleet import folders
 from fleet.git.command import Git
 from fleet.git.repository import Repository
 
-# Never work, even in a project that forgot to ignore them.
-_DEBRIS = {
+# These are never committed, even in a project that forgot to ignore them.
+_GENERATED = {
     "__pycache__",
     ".pytest_cache",
     ".mypy_cache",
@@ -31,12 +31,12 @@ class Worktree:
     repository: Repository
     # Its last part must be unique in the repository, since git names the entry after it.
     path: Path
-    # In place of its own, so that a snapshot of a person's worktree stages nothing there.
+    # Another index to use, so that a snapshot of a person's worktree stages nothing there.
     index: Path | None = None
 
     @classmethod
     async def add(cls, repository: Repository, path: Path, commit: str) -> Self:
-        """Register it, still empty: filling it needs no lock."""
+        """Register the worktree, and leave it empty. Only registering needs the lock."""
         worktree = cls(repository, path)
         add = ("worktree", "add", "--force", "--detach", "--no-checkout", str(path), commit)
         async with repository.worktree_lock:
@@ -58,7 +58,7 @@ class Worktree:
         return Git(self.path, env | index, _SETTINGS)
 
     async def fill(self, commit: str, branch: str | None = None, *, clean: bool = False) -> None:
-        """A branch must be at this commit. With `clean`, nothing that was here before is left."""
+        """Check out the commit, on `branch` if given. With `clean`, remove all other files."""
         await self.git("read-tree", "--reset", "-u", commit)
         if clean:
             await self.git("clean", "-ffdxq")
@@ -75,7 +75,7 @@ class Worktree:
         return await self.git.fields("diff-files", "-z", "--name-only", "--ignore-submodules")
 
     async def restore(self, keep: set[str]) -> list[str]:
-        """Undo the changes to tracked files, but for those to `keep`. Returns the paths."""
+        """Undo the changes to tracked files, except those in `keep`. Returns the paths."""
         if paths := [path for path in await self.changed_files() if path not in keep]:
             listed = "".join(f"{path}\0" for path in paths)
             await self.git("checkout-index", "--force", "--index", "-z", "--stdin", stdin=listed)
@@ -91,7 +91,7 @@ class Worktree:
         return await self.git("write-tree")
 
     async def stage_changes(self, is_work: Callable[[str], bool]) -> bool:
-        """Returns whether there were any."""
+        """Stage the changes to paths that count as work. Returns whether there were any."""
         tracked, new = await self.changes()
         paths = [path for path in (*tracked, *new) if is_work(path)]
         gone = [path for path in paths if not self._is_file(path)]
@@ -100,7 +100,7 @@ class Worktree:
         return bool(paths)
 
     async def remove(self) -> None:
-        """By hand, because `git worktree remove` refuses one that a crash left half made."""
+        """Delete its folders directly: `git worktree remove` refuses a half-made worktree."""
         async with self.repository.worktree_lock:
             folders.remove(self.entry)
         folders.remove(self.path)
@@ -109,7 +109,7 @@ class Worktree:
         listed = await self.git.fields("ls-files", "-z", "--others", "--exclude-standard")
         parts = (path.rpartition("/") for path in listed)
         made = tuple(f"{folder}/" for folder, _, name in parts if folder and name in _TOOL_MADE)
-        new = [p for p in listed if _DEBRIS.isdisjoint(p.split("/")) and not p.startswith(made)]
+        new = [p for p in listed if _GENERATED.isdisjoint(p.split("/")) and not p.startswith(made)]
         if not (nested := [path for path in new if path.endswith("/")]):
             return new
         # After a `git init` in a subfolder, git would store a link and lose the files. It looks

@@ -1,4 +1,4 @@
-"""One process at a time may move a repository's fleet branches."""
+"""The runner's lock: only one process at a time may move a repository's fleet branches."""
 
 import os
 from collections.abc import Iterator
@@ -9,8 +9,8 @@ from filelock import FileLock, Timeout
 from board.errors import Refused
 from fleet.project import Project
 
-# Long enough for a process that only looks to let go.
-_PATIENCE = 0.25
+# Seconds. Long enough for a process that is only testing the lock to release it.
+_TIMEOUT = 0.25
 
 
 class AlreadyRunning(Refused):
@@ -24,7 +24,7 @@ class AlreadyRunning(Refused):
 @contextmanager
 def exclusive(project: Project) -> Iterator[None]:
     try:
-        held = _lock(project).acquire(timeout=_PATIENCE)
+        held = _lock(project).acquire(timeout=_TIMEOUT)
     except Timeout:
         raise AlreadyRunning(str(_last_holder(project) or "unknown")) from None
     with held:

@@ -1,4 +1,4 @@
-"""Running the user's own command on chosen events, one at a time and never in the run's way."""
+"""Runs `notify.command` on the chosen events, one at a time, without holding up the run."""
 
 import asyncio
 import json
@@ -24,29 +24,29 @@ SECONDS = 30
 async def notifying(
     settings: Notify, store: Store, folder: Path, complain: Callable[[str], None]
 ) -> AsyncIterator[Callable[[Event], None]]:
-    """As the block ends, what is still owed is sent, for as long as one command may take."""
-    owed: asyncio.Queue[Event] = asyncio.Queue()
+    """When the block ends, pending events are still sent, for up to `SECONDS`."""
+    pending: asyncio.Queue[Event] = asyncio.Queue()
 
     def notify(event: Event) -> None:
         if settings.command and event.type in settings.on:
-            owed.put_nowait(event)
+            pending.put_nowait(event)
 
     async def send_all() -> None:
         while True:
-            event = await owed.get()
+            event = await pending.get()
             try:
                 message = _message(event, await store.find(event.card) if event.card else None)
                 if problem := await _send(str(settings.command), folder, message):
                     complain(f"notify.command {problem}")
             except (OSError, sqlite3.Error) as error:
                 complain(f"notify.command could not be run: {error}")
-            owed.task_done()
+            pending.task_done()
 
     async with in_background(send_all()):
         try:
             yield notify
         finally:
-            await uninterruptible(with_timeout(SECONDS, owed.join()))
+            await uninterruptible(with_timeout(SECONDS, pending.join()))
 
 
 def _message(event: Event, card: Card | None) -> bytes:

@@ -145,7 +145,7 @@ def _failing_base(failure: Failure, sync: SyncPlan) -> EnvironmentProblem:
     tree = "the base" if sync.new == sync.base_tip else "the base with the undelivered cards on it"
     return EnvironmentProblem(
         f"Before any card starts, {tree} fails: {failure.headline}.\n{failure.result.output}",
-        "Mend that and commit it, or pass --allow-failing-base if a card is to mend it.\n"
+        "Fix that and commit it, or pass --allow-failing-base if a card will fix it.\n"
         "If it passes in your checkout: a worktree has only what is committed, and its sandbox has "
         f"no network. See setup, share, copy and ports in {FILE_NAME}.",
     )

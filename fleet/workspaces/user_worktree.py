@@ -1,4 +1,4 @@
-"""A person's own worktree of a card's work. Fleet reads it, and never writes over their edits."""
+"""The worktree that `fleet open` gives a person. Fleet reads it, and never overwrites edits."""
 
 import shutil
 import tempfile
@@ -10,7 +10,7 @@ from fleet.git.card_branch import CardBranch
 from fleet.git.worktree import Worktree
 from fleet.project import Project
 
-# For each open worktree, the state of its files that the card's branch already has.
+# A ref for each open worktree: the state of its files that the card's branch already includes.
 TAKEN = "refs/fleet/opened"
 
 
@@ -20,7 +20,7 @@ class UserWorktree:
 
     @classmethod
     def of(cls, project: Project, card: Card) -> "UserWorktree":
-        # `serial` keeps the edits to a removed card from reaching its namesake.
+        # The serial keeps a removed card's edits away from a new card with the same id.
         return cls(
             Worktree(project.repository, project.home / "open" / f"card-{card.serial}-{card.id}")
         )
@@ -34,7 +34,7 @@ class UserWorktree:
         return f"{TAKEN}/{self.worktree.path.name}"
 
     async def show(self, commit: str) -> Path:
-        """Make it hold this commit, unless it has edits that the card has yet to take."""
+        """Check out the commit there, unless there are edits that the card does not have yet."""
         repository, path = self.worktree.repository, self.worktree.path
         if not await self._taken():
             await self.worktree.remove()
@@ -48,7 +48,7 @@ class UserWorktree:
         return path
 
     async def edits(self) -> Work | None:
-        """What the person has changed, committed or not, that the card has yet to take."""
+        """The person's changes, committed or not, that the card does not have yet."""
         repository = self.worktree.repository
         if not (taken := await self._taken()):
             return None
