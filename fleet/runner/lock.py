@@ -28,8 +28,11 @@ def exclusive(project: Project) -> Iterator[None]:
     except Timeout:
         raise AlreadyRunning(str(_last_holder(project) or "unknown")) from None
     with held:
-        (project.board_folder / "runner.pid").write_text(str(os.getpid()))
-        yield
+        (pid_file := project.board_folder / "runner.pid").write_text(str(os.getpid()))
+        try:
+            yield
+        finally:
+            pid_file.unlink(missing_ok=True)  # or the next holder could be taken for this one
 
 
 def holder(project: Project) -> int | None:
