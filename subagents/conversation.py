@@ -54,8 +54,8 @@ class Conversation:
             self._apply(event)
             if isinstance(event, ConversationEnded):
                 self._heard -= {e.id for e in history if isinstance(e, Feedback) and e.person}
-        # Only the built-in agent's has tools, and neither kind can go on with the other's turns.
-        if self.messages and bool(self.prefix.tools) != bool(prefix.tools):
+        # The built-in agent and an external one cannot continue each other's conversations.
+        if self.messages and self.prefix.is_external != prefix.is_external:
             await self.end()
             return await cls.open(journal, prefix, fit)
         if not self.messages:

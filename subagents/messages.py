@@ -27,6 +27,11 @@ class Prefix:
     # It is not the one that the last run on this board had, so the cache cannot hold it yet.
     changed: bool = False
 
+    @property
+    def is_external(self) -> bool:
+        """Whether this is an external agent's prefix. Such an agent brings its own tools."""
+        return not self.tools
+
     def as_json(self) -> dict[str, Any]:
         return {"tools": self.tools, "system": self.system}
 

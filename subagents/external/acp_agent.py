@@ -29,11 +29,9 @@ class AcpAgent:
     async def run(self, assignment: Assignment) -> Outcome:
         try:
             self._started = self._started or await self._start(assignment)
-            outcome = await self._work(assignment, *self._started)
+            return await self._work(assignment, *self._started)
         except AgentFailure as fault:
             return GaveUp(assignment.hub.fit(f"{self._agent_spec.name} {fault}"))
-        await assignment.checkpoint()
-        return outcome
 
     async def aclose(self) -> None:
         await self._stack.aclose()

@@ -67,10 +67,17 @@ class Transcript:
     async def break_off(self) -> None:
         """A prompt that it has not answered at all may never have reached it, and is sent again."""
         if self._said or self._thought or self._steps:
-            await self.end_turn()
+            await self._record_end(await self._checkpoint())
 
     async def end_turn(self, counted: schema.Usage | None = None) -> None:
-        commit = await self._checkpoint()
+        """Commit the turn's work. The turn and its cost are recorded even if the commit fails."""
+        commit = None
+        try:
+            commit = await self.assignment.checkpoint()
+        finally:
+            await self._record_end(commit, counted)
+
+    async def _record_end(self, commit: str | None, counted: schema.Usage | None = None) -> None:
         for step in self._steps.values():
             if step.recorded and not step.ended:
                 result = Result("The turn ended before this call did.", is_error=True)

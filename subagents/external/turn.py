@@ -42,10 +42,13 @@ class Turn:
             async with self.session.prompting(text):
                 response = await self._follow()
         except AgentFailure as fault:
-            await self.transcript.break_off()
-            # Some answer a cancellation with an error.
-            if self._wait or (self._cancelled and isinstance(fault, AgentError)):
+            if self._wait:
+                await self.transcript.end_turn()
                 return self._wait
+            await self.transcript.break_off()
+            # Some agents answer a cancellation with an error.
+            if self._cancelled and isinstance(fault, AgentError):
+                return None
             raise
         await self.transcript.end_turn(response.usage if response else None)
         return self._wait or (self._outcome(response.stop_reason) if response else None)
