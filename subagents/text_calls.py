@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from board.messages import Message, ToolCall
+from mcp_servers.text import encodable
 from subagents import repair
 from subagents.messages import Prefix, Reply, new_call_id
 
@@ -43,7 +44,7 @@ def recover(message: Message) -> Message:
     text, prose, calls, position = message.text, [], [], 0
     for start, (end, name, arguments) in _calls_in(text):
         prose.append(text[position:start])
-        calls.append(ToolCall(new_call_id(), name, arguments))
+        calls.append(ToolCall(new_call_id(), encodable(name), arguments))
         position = end
     said = "".join([*prose, text[position:]]).strip()
     return replace(message, text=said, calls=tuple(calls)) if calls else message

@@ -73,7 +73,7 @@ def project(tmp_path, server):
 
 
 @pytest.fixture
-def guest(project, tmp_path):
+def external_agent(project, tmp_path):
     return ScriptedAgent(project, tmp_path)
 
 

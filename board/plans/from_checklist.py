@@ -13,7 +13,7 @@ _COMMENT = re.compile(r"^<!--.*?-->", re.DOTALL | re.MULTILINE)
 
 
 def read_checklist(text: str) -> list[Table]:
-    items = _items(_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text))
+    items = _items(_without_comments(text))
     if not items:
         raise PlanError(None, "It has no checklist item.", "Write each card as `- [ ] Its title`.")
     return [
@@ -23,6 +23,13 @@ def read_checklist(text: str) -> list[Table]:
         for line, item, body in items
         if not item["tick"].strip()
     ]
+
+
+def _without_comments(text: str) -> str:
+    """Lines keep their numbers."""
+    # Past the last `-->`, each `<!--` would have the rest of the text searched again.
+    head, end, tail = text.rpartition("-->")
+    return _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), head + end) + tail
 
 
 def _items(text: str) -> list[tuple[int, re.Match[str], list[str]]]:

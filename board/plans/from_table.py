@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
@@ -24,7 +25,7 @@ def read_table(text: str) -> list[Table]:
         )
     separator, (header_line, header) = found
     keys = [key_of(name) for name in header]
-    if twice := next((key for key in keys if key and keys.count(key) > 1), None):
+    if twice := next((key for key, count in Counter(keys).items() if key and count > 1), None):
         raise PlanError(header_line, f"Two columns are named {twice!r}.", "Rename or remove one.")
     rows = (row for row in _rows(text, separator, strict=True) if row[0] > header_line)
     return [

@@ -89,8 +89,9 @@ def _parents(entry: Entry, names: _Names) -> tuple[str, ...]:
         for name in [given] if given.casefold() in names else given.split():
             if not (meant := names.get(name.casefold())):
                 known = dict.fromkeys(each for some in names.values() for each in some)
-                hint = did_you_mean(given, list(known)[:5000])
-                cause = f"It waits for {given!r}, which is neither in the plan nor on the board."
+                shown = given[:200]
+                hint = did_you_mean(shown, list(known)[:5000])
+                cause = f"It waits for {shown!r}, which is neither in the plan nor on the board."
                 raise PlanError(entry.place, cause, f"{hint}Name a card by its id or its title.")
             if len(meant) > 1:
                 cause = f"It waits for {name!r}, which is the title of {len(meant)} cards."

@@ -4,13 +4,21 @@ import re
 from collections.abc import Callable
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from board.cards import MAX_FORKS, Spec
+
+_MAX_PRIORITY = 10**18
 
 
 def _text(value: object) -> object:
     return str(value) if type(value) is int else value
+
+
+def _storable(text: str) -> str:
+    if re.search(r"[\0\ud800-\udfff]", text):
+        raise ValueError("It holds a NUL or half of a character. Give it as UTF-8 text")
+    return text
 
 
 def _listing(separators: str | None) -> Callable[[object], object]:
@@ -58,7 +66,7 @@ class PlanCard(_Strict):
     """Commands that it must pass."""
     touches: Names = []
     """Globs of the paths that it changes. Overlapping cards take turns."""
-    priority: int = 0
+    priority: Annotated[int, Field(ge=-_MAX_PRIORITY, le=_MAX_PRIORITY)] = 0
     """Higher starts first."""
     model: Text | None = None
     """A [models.NAME] of fleet.toml."""
@@ -79,6 +87,6 @@ class PlanCard(_Strict):
 
 
 class PlanFile(_Strict):
-    brief: Text | None = None
+    brief: Annotated[Text, AfterValidator(_storable)] | None = None
     """What every card should know."""
     cards: list[PlanCard]

@@ -11,11 +11,12 @@ from pydantic import ValidationError
 from board.errors import InvalidInput, did_you_mean
 from board.ids import check_id
 from board.pasted_text import as_typed
-from board.plans.document import MAX_CARDS, MAX_CHARS, PlanError, Table, key_of, too_deep
+from board.plans.document import MAX_CARDS, MAX_CHARS, MAX_DEPTH, PlanError, Table, key_of, too_deep
 from board.plans.from_checklist import ITEM, read_checklist
 from board.plans.from_table import has_header, read_table
 from board.plans.from_yaml import read_yaml
 from board.plans.model import PlanCard, PlanFile
+from board.toml_limits import check_toml_limits
 
 _YAML_CARD = re.compile(
     rf"^cards:|^- +(\{{ *)?(id|title):|\A\s*(- +)?({'|'.join(PlanCard.model_fields)}):",
@@ -43,9 +44,12 @@ def read_plan(text: str, suffix: str = "") -> Plan:
     if len(text) > MAX_CHARS:
         raise too_large()
     try:
-        document = as_typed(text, _READERS.get(suffix.lower()) or _read_any, PlanError)
+        return _plan(as_typed(text, _READERS.get(suffix.lower()) or _read_any, PlanError))
     except RecursionError:
         raise too_deep() from None
+
+
+def _plan(document: object) -> Plan:
     brief, cards = _parts(document)
     if len(cards) > MAX_CARDS:
         raise PlanError(
@@ -76,6 +80,7 @@ def _read_json(text: str) -> object:
 
 
 def _read_toml(text: str) -> object:
+    check_toml_limits(text, MAX_DEPTH)
     try:
         return tomllib.loads(text, parse_float=str)
     except ValueError as error:
@@ -160,12 +165,17 @@ def _fields(table: dict[str, object], place: str | None) -> dict[str, object]:
 def _explained(error: ValidationError, place: str | None, keys: list[str]) -> PlanError:
     # A mistyped key also makes the right one missing, and is the better thing to be told.
     first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    key = str(first["loc"][0])
+    key = str(first["loc"][0])[:60] if first["loc"] else "A key"
     if first["type"] == "extra_forbidden":
         fix = f"{did_you_mean(key, keys)}The keys are: {', '.join(keys)}."
         return PlanError(place, f"There is no key {key!r}.", fix)
     if first["type"] == "missing":
         return PlanError(place, f"This card has no {key}.", "Say in a line what it is to do.")
-    said = first["msg"].partition(", unable")[0].replace("Input should", "It must")
+    said = (
+        first["msg"]
+        .removeprefix("Value error, ")
+        .partition(", unable")[0]
+        .replace("Input should", "It must")
+    )
     quotes = " If it holds `: `, put quotes around it." * isinstance(first["input"], dict)
     return PlanError(place, f"{key} is wrong: {str(first['input'])[:60]}", f"{said}.{quotes}")

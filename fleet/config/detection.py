@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from board.errors import InvalidInput
 from fleet.text_files import read_text
 
 _PYTHON_FILES = (
@@ -70,7 +71,7 @@ def _node(root: Path) -> Detected:
     locked = [manager for lock, manager in _NODE_MANAGERS.items() if (root / lock).exists()]
     try:
         test = json.loads(_text(root / "package.json"))["scripts"]["test"]
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         test = ""
     has_tests = test and "no test specified" not in str(test)
     runner = locked[0][0] if locked else "npm"
@@ -98,4 +99,7 @@ def _make(root: Path) -> list[str]:
 
 
 def _text(path: Path) -> str:
-    return read_text(path) if path.is_file() else ""
+    try:
+        return read_text(path) if path.is_file() else ""
+    except InvalidInput:  # a file that cannot be read only makes the guess worse
+        return ""

@@ -1,7 +1,7 @@
 """Turning pydantic's complaints into a message that names the file, the key and the fix."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -12,15 +12,20 @@ from fleet.config.schema import Config
 
 _Path = Sequence[str | int]
 _ANY_NAME = "NAME"
+_MAX_ERRORS = 20
+_MAX_NAME_CHARS = 80
 
 
 def explain(error: ValidationError, layers: Mapping[str, Mapping[str, Any]]) -> InvalidInput:
-    lines = [f"{_source(each['loc'], layers)}: {_describe(each)}" for each in error.errors()]
+    errors = error.errors()
+    lines = [f"{_source(each['loc'], layers)}: {_describe(each)}" for each in errors[:_MAX_ERRORS]]
+    if len(errors) > _MAX_ERRORS:
+        lines.append(f"There are {len(errors) - _MAX_ERRORS:,} more mistakes.")
     return InvalidInput("\n".join(lines))
 
 
 def _describe(error: ErrorDetails) -> str:
-    path = [part for part in error["loc"] if isinstance(part, str)]
+    path = [p[:_MAX_NAME_CHARS] for p in error["loc"] if isinstance(p, str) and p != "[key]"]
     key = ".".join(path)
     if error["type"] == "extra_forbidden":
         return f"there is no key {key!r}. {_advice(path)}"
@@ -53,9 +58,10 @@ def all_keys(
         key = (*table, field.alias or name)
         yield key
         options = get_args(field.annotation)
+        is_named = get_origin(field.annotation) is dict
         for inner in (field.annotation, *options):
             if isinstance(inner, type) and issubclass(inner, Section):
-                yield from all_keys(inner, (*key, _ANY_NAME) if str in options else key)
+                yield from all_keys(inner, (*key, _ANY_NAME) if is_named else key)
 
 
 def _fits(table: Sequence[str], pattern: Sequence[str]) -> bool:

@@ -1,5 +1,6 @@
 """The kinds of value that config keys take."""
 
+import json
 import re
 import shlex
 from pathlib import PurePosixPath
@@ -17,8 +18,11 @@ from pydantic import (
 )
 
 from mcp_servers.permissions.policy import RULE
+from subagents.inference.endpoint import is_header_value
 
 _Item = TypeVar("_Item")
+_MAX_TEXT_BYTES = 128 * 1024  # Linux's limit on one argument or variable
+_MAX_URL_CHARS = 8000
 
 
 def parse_jobs(value: object) -> int | Literal["auto"]:
@@ -29,13 +33,52 @@ def parse_jobs(value: object) -> int | Literal["auto"]:
     raise ValueError('it must be "auto", or a whole number from 1 up')
 
 
-def _not_blank(text: str) -> str:
-    if not text.strip() or "\0" in text:
-        raise ValueError("it must not be empty, nor hold a NUL")
+def _argument(text: str) -> str:
+    """Accepts only text that can be handed to a program."""
+    if re.search(r"[\0\ud800-\udfff]", text):
+        raise ValueError("it must not hold a NUL or bytes that are not UTF-8")
+    if len(text.encode()) >= _MAX_TEXT_BYTES:
+        raise ValueError(f"it must be shorter than {_MAX_TEXT_BYTES // 1024} KiB")
     return text
 
 
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it must not be empty")
+    return text
+
+
+def _header_name(text: str) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", text, re.ASCII):
+        raise ValueError("a header's name must be ASCII with no space or colon, such as X-Team")
+    if text.lower() in ("content-length", "transfer-encoding"):
+        raise ValueError("this header is set for each request, so leave it out")
+    return text
+
+
+def _header_value(text: str) -> str:
+    if not is_header_value(text.strip()):
+        raise ValueError("a header must be one line of ASCII, with no invisible characters")
+    return text.strip()
+
+
+def _env_name(text: str) -> str:
+    if "=" in text:
+        raise ValueError("a variable's name must not hold =")
+    return text
+
+
+def _json_object(table: dict[str, Any]) -> dict[str, Any]:
+    try:
+        json.dumps(table, allow_nan=False)
+    except (TypeError, ValueError):
+        raise ValueError("JSON has no dates, nan or inf, so put quotes around them") from None
+    return table
+
+
 def _url(text: str) -> str:
+    if len(text) > _MAX_URL_CHARS:
+        raise ValueError(f"it must be at most {_MAX_URL_CHARS:,} characters long")
     parts = urlsplit(text.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("it must be a URL such as http://127.0.0.1:8000/v1")
@@ -96,14 +139,19 @@ class _OrOne:
 Many = Annotated[
     list[_Item], BeforeValidator(lambda v: v if isinstance(v, list) else [v]), _OrOne()
 ]
-Text = Annotated[str, AfterValidator(_not_blank)]
-Inside = Annotated[str, AfterValidator(_inside)]
-Rule = Annotated[str, AfterValidator(_rule)]
-Variable = Annotated[str, AfterValidator(_variable)]
-Url = Annotated[str, AfterValidator(_url)]
+Argument = Annotated[str, AfterValidator(_argument)]
+Text = Annotated[Argument, AfterValidator(_not_blank)]
+Inside = Annotated[Argument, AfterValidator(_inside)]
+Rule = Annotated[Argument, AfterValidator(_rule)]
+Variable = Annotated[Argument, AfterValidator(_variable)]
+Url = Annotated[Argument, AfterValidator(_url)]
 Readable = Annotated[Text, AfterValidator(_from_home)]
 InHome = Annotated[Text, AfterValidator(_in_home)]
-Argument = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+EnvName = Annotated[Text, AfterValidator(_env_name)]
+Headers = dict[
+    Annotated[str, AfterValidator(_header_name)], Annotated[str, AfterValidator(_header_value)]
+]
+JsonObject = Annotated[dict[str, Any], AfterValidator(_json_object)]
 # A program and its arguments. One text is split as a shell would.
 Argv = Annotated[list[Argument], Field(min_length=1), BeforeValidator(_words), _OrOne()]
 ClusterAddress = Annotated[str, AfterValidator(_cluster_address)]
@@ -124,7 +172,7 @@ EventName = Literal[
 Count = Annotated[int, Field(ge=0)]
 Size = Annotated[int, Field(ge=1)]
 Duration = Annotated[float, Field(gt=0, le=10_000_000)]
-Money = Annotated[float, Field(ge=0)]
+Money = Annotated[float, Field(ge=0, le=10**12)]
 
 
 class Section(BaseModel):

@@ -12,12 +12,15 @@ from pydantic import ValidationError
 
 from board.errors import InvalidInput
 from board.pasted_text import as_typed
+from board.toml_limits import check_toml_limits
 from fleet.config import error_messages
 from fleet.config.normalising import Typed, normalised
 from fleet.config.schema import DEFAULT_MODEL, Config
 from fleet.text_files import read_text
 
 FILE_NAME = "fleet.toml"
+MAX_CHARS = 1_000_000
+MAX_DEPTH = 50
 
 _Table = dict[str, Any]
 _OVERRIDES = {"FLEET_BASE_URL": "base_url", "FLEET_MODEL": "model"}
@@ -72,12 +75,27 @@ def _environment() -> dict[str, _Table]:
 
 
 def _parse(text: str) -> _Table:
+    check_toml_limits(text, MAX_DEPTH)
     return normalised(tomllib.loads(text, parse_float=Typed), Config)
 
 
+def _read(path: Path) -> str:
+    # Reading a named pipe would wait for ever. /dev/null is a usual way to have no config.
+    if path.is_dir() or path.is_fifo():
+        raise InvalidInput(f"{path} is not a file.", "Remove it, or put a text file in its place.")
+    if len(text := read_text(path)) > MAX_CHARS:
+        raise InvalidInput(
+            f"{path} is over {MAX_CHARS // 10**6} MB.", "Check that it is the right file."
+        )
+    return text
+
+
 def _read_toml(path: Path) -> _Table:
+    text = _read(path)
     try:
-        return as_typed(read_text(path), _parse, tomllib.TOMLDecodeError)
+        return as_typed(text, _parse, tomllib.TOMLDecodeError)
+    except InvalidInput as error:
+        raise InvalidInput(f"{path}: {error.cause}", error.fix) from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InvalidInput(
             f"{path} is not valid TOML: {error}.",
@@ -87,7 +105,7 @@ def _read_toml(path: Path) -> _Table:
 
 def _read_mcp_json(path: Path, skip: Mapping[str, object]) -> _Table:
     try:
-        servers = json.loads(read_text(path))["mcpServers"]
+        servers = json.loads(_read(path))["mcpServers"]
         wanted = {name: dict(server) for name, server in servers.items() if name not in skip}
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InvalidInput(

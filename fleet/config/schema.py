@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
@@ -11,12 +11,16 @@ from board.cards import Card
 from board.errors import InvalidInput, did_you_mean
 from fleet.config.external import PRESETS, ExternalSettings
 from fleet.config.fields import (
+    Argument,
     ClusterAddress,
     Count,
     Duration,
+    EnvName,
     EventName,
+    Headers,
     Inside,
     Jobs,
+    JsonObject,
     Many,
     Money,
     Readable,
@@ -78,8 +82,8 @@ class ModelSettings(Section):
     max_tokens: Size = 8192
     """For one reply. It shrinks to fit the window."""
     temperature: Annotated[float, Field(ge=0)] | None = None
-    headers: dict[str, str] = {}
-    extra_body: dict[str, Any] = {}
+    headers: Headers = {}
+    extra_body: JsonObject = {}
     """Further fields for each request."""
     price: PriceSettings | None = None
 
@@ -151,10 +155,10 @@ class Permissions(Section):
 
 class McpServer(Section):
     command: Text | None = None
-    args: Many[str] = []
-    env: dict[str, str] = {}
+    args: Many[Argument] = []
+    env: dict[EnvName, Argument] = {}
     url: Text | None = None
-    headers: dict[str, str] = {}
+    headers: Headers = {}
     scope: Literal["fleet", "card"] = "fleet"
     """One process for all cards, or one in each card's sandbox."""
     tools: Many[Text] = ["*"]
@@ -215,8 +219,8 @@ class Config(Section):
     base: Text | None = None
     """By default the branch that was checked out when the first card was added."""
     checks: CheckSettings = CheckSettings()
-    models: dict[str, ModelSettings] = {DEFAULT_MODEL: ModelSettings()}
-    agents: Annotated[dict[str, Role], Field(validate_default=True)] = {}
+    models: dict[Argument, ModelSettings] = {DEFAULT_MODEL: ModelSettings()}
+    agents: Annotated[dict[Argument, Role], Field(validate_default=True)] = {}
     """Roles. With [agents.reviewer], each card's diff is reviewed before it merges."""
     limits: Limits = Limits()
     budget: RunBudget = RunBudget()
@@ -224,7 +228,7 @@ class Config(Section):
     workspace: WorkspaceSettings = WorkspaceSettings()
     permissions: Permissions = Permissions()
     hub: HubSettings = HubSettings()
-    mcp: dict[str, McpServer] = {}
+    mcp: dict[Argument, McpServer] = {}
     cluster: ClusterSettings = ClusterSettings()
 
     @field_validator("mcp")

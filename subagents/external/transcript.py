@@ -15,6 +15,7 @@ from subagents.external.redacted_output import RedactedOutput
 from subagents.external.spec import ExternalAgentSpec
 from subagents.external.steps import Report, Step
 from subagents.messages import Reply
+from subagents.reported_usage import amount, checked_usage
 
 _ENDS = ("completed", "failed")
 
@@ -44,8 +45,8 @@ class Transcript:
                 self._hear(self._said, text)
             case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)):
                 self._hear(self._thought, text)
-            case schema.UsageUpdate(cost=schema.Cost(amount=amount)):
-                self._cost = amount
+            case schema.UsageUpdate(cost=schema.Cost(amount=cost)) if amount(cost) is not None:
+                self._cost = cost
             case schema.AgentPlanUpdate(entries=entries):
                 steps = [PlanStep(self._clean(e.content), e.status) for e in entries]
                 await self.assignment.conversation.journal.write(PlanUpdated(steps))
@@ -141,4 +142,4 @@ def _usage(counted: schema.Usage | None) -> Usage:
     read = counted.input_tokens + (cached or 0) + (counted.cached_write_tokens or 0)
     # Some count the cached tokens as part of the input, and some beside it.
     read = min(read, max(counted.total_tokens - counted.output_tokens, counted.input_tokens))
-    return Usage(read, cached, max(counted.total_tokens - read, counted.output_tokens))
+    return checked_usage(read, cached, max(counted.total_tokens - read, counted.output_tokens))

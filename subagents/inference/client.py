@@ -14,7 +14,7 @@ from httpx_sse import EventSource, SSEError
 from board.errors import EnvironmentProblem
 from subagents.clock import waiting
 from subagents.inference import wire
-from subagents.inference.endpoint import Endpoint
+from subagents.inference.endpoint import Endpoint, is_header_value
 from subagents.inference.probe import Probe, key_refused
 from subagents.inference.stream import StreamedReply
 from subagents.messages import Reply, Request
@@ -49,10 +49,10 @@ class Client:
     @classmethod
     @asynccontextmanager
     async def open(cls, endpoint: Endpoint) -> AsyncIterator[Self]:
-        url = httpx.URL(endpoint.base_url)
+        url = _checked_url(endpoint)
         async with httpx.AsyncClient(
             verify=url.scheme == "https",  # loading certificates is slow, and plain HTTP needs none
-            headers=dict(endpoint.headers),
+            headers=_checked_headers(endpoint),
             timeout=TIMEOUT,
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
             trust_env=url.host not in _LOOPBACK,  # no proxy for those
@@ -105,7 +105,7 @@ class Client:
                     if response.is_success:
                         return await self._gather(response, live_output, in_line.close)
                     await response.aread()
-        except (SSEError, ValueError, TypeError, AttributeError) as error:
+        except (SSEError, ValueError, TypeError, AttributeError, RecursionError) as error:
             raise TransientError(
                 f"its reply is not a stream of chat chunks: {error}", 200
             ) from error
@@ -156,11 +156,37 @@ class _Refusal(RequestRejected):
     """For a reason that may be one of the request's optional parts."""
 
 
+def _checked_url(endpoint: Endpoint) -> httpx.URL:
+    try:
+        url = httpx.URL(endpoint.base_url)
+        url.host.encode("idna")  # or a bad name would raise only when it is looked up
+    except (httpx.InvalidURL, ValueError) as error:
+        raise EnvironmentProblem(
+            f"The model server's URL {endpoint.base_url[:200]!r} is not valid ({error}).",
+            "Correct FLEET_BASE_URL, or base_url in fleet.toml.",
+        ) from None
+    return url
+
+
+def _checked_headers(endpoint: Endpoint) -> dict[str, str]:
+    """The values may come from variables, which the config's own validation has not seen."""
+    headers = {name: value.strip() for name, value in endpoint.headers.items()}
+    for name, value in headers.items():
+        if not is_header_value(value):
+            what = "The API key" if name == "Authorization" else f"The header {name}"
+            # The value is left out, since it may be a secret.
+            raise EnvironmentProblem(
+                f"{what} for {endpoint.base_url} holds a line break or a character beyond ASCII.",
+                "Set its variable again. Pasted text can bring invisible characters with it.",
+            )
+    return headers
+
+
 def _retry_after(response: httpx.Response) -> float:
     """The header holds seconds, or a date."""
     given = response.headers.get("Retry-After", "")
     if re.fullmatch(r"\d+(\.\d+)?", given):
         return float(given)
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         return max(parsedate_to_datetime(given).timestamp() - time.time(), 0)
     return 0

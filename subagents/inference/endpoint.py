@@ -1,11 +1,17 @@
 """Where a model is served, and how it is to be asked."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from board.usage import Usage
 from subagents.inference.servers import OTHER, Kind
+
+
+def is_header_value(text: str) -> bool:
+    """Whether HTTP can carry the text in a header."""
+    return re.fullmatch(r"[\t -~]*", text) is not None
 
 
 @dataclass(frozen=True, slots=True)

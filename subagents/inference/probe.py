@@ -9,9 +9,11 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from board.errors import EnvironmentProblem, did_you_mean
+from mcp_servers.text import encodable
 from subagents.inference import servers
 from subagents.inference.endpoint import Endpoint
 from subagents.inference.servers import Kind
+from subagents.reported_usage import token_count
 
 PROBE_SECONDS = 5
 LOADING_SECONDS = 300
@@ -47,6 +49,8 @@ def cache_in(metrics: str) -> dict[str, int]:
         # Older servers give only blocks, whose sum is wrong for hybrid models.
         tokens = labels.get("kv_cache_size_tokens", "")
         capacity += int(tokens) if tokens.isdigit() else int(labels["num_gpu_blocks"]) * block
+    if not (token_count(capacity) and token_count(block)):
+        return {}
     return {"capacity": capacity, "block": block}
 
 
@@ -96,8 +100,8 @@ class Probe:
         if response.is_server_error:
             raise self._absent(f"HTTP {response.status_code}")
         try:
-            return {entry["id"]: entry for entry in response.json()["data"]}
-        except (ValueError, KeyError, TypeError):
+            return {encodable(entry["id"]): entry for entry in response.json()["data"]}
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             return None
 
     async def _kind(self, listed: dict[str, Any]) -> Kind:
@@ -141,7 +145,7 @@ class Probe:
                     sizes = await self._windows_in_ollama(name)
                 case servers.LM_STUDIO:
                     sizes = await self._windows_in_lm_studio(name)
-        return min((size for size in sizes if isinstance(size, int) and size > 0), default=None)
+        return min(filter(None, map(token_count, sizes)), default=None)
 
     async def _windows_in_ollama(self, name: str) -> list[Any]:
         """It settles the window as it loads a model. A request with no prompt does just that."""
@@ -168,7 +172,7 @@ class Probe:
                 self.endpoint.root + path, params=query, timeout=PROBE_SECONDS
             )
             return dict(response.raise_for_status().json())
-        except (httpx.HTTPError, ValueError, TypeError):
+        except (httpx.HTTPError, ValueError, TypeError, RecursionError):
             return {}
 
     def _absent(self, why: str) -> ServerUnreachable:

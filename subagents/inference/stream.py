@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+
 from board.messages import Message, ToolCall
 from board.usage import Usage
-from mcp_servers.text import encodable
+from mcp_servers.text import encodable, map_texts
 from subagents.inference.endpoint import Endpoint
 from subagents.messages import Reply, new_call_id
+from subagents.reported_usage import checked_usage
 
 _REASONING_FIELDS = ("reasoning", "reasoning_content")
 
@@ -38,7 +41,7 @@ class StreamedReply:
     def add(self, chunk: Mapping[str, Any]) -> str:
         """Returns what the chunk says, for someone who watches."""
         if usage := chunk.get("usage"):
-            self.usage = _usage(usage, chunk.get("timings") or {})
+            self.usage = _usage(_object(usage), _object(chunk.get("timings")))
         said = []
         for choice in chunk.get("choices") or ():
             delta = choice.get("delta") or {}
@@ -63,7 +66,7 @@ class StreamedReply:
         return Reply(message, self.usage, cost, cut_off=self.finish_reason == "length")
 
     def _add_thought(self, delta: Mapping[str, Any]) -> str:
-        self.reasoning_details += delta.get("reasoning_details") or ()
+        self.reasoning_details += _reasoning_details(delta.get("reasoning_details"))
         # DeepSeek wants the field back even where it was empty.
         given = [name for name in _REASONING_FIELDS if isinstance(delta.get(name), str)]
         if not given:
@@ -74,7 +77,8 @@ class StreamedReply:
         return str(delta[name])
 
     def _add_to_call(self, piece: Mapping[str, Any]) -> str:
-        index, call_id, function = piece.get("index"), piece.get("id"), piece.get("function") or {}
+        index, function = piece.get("index"), piece.get("function") or {}
+        call_id = _call_id(piece.get("id"))
         call = next((each for each in reversed(self.calls) if each.index == index), None)
         # Some servers give every call the same index, or none.
         if call is None or (call.name and function.get("name") and call_id and call_id != call.id):
@@ -82,7 +86,7 @@ class StreamedReply:
         given = function.get("arguments") or ""
         arguments = given if isinstance(given, str) else json.dumps(given)
         name = "" if call.name else function.get("name") or ""
-        call.id = call.id or call_id or ""
+        call.id = call.id or call_id
         call.name += name
         call.arguments += arguments
         return f"\n→ {name} {arguments}" if name else arguments
@@ -90,11 +94,28 @@ class StreamedReply:
 
 def _usage(usage: Mapping[str, Any], timings: Mapping[str, Any]) -> Usage:
     # OpenAI's place for the figure, then DeepSeek's, then llama.cpp's.
-    details = usage.get("prompt_tokens_details") or {}
+    details = _object(usage.get("prompt_tokens_details"))
     given = (
         details.get("cached_tokens"),
         usage.get("prompt_cache_hit_tokens"),
         timings.get("cache_n"),
     )
     cached = next((figure for figure in given if figure is not None), None)
-    return Usage(usage.get("prompt_tokens"), cached, usage.get("completion_tokens"))
+    return checked_usage(usage.get("prompt_tokens"), cached, usage.get("completion_tokens"))
+
+
+def _call_id(given: object) -> str:
+    """Empty if the server gave no usable id. The call then gets a new one."""
+    return encodable(str(given)) if type(given) in (str, int) else ""
+
+
+def _reasoning_details(given: object) -> list[Mapping[str, Any]]:
+    """The objects among the details, in a form that can be stored and sent back."""
+    details = given if isinstance(given, list) else [given]
+    objects = [map_texts(each, encodable) for each in details if isinstance(each, dict)]
+    # msgspec writes NaN and infinity, which JSON does not have, as null.
+    return list(json.loads(msgspec.json.encode(objects)))
+
+
+def _object(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, dict) else {}
