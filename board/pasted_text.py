@@ -1,4 +1,4 @@
-"""Reading a file that was pasted from a chat, or typed in a word processor."""
+"""Parses a file that may have been pasted from a chat or typed in a word processor."""
 
 import re
 from collections.abc import Callable
@@ -8,16 +8,17 @@ from typing import TypeVar
 _Parsed = TypeVar("_Parsed")
 
 _FENCED = re.compile(r"(\s*)```\w*[^\S\n]*(\n.*\n)```\s*", re.DOTALL)
-# At a line's start, and between a key and its value.
+# Where a no-break space cannot be meant: at a line's start, and between a key and its value.
 _ODD_SPACE = re.compile(
     r"""^[ \t\xa0"'\[{-]*+(?:[\w.$-]++["']?[^\S\n]*+[:=][^\S\n]*)?""", re.MULTILINE
 )
 
 
 def as_typed(text: str, parse: Callable[[str], _Parsed], failure: type[Exception]) -> _Parsed:
-    """A Markdown fence around the whole is dropped, and lines keep their numbers.
+    """Parse the text without any Markdown fence around it. Lines keep their numbers.
 
-    Text that parses is otherwise never changed, since any character may be meant.
+    No-break spaces are replaced only if parsing raises `failure`. In text that parses, any
+    character may be meant.
     """
     if (fenced := _FENCED.fullmatch(text)) and "\n```" not in fenced[2]:
         text = fenced[1] + fenced[2]

@@ -1,1 +1,4 @@
-"""Turning a card into edits: the agent loop, its prompt, and the model behind it."""
+"""The agents that work on cards, and the models behind them.
+
+Start with `agent.py` for the interface, and `loop.py` for the built-in agent.
+"""

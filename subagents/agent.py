@@ -1,4 +1,4 @@
-"""The `Agent` seam: what an agent is given, and the ways in which its run can end."""
+"""The `Agent` interface: what an agent is given, and the ways in which its run can end."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -13,18 +13,18 @@ from subagents.model import LiveOutput
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
-    # It holds the feedback too: a failed check, a conflict, an answer, a person's remark.
+    # This also holds the feedback: a failed check, a conflict, an answer, a person's remark.
     conversation: Conversation
     hub: Hub
     live_output: LiveOutput
     # Commits what has changed, and returns the commit if anything had.
     checkpoint: Callable[[], Awaitable[str | None]]
-    # The runner's chance to step in. What it raises must be let through.
+    # Lets the runner check limits and install dependencies. The agent must not catch its errors.
     between_turns: Callable[[], Awaitable[None]]
     folder_rules: FolderRules = field(default_factory=dict)
     # The part of `between_turns` that is safe while the agent is at work on the files.
     check_limits: Callable[[], None] = lambda: None
-    # Starts a process in the workspace. None for one who may only look.
+    # Starts a process in the workspace. None for a read-only subtask.
     spawn: Spawn | None = None
 
 
@@ -53,7 +53,7 @@ Outcome = Finished | Asked | NeedsPermission | GaveUp
 
 class Agent(Protocol):
     async def run(self, assignment: Assignment) -> Outcome:
-        """Take up the conversation's feedback, and work until one of the outcomes."""
+        """Read any feedback that waits in the conversation, and work until there is an outcome."""
 
     async def aclose(self) -> None:
-        """End whatever it has kept from one run to the next."""
+        """Close whatever the agent keeps between runs, such as its process."""

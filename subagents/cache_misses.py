@@ -1,17 +1,17 @@
-"""Naming the cause of each prompt token that missed the cache."""
+"""Names the cause of each prompt token that missed the cache."""
 
 from dataclasses import dataclass
 
 from board.usage import CacheUse
 from subagents.messages import Reply
 
-# The prefix's size is an estimate, so only a loss beyond this part of it is certain.
-_SURE_PART = 0.7
+# The prefix's size is an estimate, so a miss is certain only if less than this much of it hit.
+_CERTAIN_MISS_FRACTION = 0.7
 
 
 @dataclass
 class CacheWatch:
-    """What one conversation has had a server compute so far."""
+    """Tracks how much of one conversation its server should have cached."""
 
     prompt_tokens: int = 0
     url: str = ""
@@ -27,9 +27,9 @@ class CacheWatch:
         hit = "within_card" if self.prompt_tokens else "across_cards"
         if self.prompt_tokens and source.url == self.url:
             seen, cause = min(self.prompt_tokens, prompt), self._cause
-        else:  # of all this, the server can have seen only the prefix
+        else:  # a first request to this server, which can have seen only the prefix
             seen = int(prompt * prefix_part) if source.knew_prefix or prefix_changed else 0
-            seen = seen if cached < seen * _SURE_PART else 0
+            seen = seen if cached < seen * _CERTAIN_MISS_FRACTION else 0
             cause = "eviction" if source.knew_prefix else "changed_prefix"
         # A block that was not full was never cached, so its tokens are new to the cache.
         lost = max(seen // source.block * source.block - cached, 0)

@@ -1,4 +1,4 @@
-"""Running a reply's calls, and answering those that an earlier run left open."""
+"""Runs a reply's tool calls, and answers the calls that an earlier run left open."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -11,7 +11,7 @@ from mcp_servers.hub.hub import Hub, PermissionNeeded, Result
 from subagents.agent import Asked, Assignment, Finished, NeedsPermission, Outcome
 from subagents.folder_rules import with_rules
 
-_SIDE_BY_SIDE = 8
+_MAX_PARALLEL_CALLS = 8
 
 _CUT_OFF = Result("Not run: your reply hit the length limit. Make a shorter call.", is_error=True)
 _TOO_SOON = Result("Not finished: an earlier call failed. Deal with that first.", is_error=True)
@@ -24,7 +24,7 @@ _INTERRUPTED = Result(
 
 
 async def act(assignment: Assignment) -> Outcome | None:
-    """Run the open calls. One that ends the run stays open, for the feedback that will follow."""
+    """Run the open calls. A call that ends the run stays open: later feedback is its result."""
     results: list[Result] = []
     for batch in _batches(assignment.conversation.open_calls, assignment.hub):
         for call, result in zip(batch, await _run(batch, assignment.hub), strict=True):
@@ -54,17 +54,17 @@ async def resume(assignment: Assignment) -> None:
     if granted:
         result = await assignment.hub.call(calls[0].name, calls[0].arguments, granted=True)
         await _save(assignment, [result, *skipped])
-    elif answers := await conversation.unheard(FeedbackKind.RESULT):
+    elif answers := await conversation.unread_feedback(FeedbackKind.RESULT):
         await conversation.add_results([Result(""), *skipped], answers=answers)
     else:
         await conversation.add_results([_INTERRUPTED] * len(calls))
 
 
 def _batches(calls: Sequence[ToolCall], hub: Hub) -> Iterator[Sequence[ToolCall]]:
-    """Neighbours that only look go together. The board's tools depend on their order."""
-    lookers = {tool.name for tool in hub.toolset.shown if tool.read_only and tool.server != BOARD}
-    for looking, group in groupby(calls, key=lambda call: call.name in lookers):
-        run, size = list(group), _SIDE_BY_SIDE if looking else 1
+    """Adjacent read-only calls run in parallel, except the board's, whose order matters."""
+    read_only = {tool.name for tool in hub.toolset.shown if tool.read_only and tool.server != BOARD}
+    for is_read_only, group in groupby(calls, key=lambda call: call.name in read_only):
+        run, size = list(group), _MAX_PARALLEL_CALLS if is_read_only else 1
         yield from (run[start : start + size] for start in range(0, len(run), size))
 
 
@@ -89,7 +89,7 @@ def _outcome(call: ToolCall, result: Result | NeedsPermission) -> Outcome:
 async def _save(assignment: Assignment, results: Sequence[Result]) -> None:
     conversation = assignment.conversation
     commit = await assignment.checkpoint() if any(result.acted for result in results) else None
-    told = with_rules(
+    results_with_rules = with_rules(
         results, conversation.open_calls, assignment.folder_rules, conversation.messages
     )
-    await conversation.add_results(list(told), commit)
+    await conversation.add_results(list(results_with_rules), commit)

@@ -1,4 +1,4 @@
-"""An agent's working time. A wait for a server that is down or full is not part of it."""
+"""Measures an agent's working time, which leaves out waits for a server that is down or full."""
 
 import asyncio
 import time
@@ -24,24 +24,24 @@ class WorkClock:
             async with asyncio.timeout(seconds) as self._timeout:
                 yield
         finally:
-            self._count()
+            self._accumulate()
             self._timeout = None
             _current.reset(token)
 
     def lap(self) -> float:
-        """The seconds worked since this was last asked."""
-        self._count()
+        """The seconds worked since the previous call."""
+        self._accumulate()
         lap, self._lap = self._lap, 0
         return lap
 
     def count_waits(self, change: int) -> None:
-        self._count()
+        self._accumulate()
         self._waits += change
         if self._timeout and not self._timeout.expired():
             deadline = asyncio.get_running_loop().time() + self._left
             self._timeout.reschedule(None if self._waits else deadline)
 
-    def _count(self) -> None:
+    def _accumulate(self) -> None:
         began, self._since = self._since, time.monotonic()
         if self._timeout and not self._waits:
             self._lap += self._since - began

@@ -1,6 +1,6 @@
-"""Making a conversation fit its window again: prune old results first, and then summarise.
+"""Shrinks a conversation to fit its window: first by pruning old results, then by summarising.
 
-Each compaction empties the card's part of the cache, so it comes late and frees half of the room.
+Each compaction empties the card's part of the cache, so it comes late and frees half the space.
 """
 
 from collections.abc import Iterable, Sequence
@@ -20,11 +20,11 @@ from subagents.model import Model, NullOutput, RequestRejected
 _REPLY_TOKENS = 8192
 _SUMMARY_TOKENS = 1500
 _THINKING_TOKENS = 500
-_LEAST_ROOM = 300  # tokens: with less, each turn would need a compaction of its own
-_WORTH_PRUNING = 200  # characters
-_EXCERPT = 400  # characters of each result that the summariser sees
-_BRIM = 0.9
-_LEAST_SCALE = 0.6
+_MIN_BUDGET = 300  # tokens: with less, each turn would need a compaction of its own
+_MIN_PRUNED_CHARS = 200
+_EXCERPT_CHARS = 400  # how much of each message the summariser sees
+_NEARLY_FULL = 0.9  # of the window
+_MIN_SCALE = 0.6
 
 
 def is_due(tokens: int, window: int | None) -> bool:
@@ -38,59 +38,65 @@ class Compactor:
     summariser: Model
 
     async def compact(self, window: int | None) -> bool:
-        """With no window, the server has refused the conversation as it is, so it is halved.
+        """Returns whether the conversation has shrunk.
 
-        Returns whether it has shrunk.
+        Pass None after the server has refused the conversation as too long. It is then halved.
         """
         conversation = self.conversation
         messages, fixed = conversation.messages, conversation.prefix.tokens
         # Sizes here are estimates, and the server's own count says how far off they are.
-        scale = max(conversation.tokens / (fixed + _size(messages)), _LEAST_SCALE)
+        scale = max(conversation.tokens / (fixed + _size(messages)), _MIN_SCALE)
         kept = _size([Message("user", _verbatim(messages))])
-        room = int(_limit(window) / scale) - fixed - kept if window else _size(messages) - kept
-        if window and room < _LEAST_ROOM:
-            # Some servers cut a prompt without a word, so their refusal cannot be waited for.
-            return conversation.tokens > _BRIM * window and await self.compact(None)
-        old, recent = self._split(messages, room)
+        # The tokens available to the messages that can be shortened.
+        budget = int(_limit(window) / scale) - fixed - kept if window else _size(messages) - kept
+        if window and budget < _MIN_BUDGET:
+            # Some servers truncate a long prompt silently, so do not wait for a refusal.
+            return conversation.tokens > _NEARLY_FULL * window and await self.compact(None)
+        old, recent = self._split(messages, budget)
         how: Literal["pruned", "summarised"] = "pruned"
         shorter = [*map(self._pruned, old), *recent]
-        if _size(shorter) - kept > room // 2 and len(old) > 1:
-            how, shorter = "summarised", [await self._summarised(old, room // 4), *recent]
-        elif _size(shorter) - kept > room // 2:  # all that can go is what came with the card
+        if _size(shorter) - kept > budget // 2 and len(old) > 1:
+            how, shorter = "summarised", [await self._summarised(old, budget // 4), *recent]
+        elif _size(shorter) - kept > budget // 2:  # only the opening's background can go
             shorter[0] = replace(old[0], text=old[0].verbatim)
         if _size(shorter) >= _size(messages):
             return False
         await conversation.rewrite(shorter, int((fixed + _size(shorter)) * scale), how)
         return True
 
-    def _split(self, messages: Sequence[Message], room: int) -> tuple[list[Message], list[Message]]:
-        """The latest turns stay. The very last is cut if need be: its results are still unread."""
+    def _split(
+        self, messages: Sequence[Message], budget: int
+    ) -> tuple[list[Message], list[Message]]:
+        """Split into old turns, and recent turns that stay.
+
+        A last turn that is too large is shortened, not dropped, since its results are still unread.
+        """
         starts = [at for at, message in enumerate(messages) if message.role == "assistant"]
-        if start := next((at for at in starts if _size(messages[at:]) <= room // 4), None):
+        if start := next((at for at in starts if _size(messages[at:]) <= budget // 4), None):
             return list(messages[:start]), list(messages[start:])
-        if not starts or (left := room // 2 - messages[starts[-1]].tokens) <= 0:
+        if not starts or (left := budget // 2 - messages[starts[-1]].tokens) <= 0:
             return list(messages), []
         reply, *results = messages[starts[-1] :]
-        share = max(left * CHARS_PER_TOKEN // max(len(results), 1), _WORTH_PRUNING)
-        shortened = (_saying(each, self.outputs.fit(each.text, share)) for each in results)
+        share = max(left * CHARS_PER_TOKEN // max(len(results), 1), _MIN_PRUNED_CHARS)
+        shortened = (_with_text(each, self.outputs.fit(each.text, share)) for each in results)
         return list(messages[: starts[-1]]), [reply, *shortened]
 
     def _pruned(self, message: Message) -> Message:
-        if message.role != "tool" or len(message.text) - len(message.verbatim) < _WORTH_PRUNING:
+        if message.role != "tool" or len(message.text) - len(message.verbatim) < _MIN_PRUNED_CHARS:
             return message
         path = self.outputs.keep(message.text)
-        return _saying(message, f'[Cut to make room. To see it: read(path="{path}")]')
+        return _with_text(message, f'[Cut to make room. To see it: read(path="{path}")]')
 
-    async def _summarised(self, old: Sequence[Message], room: int) -> Message:
-        path = self.outputs.keep("\n\n".join(_told(message) for message in old))
-        tokens = max(min(room, _SUMMARY_TOKENS), 32)
+    async def _summarised(self, old: Sequence[Message], budget: int) -> Message:
+        path = self.outputs.keep("\n\n".join(_as_text(message) for message in old))
+        tokens = max(min(budget, _SUMMARY_TOKENS), 32)
         summary = cut(await self._summary(old, tokens), tokens * CHARS_PER_TOKEN)
         words = _verbatim(old)
         notes = prompt.text("after_compaction", summary=summary, path=path)
         return Message("user", f"{words}\n\n{notes}", verbatim=words)
 
     async def _summary(self, old: Sequence[Message], tokens: int) -> str:
-        turns = "\n\n".join([old[0].text, *(_told(each, _EXCERPT) for each in old[1:])])
+        turns = "\n\n".join([old[0].text, *(_as_text(each, _EXCERPT_CHARS) for each in old[1:])])
         # Two characters to a token leave room for the summary, and for text that is dense.
         turns = cut(turns, 2 * max((self.summariser.window or 32_000) - 2 * tokens, tokens))
         task = Message("user", f"{turns}\n\n{prompt.text('summarise', words=tokens // 2)}")
@@ -103,7 +109,7 @@ class Compactor:
             reply = await self.summariser.complete(request, NullOutput())
         except RequestRejected:
             return _last_calls(old)
-        usage = reply.usage  # all that a summary costs is put down to compaction
+        usage = reply.usage  # every miss of a summary's request counts as caused by compaction
         missed = (
             0 if usage.cached_tokens is None else (usage.prompt_tokens or 0) - usage.cached_tokens
         )
@@ -124,17 +130,17 @@ def _verbatim(messages: Iterable[Message]) -> str:
     return "\n\n".join(message.verbatim for message in messages if message.verbatim)
 
 
-def _saying(message: Message, text: str) -> Message:
+def _with_text(message: Message, text: str) -> Message:
     lost = message.verbatim and text != message.text
     return replace(message, text=f"{text}\n\n{message.verbatim}" if lost else text)
 
 
-def _told(message: Message, room: int = 10**9) -> str:
-    calls = (f"{call.name} {cut(call.arguments, room)}" for call in message.calls)
-    return "\n".join(filter(None, [f"[{message.role}]", cut(message.text, room), *calls]))
+def _as_text(message: Message, max_chars: int = 10**9) -> str:
+    calls = (f"{call.name} {cut(call.arguments, max_chars)}" for call in message.calls)
+    return "\n".join(filter(None, [f"[{message.role}]", cut(message.text, max_chars), *calls]))
 
 
 def _last_calls(messages: Iterable[Message]) -> str:
-    """In place of a summary that the model did not give."""
+    """The fallback when the model gives no summary."""
     calls = [f"{call.name} {call.arguments[:80]}" for each in messages for call in each.calls]
     return "\n".join(["Your last calls were:", *calls[-10:]])

@@ -1,4 +1,4 @@
-"""A conversation. It is a reading of its journal, so a restart finds it as it was."""
+"""An agent's conversation. It is rebuilt from its journal, so it survives a restart."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, Self
@@ -36,15 +36,15 @@ class Conversation:
         self.tokens = 0
         self._fit = fit
         self._watch = CacheWatch()
-        self._heard: set[int] = set()
-        # A fingerprint of each turn since a person last had a say. Compaction leaves these be.
+        self._read_feedback: set[int] = set()
+        # A fingerprint of each turn since a person last wrote. Compaction does not change these.
         self._turns: list[str] = []
 
     @classmethod
     async def open(cls, journal: Journal, prefix: Prefix, fit: Callable[[str], str]) -> Self:
-        """The conversation so far, on the prefix that it began with. It may have yet to begin.
+        """Load the conversation, with the prefix that it began with. It is empty until `begin`.
 
-        `fit` cuts feedback to size, unless it is a person's.
+        `fit` shortens long feedback. A person's words are never shortened.
         """
         self = cls(journal, prefix, fit)
         history = await journal.history()
@@ -53,7 +53,9 @@ class Conversation:
                 self.prefix = await journal.prefix(event.prefix) or prefix
             self._apply(event)
             if isinstance(event, ConversationEnded):
-                self._heard -= {e.id for e in history if isinstance(e, Feedback) and e.person}
+                self._read_feedback -= {
+                    e.id for e in history if isinstance(e, Feedback) and e.person
+                }
         # The built-in agent and an external one cannot continue each other's conversations.
         if self.messages and self.prefix.is_external != prefix.is_external:
             await self.end()
@@ -94,13 +96,15 @@ class Conversation:
             rewritten=self._watch.compacted or self._watch.rerendered,
         )
 
-    async def unheard(self, *kinds: FeedbackKind) -> list[Feedback]:
+    async def unread_feedback(self, *kinds: FeedbackKind) -> list[Feedback]:
         feedback = await self.journal.feedback()
-        return [each for each in feedback if each.id not in self._heard and each.kind in kinds]
+        return [
+            each for each in feedback if each.id not in self._read_feedback and each.kind in kinds
+        ]
 
     async def owes_a_person(self) -> bool:
-        """Whether someone has said something that the agent has yet to hear."""
-        return any(event.person for event in await self.unheard(FeedbackKind.REMARK))
+        """Whether a person has made a remark that the agent has not been sent yet."""
+        return any(event.person for event in await self.unread_feedback(FeedbackKind.REMARK))
 
     async def add_reply(self, reply: Reply) -> None:
         part = self.prefix.tokens / (self.prefix.tokens + sum(m.tokens for m in self.messages))
@@ -113,7 +117,7 @@ class Conversation:
         """Answer the open calls in order. `answers` go with the first result.
 
         Remarks and nudges go with the reply's last result: a user message would make some chat
-        templates render earlier turns anew, which empties the cache for this card.
+        templates render earlier turns differently, which empties this card's cache.
         """
         calls = self.open_calls
         events = list(map(_result_event, calls, results))
@@ -124,21 +128,23 @@ class Conversation:
         last.commit = commit
         if len(events) == len(calls):
             last.turn = loop_detection.fingerprint(calls, [(e.text, e.error) for e in events])
-            self._add_feedback(last, await self.unheard(FeedbackKind.REMARK))
+            self._add_feedback(last, await self.unread_feedback(FeedbackKind.REMARK))
             if loop_detection.judge([*self._turns, last.turn]) is loop_detection.Verdict.NUDGE:
                 last.text += f"\n\n{loop_detection.NUDGE}"
         await self._save(*events)
 
-    async def witness_reply(self, reply: Reply) -> None:
-        """For an agent that keeps its own context: this one is only the record of it."""
+    async def record_external_reply(self, reply: Reply) -> None:
+        """An external agent keeps its own context, so this conversation is only a record."""
         self._apply(await self.journal.write_reply(reply, 0, CacheUse()))
 
-    async def witness_result(self, call: ToolCall, result: Result, commit: str | None) -> None:
+    async def record_external_result(
+        self, call: ToolCall, result: Result, commit: str | None
+    ) -> None:
         await self._save(_result_event(call, result, commit))
 
-    async def say(self, text: str = "") -> None:
+    async def add_user_message(self, text: str = "") -> None:
         """Add a user message with the text and any feedback that waits, if there is either."""
-        feedback = await self.unheard(FeedbackKind.RESULT, FeedbackKind.REMARK)
+        feedback = await self.unread_feedback(FeedbackKind.RESULT, FeedbackKind.REMARK)
         if text or feedback:
             message = UserMessage(text=text)
             self._add_feedback(message, feedback)
@@ -146,7 +152,7 @@ class Conversation:
 
     async def use_grant(self) -> bool:
         """Spend a person's permission before the call runs, so that no crash can run it twice."""
-        if grants := await self.unheard(FeedbackKind.GRANT):
+        if grants := await self.unread_feedback(FeedbackKind.GRANT):
             await self._save(GrantUsed([grant.id for grant in grants]))
         return bool(grants)
 
@@ -156,7 +162,7 @@ class Conversation:
         await self._save(Compacted(how, before=self.tokens, after=tokens, messages=messages))
 
     async def end(self) -> None:
-        """A retry will start a new conversation, which is told all that people said in this one."""
+        """A retry will start a new conversation, and send it all feedback that people gave."""
         await self._save(ConversationEnded())
 
     def _add_feedback(self, event: Input, feedback: Sequence[Feedback], question: str = "") -> None:
@@ -190,14 +196,14 @@ class Conversation:
                 self.messages = list(event.messages)
                 self.tokens, self._watch.compacted = event.after, True
             case GrantUsed():
-                self._heard.update(event.heard)
+                self._read_feedback.update(event.heard)
             case CardRetried():
                 self._turns.clear()
             case ConversationEnded():
                 self.messages.clear()
 
     def _apply_input(self, event: Input, turn: str = "") -> None:
-        self._heard.update(event.heard)
+        self._read_feedback.update(event.heard)
         if event.verbatim:
             self._turns.clear()
         elif turn:
@@ -221,7 +227,7 @@ def _result_event(call: ToolCall, result: Result, commit: str | None = None) -> 
 
 
 def _question(call: ToolCall) -> str:
-    """An answer means little without it."""
+    """The agent's question, which compaction must keep for the answer to make sense."""
     return f"You asked: {(call.values or {}).get('question')}" if call.name == ASK else ""
 
 

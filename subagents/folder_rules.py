@@ -1,4 +1,4 @@
-"""A nested AGENTS.md comes with the first call that touches its folder."""
+"""Appends a nested AGENTS.md to the result of the first call that touches its folder."""
 
 import posixpath
 import re
@@ -8,7 +8,7 @@ from dataclasses import replace
 from board.messages import Message, ToolCall
 from mcp_servers.hub.hub import Result
 
-# A file's text by its folder.
+# The text of each nested AGENTS.md, by folder.
 FolderRules = Mapping[str, str]
 
 
@@ -16,9 +16,9 @@ def with_rules(
     results: Iterable[Result],
     calls: Iterable[ToolCall],
     rules: FolderRules,
-    told: Sequence[Message],
+    messages: Sequence[Message],
 ) -> Iterator[Result]:
-    """What counts is what the conversation still holds, so rules that were pruned come again."""
+    """Rules are added unless `messages` still holds them, so pruned rules are sent again."""
     pending = dict(sorted(rules.items()))
     for result, call in zip(results, calls, strict=False):
         paths = _paths(call) if pending else []
@@ -26,8 +26,8 @@ def with_rules(
             folder for folder in pending if any(f"{p}/".startswith(f"{folder}/") for p in paths)
         ]
         texts = (f"Rules for files under {folder}/:\n{pending.pop(folder)}" for folder in touched)
-        news = [text for text in texts if not any(text in message.text for message in told)]
-        yield replace(result, text="\n\n".join([result.text, *news]))
+        unseen = [text for text in texts if not any(text in message.text for message in messages)]
+        yield replace(result, text="\n\n".join([result.text, *unseen]))
 
 
 def _paths(call: ToolCall) -> list[str]:

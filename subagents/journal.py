@@ -1,4 +1,4 @@
-"""Where a conversation is written down, and what it costs is charged."""
+"""Stores a conversation's events on the board, and charges its card for them."""
 
 import secrets
 from dataclasses import dataclass, field, replace
@@ -20,10 +20,10 @@ class Journal:
     # None for work that belongs to no card.
     claim: Claim | None = None
     clock: WorkClock = field(default_factory=WorkClock)
-    # Names a side conversation, such as a helper's. It hears no feedback, and is never resumed.
+    # Names a side conversation, such as a helper's. It gets no feedback and is never resumed.
     aside: str | None = None
     fork: int | None = None
-    # How many cards, one after another, wait for this one.
+    # The length of the chain of cards that wait for this one.
     urgency: int = 0
 
     @property
@@ -36,7 +36,7 @@ class Journal:
 
     @property
     def home(self) -> str:
-        """Names the folder in which an outside agent keeps its sessions."""
+        """Names the folder in which an external agent keeps its sessions."""
         return f"{self.card_id}-{self.claim.card.serial if self.claim else 0}-{self.fork or 1}"
 
     def beside(self, who: str) -> Self:
@@ -79,7 +79,7 @@ class Journal:
         )
         tokens = estimated_tokens if reply.usage.computed is None else reply.usage.computed
         async with (self.claim or self.store).write() as tx:
-            await tx.record(self._addressed(event))
+            await tx.record(self._tagged(event))
             if self.claim:
                 effort = Effort(0 if self.aside else 1, tokens, self.clock.lap())
                 card = self.claim.card
@@ -93,12 +93,12 @@ class Journal:
     async def write(self, *events: Event) -> None:
         async with (self.claim or self.store).write() as tx:
             for event in events:
-                await tx.record(self._addressed(event))
+                await tx.record(self._tagged(event))
             if self.claim:
                 card, effort = self.claim.card, Effort(seconds=self.clock.lap())
                 await tx.update(card, progress=card.progress.charged(self.fork, effort))
 
-    def _addressed(self, event: Event) -> Event:
+    def _tagged(self, event: Event) -> Event:
         card = self.card_id or None
         return msgspec.structs.replace(event, card=card, aside=self.aside, fork=self.fork)
 
@@ -107,5 +107,5 @@ class Journal:
 
 
 def conversation_key(card_id: str, fork: int | None = None, aside: str | None = None) -> str:
-    """A conversation's name. A card's first fork takes the place that was booked for the card."""
+    """Identifies a conversation. Fork 1 has the card's own key, so it uses the card's booking."""
     return f"{card_id}/{fork or 1}/{aside or ''}"

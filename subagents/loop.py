@@ -6,12 +6,12 @@ from subagents import calls, compaction, loop_detection
 from subagents.agent import Assignment, GaveUp, Outcome
 from subagents.messages import Reply
 from subagents.model import Model, RequestRejected, WindowFull
-from subagents.text_calls import understood
+from subagents.text_calls import with_repaired_calls
 
 IDLE_REPLIES = 3
 
 _GO_ON = "Go on by calling a tool. If the task is done, call finish."
-_ALL_TALK = (
+_NO_CALLS_REASON = (
     f"The model replied {IDLE_REPLIES} times in a row without calling a tool. "
     'For a small model, set tool_choice = "required" under its [models] entry.'
 )
@@ -27,9 +27,9 @@ class LoopAgent:
         await calls.resume(assignment)
         while idle < IDLE_REPLIES and not conversation.is_stuck:
             await assignment.between_turns()
-            await conversation.say(_GO_ON if idle else "")
+            await conversation.add_user_message(_GO_ON if idle else "")
             try:
-                reply = understood(await self._ask(assignment), conversation.prefix)
+                reply = with_repaired_calls(await self._ask(assignment), conversation.prefix)
             except RequestRejected as rejection:
                 return GaveUp(str(rejection))
             await conversation.add_reply(reply)
@@ -39,7 +39,7 @@ class LoopAgent:
                 await calls.refuse_cut_off(assignment)
             elif outcome := await calls.act(assignment):
                 return outcome
-        return GaveUp(loop_detection.REASON if conversation.is_stuck else _ALL_TALK)
+        return GaveUp(loop_detection.REASON if conversation.is_stuck else _NO_CALLS_REASON)
 
     async def aclose(self) -> None:
         pass

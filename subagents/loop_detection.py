@@ -1,4 +1,4 @@
-"""Telling that an agent goes round in circles. Plain functions of its turns."""
+"""Detects an agent that repeats itself, from the fingerprints of its turns. No I/O."""
 
 import hashlib
 import json
@@ -14,7 +14,7 @@ NUDGE = (
 )
 REASON = "it was stuck: after a nudge, it still repeated itself with the same result"
 
-_MEMORY = 20  # turns
+_RECENT_TURNS = 20
 _STALE_IN_A_ROW = 2
 # Times, addresses and the names of kept outputs differ between runs of one command.
 _NOISE = re.compile(r"\d+[.:]\d+|\d+ ?m?s\b|0x[0-9a-f]+|output:\w+")
@@ -27,30 +27,30 @@ class Verdict(Enum):
 
 
 def fingerprint(calls: Sequence[ToolCall], results: Sequence[tuple[str, bool]]) -> str:
-    """The same for the same action with the same result, and for any with the same error."""
+    """Turns match if they make the same calls with the same results, or get the same errors."""
     parts = []
     for call, (text, is_error) in zip(calls, results, strict=True):
         values, outcome = call.values or {}, _NOISE.sub("", text)
         if is_error and call.name != "bash":  # a failing command may well be doing its job
             parts.append([call.name, outcome.replace(str(values.get("path")), "")])
         else:
-            action = {} if call.name == "finish" else values  # it words each summary anew
+            action = {} if call.name == "finish" else values  # each summary is worded differently
             parts.append([call.name, json.dumps(action, sort_keys=True), outcome])
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
 
 
 def is_repeat(turns: Sequence[str]) -> bool:
-    return bool(turns) and turns[-1] in turns[-_MEMORY:-1]
+    return bool(turns) and turns[-1] in turns[-_RECENT_TURNS:-1]
 
 
 def judge(turns: Sequence[str]) -> Verdict:
-    """What the last of these turns calls for. A turn is stale when it comes for the third time."""
-    verdict, stale, nudged_at = Verdict.GO_ON, 0, -_MEMORY
+    """The verdict on the last turn. A turn is stale when it occurs for the third time."""
+    verdict, stale, nudged_at = Verdict.GO_ON, 0, -_RECENT_TURNS
     for index, turn in enumerate(turns):
-        stale = stale + 1 if turns[max(index - _MEMORY, 0) : index].count(turn) >= 2 else 0
+        stale = stale + 1 if turns[max(index - _RECENT_TURNS, 0) : index].count(turn) >= 2 else 0
         if stale < _STALE_IN_A_ROW:
             verdict = Verdict.GO_ON
-        elif index - nudged_at < _MEMORY:
+        elif index - nudged_at < _RECENT_TURNS:
             verdict = Verdict.STOP
         else:
             verdict, stale, nudged_at = Verdict.NUDGE, 0, index

@@ -1,4 +1,4 @@
-"""What is said to a model, and what it says back."""
+"""Requests to a model, and its replies."""
 
 import hashlib
 import json
@@ -24,7 +24,7 @@ class Prefix:
 
     tools: Sequence[Mapping[str, Any]]
     system: str
-    # It is not the one that the last run on this board had, so the cache cannot hold it yet.
+    # Whether the prefix differs from the last run's, in which case the cache cannot hold it yet.
     changed: bool = False
 
     @property
@@ -51,14 +51,14 @@ class Request:
     messages: Sequence[Message]
     estimated_tokens: int = 0
     max_tokens: int | None = None
-    # Tells its conversation from all others. A request that stands alone has none.
+    # The conversation's key. Empty for a one-off request.
     conversation: str = ""
     is_aside: bool = False
-    # How many cards, one after another, wait for this one.
+    # The length of the chain of cards that wait for this one.
     urgency: int = 0
-    # Its earlier turns have been compacted since its last request, or may be rendered anew.
+    # Whether earlier turns were compacted since the last request, or may now render differently.
     rewritten: bool = False
-    # Its last turn was one that it had taken before.
+    # Whether the agent's last turn repeated an earlier one.
     repeating: bool = False
 
 
@@ -68,7 +68,7 @@ class Source:
 
     url: str = ""
     block: int = 1
-    # Whether it had been sent this prefix before, in this run.
+    # Whether the server had been sent this prefix before, in this run.
     knew_prefix: bool = False
 
 
@@ -77,6 +77,6 @@ class Reply:
     message: Message
     usage: Usage = field(default_factory=Usage)
     cost: float | None = None
-    # It ran into `max_tokens`, so its last call may be half of one.
+    # Whether the reply hit `max_tokens`, in which case its last call may be incomplete.
     cut_off: bool = False
     source: Source = Source()

@@ -1,4 +1,4 @@
-"""The `Model` seam."""
+"""The `Model` interface."""
 
 from typing import Protocol
 
@@ -22,7 +22,7 @@ class LiveOutput(Protocol):
 
 
 class NullOutput:
-    """The draft of a reply that no one waits to see."""
+    """Discards the live output of a reply that no one watches."""
 
     def add(self, text: str) -> None:
         pass
@@ -40,4 +40,4 @@ class Model(Protocol):
         """How many tokens a prompt and its reply may take together, where that is known."""
 
     async def complete(self, request: Request, live_output: LiveOutput) -> Reply:
-        """Raises `RequestRejected` for one card's trouble, and a `FleetError` for every card's."""
+        """Raises `RequestRejected` if one card is affected, and a `FleetError` if all are."""

@@ -1,4 +1,7 @@
-"""The short files that a card names come with it. That saves a turn, and an edit made blind."""
+"""Puts the short files that a card names into its prompt.
+
+That saves a turn, and keeps the model from editing a file that it has not read.
+"""
 
 import re
 from collections.abc import Collection
@@ -7,21 +10,22 @@ from dataclasses import replace
 from board.cards import Spec
 from mcp_servers.hub.hub import Hub
 
-_AT_MOST = 3
-_LONGEST = 8000  # characters: each file may take half of what is left
+_MAX_FILES = 3
+_MAX_CHARS = 8000  # each file may take half of what is left
 
 
 async def named_files(spec: Spec, existing: Collection[str], hub: Hub) -> str:
-    """They are read as the agent would read them, under its rules."""
+    """The files are read with the agent's own `read` tool, so its permissions apply."""
     if not any(tool.name == "read" for tool in hub.toolset.shown):
         return ""
     words = re.findall(r"[\w./-]*\w", "\n".join([spec.title, spec.body, *spec.touches]))
-    paths = [word for word in dict.fromkeys(words) if word in existing][:_AT_MOST]
-    hub, room, parts = replace(hub, policy=hub.policy.for_looking(())), min(hub.room, _LONGEST), []
+    paths = [word for word in dict.fromkeys(words) if word in existing][:_MAX_FILES]
+    hub = replace(hub, policy=hub.policy.for_looking(()))
+    chars_left, parts = min(hub.room, _MAX_CHARS), []
     for path in paths:
         result = await hub.call("read", {"path": path})
-        if not result.is_error and len(result.text) <= room // 2:
-            room -= len(result.text)
+        if not result.is_error and len(result.text) <= chars_left // 2:
+            chars_left -= len(result.text)
             parts.append(
                 f"{path} holds this, before your change:\n```\n{result.text.rstrip()}\n```"
             )

@@ -30,7 +30,7 @@ def shared_prefix(
     skills: str = "",
     repo_map: str = "",
 ) -> Prefix:
-    """With no tools, it is for an outside agent, which has its own."""
+    """Pass no tools for an external agent, which brings its own."""
     sections = {
         "The project's rules": rules,
         "Skills": skills,
@@ -55,13 +55,18 @@ def review(role: str, spec: Spec, summary: str, diff: str) -> str:
 
 
 def plan(role: str, goal: str, checks: Sequence[str]) -> str:
-    known = checks and "\n".join(["Every card must also pass these, so leave them out:", *checks])
-    return "\n\n".join(filter(None, [role.strip(), str(known or ""), f"The goal: {goal}"]))
+    parts = [role.strip()]
+    if checks:
+        parts.append("\n".join(["Every card must also pass these, so leave them out:", *checks]))
+    return "\n\n".join(filter(None, [*parts, f"The goal: {goal}"]))
 
 
 def describe(spec: Spec, checks: Sequence[str]) -> str:
-    """To a model it is a task, or it would take add_card for the way to do it. What is to be done
-    stands last, since a small model acts on what it has just read."""
+    """The card, as the model reads it.
+
+    It is called a task, because a model that is given a "card" tries to do it by calling add_card.
+    The task comes last, because a small model acts on what it has just read.
+    """
     parts = []
     if checks:
         parts.append("\n".join(["These checks run when you call finish:", *checks]))

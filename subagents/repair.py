@@ -1,4 +1,4 @@
-"""Reading a call's arguments as they were meant, where that needs no guess and loses nothing."""
+"""Repairs a tool call's malformed arguments, when that needs no guess and loses nothing."""
 
 import ast
 import json
@@ -9,7 +9,7 @@ from typing import Any
 
 Schema = Mapping[str, Any]
 
-# What the harnesses that models were trained in call these.
+# The names that these arguments have in the harnesses that models were trained in.
 _ALIASES = {
     "path": ("file_path", "filepath", "file", "filename"),
     "old": ("old_string", "old_str", "old_text", "oldText"),
@@ -43,21 +43,21 @@ def repair(arguments: str, schema: Schema) -> str:
         repaired.encode()  # raises for half of a character
     except (ValueError, TypeError, RecursionError):
         return arguments
-    return arguments if _restated(arguments) == repaired else repaired
+    return arguments if _normalised_json(arguments) == repaired else repaired
 
 
 def loads(text: str) -> Any:
-    """JSON, even fenced or with raw newlines or trailing commas; or Python's notation for it."""
+    """Parse JSON or a Python literal. Fences, raw newlines and trailing commas are accepted."""
     text = fenced[1] if (fenced := _FENCED.fullmatch(text.strip())) else text
     try:
         plain = _TRAILING_COMMA.sub(lambda found: found[1] or "", text)
-        return json.loads(plain, strict=False, object_pairs_hook=_without_repeats)
+        return json.loads(plain, strict=False, object_pairs_hook=_with_unique_keys)
     except json.JSONDecodeError:
         return _from_python(text)
 
 
 def conform(values: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
-    """The values under the schema's names, and in its types."""
+    """Rename the values to the schema's names, and convert them to its types."""
     properties = schema.get("properties", {})
     names = {key: key for key in values}
     for name in properties.keys() - values.keys():
@@ -86,12 +86,12 @@ def _typed(value: Any, schema: object) -> Any:
 
 def _from_python(text: str) -> Any:
     try:
-        # An escape that means nothing shows that the others may not mean what they say.
+        # Refuse an invalid escape: it suggests that the valid ones were not meant as escapes.
         with warnings.catch_warnings(action="error"):
             tree = ast.parse(text.strip(), mode="eval")
         for node in ast.walk(tree):
             if isinstance(node, ast.Dict):
-                _without_repeats([(ast.literal_eval(key or node), None) for key in node.keys])
+                _with_unique_keys([(ast.literal_eval(key or node), None) for key in node.keys])
         # Python joins neighbouring strings and skips comments, so text would vanish unseen.
         if re.search(r'"\s*"|#', _STRING.sub('"', text)):
             raise ValueError("it is ambiguous")
@@ -100,13 +100,13 @@ def _from_python(text: str) -> Any:
         raise ValueError(error) from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(dict(pairs)) < len(pairs):
         raise ValueError("a key is given twice")
     return dict(pairs)
 
 
-def _restated(text: str) -> str | None:
+def _normalised_json(text: str) -> str | None:
     try:
         return json.dumps(json.loads(text), ensure_ascii=False)
     except ValueError:

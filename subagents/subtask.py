@@ -1,4 +1,4 @@
-"""Read-only work in a fresh context, on the shared prefix. Only its conclusion comes back."""
+"""Runs a read-only task in a new conversation on the shared prefix, and returns its conclusion."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ HELPERS = "helpers"
 DELEGATE = "delegate"
 TURNS = 25
 
-_LAST_CALL = "Time is up. Call finish now, with what you have found."
+_LAST_TURN = "Time is up. Call finish now, with what you have found."
 
 
 class _OutOfTurns(Exception):
@@ -34,7 +34,7 @@ class Subtask:
     hub: Hub
     journal: Journal
     folder_rules: FolderRules
-    # Gives up its place on the model's server.
+    # Releases the subtask's reservation on the model server.
     release: Callable[[], None]
     turns: int = TURNS
     barred: Sequence[str] = (ASK, ADD_CARD, DELEGATE)
@@ -42,7 +42,7 @@ class Subtask:
     async def run(
         self, opening: str, objection: Callable[[str], str | None] = lambda _: None
     ) -> Finished | GaveUp:
-        """A conclusion that meets an objection goes back, with it."""
+        """If `objection` finds a problem with the conclusion, the agent is told and goes on."""
         conversation = Conversation(self.journal, self.prefix, self.hub.fit)
         await conversation.begin(opening)
         turn = count(1)
@@ -50,17 +50,19 @@ class Subtask:
         async def between_turns() -> None:
             if (number := next(turn)) > self.turns:
                 raise _OutOfTurns
-            await conversation.say(_LAST_CALL if number == self.turns else "")
+            await conversation.add_user_message(_LAST_TURN if number == self.turns else "")
 
         hub = replace(self.hub, policy=self.hub.policy.for_looking(self.barred))
         assignment = Assignment(
-            conversation, hub, NullOutput(), _no_change, between_turns, self.folder_rules
+            conversation, hub, NullOutput(), _no_checkpoint, between_turns, self.folder_rules
         )
         try:
             while isinstance(outcome := await self.agent.run(assignment), Finished):
-                if not (wrong := objection(outcome.summary)):
+                if not (problem := objection(outcome.summary)):
                     return outcome
-                await conversation.add_results([Result(wrong, True)] * len(conversation.open_calls))
+                await conversation.add_results(
+                    [Result(problem, True)] * len(conversation.open_calls)
+                )
         except _OutOfTurns:
             return GaveUp(f"it came to no conclusion in {self.turns} turns")
         finally:
@@ -81,5 +83,5 @@ def helper_server(help_with: Callable[[str], Awaitable[Finished | GaveUp]]) -> M
     return make_server(HELPERS, looking=[delegate])
 
 
-async def _no_change() -> None:
+async def _no_checkpoint() -> None:
     return None

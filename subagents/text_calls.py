@@ -1,4 +1,4 @@
-"""Finding the calls that a model wrote as text, where its server did not parse them."""
+"""Recovers tool calls that a model wrote as text and its server did not parse."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from mcp_servers.text import encodable
 from subagents import repair
 from subagents.messages import Prefix, Reply, new_call_id
 
-# What is quoted or thought is matched too, so that no call is found inside it.
+# Code and reasoning are matched too, so that no call is found inside them.
 _OPENING = re.compile(
     r"```.*?(?:```|\Z)|`[^`\n]*`|<think>.*?(?:</think>|\Z)"
     r"|(?P<xml>(?:<tool_call>\s*)?<function=(?P<name>[\w.-]+)>)"
@@ -28,7 +28,7 @@ _END_OF_JSON = re.compile(r"</tool_call>|\Z")
 _Found = tuple[int, str, str]
 
 
-def understood(reply: Reply, prefix: Prefix) -> Reply:
+def with_repaired_calls(reply: Reply, prefix: Prefix) -> Reply:
     """The reply with its calls recovered, and their arguments repaired."""
     schemas = {tool["name"]: tool["parameters"] for tool in prefix.tools}
     message = reply.message if reply.message.calls else recover(reply.message)
@@ -40,21 +40,21 @@ def understood(reply: Reply, prefix: Prefix) -> Reply:
 
 
 def recover(message: Message) -> Message:
-    """Hermes' JSON and Qwen's XML; or a reply that is one JSON call and nothing else."""
+    """Reads Hermes' JSON, Qwen's XML, or a reply that is one JSON call and nothing else."""
     text, prose, calls, position = message.text, [], [], 0
     for start, (end, name, arguments) in _calls_in(text):
         prose.append(text[position:start])
         calls.append(ToolCall(new_call_id(), encodable(name), arguments))
         position = end
-    said = "".join([*prose, text[position:]]).strip()
-    return replace(message, text=said, calls=tuple(calls)) if calls else message
+    remaining = "".join([*prose, text[position:]]).strip()
+    return replace(message, text=remaining, calls=tuple(calls)) if calls else message
 
 
 def _calls_in(text: str) -> Iterator[tuple[int, _Found]]:
     if whole := _as_call(text):
         yield 0, (len(text), *whole)
         return
-    # Some templates open the thought themselves, so only its end shows.
+    # Some chat templates write <think> themselves, so the reply has only the closing tag.
     thought, closed, _ = text.partition("</think>")
     position = len(thought) if closed and "<think>" not in thought else 0
     while opening := _OPENING.search(text, position):
@@ -79,10 +79,10 @@ def _xml(text: str, start: int, name: str) -> _Found:
 
 
 def _json(text: str, start: int) -> _Found:
-    for end in _END_OF_JSON.finditer(text, start):  # the tag may stand in a string, too
+    for end in _END_OF_JSON.finditer(text, start):  # the tag may also occur inside a string
         if call := _as_call(text[start : end.start()]):
             return end.end(), *call
-    # It cannot be run, but the model is told why.
+    # The call cannot run. It is returned anyway, so that the model is told why.
     named = re.match(r"""\{\s*["']name["']\s*:\s*["']([\w.-]+)""", text[start:])
     return len(text), named[1] if named else "", f"<tool_call>{text[start:]}"
 

@@ -1,1 +1,4 @@
-"""Plan files: many cards at once, in whatever form people keep them."""
+"""Plan files, which add many cards at once.
+
+`reading.py` parses and validates a plan. `matching.py` compares it with the board.
+"""

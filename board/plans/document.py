@@ -1,4 +1,4 @@
-"""What every format is read into, before any of it is judged."""
+"""What the plan readers share: their limits, their error, and the table that they return."""
 
 from board.errors import InvalidInput
 
@@ -9,7 +9,7 @@ MAX_VALUES = 2_000_000
 
 
 class Table(dict[str, object]):
-    """A mapping that knows the line on which it begins, where its format tells."""
+    """A mapping that knows the line on which it begins, if its format reports lines."""
 
     line: int | None = None
 
@@ -21,7 +21,7 @@ class Table(dict[str, object]):
 
 
 class PlanError(InvalidInput):
-    """The file's name is added by whoever opened it."""
+    """A mistake in a plan. The caller that opened the file adds the file's name."""
 
     def __init__(self, where: int | str | None, cause: str, fix: str) -> None:
         place = f"line {where}" if isinstance(where, int) else where

@@ -33,7 +33,7 @@ def _without_comments(text: str) -> str:
 
 
 def _items(text: str) -> list[tuple[int, re.Match[str], list[str]]]:
-    """Each with its line's number and its body."""
+    """Each item, with its line number and the lines of its body."""
     items: list[tuple[int, re.Match[str], list[str]]] = []
     depth: int | None = None
     fence, fence_line = "", 0

@@ -1,4 +1,4 @@
-"""CSV as spreadsheets save it: any usual separator, and whatever stands above the header."""
+"""Reads CSV as spreadsheets save it, detecting the separator and the header's row."""
 
 import csv
 import io
@@ -50,7 +50,7 @@ def _card(line: int, keys: list[str], cells: list[str]) -> Table:
 
 
 def _find_header(text: str) -> tuple[str, _Row] | None:
-    """The row that names a title, under the separator that splits it best."""
+    """Find the row with a `title` column, and the separator that gives it the most columns."""
     candidates = [
         (separator, row)
         for separator in _SEPARATORS

@@ -1,6 +1,7 @@
 """YAML, with every scalar left as the text that was typed: `no`, `010` and `3.10` stay so.
 
-It is built from the parser's events, so that depth and aliases are counted before they cost.
+The document is built from the parser's events, so that deep nesting and nested aliases are
+refused before they use much time or memory.
 """
 
 from dataclasses import dataclass, field
@@ -10,12 +11,12 @@ import yaml
 from board.plans.document import MAX_CHARS, MAX_DEPTH, MAX_VALUES, PlanError, Table, too_deep
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_NOTHING = ("", "~", "null", "Null", "NULL")
-_CHARS_A_VALUE = MAX_CHARS // MAX_VALUES
+_NULLS = ("", "~", "null", "Null", "NULL")
+_CHARS_PER_VALUE = MAX_CHARS // MAX_VALUES
 
 
 @dataclass
-class _Open:
+class _OpenCollection:
     """A list or a mapping whose end has not come yet."""
 
     start: yaml.CollectionStartEvent
@@ -47,9 +48,9 @@ def read_yaml(text: str) -> object:
 class _Builder:
     def __init__(self) -> None:
         self.documents: list[object] = []
-        self._open: list[_Open] = []
+        self._open: list[_OpenCollection] = []
         self._anchors: dict[str, tuple[object, int]] = {}
-        # As if every alias were written out.
+        # The number of values so far, counted as if every alias were written out.
         self._size = 0
 
     def take(self, event: yaml.Event) -> None:
@@ -57,7 +58,7 @@ class _Builder:
             case yaml.CollectionStartEvent():
                 if len(self._open) >= MAX_DEPTH:
                     raise too_deep(_line(event))
-                self._open.append(_Open(event, self._size))
+                self._open.append(_OpenCollection(event, self._size))
                 self._size += 1
             case yaml.CollectionEndEvent():
                 ended = self._open.pop()
@@ -65,10 +66,10 @@ class _Builder:
                 value = ended.items if is_list else _table(ended.items, _line(ended.start))
                 self._add(ended.start, value, self._size - ended.size_before)
             case yaml.ScalarEvent():
-                self._size += (size := 1 + len(event.value) // _CHARS_A_VALUE)
+                self._size += (size := 1 + len(event.value) // _CHARS_PER_VALUE)
                 self._add(
                     event,
-                    None if not event.style and event.value in _NOTHING else event.value,
+                    None if not event.style and event.value in _NULLS else event.value,
                     size,
                 )
             case yaml.AliasEvent():

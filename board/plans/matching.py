@@ -1,4 +1,4 @@
-"""Setting a plan against the board: which cards are new, changed, the same, or past changing."""
+"""Compares a plan with the board to find the cards to add, to update and to leave alone."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -42,8 +42,12 @@ def match(entries: Sequence[Entry], board: Cards) -> Changes:
 
 
 def _ids(entries: Sequence[Entry], board: Cards) -> list[str]:
-    """A card with no id is known by its title: the nth of a title is the board's nth."""
-    spelled, places = {card_id.casefold(): card_id for card_id in board}, dict[str, str]()
+    """Each entry's card id.
+
+    An entry with no id is matched by title: the nth entry with a title is the board's nth card
+    with that title.
+    """
+    board_ids, places = {card_id.casefold(): card_id for card_id in board}, dict[str, str]()
     for entry in entries:
         if entry.card.id and (first := places.get(entry.card.id.casefold())):
             cause = f"The id {entry.card.id!r} is used at {first} too."
@@ -54,20 +58,20 @@ def _ids(entries: Sequence[Entry], board: Cards) -> list[str]:
     for card in reversed(list(board.values())):
         if card.id.casefold() not in places:
             by_title[card.spec.title.casefold()].append(card.id)
-    namer = ids.IdAllocator([*spelled, *places])
+    allocator = ids.IdAllocator([*board_ids, *places])
     found = []
     for entry in entries:
         if entry.card.id:
-            found.append(spelled.get(entry.card.id.casefold(), entry.card.id))
-        elif namesakes := by_title[_title(entry)]:
-            found.append(namesakes.pop())
+            found.append(board_ids.get(entry.card.id.casefold(), entry.card.id))
+        elif same_title := by_title[_title(entry)]:
+            found.append(same_title.pop())
         else:
-            found.append(namer.name(entry.card.title))
+            found.append(allocator.name(entry.card.title))
     return found
 
 
 def _names(entries: Sequence[Entry], own_ids: Sequence[str], board: Cards) -> _Names:
-    """What `after` may say. A name in the plan goes before the same name on the board."""
+    """The ids and titles that `after` may name. The plan's names win over the board's."""
     on_board, in_plan = defaultdict(list), defaultdict(list)
     for card in board.values():
         on_board[card.spec.title.casefold()].append(card.id)
@@ -85,20 +89,20 @@ def _names(entries: Sequence[Entry], own_ids: Sequence[str], board: Cards) -> _N
 def _parents(entry: Entry, names: _Names) -> tuple[str, ...]:
     parents = []
     for given in entry.card.after:
-        # In a spreadsheet's cell, spaces may be all that stands between ids.
+        # In a spreadsheet's cell, ids may be separated by spaces alone.
         for name in [given] if given.casefold() in names else given.split():
-            if not (meant := names.get(name.casefold())):
+            if not (matches := names.get(name.casefold())):
                 known = dict.fromkeys(each for some in names.values() for each in some)
                 shown = given[:200]
                 hint = did_you_mean(shown, list(known)[:5000])
                 cause = f"It waits for {shown!r}, which is neither in the plan nor on the board."
                 raise PlanError(entry.place, cause, f"{hint}Name a card by its id or its title.")
-            if len(meant) > 1:
-                cause = f"It waits for {name!r}, which is the title of {len(meant)} cards."
+            if len(matches) > 1:
+                cause = f"It waits for {name!r}, which is the title of {len(matches)} cards."
                 raise PlanError(
                     entry.place, cause, "Give the one that you mean an id, and name that."
                 )
-            parents += meant
+            parents += matches
     return tuple(dict.fromkeys(parents))
 
 

@@ -56,28 +56,28 @@ class _Strict(BaseModel):
 
 class PlanCard(_Strict):
     id: Text | None = None
-    """By default made from the title, by which a second import then finds the card."""
+    """By default made from the title. A second import then finds the card by its title."""
     title: Text
     body: Text = ""
     """What the agent needs to know."""
     after: Names = []
     """The ids or titles of cards that must land first."""
     verify: Commands = []
-    """Commands that it must pass."""
+    """Commands that must succeed before the card lands."""
     touches: Names = []
-    """Globs of the paths that it changes. Overlapping cards take turns."""
+    """Globs of the paths that the card changes. Overlapping cards take turns."""
     priority: Annotated[int, Field(ge=-_MAX_PRIORITY, le=_MAX_PRIORITY)] = 0
     """Higher starts first."""
     model: Text | None = None
     """A [models.NAME] of fleet.toml."""
     agent: Text | None = None
-    """A role."""
+    """An [agents.NAME] of fleet.toml, or the preset of an external agent."""
     best_of: Annotated[int, Field(ge=1, le=MAX_FORKS)] = 1
-    """How many agents race for it."""
+    """How many agents work on the card at once. One result is kept."""
     review: Flag = False
-    """Hold it for a person before it merges."""
+    """Hold the card for a person's review before it lands."""
     draft: Flag = False
-    """Add it as a draft. A later import does not undo an approval."""
+    """Add the card as a draft. A later import does not undo an approval."""
 
     def spec(self, after: tuple[str, ...]) -> Spec:
         given = self.model_dump(exclude={"id", "draft"})
@@ -88,5 +88,5 @@ class PlanCard(_Strict):
 
 class PlanFile(_Strict):
     brief: Annotated[Text, AfterValidator(_storable)] | None = None
-    """What every card should know."""
+    """Context that the agents of all cards are given."""
     cards: list[PlanCard]

@@ -1,4 +1,4 @@
-"""A plan's text, in any format, as checked cards."""
+"""Parses a plan in any supported format, and validates its cards."""
 
 import json
 import re
@@ -22,8 +22,8 @@ _YAML_CARD = re.compile(
     rf"^cards:|^- +(\{{ *)?(id|title):|\A\s*(- +)?({'|'.join(PlanCard.model_fields)}):",
     re.MULTILINE | re.IGNORECASE,
 )
-# `gh issue list` may have been asked for more than a card takes, but it has none of these.
-_NOT_OF_AN_ISSUE = PlanCard.model_fields.keys() - {"id", "title", "body"}
+# An issue from `gh issue list` may have keys that a card does not, but it never has these.
+_NON_ISSUE_KEYS = PlanCard.model_fields.keys() - {"id", "title", "body"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Plan:
 
 
 def read_plan(text: str, suffix: str = "") -> Plan:
-    """Without a known suffix, the text itself tells its format."""
+    """Without a known suffix, the format is detected from the text."""
     if len(text) > MAX_CHARS:
         raise too_large()
     try:
@@ -50,7 +50,7 @@ def read_plan(text: str, suffix: str = "") -> Plan:
 
 
 def _plan(document: object) -> Plan:
-    brief, cards = _parts(document)
+    brief, cards = _brief_and_cards(document)
     if len(cards) > MAX_CARDS:
         raise PlanError(
             None, f"It has over {MAX_CARDS:,} cards.", "Split it, or drop what is done."
@@ -113,7 +113,7 @@ _READERS: dict[str, Callable[[str], object]] = {
 }
 
 
-def _parts(document: object) -> tuple[str | None, list[object]]:
+def _brief_and_cards(document: object) -> tuple[str | None, list[object]]:
     if isinstance(document, list):
         return None, document
     top = _fields(document, None) if isinstance(document, dict) else {}
@@ -126,7 +126,7 @@ def _parts(document: object) -> tuple[str | None, list[object]]:
     try:
         brief = PlanFile.model_validate({**top, "cards": []}).brief
     except ValidationError as error:
-        raise _explained(error, None, list(PlanFile.model_fields)) from None
+        raise _to_plan_error(error, None, list(PlanFile.model_fields)) from None
     return brief, cards if isinstance(cards, list) else [cards]
 
 
@@ -138,7 +138,7 @@ def _entry(number: int, given: object) -> Entry:
             place, "This is not a card.", "A card has a title, and other keys beside it."
         )
     fields = {"title": given} if isinstance(given, str) else _fields(given, place)
-    if "number" in fields and _NOT_OF_AN_ISSUE.isdisjoint(fields):
+    if "number" in fields and _NON_ISSUE_KEYS.isdisjoint(fields):
         issue = {key: fields[key] for key in ("title", "body") if key in fields}
         fields = {"id": f"issue-{fields['number']}", **issue}
     if isinstance(body := fields.get("body"), str):
@@ -149,21 +149,21 @@ def _entry(number: int, given: object) -> Entry:
         if card.id is not None:
             check_id(card.id)
     except ValidationError as error:
-        raise _explained(error, place, list(PlanCard.model_fields)) from None
+        raise _to_plan_error(error, place, list(PlanCard.model_fields)) from None
     except InvalidInput as error:
         raise PlanError(place, error.cause, error.fix) from None
     return Entry(place, card)
 
 
 def _fields(table: dict[str, object], place: str | None) -> dict[str, object]:
-    """An empty value is as good as none."""
+    """Normalise the keys, and drop empty values."""
     if len({key_of(key) for key in table}) < len(table):
         raise PlanError(place, "A key is given twice, in two spellings.", "Keep one.")
     return {key_of(key): value for key, value in table.items() if value not in (None, "")}
 
 
-def _explained(error: ValidationError, place: str | None, keys: list[str]) -> PlanError:
-    # A mistyped key also makes the right one missing, and is the better thing to be told.
+def _to_plan_error(error: ValidationError, place: str | None, keys: list[str]) -> PlanError:
+    # A mistyped key also makes the right key missing. The typo is the more useful error.
     first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     key = str(first["loc"][0])[:60] if first["loc"] else "A key"
     if first["type"] == "extra_forbidden":
@@ -171,11 +171,11 @@ def _explained(error: ValidationError, place: str | None, keys: list[str]) -> Pl
         return PlanError(place, f"There is no key {key!r}.", fix)
     if first["type"] == "missing":
         return PlanError(place, f"This card has no {key}.", "Say in a line what it is to do.")
-    said = (
+    problem = (
         first["msg"]
         .removeprefix("Value error, ")
         .partition(", unable")[0]
         .replace("Input should", "It must")
     )
-    quotes = " If it holds `: `, put quotes around it." * isinstance(first["input"], dict)
-    return PlanError(place, f"{key} is wrong: {str(first['input'])[:60]}", f"{said}.{quotes}")
+    quotes = " If it holds `: `, put quotes around it." if isinstance(first["input"], dict) else ""
+    return PlanError(place, f"{key} is wrong: {str(first['input'])[:60]}", f"{problem}.{quotes}")

@@ -1,1 +1,4 @@
-"""fleet.toml: its keys, how it is read, and how a first one is written."""
+"""fleet.toml: its keys, how it is read, and how `fleet init` writes it.
+
+`schema.py` declares the keys. `loading.py` reads and validates them.
+"""

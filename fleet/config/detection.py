@@ -1,4 +1,4 @@
-"""Guessing a project's checks and set-up from the files at its root."""
+"""Guesses a project's checks and set-up from the files at its root."""
 
 import json
 import re
@@ -17,8 +17,8 @@ _PYTHON_FILES = (
     "tox.ini",
 )
 _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt")
-# Each lock file, with what installs from it. None of them insists on a frozen lock: a card that
-# adds a dependency has no network, and relies on `setup` to bring the lock up to date.
+# The install command for each lock file. No command requires a frozen lock: a card that adds a
+# dependency has no network, and relies on `setup` to bring the lock up to date.
 _PYTHON_INSTALLERS = {
     "uv.lock": "uv sync --all-extras",
     "poetry.lock": "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install",
@@ -42,7 +42,7 @@ class Detected:
 
 def detect(root: Path) -> Detected:
     found = [each(root) for each in (_python, _node, _rust, _go)]
-    # A Makefile's target is the project's own word on how it is tested.
+    # A Makefile's target wins, because the project's authors wrote it.
     verify = _make(root) or [command for each in found for command in each.verify]
     return Detected(verify, [command for each in found for command in each.setup])
 
@@ -61,9 +61,8 @@ def _python(root: Path) -> Detected:
     setup = [command for lock, command in _PYTHON_INSTALLERS.items() if (root / lock).exists()]
     if not setup and (root / "requirements.txt").exists():
         lists = " ".join(f"-r {name}" for name in _REQUIREMENTS if (root / name).exists())
-        setup = [
-            f"python3 -m venv .venv && .venv/bin/pip install -q {lists}{' pytest' * bool(verify)}"
-        ]
+        packages = f"{lists} pytest" if verify else lists
+        setup = [f"python3 -m venv .venv && .venv/bin/pip install -q {packages}"]
     return Detected(verify, setup[:1])
 
 

@@ -1,4 +1,4 @@
-"""Turning pydantic's complaints into a message that names the file, the key and the fix."""
+"""Turns pydantic's errors into a message that names the file, the key and the fix."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args, get_origin
@@ -34,18 +34,18 @@ def _describe(error: ErrorDetails) -> str:
     if error["type"] == "model_type":
         return f"{key} must be a table. Write it as [{key}], with its keys below."
     # The value is left out, in case it is a secret.
-    said = error["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-    return f"{key} is wrong: {said[0].lower()}{said[1:]}."
+    problem = error["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+    return f"{key} is wrong: {problem[0].lower()}{problem[1:]}."
 
 
 def _advice(path: Sequence[str]) -> str:
     *table, name = path
     known = list(all_keys())
-    siblings = [key[-1] for key in known if _fits(table, key[:-1])]
-    if homes := [key[:-1] for key in known if key[-1] == name]:
+    siblings = [key[-1] for key in known if _matches(table, key[:-1])]
+    if tables := [key[:-1] for key in known if key[-1] == name]:
         places = (
-            f"under [{'.'.join(home)}]" if home else "at the top, above any [table]"
-            for home in homes
+            f"under [{'.'.join(each)}]" if each else "at the top, above any [table]"
+            for each in tables
         )
         return f"It belongs {' or '.join(places)}."
     return f"{did_you_mean(name, siblings)}The keys here are: {', '.join(siblings)}."
@@ -64,13 +64,13 @@ def all_keys(
                 yield from all_keys(inner, (*key, _ANY_NAME) if is_named else key)
 
 
-def _fits(table: Sequence[str], pattern: Sequence[str]) -> bool:
+def _matches(table: Sequence[str], pattern: Sequence[str]) -> bool:
     pairs = zip(table, pattern, strict=False)
     return len(table) == len(pattern) and all(part in (name, _ANY_NAME) for name, part in pairs)
 
 
 def _source(path: _Path, layers: Mapping[str, Mapping[str, Any]]) -> str:
-    """The topmost layer that holds the most of the path."""
+    """The file or variable to blame: the last layer among those that hold most of the path."""
 
     def depth(name: str) -> int:
         table: Any = layers[name]

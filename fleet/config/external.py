@@ -1,4 +1,4 @@
-"""Outside agents: the presets, and all that is known of one once a role is laid over its preset."""
+"""The settings of an external agent, and the presets that a role can start from."""
 
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -10,18 +10,19 @@ from board.errors import EnvironmentProblem
 
 @dataclass(frozen=True)
 class ExternalSettings:
-    # Just one of these two is given.
+    # Exactly one of `acp` and `command` is set.
     acp: Sequence[str] = ()
     command: Sequence[str] = ()
     login: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    # The variables that the agent inherits, if they are set.
     passes: Sequence[str] = ()
     patience: float = 900
-    # Whether it asks before it acts, and the session's mode and options under which it does.
+    # Whether the agent asks before it acts, and the session mode and options that make it ask.
     asks: bool = True
     mode: str | None = None
     options: Mapping[str, str] = field(default_factory=dict)
-    # What a person runs to get it, and to log in.
+    # The commands that a person runs to install the agent and to log in.
     install: str = ""
     log_in: str = ""
 

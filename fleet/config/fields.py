@@ -94,7 +94,7 @@ def _inside(text: str) -> str:
     return str(path)
 
 
-def _from_home(text: str) -> str:
+def _no_other_users_home(text: str) -> str:
     if text.startswith("~") and text.partition("/")[0] != "~":
         raise ValueError("a path may start with ~/, but not with another user's name")
     return text
@@ -106,7 +106,7 @@ def _in_home(text: str) -> str:
     return str(PurePosixPath(text))
 
 
-def _words(value: object) -> object:
+def _split_command(value: object) -> object:
     return shlex.split(value) if isinstance(value, str) else value
 
 
@@ -128,7 +128,7 @@ def _variable(text: str) -> str:
     return text
 
 
-class _OrOne:
+class _ListOrSingle:
     """Tells editors that a single value may stand for the list."""
 
     def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> Any:
@@ -137,7 +137,7 @@ class _OrOne:
 
 
 Many = Annotated[
-    list[_Item], BeforeValidator(lambda v: v if isinstance(v, list) else [v]), _OrOne()
+    list[_Item], BeforeValidator(lambda v: v if isinstance(v, list) else [v]), _ListOrSingle()
 ]
 Argument = Annotated[str, AfterValidator(_argument)]
 Text = Annotated[Argument, AfterValidator(_not_blank)]
@@ -145,15 +145,17 @@ Inside = Annotated[Argument, AfterValidator(_inside)]
 Rule = Annotated[Argument, AfterValidator(_rule)]
 Variable = Annotated[Argument, AfterValidator(_variable)]
 Url = Annotated[Argument, AfterValidator(_url)]
-Readable = Annotated[Text, AfterValidator(_from_home)]
+Readable = Annotated[Text, AfterValidator(_no_other_users_home)]
 InHome = Annotated[Text, AfterValidator(_in_home)]
 EnvName = Annotated[Text, AfterValidator(_env_name)]
 Headers = dict[
     Annotated[str, AfterValidator(_header_name)], Annotated[str, AfterValidator(_header_value)]
 ]
 JsonObject = Annotated[dict[str, Any], AfterValidator(_json_object)]
-# A program and its arguments. One text is split as a shell would.
-Argv = Annotated[list[Argument], Field(min_length=1), BeforeValidator(_words), _OrOne()]
+# A program and its arguments. A single string is split as a shell would split it.
+Argv = Annotated[
+    list[Argument], Field(min_length=1), BeforeValidator(_split_command), _ListOrSingle()
+]
 ClusterAddress = Annotated[str, AfterValidator(_cluster_address)]
 Jobs = Annotated[
     int | Literal["auto"], PlainValidator(parse_jobs, json_schema_input_type=int | Literal["auto"])

@@ -1,4 +1,4 @@
-"""Reading the config: the user's file, the project's over it, and the environment over both."""
+"""Loads the config. fleet.toml overrides the user's file, and the environment overrides both."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from board.errors import InvalidInput
 from board.pasted_text import as_typed
 from board.toml_limits import check_toml_limits
 from fleet.config import error_messages
-from fleet.config.normalising import Typed, normalised
+from fleet.config.normalising import FloatWithText, normalised
 from fleet.config.schema import DEFAULT_MODEL, Config
 from fleet.text_files import read_text
 
@@ -76,7 +76,7 @@ def _environment() -> dict[str, _Table]:
 
 def _parse(text: str) -> _Table:
     check_toml_limits(text, MAX_DEPTH)
-    return normalised(tomllib.loads(text, parse_float=Typed), Config)
+    return normalised(tomllib.loads(text, parse_float=FloatWithText), Config)
 
 
 def _read(path: Path) -> str:
@@ -99,7 +99,7 @@ def _read_toml(path: Path) -> _Table:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InvalidInput(
             f"{path} is not valid TOML: {error}.",
-            'Mend that line. Text takes straight quotes, as in verify = ["pytest -q"].',
+            'Fix that line. Text takes straight quotes, as in verify = ["pytest -q"].',
         ) from None
 
 

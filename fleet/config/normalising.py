@@ -1,4 +1,4 @@
-"""Config as people type it: keys in any case, numbers in quotes, and text without them."""
+"""Accepts config as people type it: keys in any case, quoted numbers, and numbers meant as text."""
 
 import re
 from types import NoneType, UnionType
@@ -8,7 +8,7 @@ from board.plans.document import key_of
 from fleet.config.fields import Section
 
 
-class Typed(float):
+class FloatWithText(float):
     """A number that remembers its text, so that `base = 3.10` is not the branch 3.1."""
 
     text: str
@@ -20,34 +20,34 @@ class Typed(float):
 
 
 def normalised(table: dict[str, Any], section: type[Section]) -> dict[str, Any]:
-    """Whatever is unknown or unclear is left as it is, for validation to name."""
+    """Unknown keys and unclear values are left as they are, so that validation reports them."""
     kinds = {field.alias or name: field.annotation for name, field in section.model_fields.items()}
     result: dict[str, Any] = {}
     for key, value in table.items():
         name = key_of(key) if key_of(key) in kinds and key_of(key) not in {*table, *result} else key
-        result[name] = _as(value, kinds[name]) if name in kinds else value
+        result[name] = _coerce(value, kinds[name]) if name in kinds else value
     return result
 
 
-def _as(value: Any, kind: Any) -> Any:
+def _coerce(value: Any, kind: Any) -> Any:
     origin, inner = get_origin(kind), [each for each in get_args(kind) if each is not NoneType]
     if origin in (Annotated, Union, UnionType):
-        return _as(value, inner[0])
+        return _coerce(value, inner[0])
     if origin is list:
         return (
-            [_as(each, inner[0]) for each in value]
+            [_coerce(each, inner[0]) for each in value]
             if isinstance(value, list)
-            else _as(value, inner[0])
+            else _coerce(value, inner[0])
         )
     if origin is dict and isinstance(value, dict):
-        return {key: _as(each, inner[1]) for key, each in value.items()}
+        return {key: _coerce(each, inner[1]) for key, each in value.items()}
     if isinstance(kind, type) and issubclass(kind, Section) and isinstance(value, dict):
         return normalised(value, kind)
-    return _scalar(value, kind)
+    return _coerce_scalar(value, kind)
 
 
-def _scalar(value: Any, kind: Any) -> Any:
-    if kind is str and type(value) in (int, Typed):
+def _coerce_scalar(value: Any, kind: Any) -> Any:
+    if kind is str and type(value) in (int, FloatWithText):
         return getattr(value, "text", str(value))
     if not isinstance(value, str):
         return value

@@ -1,4 +1,4 @@
-"""[agents.NAME]: a role of the built-in agent, or an outside agent."""
+"""[agents.NAME]: a role of the built-in agent, or an external agent."""
 
 import math
 from dataclasses import replace
@@ -13,40 +13,40 @@ BUILD, PLAN, REVIEWER = "build", "plan", "reviewer"
 
 class Role(Section):
     model: Text | None = None
-    """A [models.NAME]. A card's own goes before it."""
+    """A [models.NAME]. A card's own model overrides it."""
     mode: Mode | None = None
-    """In place of the mode under [permissions]."""
+    """Overrides the mode under [permissions]."""
     tools: Many[Text] = ["*"]
-    """Globs for the tools that it may use, beside `finish`."""
+    """Globs for the tools that the agent may use, besides `finish`."""
     prompt: str | None = None
-    """What it is told before its card."""
+    """Instructions that the agent is given before its card."""
     preset: Text | None = None
-    """An outside agent that fleet knows. By default the one of this role's name."""
+    """An external agent that fleet knows. By default the preset with this role's name."""
     acp: Argv | None = None
-    """Starts an outside agent that speaks the Agent Client Protocol."""
+    """The command that starts an external agent that speaks the Agent Client Protocol."""
     command: Argv | None = None
-    """Runs an outside agent once. The prompt replaces {prompt}, or else is its input."""
+    """Runs an external agent once. The prompt replaces {prompt}, or else goes to standard input."""
     login: Many[InHome] | None = None
-    """Files that an outside agent gets a copy of."""
+    """Files that an external agent gets a copy of."""
     env: dict[Variable, Argument] = {}
-    """Variables for an outside agent."""
+    """Variables for an external agent."""
     patience: Duration | None = None
-    """Seconds that an outside agent may be silent. By default 900; for a command, no limit."""
+    """Seconds that an external agent may be silent. By default 900; for a command, no limit."""
 
     def external(self, name: str) -> ExternalSettings | None:
         """None for a role of the built-in agent."""
         preset = PRESETS.get(self.preset or ("" if self.model else name))
         if not (preset or self.acp or self.command):
             return None
-        known = preset or ExternalSettings()
+        settings = preset or ExternalSettings()
         if self.acp or self.command:
-            known = replace(known, acp=self.acp or (), command=self.command or ())
+            settings = replace(settings, acp=self.acp or (), command=self.command or ())
         return replace(
-            known,
-            login=known.login if self.login is None else self.login,
-            env={**known.env, **self.env},
-            patience=self.patience or (math.inf if self.command else known.patience),
-            asks=known.asks and not self.command,
+            settings,
+            login=settings.login if self.login is None else self.login,
+            env={**settings.env, **self.env},
+            patience=self.patience or (math.inf if self.command else settings.patience),
+            asks=settings.asks and not self.command,
         )
 
     def check(self, name: str) -> None:
@@ -59,9 +59,9 @@ class Role(Section):
         if external and name in (PLAN, REVIEWER):
             raise ValueError(f"{name} is always the built-in agent, so give it only a model")
         if external:
-            useless = {"model"} if external.asks else {"model", "mode", "tools"}
-            why = "this outside agent decides that itself"
+            ignored = {"model"} if external.asks else {"model", "mode", "tools"}
+            why = "this external agent decides that itself"
         else:
-            useless, why = {"login", "env", "patience"}, "it needs preset, acp or command"
-        if wrong := sorted(given & useless):
+            ignored, why = {"login", "env", "patience"}, "it needs preset, acp or command"
+        if wrong := sorted(given & ignored):
             raise ValueError(f"{name}.{wrong[0]} would do nothing: {why}")

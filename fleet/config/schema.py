@@ -55,7 +55,7 @@ class CheckSettings(Section):
 
 
 class PriceSettings(Section):
-    """For a million tokens."""
+    """Prices per million tokens."""
 
     input: Money
     output: Money
@@ -67,20 +67,20 @@ class ModelSettings(Section):
     base_url: Annotated[Many[Url], Field(min_length=1)] = ["http://127.0.0.1:8000/v1"]
     """One server, or several replicas of one model."""
     model: Text | None = None
-    """Needless where the server offers just one."""
+    """The model's name. Not needed if the server offers just one."""
     api_key_env: Variable | None = None
     """The variable that holds the API key."""
     fallback: Many[Text] = []
-    """Other tiers to go down, in order, while this one fails."""
+    """Other [models.NAME] tables to try, in order, while this model's servers fail."""
     patience: Annotated[float, Field(ge=0, le=10_000_000)] = 300
     """Seconds that agents wait out an outage, before the run stops."""
     context: Annotated[int, Field(ge=1024)] | None = None
-    """The window in tokens. Needless where the server says."""
+    """The context window in tokens. Not needed if the server reports it."""
     tool_choice: Literal["auto", "required"] = "auto"
     tools: Many[Text] | None = None
-    """All that this model is offered, beside `finish`. By default every tool."""
+    """The tools that this model is offered, besides `finish`. By default every tool."""
     max_tokens: Size = 8192
-    """For one reply. It shrinks to fit the window."""
+    """The limit for one reply. It is lowered when the window has less space left."""
     temperature: Annotated[float, Field(ge=0)] | None = None
     headers: Headers = {}
     extra_body: JsonObject = {}
@@ -89,19 +89,19 @@ class ModelSettings(Section):
 
 
 class Limits(Section):
-    """For each card. A retry starts them anew."""
+    """Limits for each card. A retry resets them."""
 
     turns: Size = 80
     tokens: Size = 1_000_000
     """Uncached prompt tokens plus completion tokens."""
     minutes: Duration = 60
-    """Of work, not of waiting."""
+    """Minutes of work. Time spent waiting does not count."""
     attempts: Count = 3
     """Failed checks and conflicts that are handed back before the card fails."""
 
 
 class RunBudget(Section):
-    """For each run. One that runs out stops the run, and the next goes on."""
+    """Limits for each run. Reaching one stops the run, and the next run continues the work."""
 
     tokens: Size | None = None
     """Uncached prompt tokens plus completion tokens."""
@@ -131,7 +131,7 @@ class WorkspaceSettings(Section):
         "Jenkinsfile",
         ".mcp.json",
     ]
-    """A card that changes these waits for a person. fleet.toml is always among them."""
+    """A card that changes these paths is held for review. fleet.toml is always protected."""
 
 
 class Permissions(Section):
@@ -179,7 +179,7 @@ class McpServer(Section):
 
 class HubSettings(Section):
     mcp_json: bool = False
-    """Take over the servers of the project's .mcp.json."""
+    """Also use the servers in the project's .mcp.json."""
     tool_tokens: Count = 2000
     """Past this size, configured servers' tools move behind a search-and-call pair."""
     secrets: Many[Variable] = []
@@ -188,11 +188,11 @@ class HubSettings(Section):
 
 class ClusterSettings(Section):
     address: ClusterAddress | None = None
-    """A Ray cluster, on whose nodes the workspaces then are."""
+    """The address of a Ray cluster. Workspaces then run on its nodes."""
     cpus: Annotated[float, Field(ge=0.01, le=1024)] = 1
-    """What each workspace asks for."""
+    """The CPUs that each workspace asks for."""
     memory: Annotated[float, Field(gt=0, le=100_000)] | None = None
-    """The same, in GiB."""
+    """The memory that each workspace asks for, in GiB."""
     checkout: Annotated[str, Field(pattern=r"^/[^\x00]*$")] | None = None
     """A clone on each node, for `share` and for submodules."""
     patience: Duration = 600
@@ -211,17 +211,17 @@ class Config(Section):
     verify: Many[Text] = []
     """Every card must pass these, and so must the merged tree."""
     setup: Many[Text] = []
-    """Prepares a worktree. It has the network."""
+    """Commands that prepare a worktree. They have network access."""
     jobs: Jobs = "auto"
     """How many agents work at once."""
     review: bool = False
-    """Hold every card for a person before it merges."""
+    """Hold every card for a person's review before it lands."""
     base: Text | None = None
-    """By default the branch that was checked out when the first card was added."""
+    """Where cards are delivered. By default the branch checked out when the first was added."""
     checks: CheckSettings = CheckSettings()
     models: dict[Argument, ModelSettings] = {DEFAULT_MODEL: ModelSettings()}
     agents: Annotated[dict[Argument, Role], Field(validate_default=True)] = {}
-    """Roles. With [agents.reviewer], each card's diff is reviewed before it merges."""
+    """Roles. With [agents.reviewer], each card's diff is reviewed before it lands."""
     limits: Limits = Limits()
     budget: RunBudget = RunBudget()
     notify: Notify = Notify()
@@ -247,9 +247,9 @@ class Config(Section):
             if name in roles and roles[name].mode not in (None, "read-only"):
                 raise ValueError(f"the role {name!r} is always read-only, so leave its mode out")
         roles = {BUILD: Role(), PLAN: Role(), **roles}
-        looking = {"mode": "read-only"}
+        read_only = {"mode": "read-only"}
         return {
-            n: r.model_copy(update=looking) if n in (PLAN, REVIEWER) else r
+            n: r.model_copy(update=read_only) if n in (PLAN, REVIEWER) else r
             for n, r in roles.items()
         }
 
@@ -278,14 +278,14 @@ class Config(Section):
         return _named({**dict.fromkeys(PRESETS, Role()), **self.agents}, "agents", name)
 
     def external(self, role: str | None) -> ExternalSettings | None:
-        """The outside agent that has this role, unless the built-in one does."""
+        """The settings of the role's external agent. None for the built-in agent."""
         return self.role_named(role or BUILD).external(role or BUILD)
 
     def check_choice(self, role: str | None, tier: str | None) -> None:
-        """Of a card's agent and model."""
+        """Raises unless a card may have this agent together with this model."""
         if self.external(role) and tier:
             raise InvalidInput(
-                f"{role or BUILD} is an outside agent, so it cannot be given the model {tier!r}.",
+                f"{role or BUILD} is an external agent, so it cannot be given the model {tier!r}.",
                 "Leave the model out, and choose one in that agent's own settings.",
             )
         self.model_named(tier or DEFAULT_MODEL)
@@ -296,7 +296,7 @@ class Config(Section):
 
     def policy_for(self, role: Role) -> Policy:
         policy = replace(self.permissions.policy, tools=role.tools)
-        # What is allowed for the cards that build must not let a role that only looks write.
+        # The `allow` rules are meant for building, and must not let a read-only role write.
         allow = () if role.mode == "read-only" else policy.allow
         return replace(policy, mode=role.mode or policy.mode, allow=allow)
 

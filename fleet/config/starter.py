@@ -1,4 +1,4 @@
-"""Writing a first fleet.toml."""
+"""Writes the fleet.toml that `fleet init` creates."""
 
 import json
 from importlib import resources

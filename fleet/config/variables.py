@@ -57,6 +57,6 @@ def _referenced(texts: Iterable[str]) -> set[str]:
 
 
 def _could_be_a_token(name: str) -> bool:
-    """A server is also handed paths and log levels, which must not vanish from every result."""
+    """Servers are also given paths and log levels, which must not be redacted from results."""
     value = os.environ.get(name, "")
     return len(value) >= _SHORTEST_TOKEN and not os.access(value.split(os.pathsep)[0], os.F_OK)

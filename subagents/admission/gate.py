@@ -1,4 +1,4 @@
-"""The ledger at work: agents wait here between turns, until their server has room for them."""
+"""Makes agents wait between turns until the ledger admits them to their server."""
 
 import asyncio
 import time
@@ -17,59 +17,62 @@ class AdmissionGate:
     ledger: Ledger
     # Called whenever there may be room for a card that was turned away.
     on_room: Callable[[], None]
-    _admitted: dict[str, asyncio.Event] = field(default_factory=dict)
+    _wakeups: dict[str, asyncio.Event] = field(default_factory=dict)
     _timer: asyncio.TimerHandle | None = None
 
     @property
     def load(self) -> int:
-        return len(self.ledger.seated) + len(self.ledger.waiting)
+        return len(self.ledger.admitted) + len(self.ledger.waiting)
 
     def book(self, key: str, prefix: Prefix, urgency: int) -> bool:
-        seat = Reservation(key, prefix.digest, prefix.tokens, urgency=urgency)
-        booked = self.ledger.book(seat, now := time.monotonic())
-        # A timer that is due has yet to seat those who wait.
+        """Reserve room for a card that is about to start. Returns whether there was room."""
+        reservation = Reservation(key, prefix.digest, prefix.tokens, urgency=urgency)
+        booked = self.ledger.book(reservation, now := time.monotonic())
+        # While conversations wait, keep the timer: it may be due, and about to admit them.
         if not self.ledger.waiting:
-            self._watch_the_idle(now)
+            self._schedule_next_vacancy(now)
         return booked
 
     async def enter(self, request: Request) -> Reservation:
+        """Wait until the request may be sent."""
         key, prefix = request.conversation, request.prefix
-        seat = self.ledger.find(key) or Reservation(key, "", 0)
-        seat.prefix, seat.shared, seat.urgency = prefix.digest, prefix.tokens, request.urgency
-        seat.own = max(request.estimated_tokens - prefix.tokens, 0)
-        # A helper's parent waits for it, so it counts as under way, as a resumed card does.
-        seat.underway = seat.underway or request.is_aside or len(request.messages) > 1
+        reservation = self.ledger.find(key) or Reservation(key, "", 0)
+        reservation.prefix, reservation.prefix_tokens = prefix.digest, prefix.tokens
+        reservation.urgency = request.urgency
+        reservation.own_tokens = max(request.estimated_tokens - prefix.tokens, 0)
+        # A helper counts as under way because its parent waits for it. So does a resumed card.
+        reservation.underway |= request.is_aside or len(request.messages) > 1
         if request.rewritten:
-            seat.expected = 0
-        self._admitted[key] = admitted = asyncio.Event()
-        self.ledger.ask(seat)
-        self._settle()
+            reservation.expected_cached = 0
+        self._wakeups[key] = wakeup = asyncio.Event()
+        self.ledger.request_turn(reservation)
+        self._admit_waiting()
         with waiting():
-            await admitted.wait()
-        return seat
+            await wakeup.wait()
+        return reservation
 
-    def replied(self, seat: Reservation, usage: Usage, seconds: float) -> None:
-        self.ledger.replied(seat, usage, seconds, time.monotonic())
-        self._settle()
+    def replied(self, reservation: Reservation, usage: Usage, seconds: float) -> None:
+        self.ledger.replied(reservation, usage, seconds, time.monotonic())
+        self._admit_waiting()
 
     def throttled(self) -> None:
-        self.ledger.budget.throttled(self.ledger.seated.values())
+        self.ledger.budget.throttled(self.ledger.admitted.values())
 
     def leave(self, key: str, *, ended: bool = False) -> None:
-        self._admitted.pop(key, None)
+        self._wakeups.pop(key, None)
         self.ledger.leave(key, ended=ended)
-        self._settle()
+        self._admit_waiting()
 
-    def _settle(self) -> None:
-        self.ledger.settle(now := time.monotonic())
-        for key in self._admitted.keys() & self.ledger.seated.keys():
-            self._admitted.pop(key).set()
-        self._watch_the_idle(now)
+    def _admit_waiting(self) -> None:
+        self.ledger.admit_waiting(now := time.monotonic())
+        for key in self._wakeups.keys() & self.ledger.admitted.keys():
+            self._wakeups.pop(key).set()
+        self._schedule_next_vacancy(now)
         if not self.ledger.waiting:
             self.on_room()
 
-    def _watch_the_idle(self, now: float) -> None:
+    def _schedule_next_vacancy(self, now: float) -> None:
         if self._timer:
             self._timer.cancel()
         if (when := self.ledger.next_vacancy(now)) is not None:
-            self._timer = asyncio.get_running_loop().call_later(when - now, self._settle)
+            self._timer = asyncio.get_running_loop().call_later(when - now, self._admit_waiting)

@@ -1,1 +1,1 @@
-"""Agents that others wrote, each run as a process in its card's workspace."""
+"""External agents, such as Claude Code or Codex. Each runs as a process in a card's workspace."""

@@ -1,4 +1,4 @@
-"""An agent that speaks the Agent Client Protocol. Its process lasts from one run to the next."""
+"""An agent that speaks the Agent Client Protocol. Its process is kept between runs."""
 
 from contextlib import AsyncExitStack
 from typing import Any
@@ -30,8 +30,8 @@ class AcpAgent:
         try:
             self._started = self._started or await self._start(assignment)
             return await self._work(assignment, *self._started)
-        except AgentFailure as fault:
-            return GaveUp(assignment.hub.fit(f"{self._agent_spec.name} {fault}"))
+        except AgentFailure as failure:
+            return GaveUp(assignment.hub.fit(f"{self._agent_spec.name} {failure}"))
 
     async def aclose(self) -> None:
         await self._stack.aclose()
@@ -43,7 +43,7 @@ class AcpAgent:
         session = await stack.enter_async_context(starting)
         serving = mcp_bridge.serve(session.process, assignment.hub.toolset, self._call)
         await stack.enter_async_context(in_background(serving))
-        # A session is full of paths, so it is of use only where those still hold.
+        # A session's history holds absolute paths, so it is loaded only in the same folder.
         name, folder = self._agent_spec.name, session.process.folder
         earlier, cost = await _last_session(journal, name, folder)
         self._remembers = loaded = await session.open(earlier)
@@ -54,14 +54,16 @@ class AcpAgent:
         self, assignment: Assignment, session: Session, transcript: Transcript
     ) -> Outcome:
         conversation = assignment.conversation
-        approvals = [event.text for event in await conversation.unheard(FeedbackKind.GRANT)]
+        approvals = [event.text for event in await conversation.unread_feedback(FeedbackKind.GRANT)]
         await conversation.use_grant()
         grants = [text.removeprefix(APPROVED) for text in approvals]
-        news = [f"A person has approved this, so make the same call again: {g}" for g in grants]
+        notice = [f"A person has approved this, so make the same call again: {g}" for g in grants]
         while True:
             await assignment.between_turns()
             self._agent_spec.meter.check()
-            text = await next_prompt(conversation, remembers=self._remembers, news="\n".join(news))
+            text = await next_prompt(
+                conversation, remembers=self._remembers, notice="\n".join(notice)
+            )
             self._remembers = True
             self._turn = turn = Turn(session, transcript, grants)
             try:
@@ -69,7 +71,7 @@ class AcpAgent:
                     return outcome
             finally:
                 self._turn = None
-            news = turn.refusals
+            notice = turn.refusals
 
     async def _call(self, name: str, arguments: dict[str, Any]) -> Result:
         return await self._turn.call(name, arguments) if self._turn else _BETWEEN_TURNS

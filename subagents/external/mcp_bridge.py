@@ -1,4 +1,4 @@
-"""The hub as one MCP server, for an agent that is a process of its own."""
+"""Offers the hub's tools to an external agent, as one MCP server."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -19,7 +19,7 @@ from subagents.external.session import SERVER
 async def serve(
     process: Process, toolset: ToolSet, call: Callable[[str, dict[str, Any]], Awaitable[Result]]
 ) -> None:
-    """Answer the process's callers, until this is cancelled."""
+    """Serve each MCP connection that the agent's process opens, until cancelled."""
 
     async def listing() -> list[mcp_types.Tool]:
         return [
@@ -38,11 +38,13 @@ async def serve(
 
     async with task_group() as group:
         while True:
-            group.create_task(_attend(relay_server(SERVER, listing, relay), await process.answer()))
+            group.create_task(
+                _serve_connection(relay_server(SERVER, listing, relay), await process.answer())
+            )
 
 
-async def _attend(server: Server[Any], pipe: Pipe) -> None:
-    with suppress(Exception):  # one caller's trouble is no reason to turn the next away
+async def _serve_connection(server: Server[Any], pipe: Pipe) -> None:
+    with suppress(Exception):  # one failed connection must not stop the others
         async with messages_over(pipe) as streams:
             await server.run(*streams, server.create_initialization_options())
     await pipe.finish_writing()

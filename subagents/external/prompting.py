@@ -1,4 +1,4 @@
-"""A conversation as the one text that an outside agent is sent next."""
+"""Turns a conversation into the next prompt for an external agent."""
 
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
@@ -14,11 +14,13 @@ _STEP_CHARS = 400
 _RECAP_CHARS = 20_000
 
 
-async def next_prompt(conversation: Conversation, *, remembers: bool, news: str = "") -> str:
-    """Takes up the feedback. One who `remembers` the earlier turns is sent only what is new."""
-    has_news = news or await conversation.unheard(FeedbackKind.RESULT, FeedbackKind.REMARK)
-    if has_news or conversation.messages[-1].role != "user":
-        await conversation.say(news if has_news else _GO_ON)
+async def next_prompt(conversation: Conversation, *, remembers: bool, notice: str = "") -> str:
+    """Includes unread feedback. An agent that `remembers` earlier turns gets only what is new."""
+    has_new_input = notice or await conversation.unread_feedback(
+        FeedbackKind.RESULT, FeedbackKind.REMARK
+    )
+    if has_new_input or conversation.messages[-1].role != "user":
+        await conversation.add_user_message(notice if has_new_input else _GO_ON)
     messages = conversation.messages
     new = len(list(takewhile(lambda message: message.role == "user", reversed(messages))))
     if remembers and new < len(messages):
@@ -30,15 +32,15 @@ async def next_prompt(conversation: Conversation, *, remembers: bool, news: str 
 
 
 def _recap(turns: Sequence[Message]) -> str:
-    """A person's words are kept whole."""
+    """A shortened account of earlier turns. A person's words are kept whole."""
     if not turns:
         return ""
-    steps = cut("\n".join(line for turn in turns for line in _told(turn)), _RECAP_CHARS)
+    steps = cut("\n".join(line for turn in turns for line in _recap_lines(turn)), _RECAP_CHARS)
     words = [turn.verbatim for turn in turns if turn.verbatim and turn.verbatim not in steps]
     return "\n\n".join([prompt.text("recap", turns=steps), *words])
 
 
-def _told(turn: Message) -> Iterator[str]:
+def _recap_lines(turn: Message) -> Iterator[str]:
     who = {"user": "You were told", "assistant": "You said", "tool": "It gave"}[turn.role]
     if turn.text.strip():
         yield f"{who}: {cut(turn.text.strip(), _STEP_CHARS)}"

@@ -1,4 +1,4 @@
-"""Showing an outside agent's words as they come, with no secret in them."""
+"""Streams an external agent's output with secrets redacted."""
 
 import re
 from dataclasses import dataclass

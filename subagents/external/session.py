@@ -1,4 +1,4 @@
-"""One ACP agent's process, and our side of the protocol. All that it sends lands in one inbox."""
+"""The client side of ACP for one agent process. All that the agent sends goes into one inbox."""
 
 import asyncio
 import json
@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from board.concurrency import in_background, with_timeout
 from mcp_servers.processes import Process, Spawn, lines
 from mcp_servers.text import cut, encodable, map_texts
-from subagents.external.spec import AgentError, AgentFailure, ExternalAgentSpec, gone
+from subagents.external.spec import AgentError, AgentFailure, ExternalAgentSpec, exit_failure
 
 SERVER = "fleet"
 
@@ -38,12 +38,12 @@ class PermissionRequest:
     allowed: asyncio.Future[bool | None]
 
 
-class _Wire:
-    """The SDK's own transport takes only a local process, and passes over junk in silence."""
+class _Transport:
+    """Replaces the SDK's transport, which needs a local process and silently skips junk lines."""
 
     def __init__(self, process: Process) -> None:
         self.junk: str | None = None
-        self.spare_lines = _BANNER_LINES
+        self.junk_lines_left = _BANNER_LINES
         self._process = process
         self._lines = lines(process)
 
@@ -55,8 +55,11 @@ class _Wire:
             with suppress(ValueError, RecursionError):
                 if isinstance(message := json.loads(line), dict) and "jsonrpc" in message:
                     return cast(dict[str, Any], map_texts(message, encodable))
-            self.junk, self.spare_lines = line.decode(errors="replace"), self.spare_lines - 1
-            if self.spare_lines < 0:
+            self.junk, self.junk_lines_left = (
+                line.decode(errors="replace"),
+                self.junk_lines_left - 1,
+            )
+            if self.junk_lines_left < 0:
                 break
         return None
 
@@ -78,7 +81,7 @@ class _Client:
         options: Sequence[schema.PermissionOption],
         **_: object,
     ) -> schema.RequestPermissionResponse:
-        """Never "always": the next call like it is to be judged too."""
+        """Never picks an "always" option, because the policy must judge every call."""
         request = PermissionRequest(tool_call, asyncio.get_running_loop().create_future())
         self.inbox.put_nowait(request)
         kind = {True: "allow_once", False: "reject_once", None: None}[await request.allowed]
@@ -94,8 +97,8 @@ class Session:
         self.process = process
         self._agent_spec = agent_spec
         self._client = _Client()
-        self._wire = _Wire(process)
-        self._agent = ClientSideConnection(cast(acp.Client, self._client), self._wire)
+        self._transport = _Transport(process)
+        self._agent = ClientSideConnection(cast(acp.Client, self._client), self._transport)
 
     @classmethod
     @asynccontextmanager
@@ -108,13 +111,15 @@ class Session:
                 yield session
 
     async def open(self, earlier: str | None = None, *, with_tools: bool = True) -> bool:
-        """Returns whether it has loaded the `earlier` session."""
+        """Returns whether the agent loaded the `earlier` session."""
         seconds = min(self._agent_spec.patience, _SECONDS_TO_START)
-        loaded = await with_timeout(seconds, self._answered(self._open(earlier, with_tools)))
+        loaded = await with_timeout(
+            seconds, self._translating_errors(self._open(earlier, with_tools))
+        )
         if loaded is None:
             raise AgentFailure(f"opened no session within {seconds:g} s{self._last_junk()}")
-        self._wire.junk, self._wire.spare_lines = None, 0
-        # A session that is loaded tells its whole past again, and some do so after they answer.
+        self._transport.junk, self._transport.junk_lines_left = None, 0
+        # Discard the history that a loaded session replays. Some agents send it after they answer.
         while loaded and await self.next(_SECONDS_OF_QUIET):
             pass
         return loaded
@@ -126,7 +131,7 @@ class Session:
                 asking = self._agent.prompt(
                     session_id=self.id, prompt=[schema.TextContentBlock(type="text", text=text)]
                 )
-                self._client.inbox.put_nowait(await self._answered(asking))
+                self._client.inbox.put_nowait(await self._translating_errors(asking))
             except Exception as error:
                 self._client.inbox.put_nowait(error)
 
@@ -134,36 +139,37 @@ class Session:
             yield
 
     async def next(self, seconds: float) -> object | None:
-        """An update, a request, or last of all the prompt's response. None after a silence."""
-        if isinstance(news := await with_timeout(seconds, self._client.inbox.get()), Exception):
-            raise news
-        return news
+        """The next update or request, or finally the prompt's response. None on a time-out."""
+        if isinstance(item := await with_timeout(seconds, self._client.inbox.get()), Exception):
+            raise item
+        return item
 
-    def tell(self, news: object) -> None:
-        self._client.inbox.put_nowait(news)
+    def post(self, item: object) -> None:
+        self._client.inbox.put_nowait(item)
 
     async def cancel(self) -> None:
         with suppress(ConnectionError):
             await self._agent.cancel(session_id=self.id)
 
     async def _open(self, earlier: str | None, with_tools: bool) -> bool:
-        greeting = await self._agent.initialize(acp.PROTOCOL_VERSION)
-        if greeting.protocol_version != acp.PROTOCOL_VERSION:
+        handshake = await self._agent.initialize(acp.PROTOCOL_VERSION)
+        if handshake.protocol_version != acp.PROTOCOL_VERSION:
             raise AgentFailure(
-                f"speaks ACP {greeting.protocol_version}, and fleet {acp.PROTOCOL_VERSION}"
+                f"speaks ACP {handshake.protocol_version}, and fleet {acp.PROTOCOL_VERSION}"
             )
-        can = greeting.agent_capabilities or schema.AgentCapabilities()
-        if can.auth and can.auth.status:
+        capabilities = handshake.agent_capabilities or schema.AgentCapabilities()
+        if capabilities.auth and capabilities.auth.status:
             await self._check_login()
         command, *args = self.process.caller
         server = schema.McpServerStdio(name=SERVER, command=command, args=args, env=[])
-        place: dict[str, Any] = {"cwd": self.process.folder, "mcp_servers": [server] * with_tools}
-        if earlier and can.load_session:
+        servers = [server] if with_tools else []
+        settings: dict[str, Any] = {"cwd": self.process.folder, "mcp_servers": servers}
+        if earlier and capabilities.load_session:
             with suppress(acp.RequestError):
-                await self._agent.load_session(session_id=earlier, **place)
+                await self._agent.load_session(session_id=earlier, **settings)
                 self.id = earlier
         if not (loaded := bool(self.id)):
-            self.id = (await self._agent.new_session(**place)).session_id
+            self.id = (await self._agent.new_session(**settings)).session_id
         if mode := self._agent_spec.mode:
             await self._agent.set_session_mode(session_id=self.id, mode_id=mode)
         for option, value in self._agent_spec.options.items():
@@ -175,7 +181,7 @@ class Session:
             if (await self._agent.auth_status()).state == "unauthenticated":
                 raise self._agent_spec.logged_out()
 
-    async def _answered(self, request: Awaitable[_Result]) -> _Result:
+    async def _translating_errors(self, request: Awaitable[_Result]) -> _Result:
         try:
             return await request
         except acp.RequestError as error:
@@ -185,10 +191,10 @@ class Session:
         except ValidationError as error:
             raise AgentFailure(f"gave an answer that is not ACP: {cut(str(error), 400)}") from None
         except ConnectionError:
-            if self._wire.spare_lines < 0:
+            if self._transport.junk_lines_left < 0:
                 raise AgentFailure(f"broke the protocol{self._last_junk()}") from None
-            raise AgentFailure(f"{await gone(self.process)}{self._last_junk()}") from None
+            raise AgentFailure(f"{await exit_failure(self.process)}{self._last_junk()}") from None
 
     def _last_junk(self) -> str:
-        junk = self._wire.junk
+        junk = self._transport.junk
         return f". It printed what is not ACP: {junk[:200]!r}" if junk else ""

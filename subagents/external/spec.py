@@ -1,4 +1,4 @@
-"""What it takes to run one outside agent, and the ways in which that goes wrong."""
+"""How to run one external agent, and the errors that it can cause."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -13,11 +13,11 @@ _SECONDS_TO_EXIT = 5
 
 
 class AgentFailure(Exception):
-    """It crashed, hung or broke the protocol. The text follows the agent's name."""
+    """The agent crashed, hung or broke the protocol. The message is shown after its name."""
 
 
 class AgentError(AgentFailure):
-    """It answered with an error, and is still there."""
+    """The agent answered with an error, and is still running."""
 
 
 class Meter(Protocol):
@@ -33,25 +33,25 @@ class ExternalAgentSpec:
     argv: Sequence[str]
     # Starts a command with the agent's login, in the home folder of that name.
     start: Callable[[Spawn, Sequence[str], str], AbstractAsyncContextManager[Process]]
-    # Seconds for which it may be silent.
+    # Seconds for which the agent may be silent.
     patience: float
     meter: Meter
     how_to_log_in: str
-    # What makes a session ask before it acts.
+    # The session mode and options that make the agent ask before it acts.
     mode: str | None
     options: Mapping[str, str]
 
     def logged_out(self) -> EnvironmentProblem:
-        """No card's fault, and every card would meet it."""
+        """This stops the run instead of failing one card, since every card would hit it."""
         return EnvironmentProblem(f"The agent {self.name} is not logged in.", self.how_to_log_in)
 
-    def silent(self) -> AgentFailure:
+    def timed_out(self) -> AgentFailure:
         return AgentFailure(f"said nothing for {self.patience:g} s (its patience), and was stopped")
 
 
-async def gone(process: Process) -> AgentFailure:
-    """The reason for a process whose output has ended."""
+async def exit_failure(process: Process) -> AgentFailure:
+    """Describe how a process ended, once its output has closed."""
     code = await with_timeout(_SECONDS_TO_EXIT, process.wait())
     how = "closed its output" if code is None else f"exited with {code}"
-    said = await process.stderr_tail()
-    return AgentFailure(f"{how}. Its standard error ends:\n{said}" if said else how)
+    stderr = await process.stderr_tail()
+    return AgentFailure(f"{how}. Its standard error ends:\n{stderr}" if stderr else how)

@@ -1,4 +1,4 @@
-"""An ACP agent's own tool call, in fleet's terms. Plain functions of what it has reported."""
+"""Translates an ACP agent's reports of a tool call into fleet's terms. No I/O."""
 
 import json
 import re
@@ -19,46 +19,53 @@ from subagents.messages import new_call_id
 Report = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 
 _TOOLS = {"execute": "bash", "edit": "edit", "delete": "edit", "move": "edit"}
-_LOOKING = ("read", "search", "think")
+_READ_ONLY_KINDS = ("read", "search", "think")
 _PATH_KEYS = ("path", "file_path", "filePath", "filepath")
-# Each agent has its own way to name a tool of ours.
-_OURS = re.compile(rf"(?:mcp__|Tool: )?{SERVER}(?:__|[_./:] ?)([\w-]+)|([\w-]+) \({SERVER} MCP")
+# Each agent spells the names of the hub's tools differently.
+_HUB_TOOL = re.compile(rf"(?:mcp__|Tool: )?{SERVER}(?:__|[_./:] ?)([\w-]+)|([\w-]+) \({SERVER} MCP")
 
 
 @dataclass
 class Step:
-    # The latest that it has said of each field.
-    facts: dict[str, Any] = field(default_factory=dict)
+    # The latest value that the agent has reported for each field.
+    fields: dict[str, Any] = field(default_factory=dict)
     # Set once the call is in the log.
     recorded: ToolCall | None = None
     asked: bool = False
     ended: bool = False
 
-    def learn(self, report: Report) -> None:
-        self.facts |= {name: value for name, value in report if value not in (None, {}, [])}
+    def update(self, report: Report) -> None:
+        self.fields |= {name: value for name, value in report if value not in (None, {}, [])}
 
     @property
     def status(self) -> str:
-        return str(self.facts.get("status", "pending"))
+        return str(self.fields.get("status", "pending"))
 
     @property
     def hub_tool(self) -> str | None:
-        """The name, if it seems to be one of the hub's own tools."""
+        """The tool's name, if the call seems to be to one of the hub's tools."""
         if self._input.get("server") == SERVER and self._title.startswith("mcp."):  # Codex
             return str(self._input.get("tool"))
         if self._kind in _TOOLS:
             return None
-        found = _OURS.match(self.facts.get("name", "")) or _OURS.match(self._title)
+        found = _HUB_TOOL.match(self.fields.get("name", "")) or _HUB_TOOL.match(self._title)
         return found and (found[1] or found[2])
 
     def for_policy(self, agent: str, policy: Policy) -> Call:
-        """ACP does not tell `write` from `edit`, so a rule on either holds."""
+        """ACP does not tell `write` from `edit`, so a rule on either applies."""
         on_writes = self._tool == "edit" and policy.by_rule("write")
         is_write = on_writes and (on_writes.verdict is Verdict.DENY or not policy.by_rule("edit"))
-        return Call("write" if is_write else self._tool, agent, self._gist, self._kind in _LOOKING)
+        return Call(
+            "write" if is_write else self._tool,
+            agent,
+            self._key_arguments,
+            self._kind in _READ_ONLY_KINDS,
+        )
 
     def for_log(self, redact: Callable[[str], str]) -> ToolCall:
-        first = {} if self._input and (self.hub_tool or self._kind == "other") else self._gist
+        first = (
+            {} if self._input and (self.hub_tool or self._kind == "other") else self._key_arguments
+        )
         rest = {k: v for k, v in self._input.items() if k not in first and v not in first.values()}
         arguments = map_texts(first | rest, redact)
         name = self.hub_tool or self._tool
@@ -66,43 +73,43 @@ class Step:
 
     @property
     def output(self) -> str:
-        raw = self.facts.get("raw_output", "")
-        shown = "\n".join(self._shown())
+        raw = self.fields.get("raw_output", "")
+        shown = "\n".join(self._content_texts())
         return shown or (raw if isinstance(raw, str) else json.dumps(raw, ensure_ascii=False))
 
     @property
     def may_have_acted(self) -> bool:
-        return self._kind not in _LOOKING
+        return self._kind not in _READ_ONLY_KINDS
 
     @property
-    def reaches_out(self) -> bool:
-        """Whether it has used a shell, a file or the network, by a tool of the agent's own."""
+    def had_side_effects(self) -> bool:
+        """Whether one of the agent's own tools ran a command, changed a file or fetched a URL."""
         return self.status == "completed" and self._kind in (*_TOOLS, FETCH) and not self.hub_tool
 
     @property
-    def _gist(self) -> dict[str, Any]:
-        """No more than an agent will say the same way again, so that an approval is met."""
+    def _key_arguments(self) -> dict[str, Any]:
+        """Only the arguments that a repeated call keeps, so that it matches its approval."""
         if self._tool == "bash":
             return {"command": self._command}
         return {"path": ", ".join(paths)} if (paths := self._paths) else {"call": self._title}
 
     @property
     def _kind(self) -> str:
-        return str(self.facts.get("kind", "other"))
+        return str(self.fields.get("kind", "other"))
 
     @property
     def _title(self) -> str:
-        return str(self.facts.get("title", ""))
+        return str(self.fields.get("title", ""))
 
     @property
     def _tool(self) -> str:
-        name = self.facts.get("name", self._title)
+        name = self.fields.get("name", self._title)
         is_named = self._kind == "other" and re.fullmatch(r"[\w-]{1,64}", name)
         return str(name) if is_named else _TOOLS.get(self._kind, self._kind)
 
     @property
     def _input(self) -> dict[str, Any]:
-        return given if isinstance(given := self.facts.get("raw_input"), dict) else {}
+        return given if isinstance(given := self.fields.get("raw_input"), dict) else {}
 
     @property
     def _command(self) -> str:
@@ -117,12 +124,12 @@ class Step:
 
     @property
     def _paths(self) -> list[str]:
-        places = [*self.facts.get("locations", ()), *self.facts.get("content", ())]
+        places = [*self.fields.get("locations", ()), *self.fields.get("content", ())]
         named = [place.path for place in places if hasattr(place, "path")]
         return sorted(set(named or (str(self._input[k]) for k in _PATH_KEYS if k in self._input)))
 
-    def _shown(self) -> Iterator[str]:
-        for part in self.facts.get("content", ()):
+    def _content_texts(self) -> Iterator[str]:
+        for part in self.fields.get("content", ()):
             match part:
                 case schema.ContentToolCallContent(content=schema.TextContentBlock(text=text)):
                     yield text

@@ -1,4 +1,4 @@
-"""One prompt to an ACP agent: following it, settling what it asks for, and cutting it short."""
+"""Runs one prompt of an ACP agent: follows its updates, answers its requests, and cancels it."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -30,102 +30,105 @@ class Turn:
     transcript: Transcript
     # The requests that a person has approved, each for one call.
     grants: list[str]
-    # What it has been refused, for its next prompt: ACP has no way to tell it why.
+    # The calls that were refused. ACP cannot carry a reason, so the next prompt gives it.
     refusals: list[str] = field(default_factory=list)
     _summary: str | None = None
-    _wait: Asked | NeedsPermission | None = None
+    _waiting_for: Asked | NeedsPermission | None = None
     _cancelled: bool = False
 
     async def run(self, text: str) -> Outcome | None:
-        """None if it needs another prompt to go on."""
+        """Returns None if the agent needs another prompt to go on."""
         try:
             async with self.session.prompting(text):
                 response = await self._follow()
-        except AgentFailure as fault:
-            if self._wait:
+        except AgentFailure as failure:
+            if self._waiting_for:
                 await self.transcript.end_turn()
-                return self._wait
-            await self.transcript.break_off()
+                return self._waiting_for
+            await self.transcript.abort_turn()
             # Some agents answer a cancellation with an error.
-            if self._cancelled and isinstance(fault, AgentError):
+            if self._cancelled and isinstance(failure, AgentError):
                 return None
             raise
         await self.transcript.end_turn(response.usage if response else None)
-        return self._wait or (self._outcome(response.stop_reason) if response else None)
+        return self._waiting_for or (self._outcome(response.stop_reason) if response else None)
 
     async def call(self, name: str, arguments: dict[str, Any]) -> Result:
         """A call to one of the hub's tools."""
-        if self._wait:
+        if self._waiting_for:
             return _WAIT
         hub = self.transcript.assignment.hub
-        result = await self._with_leave(partial(hub.call, name, arguments))
+        result = await self._with_permission(partial(hub.call, name, arguments))
         if result and not result.is_error and name == FINISH:
             self._summary = result.text
             return _NOTED
         if result and not result.is_error and name == ASK:
-            await self._wait_for(Asked(result.text))
-        return result if result and not self._wait else _WAIT
+            await self._stop_for_person(Asked(result.text))
+        return result if result and not self._waiting_for else _WAIT
 
     async def _follow(self) -> schema.PromptResponse | None:
         agent_spec = self.transcript.agent_spec
-        while news := await self.session.next(
-            _SECONDS_TO_STOP if self._wait else agent_spec.patience
+        while item := await self.session.next(
+            _SECONDS_TO_STOP if self._waiting_for else agent_spec.patience
         ):
-            if isinstance(news, schema.PromptResponse):
-                return news
-            if isinstance(news, PermissionRequest):
-                await self._settle(news)
-            elif step := await self.transcript.note(news):
-                await self._judge_unasked(step)
+            if isinstance(item, schema.PromptResponse):
+                return item
+            if isinstance(item, PermissionRequest):
+                await self._answer_permission_request(item)
+            elif step := await self.transcript.note(item):
+                await self._check_unapproved_call(step)
                 if await self.transcript.assignment.conversation.owes_a_person():
                     await self._cancel()
-        if self._wait:
+        if self._waiting_for:
             return None
-        raise agent_spec.silent()
+        raise agent_spec.timed_out()
 
-    async def _settle(self, request: PermissionRequest) -> None:
-        step, hub = await self.transcript.begun(request.call), self.transcript.assignment.hub
+    async def _answer_permission_request(self, request: PermissionRequest) -> None:
+        step, hub = await self.transcript.record_call(request.call), self.transcript.assignment.hub
         call, allowed, step.asked = self._as_call(step), True, True
-        # A tool of the hub's is judged as it is called.
+        # The hub checks permission for its own tools when they are called.
         if not self._cancelled and step.hub_tool not in {tool.name for tool in hub.toolset.shown}:
             try:
-                await self._with_leave(partial(hub.permit, call))
+                await self._with_permission(partial(hub.permit, call))
             except ToolFailure as refusal:
                 self.refusals.append(hub.fit(f"{call}: {refusal}"))
                 allowed = False
         if not request.allowed.done():
             request.allowed.set_result(None if self._cancelled else allowed)
 
-    async def _judge_unasked(self, step: Step) -> None:
-        """Its own settings may let it act without asking. What rules would stop needs a person."""
-        if step.asked or not step.reaches_out:
+    async def _check_unapproved_call(self, step: Step) -> None:
+        """Ask a person if the agent has already run a call that the rules do not allow.
+
+        An agent's own settings may let it act without asking for permission.
+        """
+        if step.asked or not step.had_side_effects:
             return
         call, hub = self._as_call(step), self.transcript.assignment.hub
         decision = hub.policy.decide(call.tool, call.arguments, read_only=False)
         if decision.verdict is not Verdict.ALLOW:
             done = f"{call.server} did not ask, and has already run {call} [{decision.rule}]."
-            await self._wait_for(Asked(hub.fit(f"{done} How should it go on?")))
+            await self._stop_for_person(Asked(hub.fit(f"{done} How should it go on?")))
 
     def _as_call(self, step: Step) -> Call:
         return step.for_policy(
             self.transcript.agent_spec.name, self.transcript.assignment.hub.policy
         )
 
-    async def _with_leave(self, attempt: Callable[..., Awaitable[_Result]]) -> _Result | None:
-        """None if it has to wait for a person."""
+    async def _with_permission(self, attempt: Callable[..., Awaitable[_Result]]) -> _Result | None:
+        """Returns None if the call has to wait for a person's approval."""
         try:
             return await attempt()
         except PermissionNeeded as needed:
             if str(needed) not in self.grants:
-                await self._wait_for(NeedsPermission(str(needed)))
+                await self._stop_for_person(NeedsPermission(str(needed)))
                 return None
             self.grants.remove(str(needed))
             return await attempt(granted=True)
 
-    async def _wait_for(self, person: Asked | NeedsPermission) -> None:
-        self._wait = self._wait or person
+    async def _stop_for_person(self, person: Asked | NeedsPermission) -> None:
+        self._waiting_for = self._waiting_for or person
         await self._cancel()
-        self.session.tell(person)  # so that it is given no more than a moment to stop
+        self.session.post(person)  # wakes `_follow`, which then uses the short time-out
 
     async def _cancel(self) -> None:
         if not self._cancelled:
@@ -133,12 +136,12 @@ class Turn:
             await self.session.cancel()
 
     def _outcome(self, stop_reason: str) -> Outcome | None:
-        name, words = self.transcript.agent_spec.name, self.transcript.last_words
+        name, words = self.transcript.agent_spec.name, self.transcript.last_message
         if self._cancelled or stop_reason in ("max_tokens", "max_turn_requests"):
             return None
         if stop_reason == "refusal":
             return GaveUp(f"{name} refused the task. {words}".strip())
-        # Some end their turn at a refusal, just as if they were done.
+        # Some agents end their turn after a refusal, just as if they were done.
         if self.refusals and self._summary is None:
             return None
         if stop_reason == "cancelled":

@@ -1,4 +1,4 @@
-"""Trying a model with a small request, to see what it and its server can do."""
+"""Sends small test requests to see whether a model calls tools and its server caches prompts."""
 
 import secrets
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class CapabilityCheck:
     endpoint: Endpoint
 
     async def calls_natively(self) -> bool:
-        """False if its calls come as text. Raises if there are none at all."""
+        """False if the model writes its calls as text. Raises if it makes no call at all."""
         for task in _TASKS:
             reply = await self._ask(_SYSTEM, task, _REPLY_TOKENS)
             # A model that was still thinking has not shown that it cannot.
@@ -43,15 +43,12 @@ class CapabilityCheck:
                 return True
             if recover(reply.message).calls:
                 return False
-        required = self.endpoint.tool_choice == "required"
+        fix = self.endpoint.kind.tools_fix
+        if self.endpoint.tool_choice != "required":
+            fix += ' For a small model, set tool_choice = "required" under [models].'
         raise EnvironmentProblem(
             f"{self.model.name} did not call a tool when told to, so it cannot work on a card.",
-            self.endpoint.kind.tools_fix
-            + (
-                ""
-                if required
-                else ' For a small model, set tool_choice = "required" under [models].'
-            ),
+            fix,
         )
 
     async def cached_tokens(self) -> int | None:

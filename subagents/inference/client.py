@@ -1,4 +1,4 @@
-"""One model on one OpenAI-compatible server. Trying again is left to the pool."""
+"""Sends requests to one model on one OpenAI-compatible server. `Replica` does the retrying."""
 
 import re
 import time
@@ -55,7 +55,7 @@ class Client:
             headers=_checked_headers(endpoint),
             timeout=TIMEOUT,
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
-            trust_env=url.host not in _LOOPBACK,  # no proxy for those
+            trust_env=url.host not in _LOOPBACK,  # a local server is reached without a proxy
         ) as http:
             yield cls(http, endpoint)
 
@@ -76,34 +76,34 @@ class Client:
         endpoint = self.endpoint
         while True:
             try:
-                reply = await self._within_the_window(wire.body(endpoint, request), live_output)
+                reply = await self._stream_within_window(wire.body(endpoint, request), live_output)
             except _Refusal as refusal:
                 named = {part for part in wire.OPTIONAL if part in str(refusal)}
                 if named <= endpoint.refused:
                     raise
                 endpoint = replace(endpoint, refused=endpoint.refused | named)
             else:
-                # Noted only now: a refusal may have quoted the word for another reason.
+                # Remember this only after a success: a refusal may name a part for another reason.
                 refused = self.endpoint.refused | endpoint.refused
                 self.endpoint = replace(self.endpoint, refused=refused)
                 return reply
 
-    async def _within_the_window(self, body: dict[str, Any], live_output: LiveOutput) -> Reply:
+    async def _stream_within_window(self, body: dict[str, Any], live_output: LiveOutput) -> Reply:
         try:
             return await self._stream(body, live_output)
         except WindowFull:
-            # The prompt's size was an estimate. Left to itself, the server gives what room is left.
+            # The prompt's size was an estimate. With no max_tokens, the server uses what is left.
             unbounded = {name: value for name, value in body.items() if not name.startswith("max_")}
             return await self._stream(unbounded, live_output)
 
     async def _stream(self, body: dict[str, Any], live_output: LiveOutput) -> Reply:
         url = f"{self.endpoint.base_url}/chat/completions"
         try:
-            with ExitStack() as in_line:
-                in_line.enter_context(waiting())  # until the first chunk, the server may be stuck
+            with ExitStack() as queued:
+                queued.enter_context(waiting())  # until the first chunk, the server may be stuck
                 async with self.http.stream("POST", url, json=body) as response:
                     if response.is_success:
-                        return await self._gather(response, live_output, in_line.close)
+                        return await self._read_reply(response, live_output, queued.close)
                     await response.aread()
         except (SSEError, ValueError, TypeError, AttributeError, RecursionError) as error:
             raise TransientError(
@@ -113,7 +113,7 @@ class Client:
             raise TransientError(str(error) or type(error).__name__) from error
         raise self._failure(response.status_code, response.text, _retry_after(response))
 
-    async def _gather(
+    async def _read_reply(
         self, response: httpx.Response, live_output: LiveOutput, on_chunk: Callable[[], None]
     ) -> Reply:
         live_output.clear()
@@ -129,11 +129,11 @@ class Client:
                 live_output.add(reply.add(chunk))
         if not (ended or reply.finish_reason) or reply.finish_reason in ("abort", "error"):
             raise TransientError("its reply broke off")
-        return reply.whole(self.endpoint)
+        return reply.build(self.endpoint)
 
     def _failure(self, status: int, text: str, retry_after: float = 0) -> Exception:
-        endpoint, said = self.endpoint, f"HTTP {status}: {' '.join(text.split())[:400]}"
-        cannot = f"The server at {endpoint.base_url} cannot run {endpoint.model!r} ({said})."
+        endpoint, detail = self.endpoint, f"HTTP {status}: {' '.join(text.split())[:400]}"
+        cannot = f"The server at {endpoint.base_url} cannot run {endpoint.model!r} ({detail})."
         if status != 429 and _OVERFLOW.search(text):
             return WindowFull(
                 "Even compacted, the conversation does not fit the model's window. "
@@ -142,18 +142,18 @@ class Client:
         if _NO_TOOLS.search(text):
             return EnvironmentProblem(cannot, endpoint.kind.tools_fix)
         if status in (408, 429) or status >= 500:
-            return TransientError(said, status, retry_after)
+            return TransientError(detail, status, retry_after)
         if status in (401, 403):
             return key_refused(endpoint, status)
         if status in (402, 404, 405) or status < 400:
             return EnvironmentProblem(
                 cannot, "Check the base URL, the model's name and your account."
             )
-        return _Refusal(f"The model server refused the request ({said}).")
+        return _Refusal(f"The model server refused the request ({detail}).")
 
 
 class _Refusal(RequestRejected):
-    """For a reason that may be one of the request's optional parts."""
+    """The server refused the request, perhaps because of a part in `wire.OPTIONAL`."""
 
 
 def _checked_url(endpoint: Endpoint) -> httpx.URL:

@@ -1,4 +1,4 @@
-"""Where a model is served, and how it is to be asked."""
+"""A model server's address, and the settings for requests to it."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ def is_header_value(text: str) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Price:
-    """For a million tokens."""
+    """Prices per million tokens."""
 
     input: float
     cached: float
@@ -42,13 +42,13 @@ class Endpoint:
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     price: Price | None = None
     kind: Kind = OTHER
-    # In tokens: its prefix cache, where it says, and the unit in which that is hit.
+    # The sizes of the prefix cache (if the server reports it) and of one block, in tokens.
     capacity: int | None = None
     block: int = 128
-    # The optional parts of a request that the server has turned down.
+    # The optional parts of a request that the server has refused.
     refused: frozenset[str] = frozenset()
 
     @property
     def root(self) -> str:
-        """Where the server's own routes are, beside the OpenAI ones."""
+        """The base URL of the server's own routes, such as /metrics."""
         return self.base_url.removesuffix("/v1")

@@ -1,4 +1,4 @@
-"""A model as agents see it: its replicas, the tiers to fall back on, and patience in an outage."""
+"""Spreads requests over a model's replicas, falls back on other tiers, and waits out outages."""
 
 import asyncio
 import time
@@ -13,20 +13,20 @@ from subagents.inference.replica import Notify, Replica, RequestSpecificFailure,
 from subagents.messages import Prefix, Reply, Request
 from subagents.model import LiveOutput, RequestRejected
 
-_CHOKES_TO_BLAME = 2
-_LOOK_AGAIN_SECONDS = 1
+_FAILURES_TO_BLAME_REQUEST = 2
+_POLL_SECONDS = 1
 
 
 @dataclass(eq=False)
 class Pool:
-    # Its own replicas first, then those of each fallback.
+    # The model's own replicas first, then those of each fallback.
     tiers: Sequence[Sequence[Replica]]
     # How many seconds an outage may last.
     patience: float
     notify: Notify
-    _out_since: float | None = None
+    _outage_since: float | None = None
     # The replica that holds each conversation's cache.
-    _homes: dict[str, Replica] = field(default_factory=dict)
+    _assigned: dict[str, Replica] = field(default_factory=dict)
 
     @property
     def lead(self) -> Replica:
@@ -39,83 +39,84 @@ class Pool:
 
     @property
     def window(self) -> int | None:
-        """The smallest that is known, since a request may go to any of them."""
+        """The smallest known window, since a request may go to any replica."""
         windows = (each.client.window for tier in self.tiers for each in tier if each.client.probed)
         return min(filter(None, windows), default=None)
 
     async def connect(self) -> None:
         """One server is enough to start on. The others are tried again as the run goes on."""
-        absent: dict[Replica, ServerUnreachable] = {}
+        unreachable: dict[Replica, ServerUnreachable] = {}
         for tier in self.tiers:
             for replica in tier:
                 try:
                     await replica.probe()
-                except ServerUnreachable as absence:
-                    absent[replica] = absence
-            if not absent.keys() >= set(tier):
+                except ServerUnreachable as error:
+                    unreachable[replica] = error
+            if not unreachable.keys() >= set(tier):
                 break
         else:
-            raise next(iter(absent.values()))
-        for replica in absent:
+            raise next(iter(unreachable.values()))
+        for replica in unreachable:
             await replica.went_down("it does not answer")
 
     def book(self, key: str, prefix: Prefix, urgency: int) -> bool:
-        """Whether there is room for a new conversation, which then has its place."""
-        working = next((t for t in self.tiers if not all(each.trouble for each in t)), [])
-        # A replica that has had its rest gets cards again, or it could never show that it is back.
-        for replica in (r for r in self._by_preference(working, key) if not r.is_resting):
+        """Reserve room on a replica for a new conversation. Returns whether there was room."""
+        working = next((t for t in self.tiers if not all(each.failure_reason for each in t)), [])
+        # After its cooldown a replica gets cards again, or it could never show that it is back.
+        for replica in (r for r in self._by_preference(working, key) if not r.is_cooling_down):
             if replica.gate.book(key, prefix, urgency):
-                self._homes[key] = replica
+                self._assigned[key] = replica
                 return True
         return False
 
     def release(self, key: str, *, ended: bool) -> None:
-        if home := self._homes.pop(key, None):
-            home.gate.leave(key, ended=ended)
+        if assigned := self._assigned.pop(key, None):
+            assigned.gate.leave(key, ended=ended)
 
     async def complete(self, request: Request, live_output: LiveOutput) -> Reply:
-        chokes: Counter[Replica] = Counter()
+        failures: Counter[Replica] = Counter()
         key = request.conversation
         while True:
             order = [r for tier in self.tiers for r in self._by_preference(tier, key)]
-            for replica in (each for each in order if not each.is_resting):
-                if key and self._homes.get(key) is not replica:
+            for replica in (each for each in order if not each.is_cooling_down):
+                if key and self._assigned.get(key) is not replica:
                     self.release(key, ended=False)
-                    self._homes[key] = replica
+                    self._assigned[key] = replica
                 try:
                     reply = await replica.complete(request, live_output)
-                except RequestSpecificFailure as choke:
-                    chokes[replica] += 1
-                    if chokes[replica] >= _CHOKES_TO_BLAME:
+                except RequestSpecificFailure as failure:
+                    failures[replica] += 1
+                    if failures[replica] >= _FAILURES_TO_BLAME_REQUEST:
                         raise RequestRejected(
-                            f"The model server fails on this card's request alone ({choke})."
+                            f"The model server fails on this card's request alone ({failure})."
                         ) from None
                 except ServerDown:
                     continue
                 else:
-                    self._out_since = None
+                    self._outage_since = None
                     return reply
-            await self._sit_out()
+            await self._wait_out_outage()
 
     def _by_preference(self, tier: Sequence[Replica], key: str) -> list[Replica]:
-        home = self._homes.get(key)
-        return sorted(tier, key=lambda each: (each is not home, each.gate.load))
+        assigned = self._assigned.get(key)
+        return sorted(tier, key=lambda each: (each is not assigned, each.gate.load))
 
-    async def _sit_out(self) -> None:
+    async def _wait_out_outage(self) -> None:
         replicas = [each for tier in self.tiers for each in tier]
-        if not all(replica.trouble for replica in replicas):
+        if not all(replica.failure_reason for replica in replicas):
             return
-        if self._out_since is None:
-            self._out_since = time.monotonic()
+        if self._outage_since is None:
+            self._outage_since = time.monotonic()
             if self.patience:
                 await self.notify(
                     f"Agents are paused until it is back, {self.patience:g} s at most."
                 )
-        next_try = min(replica.rests_until for replica in replicas)
-        if max(next_try, time.monotonic()) >= self._out_since + self.patience:
+        next_try = min(replica.cooldown_until for replica in replicas)
+        if max(next_try, time.monotonic()) >= self._outage_since + self.patience:
+            first = replicas[0]
             raise Outage(
-                f"The model server at {replicas[0].url} keeps failing ({replicas[0].trouble}).",
+                f"The model server at {first.url} keeps failing ({first.failure_reason}).",
                 "No card has failed for it. Once it is back, go on with `fleet run`.",
             )
         with waiting():
-            await asyncio.sleep(min(next_try - time.monotonic(), _LOOK_AGAIN_SECONDS))
+            await asyncio.sleep(min(next_try - time.monotonic(), _POLL_SECONDS))

@@ -1,4 +1,4 @@
-"""Asking a server what it serves, before any card depends on it."""
+"""Asks a server for its models, window and cache size before any card depends on it."""
 
 import asyncio
 from contextlib import suppress
@@ -94,11 +94,11 @@ class Probe:
             async with asyncio.timeout(PROBE_SECONDS):
                 response = await self.http.get(f"{base}/models")
         except (httpx.HTTPError, TimeoutError) as error:
-            raise self._absent(str(error) or f"no answer within {PROBE_SECONDS} s") from error
+            raise self._unreachable(str(error) or f"no answer within {PROBE_SECONDS} s") from error
         if response.status_code in (401, 403):
             raise key_refused(self.endpoint, response.status_code)
         if response.is_server_error:
-            raise self._absent(f"HTTP {response.status_code}")
+            raise self._unreachable(f"HTTP {response.status_code}")
         try:
             return {encodable(entry["id"]): entry for entry in response.json()["data"]}
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
@@ -110,7 +110,7 @@ class Probe:
         owners = [str(entry.get("owned_by")) for entry in listed.values()]
         if known := next(filter(None, map(servers.BY_OWNER.get, owners)), None):
             return known
-        # Ollama's `owned_by` is a model's namespace, so only its own API gives it away.
+        # Ollama's `owned_by` is a model's namespace, so only its own API identifies it.
         return servers.OLLAMA if "models" in await self._native("/api/ps") else servers.OTHER
 
     def _choose(self, listed: dict[str, Any], kind: Kind) -> str:
@@ -148,7 +148,7 @@ class Probe:
         return min(filter(None, map(token_count, sizes)), default=None)
 
     async def _windows_in_ollama(self, name: str) -> list[Any]:
-        """It settles the window as it loads a model. A request with no prompt does just that."""
+        """Ollama sets the window when it loads a model. A request with no prompt loads it."""
         with suppress(httpx.HTTPError):
             url = f"{self.endpoint.root}/api/generate"
             await self.http.post(url, json={"model": name}, timeout=LOADING_SECONDS)
@@ -166,7 +166,7 @@ class Probe:
         ]
 
     async def _native(self, path: str, **query: str) -> dict[str, Any]:
-        """An answer of the server's own API, or an empty one."""
+        """Get a route of the server's own API. Returns an empty dict on any failure."""
         try:
             response = await self.http.get(
                 self.endpoint.root + path, params=query, timeout=PROBE_SECONDS
@@ -175,6 +175,6 @@ class Probe:
         except (httpx.HTTPError, ValueError, TypeError, RecursionError):
             return {}
 
-    def _absent(self, why: str) -> ServerUnreachable:
+    def _unreachable(self, why: str) -> ServerUnreachable:
         url = self.endpoint.base_url
         return ServerUnreachable(f"No model server answers at {url} ({why}).", HOW_TO_GET_A_SERVER)

@@ -1,4 +1,4 @@
-"""The kinds of model server that fleet knows, and how a user mends what each may lack."""
+"""The kinds of model server that fleet knows, and how a user fixes each one's set-up."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ class Kind:
     window_fix: str
     tools_fix: str
     cache_fix: str
-    # Whether it holds arguments to their schema, given `strict`.
+    # Whether the server enforces a tool's schema when the tool is marked `strict`.
     strict: bool = False
 
 

@@ -1,4 +1,4 @@
-"""The chat completions format: a reply coming in, chunk by chunk."""
+"""Assembles a reply from the chunks of a chat completions stream."""
 
 import json
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ class _PartialCall:
     name: str = ""
     arguments: str = ""
 
-    def whole(self) -> ToolCall:
+    def build(self) -> ToolCall:
         return ToolCall(self.id or new_call_id(), encodable(self.name), encodable(self.arguments))
 
 
@@ -39,24 +39,24 @@ class StreamedReply:
     calls: list[_PartialCall] = field(default_factory=list)
 
     def add(self, chunk: Mapping[str, Any]) -> str:
-        """Returns what the chunk says, for someone who watches."""
+        """Returns the chunk's text for the live output."""
         if usage := chunk.get("usage"):
             self.usage = _usage(_object(usage), _object(chunk.get("timings")))
-        said = []
+        shown = []
         for choice in chunk.get("choices") or ():
             delta = choice.get("delta") or {}
             text = delta.get("content") or ""
             self.text += text
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
-            said += [self._add_thought(delta), text]
-            said += map(self._add_to_call, delta.get("tool_calls") or ())
-        return "".join(said)
+            shown += [self._add_reasoning(delta), text]
+            shown += map(self._add_to_call, delta.get("tool_calls") or ())
+        return "".join(shown)
 
-    def whole(self, endpoint: Endpoint) -> Reply:
+    def build(self, endpoint: Endpoint) -> Reply:
         message = Message(
             "assistant",
             encodable(self.text),
-            tuple(call.whole() for call in self.calls),
+            tuple(call.build() for call in self.calls),
             model=str(endpoint.model),
             reasoning=encodable(self.reasoning),
             reasoning_field=self.reasoning_field,
@@ -65,7 +65,7 @@ class StreamedReply:
         cost = endpoint.price.of(self.usage) if endpoint.price else None
         return Reply(message, self.usage, cost, cut_off=self.finish_reason == "length")
 
-    def _add_thought(self, delta: Mapping[str, Any]) -> str:
+    def _add_reasoning(self, delta: Mapping[str, Any]) -> str:
         self.reasoning_details += _reasoning_details(delta.get("reasoning_details"))
         # DeepSeek wants the field back even where it was empty.
         given = [name for name in _REASONING_FIELDS if isinstance(delta.get(name), str)]
@@ -93,7 +93,7 @@ class StreamedReply:
 
 
 def _usage(usage: Mapping[str, Any], timings: Mapping[str, Any]) -> Usage:
-    # OpenAI's place for the figure, then DeepSeek's, then llama.cpp's.
+    # Where OpenAI, DeepSeek and llama.cpp report cached tokens, in that order.
     details = _object(usage.get("prompt_tokens_details"))
     given = (
         details.get("cached_tokens"),

@@ -1,4 +1,4 @@
-"""The chat completions format: a request going out."""
+"""Builds the body of a chat completions request."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,7 +9,7 @@ from subagents.inference import servers
 from subagents.inference.endpoint import Endpoint
 from subagents.messages import Request
 
-# A request works without each of these, so one that a server names in a refusal is left out.
+# A request works without these parts. If a server's refusal names one, that part is left out.
 OPTIONAL = (
     "strict",
     "reasoning",
@@ -19,9 +19,9 @@ OPTIONAL = (
     "priority",
 )
 
-_LOOSE_TEMPERATURE = 0.8
+_TEMPERATURE_WHEN_REPEATING = 0.8
 _MIN_REPLY_TOKENS = 256
-_SLACK = 32  # a part in so many of the window, for what the estimate has missed
+_MARGIN_DIVISOR = 32  # 1/32 of the window is kept free, in case the estimate is too low
 
 
 def body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
@@ -29,11 +29,11 @@ def body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
     limit = "max_completion_tokens" if "max_tokens" in endpoint.refused else "max_tokens"
     fields = {
         "model": endpoint.model,
-        "messages": [system, *(_turn(endpoint, message) for message in request.messages)],
+        "messages": [system, *(_message(endpoint, message) for message in request.messages)],
         **dict(_tool_fields(endpoint, request)),
-        limit: _reply_room(endpoint, request),
+        limit: _max_reply_tokens(endpoint, request),
         "temperature": _temperature(endpoint, request),
-        # Lower goes first. A card that none waits for has the 0 that other clients have.
+        # Lower goes first. A card that no other waits for gets 0, the default of other clients.
         "priority": (-request.urgency or None) if endpoint.kind is servers.VLLM else None,
         "stream": True,
         "stream_options": {"include_usage": True},
@@ -43,10 +43,10 @@ def body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
 
 
 def _temperature(endpoint: Endpoint, request: Request) -> float | None:
-    """A model that always takes its likeliest token cannot leave a circle that it is in."""
+    """Raised while the agent repeats itself, since greedy decoding cannot break out of a loop."""
     if endpoint.temperature is None or not request.repeating:
         return endpoint.temperature
-    return max(endpoint.temperature, _LOOSE_TEMPERATURE)
+    return max(endpoint.temperature, _TEMPERATURE_WHEN_REPEATING)
 
 
 def _tool_fields(endpoint: Endpoint, request: Request) -> Iterator[tuple[str, object]]:
@@ -63,12 +63,12 @@ def _tool(endpoint: Endpoint, tool: Mapping[str, Any]) -> Mapping[str, Any]:
         return tool
     if endpoint.kind is not servers.OPENAI:
         return {**tool, "strict": True}
-    closed = _closed(tool["parameters"])
+    closed = _strict_schema(tool["parameters"])
     return {**tool, "parameters": closed, "strict": True} if closed else tool
 
 
-def _closed(schema: Mapping[str, Any]) -> dict[str, Any] | None:
-    """OpenAI's strict form of a flat schema: all is required, and what is optional may be null."""
+def _strict_schema(schema: Mapping[str, Any]) -> dict[str, Any] | None:
+    """A flat schema in OpenAI's strict form: all keys are required, and optional ones take null."""
     properties = {}
     for name, given in schema["properties"].items():
         inner = given.get("items", given) if isinstance(given, dict) else {}
@@ -81,15 +81,15 @@ def _closed(schema: Mapping[str, Any]) -> dict[str, Any] | None:
     return {"type": "object", "properties": properties, **closed}
 
 
-def _reply_room(endpoint: Endpoint, request: Request) -> int:
+def _max_reply_tokens(endpoint: Endpoint, request: Request) -> int:
     wanted = min(endpoint.max_tokens, request.max_tokens or endpoint.max_tokens)
     if endpoint.window is None:
         return wanted
-    left = endpoint.window - request.estimated_tokens - endpoint.window // _SLACK
+    left = endpoint.window - request.estimated_tokens - endpoint.window // _MARGIN_DIVISOR
     return min(wanted, max(left, _MIN_REPLY_TOKENS))
 
 
-def _turn(endpoint: Endpoint, message: Message) -> dict[str, Any]:
+def _message(endpoint: Endpoint, message: Message) -> dict[str, Any]:
     turn: dict[str, Any] = {"role": message.role, "content": encodable(message.text)}
     if message.calls:
         turn["tool_calls"] = [_call(call) for call in message.calls]

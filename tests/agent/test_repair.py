@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from board.messages import Message
 from subagents.messages import Prefix, Reply
 from subagents.repair import repair
-from subagents.text_calls import understood
+from subagents.text_calls import with_repaired_calls
 
 SCHEMA = {
     "properties": {
@@ -49,7 +49,7 @@ SLIPS = [
 
 
 def calls_in(text):
-    message = understood(Reply(Message("assistant", text)), PREFIX).message
+    message = with_repaired_calls(Reply(Message("assistant", text)), PREFIX).message
     return message.text, [(call.name, call.values) for call in message.calls]
 
 

@@ -202,7 +202,7 @@ def test_calls_with_one_index_or_none_stay_apart(index):
         for piece in ({"id": name, "function": {"name": name}}, {"function": {"arguments": "{}"}}):
             reply.add({"choices": [{"delta": {"tool_calls": [piece | index]}}]})
     reply.add({"usage": {"prompt_tokens": 9}, "timings": {"cache_n": 7}})
-    whole = reply.whole(Endpoint(""))
+    whole = reply.build(Endpoint(""))
     assert [(call.name, call.arguments) for call in whole.message.calls] == [
         ("a", "{}"),
         ("b", "{}"),

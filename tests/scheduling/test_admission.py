@@ -16,7 +16,7 @@ def as_vllm(server, capacity):
 
 @pytest.mark.parametrize(("capacity", "fit"), [(500, 1), (5_500, 2), (100_000, 6)])
 def test_auto_starts_as_many_cards_as_the_cache_holds(project, monkeypatch, capacity, fit):
-    monkeypatch.setattr(ledger, "LEAST_KEPT_SECONDS", 1000)
+    monkeypatch.setattr(ledger, "MIN_GRACE_SECONDS", 1000)
     as_vllm(project.server, capacity)
     meet = together(fit)
     for number in range(6):
@@ -37,7 +37,7 @@ def test_a_number_of_jobs_is_not_second_guessed(project):
 
 
 def test_a_card_takes_the_place_of_one_in_a_long_command(project, monkeypatch, tmp_path):
-    monkeypatch.setattr(ledger, "LEAST_KEPT_SECONDS", 0.01)
+    monkeypatch.setattr(ledger, "MIN_GRACE_SECONDS", 0.01)
     as_vllm(project.server, 500)
     project.configure('permissions.sandbox = "off"')
     flag = tmp_path / "flag"
@@ -50,7 +50,7 @@ def test_a_card_takes_the_place_of_one_in_a_long_command(project, monkeypatch, t
 
 
 def test_a_helper_runs_though_its_parent_fills_the_cache(project, monkeypatch):
-    monkeypatch.setattr(ledger, "LEAST_KEPT_SECONDS", 0.01)
+    monkeypatch.setattr(ledger, "MIN_GRACE_SECONDS", 0.01)
     as_vllm(project.server, 500)
     project.server.scripts["helper"] = [finish("Seen.")]
     project.add("a", steps=[call("delegate", task="Look"), write("a"), finish()])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from board.messages import Message
 from board.usage import CacheUse, Usage
 from subagents.admission.budgets import CacheBudget, LatencyBudget, Reservation
-from subagents.admission.ledger import KEPT_SECONDS, Ledger
+from subagents.admission.ledger import GRACE_SECONDS, Ledger
 from subagents.cache_misses import CacheWatch
 from subagents.inference.probe import cache_in
 from subagents.messages import Reply, Source
@@ -18,18 +18,20 @@ def ledger_of(capacity, typical=1000):
     return Ledger(CacheBudget(capacity, block=16, typical=typical, growth=100))
 
 
-def seat(key, own=0, **more):
+def reservation(key, own=0, **more):
     return Reservation(key, "prefix", PREFIX, own, **more)
 
 
-def seated(ledger, **sizes):
+def admitted(ledger, **sizes):
     for key, own in sizes.items():
-        ledger.seated[key] = seat(key, own, underway=True, has_asked=True, expected=PREFIX + own)
+        ledger.admitted[key] = reservation(
+            key, own, underway=True, has_requested=True, expected_cached=PREFIX + own
+        )
     return ledger
 
 
 def booked(ledger, now=0):
-    return sum(ledger.book(seat(f"new{number}"), now) for number in range(100))
+    return sum(ledger.book(reservation(f"new{number}"), now) for number in range(100))
 
 
 def test_the_prefix_counts_once_and_each_card_gets_room_to_grow():
@@ -40,45 +42,45 @@ def test_the_prefix_counts_once_and_each_card_gets_room_to_grow():
 
 
 def test_room_that_a_card_is_about_to_leave_is_counted_on():
-    assert booked(seated(ledger_of(PREFIX + 3100), a=0, b=0)) == 1
-    assert booked(seated(ledger_of(PREFIX + 3100), a=900, b=900)) == 3
+    assert booked(admitted(ledger_of(PREFIX + 3100), a=0, b=0)) == 1
+    assert booked(admitted(ledger_of(PREFIX + 3100), a=900, b=900)) == 3
 
 
 def test_on_overflow_the_smallest_pauses_and_resumes_before_any_new_card():
-    ledger = seated(ledger_of(PREFIX + 3000), large=1800, middle=900, small=400)
-    for each in list(ledger.seated.values()):
-        ledger.ask(each)
-    ledger.ask(seat("urgent but new", urgency=9))
-    ledger.settle(0)
-    assert list(ledger.seated) == ["large", "middle"] and not booked(ledger)
+    ledger = admitted(ledger_of(PREFIX + 3000), large=1800, middle=900, small=400)
+    for each in list(ledger.admitted.values()):
+        ledger.request_turn(each)
+    ledger.request_turn(reservation("urgent but new", urgency=9))
+    ledger.admit_waiting(0)
+    assert list(ledger.admitted) == ["large", "middle"] and not booked(ledger)
     ledger.budget.capacity -= 1000
     ledger.leave("large", ended=False)
-    ledger.settle(0)
-    assert list(ledger.seated)[:2] == ["middle", "small"]
+    ledger.admit_waiting(0)
+    assert list(ledger.admitted)[:2] == ["middle", "small"]
 
 
 def test_an_agent_in_a_long_command_gives_up_its_place():
-    ledger = seated(ledger_of(PREFIX + 2100), a=500, b=500)
-    ledger.replied(ledger.seated["a"], Usage(1500, 1500, 0), 1, now=100)
+    ledger = admitted(ledger_of(PREFIX + 2100), a=500, b=500)
+    ledger.replied(ledger.admitted["a"], Usage(1500, 1500, 0), 1, now=100)
     assert not booked(ledger, now=100.5)
-    assert 100 < ledger.next_vacancy(100.5) <= 100 + KEPT_SECONDS
-    assert booked(ledger, now=100 + KEPT_SECONDS) and list(ledger.away) == ["a"]
+    assert 100 < ledger.next_vacancy(100.5) <= 100 + GRACE_SECONDS
+    assert booked(ledger, now=100 + GRACE_SECONDS) and list(ledger.away) == ["a"]
 
 
 def test_a_booking_keeps_no_one_who_asks_from_an_idle_server():
     ledger = ledger_of(PREFIX + 1100)
     assert booked(ledger) == 1
-    ledger.ask(seat("its helper"))
-    ledger.settle(0)
+    ledger.request_turn(reservation("its helper"))
+    ledger.admit_waiting(0)
     assert not ledger.waiting
 
 
 def test_misses_shrink_the_ledger_and_hits_restore_it():
-    ledger = seated(ledger_of(PREFIX + 9000), a=3000, b=3000)
-    ledger.replied(ledger.seated["a"], Usage(4100, PREFIX, 0), 1, 0)
+    ledger = admitted(ledger_of(PREFIX + 9000), a=3000, b=3000)
+    ledger.replied(ledger.admitted["a"], Usage(4100, PREFIX, 0), 1, 0)
     assert not booked(ledger)
     for _ in range(30):
-        ledger.replied(ledger.seated["a"], Usage(4100, 4096, 0), 1, 0)
+        ledger.replied(ledger.admitted["a"], Usage(4100, 4096, 0), 1, 0)
     assert ledger.budget.share == 1 and booked(ledger)
 
 
@@ -87,24 +89,26 @@ def test_misses_shrink_the_ledger_and_hits_restore_it():
 def test_something_always_runs(steps):
     ledger = ledger_of(3000)
     for now, (key, size, action) in enumerate(steps):
-        current = ledger.find(key) or seat(key)
+        current = ledger.find(key) or reservation(key)
         if action == 0:
             ledger.leave(key, ended=True)
-        elif key in ledger.seated and current.idle_since is None:
+        elif key in ledger.admitted and current.idle_since is None:
             ledger.replied(current, Usage(PREFIX + size, 0, 10), 1, now)
         else:
-            ledger.ask(current)
-        ledger.settle(now)
-        assert ledger.seated or not ledger.waiting
-    ledger.settle(len(steps) + KEPT_SECONDS)
-    assert not ledger.waiting or any(each.idle_since is None for each in ledger.seated.values())
+            ledger.request_turn(current)
+        ledger.admit_waiting(now)
+        assert ledger.admitted or not ledger.waiting
+    ledger.admit_waiting(len(steps) + GRACE_SECONDS)
+    assert not ledger.waiting or any(each.idle_since is None for each in ledger.admitted.values())
 
 
 def settled_agents(seconds_at):
     budget, counts = LatencyBudget(), []
     for _ in range(1500):
-        seats = [seat(str(number)) for number in range(int(budget.agents))]
-        budget.observe(seats[0], seats, Usage(1000, 900, 50), seconds_at(len(seats)))
+        reservations = [reservation(str(number)) for number in range(int(budget.agents))]
+        budget.observe(
+            reservations[0], reservations, Usage(1000, 900, 50), seconds_at(len(reservations))
+        )
         counts.append(budget.agents)
     return counts
 
@@ -115,9 +119,12 @@ def test_with_no_metrics_it_grows_while_replies_stay_quick():
 
 
 def test_a_burst_of_429s_halves_it_once():
-    budget, seats = LatencyBudget(agents=8), [seat(str(number)) for number in range(8)]
-    for _ in seats:
-        budget.throttled(seats)
+    budget, reservations = (
+        LatencyBudget(agents=8),
+        [reservation(str(number)) for number in range(8)],
+    )
+    for _ in reservations:
+        budget.throttled(reservations)
     assert budget.agents == 4
 
 
