@@ -1,10 +1,12 @@
 """Fitting text into a model's window."""
 
 import io
+import re
 from collections.abc import Callable
 from typing import Any
 
 DEFAULT_ROOM = 24_000  # characters for one tool result, where the window allows
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def lines_of(text: str) -> list[str]:
@@ -29,6 +31,11 @@ def cut(text: str, room: int, advice: str = "") -> str:
     return (
         f"{head}\n[… {len(text) - len(head) - len(tail):,} characters left out{advice} …]\n{tail}"
     )
+
+
+def printable(text: str) -> str:
+    """Show each byte that could not be decoded as the replacement character."""
+    return _STRAY_BYTE.sub("\ufffd", text)
 
 
 def encodable(text: str) -> str:

@@ -9,8 +9,7 @@ from difflib import SequenceMatcher, get_close_matches
 from itertools import accumulate, islice, takewhile
 
 from mcp_servers.builtin import ToolFailure
-from mcp_servers.text import lines_of
-from mcp_servers.workspace.encoding import printable
+from mcp_servers.text import lines_of, printable
 
 _Span = tuple[int, int]
 

@@ -10,14 +10,16 @@ from mcp.server.mcpserver import MCPServer
 from mcp_servers import paging
 from mcp_servers.atomic_write import write_atomically
 from mcp_servers.builtin import ToolFailure, make_server
+from mcp_servers.encoding import Encoding
 from mcp_servers.sandbox.launcher import Launcher
+from mcp_servers.text import printable
 from mcp_servers.workspace import editing, searching, syntax
-from mcp_servers.workspace.encoding import Encoding, printable
 from mcp_servers.workspace.paths import locate
 
 MAX_COMMAND_SECONDS = 1800
 _MAX_COMMAND_BYTES = 100_000
 _MAX_FILE_BYTES = 50_000_000
+_BINARY_CHECK_CHARS = 8000  # git looks for a NUL this far
 
 
 class _Binary(ToolFailure):
@@ -61,10 +63,10 @@ class WorkspaceTools:
             with suppress(_Binary):  # nothing of such a file is kept
                 before, encoding = _load(path, file) if file.exists() else (before, encoding)
             after = editing.rewrite(before, content)
-            if file.exists() and file.read_bytes() == encoding.encode(after):
+            if file.exists() and file.read_bytes() == _encode(after, encoding):
                 return f"Nothing changed: {path} already held exactly this."
             file.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(file, encoding.encode(after))
+            write_atomically(file, _encode(after, encoding))
         warning = ""
         if lost := printable(editing.lost_lines(before, after)):
             warning = (
@@ -78,7 +80,7 @@ class WorkspaceTools:
         with self._opened(path, to_change=True) as file:
             before, encoding = _load(path, file)
             after = editing.replace_once(before, old, new)
-            write_atomically(file, encoding.encode(after))
+            write_atomically(file, _encode(after, encoding))
         now = printable(editing.changed_part(before, after))
         return f"Edited {path}. It now reads, {now}\n{await self._advice(file, before, after)}"
 
@@ -122,9 +124,22 @@ def _load(path: str, file: Path) -> tuple[str, Encoding]:
     if file.stat().st_size > _MAX_FILE_BYTES:
         raise ToolFailure(f"{path} is too large for this tool. Use search or bash on it.")
     content = file.read_bytes()
-    if not (encoding := Encoding.of(content)):
+    encoding = Encoding.of(content)
+    text = encoding.decode(content)
+    # If the text does not give the same bytes back, an edit would damage the rest of the file.
+    if "\0" in text[:_BINARY_CHECK_CHARS] or encoding.encode(text) != content:
         raise _Binary(f"{path} is a binary file of {len(content):,} bytes. Use bash on it.")
-    return encoding.decode(content), encoding
+    return text, encoding
+
+
+def _encode(text: str, encoding: Encoding) -> bytes:
+    try:
+        return encoding.encode(text)
+    except UnicodeEncodeError as error:
+        raise ToolFailure(
+            f"Not changed: the file is in {encoding.codec}, which has no {text[error.start]!r}. "
+            "Write it as an escape, or do without it."
+        ) from None
 
 
 def _listing(folder: Path) -> str:

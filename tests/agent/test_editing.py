@@ -7,11 +7,11 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from mcp_servers.builtin import ToolFailure
+from mcp_servers.encoding import Encoding
 from mcp_servers.sandbox.launcher import Launcher
 from mcp_servers.sandbox.spec import SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
 from mcp_servers.workspace.editing import replace_once, rewrite
-from mcp_servers.workspace.encoding import Encoding
 from mcp_servers.workspace.server import WorkspaceTools
 
 quick = settings(max_examples=300, deadline=None, derandomize=True, database=None)
@@ -39,11 +39,10 @@ def as_shown(lines):
 
 @quick
 @given(st.binary(max_size=60), st.sampled_from([b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE]))
-def test_any_bytes_are_binary_or_come_back_the_same(content, mark):
-    if encoding := Encoding.of(mark + content):
-        assert encoding.encode(encoding.decode(mark + content)) == mark + content
-    else:
-        assert b"\0" in content
+def test_any_bytes_but_damaged_utf16_come_back_the_same(content, mark):
+    encoding = Encoding.of(mark + content)
+    text = encoding.decode(mark + content)
+    assert encoding.encode(text) == mark + content or ("\ufffd" in text and "16" in encoding.codec)
 
 
 @quick
@@ -84,7 +83,8 @@ def test_a_lost_indent_and_trailing_space_are_forgiven_and_kept(indent, space, e
         (codecs.BOM_UTF16_BE, "utf-16-be", "café"),
         (b"", "cp1252", "café €"),
         (b"", "shift_jis", "これは日本語で書かれた設定ファイルです。変更しないでください"),
-        (b"", "cp1251", "Это файл настроек, не меняйте ничего без необходимости"),
+        (codecs.BOM_UTF16_LE, "utf-16-le", "日本語"),
+        (codecs.BOM_UTF32_BE, "utf-32-be", "café"),
     ],
 )
 async def test_a_file_keeps_its_mark_encoding_and_mode(tools, tmp_path, mark, codec, word):
@@ -151,17 +151,32 @@ async def test_read_pages_a_large_file_and_names_a_binary_one(tools, tmp_path):
         await tools.read("logo.png")
 
 
-async def test_a_stray_byte_survives_a_rewrite_and_a_declared_encoding_is_used(tools, tmp_path):
-    (tmp_path / "a").write_bytes("é ü\n".encode() + b"stray \xe9\nold\n")
+@pytest.mark.parametrize(
+    "start",
+    [
+        "é ü\n".encode() + b"stray \xe9\n",
+        codecs.BOM_UTF8 + b"stray \x81\xff\n",
+        "Это файл настроек\n".encode("cp1251"),
+    ],
+)
+async def test_stray_bytes_and_unknown_code_pages_survive_a_change(tools, tmp_path, start):
+    (tmp_path / "a").write_bytes(start + b"old\n")
     await tools.write("a", (await tools.read("a")).replace("old", "new"))
-    assert (tmp_path / "a").read_bytes() == "é ü\n".encode() + b"stray \xe9\nnew\n"
-    for first_line, wanted in (
-        (b"# coding: latin-1", b"\xe9"),
-        (b"open(encoding='ascii')", b"\xc3\xa9"),
-    ):
-        (tmp_path / "a.py").write_bytes(first_line + b"\ns = 'e'")
-        await tools.edit("a.py", "'e'", "'é'")
-        assert (tmp_path / "a.py").read_bytes().endswith(wanted + b"'")
+    await tools.edit("a", "new", "newer")
+    assert (tmp_path / "a").read_bytes() == start + b"newer\n"
+
+
+@pytest.mark.parametrize("start", ["", "open(encoding='ascii')\n", "# The first page\n\f\n" * 30])
+async def test_text_added_to_an_ascii_file_is_utf8(tools, tmp_path, start):
+    (tmp_path / "a.py").write_text(f"{start}s = 'e'")
+    await tools.edit("a.py", "'e'", "'é'")
+    assert (tmp_path / "a.py").read_bytes() == f"{start}s = 'é'".encode()
+
+
+async def test_damaged_utf16_is_not_edited(tools, tmp_path):
+    (tmp_path / "a").write_bytes("old".encode("utf-16") + b"x")
+    with pytest.raises(ToolFailure, match="binary file"):
+        await tools.edit("a", "old", "new")
 
 
 async def test_a_rewrite_that_drops_most_of_a_file_says_what_is_gone(tools):
