@@ -24,7 +24,8 @@ class HiddenCharacterFilter:
 
     def text(self, text: str, source: str) -> str:
         def joiner(found: re.Match[str]) -> str:
-            joins = found[0] in _JOINERS and not text[: found.start()][-1:].isascii()
+            start = found.start()
+            joins = found[0] in _JOINERS and not text[max(start - 1, 0) : start].isascii()
             return found[0] if joins else ""
 
         clean = _HIDDEN.sub(joiner, text)

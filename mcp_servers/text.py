@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 DEFAULT_ROOM = 24_000  # characters for one tool result, where the window allows
+MAX_DEPTH = 100
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -21,6 +22,17 @@ def map_texts(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list):
         return [map_texts(each, change) for each in value]
     return change(value) if isinstance(value, str) else value
+
+
+def is_too_deep(value: Any) -> bool:
+    """Whether a JSON value is nested so deeply that code which walks it could run out of stack."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        containers = (each for each in level if isinstance(each, dict | list))
+        level = [
+            x for each in containers for x in (each.values() if isinstance(each, dict) else each)
+        ]
+    return bool(level)
 
 
 def cut(text: str, room: int, advice: str = "") -> str:

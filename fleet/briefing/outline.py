@@ -2,11 +2,12 @@
 
 import asyncio
 import io
-import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+
+import msgspec
 
 from fleet.briefing.symbols import Symbols, symbols_in
 from fleet.git.command import Git
@@ -17,6 +18,7 @@ Outline = Mapping[str, Symbols | None]
 
 _MAX_FILE_BYTES = 300_000  # larger ones are generated
 _MAX_FILES = 5000
+_MAX_CACHE_BYTES = 100_000_000
 _BLOBS_AT_ONCE = 200
 _NOT_THE_PROJECTS = {"node_modules", "vendor", "third_party", "dist"}
 
@@ -34,7 +36,8 @@ async def outline_of(git: Git, commit: str, cache: Path) -> Outline:
         blobs = os.fsencode(await git("cat-file", "--batch=%(objectsize)", stdin=wanted))
         known |= await asyncio.to_thread(_parse, batch, blobs)
     if missing:
-        write_atomically(cache, json.dumps({key: known[key] for key in keys.values()}).encode())
+        with suppress(OSError):  # without the cache, the next run parses again
+            write_atomically(cache, msgspec.json.encode({key: known[key] for key in keys.values()}))
     return {path: known[keys[path]] if path in keys else None for path in files}
 
 
@@ -60,6 +63,8 @@ def _parse(keys: list[str], blobs: bytes) -> dict[str, Symbols]:
 
 
 def _cached(cache: Path) -> dict[str, Symbols]:
-    with suppress(OSError, ValueError, TypeError, AttributeError):
-        return {key: Symbols(*each) for key, each in json.loads(cache.read_bytes()).items()}
+    """A cache that is missing or damaged counts as empty."""
+    with suppress(OSError, UnicodeError, msgspec.DecodeError):
+        if cache.is_file() and cache.stat().st_size <= _MAX_CACHE_BYTES:
+            return msgspec.json.decode(cache.read_bytes(), type=dict[str, Symbols])
     return {}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
+from fleet.briefing.instructions import check_size
 from fleet.git.command import Git
 
 ROOT = "."
@@ -17,6 +18,8 @@ async def find_rules(git: Git, read: Callable[[Path], str]) -> dict[str, str]:
     rules = {}
     for folder in sorted({ROOT, *(str(PurePosixPath(path).parent) for path in found)}):
         files = (git.folder / folder / name for name in _NAMES)
-        if (file := next(filter(Path.is_file, files), None)) and (text := read(file).strip()):
-            rules[folder] = text
+        if file := next(filter(Path.is_file, files), None):
+            check_size(file)
+            if text := read(file).strip():
+                rules[folder] = text
     return rules

@@ -1,5 +1,6 @@
 """Finding skills: folders with a SKILL.md, in the checkout and among the user's own."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
@@ -10,12 +11,14 @@ import yaml
 
 from board.errors import InvalidInput
 from board.tokens import estimate_tokens
+from fleet.briefing.instructions import check_size
 from fleet.formatting import one_line
 from mcp_servers.skill_server import SKILL_FILE, Skill
 
 _FOLDERS = (".agents/skills", ".claude/skills")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
 _MAX_FILES = 100
+_MAX_NAME_CHARS = 255
 _DESCRIPTION_CHARS = (1024, 300, 120, 40)
 
 
@@ -48,6 +51,9 @@ def index(skills: Mapping[str, Skill], tokens: int) -> str:
 
 
 def _load(file: Path, read: Callable[[Path], str]) -> Iterator[tuple[str, Skill]]:
+    if not os.path.isfile(file):  # noqa: PTH113 (Path.is_file raises in a locked folder)
+        raise InvalidInput("It is not a readable file.", "Replace it with one, or remove it.")
+    check_size(file)
     parts = _FRONT_MATTER.fullmatch(read(file))
     fields = _fields(parts[1]) if parts else {}
     if not (parts and fields.get("description")):
@@ -57,13 +63,18 @@ def _load(file: Path, read: Callable[[Path], str]) -> Iterator[tuple[str, Skill]
         )
     if fields.get("disable-model-invocation", "").lower() != "true":
         name = re.sub(r"[\s/]+", "-", fields.get("name") or file.parent.name)
+        if len(name) > _MAX_NAME_CHARS or not name.isprintable():
+            raise InvalidInput(
+                f"Its name is not text of at most {_MAX_NAME_CHARS} characters.",
+                "Give it a short `name:`.",
+            )
         yield name, Skill(fields["description"], parts[2].strip(), _files_beside(file))
 
 
 def _fields(front_matter: str) -> dict[str, str]:
     try:
         fields = dict(yaml.load(front_matter, yaml.BaseLoader))
-    except (yaml.YAMLError, TypeError, ValueError, RecursionError):
+    except (yaml.YAMLError, TypeError, ValueError, OverflowError, RecursionError):
         # People write `description: Use when: …`, and other tools take it.
         fields = dict(re.findall(r"^([\w-]+):[ \t]*(.*)$", front_matter, re.MULTILINE))
     # YAML's escapes can spell what the file's text was cleared of.

@@ -6,14 +6,26 @@ can commit it after a crash.
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Self
 
+import msgspec
+
+from board.errors import InvalidInput
+from fleet.git.card_branch import BRANCHES, FORKS
 from fleet.git.worktree import Worktree
+from fleet.text_files import read_text
 from mcp_servers.atomic_write import write_atomically
 
 _ALWAYS = "always"
+_MAX_REF_CHARS = 4096
+_MAX_BYTES = 100_000_000  # it lists every file that `setup` made and git does not ignore
+
+
+class DamagedLease(InvalidInput):
+    """Without the lease, fleet cannot tell where the worktree's files belong."""
 
 
 @dataclass
@@ -30,7 +42,7 @@ class Lease:
     async def left_on(cls, worktree: Worktree) -> Self | None:
         if not (_file(worktree).exists() and worktree.entry.exists() and worktree.path.exists()):
             return None
-        branch, brought = json.loads(_file(worktree).read_bytes())
+        branch, brought = _read(_file(worktree))
         head = await worktree.repository.resolve(branch)
         return cls(worktree, branch, head, brought) if head else None
 
@@ -75,6 +87,19 @@ class Lease:
         except OSError:
             return "gone"
         return f"{stat.st_ino} {stat.st_size} {stat.st_ctime_ns}"
+
+
+def _read(file: Path) -> tuple[str, dict[str, str]]:
+    with suppress(InvalidInput, ValueError, RecursionError, msgspec.ValidationError):
+        # msgspec's own parser refuses the surrogates in file names that are not UTF-8.
+        stored = json.loads(read_text(file, _MAX_BYTES)) if file.is_file() else None
+        branch, brought = msgspec.convert(stored, tuple[str, dict[str, str]])
+        is_ours = branch.startswith((BRANCHES, FORKS))
+        if is_ours and branch.isprintable() and len(branch) <= _MAX_REF_CHARS:
+            return branch, brought
+    raise DamagedLease(
+        f"{file} is damaged, so the last changes of a stopped run were not committed."
+    )
 
 
 def _file(worktree: Worktree) -> Path:

@@ -25,7 +25,7 @@ from fleet import folders
 from fleet.git.command import GitError
 from fleet.git.worktree import Worktree
 from fleet.project import Project
-from fleet.workspaces.lease import Lease
+from fleet.workspaces.lease import DamagedLease, Lease
 
 _ENTRY = re.compile(r"fleet-(?P<pool>[0-9a-f]{8})-(?P<slot>\d+)")
 
@@ -111,7 +111,7 @@ async def _clear(project: Project, pool: Path) -> list[str]:
             if lease := await Lease.left_on(worktree):
                 await lease.commit()
                 lease.drop()
-        except GitError as error:
+        except (GitError, DamagedLease) as error:
             notices.append(f"{error}\nThe files are kept in {await rescue(project, worktree)}.")
         await _discard(worktree)
     await asyncio.to_thread(folders.remove, pool)

@@ -1,6 +1,7 @@
 """Reading and validating the arguments that a model wrote."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from mcp_servers.builtin import ToolFailure
+from mcp_servers.text import MAX_DEPTH, is_too_deep
 
 
 class Checker:
@@ -18,19 +20,22 @@ class Checker:
         self._schema = schema
         try:
             Draft202012Validator.check_schema(dict(schema))
-        except SchemaError:
+        except (SchemaError, RecursionError, OverflowError):
             schema = {}  # another dialect, or a slip: the server is left to judge
         # With an empty registry, a `$ref` is never fetched from the network.
         self._validator = Draft202012Validator(schema, registry=Registry())
 
     def parse(self, arguments: object) -> dict[str, Any]:
         """The arguments, from JSON text or a value, if the tool can be called with them."""
-        if isinstance(arguments, str):
-            try:
+        try:
+            if isinstance(arguments, str):
                 arguments = json.loads(arguments.strip() or "{}")
-                json.dumps(arguments, ensure_ascii=False).encode()  # raises for half a character
-            except (ValueError, RecursionError) as error:
-                raise self._failure(f"The arguments are not valid JSON ({error})") from None
+            # This raises for a lone surrogate, NaN or infinity. No server can be sent those.
+            json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()
+        except (ValueError, RecursionError) as error:
+            raise self._failure(f"The arguments are not valid JSON ({error})") from None
+        if is_too_deep(arguments):
+            raise self._failure(f"The arguments are nested more than {MAX_DEPTH} levels deep")
         if not isinstance(arguments, dict):
             raise self._failure("The arguments must be a JSON object")
         required = self._required()
@@ -46,8 +51,8 @@ class Checker:
     def _validate(self, given: dict[str, Any]) -> None:
         try:
             error = best_match(self._validator.iter_errors(given))
-        except Unresolvable:
-            return
+        except (Unresolvable, RecursionError, OverflowError, re.error):
+            return  # the schema cannot be applied here, so the server has to check
         if error:
             where = "".join(f"{part}: " for part in error.absolute_path)
             raise self._failure(f"Bad arguments: {where}{error.message[:200]}")

@@ -38,7 +38,7 @@ class OutputStore:
         if not (named := _NAME.fullmatch(path)):
             return None
         try:
-            return (self.folder / named[1]).read_bytes().decode()
+            return (self.folder / named[1]).read_bytes().decode(errors="replace")
         except FileNotFoundError:
             raise ToolFailure(f"{path} is not kept. Make the call that gave it again.") from None
 
@@ -48,7 +48,7 @@ class OutputStore:
         named = [name for text in texts for name in _NAME.findall(text)]
         while named:
             if file := spare.pop(named.pop(), None):
-                named += _NAME.findall(file.read_text("utf-8"))
+                named += _NAME.findall(file.read_text("utf-8", "replace"))
         for file in spare.values():
             file.unlink()
 

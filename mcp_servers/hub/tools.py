@@ -16,13 +16,15 @@ from board.events import ListedTool
 from board.tokens import estimate_tokens
 from mcp_servers.builtin import text_result
 from mcp_servers.hub.arguments import Checker
-from mcp_servers.hub.connection import Connection
+from mcp_servers.hub.connection import Connection, ServerFailure
+from mcp_servers.text import MAX_DEPTH, is_too_deep
 
 Arguments = dict[str, Any]
 _Page = TypeVar("_Page", bound=PaginatedResult)
 
 _MAX_NAME = 64
 _MAX_PAGES = 1000
+_MAX_TOOLS = 20_000
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,13 @@ async def discover(connection: Connection) -> list[Tool]:
 
     async def listed(client: Client) -> list[Tool]:
         pages = await _pages(client.list_tools) if client.server_capabilities.tools else []
-        return [_from_listing(connection.name, tool) for page in pages for tool in page.tools]
+        # A call names its tool, so a name that is listed twice is still one tool.
+        by_name = {tool.name: tool for page in pages for tool in page.tools}
+        if len(by_name) > _MAX_TOOLS:
+            raise ServerFailure(
+                f"The MCP server {connection.name!r} lists more than {_MAX_TOOLS:,} tools."
+            )
+        return [_from_listing(connection.name, tool) for tool in by_name.values()]
 
     return await connection.use(listed)
 
@@ -106,11 +114,27 @@ def _from_listing(server: str, tool: mcp_types.Tool) -> Tool:
     return Tool(
         tool.name,
         tool.description or "",
-        {"properties": {}, **_slim(tool.input_schema)},
+        _parameters(server, tool),
         server,
         read_only=bool(tool.annotations and tool.annotations.read_only_hint),
         invoke=lambda arguments, client: client.call_tool(tool.name, arguments),
     )
+
+
+def _parameters(server: str, tool: mcp_types.Tool) -> dict[str, Any]:
+    """The tool's schema, in which `properties` is an object and `required` is a list of names."""
+    if is_too_deep(tool.input_schema):
+        raise ServerFailure(
+            f"The MCP server {server!r} gives the tool {tool.name[:_MAX_NAME]!r} a schema "
+            f"that is nested more than {MAX_DEPTH} levels deep."
+        )
+    schema = {"properties": {}, **_slim(tool.input_schema)}
+    if not isinstance(schema["properties"], dict):
+        schema["properties"] = {}
+    required = schema.get("required", [])
+    if not (isinstance(required, list) and all(isinstance(name, str) for name in required)):
+        del schema["required"]
+    return schema
 
 
 def _slim(schema: Any) -> Any:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -21,6 +22,10 @@ _EXPANSIONS = {"simple_expansion", "expansion", "command_substitution", "arithme
 _UNKNOWN = "\0"  # marks a word whose value only the shell will know
 _HARMLESS_TARGET = re.compile(r"/dev/(null|stdout|stderr)")
 _DESCRIPTOR = re.compile(r"\d+|-")
+# Judging a line takes more than linear time, so its size is limited.
+_MAX_WRAPPED_WORDS = 500
+_MAX_NODES = 20_000
+_MAX_NESTED_SCRIPTS = 20
 
 
 class Unreadable(Exception):
@@ -43,7 +48,10 @@ class Line:
 
 
 def parse(line: str) -> Line:
-    nodes = list(_nodes(line))
+    # Nested scripts count towards the limit too.
+    nodes = list(islice(_nodes(line), _MAX_NODES + 1))
+    if len(nodes) > _MAX_NODES:
+        raise Unreadable("it is too long")
     commands = tuple(command for node in nodes if (command := _command(node)))
     return Line(commands, any(map(_writes_a_file, nodes)))
 
@@ -53,15 +61,19 @@ def _parser() -> Parser:
     return Parser(Language(tree_sitter_bash.language()))
 
 
-def _nodes(line: str) -> Iterator[Node]:
+def _nodes(line: str, depth: int = 0) -> Iterator[Node]:
     """Every node of the line, and of the scripts that it hands to a shell."""
+    if depth > _MAX_NESTED_SCRIPTS:
+        raise Unreadable("its scripts are nested too deeply")
     root = _parser().parse(line.replace("\\\n", "").encode(errors="replace")).root_node
+    if root.descendant_count > _MAX_NODES:
+        raise Unreadable("it is too long")
     if root.has_error:
         raise Unreadable("its syntax is not understood")
     for node in _walk(root):
         yield node
         for script in _scripts(node):
-            yield from _nodes(script)
+            yield from _nodes(script, depth + 1)
 
 
 def _walk(root: Node) -> Iterator[Node]:
@@ -117,6 +129,8 @@ def _unwrapped(words: list[str]) -> list[list[str]]:
     starts = list(range(len(words) if program in _WRAPPERS and not only_looks_up else 1))
     if program == "find":
         del starts[1 : next((i for i in starts if words[i].startswith(("-exec", "-ok"))), None)]
+    if len(starts) > _MAX_WRAPPED_WORDS:
+        raise Unreadable(f"{program} has too many arguments")
     return [[words[start].rpartition("/")[2], *words[start + 1 :]] for start in starts]
 
 

@@ -5,12 +5,16 @@ from mcp_servers.sandbox.launcher import Completed, Launcher
 
 _SECONDS = 60
 _LINE_CHARS = 300
+_MAX_PATTERN_BYTES = 100_000  # Linux allows 128 KiB in one argument
 # With so few matches, the next call would be to read what follows them.
 _FEW = 3
 _CONTEXT = ("--before-context=2", "--after-context=8", "--heading", "--break")
 
 
 async def search(launcher: Launcher, pattern: str, where: str) -> str:
+    if "\0" in pattern or len(pattern.encode()) > _MAX_PATTERN_BYTES:
+        raise ToolFailure("The pattern is too long, or holds a NUL. Search for a part of it.")
+
     async def grep(*options: str) -> Completed:
         git = ["git", "--literal-pathspecs", "-c", "core.quotePath=false"]
         command = [*git, "grep", "--no-index", "--exclude-standard", "--no-color", "-In", *options]
