@@ -109,7 +109,7 @@ class _RemoteProcess(_RemotePipe):
     async def stderr_tail(self) -> str:
         if self.last_words is not None:
             return self.last_words
-        return str(await self.actor.call(Node.use, self.number, "complaints"))
+        return str(await self.actor.call(Node.use, self.number, "stderr_tail"))
 
     async def login_files(self) -> dict[str, bytes]:
-        return dict(await self.actor.call(Node.use, self.number, "guest_files"))
+        return dict(await self.actor.call(Node.use, self.number, "login_files"))
