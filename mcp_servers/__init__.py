@@ -1,1 +1,1 @@
-"""Everything that an agent can do, and what keeps it from doing more."""
+"""The agents' tools, and the permissions and sandboxes that limit them."""

@@ -8,10 +8,10 @@ from pathlib import Path
 def write_atomically(file: Path, content: bytes) -> None:
     temporary = file.with_name(f".fleet-{secrets.token_hex(6)}")
     try:
-        with temporary.open("wb") as writing:
-            if file.exists():  # first, since the content may be private
+        with temporary.open("wb") as stream:
+            if file.exists():  # set the mode first: the content may be private
                 shutil.copymode(file, temporary)
-            writing.write(content)
+            stream.write(content)
         temporary.replace(file)
     finally:
         temporary.unlink(missing_ok=True)

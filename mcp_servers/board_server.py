@@ -1,7 +1,7 @@
-"""The `board` server: how an agent speaks about its own card, and about further ones.
+"""The `board` server: tools to finish a card, ask a question or propose another card.
 
-`finish` and `ask` end the agent's run. The server only vets them; their real result, a failed check
-or a person's answer, comes later from the runner.
+`finish` and `ask` end the agent's run. This server only validates them. The runner supplies the
+real result later: a failed check, or a person's answer.
 """
 
 from collections.abc import Awaitable, Callable

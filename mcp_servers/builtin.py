@@ -22,7 +22,7 @@ ToolFunction = Callable[..., Awaitable[str]]
 
 
 class ToolFailure(Exception):
-    """A call went wrong. The text goes to the model as it is, so it names the next action."""
+    """A tool call failed. The model reads the message, so it should name the next action."""
 
 
 def make_server(
@@ -46,7 +46,7 @@ def relay_server(
     listing: Callable[[], Awaitable[list[Tool]]],
     call: Callable[[str, dict[str, Any]], Awaitable[CallToolResult]],
 ) -> Server[Any]:
-    """A server for tools that are really somewhere else."""
+    """A server that forwards its requests to tools that run elsewhere."""
 
     async def on_list(*_: object) -> ListToolsResult:
         return ListToolsResult(tools=await listing())

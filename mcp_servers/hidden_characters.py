@@ -1,4 +1,4 @@
-"""Taking out characters that a model reads and a person does not see."""
+"""Removing characters that a model can read but a person cannot see."""
 
 import re
 from dataclasses import dataclass, field
@@ -12,13 +12,13 @@ _HIDDEN = re.compile(
     "\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0"
     "\ufff9-\ufffb\U0001d173-\U0001d17a\U000e0000-\U000e0fff]+"
 )
-# Emoji and several scripts need these after a character of their own.
+# Emoji and several scripts need these, so they are kept after a non-ASCII character.
 _JOINERS = {"\u200c", "\u200d", "\ufe0f", "\ufe0f\u200d"}
 
 
 @dataclass
 class HiddenCharacterFilter:
-    """It remembers where it found any, so that the user can be told."""
+    """Removes hidden characters, and records where they were so that the user can be told."""
 
     _sources: dict[str, int] = field(default_factory=dict)
 
@@ -34,7 +34,7 @@ class HiddenCharacterFilter:
         return clean
 
     def value(self, value: Any, source: str) -> Any:
-        """The same for every text in a JSON value."""
+        """Filter every string in a JSON value."""
         return map_texts(value, lambda text: self.text(text, source))
 
     @property

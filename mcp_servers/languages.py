@@ -12,7 +12,7 @@ class Language:
     name: str
     suffixes: str
     entry: str = "language"
-    # Another grammar whose definitions are this one's too.
+    # Another grammar whose tags query also applies to this language.
     extends: str | None = None
 
     @cached_property
@@ -23,7 +23,7 @@ class Language:
 
     @cached_property
     def tags(self) -> str:
-        """The query by which the grammar's authors find definitions, if they wrote one."""
+        """The grammar's own query for definitions. It is empty if the grammar has none."""
         names = filter(None, [self.name, self.extends])
         files = (resources.files(f"tree_sitter_{name}") / "queries/tags.scm" for name in names)
         return "\n".join(file.read_text("utf-8") for file in files if file.is_file())
@@ -41,7 +41,7 @@ LANGUAGES = (
     Language("rust", "rs"),
     Language("java", "java"),
     Language("c", "c"),
-    # A header may be either, and this grammar reads both.
+    # A .h file may be C or C++, and this grammar reads both.
     Language("cpp", "h cc cpp cxx hh hpp"),
     Language("ruby", "rb"),
     Language("bash", "sh bash"),

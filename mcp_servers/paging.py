@@ -4,22 +4,23 @@ from mcp_servers.builtin import ToolFailure
 from mcp_servers.text import lines_of
 
 PAGE_LINES = 500
-FOOTER_ROOM = 100
-# A turn costs far more than a few lines do, so no page is shorter, whatever was asked.
-_FEWEST_LINES = 20
+_FOOTER_CHARS = 100
+# An extra turn costs far more than a few extra lines, so a smaller `limit` is raised to this.
+_MIN_LINES = 20
 
 
-def page(text: str, offset: int, limit: int, room: int) -> str:
-    """Whole lines from `offset`, with word of how to get the rest."""
+def page(text: str, offset: int, limit: int, max_chars: int) -> str:
+    """Whole lines from `offset`, and a footer that says how to get the rest."""
     if not (lines := lines_of(text)):
         return "[empty]"
     first = max(offset, 1)
     if first > len(lines):
         raise ToolFailure(f"It has only {len(lines)} lines. Use a smaller offset.")
     shown: list[str] = []
-    for line in lines[first - 1 : first - 1 + max(limit, _FEWEST_LINES)]:
-        room -= len(line)
-        if shown and room < FOOTER_ROOM:
+    chars_left = max_chars
+    for line in lines[first - 1 : first - 1 + max(limit, _MIN_LINES)]:
+        chars_left -= len(line)
+        if shown and chars_left < _FOOTER_CHARS:
             break
         shown.append(line)
     last = first + len(shown) - 1

@@ -1,20 +1,20 @@
-"""A long-lived process, as seen by one who may be on another machine."""
+"""The interface to a long-lived process, which may run on another machine."""
 
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Protocol
 
-_LONGEST_LINE = 64 * 1024 * 1024
+_MAX_LINE_BYTES = 64 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
 class ExternalAccess:
-    """What an outside agent gets beyond a command's cell: the network, and a home that lasts."""
+    """What an external agent gets that a command does not: the network and a persistent home."""
 
-    # Guests of one name have one home folder.
+    # Agents with the same name share a home folder.
     name: str
-    # Files for that folder, by their paths in it.
+    # Login files to put in that folder, by relative path.
     files: Mapping[str, bytes] = field(default_factory=dict)
 
 
@@ -27,27 +27,27 @@ class Program:
 
 class Pipe(Protocol):
     async def read(self) -> bytes:
-        """Whatever comes next, and no bytes at the end."""
+        """The next chunk of data, or no bytes at the end of the stream."""
 
     async def write(self, data: bytes) -> None:
-        """What no one is left to read is dropped."""
+        """The data is dropped if the other end has closed."""
 
     async def finish_writing(self) -> None: ...
 
 
 class Process(Pipe, Protocol):
-    """As a pipe, it is the process's standard output and input."""
+    """`read` and `write` use the process's standard output and input."""
 
     @property
     def folder(self) -> str:
-        """Where it sees the worktree."""
+        """The worktree's path, as the process sees it."""
 
     @property
     def caller(self) -> Sequence[str]:
-        """A command that a guest can start, to talk to us over that command's input and output."""
+        """A command that an external agent can run to reach fleet over standard I/O."""
 
     async def answer(self) -> Pipe:
-        """Wait for the next `caller`."""
+        """Wait until the agent next runs `caller`, and return that connection."""
 
     async def wait(self) -> int: ...
 
@@ -55,25 +55,25 @@ class Process(Pipe, Protocol):
         """The end of its standard error so far."""
 
     async def login_files(self) -> dict[str, bytes]:
-        """A guest's files, as they are now."""
+        """The current content of an external agent's login files."""
 
 
-# However the block ends, nothing of the process is left.
+# The process and its children are stopped when the block ends, even on an error.
 Spawn = Callable[[Program], AbstractAsyncContextManager[Process]]
 
 
 async def lines(pipe: Pipe) -> AsyncIterator[bytes]:
-    """Those that are not blank. One that never ends comes in pieces."""
-    start = bytearray()
+    """Yield the pipe's non-blank lines. An overlong line is yielded in pieces."""
+    pending = bytearray()
     while data := await pipe.read():
         *ended, rest = data.split(b"\n")
         for end in ended:
-            line, start = bytes(start) + end, bytearray()
+            line, pending = bytes(pending) + end, bytearray()
             if line.strip():
                 yield line
-        start += rest
-        if len(start) > _LONGEST_LINE:
-            yield bytes(start)
-            start.clear()
-    if start.strip():
-        yield bytes(start)
+        pending += rest
+        if len(pending) > _MAX_LINE_BYTES:
+            yield bytes(pending)
+            pending.clear()
+    if pending.strip():
+        yield bytes(pending)

@@ -12,7 +12,7 @@ SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 
-# Each begins with its letters and looks back for a word's start: a leading \b is far slower.
+# Each pattern starts with literal text and then looks behind, because a leading \b is far slower.
 SHAPES = {
     "private-key": r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
     r"(?:(?:\\n|[\s+]|Proc-Type:.*|DEK-Info:.*)*+[A-Za-z0-9+/=]{16,}+)++"
@@ -34,7 +34,7 @@ _SHAPES = [(name, re.compile(shape)) for name, shape in SHAPES.items()]
 
 class Redactor:
     def __init__(self, secrets: Mapping[str, str] | None = None) -> None:
-        """`secrets` maps a name, which is shown, to a value, which is not."""
+        """`secrets` maps names to values. Each value is replaced by a marker with its name."""
         self.names: set[str] = set()
         self._known: set[tuple[str, str]] = set()
         self.learn((secrets or {}).items())
@@ -42,7 +42,7 @@ class Redactor:
     def learn(self, secrets: Iterable[tuple[str, str]]) -> None:
         self._known.update(secrets)
         self.names.update(name for name, _ in self._known)
-        # The longest goes first, in case one holds another.
+        # The longest goes first, in case one secret contains another.
         named = sorted(self._known, key=lambda secret: (-len(secret[1]), secret))
         self._patterns = [
             (name, re.compile(f"{re.escape(value)}|{re.escape(json.dumps(value)[1:-1])}"))

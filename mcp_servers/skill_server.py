@@ -1,4 +1,4 @@
-"""The `skills` server: know-how that costs no room in the prompt until an agent asks for it."""
+"""The `skills` server: instructions that stay out of the prompt until an agent loads them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -18,21 +18,21 @@ SKILL_FILE = "SKILL.md"
 class Skill:
     description: str
     text: str
-    # The other files of its folder, by their paths in it.
+    # The other files in the skill's folder, by relative path.
     files: Mapping[str, Path]
 
 
 def skill_server(skills: Mapping[str, Skill], read: Callable[[Path], str]) -> MCPServer:
     async def skill(name: str) -> str:
         """Load one of the listed skills, before work that it fits."""
-        owner, _, path = name.partition("/")
-        if owner not in skills:
-            hint = did_you_mean(owner, skills)
+        skill_name, _, path = name.partition("/")
+        if skill_name not in skills:
+            hint = did_you_mean(skill_name, skills)
             raise ToolFailure(f"There is no such skill. {hint}There are: {', '.join(skills)}.")
-        found = skills[owner]
+        found = skills[skill_name]
         if path in found.files:
             return read(found.files[path])
-        listing = ", ".join(f"{owner}/{each}" for each in found.files)
+        listing = ", ".join(f"{skill_name}/{each}" for each in found.files)
         more = f"\n\nIts other files load as skills do: {listing}" if listing else ""
         if path not in ("", SKILL_FILE):
             raise ToolFailure(f"That skill has no such file.{more}")

@@ -1,22 +1,22 @@
-"""Fitting text into a model's window."""
+"""Helpers for the text and JSON that go to and from models."""
 
 import io
 import re
 from collections.abc import Callable
 from typing import Any
 
-DEFAULT_ROOM = 24_000  # characters for one tool result, where the window allows
+DEFAULT_ROOM = 24_000  # the most characters in one tool result, if the context window allows
 MAX_DEPTH = 100
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def lines_of(text: str) -> list[str]:
-    """With their ends. Only a line feed ends one, as for git and for compilers."""
+    """Split into lines, with their ends. As in git, only a line feed ends a line."""
     return io.StringIO(text, newline="\n").readlines()
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:
-    """A JSON value with each of its texts changed, keys too."""
+    """Apply `change` to every string in a JSON value, keys included."""
     if isinstance(value, dict):
         return {change(key): map_texts(each, change) for key, each in value.items()}
     if isinstance(value, list):
@@ -35,11 +35,11 @@ def is_too_deep(value: Any) -> bool:
     return bool(level)
 
 
-def cut(text: str, room: int, advice: str = "") -> str:
-    """Keep the head and the tail: a log's cause is mostly in one, and its verdict in the other."""
-    if len(text) <= room:
+def cut(text: str, max_chars: int, advice: str = "") -> str:
+    """Drop the middle of a long text. A log usually has the cause first and the result last."""
+    if len(text) <= max_chars:
         return text
-    head, tail = text[: room // 3], text[-(room * 2 // 3) :]
+    head, tail = text[: max_chars // 3], text[-(max_chars * 2 // 3) :]
     return (
         f"{head}\n[… {len(text) - len(head) - len(tail):,} characters left out{advice} …]\n{tail}"
     )
@@ -51,5 +51,5 @@ def printable(text: str) -> str:
 
 
 def encodable(text: str) -> str:
-    """JSON can hold half of a character. Halves that belong together are joined."""
+    """Join surrogate pairs, and replace the lone surrogates that JSON allows."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

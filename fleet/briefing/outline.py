@@ -1,4 +1,4 @@
-"""The files of a commit with their symbols. A blob is parsed once, and then found in a cache."""
+"""The files of a commit with their symbols. Each blob is parsed once and then cached."""
 
 import asyncio
 import io
@@ -19,8 +19,8 @@ Outline = Mapping[str, Symbols | None]
 _MAX_FILE_BYTES = 300_000  # larger ones are generated
 _MAX_FILES = 5000
 _MAX_CACHE_BYTES = 100_000_000
-_BLOBS_AT_ONCE = 200
-_NOT_THE_PROJECTS = {"node_modules", "vendor", "third_party", "dist"}
+_BLOBS_PER_BATCH = 200
+_THIRD_PARTY_FOLDERS = {"node_modules", "vendor", "third_party", "dist"}
 
 
 async def outline_of(git: Git, commit: str, cache: Path) -> Outline:
@@ -30,8 +30,8 @@ async def outline_of(git: Git, commit: str, cache: Path) -> Outline:
     keys = {path: f"{files[path]}.{path.rpartition('.')[2]}" for path in sources}
     known = _cached(cache)
     missing = sorted(set(keys.values()) - known.keys())
-    for start in range(0, len(missing), _BLOBS_AT_ONCE):
-        batch = missing[start : start + _BLOBS_AT_ONCE]
+    for start in range(0, len(missing), _BLOBS_PER_BATCH):
+        batch = missing[start : start + _BLOBS_PER_BATCH]
         wanted = "".join(f"{key.partition('.')[0]}\n" for key in batch)
         blobs = os.fsencode(await git("cat-file", "--batch=%(objectsize)", stdin=wanted))
         known |= await asyncio.to_thread(_parse, batch, blobs)
@@ -42,14 +42,16 @@ async def outline_of(git: Git, commit: str, cache: Path) -> Outline:
 
 
 async def _files(git: Git, commit: str) -> dict[str, str | None]:
-    """Each path, with its blob if that is worth parsing."""
+    """Map each path to its blob id, or to None if the file is not worth parsing."""
     files = {}
     for entry in await git.fields("ls-tree", "-r", "-l", "-z", commit):
-        facts, _, path = entry.partition("\t")
-        mode, _, blob, size = facts.split()
-        if path.isprintable() and _NOT_THE_PROJECTS.isdisjoint(path.split("/")):
-            plain = mode.startswith("100") and size.isdigit() and int(size) <= _MAX_FILE_BYTES
-            files[path] = blob if plain and ".min." not in path else None
+        metadata, _, path = entry.partition("\t")
+        mode, _, blob, size = metadata.split()
+        if path.isprintable() and _THIRD_PARTY_FOLDERS.isdisjoint(path.split("/")):
+            is_small_file = (
+                mode.startswith("100") and size.isdigit() and int(size) <= _MAX_FILE_BYTES
+            )
+            files[path] = blob if is_small_file and ".min." not in path else None
     return files
 
 

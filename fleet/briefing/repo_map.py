@@ -10,8 +10,9 @@ from fleet.briefing.symbols import Symbols
 
 MAX_TOKENS = 3000
 
-_MEMBER_WEIGHT = 0.2  # `get` and `add` are used far more often than this project's are meant
-_NAMES_IN_A_FILE = 8
+# Most uses of a method name such as `get` or `add` refer to some other class's method.
+_MEMBER_WEIGHT = 0.2
+_NAMES_PER_FILE = 8
 _LEFT_OUT = "More files are left out. Use search, or read a folder."
 
 
@@ -20,27 +21,30 @@ def budget_for(window: int | None) -> int:
 
 
 def repo_map(outline: Outline, tokens: int) -> str:
-    room = tokens * CHARS_PER_TOKEN - len(_LEFT_OUT)
+    bytes_left = tokens * CHARS_PER_TOKEN - len(_LEFT_OUT)
     shown: dict[str, list[str]] = {}
     for _, path, name in sorted(_entries(outline)):
-        cost = (path not in shown) * len(f"{path}, …\n".encode()) + bool(name) * len(
-            f", {name}".encode()
-        )
-        if cost <= room:
-            room -= cost
+        cost = len(f", {name}".encode()) if name else 0
+        if path not in shown:
+            cost += len(f"{path}, …\n".encode())
+        if cost <= bytes_left:
+            bytes_left -= cost
             shown.setdefault(path, []).extend(filter(None, [name]))
     lines = [_line(path, names, outline[path]) for path, names in sorted(shown.items())]
-    return "\n".join(lines + [_LEFT_OUT] * (0 < len(shown) < len(outline)))
+    if 0 < len(shown) < len(outline):
+        lines.append(_LEFT_OUT)
+    return "\n".join(lines)
 
 
 def _line(path: str, names: list[str], symbols: Symbols | None) -> str:
-    """A list that seems whole would tell a model that the rest does not exist."""
+    """A partial list ends in an ellipsis, or a model would assume that nothing else exists."""
     partial = symbols and any(name not in names for name in symbols.top if not name.startswith("_"))
-    return f"{path}: {', '.join(names + ['…'] * bool(partial))}" if names else path
+    listed = [*names, "…"] if partial else names
+    return f"{path}: {', '.join(listed)}" if names else path
 
 
 def _entries(outline: Outline) -> Iterator[tuple[float, str, str]]:
-    """Each file, and each of its main symbols, with its rank. The lowest goes first."""
+    """Yield (rank, path, name) for each file and its main symbols. Lower ranks matter more."""
     parsed = {path: symbols for path, symbols in outline.items() if symbols}
     users = Counter(name for symbols in parsed.values() for name in symbols.used)
     definers = Counter(name for each in parsed.values() for name in {*each.top, *each.members})
@@ -55,15 +59,17 @@ def _entries(outline: Outline) -> Iterator[tuple[float, str, str]]:
         for weight, names in ((_MEMBER_WEIGHT, symbols.members), (1, symbols.top)):
             for name in names:
                 others = users[name] - (name in used_here)
-                scores[name] = weight * _distinct(name) * math.sqrt(others + 0.01) / definers[name]
+                scores[name] = (
+                    weight * _distinctiveness(name) * math.sqrt(others + 0.01) / definers[name]
+                )
         public = (name for name in scores if not name.startswith("_"))
-        best = sorted(public, key=lambda name: (-scores[name], name))[:_NAMES_IN_A_FILE]
-        if len(scores) > _NAMES_IN_A_FILE:  # a few of its many unused names would say nothing
+        best = sorted(public, key=lambda name: (-scores[name], name))[:_NAMES_PER_FILE]
+        if len(scores) > _NAMES_PER_FILE:  # in a large file, list only names used elsewhere
             best = [name for name in best if users[name] > (name in used_here)]
-        # Each further name of one file says less than the first of another.
+        # A file's later names rank lower, so that the map covers more files.
         yield from ((-scores[name] / math.sqrt(n), path, name) for n, name in enumerate(best, 1))
 
 
-def _distinct(name: str) -> float:
+def _distinctiveness(name: str) -> float:
     """A single lower-case word is as likely to be someone's variable as a use of this symbol."""
     return 0.4 if name.isalpha() and name.islower() else 1

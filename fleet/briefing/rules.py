@@ -7,12 +7,12 @@ from fleet.briefing.instructions import check_size
 from fleet.git.command import Git
 
 ROOT = "."
-# Of two in one folder, the first counts.
+# If a folder has both, the first is used.
 _NAMES = ("AGENTS.md", "CLAUDE.md")
 
 
 async def find_rules(git: Git, read: Callable[[Path], str]) -> dict[str, str]:
-    """Each file's text, by its folder."""
+    """Map each folder to the text of its rules file."""
     patterns = (f":(glob)**/{name}" for name in _NAMES)
     found = await git.fields("ls-files", "-z", "-c", "-o", "--exclude-standard", "--", *patterns)
     rules = {}

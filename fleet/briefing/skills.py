@@ -1,4 +1,4 @@
-"""Finding skills: folders with a SKILL.md, in the checkout and among the user's own."""
+"""Finding skills: folders with a SKILL.md, in the checkout and in the user's home folder."""
 
 import os
 import re
@@ -28,7 +28,7 @@ def users_folders() -> list[Path]:
 
 
 def find_skills(checkout: Path, read: Callable[[Path], str]) -> tuple[dict[str, Skill], list[str]]:
-    """By name, and notices for those that cannot be used. The project's go before the user's."""
+    """The skills by name, and notices about unusable ones. The project's override the user's."""
     skills: dict[str, Skill] = {}
     notices = []
     for folder in (*(checkout / each for each in _FOLDERS), *users_folders()):
@@ -42,7 +42,7 @@ def find_skills(checkout: Path, read: Callable[[Path], str]) -> tuple[dict[str, 
 
 
 def index(skills: Mapping[str, Skill], tokens: int) -> str:
-    """Every skill is named. Descriptions are shortened until they fit."""
+    """List every skill for the prompt, shortening the descriptions until the list fits."""
     for width in _DESCRIPTION_CHARS:
         lines = (f"- {name}: {one_line(each.description, width)}" for name, each in skills.items())
         if estimate_tokens(text := "\n".join(lines)) <= tokens:
@@ -75,9 +75,9 @@ def _fields(front_matter: str) -> dict[str, str]:
     try:
         fields = dict(yaml.load(front_matter, yaml.BaseLoader))
     except (yaml.YAMLError, TypeError, ValueError, OverflowError, RecursionError):
-        # People write `description: Use when: …`, and other tools take it.
+        # `description: Use when: …` is invalid YAML, but it is common and other tools accept it.
         fields = dict(re.findall(r"^([\w-]+):[ \t]*(.*)$", front_matter, re.MULTILINE))
-    # YAML's escapes can spell what the file's text was cleared of.
+    # YAML escapes can bring back the hidden characters that were removed from the file's text.
     texts = {key: value for key, value in fields.items() if isinstance(value, str)}
     return {k: "".join(filter(str.isprintable, " ".join(v.split()))) for k, v in texts.items()}
 

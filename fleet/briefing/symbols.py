@@ -19,7 +19,7 @@ _CALLABLES = ("definition.function", "definition.method")
 
 
 class Symbols(NamedTuple):
-    # At the file's top level, and inside its classes.
+    # `top` is defined at the file's top level, and `members` inside its classes.
     top: list[str]
     members: list[str]
     used: list[str]
@@ -28,18 +28,18 @@ class Symbols(NamedTuple):
 def symbols_in(language: Language, source: bytes) -> Symbols:
     root, (tags, names) = language.parse(source), _queries(language)
     symbols, defining = Symbols([], [], []), set()
-    around: list[tuple[int, str]] = []
+    enclosing: list[tuple[int, str]] = []
     for name, whole, kind in sorted(_definitions(tags, root), key=lambda each: each[0].start_byte):
         if name.start_byte in defining:
             continue
         defining.add(name.start_byte)
-        around = [(end, outer) for end, outer in around if end > name.start_byte]
-        if not any(outer in _CALLABLES for _, outer in around):
+        enclosing = [(end, outer) for end, outer in enclosing if end > name.start_byte]
+        if not any(outer in _CALLABLES for _, outer in enclosing):
             is_member = kind == "definition.method" or any(
-                o != "definition.module" for _, o in around
+                outer != "definition.module" for _, outer in enclosing
             )
             (symbols.members if is_member else symbols.top).append(_text(name))
-        around.append((whole.end_byte, kind))
+        enclosing.append((whole.end_byte, kind))
     uses = QueryCursor(names).captures(root).get("name", [])
     symbols.used.extend(sorted({_text(each) for each in uses if each.start_byte not in defining}))
     return symbols

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from board.errors import InvalidInput
 
-# By the GiB of GPU memory that each needs, with room left for the cache that agents share.
+# Best first, with the GiB of GPU memory that each needs for its weights and the KV cache.
 LADDER = (
     (44, "Qwen/Qwen3.8-27B-FP8"),
     (30, "RedHatAI/Qwen3.8-27B-INT4"),
@@ -24,7 +24,7 @@ class Family:
     flags: str = ""
 
 
-# The first that matches a model's name counts.
+# The first family that matches the model's name is used.
 FAMILIES = (
     Family(r"qwen3-coder", "qwen3_coder"),
     Family(r"qwen3\.\d", "qwen3_coder", "qwen3", "--language-model-only"),
@@ -48,7 +48,7 @@ FAMILIES = (
 
 
 def pick(gpus: Sequence[float]) -> tuple[str, int] | None:
-    """The best model that fits, and over how many of the GPUs it is split."""
+    """The best model that fits, and the number of GPUs to split it over."""
     # A model's attention heads divide by powers of two, and each GPU takes an equal part.
     splits = [count for count in (1, 2, 4) if count <= len(gpus)]
     fitting = ((m, n) for need, m in LADDER for n in splits if n * min(gpus[:n]) >= need)
@@ -56,7 +56,7 @@ def pick(gpus: Sequence[float]) -> tuple[str, int] | None:
 
 
 def command(model: str, port: int, gpus: int, given: Sequence[str]) -> list[str]:
-    """The arguments of `vllm`. Of a flag that stands twice, it takes the last: the user's."""
+    """The arguments for `vllm`. The user's come last, so they override a repeated flag."""
     family = next((f for f in FAMILIES if re.search(f.pattern, model, re.IGNORECASE)), None)
     words = ["serve", model, "--host", "127.0.0.1", "--port", str(port), "--max-model-len", "auto"]
     words += ["--enable-prefix-caching", "--enable-prompt-tokens-details"]
@@ -65,7 +65,8 @@ def command(model: str, port: int, gpus: int, given: Sequence[str]) -> list[str]
         words += ["--tensor-parallel-size", str(gpus)]
     if family:
         words += ["--tool-call-parser", family.tool_parser, *family.flags.split()]
-        words += ["--reasoning-parser", family.reasoning_parser] if family.reasoning_parser else []
+        if family.reasoning_parser:
+            words += ["--reasoning-parser", family.reasoning_parser]
     elif not any(word.replace("_", "-").startswith("--tool-call-parser") for word in given):
         raise InvalidInput(
             f"Fleet does not know how {model} writes its tool calls.",

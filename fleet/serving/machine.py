@@ -1,4 +1,4 @@
-"""What this machine has to serve a model with."""
+"""Finding vLLM and the GPUs on this machine."""
 
 import os
 import shutil
@@ -6,11 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 def find_vllm() -> str | None:
-    """The extra installs it beside fleet, which under pipx is not on PATH."""
+    """The `vllm` extra installs it next to fleet. Under pipx, that folder is not on PATH."""
     return shutil.which("vllm", path=Path(sys.executable).parent) or shutil.which("vllm")
 
 
@@ -18,7 +18,9 @@ def gpu_memory() -> list[float]:
     """The GiB of each NVIDIA GPU that vLLM would see."""
     query = ["nvidia-smi", "--query-gpu=index,uuid,memory.total", "--format=csv,noheader,nounits"]
     try:
-        listed = subprocess.run(query, capture_output=True, text=True, timeout=_SECONDS, check=True)
+        listed = subprocess.run(
+            query, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS, check=True
+        )
     except (OSError, subprocess.SubprocessError):
         return []
     rows = [line.split(", ") for line in listed.stdout.splitlines()]

@@ -1,4 +1,4 @@
-"""A running vLLM: its progress, its health and its end."""
+"""Running vLLM: reporting its progress, waiting until it is healthy, and stopping it."""
 
 import asyncio
 import os
@@ -16,9 +16,9 @@ import httpx
 from board.concurrency import task_group, uninterruptible
 from board.errors import EnvironmentProblem
 
-_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 _GRACE_SECONDS = 30
-_LINES_OF_A_FAILURE = 15
+_ERROR_TAIL_LINES = 15
 _PROGRESS = re.compile(
     r"(Starting to load model|Model loading took|Loading weights took|KV cache size"
     r"|Compiling a graph|Capturing CUDA graphs|Graph capturing finished|Warming up"
@@ -27,7 +27,7 @@ _PROGRESS = re.compile(
 
 
 def check_free(port: int) -> None:
-    """Or another server's health would pass for the new one's."""
+    """Refuse a port in use, or another server would answer the new one's health check."""
     with socket.socket() as trial:
         trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
@@ -35,7 +35,7 @@ def check_free(port: int) -> None:
         except OSError as error:
             raise EnvironmentProblem(
                 f"Port {port} cannot be used: {error.strerror}.",
-                "If your model server has it, go on with `fleet doctor`. Or give another --port.",
+                "If your model server is using it, run `fleet doctor`. Or give another --port.",
             ) from None
 
 
@@ -46,7 +46,7 @@ async def serve(
     on_progress: Callable[[str], None],
     on_ready: Callable[[], None],
 ) -> None:
-    """Until it is cancelled. A vLLM that ends by itself is an error."""
+    """Run vLLM until this is cancelled. If vLLM exits first, that is an error."""
     log.parent.mkdir(parents=True, exist_ok=True)
     process = await asyncio.create_subprocess_exec(
         *argv,
@@ -65,7 +65,7 @@ async def serve(
         await uninterruptible(_stop(process))
     raise EnvironmentProblem(
         "\n".join([f"vLLM ended, with exit code {process.returncode}:", *last_lines]),
-        f"All that it said is in {log}. If memory ran out, name a smaller model.",
+        f"Its full output is in {log}. If memory ran out, name a smaller model.",
     )
 
 
@@ -73,11 +73,11 @@ async def _follow(
     process: asyncio.subprocess.Process, log: BinaryIO, on_progress: Callable[[str], None]
 ) -> Sequence[str]:
     assert process.stdout
-    last: deque[str] = deque(maxlen=_LINES_OF_A_FAILURE)
+    last: deque[str] = deque(maxlen=_ERROR_TAIL_LINES)
     rest = b""
     while chunk := await process.stdout.read(65536):
         log.write(chunk)
-        *lines, rest = re.split(rb"[\r\n]", rest + chunk)  # progress bars end in a bare return
+        *lines, rest = re.split(rb"[\r\n]", rest + chunk)  # progress bars end in a bare CR
         for line in filter(None, (each.decode(errors="replace").strip() for each in lines)):
             last.append(line)
             if step := _PROGRESS.search(line):
@@ -87,13 +87,13 @@ async def _follow(
 
 
 async def _await_health(port: int, on_ready: Callable[[], None]) -> None:
-    """vLLM has no way to announce it, so this has to ask."""
+    """Poll, because vLLM cannot announce that it is ready."""
     async with httpx.AsyncClient(trust_env=False, verify=False) as http:
         while True:
             with suppress(httpx.HTTPError):
                 if (await http.get(f"http://127.0.0.1:{port}/health")).is_success:
                     return on_ready()
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
 
 
 async def _stop(process: asyncio.subprocess.Process) -> None:

@@ -1,4 +1,4 @@
-"""The `Workspace` seam: a place where one commit's files are worked on, and its commands run."""
+"""The `Workspace` interface: a checkout of one commit, in which tools and commands run."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
@@ -14,7 +14,7 @@ _Result = TypeVar("_Result")
 
 
 class WorkspaceLost(Outage):
-    """It went away with its machine. Its checkpoints are safe, and another can be opened."""
+    """The workspace's machine is gone. Its checkpoints are safe, and a new one can be opened."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,31 +28,33 @@ class Failure:
 
 
 class Workspace(Protocol):
-    def tools(self, room: int) -> Connection:
-        """The `workspace` server, for results of up to `room` characters."""
+    def tools(self, max_chars: int) -> Connection:
+        """The `workspace` server, for results of up to `max_chars` characters."""
 
     async def set_up(self, *, commit_manifests: bool = False) -> Failure | None:
         """Run `setup`, unless it has already passed on the manifests as they are now."""
 
     async def check(self, command: str) -> Completed:
-        """Run a command. Its changes to tracked files are undone, and new files are not work."""
+        """Run a command. Changes to tracked files are undone, and new files are not committed."""
 
     def spawn(self, program: Program) -> AbstractAsyncContextManager[Process]:
         """Start a long-lived process here."""
 
     async def checkpoint(self) -> str | None:
-        """Commit what has changed to the branch, and return the commit if anything had."""
+        """Commit the changes to the branch. Returns the commit, or None if nothing changed."""
 
 
 class Workspaces(Protocol):
     def open(
         self, commit: str, branch: str | None = None, start: str | None = None
     ) -> AbstractAsyncContextManager[Workspace]:
-        """With a branch, its work is committed there, last of all as it closes. Commands
-        know the commit that the work began on as `start`.
+        """Open a workspace at the commit.
 
-        Without one, it is a clean checkout that no agent has ever worked in.
-        If it is lost, the block is cut short, and `WorkspaceLost` is raised.
+        With a branch, checkpoints are committed to it, and a last one is made on closing.
+        Commands see the commit that the work began on as the ref `start`.
+        Without a branch, the workspace is a clean checkout that no agent has ever worked in.
+
+        If the workspace is lost, the block is cancelled and `WorkspaceLost` is raised.
         """
 
 

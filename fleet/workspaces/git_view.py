@@ -2,7 +2,7 @@
 
 It has HEAD, the index, the tags and the objects, which is enough for `status`, `diff` and `log`.
 The real one also holds the board, credentials in its config, hooks, and the user's branches and
-stash. With no sandbox too, whatever an agent does with git stays in the stand-in.
+stash. Even without a sandbox, an agent's git commands change only the stand-in.
 """
 
 import os
@@ -22,7 +22,7 @@ from fleet.git.worktree import Worktree
 class GitView:
     config: str
     tags: Mapping[str, str]
-    # The repository's objects, and then those that it borrows.
+    # The repository's object folder, followed by its alternates.
     stores: tuple[Path, ...]
 
     @classmethod
@@ -33,26 +33,30 @@ class GitView:
                 config += f"{name} = {value}\n"
         tags = await repository.refs("refs/tags")
         counts = (await repository.git("count-objects", "-v")).splitlines()
-        borrowed = [
+        alternates = [
             Path(line.removeprefix("alternate: "))
             for line in counts
             if line.startswith("alternate: ")
         ]
-        return cls(config, tags, ((repository.git_dir / "objects").resolve(), *borrowed))
+        return cls(config, tags, ((repository.git_dir / "objects").resolve(), *alternates))
 
     def mounts(self, worktree: Worktree) -> dict[Path, Path]:
         folder = worktree.path.parent
-        own, *borrowed = self.stores
-        return {folder / "git": folder / "git", folder / "objects": own, **{s: s for s in borrowed}}
+        own, *alternates = self.stores
+        return {
+            folder / "git": folder / "git",
+            folder / "objects": own,
+            **{s: s for s in alternates},
+        }
 
     def install(self, worktree: Worktree, work: Work) -> None:
-        """Lay it out beside the worktree, and point the worktree to it."""
+        """Create the stand-in next to the worktree, and point the worktree's `.git` to it."""
         folder = worktree.path.parent
         view = folder / "git"
         folders.remove(view)
         for name in ("refs", "info", "objects/info"):
             (view / name).mkdir(parents=True)
-        # Borrowed, not linked: a `git gc` in the stand-in must not prune the real objects.
+        # An alternate, not a symlink: a `git gc` in the stand-in must not prune the real objects.
         (view / "objects/info/alternates").write_text("../../objects\n")
         if not (folder / "objects").exists():
             (folder / "objects").symlink_to(self.stores[0])
@@ -62,7 +66,7 @@ class GitView:
         for name in ("shallow", "info/exclude"):
             if (source := worktree.repository.git_dir / name).exists():
                 shutil.copy(source, view / name)
-        # Each turn is committed, so a plain `git diff` shows an agent next to nothing.
+        # Each turn is committed, so an agent needs `git diff start` to see its changes.
         (view / "refs/start").write_text(f"{work.base}\n")
         self.update(worktree, work.head)
         folders.remove(worktree.path / ".git")

@@ -1,7 +1,7 @@
-"""A card's hold on a worktree: which branch its files belong to, and which of them are not work.
+"""A lease records which branch a worktree's changes belong to, and which files not to commit.
 
-It lies on disk for as long as the files may hold work that is not committed, so that the next run
-can commit it after a crash.
+It stays on disk while the worktree may hold uncommitted work, so that the next run can commit
+that work after a crash.
 """
 
 import json
@@ -33,53 +33,54 @@ class Lease:
     worktree: Worktree
     branch: str
     head: str
-    # Each path that something other than the agent brought: `_ALWAYS`, or its stamp at that time.
-    brought: dict[str, str] = field(default_factory=dict)
-    # Whether the index is known to hold just what `head` does.
-    is_level: bool = False
+    # Paths that the agent did not write. `_ALWAYS` means never commit the path. Any other value
+    # is the file's stamp, and the file is committed once its stamp changes.
+    excluded: dict[str, str] = field(default_factory=dict)
+    # Whether the index is known to match `head`.
+    index_matches_head: bool = False
 
     @classmethod
-    async def left_on(cls, worktree: Worktree) -> Self | None:
+    async def load(cls, worktree: Worktree) -> Self | None:
         if not (_file(worktree).exists() and worktree.entry.exists() and worktree.path.exists()):
             return None
-        branch, brought = _read(_file(worktree))
+        branch, excluded = _read(_file(worktree))
         head = await worktree.repository.resolve(branch)
-        return cls(worktree, branch, head, brought) if head else None
+        return cls(worktree, branch, head, excluded) if head else None
 
     def write(self) -> None:
-        write_atomically(_file(self.worktree), json.dumps([self.branch, self.brought]).encode())
+        write_atomically(_file(self.worktree), json.dumps([self.branch, self.excluded]).encode())
 
     def drop(self) -> None:
         _file(self.worktree).unlink(missing_ok=True)
 
     def never_commit(self, paths: Iterable[str]) -> None:
-        self.brought |= dict.fromkeys(paths, _ALWAYS)
+        self.excluded |= dict.fromkeys(paths, _ALWAYS)
 
     def skip_until_changed(self, paths: Iterable[str]) -> None:
-        self.brought |= {path: self._stamp(path) for path in paths if self._is_work(path)}
+        self.excluded |= {path: self._stamp(path) for path in paths if self._is_work(path)}
 
     async def commit(self) -> str | None:
         repository = self.worktree.repository
-        was_level, self.is_level = self.is_level, False
-        changed = await self.worktree.stage_changes(self._is_work) or not was_level
+        matched, self.index_matches_head = self.index_matches_head, False
+        changed = await self.worktree.stage_changes(self._is_work) or not matched
         tree = await self.worktree.git("write-tree") if changed else None
         if not tree or tree == await repository.tree_of(self.head):
-            self.is_level = True
+            self.index_matches_head = True
             return None
         message = f"Checkpoint of {self.branch.removeprefix('refs/heads/')}"
         commit = await repository.commit(tree, [self.head], message)
         await repository.set_ref(self.branch, commit, expected=self.head)
-        self.head, self.is_level = commit, True
+        self.head, self.index_matches_head = commit, True
         return commit
 
-    def is_barred(self, path: str) -> bool:
-        lineage = (path, *map(str, PurePosixPath(path).parents))
-        return any(self.brought.get(each) == _ALWAYS for each in lineage)
+    def is_never_committed(self, path: str) -> bool:
+        path_and_parents = (path, *map(str, PurePosixPath(path).parents))
+        return any(self.excluded.get(each) == _ALWAYS for each in path_and_parents)
 
     def _is_work(self, path: str) -> bool:
-        if self.is_barred(path):
+        if self.is_never_committed(path):
             return False
-        return path not in self.brought or self.brought[path] != self._stamp(path)
+        return path not in self.excluded or self.excluded[path] != self._stamp(path)
 
     def _stamp(self, path: str) -> str:
         try:
@@ -93,10 +94,10 @@ def _read(file: Path) -> tuple[str, dict[str, str]]:
     with suppress(InvalidInput, ValueError, RecursionError, msgspec.ValidationError):
         # msgspec's own parser refuses the surrogates in file names that are not UTF-8.
         stored = json.loads(read_text(file, _MAX_BYTES)) if file.is_file() else None
-        branch, brought = msgspec.convert(stored, tuple[str, dict[str, str]])
+        branch, excluded = msgspec.convert(stored, tuple[str, dict[str, str]])
         is_ours = branch.startswith((BRANCHES, FORKS))
         if is_ours and branch.isprintable() and len(branch) <= _MAX_REF_CHARS:
-            return branch, brought
+            return branch, excluded
     raise DamagedLease(
         f"{file} is damaged, so the last changes of a stopped run were not committed."
     )

@@ -38,9 +38,9 @@ class LocalWorkspace:
     external_homes: Path
     _set_up_for: dict[str, bytes] | None = None
 
-    def tools(self, room: int) -> Connection:
+    def tools(self, max_chars: int) -> Connection:
         return Connection.in_process(
-            "workspace", WorkspaceTools(lambda: self.launcher, room, self._is_kept).server
+            "workspace", WorkspaceTools(lambda: self.launcher, max_chars, self._would_commit).server
         )
 
     async def set_up(self, *, commit_manifests: bool = False) -> Failure | None:
@@ -48,10 +48,10 @@ class LocalWorkspace:
             return None
         self._set_up_for = None
         if manifests != self.shared_paths.manifests:
-            self.launcher = self._with(shared=())
-        online = self._with(network=True, installing=True)
+            self.launcher = self._launcher_with(shared=())
+        online = self._launcher_with(network=True, installing=True)
         is_work = Manifests(self.config.setup).__contains__ if commit_manifests else lambda _: False
-        async with self._not_the_agent(is_work, for_good=True):
+        async with self._excluding_changes(is_work, permanently=True):
             for command in self.config.setup:
                 if not (result := await self._run(online, command)).ok:
                     return Failure(command, result)
@@ -59,7 +59,7 @@ class LocalWorkspace:
         return None
 
     async def check(self, command: str) -> Completed:
-        async with self._not_the_agent():
+        async with self._excluding_changes():
             before = set(await self.worktree.changed_files())
             try:
                 result = await self._run(self.launcher, command)
@@ -78,7 +78,7 @@ class LocalWorkspace:
             if external := program.external:
                 opening = ExternalHome.open(self.external_homes / external.name, external.files)
                 external_home = await stack.enter_async_context(opening)
-                spec = replace(spec, network=True, lasting_home=external_home.home)
+                spec = replace(spec, network=True, persistent_home=external_home.home)
                 needed += external_home.readable
             spec = replace(spec, readable=toolchains.readable(spec.env, needed))
             launcher = replace(self.launcher, spec=spec)
@@ -90,26 +90,26 @@ class LocalWorkspace:
             return None
         if commit := await uninterruptible(self.lease.commit()):
             self.view.update(self.worktree, commit)
-        self._check_room()
+        self._check_disk_space()
         return commit
 
-    async def _is_kept(self, path: str) -> bool:
-        return not (self.lease and self.lease.is_barred(path)) and await self.worktree.would_commit(
-            path
-        )
+    async def _would_commit(self, path: str) -> bool:
+        if self.lease and self.lease.is_never_committed(path):
+            return False
+        return await self.worktree.would_commit(path)
 
-    def _with(self, **changes: Any) -> Launcher:
+    def _launcher_with(self, **changes: Any) -> Launcher:
         return replace(self.launcher, spec=replace(self.launcher.spec, **changes))
 
     async def _run(self, launcher: Launcher, command: str) -> Completed:
         result = await launcher.shell(command, self.config.checks.timeout)
         if not result.ok:
-            self._check_room()  # no card is to be blamed for a full disk
+            self._check_disk_space()  # a full disk must not fail the card
         # The file tools take relative paths, so a traceback should name files that way too.
         roots = (f"{root}/" for root in (launcher.spec.worktree, launcher.spec.checkout))
         return replace(result, output=re.sub("|".join(map(re.escape, roots)), "", result.output))
 
-    def _check_room(self) -> None:
+    def _check_disk_space(self) -> None:
         if shutil.disk_usage(self.worktree.path).free < _NEARLY_FULL_BYTES:
             raise disk_full(self.worktree.path)
 
@@ -119,20 +119,22 @@ class LocalWorkspace:
         return fingerprint(self.worktree.path, filter(self.launcher.spec.is_plain, paths))
 
     @asynccontextmanager
-    async def _not_the_agent(
-        self, is_work: Callable[[str], bool] = lambda _: False, *, for_good: bool = False
+    async def _excluding_changes(
+        self, is_work: Callable[[str], bool] = lambda _: False, *, permanently: bool = False
     ) -> AsyncIterator[None]:
-        """Keep what changes in the block out of later checkpoints. With `for_good`, a new file
-        stays out even once the agent's commands have changed it."""
+        """Keep changes made during the block out of later checkpoints.
+
+        With `permanently`, a new file stays out even if the agent's commands change it later.
+        """
         if not (lease := self.lease):
             yield
             return
 
-        async def note() -> None:
+        async def record_changes() -> None:
             tracked, new = (
                 [p for p in paths if not is_work(p)] for paths in await self.worktree.changes()
             )
-            lease.never_commit(path for path in new if for_good and path not in lease.brought)
+            lease.never_commit(path for path in new if permanently and path not in lease.excluded)
             lease.skip_until_changed([*tracked, *new])
             lease.write()
 
@@ -141,4 +143,4 @@ class LocalWorkspace:
         try:
             yield
         finally:
-            await uninterruptible(note())
+            await uninterruptible(record_changes())

@@ -72,8 +72,10 @@ class LocalWorkspaces:
 
     @property
     def notices(self) -> list[str]:
-        gaps = [f"The sandbox is {self.sandbox.name}: {self.sandbox.gaps}."]
-        return [*gaps * bool(self.sandbox.gaps), *self.shared_paths.notices]
+        notices = list(self.shared_paths.notices)
+        if self.sandbox.gaps:
+            notices.insert(0, f"The sandbox is {self.sandbox.name}: {self.sandbox.gaps}.")
+        return notices
 
     @asynccontextmanager
     async def open(
@@ -81,11 +83,11 @@ class LocalWorkspaces:
     ) -> AsyncIterator[LocalWorkspace]:
         kind = "card" if branch else "clean"
         worktree = await self.pool.take(kind, commit, branch)
-        lease = Lease(worktree, branch, commit, is_level=True) if branch else None
+        lease = Lease(worktree, branch, commit, index_matches_head=True) if branch else None
         if lease:
             lease.never_commit([*self.shared_paths.shared, *self.shared_paths.copied])
         try:
-            spec = await self._furnish(worktree, Work(start or commit, commit))
+            spec = await self._prepare(worktree, Work(start or commit, commit))
             if lease:
                 lease.write()
             launcher = Launcher(self.sandbox, spec)
@@ -101,9 +103,9 @@ class LocalWorkspaces:
         finally:
             if lease:
                 await uninterruptible(self._release(lease))
-            self.pool.give_back(kind, worktree)
+            self.pool.release(kind, worktree)
 
-    async def _furnish(self, worktree: Worktree, work: Work) -> SandboxSpec:
+    async def _prepare(self, worktree: Worktree, work: Work) -> SandboxSpec:
         checkout = self.project.checkout
         spec = SandboxSpec(
             worktree.path,

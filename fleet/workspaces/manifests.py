@@ -23,7 +23,7 @@ _SCRIPT = re.compile(
 
 class Manifests:
     def __init__(self, setup: Sequence[str]) -> None:
-        # A script that `setup` names runs with the network too, so it counts as one.
+        # A script that `setup` names runs with the network too, so it counts as a manifest.
         text = "\n".join(setup)
         self._scripts = {path.removeprefix("./") for path in _SCRIPT.findall(text)}
         if re.search(r"\bmake\b", text):
@@ -35,7 +35,7 @@ class Manifests:
         return listed or path in self._scripts or folder.rpartition("/")[2] == "requirements"
 
     def changed_in(self, patch: Patch) -> tuple[list[str], str]:
-        """The manifests that a patch changes, and a digest of how."""
+        """The manifests that a patch changes, and a digest of those changes."""
         changed = [file for file in patch.files if any(path in self for path in file.paths)]
         lines = [(file.path, file.added or file.blob, file.removed) for file in changed]
         return [file.path for file in changed], hashlib.sha256(ascii(lines).encode()).hexdigest()

@@ -45,7 +45,7 @@ class Pool:
             try:
                 yield cls(project, folder)
             finally:
-                with suppress(FleetError, OSError):  # on a full disk, the next run sees to it
+                with suppress(FleetError, OSError):  # on a full disk, the next run cleans up
                     await uninterruptible(_clear(project, folder))
 
     async def take(self, kind: str, commit: str, branch: str | None) -> Worktree:
@@ -63,7 +63,7 @@ class Pool:
         await worktree.fill(commit, branch)
         return worktree
 
-    def give_back(self, kind: str, worktree: Worktree) -> None:
+    def release(self, kind: str, worktree: Worktree) -> None:
         self._free[kind].append(worktree)
 
 
@@ -80,14 +80,14 @@ async def clear_abandoned(project: Project) -> list[str]:
 
 
 def clear_external_homes(project: Project, unused_for: timedelta = timedelta(days=7)) -> None:
-    """Without its home, an outside agent cannot load its session, and is told what was done."""
+    """Remove unused homes. An external agent that loses its session is told what was done."""
     for home in project.external_homes.glob("*"):
         if time.time() - home.stat().st_mtime >= unused_for.total_seconds():
             folders.remove(home)
 
 
 async def rescue(project: Project, worktree: Worktree) -> Path:
-    """Move files that git could not commit to where nothing will remove them."""
+    """Move files that git could not commit to a folder that fleet never cleans."""
     kept = project.home / "rescued" / worktree.path.name
     kept.parent.mkdir(exist_ok=True)
     worktree.path.rename(kept)
@@ -108,7 +108,7 @@ async def _clear(project: Project, pool: Path) -> list[str]:
         for lock in entry.glob("*.lock"):
             lock.unlink(missing_ok=True)
         try:
-            if lease := await Lease.left_on(worktree):
+            if lease := await Lease.load(worktree):
                 await lease.commit()
                 lease.drop()
         except (GitError, DamagedLease) as error:

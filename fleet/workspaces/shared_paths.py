@@ -18,7 +18,7 @@ _ENVIRONMENTS = (".venv", "venv", "node_modules")
 
 
 def can_share(config: Config, sharing: Sharing) -> bool:
-    """`setup` needs its writes to a shared folder or a package cache to last."""
+    """With `setup`, sharing needs overlays that keep its writes to shared folders and caches."""
     return not config.setup or sharing is Sharing.LAYERED
 
 
@@ -26,10 +26,10 @@ def can_share(config: Config, sharing: Sharing) -> bool:
 class SharedPaths:
     shared: Sequence[str]
     copied: Sequence[str]
-    # The checkout's manifests. What is shared was installed from these, and fits no others.
+    # The checkout's manifests. Shared folders were installed from these, so they fit only these.
     manifests: dict[str, bytes]
     notices: Sequence[str]
-    # The folder that holds what is copied.
+    # The folder that the `copied` paths are copied from.
     source: Path
 
     @classmethod
@@ -78,7 +78,7 @@ class SharedPaths:
 
 
 def _matches(root: Path, globs: Iterable[str], packages: Iterable[str]) -> list[str]:
-    """A bare name is looked for in each package too, as a workspace's nested node_modules are."""
+    """Expand the globs. A bare name also matches in each package, as nested node_modules need."""
     found = {
         str(path.relative_to(root))
         for glob in globs

@@ -1,1 +1,1 @@
-"""The hub: one door to every tool. It is handed its servers."""
+"""The hub, which routes every tool call to one of the MCP servers that it is given."""

@@ -14,19 +14,19 @@ from mcp_servers.builtin import ToolFailure
 from mcp_servers.text import MAX_DEPTH, is_too_deep
 
 
-class Checker:
+class ArgumentValidator:
     def __init__(self, tool: str, schema: Mapping[str, Any]) -> None:
         self._tool = tool
         self._schema = schema
         try:
             Draft202012Validator.check_schema(dict(schema))
         except (SchemaError, RecursionError, OverflowError):
-            schema = {}  # another dialect, or a slip: the server is left to judge
+            schema = {}  # invalid or another dialect, so the server has to check
         # With an empty registry, a `$ref` is never fetched from the network.
         self._validator = Draft202012Validator(schema, registry=Registry())
 
     def parse(self, arguments: object) -> dict[str, Any]:
-        """The arguments, from JSON text or a value, if the tool can be called with them."""
+        """Validate arguments, given as JSON text or as a value. Raises `ToolFailure`."""
         try:
             if isinstance(arguments, str):
                 arguments = json.loads(arguments.strip() or "{}")
@@ -39,7 +39,7 @@ class Checker:
         if not isinstance(arguments, dict):
             raise self._failure("The arguments must be a JSON object")
         required = self._required()
-        # Strict decoding makes some models write null for what they mean to leave out.
+        # Strict decoding makes some models write null for an argument that they mean to omit.
         given = {
             k: v
             for k, v in arguments.items()

@@ -1,4 +1,4 @@
-"""One MCP server, kept reachable: started on demand, and again after it dies."""
+"""A connection to one MCP server, which starts on demand and restarts after it dies."""
 
 import asyncio
 import re
@@ -13,11 +13,13 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from board.concurrency import uninterruptible
 
-Dial = Callable[[], AbstractAsyncContextManager[Client]]
+Connect = Callable[[], AbstractAsyncContextManager[Client]]
 _Result = TypeVar("_Result")
 
-# How an HTTP server that has restarted answers a session from before.
-_FORGOTTEN = re.compile(r"session (not found|terminated|expired)|valid session", re.IGNORECASE)
+# What an HTTP server says about a session from before its restart.
+_UNKNOWN_SESSION = re.compile(
+    r"session (not found|terminated|expired)|valid session", re.IGNORECASE
+)
 _MIN_START_SECONDS = 30  # `npx` and `uvx` may have to fetch the server first
 
 
@@ -26,9 +28,9 @@ class ServerFailure(Exception):
 
 
 class Connection:
-    def __init__(self, name: str, dial: Dial, timeout: float | None = None) -> None:
+    def __init__(self, name: str, connect: Connect, timeout: float | None = None) -> None:
         self.name = name
-        self._dial = dial
+        self._connect = connect
         self._timeout = timeout
         self._session: _Session | None = None
 
@@ -38,10 +40,10 @@ class Connection:
 
     async def _started(self) -> "_Session":
         if self._session is None or self._session.ended:
-            patience = max(self._timeout or 0, _MIN_START_SECONDS)
-            self._session = _Session(self._dial, patience)
+            start_timeout = max(self._timeout or 0, _MIN_START_SECONDS)
+            self._session = _Session(self._connect, start_timeout)
         session = self._session
-        await session.settled.wait()
+        await session.started_or_failed.wait()
         if session.client is None:
             raise ServerFailure(f"The MCP server {self.name!r} did not start: {session.failure}")
         return session
@@ -58,7 +60,9 @@ class Connection:
                 "so the call timed out. Its outcome is unknown."
             ) from None
         except MCPError as error:
-            if not (isinstance(error, ConnectionClosedError) or _FORGOTTEN.search(str(error))):
+            if not (
+                isinstance(error, ConnectionClosedError) or _UNKNOWN_SESSION.search(str(error))
+            ):
                 raise
             await session.end()
             raise ServerFailure(
@@ -74,33 +78,33 @@ class Connection:
 class _Session:
     """A task that owns a client. The SDK's cancel scopes need one task to open and close it."""
 
-    def __init__(self, dial: Dial, patience: float) -> None:
+    def __init__(self, connect: Connect, start_timeout: float) -> None:
         self.client: Client | None = None
         self.failure = "it was stopped"
-        self.settled = asyncio.Event()
+        self.started_or_failed = asyncio.Event()
         self._ending = asyncio.Event()
-        self._owner = asyncio.create_task(self._own(dial, patience))
-        self._owner.add_done_callback(lambda _: self.settled.set())
+        self._task = asyncio.create_task(self._run(connect, start_timeout))
+        self._task.add_done_callback(lambda _: self.started_or_failed.set())
 
     @property
     def ended(self) -> bool:
-        return self._ending.is_set() or self._owner.done()
+        return self._ending.is_set() or self._task.done()
 
     async def end(self) -> None:
-        if not self.settled.is_set():
-            self._owner.cancel()
+        if not self.started_or_failed.is_set():
+            self._task.cancel()
         self._ending.set()
-        await uninterruptible(asyncio.wait([self._owner]))
+        await uninterruptible(asyncio.wait([self._task]))
 
-    async def _own(self, dial: Dial, patience: float) -> None:
+    async def _run(self, connect: Connect, start_timeout: float) -> None:
         try:
-            async with asyncio.timeout(patience) as starting, dial() as self.client:
+            async with asyncio.timeout(start_timeout) as starting, connect() as self.client:
                 starting.reschedule(None)
-                self.settled.set()
+                self.started_or_failed.set()
                 await self._ending.wait()
         except TimeoutError as error:
-            self.failure = f"no answer within {patience:g} s{_notes(error.__cause__)}"
-        except Exception as error:  # whatever a foreign server provokes in the SDK
+            self.failure = f"no answer within {start_timeout:g} s{_notes(error.__cause__)}"
+        except Exception as error:  # a third-party server can make the SDK raise anything
             self.failure = f"{first_cause(error)}{_notes(error)}"
 
 

@@ -1,4 +1,4 @@
-"""MCP messages over a pipe, one a line. The SDK's own does that only for a local process."""
+"""MCP messages over any pipe, one per line. The SDK's transport needs a local process."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -18,22 +18,22 @@ Streams = tuple[
 
 @asynccontextmanager
 async def messages_over(pipe: Pipe) -> AsyncIterator[Streams]:
-    arriving, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](0)
-    outgoing, leaving = anyio.create_memory_object_stream[SessionMessage](0)
+    incoming_writer, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](0)
+    outgoing, outgoing_reader = anyio.create_memory_object_stream[SessionMessage](0)
 
     async def receive() -> None:
-        with arriving:
+        with incoming_writer:
             async for line in lines(pipe):
-                with suppress(ValueError):  # a banner
+                with suppress(ValueError):  # skip lines that are not messages, such as a banner
                     message = jsonrpc_message_adapter.validate_json(line, by_name=False)
-                    await arriving.send(SessionMessage(message))
+                    await incoming_writer.send(SessionMessage(message))
 
     async def send() -> None:
-        with leaving, arriving:
-            async for each in leaving:
+        with outgoing_reader, incoming_writer:
+            async for each in outgoing_reader:
                 text = each.message.model_dump_json(by_alias=True, exclude_unset=True)
                 await pipe.write(f"{text}\n".encode())
 
-    with arriving, incoming, outgoing, leaving:
+    with incoming_writer, incoming, outgoing, outgoing_reader:
         async with in_background(receive()), in_background(send()):
             yield incoming, outgoing

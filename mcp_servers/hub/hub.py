@@ -1,4 +1,4 @@
-"""The path of every tool call: validate, permit, log, run in time, redact, cut to size."""
+"""The steps of every tool call: validate, permit, log, run with a timeout, redact, truncate."""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping
@@ -26,14 +26,14 @@ class Result:
     is_error: bool = False
     # Whether a tool ran that may have changed files.
     acted: bool = False
-    # The tool that really ran, and whether it was its server that failed.
+    # The tool that ran (for `call_tool`, the inner one), and whether its server failed.
     tool: str | None = None
     server_failed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """What the policy judges."""
+    """A tool call, as the permission policy sees it."""
 
     tool: str
     server: str
@@ -42,18 +42,18 @@ class Call:
 
     @classmethod
     def of(cls, tool: Tool, arguments: Arguments) -> Self:
-        first = {name: None for name in tool.parameters["properties"] if name in arguments}
-        return cls(tool.name, tool.server, first | arguments, tool.read_only)
+        schema_order = {name: None for name in tool.parameters["properties"] if name in arguments}
+        return cls(tool.name, tool.server, schema_order | arguments, tool.read_only)
 
     def __str__(self) -> str:
-        """In full, since a person may have to approve it by this."""
+        """The whole call, because a person may approve it from this text."""
         if self.tool == "bash":
             return f"bash({self.arguments['command']})"
         return f"{self.tool}({json.dumps(self.arguments, ensure_ascii=False)})"
 
     @property
     def about(self) -> str:
-        """Its first argument, which is mostly a path or a command."""
+        """The first argument, which is usually a path or a command."""
         return str(next(iter(self.arguments.values()), ""))
 
 
@@ -75,7 +75,7 @@ class Hub:
     log: Callable[[Call, Decision], Awaitable[None]]
 
     async def call(self, name: str, arguments: object, *, granted: bool = False) -> Result:
-        """What goes wrong comes back as an error result, for the model to act on."""
+        """Run a tool. A failure is returned as an error result, for the model to act on."""
         try:
             result = await self._route(name, arguments, granted)
         except ToolFailure as failure:
@@ -109,18 +109,18 @@ class Hub:
             name, arguments = inner["name"], inner.get("arguments", {})
         tool = self.toolset.get(name)
         checked = tool.checker.parse(arguments)
-        self._refuse_marks(tool, checked)
+        self._refuse_redaction_marks(tool, checked)
         await self.permit(Call.of(tool, checked), granted=granted)
-        return self._from_shelf(tool, checked) or await self._run(tool, checked)
+        return self._read_stored_output(tool, checked) or await self._run(tool, checked)
 
-    def _from_shelf(self, tool: Tool, arguments: Arguments) -> Result | None:
-        """The shelf is here and a workspace may be far away, so this `read` goes no further."""
+    def _read_stored_output(self, tool: Tool, arguments: Arguments) -> Result | None:
+        """Answer a `read` of a stored output here, because the workspace may be on another node."""
         if tool.name != "read" or (text := self.outputs.fetch(arguments["path"])) is None:
             return None
         offset, limit = arguments.get("offset", 1), arguments.get("limit", paging.PAGE_LINES)
         return Result(paging.page(text, int(offset), int(limit), self.room), tool=tool.name)
 
-    def _refuse_marks(self, tool: Tool, arguments: Arguments) -> None:
+    def _refuse_redaction_marks(self, tool: Tool, arguments: Arguments) -> None:
         if not tool.read_only and (mark := self.redactor.mark_in(json.dumps(arguments))):
             raise ToolFailure(
                 f"{mark} stands for a secret that you were not shown, and would replace the real "

@@ -1,4 +1,4 @@
-"""An MCP result as text, which is all that a model is sent."""
+"""Converting an MCP result to text, because models are sent only text."""
 
 import json
 
@@ -17,7 +17,7 @@ from mcp_types import (
 
 def as_text(result: CallToolResult) -> str:
     parts = [_block(block) for block in result.content]
-    # A server that sends both is meant to say the same in each.
+    # By the protocol, text and structured content say the same, so one is enough.
     has_text = any(isinstance(block, TextContent) and block.text for block in result.content)
     if result.structured_content is not None and not has_text:
         parts.append(json.dumps(result.structured_content, ensure_ascii=False))

@@ -15,7 +15,7 @@ from mcp_types import CallToolResult, EmbeddedResource, PaginatedResult
 from board.events import ListedTool
 from board.tokens import estimate_tokens
 from mcp_servers.builtin import text_result
-from mcp_servers.hub.arguments import Checker
+from mcp_servers.hub.arguments import ArgumentValidator
 from mcp_servers.hub.connection import Connection, ServerFailure
 from mcp_servers.text import MAX_DEPTH, is_too_deep
 
@@ -49,8 +49,8 @@ class Tool:
         return ListedTool(self.name, self.description[:200], self.tokens)
 
     @cached_property
-    def checker(self) -> Checker:
-        return Checker(self.name, self.parameters)
+    def checker(self) -> ArgumentValidator:
+        return ArgumentValidator(self.name, self.parameters)
 
 
 def flat_schema(**required: str) -> dict[str, Any]:
@@ -59,7 +59,7 @@ def flat_schema(**required: str) -> dict[str, Any]:
 
 
 async def discover(connection: Connection) -> list[Tool]:
-    """All that a server offers, under the server's own names."""
+    """List a server's tools, under the server's own names for them."""
 
     async def listed(client: Client) -> list[Tool]:
         pages = await _pages(client.list_tools) if client.server_capabilities.tools else []
@@ -75,7 +75,7 @@ async def discover(connection: Connection) -> list[Tool]:
 
 
 async def resource_tools(connection: Connection) -> list[Tool]:
-    """A model can only call tools, so two of them stand for a server's resources."""
+    """A model can only call tools, so a server's resources are offered as two tools."""
 
     async def has_resources(client: Client) -> bool:
         return client.server_capabilities.resources is not None
@@ -92,13 +92,13 @@ async def resource_tools(connection: Connection) -> list[Tool]:
 
 
 def qualified(tools: Sequence[Tool]) -> list[Tool]:
-    """The tools as SERVER__TOOL, in the letters and the length that model APIs accept."""
+    """Rename tools to SERVER__TOOL, within the characters and length that model APIs accept."""
     named: dict[str, Tool] = {}
-    # A name that needs no mending is never the one that has to give way.
+    # Valid names go first, so that in a collision the sanitized name gets the suffix.
     for tool in sorted(
-        tools, key=lambda tool: (_safe(tool.name) != tool.name, tool.server, tool.name)
+        tools, key=lambda tool: (_sanitized(tool.name) != tool.name, tool.server, tool.name)
     ):
-        name = _safe(f"{tool.server}__{tool.name}")
+        name = _sanitized(f"{tool.server}__{tool.name}")
         while name in named or len(name) > _MAX_NAME:
             digest = hashlib.sha256(f"{name}\0{tool.server}\0{tool.name}".encode()).hexdigest()[:6]
             name = f"{name[: _MAX_NAME - 7]}_{digest}"
@@ -106,7 +106,7 @@ def qualified(tools: Sequence[Tool]) -> list[Tool]:
     return list(named.values())
 
 
-def _safe(name: str) -> str:
+def _sanitized(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
@@ -128,7 +128,7 @@ def _parameters(server: str, tool: mcp_types.Tool) -> dict[str, Any]:
             f"The MCP server {server!r} gives the tool {tool.name[:_MAX_NAME]!r} a schema "
             f"that is nested more than {MAX_DEPTH} levels deep."
         )
-    schema = {"properties": {}, **_slim(tool.input_schema)}
+    schema = {"properties": {}, **_without_titles(tool.input_schema)}
     if not isinstance(schema["properties"], dict):
         schema["properties"] = {}
     required = schema.get("required", [])
@@ -137,14 +137,14 @@ def _parameters(server: str, tool: mcp_types.Tool) -> dict[str, Any]:
     return schema
 
 
-def _slim(schema: Any) -> Any:
+def _without_titles(schema: Any) -> Any:
     """The schema without the titles that generators add: they cost tokens and say nothing."""
     if not isinstance(schema, dict):
         return schema
-    slim = {key: value for key, value in schema.items() if key not in ("title", "$schema")}
-    if isinstance(properties := slim.get("properties"), dict):
-        slim["properties"] = {name: _slim(each) for name, each in properties.items()}
-    return slim
+    kept = {key: value for key, value in schema.items() if key not in ("title", "$schema")}
+    if isinstance(properties := kept.get("properties"), dict):
+        kept["properties"] = {name: _without_titles(each) for name, each in properties.items()}
+    return kept
 
 
 async def _pages(fetch: Callable[..., Awaitable[_Page]]) -> list[_Page]:

@@ -1,4 +1,4 @@
-"""The tools that one model is offered. They are fixed for a run, so that its prefix holds."""
+"""The tools that one model is offered. They are fixed for a run, to keep the prefix cached."""
 
 import json
 import re
@@ -8,12 +8,12 @@ from typing import Any
 
 from board.errors import did_you_mean
 from mcp_servers.builtin import ToolFailure
-from mcp_servers.hub.arguments import Checker
+from mcp_servers.hub.arguments import ArgumentValidator
 from mcp_servers.hub.tools import Tool, flat_schema
 
 FIND = "find_tools"
 CALL = "call_tool"
-_FOUND_AT_MOST = 5
+_MAX_FOUND = 5
 
 _FIND_PARAMETERS = flat_schema(query="string")
 _CALL_PARAMETERS = {
@@ -24,14 +24,14 @@ _CALL_PARAMETERS = {
     },
     "required": ["name"],
 }
-find_checker = Checker(FIND, _FIND_PARAMETERS)
-call_checker = Checker(CALL, _CALL_PARAMETERS)
+find_checker = ArgumentValidator(FIND, _FIND_PARAMETERS)
+call_checker = ArgumentValidator(CALL, _CALL_PARAMETERS)
 
 
 @dataclass(frozen=True)
 class ToolSet:
     shown: Sequence[Tool]
-    # Reached through the search-and-call pair, so that they cost no room until they are needed.
+    # Reached through `find_tools` and `call_tool`, so they cost no tokens until they are needed.
     folded: Sequence[Tool] = ()
 
     @classmethod
@@ -41,7 +41,7 @@ class ToolSet:
         return cls([*built_in, *configured])
 
     def schemas(self) -> list[dict[str, Any]]:
-        schemas = [tool.schema for tool in self.shown] + self._pair()
+        schemas = [tool.schema for tool in self.shown] + self._find_and_call_schemas()
         return sorted(schemas, key=lambda schema: schema["name"])
 
     def get(self, name: str) -> Tool:
@@ -63,10 +63,10 @@ class ToolSet:
         best = sorted(filter(score, self.folded), key=lambda tool: (-score(tool), len(tool.name)))
         if not best:
             return f"No tool matches. Search for one of: {', '.join(t.name for t in self.folded)}"
-        found = (json.dumps(tool.schema, ensure_ascii=False) for tool in best[:_FOUND_AT_MOST])
+        found = (json.dumps(tool.schema, ensure_ascii=False) for tool in best[:_MAX_FOUND])
         return "\n".join([*found, f"Run one with {CALL}."])
 
-    def _pair(self) -> list[dict[str, Any]]:
+    def _find_and_call_schemas(self) -> list[dict[str, Any]]:
         if not self.folded:
             return []
         servers = ", ".join(sorted({tool.server for tool in self.folded}))

@@ -1,4 +1,4 @@
-"""Reaching servers that others wrote, over stdio or streamable HTTP."""
+"""Connecting to third-party MCP servers, over stdio or streamable HTTP."""
 
 import logging
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -16,7 +16,7 @@ from mcp_servers.processes import Process, Program, Spawn
 
 _MAX_EVENT_BYTES = 64 * 1024 * 1024
 
-# The SDK logs a traceback for what it cannot place, which would draw over the screen.
+# The SDK logs a traceback for an unexpected message, which would draw over the TUI.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
@@ -34,14 +34,14 @@ async def over_stdio(spawn: Spawn, program: Program) -> AsyncIterator[Client]:
         async with _negotiated(transport) as client:
             yield client
     except BaseException as error:
-        if started and (said := await started[-1].stderr_tail()):
-            error.add_note(f"Its standard error ends:\n{said}")
+        if started and (stderr := await started[-1].stderr_tail()):
+            error.add_note(f"Its standard error ends:\n{stderr}")
         raise
 
 
 @asynccontextmanager
 async def over_http(url: str, headers: Mapping[str, str]) -> AsyncIterator[Client]:
-    # The connection times each call, so reads need no limit here.
+    # `Connection` puts a timeout on each call, so reads need none here.
     timeout = httpx2.Timeout(10, read=None)
     async with httpx2.AsyncClient(headers=headers, timeout=timeout) as http:
 
@@ -56,7 +56,7 @@ async def over_http(url: str, headers: Mapping[str, str]) -> AsyncIterator[Clien
 
 @asynccontextmanager
 async def _negotiated(transport: Callable[[], Transport]) -> AsyncIterator[Client]:
-    """Shake hands the old way first: some old servers ignore the new probe, or exit on it."""
+    """Try the legacy handshake first: some old servers ignore the new probe, or exit on it."""
 
     def client(mode: str) -> Client:
         return Client(transport(), mode=mode, validate_tool_results=False, cache=None)

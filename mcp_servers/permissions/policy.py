@@ -12,9 +12,9 @@ from mcp_servers.permissions import shell
 Mode = Literal["read-only", "edit", "ask", "auto"]
 
 RULE = re.compile(r"bash\((?P<command>.+)\)|[\w*?\[\]-]+", re.DOTALL)
-# No tool has this name. In a rule it stands for running `setup` on a card's own manifests.
+# Not a tool. In a rule, it means running `setup` on manifests that a card has changed.
 SETUP_RULE = "setup"
-# Nor this. It stands for an outside agent's own way to the web.
+# Not a tool either. It means an external agent's built-in web access.
 FETCH = "fetch"
 _FILE_TOOLS = ("write", "edit")
 
@@ -50,13 +50,13 @@ class Policy:
         return self.by_rule(tool) or self._by_mode(tool, read_only)
 
     def for_looking(self, barred: Sequence[str]) -> Self:
-        """For one who may change nothing, and has no person to ask."""
+        """A read-only policy for an agent that cannot ask a person. It also denies `barred`."""
         deny = (*self.deny, *self.ask, *barred)
         return replace(self, mode="read-only", allow=(), ask=(), deny=deny)
 
     def by_rule(self, tool: str, command: shell.Command | None = None) -> Decision | None:
         exact = [command.text] if command else []
-        loose = [*exact, *command.readings] if command else []
+        loose = [*exact, *command.equivalents] if command else []
         for verdict, rules, texts in (
             (Verdict.DENY, self.deny, loose),
             (Verdict.ASK, self.ask, loose),
@@ -80,7 +80,7 @@ class Policy:
         try:
             line = shell.parse(text)
         except shell.Unreadable as why:
-            # It might hide a command that a rule names. The agent can write it out plainly.
+            # The line might hide a command that a rule names. The agent can rewrite it plainly.
             guard = next(filter(_command_glob, (*self.deny, *self.ask)), None)
             return Decision(Verdict.DENY, f'"{guard}", since {why}') if guard else whole
         decisions = [self._decide_command(command) for command in line.commands]
@@ -100,7 +100,7 @@ def _command_glob(rule: str) -> str | None:
 def _matches(rule: str, tool: str, commands: Iterable[str]) -> bool:
     if not (glob := _command_glob(rule)):
         return fnmatchcase(tool, rule)
-    # `ls *` is meant for a bare `ls` too.
+    # `ls *` should also match a bare `ls`.
     return any(fnmatchcase(text, glob) or fnmatchcase(f"{text} ", glob) for text in commands)
 
 

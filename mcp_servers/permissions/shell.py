@@ -12,7 +12,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh"}
-# Each of these runs a command that stands somewhere among its arguments.
+# Each of these runs a command that is given somewhere in its arguments.
 _WRAPPERS = {
     *("env", "sudo", "doas", "command", "builtin", "exec", "time", "timeout", "nice", "ionice"),
     *("nohup", "setsid", "stdbuf", "xargs", "find", "watch", "flock", "busybox", "coproc"),
@@ -29,16 +29,16 @@ _MAX_NESTED_SCRIPTS = 20
 
 
 class Unreadable(Exception):
-    """What the line would run cannot be told by reading it."""
+    """The line's commands cannot be determined without running it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Command:
-    # As typed, less its quoting. An allow rule must match this.
+    # The command as typed, without quoting. An allow rule must match this.
     text: str
-    # What else it may amount to, such as `git push` for `env /bin/git -C x push`.
+    # Other commands that it may be equivalent to, such as `git push` for `env /bin/git -C x push`.
     # A deny or an ask rule may match any of these.
-    readings: tuple[str, ...] = ()
+    equivalents: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,13 +95,13 @@ def _command(node: Node) -> Command | None:
     if not words or _UNKNOWN in words[0]:
         raise Unreadable("a command's name is computed")
     settings = [_source(child) for child in node.children if child.type == "variable_assignment"]
-    readings = (_joined(each) for inner in _unwrapped(words) for each in _past_options(inner))
-    return Command(_joined([*settings, *words]), tuple(readings))
+    equivalents = (_joined(each) for inner in _unwrapped(words) for each in _past_options(inner))
+    return Command(_joined([*settings, *words]), tuple(equivalents))
 
 
 def _words(command: Node) -> list[str]:
     parts = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
-    # The grammar takes the words after a redirection for more of its targets.
+    # The grammar parses arguments that follow a redirection as extra targets.
     redirects = command.parent.children_by_field_name("redirect") if command.parent else []
     for redirect in redirects:
         parts += redirect.children_by_field_name("destination")[1:]
@@ -123,7 +123,7 @@ def _value(word: Node) -> str:
 
 
 def _unwrapped(words: list[str]) -> list[list[str]]:
-    """The command, and each one that it might start, by the bare name of its program."""
+    """The command and every command that it might start, without their programs' folders."""
     program = words[0].rpartition("/")[2]
     only_looks_up = program == "command" and words[1:2] in (["-v"], ["-V"])
     starts = list(range(len(words) if program in _WRAPPERS and not only_looks_up else 1))
@@ -135,7 +135,7 @@ def _unwrapped(words: list[str]) -> list[list[str]]:
 
 
 def _past_options(words: Sequence[str]) -> Iterator[list[str]]:
-    """The command as it is, and with ever more of its leading options dropped."""
+    """Yield the command, and then again each time one more leading option is dropped."""
     yield list(words)
     for skipped in range(1, len(words) - 1):
         if not (words[skipped].startswith("-") or words[skipped - 1].startswith("-")):
@@ -145,7 +145,7 @@ def _past_options(words: Sequence[str]) -> Iterator[list[str]]:
 
 def _scripts(node: Node) -> Iterator[str]:
     if node.type == "heredoc_body" and "`" in _source(node) and not _is_quoted(node):
-        yield from _source(node).split("`")[1::2]  # the grammar does not look for these
+        yield from _source(node).split("`")[1::2]  # the grammar misses backticks here
     if node.type != "command" or not (words := _words(node)):
         return
     for name, *arguments in _unwrapped(words):

@@ -1,1 +1,1 @@
-"""Where processes start, and what the operating system lets them reach."""
+"""Starting processes, and limiting what the operating system lets them access."""

@@ -18,7 +18,7 @@ from mcp_servers.sandbox.spec import PYTHON, Launch, SandboxSpec, Sharing, scrip
 _ISOLATION = ["--unshare-all", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"]
 _RELAY = "/run/fleet/relay.py"
 # This shell is the namespace's first process, so everything in it ends when the shell does.
-# --die-with-parent misses a fleet that dies while bubblewrap starts; then the echo fails instead.
+# --die-with-parent does not notice if fleet dies while bubblewrap starts. The echo then fails.
 _INIT = ["/bin/sh", "-c", 'echo >&2 && "$@"; exit', "sh"]
 
 
@@ -32,15 +32,15 @@ class Bubblewrap:
 
     @classmethod
     def find(cls, checkout: Path, private: Path | None = None) -> Self | None:
-        """`private` is where cells will lie. Whether overlays work depends on both file systems."""
+        """`private` holds the overlays' writes. Overlay support depends on both file systems."""
         program = shutil.which("bwrap")
         if not program or not _works(program):
             return None
         with tempfile.TemporaryDirectory(dir=private) as scratch:
-            below = ("--overlay-src", checkout)
-            if _works(program, *below, *_lasting_layer(Path(scratch)), checkout):
+            lower = ("--overlay-src", checkout)
+            if _works(program, *lower, *_persistent_layer(Path(scratch)), checkout):
                 return cls(program, Sharing.LAYERED)
-        throwaway = _works(program, *below, "--tmp-overlay", checkout)
+        throwaway = _works(program, *lower, "--tmp-overlay", checkout)
         return cls(program, Sharing.THROWAWAY if throwaway else Sharing.READ_ONLY)
 
     def confine(self, argv: Sequence[str], spec: SandboxSpec) -> Launch:
@@ -58,9 +58,9 @@ class Bubblewrap:
     def _mounts(self, spec: SandboxSpec) -> Iterator[Sequence[str | Path]]:
         yield "--proc", "/proc", "--dev", "/dev"
         yield "--bind", spec.temp, "/tmp"
-        yield from self._surroundings(spec)
+        yield from self._host_mounts(spec)
         yield from (self._layered(cache, spec) for cache in spec.caches)
-        # Shown in the checkout's place, it is what an editable install points to.
+        # The worktree is mounted at the checkout's path, so editable installs import its code.
         yield "--bind", spec.worktree, spec.checkout
         for path in filter(spec.is_plain, (".git", *spec.frozen)):
             yield "--ro-bind-try", spec.worktree / path, spec.checkout / path
@@ -74,7 +74,7 @@ class Bubblewrap:
             )
         yield "--remount-ro", "/"
 
-    def _surroundings(self, spec: SandboxSpec) -> list[Sequence[str | Path]]:
+    def _host_mounts(self, spec: SandboxSpec) -> list[Sequence[str | Path]]:
         python = toolchains.own_python() if spec.ports else ()
         shown = toolchains.outermost([*spec.readable, *python]) if spec.ports else spec.readable
         mounts: dict[Path, Sequence[str | Path]] = {
@@ -89,20 +89,20 @@ class Bubblewrap:
                 )
         if (home := Path.home()).is_dir() and home.parent != home:
             mounts.setdefault(home, ("--bind", spec.home, home))
-        return [mounts[path] for path in sorted(mounts)]  # a folder before what lies in it
+        return [mounts[path] for path in sorted(mounts)]  # parents before their children
 
     def _layered(self, folder: Path, spec: SandboxSpec) -> Sequence[str | Path]:
-        """The folder in its own place, under a layer that takes the writes."""
+        """Mount the folder at its own path, under an overlay that receives the writes."""
         if self.sharing is Sharing.READ_ONLY or not folder.is_dir():
             return "--ro-bind-try", folder, folder
         layer = spec.layers / hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
         if spec.installing:
-            return "--overlay-src", folder, *_lasting_layer(layer), folder
+            return "--overlay-src", folder, *_persistent_layer(layer), folder
         installed = ("--overlay-src", layer / "writes") if layer.exists() else ()
         return "--overlay-src", folder, *installed, "--tmp-overlay", folder
 
 
-def _lasting_layer(layer: Path) -> Sequence[str | Path]:
+def _persistent_layer(layer: Path) -> Sequence[str | Path]:
     for name in ("writes", "work"):
         (layer / name).mkdir(parents=True, exist_ok=True)
     return "--overlay", layer / "writes", layer / "work"

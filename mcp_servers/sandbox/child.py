@@ -11,8 +11,8 @@ from mcp_servers.sandbox.external_home import ExternalHome
 from mcp_servers.sandbox.lifetime import running
 from mcp_servers.sandbox.spec import Launch
 
-_COMPLAINT_BYTES = 2000
-_SECONDS_TO_LEAVE = 2
+_STDERR_TAIL_BYTES = 2000
+_EXIT_SECONDS = 2
 
 
 @asynccontextmanager
@@ -24,9 +24,9 @@ async def start(
         try:
             yield child
         finally:
-            # The end of its input asks it to leave, so that it can save what it has.
+            # Closing its input asks the process to exit, and gives it time to save its state.
             await child.finish_writing()
-            await uninterruptible(with_timeout(_SECONDS_TO_LEAVE, child.exited.wait()))
+            await uninterruptible(with_timeout(_EXIT_SECONDS, child.exited.wait()))
 
 
 class Child(asyncio.SubprocessProtocol):
@@ -36,7 +36,7 @@ class Child(asyncio.SubprocessProtocol):
         self._output = asyncio.StreamReader()
         self._stderr_tail = bytearray()
         self.exited = asyncio.Event()
-        self._silent = asyncio.Event()
+        self._stderr_closed = asyncio.Event()
 
     @property
     def folder(self) -> str:
@@ -47,8 +47,8 @@ class Child(asyncio.SubprocessProtocol):
         return self._external_home.caller if self._external_home else ()
 
     async def answer(self) -> Pipe:
-        assert self._external_home, "only a guest can call"
-        return await self._external_home.calls.get()
+        assert self._external_home, "only an external agent can connect"
+        return await self._external_home.connections.get()
 
     async def login_files(self) -> dict[str, bytes]:
         return self._external_home.files() if self._external_home else {}
@@ -65,7 +65,7 @@ class Child(asyncio.SubprocessProtocol):
 
     async def wait(self) -> int:
         await self.exited.wait()
-        await with_timeout(_SECONDS_TO_LEAVE, self._silent.wait())
+        await with_timeout(_EXIT_SECONDS, self._stderr_closed.wait())
         return self._process.get_returncode() or 0
 
     async def stderr_tail(self) -> str:
@@ -80,13 +80,13 @@ class Child(asyncio.SubprocessProtocol):
         if fd == 1:
             self._output.feed_data(data)
         else:
-            self._stderr_tail = (self._stderr_tail + data)[-_COMPLAINT_BYTES:]
+            self._stderr_tail = (self._stderr_tail + data)[-_STDERR_TAIL_BYTES:]
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd == 1:
             self._output.feed_eof()
         elif fd == 2:
-            self._silent.set()
+            self._stderr_closed.set()
 
     def process_exited(self) -> None:
         self.exited.set()

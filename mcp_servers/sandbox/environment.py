@@ -11,17 +11,17 @@ from mcp_servers.sandbox.spec import SandboxSpec
 
 _URL_WITH_LOGIN = re.compile(r"://[^/\s]*@")
 # These would lead a command back to the user's repository, desktop or board.
-_FOREIGN = re.compile(r"(GIT|FLEET|XDG|SSH|DBUS)_.*|OLDPWD|DISPLAY|WAYLAND_DISPLAY|TMUX")
+_HOST_ONLY = re.compile(r"(GIT|FLEET|XDG|SSH|DBUS)_.*|OLDPWD|DISPLAY|WAYLAND_DISPLAY|TMUX")
 _UNATTENDED = {"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_OPTIONAL_LOCKS": "0"}
 
 
 def scrubbed(
     env: Mapping[str, str], redactor: Redactor, keep: Collection[str] = ()
 ) -> dict[str, str]:
-    """The environment without what looks like a secret, but for the names in `keep`."""
+    """Remove the variables that look like secrets, except those named in `keep`."""
 
     def is_private(name: str, value: str) -> bool:
-        by_name = name in redactor.names or SECRET_NAME.search(name) or _FOREIGN.fullmatch(name)
+        by_name = name in redactor.names or SECRET_NAME.search(name) or _HOST_ONLY.fullmatch(name)
         return bool(by_name or _URL_WITH_LOGIN.search(value) or redactor.secrets_in(value))
 
     safe = {name: value for name, value in env.items() if not is_private(name, value)}
@@ -29,7 +29,7 @@ def scrubbed(
 
 
 def pointed_at(root: Path, spec: SandboxSpec) -> dict[str, str]:
-    """The cell's environment for a worktree seen at `root`, with no path into the checkout."""
+    """The environment, with paths into the checkout redirected to the worktree at `root`."""
     checkout = re.compile(rf"(?<![^:=\s]){re.escape(str(spec.checkout))}(?![^/:\s])")
     env = {name: checkout.sub(lambda _: str(root), value) for name, value in spec.env.items()}
     tools = [str(root / ".venv/bin"), str(root / "node_modules/.bin")]
@@ -37,7 +37,7 @@ def pointed_at(root: Path, spec: SandboxSpec) -> dict[str, str]:
 
 
 def own_home(spec: SandboxSpec) -> str:
-    """HOME, where nothing can be mounted there. Tools look for their files in it, so link those."""
+    """Prepare HOME for a sandbox that cannot mount, by linking toolchains and caches into it."""
     home = Path.home()
     for path in (*spec.readable, *spec.caches):
         if path.is_relative_to(home):

@@ -1,4 +1,4 @@
-"""What a guest has in its sandbox: a home that lasts, and a socket by which it reaches us."""
+"""An external agent's persistent home folder, and the socket by which it reaches fleet."""
 
 import asyncio
 import os
@@ -14,7 +14,7 @@ from typing import Self
 from mcp_servers.sandbox import toolchains
 from mcp_servers.sandbox.spec import PYTHON, script
 
-_LARGEST_FILE = 10_000_000
+_MAX_FILE_BYTES = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -38,62 +38,68 @@ class SocketPipe:
 @dataclass(frozen=True)
 class ExternalHome:
     home: Path
-    given: Mapping[str, bytes]
-    # Holds the socket, and the script that calls it.
-    lobby: Path
-    calls: asyncio.Queue[SocketPipe] = field(default_factory=asyncio.Queue)
+    login_files: Mapping[str, bytes]
+    # Holds the socket, and the script that connects to it.
+    socket_folder: Path
+    connections: asyncio.Queue[SocketPipe] = field(default_factory=asyncio.Queue)
 
     @classmethod
     @asynccontextmanager
     async def open(cls, home: Path, files: Mapping[str, bytes]) -> AsyncIterator[Self]:
         async with AsyncExitStack() as stack:
             # A socket's path must be short, which rules out fleet's own folders.
-            lobby = stack.enter_context(tempfile.TemporaryDirectory(prefix="fleet-"))
-            self = cls(home, files, Path(lobby).resolve())
+            socket_folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fleet-"))
+            self = cls(home, files, Path(socket_folder).resolve())
 
             def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
                 stack.callback(writer.close)
-                self.calls.put_nowait(SocketPipe(reader, writer))
+                self.connections.put_nowait(SocketPipe(reader, writer))
 
-            stack.callback(self._take_files_back)
-            self._furnish()
-            stack.callback((await asyncio.start_unix_server(accept, self.lobby / "socket")).close)
+            stack.callback(self._remove_login_files)
+            self._populate()
+            stack.callback(
+                (await asyncio.start_unix_server(accept, self.socket_folder / "socket")).close
+            )
             yield self
 
     @property
     def caller(self) -> list[str]:
-        return [*PYTHON, str(self.lobby / "socket_client.py"), str(self.lobby / "socket")]
+        return [
+            *PYTHON,
+            str(self.socket_folder / "socket_client.py"),
+            str(self.socket_folder / "socket"),
+        ]
 
     @property
     def readable(self) -> list[Path]:
-        return [self.lobby, *toolchains.own_python()]
+        return [self.socket_folder, *toolchains.own_python()]
 
     def files(self) -> dict[str, bytes]:
         found = {}
-        for name, path in self._places().items():
+        for name, path in self._login_paths().items():
             with suppress(OSError):
-                facts = path.lstat()
-                if stat.S_ISREG(facts.st_mode) and facts.st_size <= _LARGEST_FILE:
+                status = path.lstat()
+                if stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_FILE_BYTES:
                     found[name] = path.read_bytes()
         return found
 
-    def _furnish(self) -> None:
-        shutil.copy(script("socket_client.py"), self.lobby)
+    def _populate(self) -> None:
+        shutil.copy(script("socket_client.py"), self.socket_folder)
         self.home.mkdir(parents=True, exist_ok=True, mode=0o700)
         os.utime(self.home)
-        self._take_files_back()
-        for name, path in self._places().items():
-            with suppress(OSError):  # the guest has put something else in its way
+        self._remove_login_files()
+        for name, path in self._login_paths().items():
+            with suppress(OSError):  # the agent has put something else at this path
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.touch(0o600, exist_ok=False)
-                path.write_bytes(self.given[name])
+                path.write_bytes(self.login_files[name])
 
-    def _take_files_back(self) -> None:
-        for path in self._places().values():
+    def _remove_login_files(self) -> None:
+        for path in self._login_paths().values():
             with suppress(OSError):
                 path.unlink()
 
-    def _places(self) -> dict[str, Path]:
-        """The guest may have planted a link, which must not lead us out of its home."""
-        paths = {name: self.home / name for name in self.given}
+    def _login_paths(self) -> dict[str, Path]:
+        """Skips paths behind a symlink, which the agent could point out of its home."""
+        paths = {name: self.home / name for name in self.login_files}
         return {n: p for n, p in paths.items() if Path(os.path.realpath(p.parent)) == p.parent}

@@ -1,4 +1,4 @@
-"""Sandboxes that cannot mount. They allow or refuse paths where those really are."""
+"""Sandboxes that cannot mount. They allow or deny access to paths at their real locations."""
 
 import json
 import os
@@ -63,7 +63,7 @@ class Seatbelt:
         def under(paths: Sequence[Path]) -> str:
             return " ".join(f"(subpath {json.dumps(str(p), ensure_ascii=False)})" for p in paths)
 
-        # Of two rules that match, the later one holds.
+        # When two rules match, the later one wins.
         yield "(version 1) (allow default) (deny file-write*) (deny file-read-data)"
         yield f'(allow file-read-data (literal "/") (subpath "/dev") {under(_readable(spec))})'
         yield f"(deny file-read-data {under([*spec.hidden, spec.checkout])})"
@@ -87,10 +87,10 @@ def _writable(spec: SandboxSpec) -> list[Path]:
 
 @cache
 def _all_but(paths: tuple[Path, ...], secret: tuple[Path, ...]) -> list[Path]:
-    return [each for path in paths for each in _around(path, secret)]
+    return [each for path in paths for each in _without_secrets(path, secret)]
 
 
-def _around(path: Path, secret: Sequence[Path]) -> Iterator[Path]:
+def _without_secrets(path: Path, secret: Sequence[Path]) -> Iterator[Path]:
     """Landlock can only allow, so a folder that holds a secret is allowed entry by entry."""
     real = path.resolve()
     if any(real.is_relative_to(each) for each in secret):
@@ -101,7 +101,7 @@ def _around(path: Path, secret: Sequence[Path]) -> Iterator[Path]:
     with suppress(OSError):
         for child in real.iterdir():
             if not child.is_symlink():
-                yield from _around(child, secret)
+                yield from _without_secrets(child, secret)
 
 
 def _launch(argv: Sequence[str], spec: SandboxSpec) -> Launch:

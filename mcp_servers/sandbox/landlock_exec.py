@@ -1,4 +1,4 @@
-"""Restrict this process with Landlock, then become a command.
+"""Restrict this process with Landlock, then exec a command.
 
 python landlock_exec.py '{"read": [PATH], "write": [PATH], "ports": [PORT] or null}' COMMAND...
 """
@@ -23,7 +23,7 @@ _ON_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
 _CONNECT_TCP = 1 << 1
 _SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
 
-# The versions of the kernel's interface that brought each of these.
+# The Landlock ABI version that introduced each feature.
 TRUNCATE_ABI, NETWORK_ABI, SCOPE_ABI = 3, 4, 6
 
 

@@ -42,7 +42,7 @@ class Launcher:
     def prepare(
         self, argv: Sequence[str], env: Mapping[str, str] | None = None
     ) -> Iterator[Launch]:
-        """A confined launch, with a FLEET_SLOT that is its own until the block ends."""
+        """A confined launch, with a FLEET_SLOT number that is reserved until the block ends."""
         slot = next(
             number
             for number in itertools.count(self.spec.first_slot)
@@ -56,7 +56,7 @@ class Launcher:
             _slots_in_use.remove(slot)
 
     async def run(self, argv: Sequence[str], timeout: float) -> Completed:
-        """However this returns, none of the command's processes is left."""
+        """Run a command. All of its processes are stopped before this returns or raises."""
         with self.prepare(argv) as launch:
             return await _run(launch, timeout)
 
@@ -65,7 +65,7 @@ class Launcher:
 
 
 class _Output(asyncio.SubprocessProtocol):
-    """Keeps the two ends of what a process prints, however much that is."""
+    """Keeps the head and the tail of a process's output, so that memory use is bounded."""
 
     def __init__(self) -> None:
         self.closed = asyncio.Event()
@@ -74,9 +74,9 @@ class _Output(asyncio.SubprocessProtocol):
         self._dropped = 0
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        room = KEPT_BYTES - len(self._head)
-        self._head += data[:room]
-        self._tail += data[room:]
+        head_space = KEPT_BYTES - len(self._head)
+        self._head += data[:head_space]
+        self._tail += data[head_space:]
         if (excess := len(self._tail) - KEPT_BYTES) > 0:
             del self._tail[:excess]
             self._dropped += excess

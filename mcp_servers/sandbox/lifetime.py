@@ -1,4 +1,4 @@
-"""Starting a launch so that nothing of it outlives a block, however that ends."""
+"""Running a process for the length of a block, and then stopping it and its children."""
 
 import asyncio
 import os
@@ -9,7 +9,7 @@ from typing import Any
 from board.concurrency import uninterruptible, with_timeout
 from mcp_servers.sandbox.spec import Launch
 
-_SECONDS_TO_DIE = 5
+_STOP_SECONDS = 5
 
 
 @asynccontextmanager
@@ -33,7 +33,7 @@ async def running(
         if not ended.is_set():
             with suppress(OSError):
                 os.killpg(process.get_pid(), launch.stop_signal)
-            await with_timeout(_SECONDS_TO_DIE, ended.wait())
+            await with_timeout(_STOP_SECONDS, ended.wait())
         process.close()
 
     try:

@@ -1,8 +1,8 @@
-"""Run a command, and end all of its processes when it ends, when told to, or when fleet dies.
+"""Run a command, and kill all of its processes when it exits, on SIGTERM, or when fleet dies.
 
     python reaper.py FLEET_PID COMMAND...
 
-It does for a bare command what a process namespace does in bubblewrap.
+Without bubblewrap there is no process namespace, so this script does that job.
 """
 
 import contextlib
@@ -20,7 +20,7 @@ def main(fleet: int, argv: list[str]) -> int:
     signal.signal(signal.SIGCHLD, lambda *_: None)  # macOS drops a signal that nobody handles
     signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)
     _follow_parent()
-    # Ray kills the children of a worker that ends. So there are two wardens, one behind the other.
+    # Ray kills the direct children of a worker that exits, so a second reaper runs under this one.
     parent, first, child = fleet, os.getpid(), 0
     if sys.platform == "linux" and not (child := os.fork()):
         parent = first

@@ -1,10 +1,10 @@
-"""Carries chosen loopback ports into a sandbox that has a network of its own.
+"""Forwards chosen loopback ports into a sandbox that has its own network namespace.
 
-Outside, `offering` joins a Unix socket to each port. Inside, this file runs as
+Outside, `offering` connects a Unix socket to each port. Inside, this file runs as
 
     python relay.py PORT,PORT COMMAND...
 
-and joins each port to the socket that lies beside it, under the port's number.
+and connects each port to the socket in this file's folder that is named after the port.
 """
 
 import asyncio
@@ -30,19 +30,19 @@ async def offering(ports: Iterable[int]) -> AsyncIterator[dict[int, Path]]:
             # A socket's path must be short, which rules out fleet's own folders.
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fleet-"))
             sockets[port] = Path(folder, str(port))
-            onward = partial(_join, partial(_reach_loopback, port))
+            onward = partial(_forward, partial(_connect_loopback, port))
             stack.callback((await asyncio.start_unix_server(onward, sockets[port])).close)
         yield dict(sorted(sockets.items()))
 
 
-async def _reach_loopback(port: int) -> _Streams:
+async def _connect_loopback(port: int) -> _Streams:
     try:
         return await asyncio.open_connection("127.0.0.1", port)
     except OSError:
         return await asyncio.open_connection("::1", port)
 
 
-async def _join(
+async def _forward(
     connect: Callable[[], Awaitable[_Streams]],
     reader: asyncio.StreamReader,
     writer: asyncio.StreamWriter,
@@ -50,9 +50,9 @@ async def _join(
     with suppress(OSError, asyncio.CancelledError):
         async with AsyncExitStack() as stack:
             stack.callback(writer.close)
-            far_reader, far_writer = await connect()
-            stack.callback(far_writer.close)
-            await asyncio.gather(_pump(reader, far_writer), _pump(far_reader, writer))
+            target_reader, target_writer = await connect()
+            stack.callback(target_writer.close)
+            await asyncio.gather(_pump(reader, target_writer), _pump(target_reader, writer))
 
 
 async def _pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
@@ -65,7 +65,7 @@ async def _pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> Non
 async def _serve_inside(listeners: dict[str, socket.socket]) -> None:
     for port, listener in listeners.items():
         outward = partial(asyncio.open_unix_connection, Path(__file__).with_name(port))
-        await asyncio.start_server(partial(_join, outward), sock=listener)
+        await asyncio.start_server(partial(_forward, outward), sock=listener)
     await asyncio.Event().wait()
 
 

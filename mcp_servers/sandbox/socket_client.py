@@ -1,4 +1,4 @@
-"""Join standard input and output to a Unix socket. It runs inside a sandbox.
+"""Connect standard input and output to a Unix socket. This runs inside a sandbox.
 
 python socket_client.py SOCKET
 """

@@ -1,4 +1,4 @@
-"""What a command may reach, said apart from how it is enforced."""
+"""What a command may access, independent of the sandbox that enforces it."""
 
 import os
 import signal
@@ -19,23 +19,23 @@ class SandboxSpec:
     private: Path
     env: Mapping[str, str]
     readable: Sequence[Path] = ()
-    # Out of sight even where they lie under a readable path.
+    # Hidden even if they are under a readable path.
     hidden: Sequence[Path] = ()
-    # Relative to the checkout: seen in the worktree, and never changed.
+    # Paths relative to the checkout that appear in the worktree. The originals never change.
     shared: Sequence[str] = ()
-    # Relative to the worktree: read-only.
+    # Read-only paths, relative to the worktree.
     frozen: Sequence[str] = ()
-    # Package caches: they may seem writable, and are never changed.
+    # Package caches. They may appear writable, but the originals never change.
     caches: Sequence[Path] = ()
-    # The git metadata that it may read: each path as it is seen, and the real one behind it.
+    # Readable git metadata. Maps each path in the sandbox to the real path.
     git: Mapping[Path, Path] = field(default_factory=dict)
     installing: bool = False
     network: bool = False
-    # The host's loopback ports that it may reach, each with the Unix socket that leads there.
+    # The host's loopback ports that are allowed, each with the Unix socket that forwards to it.
     ports: Mapping[int, Path] = field(default_factory=dict)
-    # A guest's own, in place of the one that ends with the workspace.
-    lasting_home: Path | None = None
-    # Where its FLEET_SLOT numbers start, on a machine that has several launchers.
+    # An external agent's home folder. Other commands get one that is deleted with the workspace.
+    persistent_home: Path | None = None
+    # The first FLEET_SLOT number. Each launcher process on a machine has its own range.
     first_slot: int = 0
 
     @property
@@ -44,14 +44,14 @@ class SandboxSpec:
 
     @property
     def home(self) -> Path:
-        return self.lasting_home or self.private / "home"
+        return self.persistent_home or self.private / "home"
 
     @property
     def layers(self) -> Path:
         return self.private / "layers"
 
     def is_plain(self, path: str) -> bool:
-        """Whether this place in the worktree is where it seems, with no symlink on the way."""
+        """Whether this path in the worktree passes through no symlink."""
         return Path(os.path.realpath(self.worktree / path)) == self.worktree / path
 
 
@@ -62,7 +62,7 @@ class Launch:
     argv: Sequence[str]
     env: Mapping[str, str]
     cwd: Path
-    # Sent to its process group, this ends its whole tree.
+    # Sending this signal to the process group stops the whole process tree.
     stop_signal: signal.Signals = signal.SIGTERM
 
 
@@ -71,9 +71,9 @@ class Sharing(Enum):
 
     NONE = auto()
     READ_ONLY = auto()
-    # It seems writable, and the writes end with each command.
+    # The folder appears writable, and writes are discarded after each command.
     THROWAWAY = auto()
-    # The same, and a command that is `installing` leaves its writes for the cell's later ones.
+    # Like THROWAWAY, but later commands in the workspace see what an `installing` command wrote.
     LAYERED = auto()
 
 
@@ -83,7 +83,7 @@ class Sandbox(Protocol):
 
     @property
     def gaps(self) -> str:
-        """What it leaves open."""
+        """What this sandbox does not protect against, in words for the user."""
 
     @property
     def sharing(self) -> Sharing: ...
@@ -91,7 +91,7 @@ class Sandbox(Protocol):
     def confine(self, argv: Sequence[str], spec: SandboxSpec) -> Launch: ...
 
 
-# For the modules here that stand alone. It imports nothing from the user.
+# Runs this package's standalone scripts. The flags keep Python from importing the user's code.
 PYTHON = (os.path.realpath(sys.executable), "-I", "-S")
 
 
@@ -100,5 +100,5 @@ def script(name: str) -> str:
 
 
 def with_reaper(argv: Sequence[str]) -> list[str]:
-    """The command under a warden, so that none of its processes outlives it or us."""
+    """Wrap a command in reaper.py, so that none of its processes outlives it or fleet."""
     return [*PYTHON, script("reaper.py"), str(os.getpid()), *argv]

@@ -1,7 +1,7 @@
 """What a confined command may read: the system, and toolchains wherever they live.
 
-It is a list of what is shown, not of what is hidden, so other projects, sockets and the home
-folder's secrets stay out of sight without being named.
+This is an allowlist, so other projects, sockets and the secrets in the home folder stay hidden
+without being listed.
 """
 
 import os
@@ -56,7 +56,7 @@ def readable(env: Mapping[str, str], extra: Iterable[Path] = ()) -> list[Path]:
         *(Path(env[name]) for name in _VARIABLES if name in env),
         *(path for folder in on_path for path in installation(folder)),
     ]
-    # A folder that holds the home folder would show all of it.
+    # Allowing a parent of the home folder would expose the whole home folder.
     return outermost([*(path for path in wanted if not home.is_relative_to(path)), *extra])
 
 
@@ -73,14 +73,14 @@ def needed_by(argv: Sequence[str]) -> list[Path]:
     """The files that a command names, and the installations of those that are programs."""
     programs = [Path(found) for found in map(shutil.which, argv) if found]
     folders = [each.parent for path in programs for each in (path, path.resolve())]
-    # A folder that holds the home folder would show all of it.
-    apart = [folder for folder in folders if not Path.home().is_relative_to(folder)]
+    # Allowing a parent of the home folder would expose the whole home folder.
+    outside_home = [folder for folder in folders if not Path.home().is_relative_to(folder)]
     named = map(Path, filter(os.path.isfile, argv))
-    return [*named, *(path for folder in apart for path in installation(folder))]
+    return [*named, *(path for folder in outside_home for path in installation(folder))]
 
 
 def installation(programs: Path) -> Iterator[Path]:
-    """A folder of programs, and what those need beside it."""
+    """A folder of programs, and the sibling folders that they need, such as `lib`."""
     yield programs
     if programs.name != "bin":
         return
@@ -92,7 +92,7 @@ def installation(programs: Path) -> Iterator[Path]:
 
 
 def outermost(paths: Iterable[Path]) -> list[Path]:
-    """The paths that exist, and those that they link to, less any that lie within another."""
+    """The existing paths and their symlink targets, without those that are inside another."""
     present = [path for path in paths if path.is_absolute() and os.access(path, os.F_OK)]
     kept: list[Path] = []
     for path in sorted({*present, *(path.resolve() for path in present)}):

@@ -13,5 +13,5 @@ class Unconfined:
 
     def confine(self, argv: Sequence[str], spec: SandboxSpec) -> Launch:
         env = pointed_at(spec.worktree, spec) | {"TMPDIR": str(spec.temp)}
-        home = {"HOME": own_home(spec)} if spec.lasting_home else {}
+        home = {"HOME": own_home(spec)} if spec.persistent_home else {}
         return Launch(with_reaper(argv), env | home, spec.worktree)

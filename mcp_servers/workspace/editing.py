@@ -1,6 +1,6 @@
-"""Changing a text, and no character of it more than was asked.
+"""Editing a text without changing any character that the edit did not ask for.
 
-Models are shown lines that end in a bare line feed, and write them so. The file keeps its own.
+Models read and write lines that end in a line feed. The file keeps its own line ends.
 """
 
 import re
@@ -20,16 +20,18 @@ _SHOWN_CHARS = 200
 
 
 def rewrite(before: str, after: str) -> str:
-    """`after`, with the line ends of `before`. Carriage returns in `after` are taken as meant."""
+    """Give `after` the line ends of `before`, unless `after` already has CRLF line ends."""
     if "\r\n" in after:
         return after
     if before.count("\r\n") in (0, before.count("\n")) and printable(before) == before:
         return after.replace("\n", _usual_end(before))
-    return _graft(before, after, _usual_end(before), lambda line: printable(_without_cr(line)))
+    return _reuse_lines(
+        before, after, _usual_end(before), lambda line: printable(_without_cr(line))
+    )
 
 
 def replace_once(text: str, old: str, new: str) -> str:
-    """Match exactly, or else but for trailing space and one indent. Never by similarity."""
+    """Match exactly, or else ignoring trailing space and a uniform indent. Never by similarity."""
     if not old:
         raise ToolFailure("`old` is empty. Give the text to replace, or call write.")
     if old == new:
@@ -37,23 +39,25 @@ def replace_once(text: str, old: str, new: str) -> str:
             "`old` and `new` are the same, so nothing would change. "
             "Put the corrected text in `new`, or call write with the whole file."
         )
-    if exact := list(islice(_exact(text, old), _SHOWN_AT_MOST + 1)):
-        start, end = _only(text, exact)
+    if exact := list(islice(_exact_matches(text, old), _SHOWN_AT_MOST + 1)):
+        start, end = _only_match(text, exact)
         if "\r" not in old + new:
-            new = _graft(text[start:end], new, _end_near(text, start), _without_cr)
+            new = _reuse_lines(text[start:end], new, _end_near(text, start), _without_cr)
         return text[:start] + new + text[end:]
     old, new = _without_cr(old), _without_cr(new)
-    if loose := list(_loose(text, old)):
-        start, end = _only(text, loose)
+    if loose := list(_loose_matches(text, old)):
+        start, end = _only_match(text, loose)
         new = _reindented(new, _indent(lines_of(old)), _indent(lines_of(text[start:end])))
         return (
-            text[:start] + _graft(text[start:end], new, _end_near(text, start), _trim) + text[end:]
+            text[:start]
+            + _reuse_lines(text[start:end], new, _end_near(text, start), _trim)
+            + text[end:]
         )
-    raise ToolFailure(_miss(text, old, new))
+    raise ToolFailure(_no_match_message(text, old, new))
 
 
 def changed_part(before: str, after: str) -> str:
-    """The lines that differ, as they now are, with a few around them."""
+    """The changed lines of the new text, with a few lines of context."""
     old, new = (lines_of(_without_cr(text)) for text in (before, after))
     same = len(_common_start([old, new]))
     end = len(new) - len(_common_start([old[same:][::-1], new[same:][::-1]]))
@@ -62,24 +66,29 @@ def changed_part(before: str, after: str) -> str:
 
 
 def lost_lines(before: str, after: str) -> str:
-    """Those that a rewrite has dropped, if that is most of them. A model may have meant to add."""
-    had, has = (
+    """The lines that a rewrite dropped, if it dropped most. The model may have meant to append."""
+    old_lines, new_lines = (
         [line for line in _without_cr(text).split("\n") if line.strip()] for text in (before, after)
     )
-    kept = set(map(str.strip, has))
-    lost = [line[:_SHOWN_CHARS] for line in had if line.strip() not in kept]
-    if len(lost) < 2 or 2 * len(lost) <= len(had):
+    kept = set(map(str.strip, new_lines))
+    lost = [line for line in old_lines if line.strip() not in kept]
+    if len(lost) < 2 or 2 * len(lost) <= len(old_lines):
         return ""
-    return "\n".join([*lost[:_SHOWN_AT_MOST], *["…"] * (len(lost) > _SHOWN_AT_MOST)])
+    return _first_lines(lost, _SHOWN_AT_MOST)
+
+
+def _first_lines(lines: Sequence[str], count: int) -> str:
+    shown = "\n".join(line.removesuffix("\n")[:_SHOWN_CHARS] for line in lines[:count])
+    return f"{shown}\n…" if len(lines) > count else shown
 
 
 def _excerpt(lines: Sequence[str], first: int) -> str:
-    shown = [line.removesuffix("\n")[:_SHOWN_CHARS] for line in lines[:_SHOWN_LINES]]
-    return "\n".join([f"from line {first + 1}:", *shown, *["…"] * (len(lines) > _SHOWN_LINES)])
+    heading = f"from line {first + 1}:"
+    return f"{heading}\n{_first_lines(lines, _SHOWN_LINES)}" if lines else heading
 
 
-def _exact(text: str, old: str) -> Iterator[_Span]:
-    """Overlapping matches too."""
+def _exact_matches(text: str, old: str) -> Iterator[_Span]:
+    """Every exact match, including overlapping ones."""
     pattern = re.compile(r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, _without_cr(old).split("\n"))))
     position = 0
     while found := pattern.search(text, position):
@@ -87,14 +96,14 @@ def _exact(text: str, old: str) -> Iterator[_Span]:
         position = found.start() + 1
 
 
-def _loose(text: str, old: str) -> Iterator[_Span]:
+def _loose_matches(text: str, old: str) -> Iterator[_Span]:
     lines, wanted = lines_of(text), lines_of(old)
-    starts, shape = [0, *accumulate(map(len, lines))], _shape(wanted)
+    starts, dedented = [0, *accumulate(map(len, lines))], _dedented(wanted)
     for first, line in enumerate(lines if old.strip() else ()):
         if line.strip() != wanted[0].strip():
             continue
         found = lines[first : first + len(wanted)]
-        if _shape(found) == shape:
+        if _dedented(found) == dedented:
             whole = "".join(found)
             yield (
                 starts[first],
@@ -102,7 +111,7 @@ def _loose(text: str, old: str) -> Iterator[_Span]:
             )
 
 
-def _shape(lines: Sequence[str]) -> list[str]:
+def _dedented(lines: Sequence[str]) -> list[str]:
     indent = _indent(lines)
     return [line.removeprefix(indent).rstrip() for line in lines]
 
@@ -125,8 +134,8 @@ def _reindented(new: str, given: str, real: str) -> str:
     return "".join(lacking + line.removeprefix(surplus) if line.strip() else line for line in lines)
 
 
-def _graft(before: str, after: str, line_end: str, key: Callable[[str], str]) -> str:
-    """`after`, in which each line that `before` has too is taken from there."""
+def _reuse_lines(before: str, after: str, line_end: str, key: Callable[[str], str]) -> str:
+    """Build `after`, but copy each unchanged line from `before`, so that it keeps its bytes."""
     old, new = lines_of(before), lines_of(after)
     result = [line.replace("\n", line_end) for line in new]
     matcher = SequenceMatcher(None, list(map(key, old)), list(map(key, new)))
@@ -140,7 +149,7 @@ def _without_cr(text: str) -> str:
 
 
 def _trim(line: str) -> str:
-    return line.rstrip() + "\n" * line.endswith("\n")
+    return line.rstrip() + ("\n" if line.endswith("\n") else "")
 
 
 def _usual_end(text: str) -> str:
@@ -152,24 +161,24 @@ def _end_near(text: str, position: int) -> str:
     return _usual_end(text if feed < 0 else text[max(feed - 1, 0) : feed + 1])
 
 
-def _only(text: str, spans: Sequence[_Span]) -> _Span:
+def _only_match(text: str, spans: Sequence[_Span]) -> _Span:
     if len(spans) == 1:
         return spans[0]
     lines = lines_of(text)
     numbers = dict.fromkeys(text.count("\n", 0, start) for start, _ in spans[:_SHOWN_AT_MOST])
     places = [f"line {number + 1}: {lines[number].strip()[:_SHOWN_CHARS]}" for number in numbers]
-    more = ["and more"] * (len(spans) > _SHOWN_AT_MOST)
+    more = ["and more"] if len(spans) > _SHOWN_AT_MOST else []
     advice = "Add the lines around the one that you mean."
     raise ToolFailure("\n".join(["`old` is in the file more than once:", *places, *more, advice]))
 
 
-def _miss(text: str, old: str, new: str) -> str:
+def _no_match_message(text: str, old: str, new: str) -> str:
     lines, wanted = lines_of(_without_cr(text)), lines_of(old)
     if not lines:
         return "The file is empty. Call write."
     first = max(_nearest(lines, wanted) - _CONTEXT_LINES, 0)
     nearest = _excerpt(lines[first : first + len(wanted) + 2 * _CONTEXT_LINES], first)
-    done = " `new` is, so the change may be made already." * bool(new.strip() and new in text)
+    done = " `new` is, so the change may be made already." if new.strip() and new in text else ""
     return (
         f"`old` is not in the file.{done} The nearest text, {nearest}\n"
         "Copy `old` from that exactly, or call write with the whole file."
@@ -177,7 +186,7 @@ def _miss(text: str, old: str, new: str) -> str:
 
 
 def _nearest(lines: Sequence[str], wanted: Sequence[str]) -> int:
-    """Where the lines that are most like these begin."""
+    """The index at which the lines most similar to `wanted` begin."""
     have, want = ([line.strip()[:_SHOWN_CHARS] for line in each] for each in (lines, wanted))
     want = want[:_SHOWN_LINES]
     anchors = sorted(range(len(want)), key=lambda index: -len(want[index]))[:2]

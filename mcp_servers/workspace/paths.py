@@ -8,7 +8,7 @@ from mcp_servers.sandbox.spec import SandboxSpec
 
 
 def locate(spec: SandboxSpec, path: str, *, to_change: bool = False) -> Path:
-    """The real file that a model's path names, with every symlink followed."""
+    """Resolve a model's path, following symlinks, and refuse one that the tools may not use."""
     if "\0" in path or PurePosixPath(path).is_absolute():
         raise ToolFailure(f"Use a path relative to the project's root{_example(spec, path)}.")
     real = Path(os.path.realpath(spec.worktree / path))

@@ -22,18 +22,17 @@ _MAX_FILE_BYTES = 50_000_000
 _BINARY_CHECK_CHARS = 8000  # git looks for a NUL this far
 
 
-class _Binary(ToolFailure):
+class _BinaryFile(ToolFailure):
     pass
 
 
 @dataclass(frozen=True)
 class WorkspaceTools:
-    # Asked anew for each call.
+    # Called for each tool call, because `setup` may replace the launcher.
     _launcher: Callable[[], Launcher]
-    # How many characters one result may take.
-    _room: int
+    _max_result_chars: int
     # Whether a change to this path would be committed.
-    _is_kept: Callable[[str], Awaitable[bool]] | None = None
+    _would_commit: Callable[[str], Awaitable[bool]] | None = None
 
     def server(self) -> MCPServer:
         return make_server(
@@ -44,13 +43,15 @@ class WorkspaceTools:
 
     async def read(self, path: str, offset: int = 1, limit: int = paging.PAGE_LINES) -> str:
         """Read a file from line `offset`, or list a folder."""
-        with self._opened(path) as file:
+        with self._located(path) as file:
             text = _listing(file) if file.is_dir() else _load(path, file)[0]
-        return paging.page(printable(text).replace("\r\n", "\n"), offset, limit, self._room)
+        return paging.page(
+            printable(text).replace("\r\n", "\n"), offset, limit, self._max_result_chars
+        )
 
     async def search(self, pattern: str, path: str = ".") -> str:
         """Find the lines that match a regular expression."""
-        with self._opened(path) as target:
+        with self._located(path) as target:
             if not target.exists():
                 raise ToolFailure(f"No such path: {path}. Leave it out to search everywhere.")
         where = str(target.relative_to(self._launcher().spec.worktree))
@@ -58,9 +59,9 @@ class WorkspaceTools:
 
     async def write(self, path: str, content: str) -> str:
         """Create a file, or replace it whole. Best for a new or short file."""
-        with self._opened(path, to_change=True) as file:
+        with self._located(path, to_change=True) as file:
             before, encoding = "", Encoding()
-            with suppress(_Binary):  # nothing of such a file is kept
+            with suppress(_BinaryFile):  # a binary file is replaced, and its encoding is not kept
                 before, encoding = _load(path, file) if file.exists() else (before, encoding)
             after = editing.rewrite(before, content)
             if file.exists() and file.read_bytes() == _encode(after, encoding):
@@ -77,7 +78,7 @@ class WorkspaceTools:
     async def edit(self, path: str, old: str, new: str) -> str:
         """Replace whole lines of a long file. `old`: copied exactly from it. `new`: the same
         lines, corrected."""
-        with self._opened(path, to_change=True) as file:
+        with self._located(path, to_change=True) as file:
             before, encoding = _load(path, file)
             after = editing.replace_once(before, old, new)
             write_atomically(file, _encode(after, encoding))
@@ -104,12 +105,12 @@ class WorkspaceTools:
         path = str(file.relative_to(self._launcher().spec.worktree))
         if error := syntax.newly_broken(path, printable(before), printable(after)):
             return f"Now its syntax is broken: {error}\nMend that next."
-        if self._is_kept and not await self._is_kept(path):
+        if self._would_commit and not await self._would_commit(path):
             return "It will not be committed: git ignores it, or it is generated."
         return "When the task is done, call finish."
 
     @contextmanager
-    def _opened(self, path: str, *, to_change: bool = False) -> Iterator[Path]:
+    def _located(self, path: str, *, to_change: bool = False) -> Iterator[Path]:
         try:
             yield locate(self._launcher().spec, path, to_change=to_change)
         except OSError as error:
@@ -128,7 +129,7 @@ def _load(path: str, file: Path) -> tuple[str, Encoding]:
     text = encoding.decode(content)
     # If the text does not give the same bytes back, an edit would damage the rest of the file.
     if "\0" in text[:_BINARY_CHECK_CHARS] or encoding.encode(text) != content:
-        raise _Binary(f"{path} is a binary file of {len(content):,} bytes. Use bash on it.")
+        raise _BinaryFile(f"{path} is a binary file of {len(content):,} bytes. Use bash on it.")
     return text, encoding
 
 
@@ -144,4 +145,4 @@ def _encode(text: str, encoding: Encoding) -> bytes:
 
 def _listing(folder: Path) -> str:
     entries = sorted(entry for entry in folder.iterdir() if entry.name != ".git")
-    return "\n".join(entry.name + "/" * entry.is_dir() for entry in entries)
+    return "\n".join(f"{entry.name}/" if entry.is_dir() else entry.name for entry in entries)

@@ -14,7 +14,7 @@ _MAX_CHARS = 1_000_000
 
 
 def newly_broken(path: str, before: str, after: str) -> str | None:
-    """A parser may not know the project's dialect, so only a change for the worse counts."""
+    """The first new syntax error. Old ones are ignored: the parser may not know the dialect."""
     if max(len(before), len(after)) > _MAX_CHARS:
         return None
     errors = _errors(path, after)
@@ -26,9 +26,11 @@ def _errors(path: str, text: str) -> list[str]:
     language, source = language_of(path), text.encode(errors="replace")
     try:
         if language and language.name == "python":
-            return _in_python(language, text, source)
+            return _python_errors(language, text, source)
         if language:
-            return [_at(text, node.start_point[0] + 1) for node in _faults(language.parse(source))]
+            return [
+                _at(text, node.start_point[0] + 1) for node in _error_nodes(language.parse(source))
+            ]
         if path.endswith(".json"):
             json.loads(text)
         elif path.endswith(".toml"):
@@ -40,23 +42,24 @@ def _errors(path: str, text: str) -> list[str]:
     return []
 
 
-def _in_python(language: Language, text: str, source: bytes) -> list[str]:
+def _python_errors(language: Language, text: str, source: bytes) -> list[str]:
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(text)
     except SyntaxError as error:
-        # The project's Python may be newer than ours. The grammar is, but it forgives indentation.
+        # The project's Python may be newer than ours, so the error must be confirmed by
+        # tree-sitter's newer grammar. That grammar does not notice bad indentation, though.
         if isinstance(error, IndentationError) or language.parse(source).has_error:
             return [f"{error.msg}, at {_at(text, error.lineno or 1)}"]
     return []
 
 
-def _faults(node: Node) -> Iterator[Node]:
+def _error_nodes(node: Node) -> Iterator[Node]:
     broken = [child for child in node.children if child.has_error]
     if node.has_error and not broken:
         yield node
     for child in broken:
-        yield from _faults(child)
+        yield from _error_nodes(child)
 
 
 def _at(text: str, number: int) -> str:

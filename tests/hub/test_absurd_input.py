@@ -6,7 +6,7 @@ import pytest
 from mcp_types import Tool
 
 from mcp_servers.builtin import ToolFailure, relay_server
-from mcp_servers.hub.arguments import Checker
+from mcp_servers.hub.arguments import ArgumentValidator
 from mcp_servers.hub.connection import Connection, ServerFailure
 from mcp_servers.hub.tools import discover
 from mcp_servers.permissions.policy import Policy, Verdict
@@ -33,7 +33,7 @@ def nested(levels):
 )
 def test_arguments_that_no_server_can_be_sent_are_refused(arguments):
     with pytest.raises(ToolFailure, match=r"Call it again as t\(\)"):
-        Checker("t", {"properties": {}}).parse(arguments)
+        ArgumentValidator("t", {"properties": {}}).parse(arguments)
 
 
 def test_absurd_numbers_and_texts_do_not_stop_a_card(project):

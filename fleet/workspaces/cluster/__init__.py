@@ -1,13 +1,13 @@
 """Workspaces on a Ray cluster. Each is an ordinary local one, in an actor on some node.
 
-at home                               on a node
-source.Cluster ─ actor.Actor ───────► foothold.Foothold ─ node.Node ─ Machine
-remote.RemoteWorkspace                                    cache.Cache
+in the runner                         on a node
+ClusterWorkspaces ─ Actor ──────────► Bootstrap ─ Node ─ LocalWorkspaces
+RemoteWorkspace                                   NodeRepository
 """
 
 import os
 
-# Ray reads these as it loads. Left alone, it would start a cluster here once its connection has
+# Ray reads these on import. By default, it would start a cluster here once its connection has
 # dropped, send the checkout to the nodes under `uv run`, and answer SIGTERM with a stack trace.
 os.environ.setdefault("RAY_ENABLE_AUTO_CONNECT", "0")
 os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")

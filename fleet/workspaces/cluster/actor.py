@@ -1,4 +1,4 @@
-"""One actor, as the runner sees it: calls to its `Node`, and its death."""
+"""The runner's handle on one Ray actor. It calls the actor's `Node`, and notices if it dies."""
 
 import asyncio
 import itertools
@@ -12,13 +12,13 @@ from ray.exceptions import RayTaskError
 from board.concurrency import uninterruptible, with_timeout
 from board.errors import EnvironmentProblem, FleetError
 from fleet.workspaces import WorkspaceLost
-from fleet.workspaces.cluster.connection import RayConnection, last_words
-from fleet.workspaces.cluster.futures import remotely, unblocked
+from fleet.workspaces.cluster.connection import RayConnection, error_summary
+from fleet.workspaces.cluster.futures import call_remote, in_thread
 from fleet.workspaces.cluster.node import Node, Raised
 
 _Result = TypeVar("_Result")
 _Arguments = ParamSpec("_Arguments")
-_SECONDS_TO_LEAVE = 60
+_STOP_SECONDS = 60
 
 
 class Actor:
@@ -31,10 +31,10 @@ class Actor:
 
     @classmethod
     async def place(cls, connection: RayConnection) -> Self:
-        """Returns once the cluster has found room for it."""
+        """Create an actor, and wait until the cluster has scheduled it."""
         actor = cls(await connection.new_actor())
         try:
-            identity, actor.node_id, actor.address = await actor._send("greet")
+            identity, actor.node_id, actor.address = await actor._send("describe")
             connection.check(identity, actor.address)
         except BaseException:
             await uninterruptible(actor.kill())
@@ -51,21 +51,21 @@ class Actor:
         *args: _Arguments.args,
         **_: _Arguments.kwargs,
     ) -> _Result:
-        """To cancel this is to cancel the call on the node."""
+        """Call a method of the `Node`. Cancelling this also cancels the call on the node."""
         number = next(self._numbers)
         try:
             answer = await self._send("call", number, method.__name__, *args)
         except asyncio.CancelledError:
             with suppress(FleetError):
-                await self.or_kill(self._send("abort", number), _SECONDS_TO_LEAVE)
+                await self.finish_or_kill(self._send("abort", number), _STOP_SECONDS)
             raise
         if isinstance(answer, Raised):
             error = answer.error
             raise type(error)(f"On the node {self.address}: {error.cause}", error.fix)
         return cast(_Result, answer)
 
-    async def or_kill(self, work: Coroutine[Any, Any, _Result], seconds: float) -> _Result:
-        """See the work to its end, even when cancelled. An actor that takes too long is lost."""
+    async def finish_or_kill(self, work: Coroutine[Any, Any, _Result], seconds: float) -> _Result:
+        """Finish the work even if cancelled. Kill the actor if the work takes too long."""
 
         async def in_time() -> _Result:
             task = asyncio.create_task(work)
@@ -77,43 +77,43 @@ class Actor:
 
     @asynccontextmanager
     async def while_alive(self) -> AsyncIterator[None]:
-        """Cut the block short at its death, even one that is waiting for a model."""
+        """Cancel the block if the actor dies, even while the block is waiting for a model."""
 
-        def cut_short(_: object) -> None:
-            if not left:
+        def cancel_block(_: object) -> None:
+            if not exited:
                 deadline.reschedule(0)
 
-        left = False
+        exited = False
         try:
             async with asyncio.timeout(None) as deadline:
-                self._death.add_done_callback(cut_short)
+                self._death.add_done_callback(cancel_block)
                 yield
         except TimeoutError:
             if not deadline.expired():
                 raise
             raise self._loss() from None
         finally:
-            left = True
-            self._death.remove_done_callback(cut_short)
+            exited = True
+            self._death.remove_done_callback(cancel_block)
 
-    async def retire(self) -> None:
+    async def stop(self) -> None:
         with suppress(FleetError):
-            await self.or_kill(self.call(Node.stop), _SECONDS_TO_LEAVE)
+            await self.finish_or_kill(self.call(Node.stop), _STOP_SECONDS)
         await self.kill()
 
     async def kill(self) -> None:
-        self._die("It was ended.")
-        with suppress(Exception):  # whatever a connection that has dropped raises
-            await with_timeout(_SECONDS_TO_LEAVE, unblocked(lambda: ray.kill(self._handle)))
+        self._mark_dead("The actor was killed.")
+        with suppress(Exception):  # a dropped connection can raise anything
+            await with_timeout(_STOP_SECONDS, in_thread(lambda: ray.kill(self._handle)))
 
     async def _watch(self) -> None:
         with suppress(FleetError):
-            await self._send("outlive")
+            await self._send("wait_forever")
 
     async def _send(self, method: str, *args: object) -> Any:
         if not self.is_alive:
             raise self._loss()
-        sending = asyncio.create_task(self._ask(method, args))
+        sending = asyncio.create_task(self._request(method, args))
         try:
             either: list[asyncio.Future[Any]] = [sending, self._death]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -123,17 +123,17 @@ class Actor:
             raise self._loss()
         return sending.result()
 
-    async def _ask(self, method: str, args: tuple[object, ...]) -> object:
+    async def _request(self, method: str, args: tuple[object, ...]) -> object:
         try:
-            return await remotely(getattr(self._handle, method), *args)
+            return await call_remote(getattr(self._handle, method), *args)
         except RayTaskError as error:
-            fix = "Check that fleet works there, with all that it depends on."
-            return Raised(EnvironmentProblem(f"Fleet failed: {last_words(error)}", fix))
-        except Exception as error:  # Ray Client raises the bare class
-            self._die(last_words(error))
+            fix = "Check that fleet and its dependencies work on that node."
+            return Raised(EnvironmentProblem(f"Fleet failed: {error_summary(error)}", fix))
+        except Exception as error:  # Ray Client raises plain `Exception`
+            self._mark_dead(error_summary(error))
             return None
 
-    def _die(self, why: str) -> None:
+    def _mark_dead(self, why: str) -> None:
         if self.is_alive:
             self._death.set_result(why)
 

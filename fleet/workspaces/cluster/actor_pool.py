@@ -1,4 +1,4 @@
-"""A run's actors. One takes seconds to start, so each serves one workspace after another."""
+"""A run's actors. An actor takes seconds to start, so it is reused for later workspaces."""
 
 import asyncio
 import time
@@ -10,40 +10,40 @@ from dataclasses import dataclass, field
 from board.concurrency import uninterruptible
 from fleet.workspaces.cluster.actor import Actor
 
-# After this, an idle one leaves, so that an autoscaler can let its node go.
+# An actor that is idle this long is stopped, so that an autoscaler can release its node.
 IDLE_SECONDS = 60
 
 
-class NoRoom(Exception):
-    pass
+class NoCapacity(Exception):
+    """The cluster did not schedule an actor in time."""
 
 
 @dataclass
 class ActorPool:
-    recruit: Callable[[], Coroutine[None, None, Actor]]
-    # Seconds to wait for an actor, while none is at work that could come free.
-    patience: float
-    _at_work: int = 0
-    _last_at_work: float = 0
+    start_actor: Callable[[], Coroutine[None, None, Actor]]
+    # Seconds to wait for an actor. The time counts only while no busy actor could become free.
+    timeout: float
+    _busy: int = 0
+    _last_busy: float = 0
     _idle: dict[Actor, asyncio.TimerHandle] = field(default_factory=dict)
     _waiting: deque[asyncio.Future[Actor]] = field(default_factory=deque)
-    _recruiting: list[asyncio.Task[Actor]] = field(default_factory=list)
+    _starting: list[asyncio.Task[Actor]] = field(default_factory=list)
     _tasks: set[asyncio.Task[object]] = field(default_factory=set)
 
     @asynccontextmanager
     async def lend(self, *, first_in_line: bool) -> AsyncIterator[Actor]:
-        actor = self._take_idle() or await self._wait_for_one(first_in_line)
-        self._at_work += 1
+        actor = self._take_idle() or await self._wait_for_actor(first_in_line)
+        self._busy += 1
         try:
             yield actor
         finally:
-            self._at_work, self._last_at_work = self._at_work - 1, time.monotonic()
+            self._busy, self._last_busy = self._busy - 1, time.monotonic()
             self._offer(actor)
 
     async def aclose(self) -> None:
         while self._tasks or self._idle:
             for actor in list(self._idle):
-                self._dismiss(actor)
+                self._stop_idle(actor)
             await uninterruptible(asyncio.wait(self._tasks))
 
     def _take_idle(self) -> Actor | None:
@@ -53,31 +53,31 @@ class ActorPool:
                 return actor
         return None
 
-    async def _wait_for_one(self, first_in_line: bool) -> Actor:
-        """Whichever comes first: a new one, or one that another has done with."""
-        turn: asyncio.Future[Actor] = asyncio.get_running_loop().create_future()
-        self._waiting.insert(0 if first_in_line else len(self._waiting), turn)
-        self._recruiting.append(task := asyncio.create_task(self.recruit()))
-        self._keep(task).add_done_callback(lambda _: self._recruited(task))
+    async def _wait_for_actor(self, first_in_line: bool) -> Actor:
+        """Wait for a new actor or a released one, whichever comes first."""
+        waiter: asyncio.Future[Actor] = asyncio.get_running_loop().create_future()
+        self._waiting.insert(0 if first_in_line else len(self._waiting), waiter)
+        self._starting.append(task := asyncio.create_task(self.start_actor()))
+        self._track(task).add_done_callback(lambda _: self._on_started(task))
         try:
-            while not (await asyncio.wait([turn], timeout=self.patience))[0]:
-                if not self._at_work and time.monotonic() - self._last_at_work >= self.patience:
-                    raise NoRoom
-            return turn.result()
+            while not (await asyncio.wait([waiter], timeout=self.timeout))[0]:
+                if not self._busy and time.monotonic() - self._last_busy >= self.timeout:
+                    raise NoCapacity
+            return waiter.result()
         except BaseException:
-            if not turn.done():
-                self._waiting.remove(turn)
-            elif not turn.exception():
-                self._offer(turn.result())
+            if not waiter.done():
+                self._waiting.remove(waiter)
+            elif not waiter.exception():
+                self._offer(waiter.result())
             raise
         finally:
-            while len(self._recruiting) > len(self._waiting):
-                self._recruiting.pop().cancel()
+            while len(self._starting) > len(self._waiting):
+                self._starting.pop().cancel()
 
-    def _recruited(self, task: asyncio.Task[Actor]) -> None:
-        was_wanted = task in self._recruiting
+    def _on_started(self, task: asyncio.Task[Actor]) -> None:
+        was_wanted = task in self._starting
         if was_wanted:
-            self._recruiting.remove(task)
+            self._starting.remove(task)
         if task.cancelled():
             return
         if not (error := task.exception()):
@@ -90,13 +90,15 @@ class ActorPool:
             self._waiting.popleft().set_result(actor)
         else:
             seconds = IDLE_SECONDS if actor.is_alive else 0
-            self._idle[actor] = asyncio.get_running_loop().call_later(seconds, self._dismiss, actor)
+            self._idle[actor] = asyncio.get_running_loop().call_later(
+                seconds, self._stop_idle, actor
+            )
 
-    def _dismiss(self, actor: Actor) -> None:
+    def _stop_idle(self, actor: Actor) -> None:
         self._idle.pop(actor).cancel()
-        self._keep(asyncio.create_task(actor.retire()))
+        self._track(asyncio.create_task(actor.stop()))
 
-    def _keep(self, task: asyncio.Task[object]) -> asyncio.Task[object]:
+    def _track(self, task: asyncio.Task[object]) -> asyncio.Task[object]:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task

@@ -1,6 +1,6 @@
-"""The first code to run on a node. It is sent whole, so it works whatever fleet is there, or none.
+"""The first code to run on a node. It is pickled by value, so it needs no fleet on the node.
 
-So it may import only the standard library until `identify` has been heard.
+It may import only the standard library until the runner has checked the result of `identify`.
 """
 
 import asyncio
@@ -37,8 +37,8 @@ class Bootstrap:
         self._calls: dict[int, asyncio.Task[object]] = {}
         self._aborted: set[int] = set()
 
-    async def greet(self) -> tuple[str | None, str, str]:
-        """Its fleet, and its node's id and address."""
+    async def describe(self) -> tuple[str | None, str, str]:
+        """The identity of the node's fleet, the node's id and its address."""
         import ray
 
         node = ray.get_runtime_context().get_node_id()
@@ -61,6 +61,6 @@ class Bootstrap:
             task.cancel()
             await asyncio.wait([task])
 
-    async def outlive(self) -> None:
-        """Never returns, so it fails as soon as the actor is gone."""
+    async def wait_forever(self) -> None:
+        """Never returns. The runner's call to it fails as soon as the actor dies."""
         await asyncio.Event().wait()

@@ -18,13 +18,13 @@ from board.concurrency import uninterruptible, with_timeout
 from board.errors import EnvironmentProblem, Outage
 from fleet.config.schema import ClusterSettings
 from fleet.workspaces.cluster import bootstrap
-from fleet.workspaces.cluster.futures import remotely, unblocked
+from fleet.workspaces.cluster.futures import call_remote, in_thread
 from mcp_servers.text import cut
 
 _ERROR_CHARS = 500
 _HEAD = "node:__internal_head__"
-_SECONDS_TO_KNOCK = 10
-_SECONDS_TO_ANSWER = 60
+_CONNECT_SECONDS = 10
+_REPLY_SECONDS = 60
 
 ray.cloudpickle.register_pickle_by_value(bootstrap)
 
@@ -48,19 +48,19 @@ class RayConnection:
             yield cls(settings, bootstrap.identify(), folders, ray.remote(bootstrap.Bootstrap))
         finally:
             if is_ours:
-                await uninterruptible(with_timeout(_SECONDS_TO_KNOCK, unblocked(ray.shutdown)))
+                await uninterruptible(with_timeout(_CONNECT_SECONDS, in_thread(ray.shutdown)))
 
     @property
-    def wanted(self) -> str:
+    def required_resources(self) -> str:
         memory = f" and {self.settings.memory:g} GiB" if self.settings.memory else ""
         return f"{self.settings.cpus:g} CPU{memory}"
 
     async def check_nodes(self) -> int:
         """Returns how many nodes are large enough for a workspace."""
-        nodes = [node for node in await unblocked(ray.nodes) if node["Alive"]]
-        # Through Ray Client, the head unpacks each call, so it needs fleet too.
-        relays = str(self.settings.address).startswith("ray://")
-        used = [n for n in nodes if self._fits(n) or (relays and _HEAD in n["Resources"])]
+        nodes = [node for node in await in_thread(ray.nodes) if node["Alive"]]
+        # With Ray Client, the head node unpickles each call, so it needs fleet too.
+        uses_ray_client = str(self.settings.address).startswith("ray://")
+        used = [n for n in nodes if self._fits(n) or (uses_ray_client and _HEAD in n["Resources"])]
         await asyncio.gather(*map(self._check_node, used))
         return sum(map(self._fits, nodes))
 
@@ -73,16 +73,16 @@ class RayConnection:
             )
 
     async def new_actor(self) -> Any:
-        """It waits on the cluster until there is room for it."""
+        """Request an actor. Ray keeps it pending until the cluster has capacity."""
         needs = {"num_cpus": self.settings.cpus, "memory": self._bytes or None}
         try:
-            return await unblocked(
+            return await in_thread(
                 lambda: self.actor_class.options(**needs).remote(self.users_folders)
             )
-        except Exception as error:  # Ray Client raises the bare class
+        except Exception as error:  # Ray Client raises plain `Exception`
             raise Outage(
-                f"The cluster at {self.settings.address} is gone. {last_words(error)}",
-                "No card has failed for it. Once it is back, go on with `fleet run`.",
+                f"The cluster at {self.settings.address} is gone. {error_summary(error)}",
+                "No card has failed because of this. Once it is back, continue with `fleet run`.",
             ) from error
 
     @property
@@ -94,45 +94,45 @@ class RayConnection:
         return bool(has.get("CPU", 0) >= self.settings.cpus and has.get("memory", 0) >= self._bytes)
 
     async def _check_node(self, node: dict[str, Any]) -> None:
-        """One that does not answer is checked if it ever gets a workspace."""
-        there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+        """A node that does not answer now is checked later, if it gets a workspace."""
+        on_that_node = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
         task: Any = ray.remote(bootstrap.identify)
-        asking = task.options(num_cpus=0, scheduling_strategy=there)
+        asking = task.options(num_cpus=0, scheduling_strategy=on_that_node)
         try:
-            async with asyncio.timeout(_SECONDS_TO_ANSWER):
-                identity = await remotely(asking, self.users_folders)
+            async with asyncio.timeout(_REPLY_SECONDS):
+                identity = await call_remote(asking, self.users_folders)
         except (TimeoutError, RayError):
             return
         self.check(identity, node["NodeManagerAddress"])
 
 
-def last_words(error: Exception) -> str:
+def error_summary(error: Exception) -> str:
     return cut(" ".join(str(error).split()), _ERROR_CHARS)
 
 
 async def _connect(address: str) -> None:
-    # Nothing else keeps it from printing a node's death to standard output, among `--json`.
+    # Only this stops Ray from printing a node's death to standard output, which breaks `--json`.
     ray._private.worker._worker_logs_enabled = False
-    quietly: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
+    options: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
     try:
         if address != "auto":
-            await _knock(address)
-        async with asyncio.timeout(2 * _SECONDS_TO_ANSWER):
+            await _check_reachable(address)
+        async with asyncio.timeout(2 * _REPLY_SECONDS):
             try:
-                await unblocked(lambda: ray.init(address, **quietly))
+                await in_thread(lambda: ray.init(address, **options))
             except ConnectionAbortedError:  # Ray Client's server fails to start now and then
-                await unblocked(ray.shutdown)
-                await unblocked(lambda: ray.init(address, **quietly))
-    except Exception as error:  # Ray has no one class for these
-        why = last_words(error) or "It does not answer."
+                await in_thread(ray.shutdown)
+                await in_thread(lambda: ray.init(address, **options))
+    except Exception as error:  # Ray has no common class for these errors
+        why = error_summary(error) or "It does not answer."
         raise EnvironmentProblem(
             f"The Ray cluster at {address} cannot be reached.\n{why}",
             "Check cluster.address. From a machine that is not a node, use ray://HOST:10001.",
         ) from None
 
 
-async def _knock(address: str) -> None:
+async def _check_reachable(address: str) -> None:
     place = urlsplit(f"//{address.removeprefix('ray://')}")
-    async with asyncio.timeout(_SECONDS_TO_KNOCK):
+    async with asyncio.timeout(_CONNECT_SECONDS):
         _, writer = await asyncio.open_connection(place.hostname, place.port)
     writer.close()

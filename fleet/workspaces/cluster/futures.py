@@ -1,4 +1,4 @@
-"""Waiting for Ray without holding up the event loop, or fleet's exit."""
+"""Waiting for Ray without blocking the event loop or delaying fleet's exit."""
 
 import asyncio
 import threading
@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 _Result = TypeVar("_Result")
 
 
-async def unblocked(work: Callable[[], _Result]) -> _Result:
-    """On a daemon thread, since Ray can wait minutes for a cluster that is gone."""
+async def in_thread(work: Callable[[], _Result]) -> _Result:
+    """Run on a daemon thread, because Ray can wait minutes for a cluster that is gone."""
     result: Future[_Result] = Future()
 
     def run() -> None:
@@ -24,13 +24,13 @@ async def unblocked(work: Callable[[], _Result]) -> _Result:
     return await _outcome(result)
 
 
-async def remotely(function: Any, *args: object) -> Any:
-    """Through Ray Client, even sending a call blocks."""
-    return await _outcome(await unblocked(lambda: function.remote(*args).future()))
+async def call_remote(function: Any, *args: object) -> Any:
+    """Call a Ray function. This needs a thread: with Ray Client, even sending a call blocks."""
+    return await _outcome(await in_thread(lambda: function.remote(*args).future()))
 
 
 async def _outcome(future: Future[_Result]) -> _Result:
-    """To cancel this leaves the future be: Ray Client cannot cope with a cancelled one."""
+    """Cancelling this does not cancel the future, because Ray Client cannot handle that."""
     loop, done = asyncio.get_running_loop(), asyncio.Event()
 
     def wake(_: object) -> None:

@@ -25,7 +25,7 @@ from mcp_servers.sandbox.launcher import Completed
 
 @dataclass(frozen=True, slots=True)
 class CheckpointBundle:
-    """The checkpoints that home lacks."""
+    """The checkpoints that the runner does not have yet."""
 
     head: str
     bundle: bytes
@@ -39,17 +39,17 @@ class Raised:
 
 
 class Node:
-    _cache: NodeRepository
-    _machine: LocalWorkspaces
+    _clone: NodeRepository
+    _workspaces: LocalWorkspaces
     _workspace: LocalWorkspace | None = None
 
     def __init__(self) -> None:
-        self._lifelong = AsyncExitStack()
+        self._until_stopped = AsyncExitStack()
         self._while_open = AsyncExitStack()
         self._tools: dict[int, Connection] = {}
-        # Processes and pipes, by the numbers that home knows them by.
-        self._things: dict[int, Any] = {}
-        self._endings: dict[int, AsyncExitStack] = {}
+        # Processes and pipes, by the numbers that the runner uses for them.
+        self._handles: dict[int, Any] = {}
+        self._process_stacks: dict[int, AsyncExitStack] = {}
         self._numbers = itertools.count()
 
     async def do(self, method: str, *args: object) -> object:
@@ -60,103 +60,111 @@ class Node:
             return Raised(error)
 
     async def start(self, node_config: NodeConfig, first_slot: int) -> list[str]:
-        """Returns notices."""
+        """Set up this node's repository and sandbox. Returns notices for the user."""
         redactor = Redactor(dict.fromkeys(node_config.secret_names, ""))
-        async with NodeRepository.joining(node_config) as self._cache:
-            left_over = await clear_abandoned(self._cache)
-            clear_external_homes(self._cache)
-            starting = LocalWorkspaces.start(self._cache, node_config.config, redactor)
-            machine = await self._lifelong.enter_async_context(starting)
-        node_config.unpack_copied(source := machine.pool.folder / "copied")
-        self._machine = replace(
-            machine,
-            shared_paths=replace(machine.shared_paths, copied=node_config.copied, source=source),
-            view=replace(machine.view, tags=node_config.tags),
-            env={**machine.env, **node_config.env},
+        async with NodeRepository.open(node_config) as self._clone:
+            left_over = await clear_abandoned(self._clone)
+            clear_external_homes(self._clone)
+            starting = LocalWorkspaces.start(self._clone, node_config.config, redactor)
+            workspaces = await self._until_stopped.enter_async_context(starting)
+        node_config.unpack_copied(source := workspaces.pool.folder / "copied")
+        self._workspaces = replace(
+            workspaces,
+            shared_paths=replace(workspaces.shared_paths, copied=node_config.copied, source=source),
+            view=replace(workspaces.view, tags=node_config.tags),
+            env={**workspaces.env, **node_config.env},
             first_slot=first_slot,
         )
-        return [*left_over, *machine.notices]
+        return [*left_over, *workspaces.notices]
 
     async def stop(self) -> None:
-        await self._lifelong.aclose()
+        await self._until_stopped.aclose()
 
     async def tips_if_lacking(self, wanted: Sequence[str]) -> list[str] | None:
-        return None if await self._cache.has(wanted) else await self._cache.tips()
+        return None if await self._clone.has(wanted) else await self._clone.tips()
 
     async def receive(self, bundle: bytes, commit: str) -> None:
-        await bundles.unpack(self._cache.repository, bundle)
-        await self._cache.remember(commit)
+        await bundles.unpack(self._clone.repository, bundle)
+        await self._clone.remember(commit)
 
     async def open(self, commit: str, branch: str | None, start: str | None) -> None:
-        repository, stack = self._cache.repository, self._while_open
+        repository, stack = self._clone.repository, self._while_open
         if branch:
-            # An actor that was given up for lost may still be writing to its own.
-            branch = f"{branch}@{self._machine.pool.folder.name}"
+            # Use a ref per actor: one that was presumed lost may still write to the old ref.
+            branch = f"{branch}@{self._workspaces.pool.folder.name}"
             await repository.set_ref(branch, commit)
             stack.push_async_callback(repository.git.try_run, "update-ref", "-d", branch)
-        self._workspace = await stack.enter_async_context(self._machine.open(commit, branch, start))
+        self._workspace = await stack.enter_async_context(
+            self._workspaces.open(commit, branch, start)
+        )
 
-    async def close(self, home_has: str) -> CheckpointBundle | None:
+    async def close(self, runner_head: str) -> CheckpointBundle | None:
         try:
             await self._while_open.aclose()
             if self._workspace and self._workspace.lease:
-                await self._cache.remember(self._workspace.lease.head)
-            return await self._parcel(home_has)
+                await self._clone.remember(self._workspace.lease.head)
+            return await self._bundle_since(runner_head)
         finally:
-            self._workspace, self._tools, self._things, self._endings = None, {}, {}, {}
+            self._workspace, self._tools, self._handles, self._process_stacks = None, {}, {}, {}
 
-    async def checkpoint(self, home_has: str) -> CheckpointBundle | None:
-        await self._here.checkpoint()
-        return await self._parcel(home_has)
+    async def checkpoint(self, runner_head: str) -> CheckpointBundle | None:
+        await self._open_workspace.checkpoint()
+        return await self._bundle_since(runner_head)
 
     async def set_up(self, commit_manifests: bool) -> Failure | None:
-        return await self._here.set_up(commit_manifests=commit_manifests)
+        return await self._open_workspace.set_up(commit_manifests=commit_manifests)
 
     async def check(self, command: str) -> Completed:
-        return await self._here.check(command)
+        return await self._open_workspace.check(command)
 
-    async def list_tools(self, room: int) -> list[Tool]:
-        return (await self._server(room).use(lambda client: client.list_tools())).tools
+    async def list_tools(self, max_chars: int) -> list[Tool]:
+        return (await self._server(max_chars).use(lambda client: client.list_tools())).tools
 
-    async def call_tool(self, room: int, name: str, arguments: dict[str, Any]) -> CallToolResult:
-        return await self._server(room).use(lambda client: client.call_tool(name, arguments))
+    async def call_tool(
+        self, max_chars: int, name: str, arguments: dict[str, Any]
+    ) -> CallToolResult:
+        return await self._server(max_chars).use(lambda client: client.call_tool(name, arguments))
 
     async def spawn(self, program: Program) -> tuple[int, str, Sequence[str]]:
         """The process's number, folder and caller."""
         number = next(self._numbers)
-        self._endings[number] = stack = await self._while_open.enter_async_context(AsyncExitStack())
-        self._things[number] = process = await stack.enter_async_context(self._here.spawn(program))
+        self._process_stacks[number] = stack = await self._while_open.enter_async_context(
+            AsyncExitStack()
+        )
+        self._handles[number] = process = await stack.enter_async_context(
+            self._open_workspace.spawn(program)
+        )
         return number, process.folder, process.caller
 
     async def answer(self, process: int) -> int:
-        pipe = await self._things[process].answer()
-        self._things[number := next(self._numbers)] = pipe
+        pipe = await self._handles[process].answer()
+        self._handles[number := next(self._numbers)] = pipe
         return number
 
-    async def use(self, thing: int, method: str, *args: object) -> Any:
-        return await getattr(self._things[thing], method)(*args)
+    async def use(self, handle: int, method: str, *args: object) -> Any:
+        return await getattr(self._handles[handle], method)(*args)
 
     async def end(self, process: int) -> str:
-        """Returns its last complaints."""
-        await self._endings.pop(process).aclose()
-        return str(await self._things[process].stderr_tail())
+        """Stop the process, and return the end of its standard error."""
+        await self._process_stacks.pop(process).aclose()
+        return str(await self._handles[process].stderr_tail())
 
     @property
-    def _here(self) -> LocalWorkspace:
+    def _open_workspace(self) -> LocalWorkspace:
         assert self._workspace
         return self._workspace
 
-    def _server(self, room: int) -> Connection:
-        if room not in self._tools:
-            self._tools[room] = self._here.tools(room)
-            self._while_open.push_async_callback(self._tools[room].close)
-        return self._tools[room]
+    def _server(self, max_chars: int) -> Connection:
+        if max_chars not in self._tools:
+            self._tools[max_chars] = self._open_workspace.tools(max_chars)
+            self._while_open.push_async_callback(self._tools[max_chars].close)
+        return self._tools[max_chars]
 
-    async def _parcel(self, home_has: str) -> CheckpointBundle | None:
+    async def _bundle_since(self, runner_head: str) -> CheckpointBundle | None:
         lease = self._workspace.lease if self._workspace else None
-        if not lease or lease.head == home_has:
+        if not lease or lease.head == runner_head:
             return None
         head = lease.head
         return CheckpointBundle(
-            head, await bundles.pack(self._cache.repository, [head], [home_has])
+            head, await bundles.pack(self._clone.repository, [head], [runner_head])
         )

@@ -1,4 +1,4 @@
-"""All that a node needs of home, other than commits. Each actor is sent it once."""
+"""Everything that a node needs from the runner, except commits. It is sent once per actor."""
 
 import hashlib
 import io
@@ -40,7 +40,7 @@ class NodeConfig:
     @classmethod
     async def pack(cls, project: Project, config: Config, tip: str, redactor: Redactor) -> Self:
         repository = project.repository
-        await _check_can_travel(repository, config, tip)
+        await _check_can_bundle(repository, config, tip)
         shared_paths = await SharedPaths.find(project, config, Sharing.LAYERED)
         shallow = _content(project.git_dir / "shallow")
         roots = await repository.git("rev-list", "--max-parents=0", tip)
@@ -68,19 +68,19 @@ class NodeConfig:
 
     def unpack_copied(self, folder: Path) -> None:
         with tarfile.open(fileobj=io.BytesIO(self.archive)) as archive:
-            archive.extraction_filter = lambda member, _: member  # links stay as they are at home
+            archive.extraction_filter = lambda member, _: member  # keep symlinks unchanged
             archive.extractall(folder)
 
 
 def _for_a_node(config: Config) -> Config:
-    """Models, servers and agents are run from home, and their settings may be private."""
+    """Leave out models, servers and agents: only the runner uses them, and they may be private."""
     share = config.workspace.share if config.cluster.checkout else []
     workspace = config.workspace.model_copy(update={"copy_": [], "share": share})
     needed = {name: getattr(config, name) for name in ("setup", "checks", "permissions", "cluster")}
     return Config().model_copy(update=needed | {"workspace": workspace})
 
 
-async def _check_can_travel(repository: Repository, config: Config, tip: str) -> None:
+async def _check_can_bundle(repository: Repository, config: Config, tip: str) -> None:
     for name in await filters_of(repository, tip):
         if name == "lfs" or await repository.setting(f"filter.{name}.clean"):
             raise EnvironmentProblem(
@@ -90,18 +90,18 @@ async def _check_can_travel(repository: Repository, config: Config, tip: str) ->
     if (await repository.git.try_run("config", "--get-regexp", r"^remote\..*\.promisor$")).ok:
         raise EnvironmentProblem(
             "This is a partial clone, so it lacks objects that the nodes need.",
-            "Clone it with no --filter. A shallow clone will do.",
+            "Clone it with no --filter. A shallow clone works too.",
         )
     has_submodules = (await repository.git.try_run("cat-file", "-e", f"{tip}:.gitmodules")).ok
     if has_submodules and not config.cluster.checkout:
         raise EnvironmentProblem(
-            "This repository has submodules, which do not travel in bundles.",
+            "This repository has submodules, which git bundles cannot carry.",
             "Put a clone with them on each node, and name it in cluster.checkout.",
         )
 
 
 async def _ignore_rules(repository: Repository) -> bytes:
-    """Those that are not committed: the user's own, and this clone's."""
+    """The ignore rules that are not committed: the user's global ones and this clone's."""
     named = await repository.setting("core.excludesFile", "path")
     usual = Unix("git").user_config_path / "ignore"
     files = (Path(named) if named else usual, repository.git_dir / "info/exclude")

@@ -1,4 +1,4 @@
-"""A node's copy of a repository's commits. All actors there share it, and it outlasts the run."""
+"""A node's copy of a repository's commits. The node's actors share it, and later runs reuse it."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -16,18 +16,18 @@ from fleet.project import Project, fleet_home
 from fleet.workspaces.cluster.node_config import NodeConfig
 from mcp_servers.atomic_write import write_atomically
 
-_HAD = "refs/fleet/had"
-_REMEMBERED = 32
+_TIP_REFS = "refs/fleet/had"
+_MAX_TIPS = 32
 
 
 @dataclass(frozen=True)
 class NodeRepository(Project):
-    """Its checkout is `cluster.checkout`, or else an empty folder. Git works in neither."""
+    """`checkout` is `cluster.checkout`, or else an empty folder. Git runs in the cache instead."""
 
     @classmethod
     @asynccontextmanager
-    async def joining(cls, node_config: NodeConfig) -> AsyncIterator[Self]:
-        """No other actor joins until the block has ended."""
+    async def open(cls, node_config: NodeConfig) -> AsyncIterator[Self]:
+        """Create or update the repository. Other actors wait until the block has ended."""
         check_version()
         folder = fleet_home() / "caches" / node_config.cache_name
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -53,16 +53,20 @@ class NodeRepository(Project):
         return repository
 
     async def has(self, wanted: Sequence[str]) -> bool:
-        """Whole: a transfer that was cut short may have left a commit without its files."""
-        walk = ("rev-list", "--objects", "--quiet", "--stdin", "--not", f"--glob={_HAD}")
+        """Whether these commits are complete. An interrupted transfer may have left out files."""
+        walk = ("rev-list", "--objects", "--quiet", "--stdin", "--not", f"--glob={_TIP_REFS}")
         return (await self.repository.git.try_run(*walk, stdin="\n".join([*wanted, ""]))).ok
 
     async def tips(self) -> list[str]:
-        """Commits that it has whole, newest first."""
-        return list((await self.repository.refs("--sort=-committerdate", _HAD)).values())
+        """The commits that are known to be complete, newest first."""
+        return list((await self.repository.refs("--sort=-committerdate", _TIP_REFS)).values())
 
     async def remember(self, commit: str) -> None:
-        """Another actor may be doing the same. A tip that is missed costs only a larger bundle."""
-        old = (each for each in (await self.tips())[_REMEMBERED:] if each != commit)
-        lines = [f"update {_HAD}/{commit} {commit}", *(f"delete {_HAD}/{each}" for each in old), ""]
+        """Record a complete commit. Losing a race with another actor only costs a larger bundle."""
+        old = (each for each in (await self.tips())[_MAX_TIPS:] if each != commit)
+        lines = [
+            f"update {_TIP_REFS}/{commit} {commit}",
+            *(f"delete {_TIP_REFS}/{each}" for each in old),
+            "",
+        ]
         await self.repository.git.try_run("update-ref", "--stdin", stdin="\n".join(lines))

@@ -1,4 +1,4 @@
-"""A workspace on a node, and its processes, as they are used from home."""
+"""The runner's proxies for a workspace on a node, and for its processes."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -26,14 +26,14 @@ class RemoteWorkspace:
     actor: Actor
     repository: Repository
     branch: str | None
-    # Where the branch is at home.
+    # The branch's tip in the runner's repository.
     head: str
 
-    def tools(self, room: int) -> Connection:
-        listing = partial(self.actor.call, Node.list_tools, room)
+    def tools(self, max_chars: int) -> Connection:
+        listing = partial(self.actor.call, Node.list_tools, max_chars)
 
         async def call(name: str, arguments: dict[str, Any]) -> CallToolResult:
-            return await self.actor.call(Node.call_tool, room, name, arguments)
+            return await self.actor.call(Node.call_tool, max_chars, name, arguments)
 
         return Connection.in_process("workspace", lambda: relay_server("workspace", listing, call))
 
@@ -51,26 +51,26 @@ class RemoteWorkspace:
             yield process
         finally:
             with suppress(WorkspaceLost):
-                process.last_words = ""
-                process.last_words = await uninterruptible(self.actor.call(Node.end, number))
+                process.final_stderr = ""
+                process.final_stderr = await uninterruptible(self.actor.call(Node.end, number))
 
     async def checkpoint(self) -> str | None:
         async def fetch() -> str | None:
-            return await self._take_in(await self.actor.call(Node.checkpoint, self.head))
+            return await self._apply(await self.actor.call(Node.checkpoint, self.head))
 
         return await uninterruptible(fetch())
 
     async def close(self) -> None:
-        """A loss this late takes nothing that has counted, so it is no reason to do work again."""
+        """A loss here is ignored, because every checkpoint that counts has been fetched."""
         with suppress(WorkspaceLost):
-            await self._take_in(await self.actor.call(Node.close, self.head))
+            await self._apply(await self.actor.call(Node.close, self.head))
 
-    async def _take_in(self, parcel: CheckpointBundle | None) -> str | None:
-        if not (parcel and self.branch):
+    async def _apply(self, checkpoints: CheckpointBundle | None) -> str | None:
+        if not (checkpoints and self.branch):
             return None
-        await bundles.unpack(self.repository, parcel.bundle)
-        await self.repository.set_ref(self.branch, parcel.head, expected=self.head)
-        self.head = parcel.head
+        await bundles.unpack(self.repository, checkpoints.bundle)
+        await self.repository.set_ref(self.branch, checkpoints.head, expected=self.head)
+        self.head = checkpoints.head
         return self.head
 
 
@@ -97,8 +97,8 @@ class _RemotePipe:
 class _RemoteProcess(_RemotePipe):
     folder: str
     caller: Sequence[str]
-    # Its complaints, once it has ended.
-    last_words: str | None = None
+    # The end of its standard error, once the process has been stopped.
+    final_stderr: str | None = None
 
     async def answer(self) -> Pipe:
         return _RemotePipe(self.actor, await self.actor.call(Node.answer, self.number))
@@ -107,8 +107,8 @@ class _RemoteProcess(_RemotePipe):
         return int(await self.actor.call(Node.use, self.number, "wait"))
 
     async def stderr_tail(self) -> str:
-        if self.last_words is not None:
-            return self.last_words
+        if self.final_stderr is not None:
+            return self.final_stderr
         return str(await self.actor.call(Node.use, self.number, "stderr_tail"))
 
     async def login_files(self) -> dict[str, bytes]:

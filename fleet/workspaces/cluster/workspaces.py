@@ -16,7 +16,7 @@ from fleet.git.repository import Repository
 from fleet.project import Project
 from fleet.workspaces import Workspace, WorkspaceLost
 from fleet.workspaces.cluster.actor import Actor
-from fleet.workspaces.cluster.actor_pool import ActorPool, NoRoom
+from fleet.workspaces.cluster.actor_pool import ActorPool, NoCapacity
 from fleet.workspaces.cluster.connection import RayConnection
 from fleet.workspaces.cluster.node import Node
 from fleet.workspaces.cluster.node_config import NodeConfig
@@ -26,8 +26,8 @@ from mcp_servers.redaction import Redactor
 Notice = Callable[..., Awaitable[None]]
 
 _LOSSES_IN_A_ROW = 5
-_SLOTS_AN_ACTOR = 16
-_SECONDS_FOR_GIT = 900
+_SLOTS_PER_ACTOR = 16
+_GIT_SECONDS = 900
 
 
 class ClusterWorkspaces:
@@ -43,10 +43,10 @@ class ClusterWorkspaces:
         self._node_config = node_config
         self._notice = notice
         self._noticed: set[str] = set()
-        self._actor_pool = ActorPool(self._recruit, connection.settings.patience)
-        # Each actor that has started, by a number that no other living one has.
+        self._actor_pool = ActorPool(self._start_actor, connection.settings.patience)
+        # Each actor that has started, by a number that is unique among the live ones.
         self._actors: dict[int, Actor] = {}
-        # So that a node's actors are not all sent the same commits.
+        # One lock per node, so that the same commits are not sent to each of its actors.
         self._sending: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._losses: Counter[tuple[str, str]] = Counter()
 
@@ -58,9 +58,11 @@ class ClusterWorkspaces:
         node_config = await NodeConfig.pack(project, config, tip, redactor)
         async with RayConnection.open(config.cluster) as connection:
             cluster = cls(project.repository, connection, node_config, notice)
-            await cluster._tell(node_config.notices)
+            await cluster._notify_once(node_config.notices)
             if not await connection.check_nodes():
-                await notice(f"No node of the cluster has {connection.wanted}. Waiting for one.")
+                await notice(
+                    f"No node of the cluster has {connection.required_resources}. Waiting for one."
+                )
             async with aclosing(cluster._actor_pool):
                 yield cluster
 
@@ -77,15 +79,15 @@ class ClusterWorkspaces:
             ):
                 workspace = RemoteWorkspace(actor, self._repository, branch, commit)
                 try:
-                    with _no_cards_fault():
+                    with _as_environment_problem():
                         await self._send(actor, commit)
                         opening = actor.call(Node.open, commit, branch, start)
-                        await actor.or_kill(opening, _SECONDS_FOR_GIT)
+                        await actor.finish_or_kill(opening, _GIT_SECONDS)
                     yield workspace
                 finally:
-                    await actor.or_kill(workspace.close(), _SECONDS_FOR_GIT)
-        except NoRoom:
-            raise self._no_room() from None
+                    await actor.finish_or_kill(workspace.close(), _GIT_SECONDS)
+        except NoCapacity:
+            raise self._no_capacity() from None
         except WorkspaceLost as loss:
             lost = True
             self._count_loss(work, commit, loss)
@@ -94,37 +96,38 @@ class ClusterWorkspaces:
             if not lost:
                 del self._losses[work, commit]
 
-    async def _recruit(self) -> Actor:
+    async def _start_actor(self) -> Actor:
         actor = await Actor.place(self._connection)
         taken = {number for number, each in self._actors.items() if each.is_alive}
         self._actors[number := next(n for n in itertools.count() if n not in taken)] = actor
         try:
-            with _no_cards_fault():
-                await self._tell(
-                    await actor.call(Node.start, self._node_config, number * _SLOTS_AN_ACTOR)
+            with _as_environment_problem():
+                await self._notify_once(
+                    await actor.call(Node.start, self._node_config, number * _SLOTS_PER_ACTOR)
                 )
         except BaseException:
-            await uninterruptible(actor.retire())
+            await uninterruptible(actor.stop())
             raise
         return actor
 
     async def _send(self, actor: Actor, commit: str) -> None:
         wanted = [commit, *self._node_config.tags.values()]
         async with self._sending[actor.node_id]:
-            if (had := await actor.call(Node.tips_if_lacking, wanted)) is not None:
-                bundle = await bundles.pack(self._repository, wanted, had)
+            if (tips := await actor.call(Node.tips_if_lacking, wanted)) is not None:
+                bundle = await bundles.pack(self._repository, wanted, tips)
                 await actor.call(Node.receive, bundle, commit)
 
-    async def _tell(self, notices: Sequence[str]) -> None:
+    async def _notify_once(self, notices: Sequence[str]) -> None:
         new = [text for text in notices if text not in self._noticed]
         self._noticed.update(new)
         await self._notice(*new)
 
-    def _no_room(self) -> Exception:
+    def _no_capacity(self) -> Exception:
+        required = self._connection.required_resources
         waited = f"{self._connection.settings.patience:g} s"
         return (Outage if self._actors else EnvironmentProblem)(
-            f"For {waited}, the cluster has had no node with {self._connection.wanted} free.",
-            "Add a node, or ask for less under [cluster]. Then go on with `fleet run`.",
+            f"For {waited}, the cluster has had no node with {required} free.",
+            "Add a node, or ask for less under [cluster]. Then continue with `fleet run`.",
         )
 
     def _count_loss(self, work: str, commit: str, loss: WorkspaceLost) -> None:
@@ -133,13 +136,13 @@ class ClusterWorkspaces:
         if self._losses[work, commit] >= _LOSSES_IN_A_ROW:
             raise Outage(
                 f"{_LOSSES_IN_A_ROW} workspaces in a row were lost for {work}.\n{loss.fix}",
-                "If they ran out of memory, raise cluster.memory. Then go on with `fleet run`.",
+                "If they ran out of memory, raise cluster.memory. Then continue with `fleet run`.",
             )
 
 
 @contextmanager
-def _no_cards_fault() -> Iterator[None]:
-    """These would fail the card, and a node that is set up wrongly would fail one after another."""
+def _as_environment_problem() -> Iterator[None]:
+    """Blame the environment for these errors, or a misconfigured node would fail every card."""
     try:
         yield
     except (GitError, InvalidInput) as error:
