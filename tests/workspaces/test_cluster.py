@@ -48,9 +48,9 @@ def test_when_the_runner_dies_so_do_its_actors(project, cluster, marker):
     project.add("card", steps=[bash(f"sleep {marker}")])
     with project.started("run", fresh=True) as runner:
         wait_for_process(f"sleep {marker}")
-        assert processes_with("ray::Foothold")
+        assert processes_with("ray::Bootstrap")
         runner.send_signal(signal.SIGKILL)
-    assert_none_left("ray::Foothold")
+    assert_none_left("ray::Bootstrap")
 
 
 def test_more_cards_than_room_take_turns_through_ray_client(project, cluster):
