@@ -1,5 +1,5 @@
 # Save as .github/workflows/fleet.yml. Every night it works on plan.yaml, and an issue that gets the
-# label "fleet" becomes a card. See docs/ci.md for what the repository has to allow.
+# label "fleet" becomes a card. See docs/ci.md for the repository settings that it needs.
 name: fleet
 
 on:
@@ -37,14 +37,14 @@ jobs:
       - name: Add the plan
         run: fleet add --from plan.yaml
 
-      # Issue text goes down a pipe as JSON. It is never part of a shell line.
+      # The issues' text is piped in as JSON, so the shell never interprets it.
       - name: Add the labelled issues
         env:
           GH_TOKEN: ${{ github.token }}
         shell: bash
         run: gh issue list --label fleet --limit 200 --json number,title,body | fleet add --from -
 
-      # Exit 3 means that cards wait for a person, and 4 that the next run goes on.
+      # Exit code 3 means that cards wait for a person. 4 means that the next run will continue.
       - name: Run
         env:
           FLEET_API_KEY: ${{ secrets.FLEET_API_KEY }}

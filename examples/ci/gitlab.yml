@@ -7,7 +7,7 @@ fleet:
   resource_group: fleet
   timeout: 5h
   before_script:
-    # Where the runner's containers cannot make namespaces, fleet falls back on Landlock.
+    # If the runner's containers cannot create namespaces, fleet uses Landlock instead.
     - apt-get update -qq && apt-get install -y -qq bubblewrap
     - pip install -q "$FLEET_SOURCE"
     - git remote set-url origin "https://fleet:$FLEET_PUSH_TOKEN@$CI_SERVER_HOST/$CI_PROJECT_PATH.git"

@@ -1,4 +1,4 @@
-# Build it from fleet's checkout. Python's and Ray's versions must be those of the runner.
+# Build this from fleet's checkout. The Python and Ray versions must match the runner's.
 FROM python:3.12-slim
 # KubeRay's health checks use wget.
 RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap git wget \

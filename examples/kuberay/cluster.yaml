@@ -17,7 +17,7 @@ spec:
       spec:
         containers:
           - name: head
-            image: REGISTRY/fleet-node  # it needs fleet too, to pass calls on
+            image: REGISTRY/fleet-node  # the head needs fleet too, to forward calls
             env: *env
             ports:
               - {name: gcs-server, containerPort: 6379}
