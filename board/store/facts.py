@@ -11,7 +11,7 @@ class Fact(StrEnum):
     PREFIX = "prefix"
     # The digest of the prefix that each model had in the last run.
     LAST_PREFIX = "last prefix"
-    # The lists of commands that have passed on a tree, by the tree's hash.
+    # By a tree's hash, each run that passed on it: the list of `setup` commands, then the checks.
     VERDICT = "verdict"
     # The review comments that have not been sent yet, by the card's serial.
     COMMENTS = "comments"
@@ -36,7 +36,7 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.SETTING: str | None,
     Fact.PREFIX: _Prefix,
     Fact.LAST_PREFIX: str,
-    Fact.VERDICT: list[list[str]],
+    Fact.VERDICT: list[list[list[str] | str]],
     Fact.COMMENTS: list[_Comment],
     Fact.TRIAL: bool,
 }

@@ -49,6 +49,11 @@ def test_its_cards_and_logs_read_as_the_release_printed_them(saved):
             assert stored.items() <= read.items()
 
 
+def test_no_row_of_it_is_taken_for_damaged(saved):
+    saved.fleet("doctor")
+    assert not list(saved.root.glob(".git/fleet/damaged-*"))
+
+
 def test_every_card_runs_on_to_the_base(saved, server):
     for card_id in ("waiting", "draft", "cancelled", "ready"):
         server.scripts[card_id] = [write(f"{card_id}.txt"), finish()]
