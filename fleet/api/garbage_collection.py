@@ -12,8 +12,8 @@ from fleet.git.card_branch import ARCHIVE
 from fleet.git.card_identity import is_among
 from fleet.runner import lock
 from fleet.runner.components import Components
+from fleet.user_worktree import UserWorktree
 from fleet.workspaces.pool import clear_external_homes
-from fleet.workspaces.user_worktree import UserWorktree
 from mcp_servers.hub.output_store import NAME_START, OutputStore
 
 # All that was said to an agent or by it, and all that its code printed.

@@ -6,7 +6,7 @@ from board.cards import Card, Work
 from board.errors import Refused
 from fleet.api.open_board import OpenBoard
 from fleet.git.card_branch import CardBranch
-from fleet.workspaces.user_worktree import UserWorktree
+from fleet.user_worktree import UserWorktree
 
 
 async def work_of(fleet: OpenBoard, card: Card) -> Work | None:

@@ -13,7 +13,7 @@ from fleet.git.integration import NAME, Integration
 from fleet.git.patch import Patch
 from fleet.git.repository import Repository
 from fleet.project import Project
-from fleet.workspaces.user_worktree import UserWorktree
+from fleet.user_worktree import UserWorktree
 
 
 async def prepare_branch(project: Project, claim: Claim, parents: list[Card]) -> Work:

@@ -10,7 +10,7 @@ from fleet.git.integration import landing_message
 from fleet.git.patch import Patch
 from fleet.git.repository import Merge
 from fleet.project import Project
-from fleet.workspaces.user_worktree import UserWorktree
+from fleet.user_worktree import UserWorktree
 
 
 @dataclass(frozen=True, slots=True)
