@@ -78,6 +78,6 @@ async def _lines_reviewed(fleet: OpenBoard, card: Card) -> tuple[int, int] | Non
     except GitError:  # `fleet gc` has let the checkpoints go
         return None
     written, kept = (
-        Counter(line for f in patch.files for line in f.added) for patch in (first, final)
+        Counter(line for f in patch.files for line in f.lines("+")) for patch in (first, final)
     )
     return written.total(), (written - kept).total()

@@ -1,11 +1,14 @@
 """Looking at a card's work: as a diff, or as files."""
 
+import asyncio
 from pathlib import Path
 
 from board.cards import Card, Work
 from board.errors import Refused
 from fleet.api.open_board import OpenBoard
 from fleet.git.card_branch import CardBranch
+from fleet.git.numbered_diff import NumberedDiff
+from fleet.git.patch import Patch
 from fleet.user_worktree import UserWorktree
 
 
@@ -19,15 +22,28 @@ async def work_of(fleet: OpenBoard, card: Card) -> Work | None:
     return await UserWorktree.of(fleet.project, card).preview(work) if work else None
 
 
-async def diff(fleet: OpenBoard, card_id: str, *, since_review: bool = False) -> str:
+async def diff(fleet: OpenBoard, card_id: str) -> str:
+    """The card's changes as git prints them."""
+    if not (work := await work_of(fleet, await fleet.store.card(card_id))):
+        return ""
+    return await fleet.project.repository.git("diff-tree", "-p", "-M", work.base, work.head)
+
+
+async def numbered_diff(
+    fleet: OpenBoard, card_id: str, *, since_review: bool, previous: NumberedDiff
+) -> NumberedDiff:
+    """The card's changes line by line. Returns `previous` itself if that is still up to date."""
     card, repository = await fleet.store.card(card_id), fleet.project.repository
     if not (work := await work_of(fleet, card)):
-        return ""
-    start = work.base
+        return NumberedDiff()
     if since_review and card.reviewed.last:
-        # Moved onto today's base first, so that other cards' work does not show as this one's.
-        start = (await repository.apply(card.reviewed.last, work.base)).tree
-    return await repository.git("diff-tree", "-p", "-M", start, work.head)
+        # Move the reviewed work onto today's base, or other cards' work would show as this one's.
+        work = Work((await repository.apply(card.reviewed.last, work.base)).tree, work.head)
+    if work == previous.work:
+        return previous
+    return await asyncio.to_thread(
+        NumberedDiff.of, work, await Patch.with_context(repository, work)
+    )
 
 
 async def open_worktree(fleet: OpenBoard, card_id: str) -> Path:

@@ -65,9 +65,12 @@ class ReviewRules:
 
 def _deleted_tests(files: Sequence[FileChange]) -> Iterator[str]:
     """A test that only moved to another file is not deleted."""
-    added = _tests(line for file in files for line in file.added)
-    for file in files:
-        removed = _tests(file.removed)
+    removals = [_tests(file.lines("-")) for file in files]
+    # Most changes remove no test, and then the added lines need not be read.
+    added = (
+        _tests(line for file in files for line in file.lines("+")) if any(removals) else Counter()
+    )
+    for file, removed in zip(files, removals, strict=True):
         lost = removed - added
         added -= removed
         was_a_test = file.before and _TEST_FILE.search(file.before)
@@ -91,9 +94,9 @@ def _is_retired(file: FileChange) -> bool:
 def _tests(lines: Iterable[str]) -> Counter[str]:
     tests: Counter[str] = Counter()
     for line in lines:
-        if named := _NAMED_TEST.search(line):
+        if named := _NAMED_TEST.match(line):
             tests[next(filter(None, named.groups()))] += 1
-        elif _TEST_MARK.search(line):
+        elif _TEST_MARK.match(line):
             tests["a test"] += 1
     return tests
 
@@ -101,7 +104,8 @@ def _tests(lines: Iterable[str]) -> Counter[str]:
 def _skips_tests(file: FileChange) -> bool:
     def more(pattern: re.Pattern[str]) -> bool:
         added, removed = (
-            sum(map(bool, map(pattern.search, lines))) for lines in (file.added, file.removed)
+            sum(map(bool, map(pattern.search, lines)))
+            for lines in (file.lines("+"), file.lines("-"))
         )
         return added > removed
 
@@ -114,6 +118,5 @@ def _skips_tests(file: FileChange) -> bool:
 def _adds_a_secret(file: FileChange, redactor: Redactor) -> bool:
     if file.before is None and _SECRET_FILE.search(file.path):
         return True
-    return not redactor.secrets_in("\n".join(file.added)) <= redactor.secrets_in(
-        "\n".join(file.removed)
-    )
+    secrets = redactor.secrets_in("\n".join(file.added))
+    return bool(secrets and secrets - redactor.secrets_in("\n".join(file.removed)))

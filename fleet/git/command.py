@@ -6,9 +6,10 @@ import re
 import shutil
 import subprocess
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
 from board.concurrency import uninterruptible
 from board.errors import EnvironmentProblem
@@ -76,6 +77,20 @@ class Git:
         """The output of a command that was given `-z`."""
         return (await self(*args)).split("\0")[:-1]
 
+    async def copy_output(self, file: IO[bytes], *args: str) -> None:
+        """Write the command's output to `file`, without holding it in memory."""
+
+        def copy() -> None:
+            process = self._start(args)
+            with process.proc as child, ThreadPoolExecutor(1) as pool, child.stdout:
+                child.stdin.close()
+                error = pool.submit(child.stderr.read)  # git would block on a full pipe
+                shutil.copyfileobj(child.stdout, file)
+            if not (output := Output.of(child.returncode, b"", error.result())).ok:
+                raise GitError(f"`git {args[0]}` failed in {self.folder}:\n{output.error}")
+
+        await uninterruptible(asyncio.to_thread(copy))
+
     async def try_run(self, *args: str, stdin: str | bytes = "") -> Output:
         # A thread cannot be cancelled. Wait for git to end, so that nothing races with it.
         output = await uninterruptible(asyncio.to_thread(self._execute, args, stdin))
@@ -84,21 +99,24 @@ class Git:
         return output
 
     def _execute(self, args: tuple[str, ...], stdin: str | bytes) -> Output:
+        process = self._start(args)
+        text, error = process.communicate(os.fsencode(stdin))
+        return Output.of(process.returncode, text, error)
+
+    def _start(self, args: tuple[str, ...]) -> Any:
         import git  # it runs git as it loads, so it must wait for `check_version`
 
         settings = {**_SETTINGS, **self.settings}.items()
         options = [word for name, value in settings for word in ("-c", f"{name}={value}")]
         may_ask = self.terminal and os.isatty(0)
         execute: Any = git.Git().execute  # its overloads leave out what it hands on to Popen
-        process = execute(
+        return execute(
             ["git", "-C", str(self.folder), *options, *args],
             as_process=True,
             istream=subprocess.PIPE,
             env={"GIT_OPTIONAL_LOCKS": "0", **({} if may_ask else _NO_PROMPTS), **self.env},
             start_new_session=not may_ask,
         )
-        text, error = process.communicate(os.fsencode(stdin))
-        return Output.of(process.returncode, text, error)
 
 
 def run_directly(folder: Path, *args: str) -> Output:

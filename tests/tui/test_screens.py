@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from board.cards import Spec
 from board.usage import Usage
 from fleet.reports.throughput import Throughput
-from fleet.tui import diffs, lanes
+from fleet.tui import lanes
 from fleet.tui.palette import actions_on
 from tests.support.scripted_server import Step, bash, finish, write
 
@@ -130,7 +130,7 @@ async def test_a_huge_diff_is_coloured_only_where_it_is_looked_at(huge, board):
         await person.sees("a binary file", "+50000")
         await person.press("G")
         await person.sees("50000 + 50000")
-        assert len(person.app.screen.focused.diff._coloured) < 500
+        assert len(person.app.screen.focused._highlighter._coloured) < 500
 
 
 async def test_every_action_is_in_the_help_and_the_palette(busy, board):
@@ -189,24 +189,6 @@ def test_every_card_is_drawn_once_below_its_parents_and_no_lane_is_left_open(pic
     assert sorted(order) == sorted(parents) and all(row.line.count(lanes.NODE) == 1 for row in rows)
     assert all(order.index(p) < order.index(card) for card in parents for p in parents[card])
     assert not rows or rows[-1].below == ""
-
-
-def test_a_diffs_lines_know_their_file_and_number():
-    text = [
-        'diff --git "a/x\\"y" "b/x\\"y"', "--- a", "+++ b",
-        "@@ -7,2 +9,2 @@", " same", "--- gone", "+new",
-        "diff --git a/old b/a b", "rename from old", "rename to a b",
-    ]  # fmt: skip
-    diff = diffs.parse("\n".join(text))
-    assert [(file.path, file.added, file.removed) for file in diff.files] == [
-        ('x"y', 1, 1),
-        ("a b", 0, 0),
-    ]
-    assert [(each.number, each.text) for each in diff.lines if each.is_code] == [
-        (9, "same"),
-        (8, "-- gone"),
-        (10, "new"),
-    ]
 
 
 def test_figures_that_the_server_does_not_give_are_unknown():

@@ -13,10 +13,11 @@ from board.actions import Action
 from fleet.api import review, work
 from fleet.api.review import Comment
 from fleet.formatting import count, one_line
-from fleet.tui import diffs, styles
+from fleet.git.numbered_diff import DiffFile, DiffLine, NumberedDiff
+from fleet.tui import styles
 from fleet.tui.base_app import BaseApp
 from fleet.tui.dialogs import Prompt
-from fleet.tui.diffs import Diff, Line
+from fleet.tui.syntax import Highlighter
 from fleet.tui.widgets.rows import Rows
 from fleet.views import CardView
 
@@ -27,7 +28,7 @@ _GUTTER = 9
 
 
 class FileList(Rows):
-    files: Sequence[diffs.File] = ()
+    files: Sequence[DiffFile] = ()
 
     def line_of(self, row: int, line: int) -> Content:
         file = self.files[row]
@@ -46,18 +47,23 @@ class DiffLines(Rows):
 
     def __init__(self) -> None:
         super().__init__()
-        self.diff = Diff()
+        self.diff = NumberedDiff()
+        self._highlighter = Highlighter(())
+        self._code_width = 0
         self._comments: dict[int, Comment] = {}
 
-    def show(self, diff: Diff, comments: Sequence[Comment]) -> None:
-        self.diff = diff
+    async def show(self, diff: NumberedDiff, comments: Sequence[Comment]) -> None:
+        if diff is not self.diff:
+            self._code_width = await asyncio.to_thread(_code_width, diff)
+            self.diff, self._highlighter = diff, Highlighter(diff.lines)
         by_place = {each.place: each for each in comments}
         places = (_place(line) for line in diff.lines) if comments else ()
         self._comments = {
             row: by_place[place] for row, place in enumerate(places) if place in by_place
         }
         self.lay_out(
-            (1 + (row in self._comments) for row in range(len(diff.lines))), diff.width + _GUTTER
+            (1 + (row in self._comments) for row in range(len(diff.lines))),
+            self._code_width + _GUTTER,
         )
 
     def action_scroll_sideways(self, direction: int) -> None:
@@ -75,7 +81,11 @@ class DiffLines(Rows):
         if not shown.is_code:
             return styles.text(f"{'':8}{shown.text}", styles.MUTED)
         sign = styles.text(f"{shown.kind} ", _SIGNS.get(shown.kind, ""))
-        return styles.text(f"{shown.number:>5} ", styles.MUTED) + sign + self.diff.coloured(row)
+        return (
+            styles.text(f"{shown.number:>5} ", styles.MUTED)
+            + sign
+            + self._highlighter.coloured(row)
+        )
 
 
 class DiffView(Horizontal):
@@ -98,7 +108,6 @@ class DiffView(Horizontal):
         self._view: CardView | None = None
         self._comments: list[Comment] = []
         self._since_review = False
-        self._text: str | None = None
         self._loading = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
@@ -108,14 +117,14 @@ class DiffView(Horizontal):
 
     async def load(self, view: CardView) -> None:
         async with self._loading:
-            self._view, card, diff = view, view.card, self.lines.diff
+            self._view, card = view, view.card
             self._comments = await review.comments_on(self.app.fleet, card)
-            text = await work.diff(self.app.fleet, card.id, since_review=self._since_review)
-            if text != self._text:
-                self._text, diff = text, await asyncio.to_thread(diffs.parse, text)
+            diff = await work.numbered_diff(
+                self.app.fleet, card.id, since_review=self._since_review, previous=self.lines.diff
+            )
+            await self.lines.show(diff, self._comments)
             self._files.files = diff.files
             self._files.lay_out(1 for _ in diff.files)
-            self.lines.show(diff, self._comments)
         scope = "since the last review" if self._since_review else "so far"
         self.lines.border_title = f"Changes {scope}" if diff.lines else f"No changes {scope}"
         self.lines.border_subtitle = ""
@@ -167,11 +176,21 @@ class DiffView(Horizontal):
         self.app.push_screen(Prompt(title, about, keep, value=same[0].text if same else ""))
 
 
-def _place(line: Line) -> tuple[str, int, bool, str]:
+def _code_width(diff: NumberedDiff) -> int:
+    """How many cells the longest line of code takes on screen."""
+    code = (line.text for line in diff.lines if line.is_code)
+    widths = (
+        len(text) if text.isascii() and text.isprintable() else styles.text(text).cell_length
+        for text in code
+    )
+    return max(widths, default=0)
+
+
+def _place(line: DiffLine) -> tuple[str, int, bool, str]:
     return line.file.path, line.number, line.kind == "-", line.text
 
 
-def _counts(file: diffs.File) -> Content:
+def _counts(file: DiffFile) -> Content:
     added = styles.text(f"+{file.added}", styles.GOOD) if file.added else None
     removed = styles.text(f"-{file.removed}", styles.BAD) if file.removed else None
     return styles.joined(added, removed, between=" ")
