@@ -21,7 +21,7 @@ PARSER = '''def parse(line: str) -> tuple[str, str]:
     name, _, value = line.partition(":")
     return name.lower(), value.strip()
 '''
-ENDLESS_WORKERS = {"_follow", "_follow_draft", "_keep_loading"}
+ENDLESS_WORKERS = {"follow", "_follow_live_output", "_keep_loading"}
 
 
 @dataclass

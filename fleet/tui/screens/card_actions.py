@@ -70,7 +70,10 @@ class CardActionsScreen(LiveScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "next_for_you":
             return bool(self._for_you())
-        return action not in _NEEDS or bool(self.selected and _NEEDS[action] in self.view.actions)
+        allowed = self.selected.actions if self.selected else frozenset()
+        if action == "steer" and Action.ANSWER in allowed:
+            return False  # the two share a key, and the question comes first
+        return action not in _NEEDS or _NEEDS[action] in allowed
 
     def action_next_for_you(self) -> None:
         waiting = self._for_you()

@@ -130,7 +130,8 @@ class DiffView(Horizontal):
         self.lines.border_subtitle = ""
         if self._comments and (action := view.comment_action):
             unsent = count(len(self._comments), "comment")
-            self.lines.border_subtitle = f"{unsent} to send: press {_SEND_KEYS[action]}"
+            first = "answer its question, then " if Action.ANSWER in view.actions else ""
+            self.lines.border_subtitle = f"{unsent} to send: {first}press {_SEND_KEYS[action]}"
 
     def on_rows_moved(self) -> None:
         if not (diff := self.lines.diff).lines:
