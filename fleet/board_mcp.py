@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from mcp.server.mcpserver import MCPServer
 
 from board.cards import Spec
+from board.errors import InvalidInput
 from fleet.api import Fleet, background, work
 from mcp_servers.builtin import make_server
 from mcp_servers.text import cut
@@ -16,6 +17,9 @@ from mcp_servers.text import cut
 _MAX_EVENTS = 200
 _MAX_WAIT_SECONDS = 50
 _MAX_DIFF_CHARS = 200_000
+_MAX_CURSOR = 2**63 - 1  # SQLite's largest integer
+# Far more than any id has. An error quotes an unknown id, so it must not be of any length.
+_MAX_ID_CHARS = 1000
 
 
 async def serve(fleet: Fleet) -> None:
@@ -39,11 +43,11 @@ class BoardTools:
 
     async def show_card(self, id: str) -> str:
         """Show one card."""
-        return json.dumps((await self.fleet.card(id)).as_json())
+        return json.dumps((await self.fleet.card(_checked(id))).as_json())
 
     async def read_diff(self, id: str) -> str:
         """Show what a card has changed."""
-        text = (await work.diff(self.fleet, id)).encode(errors="replace").decode()
+        text = (await work.diff(self.fleet, _checked(id))).encode(errors="replace").decode()
         return cut(text, _MAX_DIFF_CHARS) or "It has changed nothing."
 
     async def add_card(
@@ -60,27 +64,48 @@ class BoardTools:
     ) -> str:
         """Add a card, and return its id. It starts once the cards in `after` have landed, and
         lands once the shell commands in `verify` pass."""
-        spec = Spec(title, body, after, verify, touches, priority, review=review)
-        return (await self.fleet.add(spec, id or None, draft=draft)).id
+        spec = Spec(title, body, _distinct(after), verify, touches, priority, review=review)
+        return (await self.fleet.add(spec, _checked(id) or None, draft=draft)).id
 
     async def cancel_card(self, id: str) -> str:
         """Stop a card. Its work is kept."""
-        return await self.show_card((await self.fleet.cancel(id)).id)
+        return await self.show_card((await self.fleet.cancel(_checked(id))).id)
 
     async def retry_card(self, id: str) -> str:
         """Queue a failed or cancelled card again."""
-        return await self.show_card((await self.fleet.retry(id)).id)
+        return await self.show_card((await self.fleet.retry(_checked(id))).id)
 
     async def start_run(self, ids: tuple[str, ...] = ()) -> str:
         """Run these cards and their ancestors, or all, in the background. Pass the cursor that it
         returns to follow_run."""
         cursor = await background.current_cursor(self.fleet)
-        return json.dumps({"pid": await background.start_run(self.fleet, ids), "cursor": cursor})
+        return json.dumps(
+            {"pid": await background.start_run(self.fleet, _distinct(ids)), "cursor": cursor}
+        )
 
     async def follow_run(self, cursor: int = 0, wait: float = 20) -> str:
         """Return what has happened to cards and runs since `cursor`, waiting up to `wait` seconds
         for something to. A run's last event is run_finished."""
+        if not 0 <= cursor <= _MAX_CURSOR:
+            raise InvalidInput(
+                "The cursor is out of range.",
+                "Pass 0, or the cursor that start_run or follow_run returned.",
+            )
+        if not wait >= 0:  # also true of nan
+            raise InvalidInput(f"Cannot wait {wait} seconds.", "Pass 0 or more as wait.")
         seconds = min(wait, _MAX_WAIT_SECONDS)
         news = await background.news_since(self.fleet, cursor, seconds=seconds, at_most=_MAX_EVENTS)
         events = [event.as_json() for event in news.events]
         return json.dumps({"events": events, "cursor": news.cursor, "running": news.running})
+
+
+def _checked(card_id: str) -> str:
+    if len(card_id) > _MAX_ID_CHARS:
+        raise InvalidInput(
+            f"{card_id[:40]!r}… is too long for a card's id.", "list_cards shows the ids."
+        )
+    return card_id
+
+
+def _distinct(card_ids: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(_checked, dict.fromkeys(card_ids)))

@@ -1,6 +1,5 @@
 """`fleet add` and `edit`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,8 +7,8 @@ import typer
 
 from board.cards import Spec
 from board.errors import InvalidInput
-from fleet import text_files
 from fleet.api import Fleet
+from fleet.cli.arguments import read_body_file
 from fleet.cli.options import CardId, complete_id
 from fleet.cli.output import complain, say
 from fleet.formatting import count
@@ -155,8 +154,4 @@ def _body(text: str | None, file: Path | None) -> str | None:
         return text
     if text is not None:
         raise InvalidInput("There are two bodies.", "Give --body or --body-file, not both.")
-    return (
-        text_files.decode(sys.stdin.buffer.read())
-        if str(file) == "-"
-        else text_files.read_text(file)
-    )
+    return read_body_file(file)

@@ -27,6 +27,7 @@ from fleet.cli import (
     stats,
 )
 from fleet.cli.command import Command, as_command
+from fleet.cli.output import reopen_closed_streams
 
 app = typer.Typer(help=fleet.__doc__, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -95,6 +96,7 @@ def _main(
         ),
     ] = False,
 ) -> None:
+    reopen_closed_streams()
     if context.invoked_subcommand is not None:
         return
     if board.in_a_terminal():

@@ -8,6 +8,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from board.errors import FleetError
+from fleet.cli.arguments import check_arguments
 from fleet.cli.output import complain
 from fleet.exit_codes import Exit
 from fleet.os_errors import translated_os_errors
@@ -19,6 +20,7 @@ def as_command(command: Command) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         try:
+            check_arguments(arguments.values())
             with translated_os_errors():
                 code = asyncio.run(_stoppable(command(**arguments)))
         except FleetError as error:

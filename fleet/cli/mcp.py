@@ -1,5 +1,6 @@
 """The `fleet mcp` commands."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -65,4 +66,5 @@ async def workspace(
     """Offer read, search, write, edit and bash over stdio."""
     from mcp_servers.workspace import standalone
 
-    await standalone.serve(folder.resolve(), sandboxed=not no_sandbox)
+    # `Path.resolve` raises on a loop of symbolic links.
+    await standalone.serve(Path(os.path.realpath(folder)), sandboxed=not no_sandbox)

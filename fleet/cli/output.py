@@ -23,6 +23,13 @@ COLOURS: Mapping[str, str] = {
 Span = str | tuple[str, str | None]
 
 
+def reopen_closed_streams() -> None:
+    """Python sets a standard stream to None if the shell closed it, as `<&-` does."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115, PTH123
+
+
 def say(*spans: Span) -> None:
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     write(sys.stdout, "".join(_render(span, coloured) for span in spans))

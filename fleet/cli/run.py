@@ -1,10 +1,12 @@
 """`fleet run`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from board.errors import InvalidInput
 from fleet.api import Fleet
 from fleet.cli.options import CardIds, NoSandbox
 from fleet.exit_codes import Exit
@@ -33,6 +35,7 @@ async def run(
     from fleet.cli import progress
     from fleet.cli.dry_run import show_dry_run
 
+    _check_report_paths(junit, summary)
     ids = card_ids or ()
     async with Fleet.open() as fleet:
         if dry_run:
@@ -51,3 +54,21 @@ async def run(
     if not as_json:
         progress.summarise(outcome)
     return outcome.exit_code
+
+
+def _check_report_paths(*paths: Path | None) -> None:
+    """Catch what would otherwise lose a report at the end of the run."""
+    files = []
+    for path in filter(None, paths):
+        target = Path(os.path.realpath(path))
+        if (
+            path.is_symlink()
+            and not path.exists()
+            and (target.is_symlink() or not target.parent.is_dir())
+        ):
+            raise InvalidInput(f"The link {path} leads nowhere.", "Name a file that you may write.")
+        # Two reports can share a device or a pipe, such as /dev/stdout.
+        if not path.is_relative_to("/dev") and (path.is_file() or not path.exists()):
+            files.append(target)
+    if len(set(files)) < len(files):
+        raise InvalidInput("--junit and --summary name the same file.", "Give each its own file.")

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import ClassVar
 
+from textual import events
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.timer import Timer
@@ -20,6 +21,7 @@ from fleet.tui.screens.board import BoardScreen
 from fleet.tui.screens.live import LiveScreen
 
 _CALM_SECONDS = 0.25  # between two redraws, however fast the agents write
+_MAX_PASTE_CHARS = 1_000_000
 _NEEDS_A_PERSON = (CardBlocked, CardHeld, CardFailed)
 
 
@@ -60,6 +62,13 @@ class BoardApp(BaseApp):
         if self._welcome:
             self.tell(self._welcome, seconds=12)
             self.action_start_run()
+
+    async def on_event(self, event: events.Event) -> None:
+        """Refuse a huge paste before it reaches a field, where it would freeze the screen."""
+        if isinstance(event, events.Paste) and len(event.text) > _MAX_PASTE_CHARS:
+            self.tell(f"Nothing was pasted: the limit is {_MAX_PASTE_CHARS:,} characters.")
+        else:
+            await super().on_event(event)
 
     async def _catch_up_calmly(self) -> None:
         await self.guarded(self.catch_up())

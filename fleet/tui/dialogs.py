@@ -16,6 +16,10 @@ from board.errors import FleetError
 from fleet.formatting import MARKS, escape_controls
 from fleet.tui import styles
 from fleet.tui.palette import actions_on
+from mcp_servers.text import cut
+
+# An error may quote what was typed, and must not push the fields off the screen.
+_MAX_ERROR_CHARS = 1000
 
 
 class Dialog(ModalScreen[None]):
@@ -63,7 +67,9 @@ class Dialog(ModalScreen[None]):
             self.app.pop_screen()
 
     def complain(self, words: str) -> None:
-        self.query_one(".complaint", Static).update(styles.text(words, styles.BAD))
+        self.query_one(".complaint", Static).update(
+            styles.text(cut(words, _MAX_ERROR_CHARS), styles.BAD)
+        )
 
 
 class Confirm(Dialog):
@@ -97,7 +103,7 @@ class Confirm(Dialog):
 class Line(Input):
     def _on_paste(self, event: events.Paste) -> None:
         """Runs before Textual's own, which would keep only the first line of a traceback."""
-        event.text = " ".join(escape_controls(event.text).splitlines())
+        event.text = escape_controls(" ".join(event.text.splitlines()))
 
 
 class Prompt(Dialog):

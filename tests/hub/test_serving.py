@@ -52,3 +52,23 @@ async def test_the_workspace_server_stands_alone(project):
         assert await text(session, "search", pattern="need.e") == "new.txt\n1:needle"
         assert await text(session, "bash", command="cat new.txt") == "needle"
         assert (await session.call_tool("read", {"path": "../gitconfig"})).is_error
+
+
+async def test_absurd_arguments_get_an_error_that_names_the_fix(project):
+    calls = [
+        ("follow_run", {"cursor": 2**63}, "out of range"),
+        ("follow_run", {"cursor": -1}, "out of range"),
+        ("follow_run", {"wait": -1}, "0 or more"),
+        ("follow_run", {"wait": "nan"}, "0 or more"),
+        ("show_card", {"id": "x" * 100_000}, "too long"),
+        ("read_diff", {"id": "a\0"}, "no card"),
+        ("start_run", {"ids": ["x" * 100_000]}, "too long"),
+        ("add_card", {"title": "x", "after": ["x" * 100_000]}, "too long"),
+        ("add_card", {"title": "x", "id": "a\0"}, "letters, digits"),
+        ("add_card", {"title": "x\0"}, "NUL"),
+    ]
+    async with client(project, "serve") as session:
+        for tool, arguments, message in calls:
+            result = await session.call_tool(tool, arguments)
+            assert result.is_error and message in result.content[0].text
+        assert await text(session, "list_cards") == "[]"

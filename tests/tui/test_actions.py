@@ -199,3 +199,23 @@ async def test_a_runner_that_cannot_start_or_dies_is_shown(project, board):
         psutil.Process(pid).send_signal(signal.SIGKILL)
         await person.sees(f"(process {pid}) died", "not running")
     release.set()
+
+
+async def test_absurd_fields_are_refused_and_the_form_stays_open(project, board):
+    async with board() as person:
+        await person.press("a", "x")
+        person.app.post_message(events.Paste("x" * 1_000_001))
+        await person.sees("Nothing was pasted")
+        form = person.app.screen
+        for name, value, message in [
+            ("priority", "9" * 5000, "whole number"),
+            ("model", "a\0", "has no [models."),
+            ("id", "a\0", "letters, digits"),
+            ("title", "a\0", "NUL"),
+        ]:
+            field = form.query_one(f"#{name}")
+            before, field.value = field.value, value
+            await person.press("ctrl+s")
+            assert message in form.query_one(".complaint").content.plain
+            field.value = before
+        assert person.app.screen is form and not person.app.state.cards
