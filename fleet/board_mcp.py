@@ -1,6 +1,6 @@
 """`fleet mcp serve`: the board as MCP tools, for an editor or another agent.
 
-Approving, answering and landing are left out. Those are a person's to do.
+There are no tools to approve, answer or deliver, since only a person may do those.
 """
 
 import json

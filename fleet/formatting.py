@@ -1,4 +1,4 @@
-"""Figures and foreign text, made fit to read."""
+"""Formats numbers and untrusted text for display."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ MARKS = {
 
 
 def escape_controls(text: str) -> str:
-    """Text that a terminal will show and not obey."""
+    """Escape control codes, so that a terminal displays them instead of acting on them."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -77,7 +77,7 @@ def duration(seconds: float) -> str:
     for unit, size in (("h", 3600), ("min", 60)):
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.{int(0 < seconds < 10)}f} s"
+    return f"{seconds:.1f} s" if 0 < seconds < 10 else f"{seconds:.0f} s"
 
 
 def listed(names: Sequence[str], at_most: int = 10) -> str:

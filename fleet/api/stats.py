@@ -1,4 +1,4 @@
-"""Gathering the figures of `fleet stats`."""
+"""Gathers the figures for `fleet stats`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -52,7 +52,7 @@ def _grouped(figures: Sequence[Figures], key: Callable[[Figures], str]) -> dict[
 
 
 def _timeline(figures: Sequence[Figures], runs: Sequence[float]) -> dict[str, Any]:
-    """Of the latest run that did any work, in seconds from its start."""
+    """Each card's phases in the latest run that did any work, in seconds from the run's start."""
     last = max(
         (s.start for each in figures for s in each.stretches if s.phase != "person"), default=0
     )
@@ -75,7 +75,7 @@ async def _lines_reviewed(fleet: OpenBoard, card: Card) -> tuple[int, int] | Non
     try:
         first = await Patch.of(repository, card.reviewed.first)
         final = await Patch.of(repository, Work(f"{card.landing.commit}^", card.landing.commit))
-    except GitError:  # `fleet gc` has let the checkpoints go
+    except GitError:  # `fleet gc` has deleted the reviewed commits
         return None
     written, kept = (
         Counter(line for f in patch.files for line in f.lines("+")) for patch in (first, final)

@@ -1,4 +1,4 @@
-"""Looking at a card's work: as a diff, or as files."""
+"""Shows a card's work as a diff, or as files in a worktree."""
 
 import asyncio
 from pathlib import Path
@@ -13,7 +13,7 @@ from fleet.user_worktree import UserWorktree
 
 
 async def work_of(fleet: OpenBoard, card: Card) -> Work | None:
-    """With any edits from `fleet open` that the card has yet to take."""
+    """The card's work, including edits from `fleet open` that are not yet on its branch."""
     if card.landing.commit:
         return Work(f"{card.landing.commit}^", card.landing.commit)
     work = (

@@ -1,4 +1,4 @@
-"""Changes that pass their checks and still need a person's eyes. Plain functions of a patch."""
+"""Rules that hold a change for review even though it passes its checks."""
 
 import re
 from collections import Counter
@@ -76,12 +76,12 @@ def _deleted_tests(files: Sequence[FileChange]) -> Iterator[str]:
         was_a_test = file.before and _TEST_FILE.search(file.before)
         if lost:
             yield from (f"{name} in {file.before}" for name in lost)
-        elif was_a_test and not removed and _is_retired(file):
+        elif was_a_test and not removed and _is_no_longer_run(file):
             yield str(file.before)
 
 
-def _is_retired(file: FileChange) -> bool:
-    """Deleted, or renamed to something that a test runner would not pick up."""
+def _is_no_longer_run(file: FileChange) -> bool:
+    """Whether a test file was deleted, or renamed so that a test runner would not find it."""
     if file.after is None:
         return True
     was, now = (
@@ -102,7 +102,7 @@ def _tests(lines: Iterable[str]) -> Counter[str]:
 
 
 def _skips_tests(file: FileChange) -> bool:
-    def more(pattern: re.Pattern[str]) -> bool:
+    def adds_more(pattern: re.Pattern[str]) -> bool:
         added, removed = (
             sum(map(bool, map(pattern.search, lines)))
             for lines in (file.lines("+"), file.lines("-"))
@@ -110,9 +110,9 @@ def _skips_tests(file: FileChange) -> bool:
         return added > removed
 
     if _TEST_SETTINGS.search(file.path):
-        return more(_DESELECTION) or more(_SKIP)
+        return adds_more(_DESELECTION) or adds_more(_SKIP)
     had_tests = file.before and (_TEST_FILE.search(file.before) or file.before.endswith(".rs"))
-    return bool(had_tests) and more(_SKIP)
+    return bool(had_tests) and adds_more(_SKIP)
 
 
 def _adds_a_secret(file: FileChange, redactor: Redactor) -> bool:

@@ -1,1 +1,1 @@
-"""The command line. A command imports what is slow to load only once it runs."""
+"""The command line. Commands import slow modules only when they run, to keep start-up fast."""

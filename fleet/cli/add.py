@@ -17,22 +17,31 @@ if TYPE_CHECKING:
     from board.plans.matching import Changes
 
 NewId = Annotated[
-    str | None, typer.Option("--id", metavar="ID", help="By default, made from the title.")
+    str | None,
+    typer.Option("--id", metavar="ID", help="The card's id. By default it is made from the title."),
 ]
 Body = Annotated[str | None, typer.Option(metavar="TEXT", help="What the agent needs to know.")]
 BodyFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="The body, from a file or from - .")
+    Path | None,
+    typer.Option(metavar="FILE", help="Read the body from a file. - is standard input."),
 ]
-Priority = Annotated[int | None, typer.Option(metavar="N", help="Higher starts first.")]
-Model = Annotated[str | None, typer.Option(metavar="NAME", help="A [models.NAME] of fleet.toml.")]
+Priority = Annotated[
+    int | None, typer.Option(metavar="N", help="Cards with a higher priority start first.")
+]
+Model = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Use the model [models.NAME] from fleet.toml.")
+]
 Agent = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A role: build, plan or an [agents.NAME].")
+    str | None,
+    typer.Option(
+        metavar="NAME", help="The agent's role: build, plan, or [agents.NAME] from fleet.toml."
+    ),
 ]
 BestOf = Annotated[
-    int | None, typer.Option(metavar="N", help="Race N agents; the first to pass wins.")
+    int | None, typer.Option(metavar="N", help="Run N agents on the card. The first to pass wins.")
 ]
-Draft = Annotated[bool, typer.Option("--draft", help="Do not run it until it is approved.")]
-Review = Annotated[bool | None, typer.Option(help="Hold it for you before it merges.")]
+Draft = Annotated[bool, typer.Option("--draft", help="Do not run the card until it is approved.")]
+Review = Annotated[bool | None, typer.Option(help="Hold the work for your review before it lands.")]
 After = Annotated[
     list[str] | None,
     typer.Option(
@@ -40,12 +49,14 @@ After = Annotated[
     ),
 ]
 Verify = Annotated[
-    list[str] | None, typer.Option(metavar="CMD", help="A check that it must pass. Repeatable.")
+    list[str] | None,
+    typer.Option(metavar="CMD", help="A command that the work must pass. Repeatable."),
 ]
 Touches = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="GLOB", help="Paths that it changes; overlapping cards take turns. Repeatable."
+        metavar="GLOB",
+        help="Paths that the card changes. Cards that overlap run one at a time. Repeatable.",
     ),
 ]
 
@@ -54,7 +65,11 @@ async def add(
     title: Annotated[str | None, typer.Argument(metavar="[TITLE]", show_default=False)] = None,
     plan: Annotated[
         Path | None,
-        typer.Option("--from", metavar="FILE", help="Add or update a plan's cards. - is stdin."),
+        typer.Option(
+            "--from",
+            metavar="FILE",
+            help="Add or update the cards of a plan file. - is standard input.",
+        ),
     ] = None,
     card_id: NewId = None,
     body: Body = None,
@@ -87,7 +102,9 @@ async def add(
         1 if best_of is None else best_of,
     )
     if plan and (spec != Spec("") or card_id or draft):
-        raise InvalidInput("--from takes no other option.", "Say the rest in the plan itself.")
+        raise InvalidInput(
+            "--from takes no other option.", "Put the other settings in the plan file."
+        )
     async with Fleet.open() as fleet:
         if plan:
             _report(await fleet.add_plan(plan))
@@ -100,18 +117,22 @@ def _report(changes: "Changes") -> None:
     if changes.ids:
         say("\n".join(changes.ids))
     added, updated, left = changes.added, changes.updated, changes.left_alone
-    same = len(changes.ids) - len(added) - len(updated) - len(left)
-    complain(f"Added {count(len(added), 'card')}, updated {len(updated):,}, {same:,} unchanged.")
+    unchanged = len(changes.ids) - len(added) - len(updated) - len(left)
+    complain(
+        f"Added {count(len(added), 'card')}, updated {len(updated):,}, {unchanged:,} unchanged."
+    )
     if left:
+        more = ", …" if len(left) > 10 else ""
         names = ", ".join(f"{card.id} ({card.state})" for card in left[:10])
-        complain(f"Left {count(len(left), 'card')} alone: {names}{', …' * (len(left) > 10)}")
+        complain(f"Left {count(len(left), 'card')} alone: {names}{more}")
 
 
 async def edit(
     card_id: CardId,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="A new title.")] = None,
     new_id: Annotated[
-        str | None, typer.Option("--id", metavar="ID", help="A new id, until it has run.")
+        str | None,
+        typer.Option("--id", metavar="ID", help="A new id. Only for a card that has not run yet."),
     ] = None,
     body: Body = None,
     body_file: BodyFile = None,
@@ -153,5 +174,5 @@ def _body(text: str | None, file: Path | None) -> str | None:
     if file is None:
         return text
     if text is not None:
-        raise InvalidInput("There are two bodies.", "Give --body or --body-file, not both.")
+        raise InvalidInput("The body was given twice.", "Give --body or --body-file, not both.")
     return read_body_file(file)

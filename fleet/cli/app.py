@@ -69,7 +69,7 @@ MCP_COMMANDS: dict[str, Command] = {
 }
 
 mcp_app = typer.Typer(
-    help="See and try the tools, or offer the board over MCP.", no_args_is_help=True
+    help="List and call the agents' tools, or serve the board over MCP.", no_args_is_help=True
 )
 app.add_typer(mcp_app, name="mcp")
 for group, commands in ((app, COMMANDS), (mcp_app, MCP_COMMANDS)):

@@ -13,23 +13,26 @@ Text = Annotated[str, typer.Argument(metavar="TEXT")]
 
 
 async def approve(card_ids: Annotated[list[str], id_argument("ID...")]) -> None:
-    """Approve drafts, reviews or permissions."""
+    """Approve drafts, work in review, or requests for permission."""
     async with Fleet.open() as fleet:
         for card in await fleet.approve(card_ids):
-            say(f"Approved {_matter(card)}")
+            say(f"Approved {_what_was_decided(card)}")
         _say_next(fleet)
 
 
 async def reject(
     card_id: CardId,
     message: Annotated[
-        str, typer.Option("--message", "-m", metavar="TEXT", help="Why, for the agent.")
+        str,
+        typer.Option(
+            "--message", "-m", metavar="TEXT", help="The reason, which the agent is told."
+        ),
     ] = "",
 ) -> None:
-    """Send work back, or refuse a draft or a permission."""
+    """Send work back to its agent, or reject a draft or a request."""
     async with Fleet.open() as fleet:
         card = await fleet.reject(card_id, message)
-        say(f"Rejected {_matter(card)}")
+        say(f"Rejected {_what_was_decided(card)}")
         if card.state is not State.DRAFT:
             _say_next(fleet)
 
@@ -37,19 +40,19 @@ async def reject(
 async def answer(card_id: CardId, text: Text) -> None:
     """Answer an agent's question."""
     async with Fleet.open() as fleet:
-        say(f"Answered {_matter(await fleet.answer(card_id, text))}")
+        say(f"Answered {_what_was_decided(await fleet.answer(card_id, text))}")
         _say_next(fleet)
 
 
 async def say_to_agent(card_id: CardId, text: Text) -> None:
-    """Steer a card's agent."""
+    """Send a message to a card's agent."""
     async with Fleet.open() as fleet:
         card = await fleet.say(card_id, text)
-    when = "with its next result" if card.state is State.RUNNING else "when it next runs"
-    say(f"The agent of {card.id} will hear that {when}.")
+    when = "with its next tool result" if card.state is State.RUNNING else "when it next runs"
+    say(f"The agent of {card.id} will get the message {when}.")
 
 
-def _matter(card: Card) -> str:
+def _what_was_decided(card: Card) -> str:
     if card.need:
         kind = "question" if card.need is Need.ANSWER else "request"
         return f"the {kind} of {card.id}: {card.reason}"

@@ -15,19 +15,19 @@ def in_a_terminal() -> bool:
 
 
 async def board() -> Exit:
-    """Open the board, as a bare `fleet` does."""
+    """Open the terminal board. `fleet` alone does the same."""
     if not in_a_terminal():
         raise InvalidInput("The board needs a terminal.", "In a pipe, use `fleet list`.")
-    # Textual waits out a frame before it paints, and a key press can take two.
+    # Textual waits a frame before it paints, and a key press can take two frames. Keep them short.
     os.environ.setdefault("TEXTUAL_FPS", "240")
     from fleet.tui.app import BoardApp
 
     async with Fleet.open() as fleet:
         app = BoardApp(fleet)
-        # Painting makes many small objects, and each full collection would hold up a key press.
+        # Painting makes many small objects, and full garbage collections would delay key presses.
         gc.freeze()
         gc.set_threshold(10_000, 20, 1000)
         await app.run_async()
     if app.state.run.pid:
-        say(f"The run goes on, as process {app.state.run.pid}. `fleet` opens the board again.")
+        say(f"The run continues as process {app.state.run.pid}. `fleet` opens the board again.")
     return Exit.FAILED if app.return_code else Exit.DONE

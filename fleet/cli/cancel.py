@@ -25,4 +25,4 @@ async def cancel(card_id: CardId) -> None:
     """Stop a card, and keep its work."""
     async with Fleet.open() as fleet:
         card = await fleet.cancel(card_id)
-    say(f"Cancelled {card.id}. `fleet retry {card.id}` takes it up again.")
+    say(f"Cancelled {card.id}. `fleet retry {card.id}` queues it again.")

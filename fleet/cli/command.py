@@ -1,4 +1,4 @@
-"""What surrounds every command: its event loop, signals, errors and exit code."""
+"""Wraps every command with an event loop, signal handling, error messages and an exit code."""
 
 import asyncio
 import functools
@@ -35,10 +35,10 @@ def as_command(command: Command) -> Callable[..., None]:
 
 
 async def _stoppable(work: Coroutine[Any, Any, Exit | None]) -> Exit | None:
-    """The first signal cancels the work, which then tidies up. A second Ctrl-C ends the process."""
+    """The first signal cancels the work, which then cleans up. A second Ctrl-C ends the process."""
     loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
     signals = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup ignores it
         signals.append(signal.SIGHUP)
 
     def stop() -> None:

@@ -6,7 +6,7 @@ from fleet.exit_codes import Exit
 
 
 async def demo() -> Exit:
-    """Watch a fleet build a small tool in a scratch project."""
+    """Watch agents build a small tool in a scratch project."""
     from fleet.api import background, delivering
     from fleet.cli import progress
     from fleet.demo import Demo
@@ -26,5 +26,5 @@ async def demo() -> Exit:
         report = RunReport({}, await demo.fleet.cards(), base_is_remote=False)
         progress.list_results(report)
         await delivering.land(demo.fleet, demo.config)
-        say(await demo.farewell(report))
+        say(await demo.closing_text(report))
     return report.exit_code

@@ -35,9 +35,9 @@ async def diff(card_id: CardId) -> None:
 async def open_worktree(card_id: CardId) -> None:
     """Print the path of a worktree with a card's work.
 
-    What you change there goes through the checks, and lands, with the card.
+    Your edits there are checked, and land together with the card.
     """
     async with Fleet.open() as fleet:
         write(sys.stdout, str(await work.open_worktree(fleet, card_id)), errors="surrogateescape")
         if (await fleet.card(card_id)).card.state is State.DONE:
-            complain("This card has landed, so edits there go nowhere by themselves.")
+            complain("This card has landed, so fleet will not pick up edits made there.")

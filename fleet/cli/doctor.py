@@ -8,7 +8,7 @@ _LEVELS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗"
 
 
 async def doctor() -> Exit:
-    """Check that all is set up for a run."""
+    """Check that everything is ready for a run."""
     from fleet.api.doctor import diagnose
 
     code = Exit.DONE

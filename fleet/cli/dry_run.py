@@ -1,4 +1,4 @@
-"""Showing a dry run."""
+"""Prints what `fleet run --dry-run` would do."""
 
 from collections.abc import Sequence
 
@@ -24,9 +24,11 @@ async def show_dry_run(
         for card in wave:
             spec = card.spec
             model = f"model {config.tier_for(spec.agent, spec.model)}"
-            notes = ["an outside agent" if config.external(spec.agent) else model, spec.agent]
-            notes += [f"best of {spec.best_of}"] * (spec.best_of > 1)
-            notes += ["held for review"] * (spec.review or config.review)
+            notes = ["an external agent" if config.external(spec.agent) else model, spec.agent]
+            if spec.best_of > 1:
+                notes.append(f"best of {spec.best_of}")
+            if spec.review or config.review:
+                notes.append("held for review")
             say(f"  {card.id}  {spec.title}", (f"  ({', '.join(filter(None, notes))})", "dim"))
             for check in config.merge_checks_for([card]) or ["none, so it lands unchecked"]:
                 say((f"      check: {check}", "dim"))

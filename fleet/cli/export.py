@@ -11,9 +11,11 @@ from fleet.cli.output import complain, say_json
 
 async def export(
     card_ids: CardIds = None,
-    form: Annotated[Literal["trl", "atif"], typer.Option("--format")] = "trl",
+    form: Annotated[
+        Literal["trl", "atif"], typer.Option("--format", help="The format of the training data.")
+    ] = "trl",
 ) -> None:
-    """Print finished cards' conversations as training data, one a line."""
+    """Print finished cards' conversations as training data, one per line."""
     from fleet.api import exporting
 
     lines = 0

@@ -16,11 +16,11 @@ async def gc(
             metavar="DAYS",
             min=0,
             max=100_000,
-            help="Also delete finished cards' transcripts of this age.",
+            help="Also delete the transcripts of cards that finished this many days ago or more.",
         ),
     ] = None,
 ) -> None:
-    """Free disk, and lose no work."""
+    """Free disk space without losing any work."""
     from fleet.api.garbage_collection import collect_garbage
 
     async with Fleet.open() as fleet:

@@ -10,7 +10,7 @@ from fleet.project import Project
 
 
 async def init() -> None:
-    """Write a fleet.toml from what the project shows."""
+    """Write a fleet.toml with the project's detected test and setup commands."""
     from fleet.config.starter import write_starter
 
     checkout = (await Project.find(Path.cwd())).checkout

@@ -23,7 +23,11 @@ async def land(no_sandbox: NoSandbox = False) -> None:
 
 async def pull_request(
     unfinished: Annotated[
-        bool, typer.Option("--unfinished", help="Push unfinished cards too, for the next clone.")
+        bool,
+        typer.Option(
+            "--unfinished",
+            help="Also push unfinished cards, so that another clone can continue them.",
+        ),
     ] = False,
     no_sandbox: NoSandbox = False,
 ) -> None:

@@ -41,8 +41,8 @@ def _entries(event: Event) -> Iterator[tuple[Span, str]]:
             yield ("to the agent", "cyan"), event.text
         case ModelReplied():
             calls = (f"→ {event_text.call_text(call)}" for call in event.calls)
-            if said := "\n".join(filter(None, [event.text.strip(), *calls])):
-                yield ("agent", "magenta"), said
+            if reply := "\n".join(filter(None, [event.text.strip(), *calls])):
+                yield ("agent", "magenta"), reply
         case PlanUpdated():
             yield ("agent's plan", "magenta"), event_text.plan_text(event)
         case ToolResult():

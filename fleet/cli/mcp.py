@@ -14,19 +14,19 @@ from fleet.formatting import count, one_line
 
 
 async def list_tools(no_sandbox: NoSandbox = False) -> Exit:
-    """Start every server, and list its health, tools and token cost."""
+    """Start every MCP server, and list its health, tools and token cost."""
     from fleet.api import tools
 
     async with Fleet.open() as fleet:
         servers, notices = await tools.list_tools(fleet, configured(fleet, no_sandbox))
     for server in servers:
-        name, offered = (server.name, "bold"), server.tools
+        name, server_tools = (server.name, "bold"), server.tools
         if server.failure:
             say(("✗ ", "red"), name, " failed\n", indented(server.failure))
             continue
-        cost = count(sum(tool.tokens for tool in offered), "token")
-        say(("✓ ", "green"), name, f" ok, {count(len(offered), 'tool')}, about {cost}")
-        for tool in offered:
+        cost = count(sum(tool.tokens for tool in server_tools), "token")
+        say(("✓ ", "green"), name, f" ok, {count(len(server_tools), 'tool')}, about {cost}")
+        for tool in server_tools:
             say(f"    {tool.name}  ", (one_line(tool.description, 70), "dim"))
     for notice in notices:
         say(notice)
@@ -52,7 +52,7 @@ async def serve(
         Path | None, typer.Argument(help="The repository. By default, this one.")
     ] = None,
 ) -> None:
-    """Offer the board to an MCP client over stdio."""
+    """Serve the board to an MCP client over stdio."""
     from fleet import board_mcp
 
     async with Fleet.open(folder) as fleet:
@@ -63,7 +63,7 @@ async def workspace(
     folder: Annotated[Path, typer.Argument(help="The folder that the tools work in.")],
     no_sandbox: NoSandbox = False,
 ) -> None:
-    """Offer read, search, write, edit and bash over stdio."""
+    """Serve the read, search, write, edit and bash tools over stdio."""
     from mcp_servers.workspace import standalone
 
     # `Path.resolve` raises on a loop of symbolic links.

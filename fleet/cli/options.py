@@ -30,7 +30,7 @@ def id_argument(metavar: str = "ID") -> Any:
 CardId = Annotated[str, id_argument()]
 CardIds = Annotated[list[str] | None, id_argument("[ID...]")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-NoSandbox = Annotated[bool, typer.Option("--no-sandbox", help="Run commands unconfined.")]
+NoSandbox = Annotated[bool, typer.Option("--no-sandbox", help="Run commands without the sandbox.")]
 
 
 def configured(fleet: Fleet, no_sandbox: bool) -> "Config":

@@ -1,4 +1,4 @@
-"""Writing to the terminal. All text passes through here, and comes out as text."""
+"""Writes to the terminal. All output passes through here, so that control codes get escaped."""
 
 import json
 import os
@@ -64,7 +64,7 @@ def write(stream: TextIO, line: str, errors: str = "replace") -> None:
         stream.buffer.write(f"{line}\n".encode(stream.encoding, errors))
         stream.buffer.flush()
     except BrokenPipeError:
-        # The reader has gone, as `head` does. That is no reason to stop a run.
+        # The reader has closed the pipe, as `head` does. The run must continue anyway.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 

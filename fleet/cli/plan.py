@@ -26,19 +26,21 @@ async def plan(
     from subagents.agent import GaveUp
 
     if not goal.strip():
-        raise InvalidInput("The goal is empty.", "Say what the cards are to bring about.")
+        raise InvalidInput("The goal is empty.", "Say what the cards should achieve.")
     async with Fleet.open() as fleet:
-        made = await planning.plan(fleet, configured(fleet, no_sandbox), goal, _show_step, model)
-    for card in made.cards:
+        proposal = await planning.plan(
+            fleet, configured(fleet, no_sandbox), goal, _show_step, model
+        )
+    for card in proposal.cards:
         _show_card(card)
-    if isinstance(made.outcome, GaveUp):
-        complain(f"error: The plan is unfinished: {made.outcome.reason}")
+    if isinstance(proposal.outcome, GaveUp):
+        complain(f"error: The plan is unfinished: {proposal.outcome.reason}")
     else:
-        say(f"\n{made.outcome.summary}")
-    if made.cards:
-        say(f"{count(len(made.cards), 'draft')}. Change them with `fleet edit` and `fleet rm`.")
-        say(("Next: ", "bold"), f"fleet approve {' '.join(card.id for card in made.cards)}")
-    return Exit.FAILED if isinstance(made.outcome, GaveUp) else Exit.DONE
+        say(f"\n{proposal.outcome.summary}")
+    if proposal.cards:
+        say(f"{count(len(proposal.cards), 'draft')}. Change them with `fleet edit` and `fleet rm`.")
+        say(("Next: ", "bold"), f"fleet approve {' '.join(card.id for card in proposal.cards)}")
+    return Exit.FAILED if isinstance(proposal.outcome, GaveUp) else Exit.DONE
 
 
 def _show_step(event: Event) -> None:

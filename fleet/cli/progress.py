@@ -1,4 +1,4 @@
-"""Showing a run: live in a terminal, plain lines in a pipe, and a summary at its end."""
+"""Shows a run's progress, live in a terminal or as plain lines in a pipe, and then its summary."""
 
 import sys
 from collections import defaultdict
@@ -26,7 +26,7 @@ from fleet.reports import event_text
 from fleet.reports.run_report import RunReport
 from fleet.views import CardView
 
-# The live lines already tell of these.
+# The live display already shows these, so they get no line of their own.
 _ROUTINE = (CardStarted, CardFinished)
 
 
@@ -79,7 +79,7 @@ class _LiveRun:
     def _bar(self, cards: Cards) -> RenderableType:
         states = [card.state for card in cards.values() if card.state is not State.CANCELLED]
         done, failed = states.count(State.DONE), states.count(State.FAILED)
-        words = [f"{done}/{len(states)} landed", f"{failed} failed" * bool(failed)]
+        words = [f"{done}/{len(states)} landed", f"{failed} failed" if failed else ""]
         words.append(tokens(sum(self._usage.values(), Usage())))
         row = Table.grid(padding=(0, 2))
         row.add_row(
@@ -103,33 +103,31 @@ class _LiveRun:
         return table
 
 
-def summarise(outcome: RunReport) -> None:
-    if not outcome.cards:
+def summarise(report: RunReport) -> None:
+    if not report.cards:
         say(EMPTY)
         return
-    list_results(outcome)
-    if outcome.stopped_by:
-        say((f"The run stopped at its budget ({outcome.stopped_by}).", "yellow"))
-    if steps := list(_next_steps(outcome)):
+    list_results(report)
+    if report.stopped_by:
+        say((f"The run stopped at its budget ({report.stopped_by}).", "yellow"))
+    if steps := list(_next_steps(report)):
         say(("Next: ", "bold"), "\n      ".join(steps))
     else:
         say("Nothing is left to do.")
 
 
-def list_results(outcome: RunReport) -> None:
-    _group(f"Landed on {NAME}", outcome.landed)
-    if unchecked := sum(not view.card.landing.checked for view in outcome.landed):
+def list_results(report: RunReport) -> None:
+    _group(f"Landed on {NAME}", report.landed)
+    if unchecked := sum(not view.card.landing.checked for view in report.landed):
         say((f"  {count(unchecked, 'card')} had no check. {HOW_TO_CHECK}", "yellow"))
-    _group("Failed", outcome.with_state(State.FAILED))
-    _group("Needs you", [view for view in outcome.left if view.needs_person])
-    _group("Not run", [view for view in outcome.left if not view.needs_person])
+    _group("Failed", report.with_state(State.FAILED))
+    _group("Needs you", [view for view in report.left if view.needs_person])
+    _group("Not run", [view for view in report.left if not view.needs_person])
     say()
-    if used := tokens(outcome.usage):
+    if used := tokens(report.usage):
         say((f"This run used {used}.", "dim"))
-    if outcome.cache.total:
-        say(
-            (f"  Hits: {cache_hits(outcome.cache)}\n  Misses: {cache_misses(outcome.cache)}", "dim")
-        )
+    if report.cache.total:
+        say((f"  Hits: {cache_hits(report.cache)}\n  Misses: {cache_misses(report.cache)}", "dim"))
 
 
 def _group(title: str, cards: list[CardView]) -> None:
@@ -144,14 +142,15 @@ def _group(title: str, cards: list[CardView]) -> None:
             say(indented(view.reason, 6))
 
 
-def _next_steps(outcome: RunReport) -> Iterator[str]:
-    yield from ["fleet run, to go on"] * bool(outcome.stopped_by)
-    yield from (view.next_step for view in outcome.cards.values() if view.next_step)
-    if any(not view.card.landing.delivered for view in outcome.with_state(State.DONE)):
-        yield "fleet pr" if outcome.base_is_remote else "fleet land"
+def _next_steps(report: RunReport) -> Iterator[str]:
+    if report.stopped_by:
+        yield "fleet run, to continue"
+    yield from (view.next_step for view in report.cards.values() if view.next_step)
+    if any(not view.card.landing.delivered for view in report.with_state(State.DONE)):
+        yield "fleet pr" if report.base_is_remote else "fleet land"
     elif (
-        outcome.left
-        and not outcome.stopped_by
-        and not any(view.needs_person for view in outcome.cards.values())
+        report.left
+        and not report.stopped_by
+        and not any(view.needs_person for view in report.cards.values())
     ):
         yield "fleet list, to see what the rest wait for"

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 
 async def replay(
-    model: Annotated[str, typer.Option(metavar="NAME", help="The [models.NAME] to try.")],
+    model: Annotated[
+        str, typer.Option(metavar="NAME", help="The model to try: [models.NAME] from fleet.toml.")
+    ],
     card_ids: CardIds = None,
     as_json: AsJson = False,
     no_sandbox: NoSandbox = False,
@@ -55,6 +57,7 @@ def _show(results: Sequence["Comparison"]) -> None:
 
 def _cells(tries: Sequence["Try"], *, rate: bool = False) -> list[str]:
     passed, tokens = sum(each.passed for each in tries), [each.tokens for each in tries]
-    verdict = percent(passed / len(tries)) if rate else "passed" if passed else "failed"
+    outcome = "passed" if passed else "failed"
+    verdict = percent(passed / len(tries)) if rate else outcome
     total = "-" if None in tokens else short(sum(filter(None, tokens)))
     return [verdict, str(sum(each.turns for each in tries)), total]

@@ -15,22 +15,31 @@ from fleet.exit_codes import Exit
 async def run(
     card_ids: CardIds = None,
     jobs: Annotated[
-        str | None, typer.Option("--jobs", "-j", metavar="N", help="Agents at once, or auto.")
+        str | None,
+        typer.Option("--jobs", "-j", metavar="N", help="How many agents run at once, or auto."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one event a line.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print events as JSON, one per line.")
+    ] = False,
     allow_failing_base: Annotated[
         bool,
-        typer.Option("--allow-failing-base", help="Go on though the checks fail at the start."),
+        typer.Option(
+            "--allow-failing-base", help="Run even if the checks already fail on the base."
+        ),
     ] = False,
     no_sandbox: NoSandbox = False,
     watch: Annotated[
-        bool, typer.Option("--watch", help="Stay up, and take cards as they come.")
+        bool, typer.Option("--watch", help="Keep running, and start new cards as they are added.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would run.")] = False,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
-    summary: Annotated[Path | None, typer.Option(metavar="FILE", help="Write Markdown.")] = None,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a JUnit XML report.")
+    ] = None,
+    summary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a Markdown summary.")
+    ] = None,
 ) -> Exit:
-    """Run these cards and their ancestors, or all."""
+    """Run all cards, or the given ones and the cards that they depend on."""
     from fleet.api.ci_reports import writing_reports
     from fleet.cli import progress
     from fleet.cli.dry_run import show_dry_run
@@ -43,7 +52,7 @@ async def run(
             return Exit.DONE
         async with writing_reports(fleet, ids, junit=junit, summary=summary):
             with progress.as_json() if as_json else progress.watching(fleet, ids) as observer:
-                outcome = await fleet.run(
+                report = await fleet.run(
                     ids,
                     on_event=observer,
                     jobs=jobs,
@@ -52,8 +61,8 @@ async def run(
                     watch=watch,
                 )
     if not as_json:
-        progress.summarise(outcome)
-    return outcome.exit_code
+        progress.summarise(report)
+    return report.exit_code
 
 
 def _check_report_paths(*paths: Path | None) -> None:

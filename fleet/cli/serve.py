@@ -12,7 +12,7 @@ from fleet.project import fleet_home
 
 _DEFAULT_PORT = 8000
 _SECONDS_BETWEEN_STEPS = 5
-_ELSEWHERE = (
+_USE_ANOTHER_SERVER = (
     "Or use a server that runs elsewhere: export FLEET_BASE_URL=http://HOST:8000/v1\n"
     "llama.cpp, Ollama, LM Studio and hosted APIs work that way too."
 )
@@ -20,8 +20,12 @@ _ELSEWHERE = (
 
 async def serve(
     words: Annotated[list[str] | None, typer.Argument(metavar="[MODEL] [VLLM FLAGS...]")] = None,
-    port: Annotated[int, typer.Option(metavar="N", min=1, max=65535)] = _DEFAULT_PORT,
-    only_print: Annotated[bool, typer.Option("--print", help="Print the command.")] = False,
+    port: Annotated[
+        int, typer.Option(metavar="N", min=1, max=65535, help="The port to listen on.")
+    ] = _DEFAULT_PORT,
+    only_print: Annotated[
+        bool, typer.Option("--print", help="Print the vLLM command instead of running it.")
+    ] = False,
 ) -> None:
     """Start vLLM, with a model that suits your GPU.
 
@@ -31,7 +35,7 @@ async def serve(
 
     flags = words or []
     named = flags.pop(0) if flags and not flags[0].startswith("-") else None
-    model, gpus = (named, 1) if named else _picked(machine.gpu_memory())
+    model, gpus = (named, 1) if named else _pick_model(machine.gpu_memory())
     arguments, vllm = catalog.command(model, port, gpus, flags), machine.find_vllm()
     if only_print:
         say(shlex.join(["vllm", *arguments]))
@@ -39,22 +43,22 @@ async def serve(
     if not vllm:
         raise EnvironmentProblem(
             "vLLM is not installed.",
-            f"In fleet's checkout, run: pipx install --force '.[vllm]'\n{_ELSEWHERE}",
+            f"In fleet's checkout, run: pipx install --force '.[vllm]'\n{_USE_ANOTHER_SERVER}",
         )
     process.check_free(port)
     log = fleet_home() / f"vllm-{port}.log"
     say(f"Starting {model}. The first start downloads it. vLLM's log is {log}")
-    await process.serve([vllm, *arguments], port, log, _Progress().show, lambda: _ready(port))
+    await process.serve([vllm, *arguments], port, log, _Progress().show, lambda: _say_ready(port))
 
 
-def _picked(gpus: list[float]) -> tuple[str, int]:
+def _pick_model(gpus: list[float]) -> tuple[str, int]:
     from fleet.serving import catalog
 
     if not (choice := catalog.pick(gpus)):
         found = f"A GPU of {max(gpus):.0f} GiB is too small" if gpus else "No NVIDIA GPU was found"
         raise EnvironmentProblem(
             f"{found}, so fleet picks no model.",
-            f"If your vLLM can run one all the same, name it: fleet serve MODEL\n{_ELSEWHERE}",
+            f"If vLLM can run one anyway, name it: fleet serve MODEL\n{_USE_ANOTHER_SERVER}",
         )
     complain(
         f"GPU memory: {' + '.join(f'{each:.0f}' for each in gpus)} GiB, which suits {choice[0]}."
@@ -63,7 +67,7 @@ def _picked(gpus: list[float]) -> tuple[str, int]:
 
 
 class _Progress:
-    """A step's lines are shown only now and then, since a progress bar prints many."""
+    """Shows each start-up step at most every few seconds, as progress bars print many lines."""
 
     def __init__(self) -> None:
         self._began = time.monotonic()
@@ -76,8 +80,8 @@ class _Progress:
             say((f"{seconds:4.0f} s  {line[:110]}", "dim"))
 
 
-def _ready(port: int) -> None:
+def _say_ready(port: int) -> None:
     url = f"http://127.0.0.1:{port}/v1"
-    naming = "" if port == _DEFAULT_PORT else f"export FLEET_BASE_URL={url}; "
+    export = "" if port == _DEFAULT_PORT else f"export FLEET_BASE_URL={url}; "
     say((f"Ready at {url}. ", "green"), "Ctrl-C stops it.")
-    say(("Next: ", "bold"), f"in another terminal, {naming}fleet doctor")
+    say(("Next: ", "bold"), f"in another terminal, {export}fleet doctor")

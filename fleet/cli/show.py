@@ -62,13 +62,10 @@ def _facts(view: CardView) -> Iterator[tuple[str, object]]:
     yield "priority", spec.priority
     yield "model", spec.model
     yield "agent", spec.agent
-    yield (
-        "best of",
-        spec.best_of > 1
-        and f"{spec.best_of}"
-        + f", won by fork {card.progress.winner}" * bool(card.progress.winner),
-    )
-    yield "review", spec.review and "held for you before it merges"
+    if spec.best_of > 1:
+        winner = f", won by fork {card.progress.winner}" if card.progress.winner else ""
+        yield "best of", f"{spec.best_of}{winner}"
+    yield "review", spec.review and "held for your review before it lands"
     yield "attempts", card.progress.attempts and f"{card.progress.attempts} handed back"
     yield "branch", view.branch
     yield "commit", card.landing.commit

@@ -35,32 +35,32 @@ _MAX_ROWS = 40
 
 
 async def stats(as_json: AsJson = False) -> None:
-    """Show how it went: acceptance, tokens, cost and time."""
+    """Show the cards' pass rates, tokens, cost and time."""
     from fleet.api.stats import stats as gather
 
     async with Fleet.open() as fleet:
-        found = await gather(fleet)
+        figures = await gather(fleet)
     if as_json:
-        say_json(found, indent=2)
-    elif not found["by_card"]:
+        say_json(figures, indent=2)
+    elif not figures["by_card"]:
         say("No card has run yet. Next: fleet run")
     else:
-        _show_groups(found)
-        _show_totals(found["total"])
-        _show_timeline(found["timeline"])
+        _show_groups(figures)
+        _show_totals(figures["total"])
+        _show_timeline(figures["timeline"])
 
 
-def _show_groups(found: _Group) -> None:
-    rows = [["", *_HEADINGS], _row("all", found["total"])]
+def _show_groups(figures: _Group) -> None:
+    rows = [["", *_HEADINGS], _row("all", figures["total"])]
     for kind in ("model", "role", "card"):
         rows += [
             _row(f"{kind} {name}", group)
-            for name, group in list(found[f"by_{kind}"].items())[-_MAX_ROWS:]
+            for name, group in list(figures[f"by_{kind}"].items())[-_MAX_ROWS:]
         ]
     say_table(rows)
-    if len(found["by_card"]) > _MAX_ROWS:
+    if len(figures["by_card"]) > _MAX_ROWS:
         say((f"These are the last {_MAX_ROWS} cards. --json has them all.", "dim"))
-    say(("changed: of the agent's lines that a person reviewed, those that did not land", "dim"))
+    say(("changed: the share of the agent's reviewed lines that did not land", "dim"))
 
 
 def _row(name: str, group: _Group) -> list[str]:

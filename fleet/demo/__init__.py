@@ -1,4 +1,4 @@
-"""`fleet demo`: a real run on a scratch project. Only the model's replies may be canned."""
+"""`fleet demo`: a real run on a scratch project. Only the model's replies may be recorded."""
 
 import os
 import shlex
@@ -25,7 +25,7 @@ from mcp_servers.sandbox.selection import best_sandbox
 from subagents.replay import ReplayModel
 
 _EXAMPLE = '-m cronwhen "30 9 * * mon-fri"'
-_ON_YOUR_OWN = """\
+_NEXT_STEPS = """\
 To start on your own repository, go there and name an OpenAI-compatible model server:
   export FLEET_BASE_URL=http://127.0.0.1:8000/v1
   fleet init
@@ -51,39 +51,39 @@ class Demo:
             yield cls.on(fleet)
 
     @classmethod
-    def on(cls, fleet: Fleet, seconds_a_reply: float = 0) -> Self:
+    def on(cls, fleet: Fleet, seconds_per_reply: float = 0) -> Self:
         if os.environ.get("FLEET_BASE_URL"):
             return cls(fleet, fleet.config(), None)
         return cls(
-            fleet, _replay_config(fleet), ReplayModel(_data("recording.toml"), seconds_a_reply)
+            fleet, _replay_config(fleet), ReplayModel(_data("recording.toml"), seconds_per_reply)
         )
 
     @property
     def introduction(self) -> str:
         if self.replay_model:
-            who = (
-                "No model server is named, so the agents' replies are replayed from a "
+            source = (
+                "No model server is set, so the agents' replies are replayed from a "
                 "model-written recording. Git, the MCP tools and the checks are real. "
                 "Set FLEET_BASE_URL to have a model do the work."
             )
         else:
-            who = f"The model at {os.environ['FLEET_BASE_URL']} does the work."
-        return f"A fleet is to build cronwhen, which says what a cron line means.\n{who}"
+            source = f"The model at {os.environ['FLEET_BASE_URL']} does the work."
+        return f"The agents will build cronwhen, a tool that explains a cron line.\n{source}"
 
     async def run(self, observer: running.Observer) -> RunReport:
         options = running.RunOptions(replay_model=self.replay_model)
         return await running.run(self.fleet, self.config, observer, options)
 
-    async def farewell(self, outcome: RunReport) -> str:
+    async def closing_text(self, report: RunReport) -> str:
         folder = shlex.quote(str(self.fleet.project.checkout))
         lines = []
-        if outcome.exit_code is Exit.DONE:
-            lines += [f"$ {_python()} {_EXAMPLE}", await self._try_it(), ""]
-        lines += ["What landed is on main in the scratch project:", f"  cd {folder}"]
-        lines += ["  git log --oneline", "  fleet log schedule", "", _ON_YOUR_OWN]
+        if report.exit_code is Exit.DONE:
+            lines += [f"$ {_python()} {_EXAMPLE}", await self._run_example(), ""]
+        lines += ["The work is on main in the scratch project:", f"  cd {folder}"]
+        lines += ["  git log --oneline", "  fleet log schedule", "", _NEXT_STEPS]
         return "\n".join(lines)
 
-    async def _try_it(self) -> str:
+    async def _run_example(self) -> str:
         return await running.output_on_base(self.fleet, self.config, f"{_python()} {_EXAMPLE}")
 
 
@@ -97,7 +97,7 @@ def _data(name: str) -> dict[str, Any]:
 
 
 def _replay_config(fleet: Fleet) -> Config:
-    """The user's own settings are left out: the recording fits only the defaults."""
+    """Ignore the user's own settings, since the recording fits only the defaults."""
     config = Config.model_validate(
         tomllib.loads((fleet.project.checkout / "fleet.toml").read_text())
     )
@@ -119,5 +119,5 @@ async def _scratch_repository(files: dict[str, str]) -> Path:
     await git("init", "-q", "-b", "main")
     await git("config", "commit.gpgSign", "false")
     await git("add", "-A")
-    await git("commit", "-q", "-m", "Say in tests what cronwhen is to do")
+    await git("commit", "-q", "-m", "Describe cronwhen in tests")
     return root

@@ -1,1 +1,1 @@
-"""Saying what happened, apart from where it is shown."""
+"""Turns cards and events into text, figures and files, for any interface to show."""

@@ -1,4 +1,4 @@
-"""A card's log as whole conversations, each with the verdict of its checks."""
+"""Splits a card's history into conversations, each with a reward from its checks."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Episode:
     # Every turn, including those that compaction later cut.
     turns: Sequence[Input | ModelReplied]
     compacted: bool
-    # 1 if its checks passed, and 0 if it failed. None where that is not settled.
+    # 1 if the work passed its checks, 0 if it failed, and None if that is not known.
     reward: float | None
 
     @property
@@ -41,7 +41,7 @@ class Episode:
 
 
 def episodes(card: Card, history: Sequence[Event]) -> Iterator[Episode]:
-    """Of those that have ended. Helpers' conversations have no verdict, and are left out."""
+    """The conversations that have ended. Those of subtasks have no verdict, and are left out."""
     own = [event for event in history if not event.aside]
     for fork in dict.fromkeys(e.fork for e in own if isinstance(e, ConversationStarted)):
         events = [event for event in own if event.fork in (None, fork)]
@@ -57,19 +57,22 @@ def episodes(card: Card, history: Sequence[Event]) -> Iterator[Episode]:
 
 
 def _verdict(card: Card, fork: int | None, events: Sequence[Event]) -> tuple[bool, float | None]:
-    """Whether it has ended, and its reward. Work that is held may have passed by cheating."""
+    """Whether the conversation has ended, and its reward.
+
+    Work that is held for review gets no reward, since it may have passed by cheating.
+    """
     checks = (e for e in events if isinstance(e, CheckFinished) and e.fork == fork)
     is_checked = any(check.tree == "worktree" for check in checks)
     passed = 1.0 if is_checked or (card.landing.checked and fork == card.progress.winner) else None
     if any(isinstance(event, ConversationEnded) for event in events):
         return True, 0.0
     if fork != card.progress.winner:
-        ending = next((e for e in events if isinstance(e, ForkEnded)), None)
-        if ending is None or ending.passed is None:
-            return ending is not None, None
-        if not ending.passed:
+        fork_end = next((e for e in events if isinstance(e, ForkEnded)), None)
+        if fork_end is None or fork_end.passed is None:
+            return fork_end is not None, None
+        if not fork_end.passed:
             return True, 0.0
-        return True, passed if ending.flawless else None
+        return True, passed if fork_end.flawless else None
     if card.state is State.REVIEW:
         return True, None
     if card.state in (State.DONE, State.MERGING):

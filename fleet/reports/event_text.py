@@ -1,4 +1,4 @@
-"""Events in words."""
+"""Describes events in words, for the command line and the terminal board."""
 
 import json
 
@@ -40,7 +40,7 @@ _MOVES = {
 
 
 def headline(event: Event) -> str | None:
-    """One line for an event that someone who follows a run should see."""
+    """One line about the event, or None if a person following the run need not see it."""
     match event:
         case RunStarted() if event.models:
             jobs = "as many cards as fit" if event.auto else f"up to {count(event.jobs, 'card')}"
@@ -59,16 +59,16 @@ def headline(event: Event) -> str | None:
         case CardMoved(reason=detail) | CardChanged(title=detail):
             move = _MOVES.get(event.type, event.type.removeprefix("card_"))
             return f"{move}: {one_line(detail)}" if detail else move
-    return _agent_news(event)
+    return _agent_headline(event)
 
 
-def _agent_news(event: Event) -> str | None:
+def _agent_headline(event: Event) -> str | None:
     match event:
         case ToolCalled() if event.decision == "deny":
             return f"{event.tool} refused by {event.rule}"
         case ForkEnded():
             result = {True: "passed", False: "did not pass", None: "was stopped"}[event.passed]
-            return f"{result}, and the card goes on with it" if event.won else result
+            return f"{result}, and the card continues with it" if event.won else result
         case Compacted():
             return f"{event.how} its older turns: {event.before:,} to {event.after:,} tokens"
         case SessionOpened() if event.loaded:
@@ -77,8 +77,9 @@ def _agent_news(event: Event) -> str | None:
 
 
 def speaker(event: Event) -> str:
-    """What goes before an event that is not of the card's one main conversation."""
-    return f"fork {event.fork} · " * bool(event.fork) + f"{event.aside} · " * bool(event.aside)
+    """A prefix that names the event's fork or subtask. Empty for the main conversation."""
+    fork = f"fork {event.fork} · " if event.fork else ""
+    return f"{fork}{event.aside} · " if event.aside else fork
 
 
 def check_line(event: CheckFinished) -> str:
@@ -89,7 +90,7 @@ def check_line(event: CheckFinished) -> str:
 
 
 def step(event: Event) -> str | None:
-    """What a running card is busy with from this event on."""
+    """What a running card is doing after this event, or None if that has not changed."""
     match event:
         case CardStarted():
             return "preparing"
@@ -107,13 +108,13 @@ def step(event: Event) -> str | None:
 
 
 def plan_text(event: PlanUpdated) -> str:
-    """An outside agent's own list of what it means to do."""
+    """An external agent's own to-do list."""
     marks = {"completed": "✓", "in_progress": "▶", "pending": "○"}
     return "\n".join(f"{marks[step.status]} {step.text}" for step in event.steps)
 
 
 def call_line(call: ToolCall) -> str:
-    """A tool call by its first argument."""
+    """A tool call on one line: its name and its first argument."""
     first = next(iter((call.values or {}).values()), "")
     return one_line(f"{call.name} {first}", 100)
 

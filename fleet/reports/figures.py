@@ -1,4 +1,4 @@
-"""The figures of one card, and of any group of them."""
+"""The statistics of one card, and their totals for a group of cards."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -21,13 +21,13 @@ from fleet.reports.phases import Phase, Stretch
 
 
 def own_turns(card: Card, history: Iterable[Event]) -> list[ModelReplied]:
-    """Its agent's replies: not a helper's, nor a losing fork's."""
+    """The replies of the card's own agent, without those of subtasks and losing forks."""
     replies = (event for event in history if isinstance(event, ModelReplied))
     return [e for e in replies if not e.aside and e.fork in (None, card.progress.winner or 1)]
 
 
 def has_transcript(history: Iterable[Event]) -> bool:
-    """`fleet gc` may have deleted it."""
+    """False once `fleet gc` has deleted the transcript."""
     return any(isinstance(event, ConversationStarted) for event in history)
 
 
@@ -36,7 +36,7 @@ class Figures:
     card: Card
     history: Sequence[Event]
     stretches: Sequence[Stretch]
-    # The lines that it had added when a person first saw it, and how many of them did not land.
+    # How many lines the card had added at its first review, and how many of those did not land.
     lines_reviewed: tuple[int, int] | None
 
     @property
@@ -45,26 +45,26 @@ class Figures:
 
     @property
     def model(self) -> str:
-        """The one that began it."""
+        """The model that the card started with."""
         return next((turn.model for turn in self.own_turns), self.card.spec.model or "unknown")
 
     @property
     def first_pass(self) -> bool | None:
-        """Whether it landed with nothing handed back. None while that is open or unknown."""
+        """Whether the card landed without rework. None if it is unfinished, or that is unknown."""
         if self.card.state is State.FAILED:
             return False
         if self.card.state is not State.DONE or not has_transcript(self.history):
             return None
-        return not any(map(self._is_setback, self.history))
+        return not any(map(self._is_rework, self.history))
 
-    def _is_setback(self, event: Event) -> bool:
+    def _is_rework(self, event: Event) -> bool:
         if isinstance(event, Feedback) and event.fork in (None, self.card.progress.winner):
             return event.setback
         return isinstance(event, CardFailed | CardReturned)
 
 
 def summed(group: Sequence[Figures]) -> dict[str, Any]:
-    """Users script against these fields. What is unknown is None."""
+    """The group's totals, with None for what is unknown. Users' scripts rely on these fields."""
     cards = [each.card for each in group]
     judged = [each.first_pass for each in group if each.first_pass is not None]
     reviewed = [each.lines_reviewed for each in group if each.lines_reviewed]
@@ -94,7 +94,7 @@ def summed(group: Sequence[Figures]) -> dict[str, Any]:
 def _tools(events: Iterable[Event]) -> dict[str, dict[str, Any]]:
     calls, failures = Counter[str](), Counter[str]()
     for event in events:
-        # Their results are feedback, and come only if there is any.
+        # `finish` and `ask` get a result only when there is feedback, so they are not counted.
         if isinstance(event, ToolResult) and event.tool not in ("finish", "ask"):
             calls[event.tool] += 1
             failures[event.tool] += event.error

@@ -42,5 +42,5 @@ def as_junit(cards: Sequence[CardView], outputs: Mapping[str, str], error: str |
 
 
 def _text(text: str) -> str:
-    """XML has no way at all to hold these, nor most control characters."""
+    """XML cannot hold U+FFFE, U+FFFF or most control characters, even as entities."""
     return re.sub("[\ufffe\uffff]", "\ufffd", escape_controls(text))

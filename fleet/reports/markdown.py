@@ -1,4 +1,4 @@
-"""Other people's text in Markdown, such that it stays text."""
+"""Escapes text from users and models, so that Markdown shows it literally."""
 
 import re
 

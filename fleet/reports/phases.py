@@ -1,4 +1,4 @@
-"""Where a card's time went. A plain function of its events."""
+"""Works out from a card's events how long it spent in each phase."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -48,16 +48,17 @@ _WHILE_RUNNING = {
     EventType.REPLY: Phase.TOOLS,
     EventType.CHECK_STARTED: Phase.CHECKS,
 }
-# After a crash these come only with the next command, so what they end took an unknown time.
+# After a crash, the next command records these late. The phase that they end has no known length.
 _PERHAPS_LATE = (CardInterrupted, CardCancelled, CardFoundLanded)
 
 
 def stretches(
     history: Sequence[Event], runs: Sequence[float], unblocked: float, fork: int
 ) -> Iterator[Stretch]:
-    """`runs` are the times at which runs began, and `unblocked` when its last parent landed.
+    """The card's phases in order. If forks raced for the card, only `fork` is followed.
 
-    Between runs only a person's time goes on. Of racing forks, one is followed.
+    `runs` has the start time of each run, and `unblocked` is when the card's last parent landed.
+    Time between runs counts only while the card waits for a person.
     """
     phase: Phase | None = Phase.QUEUE
     since = history[0].timestamp if history else 0
@@ -70,7 +71,7 @@ def stretches(
             continue
         now = event.timestamp
         run = runs[index - 1] if (index := bisect_right(runs, now)) else now
-        if phase is Phase.QUEUE:  # it only counts once it could have started
+        if phase is Phase.QUEUE:  # queueing counts from when the card could have started
             started = isinstance(event, CardStarted)
             since = max(since, run, unblocked) if started else now
         elif phase is not Phase.PERSON:

@@ -6,20 +6,20 @@ from fleet.formatting import count, escape_controls
 from fleet.reports.markdown import literal
 from fleet.views import CardView
 
-_LONGEST_TEXT = 60_000  # GitHub takes 65,536
+_MAX_TEXT_CHARS = 60_000  # GitHub's limit is 65,536
 
 
 def describe(cards: Sequence[CardView]) -> tuple[str, str]:
     title = cards[0].card.spec.title if cards else "Work from fleet"
     if len(cards) > 1:
         title += f", and {count(len(cards) - 1, 'more card')}"
-    # A squash may take this text for its message. These lines then tell fleet what was delivered.
+    # A squash merge may use this text as its message. The trailers then show what was delivered.
     trailers = (f"    {v.card.spec.title}\n    Fleet-Card: {v.card.id}" for v in cards)
     details = "\n\n".join(["<details><summary>Cards</summary>", *trailers, "</details>"])
     for items in (map(_with_summary, cards), map(_item, cards), ()):
-        if len(text := "\n".join([*items, "", details])) <= _LONGEST_TEXT:
+        if len(text := "\n".join([*items, "", details])) <= _MAX_TEXT_CHARS:
             break
-    return escape_controls(title), escape_controls(text[:_LONGEST_TEXT])
+    return escape_controls(title), escape_controls(text[:_MAX_TEXT_CHARS])
 
 
 def _with_summary(view: CardView) -> str:

@@ -1,4 +1,4 @@
-"""How a run left the cards that it covered."""
+"""The result of a run: the state of its cards, and what they used."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class RunReport:
     before: Cards
     cards: Mapping[str, CardView]
     base_is_remote: bool
-    # The part of the budget that stopped it.
+    # The budget limit that stopped the run, if any.
     stopped_by: str | None = None
 
     def with_state(self, *states: State) -> list[CardView]:
@@ -23,7 +23,7 @@ class RunReport:
 
     @property
     def landed(self) -> list[CardView]:
-        """In this run."""
+        """The cards that landed during this run."""
         earlier = {card.id for card in self.before.values() if card.state is State.DONE}
         return [
             view
@@ -38,7 +38,7 @@ class RunReport:
 
     @property
     def usage(self) -> Usage:
-        """Of this run."""
+        """The tokens that this run used."""
         total = Usage()
         for card in (view.card for view in self.cards.values()):
             earlier = self.before[card.id].spent.usage if card.id in self.before else Usage()
@@ -48,7 +48,7 @@ class RunReport:
 
     @property
     def cache(self) -> CacheUse:
-        """Of this run."""
+        """The cache hits and misses of this run."""
         now = sum((view.card.spent.cache for view in self.cards.values()), CacheUse())
         return now - sum(
             (c.spent.cache for c in self.before.values() if c.id in self.cards), CacheUse()

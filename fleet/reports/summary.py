@@ -28,7 +28,7 @@ def as_summary(cards: Sequence[CardView], outputs: Mapping[str, str], error: str
         parts += ["The run stopped short.", fenced(cut(error, _OUTPUT_CHARS))]
     if used := tokens(sum((view.card.spent.usage for view in cards), Usage())):
         parts.append(f"These cards have used {used}.")
-    # Where not all fit, those that need a look come first.
+    # Not all cards may fit, so those that need a person come first.
     urgent = sorted(cards, key=lambda view: (not view.needs_person, view.card.state is State.DONE))
     if cards:
         parts += ["\n".join(_table(urgent)), "\n".join(_graph(urgent[:_MAX_NODES]))]
@@ -65,5 +65,5 @@ def _graph(cards: Sequence[CardView]) -> Iterator[str]:
 
 
 def _label(text: str) -> str:
-    """Every ASCII sign as an entity, since Mermaid gives most of them a meaning somewhere."""
+    """Escape all ASCII punctuation as entities, since most of it is syntax in Mermaid."""
     return re.sub(r"[!-/:-@\[-`{-~]", lambda sign: f"#{ord(sign[0])};", escape_controls(text))

@@ -1,4 +1,4 @@
-"""How fast the model is answering, and how well its cache is hit. All by the server's own count."""
+"""The model's speed and cache hit rate, from the token counts that the server reports."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from board.usage import Usage
 
 POINTS = 12
-SECONDS_A_POINT = 5
+SECONDS_PER_POINT = 5
 _BARS = "▁▂▃▄▅▆▇█"
 
 
@@ -22,19 +22,19 @@ class Throughput:
         self._replies.append((time, usage))
 
     def speed(self, now: float) -> tuple[float | None, str]:
-        """Completion tokens a second over the last minute, and their sparkline."""
+        """Completion tokens per second over the last minute, and their sparkline."""
         if self.total.completion_tokens is None:
             return None, ""
         points = [0.0] * POINTS
         for time, usage in reversed(self._replies):
-            if (age := int(max(now - time, 0) // SECONDS_A_POINT)) >= POINTS:
+            if (age := int(max(now - time, 0) // SECONDS_PER_POINT)) >= POINTS:
                 break
             points[-1 - age] += usage.completion_tokens or 0
-        span = min(max(now - self.began, 1), POINTS * SECONDS_A_POINT)
+        span = min(max(now - self.began, 1), POINTS * SECONDS_PER_POINT)
         return sum(points) / span, sparkline(points, max(points))
 
     def hits(self) -> tuple[float | None, str]:
-        """The run's cache hit rate, and the sparkline of its last replies'."""
+        """The run's cache hit rate, and a sparkline of the latest replies' rates."""
         rates = (usage.hit_rate for _, usage in list(self._replies)[-POINTS:])
         return self.total.hit_rate, sparkline([rate for rate in rates if rate is not None], 1)
 

@@ -1,4 +1,4 @@
-"""An episode as TRL's trainers take it, and in the Agent Trajectory Interchange Format."""
+"""Formats an episode for TRL's trainers, or in the Agent Trajectory Interchange Format (ATIF)."""
 
 from dataclasses import asdict
 from importlib.metadata import version
@@ -13,7 +13,7 @@ Record = dict[str, Any]
 
 def as_trl(episode: Episode, prefix: Prefix) -> Record:
     messages = [{"role": "system", "content": prefix.system}, *map(_message, episode.turns)]
-    return {"messages": messages, "tools": _tools(prefix), **_about(episode)}
+    return {"messages": messages, "tools": _tools(prefix), **_metadata(episode)}
 
 
 def as_atif(episode: Episode, prefix: Prefix) -> Record:
@@ -23,28 +23,28 @@ def as_atif(episode: Episode, prefix: Prefix) -> Record:
             result = {"source_call_id": turn.call_id, "content": turn.text}
             steps[-1].setdefault("observation", {"results": []})["results"].append(result)
         else:
-            who = _agent_step(turn) if isinstance(turn, ModelReplied) else {"source": "user"}
-            steps.append({"timestamp": turn.time, "message": turn.text, **who})
+            source = _agent_step(turn) if isinstance(turn, ModelReplied) else {"source": "user"}
+            steps.append({"timestamp": turn.time, "message": turn.text, **source})
     agent = {"name": "fleet", "version": version("fleet-kanban"), "model_name": episode.model}
     return {
         "schema_version": "ATIF-v1.6",
         "session_id": episode.id,
         "agent": agent | {"tool_definitions": _tools(prefix)},
         "steps": [{"step_id": number, **step} for number, step in enumerate(steps, start=1)],
-        "extra": _about(episode),
+        "extra": _metadata(episode),
     }
 
 
 FORMATS = {"trl": as_trl, "atif": as_atif}
 
 
-def _about(episode: Episode) -> Record:
+def _metadata(episode: Episode) -> Record:
     card = episode.card
     return {
         "reward": episode.reward,
         "id": episode.id,
         "card": card.id,
-        # The forks of one card share it.
+        # All forks of one card are in the same group.
         "group": f"{card.id}-{card.serial}",
         "fork": episode.fork,
         "model": episode.model,
@@ -74,8 +74,8 @@ def _message(turn: Input | ModelReplied) -> Record:
         }
         for call in turn.calls
     ]
-    given = {"reasoning_content": turn.reasoning, "tool_calls": calls}
-    return {"role": "assistant", "content": turn.text, **{k: v for k, v in given.items() if v}}
+    optional = {"reasoning_content": turn.reasoning, "tool_calls": calls}
+    return {"role": "assistant", "content": turn.text, **{k: v for k, v in optional.items() if v}}
 
 
 def _agent_step(turn: ModelReplied) -> Record:
@@ -84,9 +84,9 @@ def _agent_step(turn: ModelReplied) -> Record:
         for call in turn.calls
     ]
     metrics = {name: count for name, count in asdict(turn.usage).items() if count is not None}
-    given = {"reasoning_content": turn.reasoning, "tool_calls": calls, "metrics": metrics}
+    optional = {"reasoning_content": turn.reasoning, "tool_calls": calls, "metrics": metrics}
     return {
         "source": "agent",
         "model_name": turn.model,
-        **{k: v for k, v in given.items() if v},
+        **{k: v for k, v in optional.items() if v},
     }

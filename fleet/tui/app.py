@@ -1,4 +1,4 @@
-"""The application: it follows the board, and owns what is the same on every screen."""
+"""The application. It follows changes to the board, and handles the keys that work everywhere."""
 
 import asyncio
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from fleet.tui.palette import Actions
 from fleet.tui.screens.board import BoardScreen
 from fleet.tui.screens.live import LiveScreen
 
-_CALM_SECONDS = 0.25  # between two redraws, however fast the agents write
+_SECONDS_BETWEEN_REDRAWS = 0.25  # however fast the agents write
 _MAX_PASTE_CHARS = 1_000_000
 _NEEDS_A_PERSON = (CardBlocked, CardHeld, CardFailed)
 
@@ -34,17 +34,17 @@ class BoardApp(BaseApp):
         Binding("r", "start_run", "Run", tooltip="Start the run"),
         Binding("s", "stop_run", "Stop", tooltip="Stop the run"),
         Binding("F", "start_run('--allow-failing-base')", "Run on a failing base", show=False),
-        Binding("L", "land", "Land", tooltip="Land the finished work on your branch"),
+        Binding("L", "land", "Land", tooltip="Deliver the landed work to your branch"),
         Binding("P", "pull_request", "Push, and open a pull request", show=False),
         Binding("exclamation_mark", "problem", "Read why the run stopped", show=False),
         Binding("question_mark", "help", "Help"),
-        Binding("q", "quit", "Quit", show=False, tooltip="Quit. A run goes on"),
+        Binding("q", "quit", "Quit", show=False, tooltip="Quit. A run continues in the background"),
     ]
 
     def __init__(
         self, fleet: Fleet, runner: Sequence[str] = background.RUN, welcome: str = ""
     ) -> None:
-        """With a `welcome`, it is shown and the run starts at once."""
+        """If there is a `welcome` message, the app shows it and starts the run at once."""
         super().__init__(fleet)
         self._runner = runner
         self._welcome = welcome
@@ -58,7 +58,7 @@ class BoardApp(BaseApp):
         self.watch(self, "theme", lambda name: self.perform(self.fleet.set_theme(name)), init=False)
         await self.catch_up()
         await self.push_screen(BoardScreen())
-        self.run_worker(self.state.follow(self._catch_up_calmly))
+        self.run_worker(self.state.follow(self._catch_up_then_pause))
         if self._welcome:
             self.tell(self._welcome, seconds=12)
             self.action_start_run()
@@ -70,14 +70,14 @@ class BoardApp(BaseApp):
         else:
             await super().on_event(event)
 
-    async def _catch_up_calmly(self) -> None:
+    async def _catch_up_then_pause(self) -> None:
         await self.guarded(self.catch_up())
-        await asyncio.sleep(_CALM_SECONDS)
+        await asyncio.sleep(_SECONDS_BETWEEN_REDRAWS)
 
     async def catch_up(self) -> None:
         async with self._refreshing:
             news = await self.state.refresh()
-        # A runner that is killed writes nothing, so the clock that it needs anyway looks for it.
+        # A killed runner records no event. The timer that updates the clocks also detects that.
         if self._ticker:
             (self._ticker.resume if self.state.run.pid else self._ticker.pause)()
         self._announce(news)
@@ -104,7 +104,7 @@ class BoardApp(BaseApp):
             elif isinstance(event, RunCompleted):
                 landed = count(len(event.landed), "card")
                 self.tell(
-                    f"The run has ended, with {landed} done. L lands the work, and q quits.", 10
+                    f"The run has ended, with {landed} done. L delivers the work, and q quits.", 10
                 )
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -134,7 +134,7 @@ class BoardApp(BaseApp):
         self.perform(start())
 
     def action_stop_run(self) -> None:
-        question = "Stop the run? Running cards keep their work, and go on at the next."
+        question = "Stop the run? Running cards keep their work, and continue in the next run."
         self.push_screen(Confirm(question, "Stop", self._stop_run))
 
     def _stop_run(self) -> None:
@@ -142,7 +142,7 @@ class BoardApp(BaseApp):
         self.tell("Stopping, once the running cards' work is committed…", seconds=3)
 
     async def action_quit(self) -> None:
-        if isinstance(self.screen, Dialog) and self.screen.holds_typing:
+        if isinstance(self.screen, Dialog) and self.screen.has_unsaved_input:
             self.push_screen(Confirm("Quit, and lose what you typed?", "Quit", self.exit))
         else:
             self.exit()
@@ -156,8 +156,8 @@ class BoardApp(BaseApp):
         self.push_screen(Confirm(question, "Push", lambda: self.perform(self._deliver(push=True))))
 
     async def _deliver(self, *, push: bool) -> None:
-        self.tell("Checking what is to be delivered…", seconds=2)
-        await self.load_engine()
+        self.tell("Checking the work to deliver…", seconds=2)
+        await self.import_runner()
         from fleet.api.delivering import land, pull_request
 
         try:

@@ -1,4 +1,4 @@
-"""What screens and widgets may use of the application: the board, and running operations."""
+"""The part of the application that screens and widgets use: the board, and running operations."""
 
 import asyncio
 import importlib
@@ -20,7 +20,7 @@ class BaseApp(App[None]):
         self.fleet = fleet
         self.state = LiveBoard(fleet)
         self.starting = False
-        # Why the last try to start a run failed.
+        # Why the last attempt to start a run failed.
         self.start_failure: str | None = None
 
     @property
@@ -32,8 +32,8 @@ class BaseApp(App[None]):
         """Read the board again, and redraw the screen."""
         raise NotImplementedError
 
-    def tell(self, words: str, seconds: float | None = None) -> None:
-        self.notify(escape_controls(words), timeout=seconds, markup=False)
+    def tell(self, message: str, seconds: float | None = None) -> None:
+        self.notify(escape_controls(message), timeout=seconds, markup=False)
 
     def perform(self, operation: Awaitable[object], done: str = "") -> None:
         """Run the operation in a worker. Show `done` if it succeeds, and its error if not."""
@@ -56,6 +56,6 @@ class BaseApp(App[None]):
             return False
         return True
 
-    async def load_engine(self) -> None:
+    async def import_runner(self) -> None:
         """Import the runner on a thread. That takes a second, and must not freeze the screen."""
         await asyncio.to_thread(importlib.import_module, "fleet.api.running")

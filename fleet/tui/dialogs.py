@@ -1,4 +1,4 @@
-"""Small screens that ask one thing, or say one."""
+"""Dialogs that ask one question or show one message."""
 
 import sqlite3
 from collections.abc import Awaitable, Callable
@@ -32,7 +32,7 @@ class Dialog(ModalScreen[None]):
     _submitted = False
 
     @property
-    def holds_typing(self) -> bool:
+    def has_unsaved_input(self) -> bool:
         return False
 
     def frame(self, title: str) -> Vertical:
@@ -43,7 +43,7 @@ class Dialog(ModalScreen[None]):
     def action_close(self) -> None:
         if self._submitted or not self.is_active:
             return
-        if self.holds_typing:
+        if self.has_unsaved_input:
             self.app.push_screen(Confirm("Throw away what you typed?", "Discard", self.dismiss))
         else:
             self.dismiss()
@@ -53,7 +53,7 @@ class Dialog(ModalScreen[None]):
             body.scroll_relative(y=lines, animate=False)
 
     async def submit(self, operation: Callable[[], Awaitable[object]]) -> None:
-        """Close if it works. If not, say why, and keep what was typed."""
+        """Run the operation and close. If it fails, show the error and keep what was typed."""
         if self._submitted:
             return
         self._submitted = True
@@ -61,14 +61,14 @@ class Dialog(ModalScreen[None]):
             await operation()
         except (FleetError, sqlite3.Error) as error:
             self._submitted = False
-            self.complain(str(error))
+            self.show_error(str(error))
             return
         while self in self.app.screen_stack:  # the palette may have opened over it meanwhile
             self.app.pop_screen()
 
-    def complain(self, words: str) -> None:
+    def show_error(self, message: str) -> None:
         self.query_one(".complaint", Static).update(
-            styles.text(cut(words, _MAX_ERROR_CHARS), styles.BAD)
+            styles.text(cut(message, _MAX_ERROR_CHARS), styles.BAD)
         )
 
 
@@ -100,9 +100,9 @@ class Confirm(Dialog):
             self._then()
 
 
-class Line(Input):
+class LineInput(Input):
     def _on_paste(self, event: events.Paste) -> None:
-        """Runs before Textual's own, which would keep only the first line of a traceback."""
+        """Join the lines first. Textual's handler would keep only the first line of the paste."""
         event.text = escape_controls(" ".join(event.text.splitlines()))
 
 
@@ -119,12 +119,12 @@ class Prompt(Dialog):
         with self.frame(self._heading) as frame:
             frame.border_subtitle = "enter sends, esc goes back"
             yield VerticalScroll(Static(styles.text(self._about)), can_focus=False)
-            yield Line(escape_controls(self._value), select_on_focus=False, compact=True)
+            yield LineInput(escape_controls(self._value), select_on_focus=False, compact=True)
             yield Static(classes="complaint")
 
     @property
-    def holds_typing(self) -> bool:
-        return self.query_one(Line).value != escape_controls(self._value)
+    def has_unsaved_input(self) -> bool:
+        return self.query_one(LineInput).value != escape_controls(self._value)
 
     async def on_input_submitted(self, event: Input.Submitted) -> None:
         await self.submit(lambda: self._then(event.value))

@@ -1,7 +1,7 @@
-"""Drawing a dependency graph as `git log --graph` draws history: a row for each card.
+"""Draws a dependency graph in the style of `git log --graph`, with one row for each card.
 
-A lane carries the cards that still wait for what is above it. Lanes that lead to the same cards are
-joined, so forty parents of one child take two lanes, not forty.
+A lane is a vertical line, held as the set of cards that it leads down to.
+Lanes that lead to the same cards are joined, so forty parents of one child take only two lanes.
 """
 
 import heapq
@@ -19,22 +19,22 @@ _Lane = frozenset[str]
 @dataclass(frozen=True, slots=True)
 class Row:
     card: str
-    # Its own line, with NODE where its mark goes, and the line below.
+    # The card's line, with NODE where its status mark goes, and the line below it.
     line: str
     below: str
 
 
 def draw(parents: Mapping[str, Sequence[str]]) -> list[Row]:
     children: dict[str, list[str]] = {card: [] for card in parents}
-    for card, its in parents.items():
-        for parent in its:
+    for card, card_parents in parents.items():
+        for parent in card_parents:
             children[parent].append(card)
 
     def in_order(order: Iterable[str]) -> list[Row]:
         lanes: list[_Lane] = []
         return [_row(card, frozenset(children[card]), lanes) for card in order]
 
-    # Depth first suits trees, and the order of adding suits long braids. Take the narrower.
+    # Depth-first order suits trees, and creation order suits interlinked chains. Use the narrower.
     drawings = (in_order(_order(parents, children, deep=deep)) for deep in (True, False))
     return min(drawings, key=lambda rows: sum(len(row.below) for row in rows))
 
@@ -43,7 +43,7 @@ def _order(
     parents: Mapping[str, Sequence[str]], children: Mapping[str, list[str]], *, deep: bool
 ) -> Iterator[str]:
     age = {card: number for number, card in enumerate(parents)}
-    missing = {card: len(its) for card, its in parents.items()}
+    missing = {card: len(card_parents) for card, card_parents in parents.items()}
     pending = [(0, age[card], card) for card in parents if not missing[card]]
     while pending:
         depth, _, card = heapq.heappop(pending)
@@ -55,27 +55,27 @@ def _order(
 
 
 def _row(card: str, waiting: _Lane, lanes: list[_Lane]) -> Row:
-    feeding = [index for index, lane in enumerate(lanes) if card in lane]
+    incoming = [index for index, lane in enumerate(lanes) if card in lane]
     lanes.append(_Lane())
     above = list(lanes)
     lanes[:] = [lane - {card} for lane in lanes]
-    own = next(index for index in (*feeding, *range(len(lanes))) if not lanes[index])
-    line = _line(above, lanes, {own, *feeding})
+    own = next(index for index in (*incoming, *range(len(lanes))) if not lanes[index])
+    line = _line(above, lanes, {own, *incoming})
     line = f"{line[: 2 * own]}{NODE}{line[2 * own + 1 :]}"
 
-    twins = [index for index, lane in enumerate(lanes) if waiting and lane == waiting]
+    same_lanes = [index for index, lane in enumerate(lanes) if waiting and lane == waiting]
     lanes[own] = waiting
     above = list(lanes)
-    if twins:
-        lanes[max(own, twins[0])] = _Lane()
-    below = _line(above, lanes, {own, twins[0]} if twins else set())
+    if same_lanes:
+        lanes[max(own, same_lanes[0])] = _Lane()
+    below = _line(above, lanes, {own, same_lanes[0]} if same_lanes else set())
     while lanes and not lanes[-1]:
         lanes.pop()
     return Row(card, line.rstrip(), below.rstrip())
 
 
 def _line(above: Sequence[_Lane], below: Sequence[_Lane], joined: set[int]) -> str:
-    """A bar runs between the joined lanes, and passes behind any others."""
+    """Draw one line. A horizontal bar connects the joined lanes, and passes behind the others."""
     first, last = (min(joined), max(joined)) if joined else (0, 0)
     cells = []
     for index, (up, down) in enumerate(zip(above, below, strict=True)):

@@ -1,4 +1,4 @@
-"""The help and the command palette are both read off the key bindings, so they miss none."""
+"""Builds the help and the command palette from the key bindings, so that neither misses a key."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Action:
 
 
 def actions_on(screen: Screen[Any]) -> Iterator[Action]:
-    """Fleet's own bindings from the focused widget outwards, less the keys that inner ones hide."""
+    """Fleet's own bindings, from the focused widget outwards. An inner key hides an outer one."""
     hidden: set[str] = set()
     for owner in (screen.focused or screen).ancestors_with_self:
         ours = (kind for kind in type(owner).__mro__ if kind.__module__.startswith("fleet."))
@@ -47,4 +47,4 @@ class Actions(Provider):
 
     async def _run(self, each: Action) -> None:
         if not await self.app.run_action(each.action, each.owner):
-            self.app.notify(f"{each.name}: that does not apply just now.", severity="warning")
+            self.app.notify(f"{each.name}: not available right now.", severity="warning")

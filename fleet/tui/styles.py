@@ -1,4 +1,4 @@
-"""The board's few colours, each with one meaning, and the only way that text gets on screen."""
+"""The board's colours, each with one meaning, and the helpers that all text on screen uses."""
 
 from textual.content import Content
 
@@ -22,7 +22,7 @@ _STATUS_COLOURS = {
 
 
 def text(words: str, style: str = "") -> Content:
-    """Brackets and escape codes in it are shown, never obeyed."""
+    """Literal text: markup and escape codes are displayed, not interpreted."""
     plain = Content(escape_controls(words).expandtabs(4))
     return plain.stylize(style) if style else plain
 

@@ -32,9 +32,9 @@ _FIRST_STEPS = """\
 The board is empty.
 
 Press a to add a card: something for an agent to do, and a check that proves it.
-Then press r to run, and L to land the work on your branch.
+Then press r to run, and L to deliver the work to your branch.
 
-To watch a fleet first, quit with q and type: fleet demo"""
+To see an example first, quit with q and type: fleet demo"""
 
 
 class BoardScreen(CardActionsScreen):
@@ -93,22 +93,25 @@ class BoardScreen(CardActionsScreen):
         if (shown := (state.version, self._search.value, self._with_cancelled)) != self._shown:
             self._shown = shown
             selected = self.selected_id
-            self._deal(list(filter(self._passes, state.cards.values())))
+            self._fill_columns(list(filter(self._is_visible, state.cards.values())))
             if isinstance(self.focused, Column):
                 self._keep_focus_on(selected)
             self.set_class(not state.cards, "-empty")
             self._show_selection()
-        # Its steps and clocks change with no card moving.
+        # Running cards' steps and clocks change even when no card moves.
         self.query_one("#running", Column).repaint()
 
-    def _deal(self, views: list[CardView]) -> None:
+    def _fill_columns(self, views: list[CardView]) -> None:
         for (name, statuses), column in zip(COLUMNS.items(), self._columns, strict=True):
-            held = [view for view in views if view.status in statuses]
+            in_column = [view for view in views if view.status in statuses]
             column.show(
-                sorted(held, key=lambda view: -view.card.spec.priority) if name == "Ready" else held
+                sorted(in_column, key=lambda view: -view.card.spec.priority)
+                if name == "Ready"
+                else in_column
             )
             title = styles.text(
-                f"{name} {len(held)}", styles.NEEDS_YOU if held and name == "Needs you" else ""
+                f"{name} {len(in_column)}",
+                styles.NEEDS_YOU if in_column and name == "Needs you" else "",
             )
             lane = column.query_ancestor(Vertical)
             if lane.query_one(CachedStatic).content != title:
@@ -116,19 +119,21 @@ class BoardScreen(CardActionsScreen):
                 lane.query_one(CachedStatic).show(title)
 
     def _keep_focus_on(self, card_id: str | None) -> None:
-        """It moves with its card, so that the next key cannot hit a neighbour."""
+        """Move the focus with the card, so that the next key press cannot act on another card."""
         if card_id != self.selected_id and any(card_id in each.ids for each in self._columns):
             self.select(str(card_id))
         elif self.selected_id is None:
             self._focus_first_of(_BY_URGENCY)
 
-    def _passes(self, view: CardView) -> bool:
+    def _is_visible(self, view: CardView) -> bool:
         words = self._search.value.casefold().split()
         if view.status == "cancelled" and not (self._with_cancelled or "cancelled" in words):
             return False
         spec = view.card.spec
-        about = f"{view.card.id} {view.status} {spec.title} {spec.body}".casefold() if words else ""
-        return all(word in about for word in words)
+        searchable = (
+            f"{view.card.id} {view.status} {spec.title} {spec.body}".casefold() if words else ""
+        )
+        return all(word in searchable for word in words)
 
     def on_rows_moved(self) -> None:
         if isinstance(self.focused, Column):
@@ -152,10 +157,8 @@ class BoardScreen(CardActionsScreen):
 
     def _detail(self, view: CardView | None) -> Content:
         if view is None:
-            searching = bool(self._search.value)
-            return styles.text(
-                "No card here matches. esc clears the search." * searching, styles.MUTED
-            )
+            hint = "No card here matches. esc clears the search." if self._search.value else ""
+            return styles.text(hint, styles.MUTED)
         card = view.card
         after = f"after {', '.join(card.spec.after)}" if card.spec.after else ""
         note = view.reason or card.branch.summary or after or card.spec.body
@@ -171,7 +174,7 @@ class BoardScreen(CardActionsScreen):
         self.set_focus(self._columns[index])
 
     def _focus_first_of(self, indices: Iterable[int]) -> None:
-        """The first of these columns that has a card, or else the current one."""
+        """Focus the first of these columns that has a card, or else the current column."""
         self._focus_column(next((i for i in indices if self._columns[i].ids), self._current))
 
     def action_column(self, by: int) -> None:

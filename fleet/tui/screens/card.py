@@ -40,9 +40,9 @@ class CardScreen(CardActionsScreen):
         self._id_shown = card_id
         self._history: list[Event] = []
         self._stale = asyncio.Event()
-        self._closed_down = asyncio.Event()
+        self._unmounted = asyncio.Event()
         self._diff_as_of: object = None
-        # Held here, since a worker may wake while the screen is being taken apart.
+        # Keep references, since a worker may wake during unmounting, when a query would fail.
         self._transcript = Transcript()
         self._panes = dict(
             zip(TABS, (self._transcript, DiffView(), CheckLog(), History()), strict=True)
@@ -69,7 +69,7 @@ class CardScreen(CardActionsScreen):
         self.run_worker(self._follow_live_output())
 
     def on_unmount(self) -> None:
-        self._closed_down.set()
+        self._unmounted.set()
 
     def show_state(self) -> None:
         view = self.selected
@@ -89,7 +89,7 @@ class CardScreen(CardActionsScreen):
         self._stale.set()
 
     def action_tab(self, tab: str) -> None:
-        self.set_focus(None)  # or the tab that loses it would come back
+        self.set_focus(None)  # otherwise the focused widget would activate its old tab again
         self.query_one(TabbedContent).active = tab
 
     def action_turn(self, by: int) -> None:
@@ -102,7 +102,7 @@ class CardScreen(CardActionsScreen):
                 await self.app.guarded(self._load())
 
     async def _load(self) -> None:
-        """Only the tab that shows is brought up to date."""
+        """Update the visible tab only."""
         view, history = self.view, self._history
         history += await self.app.fleet.history(view.card, after=history[-1].id if history else 0)
         content = self._panes[self._tab]
@@ -120,7 +120,7 @@ class CardScreen(CardActionsScreen):
             path.parent,
             watch_filter=lambda _, changed: changed == str(path),
             debounce=100,
-            stop_event=self._closed_down,
+            stop_event=self._unmounted,
         ):
             self._show_live_output()
 
@@ -130,11 +130,14 @@ class CardScreen(CardActionsScreen):
 
     def _show_live_output(self) -> None:
         state = self.app.state
-        at_work = bool(
+        is_working = bool(
             state.run.pid and self.selected and self.card.state in (State.RUNNING, State.MERGING)
         )
         step = f"… {state.steps.get(self._id_shown, '')}"
-        self._transcript.show_live_output(self._live_output.read() * at_work, step * at_work)
+        if is_working:
+            self._transcript.show_live_output(self._live_output.read(), step)
+        else:
+            self._transcript.show_live_output("", "")
 
 
 def _about(view: CardView) -> Content:
@@ -154,6 +157,6 @@ def _about(view: CardView) -> Content:
     lines = [
         styles.text(card.spec.title, "bold"),
         status,
-        styles.text(note, styles.colour(view.status) * bool(view.reason)),
+        styles.text(note, styles.colour(view.status) if view.reason else ""),
     ]
     return styles.joined(*lines, between="\n")

@@ -15,8 +15,8 @@ from fleet.tui.screens.form import CardForm
 from fleet.tui.screens.live import LiveScreen
 from fleet.views import CardView
 
-# The card's action that each key needs.
-_NEEDS = {
+# For each binding, the action that must be open to the selected card.
+_REQUIRED_ACTION = {
     "approve": Action.APPROVE,
     "send_back": Action.REJECT,
     "answer": Action.ANSWER,
@@ -59,7 +59,7 @@ class CardActionsScreen(LiveScreen):
 
     @property
     def view(self) -> CardView:
-        """For actions, which apply only while a card is selected."""
+        """The selected card. For use in actions, which are enabled only while there is one."""
         assert self.selected
         return self.selected
 
@@ -69,14 +69,14 @@ class CardActionsScreen(LiveScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "next_for_you":
-            return bool(self._for_you())
+            return bool(self._needing_a_person())
         allowed = self.selected.actions if self.selected else frozenset()
         if action == "steer" and Action.ANSWER in allowed:
             return False  # the two share a key, and the question comes first
-        return action not in _NEEDS or _NEEDS[action] in allowed
+        return action not in _REQUIRED_ACTION or _REQUIRED_ACTION[action] in allowed
 
     def action_next_for_you(self) -> None:
-        waiting = self._for_you()
+        waiting = self._needing_a_person()
         here = waiting.index(self.selected_id) if self.selected_id in waiting else -1
         self.select(waiting[(here + 1) % len(waiting)])
 
@@ -87,7 +87,7 @@ class CardActionsScreen(LiveScreen):
             self.app.perform(approve(), f"Approved {card.id}.")
             return
         question = f"{card.id}: {card.spec.title}\n\n{card.reason}"
-        if unsent := await self._unsent(card):
+        if unsent := await self._unsent_comments(card):
             question += f"\n\nThis does not send your {unsent}."
         self._confirm(question, "Allow" if card.need else "Approve", approve)
 
@@ -107,7 +107,7 @@ class CardActionsScreen(LiveScreen):
         self.app.push_screen(Prompt(f"Answer {card.id}", card.reason or "", answer))
 
     async def action_steer(self) -> None:
-        about = "The agent hears this with its next result."
+        about = "The agent gets this message with its next tool result."
         await self._send_comments(f"Steer {self.card.id}", about)
 
     def action_retry(self) -> None:
@@ -121,7 +121,7 @@ class CardActionsScreen(LiveScreen):
 
     def action_cancel(self) -> None:
         question = (
-            f"Cancel {self.card.id}? Its agent stops. Its work is kept, and R takes it up again."
+            f"Cancel {self.card.id}? Its agent stops. Its work is kept, and R queues it again."
         )
         self._confirm(question, "Cancel card", partial(self.app.fleet.cancel, self.card.id))
 
@@ -129,7 +129,7 @@ class CardActionsScreen(LiveScreen):
         question = f"Remove {self.card.id} from the board? Only its commits stay, in git."
         self._confirm(question, "Remove", partial(self.app.fleet.remove, self.card.id))
 
-    def _for_you(self) -> list[str]:
+    def _needing_a_person(self) -> list[str]:
         """The cards that need a person, with drafts last."""
         waiting = [view for view in self.app.state.cards.values() if view.needs_person]
         return [view.id for view in sorted(waiting, key=lambda view: view.status == "draft")]
@@ -139,13 +139,13 @@ class CardActionsScreen(LiveScreen):
     ) -> None:
         self.app.push_screen(Confirm(question, verb, lambda: self.app.perform(operation())))
 
-    async def _unsent(self, card: Card) -> str:
+    async def _unsent_comments(self, card: Card) -> str:
         comments = await review.comments_on(self.app.fleet, card)
         return count(len(comments), "comment") if comments else ""
 
     async def _send_comments(self, title: str, about: str) -> None:
         view = self.view
-        if unsent := await self._unsent(view.card):
+        if unsent := await self._unsent_comments(view.card):
             about = f"This sends your {unsent}. Add a note, if you like."
         send = partial(review.send_comments, self.app.fleet, view)
         self.app.push_screen(Prompt(title, about, send))

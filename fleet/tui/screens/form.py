@@ -29,7 +29,7 @@ class ParentPicker(OptionList):
 
 
 class Tick(Checkbox):
-    """Textual's own box tells on from off by colour alone."""
+    """A checkbox drawn as [x] or [ ]. Textual's own shows its state only by colour."""
 
     def render(self) -> Content:
         return _ticked(self.value, self.label.plain).stylize("reverse" if self.has_focus else "")
@@ -77,10 +77,10 @@ class CardForm(Dialog):
             )
 
         return [
-            line("title", spec.title, "What is to be done, in a line"),
+            line("title", spec.title, "What to do, in one line"),
             block("body", spec.body, "What the agent needs to know"),
-            block("verify", "\n".join(spec.verify), "Commands that must pass, one a line"),
-            block("touches", "\n".join(spec.touches), "Globs of what it changes, one a line"),
+            block("verify", "\n".join(spec.verify), "Commands that must pass, one per line"),
+            block("touches", "\n".join(spec.touches), "Paths it changes, one glob per line"),
             line(
                 "id",
                 card.id if card else "",
@@ -130,10 +130,10 @@ class CardForm(Dialog):
         try:
             self._check_acyclic(parents)
         except InvalidInput as cycle:
-            self.complain(cycle.cause)
+            self.show_error(cycle.cause)
         else:
             self._parents = parents
-            self.complain("")
+            self.show_error("")
             event.option_list.replace_option_prompt(parent, self._label(parent))
 
     def _check_acyclic(self, parents: list[str]) -> None:
@@ -162,14 +162,14 @@ class CardForm(Dialog):
             self.action_close()
 
     @property
-    def holds_typing(self) -> bool:
+    def has_unsaved_input(self) -> bool:
         return self._typed() != self._initial
 
     async def action_save(self) -> None:
         await self.submit(self._save)
 
     async def _save(self) -> None:
-        """Only what was changed is sent, so that an edit made elsewhere meanwhile stands."""
+        """Save only the changed fields, so that edits made elsewhere in the meantime are kept."""
         fleet = self._state.fleet
         changes = {
             name: _parse(name, v) for name, v in self._typed().items() if v != self._initial[name]

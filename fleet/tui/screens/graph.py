@@ -16,7 +16,7 @@ from fleet.tui.screens.card_actions import CardActionsScreen
 from fleet.tui.widgets.rows import Rows
 
 CRITICAL = "◆"
-_ROOM_FOR_WORDS = 50
+_LABEL_WIDTH = 50
 
 
 class GraphView(Rows):
@@ -48,7 +48,7 @@ class GraphView(Rows):
         self._lanes_width = (
             max((max(len(row.line), len(row.below)) for row in self.rows), default=0) + 1
         )
-        self.lay_out((2 for _ in self.rows), self._lanes_width + _ROOM_FOR_WORDS)
+        self.lay_out((2 for _ in self.rows), self._lanes_width + _LABEL_WIDTH)
 
     def is_gap(self, row: int, line: int) -> bool:
         return line == 1

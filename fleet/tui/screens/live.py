@@ -32,12 +32,12 @@ class LiveScreen(Screen[None]):
         banner = self.query_one("#problem", CachedStatic)
         banner.display = bool(app.problem)
         if app.problem:
-            banner.show(styles.text(f"✗ {_gist(app.problem)}"), resize=True)
+            banner.show(styles.text(f"✗ {_shortened(app.problem)}"), resize=True)
         self.show_state()
         self.refresh_keys()
 
     def refresh_keys(self) -> None:
-        """Rebuilding the footer is slow, so it is done only when other keys apply."""
+        """Rebuilding the footer is slow, so it is done only when the active keys change."""
         if (keys := list(self.active_bindings)) != self._keys:
             self._keys = keys
             self.refresh_bindings()
@@ -49,6 +49,6 @@ class LiveScreen(Screen[None]):
         self.redraw()
 
 
-def _gist(problem: str) -> str:
+def _shortened(problem: str) -> str:
     lines = problem.strip().split("\n")
     return "\n".join(lines if len(lines) <= 4 else [*lines[:2], "Press ! to read the rest."])

@@ -58,7 +58,7 @@ class ToolsScreen(LiveScreen):
 
     def action_probe(self) -> None:
         async def probe() -> None:
-            await self.app.load_engine()
+            await self.app.import_runner()
             from fleet.api.tools import list_tools
 
             await list_tools(self.app.fleet, self.app.fleet.config())

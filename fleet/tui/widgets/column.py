@@ -6,14 +6,13 @@ from functools import lru_cache
 from rich.cells import chop_cells
 from textual.content import Content
 
-from board.cards import CLOSED, State
+from board.cards import CLOSED, IN_FLIGHT, State
 from fleet.api.live_board import LiveBoard
 from fleet.formatting import one_line, short
 from fleet.tui import styles
 from fleet.tui.widgets.rows import Rows
 from fleet.views import CardView
 
-_AT_WORK = (State.RUNNING, State.MERGING)
 _INDENT = Content("  ")
 
 
@@ -22,7 +21,7 @@ class Column(Rows):
         super().__init__(id)
         self.state = state
         self.ids: list[str] = []
-        # The selected card's parents and children, each with the words that mark it.
+        # The selected card's parents and children, each with its label.
         self.related: Mapping[str, str] = {}
         self._views: Sequence[CardView] = ()
         self._titles: Sequence[tuple[str, ...]] = ()
@@ -32,7 +31,7 @@ class Column(Rows):
         return self.ids[self.cursor] if self.ids else None
 
     def show(self, views: Sequence[CardView]) -> None:
-        """The cursor stays on its card, and the cards in view stay where they are."""
+        """Show these cards. The cursor stays on its card, and the visible cards do not move."""
         selected, first = self.selected, self.row_at(self.scroll_offset.y)
         anchor = self.ids[first] if self.scroll_offset.y > 0 and first < self.count else None
         within = self.scroll_offset.y - self.top_of(first)
@@ -69,9 +68,10 @@ class Column(Rows):
         card = view.card
         if relation := self.related.get(card.id):
             return styles.text(
-                f"{relation[0] if self._slim else relation} {card.id}", f"bold {styles.RELATED}"
+                f"{relation[0] if self._is_narrow else relation} {card.id}",
+                f"bold {styles.RELATED}",
             )
-        if self._slim:
+        if self._is_narrow:
             return _INDENT + styles.text(card.id, styles.MUTED)
         word = view.verdict if card.state is State.DONE else view.status
         status = styles.text(
@@ -81,7 +81,7 @@ class Column(Rows):
         return _INDENT + styles.joined(styles.text(card.id, styles.MUTED), status, priority)
 
     def _details(self, view: CardView) -> list[Content]:
-        if view.card.state not in _AT_WORK:
+        if view.card.state not in IN_FLIGHT:
             return [styles.text(one_line(view.reason or ""), styles.MUTED)]
         state, card_id = self.state, view.card.id
         usage = state.cards.get(card_id, view).card.spent.usage
@@ -98,10 +98,12 @@ class Column(Rows):
         ]
 
     def _detail_lines(self, view: CardView) -> int:
-        return 2 if view.card.state in _AT_WORK else bool(view.reason) and not self._slim
+        if view.card.state in IN_FLIGHT:
+            return 2
+        return 1 if view.reason and not self._is_narrow else 0
 
     @property
-    def _slim(self) -> bool:
+    def _is_narrow(self) -> bool:
         return self.text_width < 15
 
 
@@ -111,7 +113,7 @@ def _has_ended(view: CardView) -> bool:
 
 @lru_cache(maxsize=20_000)
 def _wrapped(title: str, width: int) -> tuple[str, ...]:
-    """On two lines at most. The second is cut to size as it is drawn."""
+    """Wrap a title to two lines at most. The second line is truncated when it is drawn."""
     plain = styles.text(one_line(title)).plain
     first = next(iter(chop_cells(plain, width)), plain)
     if first == plain:

@@ -33,10 +33,10 @@ class FileList(Rows):
     def line_of(self, row: int, line: int) -> Content:
         file = self.files[row]
         counts, path = _counts(file), styles.text(one_line(file.path, 1000))
-        room = max(self.text_width - counts.cell_length - 1, 2)
-        if path.cell_length > room:  # a path's end says the most
-            path = Content("…") + path[-(room - 1) :]
-        return path.truncate(room, pad=True) + " " + counts
+        width = max(self.text_width - counts.cell_length - 1, 2)
+        if path.cell_length > width:  # keep the end, which has the file's name
+            path = Content("…") + path[-(width - 1) :]
+        return path.truncate(width, pad=True) + " " + counts
 
 
 class DiffLines(Rows):
@@ -166,8 +166,8 @@ class DiffView(Horizontal):
             return
         same = [c for c in self._comments if c.place == _place(line)]
 
-        async def keep(words: str) -> None:
-            new = [Comment(*_place(line), words)] if words.strip() else []
+        async def keep(text: str) -> None:
+            new = [Comment(*_place(line), text)] if text.strip() else []
             others = [each for each in self._comments if each not in same]
             await review.keep_comments(self.app.fleet, view.card, [*others, *new])
             await self.load(view)

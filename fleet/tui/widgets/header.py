@@ -1,4 +1,4 @@
-"""The header: the run, its progress, the model, and how fast and how cheaply it answers."""
+"""The header: the run's state and progress, and the model's name, speed and cache hit rate."""
 
 from collections import Counter
 
@@ -9,7 +9,8 @@ from fleet.formatting import short
 from fleet.tui import styles
 from fleet.tui.widgets.cached_static import CachedStatic
 
-_BAR = 12
+_BAR_WIDTH = 12
+_NARROW_POINTS = 6
 _UNKNOWN = "unknown"
 
 
@@ -20,13 +21,12 @@ class RunHeader(CachedStatic):
         model = styles.text(f"model: {', '.join(models) or _UNKNOWN}", styles.MUTED)
         speed, speeds = state.throughput.speed(state.now)
         hits, rates = state.throughput.hits()
-        narrow = self.app.size.width < 100
+        if self.app.size.width < 100:
+            speeds, rates = speeds[-_NARROW_POINTS:], rates[-_NARROW_POINTS:]
         figures = (
             _progress(state),
-            _figure("tok/s", _UNKNOWN if speed is None else _rate(speed), speeds[-6 * narrow :]),
-            _figure(
-                "cache hits", _UNKNOWN if hits is None else f"{hits:.0%}", rates[-6 * narrow :]
-            ),
+            _figure("tok/s", _UNKNOWN if speed is None else _rate(speed), speeds),
+            _figure("cache hits", _UNKNOWN if hits is None else f"{hits:.0%}", rates),
         )
         top = styles.joined(name, _run(state, starting), model, between="   ")
         self.show(top + "\n" + styles.joined(*figures, between="   "))
@@ -45,8 +45,10 @@ def _run(state: LiveBoard, starting: bool) -> Content:
 def _progress(state: LiveBoard) -> Content:
     statuses = Counter(view.status for view in state.cards.values())
     done, total = statuses["done"], statuses.total() - statuses["cancelled"]
-    filled = _BAR * done // (total or 1)
-    bar = styles.text("━" * filled, styles.GOOD) + styles.text("┄" * (_BAR - filled), styles.MUTED)
+    filled = _BAR_WIDTH * done // (total or 1)
+    bar = styles.text("━" * filled, styles.GOOD) + styles.text(
+        "┄" * (_BAR_WIDTH - filled), styles.MUTED
+    )
     return bar + f" {done}/{total} done"
 
 

@@ -1,4 +1,4 @@
-"""Three readings of a card's log: its conversation, its checks and its history."""
+"""Three views of a card's events: its conversation, its checks and its history."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -42,7 +42,7 @@ _ENTRIES_AT_ONCE = 200
 
 
 class CardLog(VerticalScroll):
-    """It keeps to its end as it grows, unless the reader has scrolled away."""
+    """A log that scrolls to its end as it grows, unless the user has scrolled up."""
 
     EMPTY = ""
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -54,29 +54,29 @@ class CardLog(VerticalScroll):
 
     def __init__(self) -> None:
         super().__init__()
-        self._foot = Static(styles.text(self.EMPTY, styles.MUTED), classes="foot")
+        self._footer = Static(styles.text(self.EMPTY, styles.MUTED), classes="foot")
         self._seen = 0
 
     def compose(self) -> ComposeResult:
-        yield self._foot
+        yield self._footer
 
     def entries_for(self, event: Event) -> Iterator[Widget]:
         raise NotImplementedError
 
     async def extend(self, history: Sequence[Event]) -> None:
-        news = [event for event in history if event.id > self._seen]
-        if not news:
+        unseen = [event for event in history if event.id > self._seen]
+        if not unseen:
             return
-        first, self._seen = not self._seen, news[-1].id
-        entries = [entry for event in news for entry in self.entries_for(event)]
+        first, self._seen = not self._seen, unseen[-1].id
+        entries = [entry for event in unseen for entry in self.entries_for(event)]
         if len(entries) > _ENTRIES_AT_ONCE:
             entries[:-_ENTRIES_AT_ONCE] = [
-                Static(styles.text("`fleet log` has what came before.", styles.MUTED))
+                Static(styles.text("`fleet log` shows the earlier entries.", styles.MUTED))
             ]
         if entries:
             following = first or self.is_vertical_scroll_end
-            self._foot.update("")
-            await self.mount_all(entries, before=self._foot)
+            self._footer.update("")
+            await self.mount_all(entries, before=self._footer)
             self.follow(following)
 
     def follow(self, wanted: bool) -> None:
@@ -92,7 +92,7 @@ class CardLog(VerticalScroll):
 
 def _fold(title: Content, body: str, *, collapsed: bool = True) -> Collapsible:
     inside = Static(styles.text(cut(body, _ENTRY_CHARS).strip("\n")))
-    # Given as content, a title is not read as markup.
+    # Textual does not parse markup in a title that is passed as Content.
     return Collapsible(
         inside,
         title=cast(str, title),
@@ -102,9 +102,9 @@ def _fold(title: Content, body: str, *, collapsed: bool = True) -> Collapsible:
     )
 
 
-def _outcome(passed: bool, words: str) -> Content:
+def _outcome(passed: bool, text: str) -> Content:
     return styles.mark("done" if passed else "failed") + styles.text(
-        f" {words}", "" if passed else styles.BAD
+        f" {text}", "" if passed else styles.BAD
     )
 
 
@@ -116,11 +116,11 @@ class Transcript(CardLog):
         self._open_calls: defaultdict[tuple[int | None, str], list[ToolCall]] = defaultdict(list)
         self._check_failed = False
 
-    def show_live_output(self, live_output: str, waiting: str) -> None:
-        """What the agent is writing at this moment, or else what it is busy with."""
+    def show_live_output(self, live_output: str, step: str) -> None:
+        """Show the text that the agent is writing now, or else its current step."""
         if len(self.children) > 1:
             following = self.is_vertical_scroll_end
-            self._foot.update(styles.text(live_output[-1500:].strip() or waiting, styles.MUTED))
+            self._footer.update(styles.text(live_output[-1500:].strip() or step, styles.MUTED))
             self.follow(following)
 
     def entries_for(self, event: Event) -> Iterator[Widget]:
@@ -140,7 +140,7 @@ class Transcript(CardLog):
     def _turns(self, event: Event) -> Iterator[Widget]:
         match event:
             case ConversationStarted() if (event.fork or 1) > 1:
-                pass  # every fork is told the same
+                pass  # every fork gets the same first message
             case ConversationStarted() | UserMessage():
                 yield Static(styles.text(cut(event.text, _ENTRY_CHARS)), classes="to-agent")
             case Feedback() if event.person:
@@ -171,12 +171,12 @@ class Transcript(CardLog):
                     + styles.text(f" {event_text.headline(event)}", styles.colour(status))
                 )
 
-    def _reply(self, reasoning: str, said: str) -> Iterator[Widget]:
+    def _reply(self, reasoning: str, text: str) -> Iterator[Widget]:
         if reasoning.strip():
             yield _fold(styles.text("reasoning", styles.MUTED), reasoning)
-        if said.strip():
+        if text.strip():
             yield Markdown(
-                escape_controls(cut(said, _ENTRY_CHARS)), parser_factory=_no_html, open_links=False
+                escape_controls(cut(text, _ENTRY_CHARS)), parser_factory=_no_html, open_links=False
             )
 
 

@@ -1,4 +1,4 @@
-"""A list with a cursor that draws only the lines in view, so that its length costs nothing."""
+"""A list with a cursor. It draws only the visible lines, so a long list stays fast."""
 
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from fleet.tui import styles
 
 
 class _Look(NamedTuple):
-    """All that decides how a line is painted."""
+    """Everything that decides how a line is painted."""
 
     text: str
     spans: tuple[Span, ...]
@@ -62,7 +62,7 @@ class Rows(ScrollView, can_focus=True):
         return ""
 
     def is_gap(self, row: int, line: int) -> bool:
-        """Whether the line only parts this row from the next, and so takes no cursor."""
+        """Whether the line only separates this row from the next, and so never shows the cursor."""
         return False
 
     @property
@@ -120,7 +120,7 @@ class Rows(ScrollView, can_focus=True):
         self._strips.clear()
 
     def repaint(self) -> None:
-        """Only the lines that would look different, since painting is what takes the time."""
+        """Refresh only the lines that have changed, since painting is the slow part."""
         for y in range(self.size.height):
             if self._look_of(y) != self._painted.get(y):
                 self.refresh_line(y + self.scroll_offset.y)
@@ -145,7 +145,7 @@ class Rows(ScrollView, can_focus=True):
         if line.width <= 0:
             return Strip.blank(0)
         right = line.left + line.width
-        # The bar tells where the cursor is when there is no colour.
+        # The bar shows the cursor on terminals without colour.
         gutter = styles.text("▌", styles.BUSY) if line.at_cursor else Content(" ")
         whole = (gutter + Content(line.text, list(line.spans))).truncate(
             right, ellipsis=True, pad=True
