@@ -22,7 +22,7 @@ from fleet.api import Fleet
 from fleet.config.schema import Config
 from fleet.git.card_branch import CardBranch
 from fleet.runner.components import Components
-from mcp_servers.text import DEFAULT_ROOM
+from mcp_servers.text import DEFAULT_RESULT_CHARS
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.support.ray_cluster import LocalCluster
@@ -39,7 +39,7 @@ async def trials(
     tip, branch = await parts.base.tip(), CardBranch(parts.project.repository, name).ref
     await parts.project.repository.set_ref(branch, tip)
     workspace = await stack.enter_async_context(parts.workspaces.open(tip, branch))
-    stack.push_async_callback((tools := workspace.tools(DEFAULT_ROOM)).close)
+    stack.push_async_callback((tools := workspace.tools(DEFAULT_RESULT_CHARS)).close)
     numbers = itertools.count()
 
     async def call(tool: str, **arguments: str) -> None:

@@ -27,7 +27,7 @@ from mcp_servers.sandbox.fallbacks import Landlock
 from mcp_servers.sandbox.launcher import Launcher
 from mcp_servers.sandbox.spec import SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
-from mcp_servers.text import DEFAULT_ROOM
+from mcp_servers.text import DEFAULT_RESULT_CHARS
 from mcp_servers.workspace.server import WorkspaceTools
 
 TARGETS_MS = {"hub": 1, "bubblewrap": 25}
@@ -48,7 +48,7 @@ async def medians(trials: dict[str, CapabilityCheck], rounds: int) -> dict[str, 
 
 async def tool_calls(cell: SandboxSpec) -> dict[str, float]:
     (cell.worktree / "file.py").write_text("value = compute(first, second)\n" * 60)
-    server = WorkspaceTools(lambda: Launcher(Unconfined(), cell), DEFAULT_ROOM).server()
+    server = WorkspaceTools(lambda: Launcher(Unconfined(), cell), DEFAULT_RESULT_CHARS).server()
     connection = Connection.in_process("workspace", lambda: server)
 
     async def no_log(*_: object) -> None:
@@ -62,7 +62,7 @@ async def tool_calls(cell: SandboxSpec) -> dict[str, float]:
         {"workspace": connection},
         policy,
         redactor,
-        DEFAULT_ROOM,
+        DEFAULT_RESULT_CHARS,
         outputs,
         frozenset(),
         no_log,

@@ -14,7 +14,7 @@ _ODD_SPACE = re.compile(
 )
 
 
-def as_typed(text: str, parse: Callable[[str], _Parsed], failure: type[Exception]) -> _Parsed:
+def parse_pasted(text: str, parse: Callable[[str], _Parsed], failure: type[Exception]) -> _Parsed:
     """Parse the text without any Markdown fence around it. Lines keep their numbers.
 
     No-break spaces are replaced only if parsing raises `failure`. In text that parses, any

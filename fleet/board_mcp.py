@@ -33,8 +33,8 @@ class BoardTools:
     def server(self) -> MCPServer:
         return make_server(
             "fleet",
-            looking=[self.list_cards, self.show_card, self.read_diff, self.follow_run],
-            acting=[self.add_card, self.cancel_card, self.retry_card, self.start_run],
+            read_only=[self.list_cards, self.show_card, self.read_diff, self.follow_run],
+            mutating=[self.add_card, self.cancel_card, self.retry_card, self.start_run],
         )
 
     async def list_cards(self) -> str:

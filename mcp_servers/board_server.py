@@ -29,7 +29,7 @@ def board_server(propose: Callable[[Spec], Awaitable[str]]) -> MCPServer:
         or "this". `verify`: commands that must pass. `touches`: path globs."""
         return await propose(Spec(title, body, after, verify, touches))
 
-    return make_server(BOARD, looking=[finish, ask, add_card])
+    return make_server(BOARD, read_only=[finish, ask, add_card])
 
 
 async def finish(summary: str) -> str:

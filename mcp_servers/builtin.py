@@ -26,16 +26,16 @@ class ToolFailure(Exception):
 
 
 def make_server(
-    name: str, *, looking: Iterable[ToolFunction] = (), acting: Iterable[ToolFunction] = ()
+    name: str, *, read_only: Iterable[ToolFunction] = (), mutating: Iterable[ToolFunction] = ()
 ) -> MCPServer:
     """A server with one tool for each function, described by its docstring."""
     server = MCPServer(name, log_level=None, subscriptions=False)
-    for read_only, functions in ((True, looking), (False, acting)):
+    for is_read_only, functions in ((True, read_only), (False, mutating)):
         for function in functions:
             server.add_tool(
                 _as_tool(function),
                 description=" ".join((inspect.getdoc(function) or "").split()),
-                annotations=ToolAnnotations(read_only_hint=read_only),
+                annotations=ToolAnnotations(read_only_hint=is_read_only),
                 structured_output=False,
             )
     return server

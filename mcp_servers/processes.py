@@ -43,10 +43,10 @@ class Process(Pipe, Protocol):
         """The worktree's path, as the process sees it."""
 
     @property
-    def caller(self) -> Sequence[str]:
+    def connect_command(self) -> Sequence[str]:
         """A command that an external agent can run to reach fleet over standard I/O."""
 
-    async def answer(self) -> Pipe:
+    async def accept(self) -> Pipe:
         """Wait until the agent next runs `caller`, and return that connection."""
 
     async def wait(self) -> int: ...

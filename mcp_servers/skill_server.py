@@ -38,4 +38,4 @@ def skill_server(skills: Mapping[str, Skill], read: Callable[[Path], str]) -> MC
             raise ToolFailure(f"That skill has no such file.{more}")
         return found.text + more
 
-    return make_server(SKILLS, looking=[skill])
+    return make_server(SKILLS, read_only=[skill])

@@ -5,7 +5,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-DEFAULT_ROOM = 24_000  # the most characters in one tool result, if the context window allows
+DEFAULT_RESULT_CHARS = (
+    24_000  # the most characters in one tool result, if the context window allows
+)
 MAX_DEPTH = 100
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 

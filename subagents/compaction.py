@@ -100,7 +100,7 @@ class Compactor:
         # Two characters to a token leave room for the summary, and for text that is dense.
         turns = cut(turns, 2 * max((self.summariser.window or 32_000) - 2 * tokens, tokens))
         task = Message("user", f"{turns}\n\n{prompt.text('summarise', words=tokens // 2)}")
-        journal = self.conversation.journal.beside("summary")
+        journal = self.conversation.journal.side_conversation("summary")
         prefix = Prefix((), prompt.text("summariser"))
         request = Request(
             journal.card_id, prefix, [task], prefix.tokens + task.tokens, tokens + _THINKING_TOKENS

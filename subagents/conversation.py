@@ -66,7 +66,7 @@ class Conversation:
 
     async def begin(self, opening: str, background: str = "") -> None:
         """Compaction may drop the background, and never the opening."""
-        await self.journal.keep(self.prefix)
+        await self.journal.save_prefix(self.prefix)
         text = _joined([background, opening])
         await self._save(ConversationStarted(self.prefix.digest, text=text, verbatim=opening))
 
@@ -102,7 +102,7 @@ class Conversation:
             each for each in feedback if each.id not in self._read_feedback and each.kind in kinds
         ]
 
-    async def owes_a_person(self) -> bool:
+    async def has_unread_remark(self) -> bool:
         """Whether a person has made a remark that the agent has not been sent yet."""
         return any(event.person for event in await self.unread_feedback(FeedbackKind.REMARK))
 

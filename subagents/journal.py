@@ -35,11 +35,11 @@ class Journal:
         return self.claim.card.id if self.claim else ""
 
     @property
-    def home(self) -> str:
+    def home_name(self) -> str:
         """Names the folder in which an external agent keeps its sessions."""
         return f"{self.card_id}-{self.claim.card.serial if self.claim else 0}-{self.fork or 1}"
 
-    def beside(self, who: str) -> Self:
+    def side_conversation(self, who: str) -> Self:
         return replace(self, aside=f"{who}-{secrets.token_hex(2)}")
 
     async def history(self) -> list[Event]:
@@ -57,7 +57,7 @@ class Journal:
         stored = await self.store.get_fact(Fact.PREFIX, digest)
         return Prefix(**stored) if stored else None
 
-    async def keep(self, prefix: Prefix) -> None:
+    async def save_prefix(self, prefix: Prefix) -> None:
         if not await self.store.get_fact(Fact.PREFIX, prefix.digest):
             async with self.store.write() as tx:
                 await tx.set_fact(Fact.PREFIX, prefix.digest, prefix.as_json())

@@ -20,8 +20,8 @@ async def named_files(spec: Spec, existing: Collection[str], hub: Hub) -> str:
         return ""
     words = re.findall(r"[\w./-]*\w", "\n".join([spec.title, spec.body, *spec.touches]))
     paths = [word for word in dict.fromkeys(words) if word in existing][:_MAX_FILES]
-    hub = replace(hub, policy=hub.policy.for_looking(()))
-    chars_left, parts = min(hub.room, _MAX_CHARS), []
+    hub = replace(hub, policy=hub.policy.read_only(()))
+    chars_left, parts = min(hub.max_result_chars, _MAX_CHARS), []
     for path in paths:
         result = await hub.call("read", {"path": path})
         if not result.is_error and len(result.text) <= chars_left // 2:

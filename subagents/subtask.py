@@ -52,7 +52,7 @@ class Subtask:
                 raise _OutOfTurns
             await conversation.add_user_message(_LAST_TURN if number == self.turns else "")
 
-        hub = replace(self.hub, policy=self.hub.policy.for_looking(self.barred))
+        hub = replace(self.hub, policy=self.hub.policy.read_only(self.barred))
         assignment = Assignment(
             conversation, hub, NullOutput(), _no_checkpoint, between_turns, self.folder_rules
         )
@@ -80,7 +80,7 @@ def helper_server(help_with: Callable[[str], Awaitable[Finished | GaveUp]]) -> M
             raise ToolFailure(f"The helper gave up: {outcome.reason}. Look for yourself.")
         return outcome.summary
 
-    return make_server(HELPERS, looking=[delegate])
+    return make_server(HELPERS, read_only=[delegate])
 
 
 async def _no_checkpoint() -> None:

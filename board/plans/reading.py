@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from board.errors import InvalidInput, did_you_mean
 from board.ids import check_id
-from board.pasted_text import as_typed
+from board.pasted_text import parse_pasted
 from board.plans.document import MAX_CARDS, MAX_CHARS, MAX_DEPTH, PlanError, Table, key_of, too_deep
 from board.plans.from_checklist import ITEM, read_checklist
 from board.plans.from_table import has_header, read_table
@@ -44,7 +44,7 @@ def read_plan(text: str, suffix: str = "") -> Plan:
     if len(text) > MAX_CHARS:
         raise too_large()
     try:
-        return _plan(as_typed(text, _READERS.get(suffix.lower()) or _read_any, PlanError))
+        return _plan(parse_pasted(text, _READERS.get(suffix.lower()) or _read_any, PlanError))
     except RecursionError:
         raise too_deep() from None
 

@@ -17,7 +17,7 @@ async def export(fleet: OpenBoard, form: str, ids: Sequence[str] = ()) -> AsyncI
     for card in cards:
         for episode in episodes(card, await store.history(card)):
             prefix = await Journal(store).prefix(episode.prefix)
-            if not (prefix and prefix.tools):  # what an external agent sent its model is unknown
+            if not prefix or prefix.is_external:  # what an external agent sent its model is unknown
                 continue
             # Results were redacted as they came. Cards, people and the model itself were not.
             yield map_texts(FORMATS[form](episode, prefix), redactor.redact)

@@ -38,7 +38,10 @@ async def plan(
         tip = await parts.latest_commit()
         toolbox = await stack.enter_async_context(parts.toolbox(tip))
         sessions = await parts.session_parts(models, toolbox, tip)
-        setup, journal = await sessions.agents.create(PLAN, model), Journal(store).beside(PLAN)
+        setup, journal = (
+            await sessions.agents.create(PLAN, model),
+            Journal(store).side_conversation(PLAN),
+        )
         workspace = await stack.enter_async_context(parts.workspaces.open(tip))
         hub = await stack.enter_async_context(
             sessions.hubs.open(setup, workspace, journal, proposals)

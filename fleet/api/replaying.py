@@ -32,7 +32,7 @@ _TRIED = "replayed"
 
 
 @dataclass(frozen=True, slots=True)
-class Try:
+class Trial:
     model: str
     passed: bool
     turns: int
@@ -45,8 +45,8 @@ class Comparison:
     card: Card
     # Whether it has a check. Without one, any change passes.
     checked: bool
-    then: Try
-    now: Try
+    original: Trial
+    replay: Trial
 
 
 async def replay(
@@ -73,10 +73,10 @@ async def replay(
         async def compare(card: Card) -> Comparison:
             async with slots:
                 sessions = await parts.session_parts(models, toolbox, str(card.branch.origin))
-                now = await _again(fleet, scratch.store, sessions, card)
-            then = await _try_of(fleet.store, card, card.state is State.DONE, card.reason)
+                replay = await _again(fleet, scratch.store, sessions, card)
+            original = await _trial_of(fleet.store, card, card.state is State.DONE, card.reason)
             checked = bool(config.merge_checks_for([card]))
-            on_each(comparison := Comparison(card, checked, then, now))
+            on_each(comparison := Comparison(card, checked, original, replay))
             return comparison
 
         async with task_group() as group:
@@ -126,7 +126,7 @@ async def _finished(fleet: OpenBoard, ids: Sequence[str]) -> list[Card]:
     return cards
 
 
-async def _again(fleet: OpenBoard, store: Store, sessions: SessionParts, card: Card) -> Try:
+async def _again(fleet: OpenBoard, store: Store, sessions: SessionParts, card: Card) -> Trial:
     repository = fleet.project.repository
     async with store.write() as tx:
         role = card.spec.agent if card.spec.agent in sessions.config.agents else None
@@ -142,10 +142,10 @@ async def _again(fleet: OpenBoard, store: Store, sessions: SessionParts, card: C
         result = await AgentSession(sessions, claim, branch, None, NullOutput()).run(work, parents)
     finally:
         await uninterruptible(repository.change_refs(f"delete {branch.ref}"))
-    return await _try_of(store, claim.card, is_flawless(result), result.reason)
+    return await _trial_of(store, claim.card, is_flawless(result), result.reason)
 
 
-async def _try_of(store: Store, card: Card, passed: bool, reason: str | None) -> Try:
+async def _trial_of(store: Store, card: Card, passed: bool, reason: str | None) -> Trial:
     turns = own_turns(card, await store.history_of(card, ModelReplied))
     model = turns[0].model if turns else "unknown"
-    return Try(model, passed, len(turns), card.spent.usage.total, None if passed else reason)
+    return Trial(model, passed, len(turns), card.spent.usage.total, None if passed else reason)

@@ -36,7 +36,7 @@ async def comments_on(fleet: Fleet, card: Card) -> list[Comment]:
     ]
 
 
-async def keep_comments(fleet: Fleet, card: Card, comments: Sequence[Comment]) -> None:
+async def save_comments(fleet: Fleet, card: Card, comments: Sequence[Comment]) -> None:
     async with fleet.store.write() as tx:
         await tx.set_fact(Fact.COMMENTS, str(card.serial), [asdict(each) for each in comments])
 
@@ -51,4 +51,4 @@ async def send_comments(fleet: Fleet, view: CardView, note: str = "") -> None:
         await fleet.reject(card.id, text, seen=card)
     else:
         await fleet.say(card.id, text)
-    await keep_comments(fleet, card, [])
+    await save_comments(fleet, card, [])

@@ -10,8 +10,8 @@ from board.events import CardLanded, RunStarted
 from fleet.api.open_board import OpenBoard
 from fleet.git.command import GitError
 from fleet.git.patch import Patch
-from fleet.reports.figures import Figures, has_transcript, summed
-from fleet.reports.phases import stretches
+from fleet.reports.figures import Figures, has_transcript, totals
+from fleet.reports.phases import phase_spans
 
 
 async def stats(fleet: OpenBoard) -> dict[str, Any]:
@@ -31,15 +31,15 @@ async def stats(fleet: OpenBoard) -> dict[str, Any]:
     for card in (each for each in cards.values() if each.progress.claims):
         unblocked = max((landed.get(parent, 0) for parent in card.spec.after), default=0)
         timed = histories[card.id] if has_transcript(histories[card.id]) else []
-        phases = list(stretches(timed, runs, unblocked, card.progress.winner or 1))
+        phases = list(phase_spans(timed, runs, unblocked, card.progress.winner or 1))
         figures.append(
             Figures(card, histories[card.id], phases, await _lines_reviewed(fleet, card))
         )
     return {
-        "total": summed(figures),
+        "total": totals(figures),
         "by_model": _grouped(figures, lambda each: each.model),
         "by_role": _grouped(figures, lambda each: each.card.spec.agent or "build"),
-        "by_card": {f.card.id: {"status": status(f.card, cards), **summed([f])} for f in figures},
+        "by_card": {f.card.id: {"status": status(f.card, cards), **totals([f])} for f in figures},
         "timeline": _timeline(figures, runs),
     }
 
@@ -48,19 +48,19 @@ def _grouped(figures: Sequence[Figures], key: Callable[[Figures], str]) -> dict[
     groups = defaultdict(list)
     for each in figures:
         groups[key(each)].append(each)
-    return {name: summed(group) for name, group in sorted(groups.items())}
+    return {name: totals(group) for name, group in sorted(groups.items())}
 
 
 def _timeline(figures: Sequence[Figures], runs: Sequence[float]) -> dict[str, Any]:
     """Each card's phases in the latest run that did any work, in seconds from the run's start."""
     last = max(
-        (s.start for each in figures for s in each.stretches if s.phase != "person"), default=0
+        (s.start for each in figures for s in each.phase_spans if s.phase != "person"), default=0
     )
     began = max((run for run in runs if run <= last), default=0)
     timeline = {
         each.card.id: [
             asdict(s) | {"start": round(s.start - began, 3), "end": round(s.end - began, 3)}
-            for s in each.stretches
+            for s in each.phase_spans
             if began <= s.start <= last
         ]
         for each in figures

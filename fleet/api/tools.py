@@ -12,7 +12,7 @@ from fleet.runner.components import Components
 from fleet.workspaces import Workspace
 from mcp_servers.hub.hub import Result
 from mcp_servers.hub.toolset import ToolSet
-from mcp_servers.text import DEFAULT_ROOM
+from mcp_servers.text import DEFAULT_RESULT_CHARS
 
 _FOLDED = "They pass hub.tool_tokens, so models reach them through find_tools and call_tool."
 
@@ -34,7 +34,7 @@ async def list_tools(fleet: OpenBoard, config: Config) -> tuple[list[ListedServe
     async with _trying(fleet, config) as (toolbox, _):
         await fleet.store.record(ToolsListed(toolbox.listing()))
         return toolbox.listing(), toolbox.notices + (
-            [_FOLDED] if toolbox.toolset(None).folded else []
+            [_FOLDED] if toolbox.toolset(None).searchable else []
         )
 
 
@@ -45,5 +45,7 @@ async def call_tool(fleet: OpenBoard, config: Config, name: str, arguments: str)
             raise EnvironmentProblem(failure)
         everything = ToolSet([*toolbox.built_in, *toolbox.configured])
         policy = config.permissions.policy
-        async with toolbox.hub(workspace, everything, DEFAULT_ROOM, policy, CardCallbacks()) as hub:
+        async with toolbox.hub(
+            workspace, everything, DEFAULT_RESULT_CHARS, policy, CardCallbacks()
+        ) as hub:
             return await hub.call(name, arguments, granted=True)

@@ -9,7 +9,7 @@ from fleet.config.roles import BUILD, PLAN, REVIEWER
 from fleet.config.schema import LARGE_MODEL, SMALL_MODEL, Config
 from mcp_servers.hub.toolset import ToolSet
 from mcp_servers.permissions.policy import Policy
-from mcp_servers.text import DEFAULT_ROOM
+from mcp_servers.text import DEFAULT_RESULT_CHARS
 from subagents import prompt
 from subagents.agent import Agent
 from subagents.journal import Journal
@@ -48,11 +48,11 @@ class AgentFactory:
         if external := config.external(name):
             toolset, prefix = await self.prefixes.for_external_agent()
             agent = await self.external_agents.agent(name, external)
-            return AgentSetup(agent, toolset, prefix, DEFAULT_ROOM, policy, instructions)
+            return AgentSetup(agent, toolset, prefix, DEFAULT_RESULT_CHARS, policy, instructions)
         window = (await self.models.get(tier)).window
         toolset, prefix = await self.prefixes.for_tier(tier, window)
         # At three characters a token, one result takes a little under a quarter of the window.
-        max_chars = min(DEFAULT_ROOM, window * 2 // 3) if window else DEFAULT_ROOM
+        max_chars = min(DEFAULT_RESULT_CHARS, window * 2 // 3) if window else DEFAULT_RESULT_CHARS
         return AgentSetup(await self._loop(tier), toolset, prefix, max_chars, policy, instructions)
 
     async def for_attempt(self, setup: AgentSetup, attempts: int) -> Agent:

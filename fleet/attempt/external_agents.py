@@ -80,7 +80,7 @@ class ExternalAgents:
                 "Install fleet with the extra [acp].",
             )
         table = f"[agents.{name}]"
-        passed = {each: os.environ[each] for each in external.passes if os.environ.get(each)}
+        passed = {each: os.environ[each] for each in external.inherited_env if os.environ.get(each)}
         env = passed | variables.expand_values(external.env, table)
         self.redactor.learn(secrets_of(external))
         log_in = (
@@ -132,8 +132,8 @@ async def _try(
     agent_spec: ExternalAgentSpec, external: ExternalSettings, workspace: Workspace
 ) -> None:
     home = f"trial-{agent_spec.name.encode().hex()[:64]}"
-    looking = ["sh", "-c", 'command -v "$0" >/dev/null', external.argv[0]]
-    async with agent_spec.start(workspace.spawn, looking, home) as process:
+    lookup = ["sh", "-c", 'command -v "$0" >/dev/null', external.argv[0]]
+    async with agent_spec.start(workspace.spawn, lookup, home) as process:
         if await process.wait():
             raise external.missing(agent_spec.name)
     if external.acp:

@@ -56,7 +56,7 @@ class Login:
 
 def secrets_of(external: ExternalSettings) -> Iterator[tuple[str, str]]:
     yield from Login.read(external.login).secrets()
-    for name in filter(SECRET_NAME.search, external.passes):
+    for name in filter(SECRET_NAME.search, external.inherited_env):
         yield name, os.environ.get(name, "")
 
 

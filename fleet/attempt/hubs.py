@@ -34,7 +34,7 @@ class Hubs:
         self, setup: AgentSetup, workspace: Workspace, journal: Journal, proposals: Proposals
     ) -> AsyncIterator[Hub]:
         async def delegate(task: str) -> Finished | GaveUp:
-            subtask = self.subtask(setup, hub, journal.beside("helper"))
+            subtask = self.subtask(setup, hub, journal.side_conversation("helper"))
             return await subtask.run(prompt.text("helper", task=task))
 
         callbacks = CardCallbacks(partial(self._log, journal), proposals.add, delegate)
@@ -48,7 +48,7 @@ class Hubs:
         own_hub = replace(
             hub,
             toolset=setup.toolset,
-            room=setup.max_result_chars,
+            max_result_chars=setup.max_result_chars,
             policy=setup.policy,
             log=partial(self._log, journal),
         )
@@ -56,7 +56,7 @@ class Hubs:
         return Subtask(setup.agent, setup.prefix, own_hub, journal, self.folder_rules, release)
 
     async def _log(self, journal: Journal, call: Call, decision: Decision) -> None:
-        about = cut(self.toolbox.redactor.redact(call.about), _LOGGED_CALL_CHARS)
+        about = cut(self.toolbox.redactor.redact(call.first_argument), _LOGGED_CALL_CHARS)
         await journal.write(
             ToolCalled(call.tool, call.server, about, decision.verdict, decision.rule)
         )

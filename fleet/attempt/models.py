@@ -66,7 +66,7 @@ class Models:
         self._pools: dict[str, Pool] = {}
         self._tried: set[str] = set()
         self._connecting = asyncio.Lock()
-        self.on_room: Callable[[], None] = lambda: None
+        self.on_capacity: Callable[[], None] = lambda: None
 
     async def get(self, tier: str, *, for_tools: bool = True) -> Model:
         if self._replay_model:
@@ -87,8 +87,8 @@ class Models:
         for pool in self._pools.values():
             pool.release(key, ended=ended)
 
-    def _room_made(self) -> None:
-        self.on_room()
+    def _capacity_freed(self) -> None:
+        self.on_capacity()
 
     async def _connect(self, tier: str) -> Pool:
         settings = self._config.model_named(tier)
@@ -104,7 +104,7 @@ class Models:
                 Replica(
                     await self._stack.enter_async_context(client),
                     self._notices.post,
-                    self._room_made,
+                    self._capacity_freed,
                     admitting=self._config.jobs == "auto",
                 )
                 for client in clients
@@ -113,7 +113,7 @@ class Models:
 
     async def _try(self, pool: Pool) -> None:
         """Check that the model can call a tool. A success is remembered on the board."""
-        store, endpoint = self._store, pool.lead.client.endpoint
+        store, endpoint = self._store, pool.primary.client.endpoint
         key = json.dumps([endpoint.base_url, endpoint.model, endpoint.tool_choice])
         if not await store.get_fact(Fact.TRIAL, key):
             await CapabilityCheck(pool, endpoint).calls_natively()

@@ -27,7 +27,7 @@ class Reviewer:
         """Returns None if the reviewer approves."""
         assert journal.claim
         setup, work = await self.agents.create(REVIEWER), await branch.existing_work()
-        subtask = self.hubs.subtask(setup, hub, journal.beside(REVIEWER))
+        subtask = self.hubs.subtask(setup, hub, journal.side_conversation(REVIEWER))
         diff = await branch.repository.git("diff-tree", "-p", "-M", work.base, work.head)
         shown = subtask.hub.fit(diff.encode(errors="replace").decode())
         opening = prompt.review(setup.instructions, journal.claim.card.spec, summary, shown)

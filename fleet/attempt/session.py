@@ -84,7 +84,7 @@ class AgentSession:
 
     async def has_unread_remark(self) -> bool:
         """Whether a person has said something that the agent has not been sent yet."""
-        return self._conversation is not None and await self._conversation.owes_a_person()
+        return self._conversation is not None and await self._conversation.has_unread_remark()
 
     async def _run_in_workspace(self, work: Work, parents: Sequence[Card]) -> AttemptResult:
         parts, claim = self._parts, self._claim

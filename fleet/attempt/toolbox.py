@@ -39,7 +39,7 @@ from mcp_servers.sandbox import child
 from mcp_servers.sandbox.environment import scrubbed
 from mcp_servers.sandbox.spec import Launch, with_reaper
 from mcp_servers.skill_server import SKILLS, Skill, skill_server
-from mcp_servers.text import DEFAULT_ROOM
+from mcp_servers.text import DEFAULT_RESULT_CHARS
 from subagents.agent import Finished, GaveUp
 from subagents.subtask import HELPERS, helper_server
 
@@ -96,7 +96,7 @@ class Toolbox:
 
     async def discover(self, workspace: Workspace) -> None:
         """Start all servers at once, and list their tools. The list is fixed for the run."""
-        async with self._connected(workspace, DEFAULT_ROOM, CardCallbacks()) as connections:
+        async with self._connected(workspace, DEFAULT_RESULT_CHARS, CardCallbacks()) as connections:
             found = [await tools.discover(connections[name]) for name in BUILT_IN_SERVERS]
             self.built_in, self.failures = [tool for listing in found for tool in listing], {}
             listings = await asyncio.gather(
@@ -167,22 +167,29 @@ class Toolbox:
         self,
         workspace: Workspace,
         toolset: ToolSet,
-        room: int,
+        max_result_chars: int,
         policy: Policy,
         callbacks: CardCallbacks,
     ) -> AsyncIterator[Hub]:
         outputs, exempt = OutputStore(self.project.outputs), frozenset([FINISH])
-        async with self._connected(workspace, room, callbacks) as connections:
+        async with self._connected(workspace, max_result_chars, callbacks) as connections:
             yield Hub(
-                toolset, connections, policy, self.redactor, room, outputs, exempt, callbacks.log
+                toolset,
+                connections,
+                policy,
+                self.redactor,
+                max_result_chars,
+                outputs,
+                exempt,
+                callbacks.log,
             )
 
     @asynccontextmanager
     async def _connected(
-        self, workspace: Workspace, room: int, callbacks: CardCallbacks
+        self, workspace: Workspace, max_result_chars: int, callbacks: CardCallbacks
     ) -> AsyncIterator[dict[str, Connection]]:
         own = {
-            "workspace": workspace.tools(room),
+            "workspace": workspace.tools(max_result_chars),
             BOARD: Connection.in_process(BOARD, partial(board_server, callbacks.propose)),
             HELPERS: Connection.in_process(HELPERS, partial(helper_server, callbacks.help_with)),
             **self._connections("card", workspace),

@@ -22,7 +22,7 @@ _MAX_NAME_CHARS = 255
 _DESCRIPTION_CHARS = (1024, 300, 120, 40)
 
 
-def users_folders() -> list[Path]:
+def user_folders() -> list[Path]:
     own = platformdirs.user_config_path("fleet") / "skills"
     return [own, *(Path.home() / folder for folder in _FOLDERS)]
 
@@ -31,7 +31,7 @@ def find_skills(checkout: Path, read: Callable[[Path], str]) -> tuple[dict[str, 
     """The skills by name, and notices about unusable ones. The project's override the user's."""
     skills: dict[str, Skill] = {}
     notices = []
-    for folder in (*(checkout / each for each in _FOLDERS), *users_folders()):
+    for folder in (*(checkout / each for each in _FOLDERS), *user_folders()):
         for file in sorted(folder.glob(f"*/{SKILL_FILE}")):
             try:
                 for name, skill in _load(file, read):

@@ -12,7 +12,7 @@ from fleet.cli.output import complain, say, say_json, say_table
 from fleet.formatting import count, one_line, percent, short
 
 if TYPE_CHECKING:
-    from fleet.api.replaying import Comparison, Try
+    from fleet.api.replaying import Comparison, Trial
 
 
 async def replay(
@@ -27,7 +27,7 @@ async def replay(
     from fleet.api import replaying
 
     def progress(each: "Comparison") -> None:
-        now = each.now
+        now = each.replay
         complain(f"{each.card.id}: {'passed' if now.passed else one_line(f'failed: {now.reason}')}")
 
     async with Fleet.open() as fleet:
@@ -40,14 +40,14 @@ async def replay(
 
 
 def _as_json(each: "Comparison") -> dict[str, object]:
-    tries = {"original": asdict(each.then), "replay": asdict(each.now)}
+    tries = {"original": asdict(each.original), "replay": asdict(each.replay)}
     return {"id": each.card.id, "checked": each.checked, **tries}
 
 
 def _show(results: Sequence["Comparison"]) -> None:
-    before, after = [each.then for each in results], [each.now for each in results]
+    before, after = [each.original for each in results], [each.replay for each in results]
     rows = [["", "original", "turns", "tokens", "replay", "turns", "tokens"]]
-    rows += [[each.card.id, *_cells([each.then]), *_cells([each.now])] for each in results]
+    rows += [[each.card.id, *_cells([each.original]), *_cells([each.replay])] for each in results]
     say_table([*rows, ["all", *_cells(before, rate=True), *_cells(after, rate=True)]])
     names = (", ".join(sorted({each.model for each in tries})) for tries in (before, after))
     say(("The original ran on {}, and the replay on {}.".format(*names), "dim"))
@@ -55,7 +55,7 @@ def _show(results: Sequence["Comparison"]) -> None:
         say((f"{count(unchecked, 'card')} had no check, so any change passed.", "yellow"))
 
 
-def _cells(tries: Sequence["Try"], *, rate: bool = False) -> list[str]:
+def _cells(tries: Sequence["Trial"], *, rate: bool = False) -> list[str]:
     passed, tokens = sum(each.passed for each in tries), [each.tokens for each in tries]
     outcome = "passed" if passed else "failed"
     verdict = percent(passed / len(tries)) if rate else outcome

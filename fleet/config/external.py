@@ -16,7 +16,7 @@ class ExternalSettings:
     login: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     # The variables that the agent inherits, if they are set.
-    passes: Sequence[str] = ()
+    inherited_env: Sequence[str] = ()
     patience: float = 900
     # Whether the agent asks before it acts, and the session mode and options that make it ask.
     asks: bool = True

@@ -11,7 +11,7 @@ import platformdirs
 from pydantic import ValidationError
 
 from board.errors import InvalidInput
-from board.pasted_text import as_typed
+from board.pasted_text import parse_pasted
 from board.toml_limits import check_toml_limits
 from fleet.config import error_messages
 from fleet.config.normalising import FloatWithText, normalised
@@ -93,7 +93,7 @@ def _read(path: Path) -> str:
 def _read_toml(path: Path) -> _Table:
     text = _read(path)
     try:
-        return as_typed(text, _parse, tomllib.TOMLDecodeError)
+        return parse_pasted(text, _parse, tomllib.TOMLDecodeError)
     except InvalidInput as error:
         raise InvalidInput(f"{path}: {error.cause}", error.fix) from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -17,7 +17,7 @@ from board.events import (
     ToolResult,
 )
 from board.usage import CacheUse, Usage, add_known
-from fleet.reports.phases import Phase, Stretch
+from fleet.reports.phases import Phase, PhaseSpan
 
 
 def own_turns(card: Card, history: Iterable[Event]) -> list[ModelReplied]:
@@ -35,7 +35,7 @@ def has_transcript(history: Iterable[Event]) -> bool:
 class Figures:
     card: Card
     history: Sequence[Event]
-    stretches: Sequence[Stretch]
+    phase_spans: Sequence[PhaseSpan]
     # How many lines the card had added at its first review, and how many of those did not land.
     lines_reviewed: tuple[int, int] | None
 
@@ -63,7 +63,7 @@ class Figures:
         return isinstance(event, CardFailed | CardReturned)
 
 
-def summed(group: Sequence[Figures]) -> dict[str, Any]:
+def totals(group: Sequence[Figures]) -> dict[str, Any]:
     """The group's totals, with None for what is unknown. Users' scripts rely on these fields."""
     cards = [each.card for each in group]
     judged = [each.first_pass for each in group if each.first_pass is not None]
@@ -73,8 +73,8 @@ def summed(group: Sequence[Figures]) -> dict[str, Any]:
         sum((c.spent.cache for c in cards), CacheUse()),
     )
     seconds = dict.fromkeys(Phase, 0.0)
-    for stretch in (stretch for each in group for stretch in each.stretches):
-        seconds[stretch.phase] += stretch.end - stretch.start
+    for span in (span for each in group for span in each.phase_spans):
+        seconds[span.phase] += span.end - span.start
     return {
         "cards": len(cards),
         "landed": sum(card.state is State.DONE for card in cards),

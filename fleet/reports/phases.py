@@ -27,7 +27,7 @@ class Phase(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class PhaseSpan:
     phase: Phase
     start: float
     end: float
@@ -52,9 +52,9 @@ _WHILE_RUNNING = {
 _PERHAPS_LATE = (CardInterrupted, CardCancelled, CardFoundLanded)
 
 
-def stretches(
+def phase_spans(
     history: Sequence[Event], runs: Sequence[float], unblocked: float, fork: int
-) -> Iterator[Stretch]:
+) -> Iterator[PhaseSpan]:
     """The card's phases in order. If forks raced for the card, only `fork` is followed.
 
     `runs` has the start time of each run, and `unblocked` is when the card's last parent landed.
@@ -77,5 +77,5 @@ def stretches(
         elif phase is not Phase.PERSON:
             since = now if isinstance(event, _PERHAPS_LATE) else max(since, run)
         if phase and now > since:
-            yield Stretch(phase, since, now)
+            yield PhaseSpan(phase, since, now)
         phase, since = following, now

@@ -45,6 +45,6 @@ class Admission:
         self.models.release(conversation_key(card.id))
         self.external_agents.release(conversation_key(card.id))
 
-    def on_room(self, callback: Callable[[], None]) -> None:
+    def on_capacity(self, callback: Callable[[], None]) -> None:
         """Call this whenever a server may have room for a card that was refused."""
-        self.models.on_room = callback
+        self.models.on_capacity = callback

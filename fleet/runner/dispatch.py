@@ -42,7 +42,7 @@ class Dispatcher:
         """Run these cards and their ancestors, or with no ids the whole board."""
         cache, version, shape = self._cards, None, None
         with listening(self._store) as changed:
-            self._admission.on_room(changed.set)
+            self._admission.on_capacity(changed.set)
             async with task_group() as self._tasks:
                 while True:
                     changed.clear()

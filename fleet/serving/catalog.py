@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from board.errors import InvalidInput
 
 # Best first, with the GiB of GPU memory that each needs for its weights and the KV cache.
-LADDER = (
+MODELS_BY_MEMORY = (
     (44, "Qwen/Qwen3.8-27B-FP8"),
     (30, "RedHatAI/Qwen3.8-27B-INT4"),
     (19, "openai/gpt-oss-20b"),
@@ -51,7 +51,7 @@ def pick(gpus: Sequence[float]) -> tuple[str, int] | None:
     """The best model that fits, and the number of GPUs to split it over."""
     # A model's attention heads divide by powers of two, and each GPU takes an equal part.
     splits = [count for count in (1, 2, 4) if count <= len(gpus)]
-    fitting = ((m, n) for need, m in LADDER for n in splits if n * min(gpus[:n]) >= need)
+    fitting = ((m, n) for need, m in MODELS_BY_MEMORY for n in splits if n * min(gpus[:n]) >= need)
     return next(fitting, None)
 
 

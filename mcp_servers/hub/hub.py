@@ -52,7 +52,7 @@ class Call:
         return f"{self.tool}({json.dumps(self.arguments, ensure_ascii=False)})"
 
     @property
-    def about(self) -> str:
+    def first_argument(self) -> str:
         """The first argument, which is usually a path or a command."""
         return str(next(iter(self.arguments.values()), ""))
 
@@ -68,7 +68,7 @@ class Hub:
     policy: Policy
     redactor: Redactor
     # How many characters one result may take.
-    room: int
+    max_result_chars: int
     outputs: OutputStore
     # Tools that no rule can refuse, since a card could not end without them.
     exempt: frozenset[str]
@@ -96,12 +96,12 @@ class Hub:
             raise ToolFailure(f"Refused by the rule {decision.rule}. Go on without this call.")
 
     def fit(self, text: str) -> str:
-        return self.outputs.fit(self.redactor.redact(text), self.room)
+        return self.outputs.fit(self.redactor.redact(text), self.max_result_chars)
 
     async def _route(self, name: str, arguments: object, granted: bool) -> Result:
-        if self.toolset.folded and name == toolset.FIND:
+        if self.toolset.searchable and name == toolset.FIND:
             return Result(self.toolset.find(toolset.find_checker.parse(arguments)["query"]))
-        if self.toolset.folded and name == toolset.CALL:
+        if self.toolset.searchable and name == toolset.CALL:
             # Unwrapped here, so that the policy judges the tool that really runs.
             inner = toolset.call_checker.parse(arguments)
             if inner["name"] in {tool.name for tool in self.toolset.shown}:
@@ -118,7 +118,9 @@ class Hub:
         if tool.name != "read" or (text := self.outputs.fetch(arguments["path"])) is None:
             return None
         offset, limit = arguments.get("offset", 1), arguments.get("limit", paging.PAGE_LINES)
-        return Result(paging.page(text, int(offset), int(limit), self.room), tool=tool.name)
+        return Result(
+            paging.page(text, int(offset), int(limit), self.max_result_chars), tool=tool.name
+        )
 
     def _refuse_redaction_marks(self, tool: Tool, arguments: Arguments) -> None:
         if not tool.read_only and (mark := self.redactor.mark_in(json.dumps(arguments))):

@@ -32,7 +32,7 @@ call_checker = ArgumentValidator(CALL, _CALL_PARAMETERS)
 class ToolSet:
     shown: Sequence[Tool]
     # Reached through `find_tools` and `call_tool`, so they cost no tokens until they are needed.
-    folded: Sequence[Tool] = ()
+    searchable: Sequence[Tool] = ()
 
     @classmethod
     def within(cls, budget: int, built_in: Sequence[Tool], configured: Sequence[Tool]) -> "ToolSet":
@@ -45,7 +45,7 @@ class ToolSet:
         return sorted(schemas, key=lambda schema: schema["name"])
 
     def get(self, name: str) -> Tool:
-        tools = {tool.name: tool for tool in (*self.shown, *self.folded)}
+        tools = {tool.name: tool for tool in (*self.shown, *self.searchable)}
         if name in tools:
             return tools[name]
         names = ", ".join(schema["name"] for schema in self.schemas())
@@ -60,16 +60,20 @@ class ToolSet:
             name, description = tool.name.lower(), tool.description.lower()
             return sum(3 * (word in name) + (word in description) for word in words)
 
-        best = sorted(filter(score, self.folded), key=lambda tool: (-score(tool), len(tool.name)))
+        best = sorted(
+            filter(score, self.searchable), key=lambda tool: (-score(tool), len(tool.name))
+        )
         if not best:
-            return f"No tool matches. Search for one of: {', '.join(t.name for t in self.folded)}"
+            return (
+                f"No tool matches. Search for one of: {', '.join(t.name for t in self.searchable)}"
+            )
         found = (json.dumps(tool.schema, ensure_ascii=False) for tool in best[:_MAX_FOUND])
         return "\n".join([*found, f"Run one with {CALL}."])
 
     def _find_and_call_schemas(self) -> list[dict[str, Any]]:
-        if not self.folded:
+        if not self.searchable:
             return []
-        servers = ", ".join(sorted({tool.server for tool in self.folded}))
+        servers = ", ".join(sorted({tool.server for tool in self.searchable}))
         return [
             {
                 "name": FIND,

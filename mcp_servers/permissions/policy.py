@@ -49,7 +49,7 @@ class Policy:
             return self._decide_line(arguments["command"])
         return self.by_rule(tool) or self._by_mode(tool, read_only)
 
-    def for_looking(self, barred: Sequence[str]) -> Self:
+    def read_only(self, barred: Sequence[str]) -> Self:
         """A read-only policy for an agent that cannot ask a person. It also denies `barred`."""
         deny = (*self.deny, *self.ask, *barred)
         return replace(self, mode="read-only", allow=(), ask=(), deny=deny)

@@ -43,10 +43,10 @@ class Child(asyncio.SubprocessProtocol):
         return self._launch.env.get("PWD", "")
 
     @property
-    def caller(self) -> Sequence[str]:
-        return self._external_home.caller if self._external_home else ()
+    def connect_command(self) -> Sequence[str]:
+        return self._external_home.connect_command if self._external_home else ()
 
-    async def answer(self) -> Pipe:
+    async def accept(self) -> Pipe:
         assert self._external_home, "only an external agent can connect"
         return await self._external_home.connections.get()
 

@@ -63,7 +63,7 @@ class ExternalHome:
             yield self
 
     @property
-    def caller(self) -> list[str]:
+    def connect_command(self) -> list[str]:
         return [
             *PYTHON,
             str(self.socket_folder / "socket_client.py"),

@@ -37,8 +37,8 @@ class WorkspaceTools:
     def server(self) -> MCPServer:
         return make_server(
             "workspace",
-            looking=[self.read, self.search],
-            acting=[self.write, self.edit, self.bash],
+            read_only=[self.read, self.search],
+            mutating=[self.write, self.edit, self.bash],
         )
 
     async def read(self, path: str, offset: int = 1, limit: int = paging.PAGE_LINES) -> str:

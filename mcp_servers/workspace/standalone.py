@@ -12,7 +12,7 @@ from mcp_servers.sandbox.launcher import Launcher
 from mcp_servers.sandbox.selection import best_sandbox
 from mcp_servers.sandbox.spec import SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
-from mcp_servers.text import DEFAULT_ROOM
+from mcp_servers.text import DEFAULT_RESULT_CHARS
 from mcp_servers.workspace.server import WorkspaceTools
 
 
@@ -26,5 +26,7 @@ async def serve(folder: Path, *, sandboxed: bool) -> None:
         spec.temp.mkdir()
         spec.home.mkdir()
         await (
-            WorkspaceTools(lambda: Launcher(sandbox, spec), DEFAULT_ROOM).server().run_stdio_async()
+            WorkspaceTools(lambda: Launcher(sandbox, spec), DEFAULT_RESULT_CHARS)
+            .server()
+            .run_stdio_async()
         )

@@ -16,7 +16,7 @@ from subagents.messages import Prefix, Request
 class AdmissionGate:
     ledger: Ledger
     # Called whenever there may be room for a card that was turned away.
-    on_room: Callable[[], None]
+    on_capacity: Callable[[], None]
     _wakeups: dict[str, asyncio.Event] = field(default_factory=dict)
     _timer: asyncio.TimerHandle | None = None
 
@@ -69,7 +69,7 @@ class AdmissionGate:
             self._wakeups.pop(key).set()
         self._schedule_next_vacancy(now)
         if not self.ledger.waiting:
-            self.on_room()
+            self.on_capacity()
 
     def _schedule_next_vacancy(self, now: float) -> None:
         if self._timer:

@@ -39,7 +39,7 @@ class AcpAgent:
     async def _start(self, assignment: Assignment) -> tuple[Session, Transcript]:
         assert assignment.spawn
         journal, stack = assignment.conversation.journal, self._stack
-        starting = Session.start(self._agent_spec, assignment.spawn, journal.home)
+        starting = Session.start(self._agent_spec, assignment.spawn, journal.home_name)
         session = await stack.enter_async_context(starting)
         serving = mcp_bridge.serve(session.process, assignment.hub.toolset, self._call)
         await stack.enter_async_context(in_background(serving))

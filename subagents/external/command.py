@@ -44,7 +44,7 @@ class CommandAgent:
 
     async def _run(self, assignment: Assignment, text: str, printed: list[str]) -> None:
         assert assignment.spawn
-        agent_spec, home = self.agent_spec, assignment.conversation.journal.home
+        agent_spec, home = self.agent_spec, assignment.conversation.journal.home_name
         in_argument = any(PLACEHOLDER in word for word in agent_spec.argv)
         if in_argument and len(text.encode()) > _MAX_ARGUMENT_BYTES:
             raise AgentFailure(

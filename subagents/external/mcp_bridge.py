@@ -39,7 +39,7 @@ async def serve(
     async with task_group() as group:
         while True:
             group.create_task(
-                _serve_connection(relay_server(SERVER, listing, relay), await process.answer())
+                _serve_connection(relay_server(SERVER, listing, relay), await process.accept())
             )
 
 

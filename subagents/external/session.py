@@ -160,7 +160,7 @@ class Session:
         capabilities = handshake.agent_capabilities or schema.AgentCapabilities()
         if capabilities.auth and capabilities.auth.status:
             await self._check_login()
-        command, *args = self.process.caller
+        command, *args = self.process.connect_command
         server = schema.McpServerStdio(name=SERVER, command=command, args=args, env=[])
         servers = [server] if with_tools else []
         settings: dict[str, Any] = {"cwd": self.process.folder, "mcp_servers": servers}

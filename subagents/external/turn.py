@@ -77,7 +77,7 @@ class Turn:
                 await self._answer_permission_request(item)
             elif step := await self.transcript.note(item):
                 await self._check_unapproved_call(step)
-                if await self.transcript.assignment.conversation.owes_a_person():
+                if await self.transcript.assignment.conversation.has_unread_remark():
                     await self._cancel()
         if self._waiting_for:
             return None

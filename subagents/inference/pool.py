@@ -29,13 +29,13 @@ class Pool:
     _assigned: dict[str, Replica] = field(default_factory=dict)
 
     @property
-    def lead(self) -> Replica:
+    def primary(self) -> Replica:
         """The first server that has ever answered."""
         return next(each for tier in self.tiers for each in tier if each.client.probed)
 
     @property
     def name(self) -> str:
-        return self.lead.client.name
+        return self.primary.client.name
 
     @property
     def window(self) -> int | None:

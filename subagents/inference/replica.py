@@ -17,7 +17,7 @@ from subagents.messages import Reply, Request, Source
 from subagents.model import LiveOutput
 
 BACKOFF_SECONDS = (0.5, 1.0, 2.0, 4.0)
-REST_SECONDS = 10.0
+COOLDOWN_SECONDS = 10.0
 # If Retry-After asks for more seconds than this, the request tries other servers first.
 _LONGEST_PAUSE = 60
 
@@ -34,12 +34,12 @@ class RequestSpecificFailure(ServerDown):
 
 class Replica:
     def __init__(
-        self, client: Client, notify: Notify, on_room: Callable[[], None], *, admitting: bool
+        self, client: Client, notify: Notify, on_capacity: Callable[[], None], *, admitting: bool
     ) -> None:
         self.client = client
         self.url = client.endpoint.base_url
         self.gate = AdmissionGate(
-            Ledger(LatencyBudget() if admitting else UnlimitedBudget()), on_room
+            Ledger(LatencyBudget() if admitting else UnlimitedBudget()), on_capacity
         )
         # Why the server counts as down. None while it is up.
         self.failure_reason: str | None = None
@@ -129,4 +129,4 @@ class Replica:
         return replace(reply, source=source)
 
     def _start_cooldown(self, at_least: float = 0) -> None:
-        self.cooldown_until = time.monotonic() + max(REST_SECONDS, at_least)
+        self.cooldown_until = time.monotonic() + max(COOLDOWN_SECONDS, at_least)

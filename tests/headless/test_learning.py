@@ -9,7 +9,7 @@ import pytest
 
 from board import events
 from board.usage import Usage
-from fleet.reports.phases import stretches
+from fleet.reports.phases import phase_spans
 from tests.support.scripted_server import Step, bash, call, finish, in_order, write
 
 SECRET = "ghp_" + "a1" * 18
@@ -103,7 +103,9 @@ def test_time_between_runs_counts_only_as_a_persons():
         at(51, events.CheckStarted("true", "merged")),
         at(53, events.CardLanded("done", None, "commit", checked=True)),
     ]
-    found = [(s.phase, s.end - s.start) for s in stretches(history, [10, 50], unblocked=11, fork=1)]
+    found = [
+        (s.phase, s.end - s.start) for s in phase_spans(history, [10, 50], unblocked=11, fork=1)
+    ]
     assert dict(found) == {
         "queue": 2,
         "setup": 1,

@@ -59,7 +59,7 @@ def test_it_picks_a_model_for_the_gpus_that_it_may_use(project, install, monkeyp
 
 
 def test_every_model_of_the_ladder_has_its_parser():
-    for need, model in catalog.LADDER:
+    for need, model in catalog.MODELS_BY_MEMORY:
         assert catalog.pick([need]) == (model, 1)
         assert "--tool-call-parser" in catalog.command(model, 8000, 1, [])
 

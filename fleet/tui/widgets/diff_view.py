@@ -169,7 +169,7 @@ class DiffView(Horizontal):
         async def keep(text: str) -> None:
             new = [Comment(*_place(line), text)] if text.strip() else []
             others = [each for each in self._comments if each not in same]
-            await review.keep_comments(self.app.fleet, view.card, [*others, *new])
+            await review.save_comments(self.app.fleet, view.card, [*others, *new])
             await self.load(view)
 
         about = f"{line.text.strip()}\n(An empty comment is removed.)"

@@ -15,10 +15,10 @@ from typing import Any
 _PACKAGES = ("fleet", "subagents", "mcp_servers", "board")
 
 
-def identify(users_folders: Collection[str] = ()) -> str | None:
+def identify(user_folders: Collection[str] = ()) -> str | None:
     """This machine's fleet: its version, and a digest of its code."""
     # Ray puts the runner's folders first, and a user's project may have a `board` of its own.
-    sys.path.sort(key=lambda entry: entry in users_folders)
+    sys.path.sort(key=lambda entry: entry in user_folders)
     try:
         version = metadata.version("fleet-kanban")
     except metadata.PackageNotFoundError:
@@ -31,8 +31,8 @@ def identify(users_folders: Collection[str] = ()) -> str | None:
 
 
 class Bootstrap:
-    def __init__(self, users_folders: Collection[str]) -> None:
-        self._identity = identify(users_folders)
+    def __init__(self, user_folders: Collection[str]) -> None:
+        self._identity = identify(user_folders)
         self._node: Any = None
         self._calls: dict[int, asyncio.Task[object]] = {}
         self._aborted: set[int] = set()

@@ -33,7 +33,7 @@ ray.cloudpickle.register_pickle_by_value(bootstrap)
 class RayConnection:
     settings: ClusterSettings
     identity: str | None
-    users_folders: list[str]
+    user_folders: list[str]
     actor_class: Any
 
     @classmethod
@@ -77,7 +77,7 @@ class RayConnection:
         needs = {"num_cpus": self.settings.cpus, "memory": self._bytes or None}
         try:
             return await in_thread(
-                lambda: self.actor_class.options(**needs).remote(self.users_folders)
+                lambda: self.actor_class.options(**needs).remote(self.user_folders)
             )
         except Exception as error:  # Ray Client raises plain `Exception`
             raise Outage(
@@ -100,7 +100,7 @@ class RayConnection:
         asking = task.options(num_cpus=0, scheduling_strategy=on_that_node)
         try:
             async with asyncio.timeout(_REPLY_SECONDS):
-                identity = await call_remote(asking, self.users_folders)
+                identity = await call_remote(asking, self.user_folders)
         except (TimeoutError, RayError):
             return
         self.check(identity, node["NodeManagerAddress"])

@@ -134,10 +134,10 @@ class Node:
         self._handles[number] = process = await stack.enter_async_context(
             self._open_workspace.spawn(program)
         )
-        return number, process.folder, process.caller
+        return number, process.folder, process.connect_command
 
-    async def answer(self, process: int) -> int:
-        pipe = await self._handles[process].answer()
+    async def accept(self, process: int) -> int:
+        pipe = await self._handles[process].accept()
         self._handles[number := next(self._numbers)] = pipe
         return number
 

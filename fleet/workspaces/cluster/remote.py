@@ -45,8 +45,8 @@ class RemoteWorkspace:
 
     @asynccontextmanager
     async def spawn(self, program: Program) -> AsyncIterator[Process]:
-        number, folder, caller = await self.actor.call(Node.spawn, program)
-        process = _RemoteProcess(self.actor, number, folder, caller)
+        number, folder, connect_command = await self.actor.call(Node.spawn, program)
+        process = _RemoteProcess(self.actor, number, folder, connect_command)
         try:
             yield process
         finally:
@@ -96,12 +96,12 @@ class _RemotePipe:
 @dataclass
 class _RemoteProcess(_RemotePipe):
     folder: str
-    caller: Sequence[str]
+    connect_command: Sequence[str]
     # The end of its standard error, once the process has been stopped.
     final_stderr: str | None = None
 
-    async def answer(self) -> Pipe:
-        return _RemotePipe(self.actor, await self.actor.call(Node.answer, self.number))
+    async def accept(self) -> Pipe:
+        return _RemotePipe(self.actor, await self.actor.call(Node.accept, self.number))
 
     async def wait(self) -> int:
         return int(await self.actor.call(Node.use, self.number, "wait"))
