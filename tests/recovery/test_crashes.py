@@ -46,7 +46,7 @@ def agent(card, marker):
     return reply
 
 
-class CapabilityCheck:
+class Trial:
     """Two cards that conflict, one of which also fails its check, and a child of both."""
 
     def __init__(self, folder, server, marker, sandbox):
@@ -102,7 +102,7 @@ class CapabilityCheck:
 def test_killed_after_each_durable_step(tmp_path, server, marker, half):
     kills = 0
     for step in itertools.count(1 + half * STRIDE, 2 * STRIDE):
-        trial = CapabilityCheck(tmp_path / f"step-{step}", server, marker, "auto")
+        trial = Trial(tmp_path / f"step-{step}", server, marker, "auto")
         if not trial.run(last_step=step):
             break
         kills += 1
@@ -117,7 +117,7 @@ def test_killed_at_random_instants(tmp_path, server, marker, sandbox):
     chance, kills, boards = random.Random(sandbox), 0, 0
     while kills < max(KILLS // 2, 5):
         boards += 1
-        trial = CapabilityCheck(tmp_path / f"board-{boards}", server, marker, sandbox)
+        trial = Trial(tmp_path / f"board-{boards}", server, marker, sandbox)
         # The allowance grows, so that every board ends however slow the machine is.
         for allowance in itertools.count(1, 0.1):
             if not trial.run(seconds=chance.uniform(0.1, allowance)):

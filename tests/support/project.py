@@ -39,7 +39,7 @@ def isolate(folder, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / "config"))
     monkeypatch.setattr(replica, "BACKOFF_SECONDS", (0, 0))
     monkeypatch.setattr(replica, "COOLDOWN_SECONDS", 0)
-    monkeypatch.setattr(skills, "users_folders", lambda: [folder / "own skills"])
+    monkeypatch.setattr(skills, "user_folders", lambda: [folder / "own skills"])
 
 
 @dataclass
