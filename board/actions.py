@@ -19,6 +19,8 @@ class Action(StrEnum):
     RETRY = "retry"
     CANCEL = "cancel"
     REMOVE = "remove"
+    UNDO = "undo"
+    DELIVER = "deliver"
 
 
 def open_actions(card: Card) -> frozenset[Action]:
@@ -37,7 +39,45 @@ def _approve(card: Card) -> Refused | None:
             f"Card {card.id!r} asks a question: {card.reason}",
             f"Reply with `fleet answer {card.id} TEXT`.",
         )
+    if card.landing.delivered or (card.is_stacked and card.landing.approved):
+        what = "delivered" if card.landing.delivered else "approved"
+        return Refused(f"Card {card.id!r} is {what} already.", "There is nothing to approve.")
     return refusal_of(card, CardApproved)
+
+
+def _reject(card: Card) -> Refused | None:
+    if card.landing.delivered:
+        return Refused(
+            f"Card {card.id!r} is delivered.",
+            f"`fleet undo {card.id}` adds a card that reverts it.",
+        )
+    return None if card.is_stacked else refusal_of(card, CardRejected)
+
+
+def _cancel(card: Card) -> Refused | None:
+    if card.state is State.DONE:
+        return Refused(
+            f"Card {card.id!r} has landed.", f"Take it back with `fleet undo {card.id}`."
+        )
+    return refusal_of(card, CardCancelled)
+
+
+def _undo(card: Card) -> Refused | None:
+    if card.state is State.DONE:
+        return None
+    return Refused(
+        f"Card {card.id!r} has not landed.", f"To stop it, use `fleet cancel {card.id}`."
+    )
+
+
+def _deliver(card: Card) -> Refused | None:
+    if card.awaits_approval:
+        return Refused(
+            f"Card {card.id!r} is not approved.", f"Run `fleet approve {card.id}` first."
+        )
+    if not card.is_stacked:
+        return Refused(f"Card {card.id!r} is not on a stack.", f"See `fleet show {card.id}`.")
+    return None
 
 
 def _answer(card: Card) -> Refused | None:
@@ -51,7 +91,7 @@ def _answer(card: Card) -> Refused | None:
 
 def _say(card: Card) -> Refused | None:
     finished = f"The agent of card {card.id!r} has finished, and would not hear this."
-    if card.state is State.REVIEW:
+    if card.state is State.REVIEW or card.is_stacked:
         return Refused(finished, f"Send it back with `fleet reject {card.id} -m TEXT`.")
     if card.state in (State.MERGING, State.DONE):
         return Refused(finished, "Add a new card.")
@@ -65,7 +105,8 @@ def _edit(card: Card) -> Refused | None:
 
 
 def _unless_in_flight(card: Card, verb: str) -> Refused | None:
-    if card.state not in IN_FLIGHT:
+    # A card that left the stack with its parent may wait in the merge queue for days.
+    if card.state not in IN_FLIGHT or card.landing.withdrawn:
         return None
     return Refused(
         f"Card {card.id!r} is {card.state}, so it cannot be {verb}.",
@@ -75,11 +116,13 @@ def _unless_in_flight(card: Card, verb: str) -> Refused | None:
 
 _RULES: dict[Action, Callable[[Card], Refused | None]] = {
     Action.APPROVE: _approve,
-    Action.REJECT: partial(refusal_of, event=CardRejected),
+    Action.REJECT: _reject,
     Action.ANSWER: _answer,
     Action.SAY: _say,
     Action.EDIT: _edit,
     Action.RETRY: partial(refusal_of, event=CardRetried),
-    Action.CANCEL: partial(refusal_of, event=CardCancelled),
+    Action.CANCEL: _cancel,
     Action.REMOVE: partial(_unless_in_flight, verb="removed"),
+    Action.UNDO: _undo,
+    Action.DELIVER: _deliver,
 }

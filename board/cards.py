@@ -58,6 +58,8 @@ class Spec:
     agent: str | None = None
     # How many forks race for it.
     best_of: int = 1
+    # The branch that it is delivered to. None stands for the board's default base.
+    base: str | None = None
 
     def check(self) -> None:
         if not self.title.strip():
@@ -79,7 +81,7 @@ class Spec:
             raise InvalidInput("The priority does not fit in 64 bits.", "Give a smaller number.")
         check_text("The title", self.title, MAX_TITLE_CHARS)
         check_text("The body", self.body)
-        for name in (*self.after, self.model or "", self.agent or ""):
+        for name in (*self.after, self.model or "", self.agent or "", self.base or ""):
             check_text("A name", name, MAX_TITLE_CHARS)
         for text in (*self.verify, *self.touches):
             check_text("A check or a glob", text)
@@ -168,6 +170,8 @@ class Branch:
     head: str | None = None
     summary: str = ""
     files: tuple[str, ...] = ()
+    # With review = "after": what the review rules found, which did not hold the card.
+    flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -195,6 +199,8 @@ class Reviewed:
 
     first: Work | None = None
     last: Work | None = None
+    # The change that they approved. The approval stands while the card's own diff equals it.
+    approved: Work | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -208,6 +214,21 @@ class Landing:
     checked: bool = False
     # Whether the base has the card's work, however it got there.
     delivered: bool = False
+    # The random id in the commit's Fleet-Change trailer, which stays the same when it is replayed.
+    change: str | None = None
+    # Whether it may be delivered only once a person has approved it, and whether one has.
+    needs_approval: bool = False
+    approved: bool = False
+    # Whether `fleet pr` has pushed it, and the pull request's URL if that is known.
+    offered: bool = False
+    pull_request: str | None = None
+    # It was on the stack and has left, and no agent has worked on it since.
+    withdrawn: bool = False
+
+    @property
+    def identity(self) -> str | None:
+        """What tells this landing from any other. Commits of format 1 have only their hash."""
+        return self.change or self.commit
 
 
 @dataclass(frozen=True, slots=True)
@@ -220,6 +241,8 @@ class Card:
     serial: int = 0
     # Whether it came from a plan file, in which case another clone may have worked on it.
     planned: bool = False
+    # Whether a model wrote its title.
+    proposed: bool = False
     # Why it is in its state, and what it needs if it is blocked. Each move sets both.
     reason: str | None = None
     need: Need | None = None
@@ -235,6 +258,15 @@ class Card:
     def dispatch(self) -> tuple[int, int]:
         """Identifies the card's latest dispatch, even among cards that have shared its id."""
         return self.serial, self.progress.claims
+
+    @property
+    def is_stacked(self) -> bool:
+        """Whether it has landed, and is not yet delivered."""
+        return self.state is State.DONE and not self.landing.delivered
+
+    @property
+    def awaits_approval(self) -> bool:
+        return self.is_stacked and self.landing.needs_approval and not self.landing.approved
 
     @property
     def is_racing(self) -> bool:
@@ -266,6 +298,6 @@ def is_ready(card: Card, cards: Cards) -> bool:
 
 def status(card: Card, cards: Cards) -> str:
     """The state as people see it. Readiness is derived, never stored."""
-    if card.state is not State.QUEUED:
-        return card.state.value
-    return "ready" if is_ready(card, cards) else "waiting"
+    if card.state in (State.QUEUED, State.MERGING) and missing_parents(card, cards):
+        return "waiting"
+    return "ready" if card.state is State.QUEUED else card.state.value

@@ -33,6 +33,9 @@ class Graph:
             found for card_id in ids for found in {card_id, *nx.ancestors(self._graph, card_id)}
         }
 
+    def descendants(self, card_id: str) -> set[str]:
+        return set(nx.descendants(self._graph, card_id))
+
     def levels(self) -> list[list[str]]:
         """The cards in layers, each of which needs only those before it."""
         return [

@@ -7,6 +7,7 @@ from board.events import (
     CardApproved,
     CardBlocked,
     CardCancelled,
+    CardDelivered,
     CardDrafted,
     CardFailed,
     CardFinished,
@@ -15,10 +16,13 @@ from board.events import (
     CardInterrupted,
     CardLanded,
     CardMoved,
+    CardOffered,
     CardRejected,
+    CardRestored,
     CardRetried,
     CardReturned,
     CardStarted,
+    CardWithdrawn,
 )
 
 _UNFINISHED = [state for state in State if state is not State.DONE]
@@ -42,6 +46,11 @@ TRANSITIONS: dict[tuple[State, type[CardMoved]], State] = {
     (State.MERGING, CardHeld): State.REVIEW,
     (State.MERGING, CardReturned): State.QUEUED,
     (State.MERGING, CardFailed): State.FAILED,
+    (State.DONE, CardApproved): State.DONE,
+    (State.DONE, CardOffered): State.DONE,
+    (State.DONE, CardDelivered): State.DONE,
+    (State.DONE, CardWithdrawn): State.MERGING,
+    (State.QUEUED, CardRestored): State.MERGING,
     (State.FAILED, CardRetried): State.QUEUED,
     (State.CANCELLED, CardRetried): State.QUEUED,
     **{(state, CardCancelled): State.CANCELLED for state in State if state not in CLOSED},

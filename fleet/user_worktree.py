@@ -61,9 +61,7 @@ class UserWorktree:
         """The work with the edits in it. A clash between the two shows as conflict markers."""
         return await self._onto(work, edits) if (edits := await self.edits()) else work
 
-    async def take_into(self, branch: CardBranch, work: Work) -> Work:
-        if not (edits := await self.edits()):
-            return work
+    async def take_into(self, branch: CardBranch, work: Work, edits: Work) -> Work:
         joined = await self._onto(work, edits)
         await branch.repository.set_ref(branch.ref, joined.head, expected=work.head)
         await branch.repository.set_ref(self._ref, edits.head)

@@ -1,12 +1,13 @@
 """The read model: a card as people see it, with the actions that are open to it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from board import ordering
 from board.actions import Action, open_actions
 from board.cards import Card, Cards, State, missing_parents, status
 from fleet.git import card_branch
+from fleet.git.integration import branch_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +16,11 @@ class CardView:
     status: str
     # Why it failed, or what it waits for.
     reason: str | None
+    # The branch that it is delivered to, and the branch of that base's stack.
+    base: str
+    stack_branch: str
+    # Whether it is marked as running or merging, and no runner is alive to do that.
+    is_stalled: bool = False
 
     @property
     def id(self) -> str:
@@ -23,6 +29,22 @@ class CardView:
     @property
     def verdict(self) -> str:
         return "verified" if self.card.landing.checked else "unchecked"
+
+    @property
+    def stage(self) -> str:
+        """Its status in words for people, which also tell the stages of a done card apart."""
+        landing = self.card.landing
+        if self.status == "merging" and self.is_stalled:
+            return "to merge"
+        if self.card.state is not State.DONE:
+            return self.status
+        if landing.delivered:
+            return "delivered"
+        if landing.offered:
+            return "in a PR"
+        if landing.approved:
+            return "approved"
+        return "to review" if self.card.awaits_approval else "landed"
 
     @property
     def branch(self) -> str | None:
@@ -37,12 +59,13 @@ class CardView:
     @property
     def needs_person(self) -> bool:
         """Whether it will not move until a person acts."""
-        return self.card.state in (State.DRAFT, State.BLOCKED, State.REVIEW, State.FAILED)
+        waiting = (State.DRAFT, State.BLOCKED, State.REVIEW, State.FAILED)
+        return self.card.state in waiting or self.card.awaits_approval
 
     @property
     def comment_action(self) -> Action | None:
         """The action that would send comments on its diff to its agent."""
-        if self.card.state is State.REVIEW:
+        if self.card.state is State.REVIEW or self.card.is_stacked:
             return Action.REJECT
         return Action.SAY if Action.SAY in self.actions else None
 
@@ -67,6 +90,7 @@ class CardView:
         return {
             "id": card.id,
             **asdict(card.spec),
+            "base": self.base,
             "status": self.status,
             "reason": self.reason,
             "need": card.need,
@@ -74,6 +98,10 @@ class CardView:
             "branch": self.branch,
             "commit": card.landing.commit,
             "checked": card.landing.checked if done else None,
+            "approved": card.landing.approved,
+            "pull_request": card.landing.pull_request,
+            "delivered": card.landing.delivered,
+            "flags": card.branch.flags,
             "summary": card.branch.summary,
             "files": card.branch.files,
             "usage": asdict(card.spent.usage),
@@ -83,12 +111,34 @@ class CardView:
         }
 
 
-def views(cards: Cards) -> dict[str, CardView]:
+def views(cards: Cards, default_base: str, *, is_running: bool) -> dict[str, CardView]:
     ahead = ordering.holders(cards)
-    return {c.id: CardView(c, status(c, cards), _reason(c, cards, ahead)) for c in cards.values()}
+
+    def view_of(card: Card) -> CardView:
+        base = card.spec.base or default_base
+        branch = branch_name(None if base == default_base else base)
+        view = CardView(card, status(card, cards), _reason(card, cards, ahead), base, branch)
+        if is_running or view.status not in ("running", "merging"):
+            return view
+        if card.state is State.MERGING:
+            return replace(
+                view,
+                is_stalled=True,
+                reason="no run is going; `fleet run` or `fleet deliver` merges it",
+            )
+        return replace(
+            view,
+            is_stalled=True,
+            status="ready",
+            reason="its runner died; `fleet run` continues it",
+        )
+
+    return {card.id: view_of(card) for card in cards.values()}
 
 
 def _reason(card: Card, cards: Cards, ahead: Cards) -> str | None:
+    if card.awaits_approval and card.branch.flags:
+        return f"flagged: {'; '.join(card.branch.flags)}"
     if card.state not in (State.QUEUED, State.MERGING):
         return card.reason
     if parents := missing_parents(card, cards):

@@ -18,6 +18,9 @@ _TOO_SOON = Result("Not finished: an earlier call failed. Deal with that first."
 _SKIPPED = Result(
     "Not run: the call before it had to wait. Call it again if need be.", is_error=True
 )
+_UNSEEN_EDITS = Result(
+    "Not written: a person has changed this file since you saw it. Call read first.", is_error=True
+)
 _INTERRUPTED = Result(
     "Interrupted, outcome unknown. Check what it did, and call it again if need be.", is_error=True
 )
@@ -27,7 +30,7 @@ async def act(assignment: Assignment) -> Outcome | None:
     """Run the open calls. A call that ends the run stays open: later feedback is its result."""
     results: list[Result] = []
     for batch in _batches(assignment.conversation.open_calls, assignment.hub):
-        for call, result in zip(batch, await _run(batch, assignment.hub), strict=True):
+        for call, result in zip(batch, await _run(batch, assignment), strict=True):
             if call.name == FINISH and any(earlier.is_error for earlier in results):
                 result = _TOO_SOON
             if isinstance(result, NeedsPermission) or (
@@ -68,10 +71,12 @@ def _batches(calls: Sequence[ToolCall], hub: Hub) -> Iterator[Sequence[ToolCall]
         yield from (run[start : start + size] for start in range(0, len(run), size))
 
 
-async def _run(batch: Sequence[ToolCall], hub: Hub) -> list[Result | NeedsPermission]:
+async def _run(batch: Sequence[ToolCall], assignment: Assignment) -> list[Result | NeedsPermission]:
     async def run(call: ToolCall) -> Result | NeedsPermission:
+        if assignment.conversation.would_overwrite_unseen_edits(call):
+            return _UNSEEN_EDITS
         try:
-            return await hub.call(call.name, call.arguments)
+            return await assignment.hub.call(call.name, call.arguments)
         except PermissionNeeded as request:
             return NeedsPermission(str(request))
 

@@ -1,5 +1,6 @@
 """An agent's conversation. It is rebuilt from its journal, so it survives a restart."""
 
+import posixpath
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, Self
 
@@ -37,6 +38,8 @@ class Conversation:
         self._fit = fit
         self._watch = CacheWatch()
         self._read_feedback: set[int] = set()
+        # The files that a person has edited since the agent last read them.
+        self._unseen_edits: set[str] = set()
         # A fingerprint of each turn since a person last wrote. Compaction does not change these.
         self._turns: list[str] = []
 
@@ -81,6 +84,9 @@ class Conversation:
     @property
     def is_stuck(self) -> bool:
         return loop_detection.judge(self._turns) is loop_detection.Verdict.STOP
+
+    def would_overwrite_unseen_edits(self, call: ToolCall) -> bool:
+        return call.name == "write" and _path_of(call) in self._unseen_edits
 
     def request(self) -> Request:
         journal = self.journal
@@ -187,6 +193,7 @@ class Conversation:
                 self._watch.rerendered = any(message.reasoning for message in self.messages)
                 self._apply_input(event)
             case ToolResult():
+                self._note_read(event)
                 self._apply_input(event, event.turn)
             case ModelReplied():
                 self._append(event.message)
@@ -195,12 +202,18 @@ class Conversation:
             case Compacted():
                 self.messages = list(event.messages)
                 self.tokens, self._watch.compacted = event.after, True
+            case Feedback():
+                self._unseen_edits.update(event.edited)
             case GrantUsed():
                 self._read_feedback.update(event.heard)
             case CardRetried():
                 self._turns.clear()
             case ConversationEnded():
                 self.messages.clear()
+
+    def _note_read(self, result: ToolResult) -> None:
+        if result.tool == "read" and not result.error and self.open_calls:
+            self._unseen_edits.discard(_path_of(self.open_calls[0]))
 
     def _apply_input(self, event: Input, turn: str = "") -> None:
         self._read_feedback.update(event.heard)
@@ -224,6 +237,10 @@ def _result_event(call: ToolCall, result: Result, commit: str | None = None) -> 
         server_failed=result.server_failed,
         commit=commit,
     )
+
+
+def _path_of(call: ToolCall) -> str:
+    return posixpath.normpath(str((call.values or {}).get("path")))
 
 
 def _question(call: ToolCall) -> str:

@@ -35,6 +35,10 @@ class EventType(StrEnum):
     CARD_FOUND_LANDED = "card_found_landed"
     CARD_RETRIED = "card_retried"
     CARD_CANCELLED = "card_cancelled"
+    CARD_WITHDRAWN = "card_withdrawn"
+    CARD_RESTORED = "card_restored"
+    CARD_OFFERED = "card_offered"
+    CARD_DELIVERED = "card_delivered"
 
     CONVERSATION_STARTED = "conversation_started"
     CONVERSATION_ENDED = "conversation_ended"
@@ -59,7 +63,9 @@ class EventType(StrEnum):
 
 # These have columns of their own. All other fields are stored together, as JSON.
 _COLUMNS = frozenset({"id", "time", "card"})
-_LEFT_OUT_IF_EMPTY = frozenset({"aside", "fork", "batch", "heard", "setback", "turn"})
+_LEFT_OUT_IF_EMPTY = frozenset(
+    {"aside", "fork", "batch", "batch_size", "edited", "heard", "setback", "turn"}
+)
 
 
 class Event(msgspec.Struct, kw_only=True):

@@ -94,6 +94,30 @@ class CardCancelled(CardMoved):
     type = EventType.CARD_CANCELLED
 
 
+class CardWithdrawn(CardMoved):
+    """It was taken off its stack."""
+
+    type = EventType.CARD_WITHDRAWN
+
+
+class CardRestored(CardMoved):
+    """It has finished work on its branch, and joins the merge queue with no agent."""
+
+    type = EventType.CARD_RESTORED
+
+
+class CardOffered(CardMoved):
+    """`fleet pr` pushed it."""
+
+    type = EventType.CARD_OFFERED
+
+
+class CardDelivered(CardMoved):
+    """Its base has received it."""
+
+    type = EventType.CARD_DELIVERED
+
+
 class CardLanded(CardMoved):
     type = EventType.CARD_LANDED
     commit: str

@@ -112,6 +112,8 @@ class Feedback(Event):
     person: bool = False
     # Whether it hands finished work back for rework.
     setback: bool = False
+    # The files that a person has edited, which the agent must read before it writes them.
+    edited: list[str] = []
 
 
 class GrantUsed(Event):

@@ -81,8 +81,9 @@ class CheckStarted(Event):
     type = EventType.CHECK_STARTED
     command: str
     tree: CheckedTree
-    # The cards that are checked together, if there are several.
+    # If several cards are checked together: the first few of them, and how many there are.
     batch: list[str] = []
+    batch_size: int = 0
 
 
 class CheckFinished(Event):
@@ -95,3 +96,4 @@ class CheckFinished(Event):
     seconds: float
     output: str
     batch: list[str] = []
+    batch_size: int = 0

@@ -74,6 +74,8 @@ class PlanCard(_Strict):
     """An [agents.NAME] of fleet.toml, or the preset of an external agent."""
     best_of: Annotated[int, Field(ge=1, le=MAX_FORKS)] = 1
     """How many agents work on the card at once. One result is kept."""
+    base: Text | None = None
+    """The branch that the card is delivered to. By default the board's base."""
     review: Flag = False
     """Hold the card for a person's review before it lands."""
     draft: Flag = False

@@ -30,7 +30,8 @@ class Claim:
             if not is_ready(card, {parent: await tx.card(parent) for parent in card.spec.after}):
                 return None
             progress = replace(card.progress, claims=card.progress.claims + 1, underway=True)
-            return cls(store, await tx.move(card, CardStarted, progress=progress))
+            landing = replace(card.landing, withdrawn=False)
+            return cls(store, await tx.move(card, CardStarted, progress=progress, landing=landing))
 
     def holds(self, card: Card | None) -> bool:
         return (

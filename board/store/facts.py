@@ -17,6 +17,8 @@ class Fact(StrEnum):
     COMMENTS = "comments"
     # That a model has shown that it can call a tool.
     TRIAL = "trial"
+    # That the commit with this identity has left its stack, and must not come back from git.
+    WITHDRAWN = "withdrawn"
 
 
 class _Prefix(TypedDict):
@@ -39,4 +41,5 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.VERDICT: list[list[list[str] | str]],
     Fact.COMMENTS: list[_Comment],
     Fact.TRIAL: bool,
+    Fact.WITHDRAWN: bool,
 }

@@ -109,6 +109,13 @@ class Reader:
         found = await self._query("SELECT value FROM facts WHERE kind = ? AND key = ?", kind, key)
         return rows.fact_from_row(kind, found[0][0]) if found else None
 
+    async def fact_keys(self, kind: Fact) -> set[str]:
+        return {key for (key,) in await self._query("SELECT key FROM facts WHERE kind = ?", kind)}
+
+    async def count_facts(self, kind: Fact) -> int:
+        ((count,),) = await self._query("SELECT count(*) FROM facts WHERE kind = ?", kind)
+        return int(count)
+
     async def _events(self, sql: str, *parameters: object) -> list[Event]:
         return [rows.event_from_row(row) for row in await self._query(sql, *parameters)]
 

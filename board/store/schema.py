@@ -36,6 +36,9 @@ MIGRATIONS: list[list[str]] = [
             PRIMARY KEY (kind, key)
         )""",
     ],
+    # Format 2 has more fields, states and events, which need no new table. The number keeps
+    # older releases, which would deliver cards that have been taken back, from opening it.
+    ["CREATE INDEX events_by_type ON events (type, id)"],
 ]
 
 

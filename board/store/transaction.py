@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -55,7 +56,8 @@ class Transaction(Reader):
         await self._record_all(CardEdited, cards)
 
     async def edit(self, card: Card, spec: Spec) -> Card:
-        edited = replace(card, spec=await self._checked(card.id, spec))
+        proposed = card.proposed and spec.title == card.spec.title
+        edited = replace(card, spec=await self._checked(card.id, spec), proposed=proposed)
         await self.edit_all([edited])
         if edited.spec.after != card.spec.after:
             from board.graph import Graph  # networkx is slow to load, and `add` needs none
@@ -78,12 +80,15 @@ class Transaction(Reader):
         await self.remove(card)
         return await self.update(replace(card, id=new_id, serial=renamed.serial))
 
-    async def remove(self, card: Card) -> None:
+    async def check_unneeded(self, card: Card) -> None:
         if children := await self.children(card):
             raise Refused(
                 f"Card {card.id!r} is needed by {', '.join(children)}.",
                 "Remove those first, or change their parents with `fleet edit ID --after …`.",
             )
+
+    async def remove(self, card: Card) -> None:
+        await self.check_unneeded(card)
         await self._query("DELETE FROM cards WHERE id = ?", card.id)
         await self.record(CardRemoved(card.spec.title, card=card.id))
 
@@ -136,6 +141,12 @@ class Transaction(Reader):
 
     async def set_fact(self, kind: Fact, key: str, value: object) -> None:
         await self._query("REPLACE INTO facts VALUES (?, ?, ?)", kind, key, json.dumps(value))
+
+    async def id_like(self, wanted: str) -> str:
+        """The wanted id if it is valid and free, and otherwise one that resembles it."""
+        with suppress(InvalidInput):
+            return await self._free_id(wanted, wanted)
+        return await self._free_id(None, wanted)
 
     async def _free_id(self, wanted: str | None, title: str) -> str:
         if wanted is None:

@@ -26,7 +26,7 @@ async def writing_reports(
     since, problem = await fleet.store.last_event_id(), None
 
     async def write() -> None:
-        cards, outputs = list((await views_of(fleet.store, ids)).values()), {}
+        cards, outputs = list((await views_of(fleet, ids)).values()), {}
         for card in (view.card for view in cards if view.card.state is State.FAILED):
             check = await fleet.store.latest(CheckFinished, card.id)
             outputs[card.id] = check.output if check and not check.passed else ""

@@ -10,6 +10,7 @@ from fleet.api.open_board import OpenBoard
 from fleet.config.external import ExternalSettings
 from fleet.config.roles import BUILD
 from fleet.config.schema import Config
+from fleet.formatting import count
 from fleet.git.preflight import check_repository
 from fleet.runner import lock
 from fleet.runner.components import Components
@@ -56,15 +57,15 @@ async def _finding(topic: str, trial: Awaitable[_Result]) -> Finding:
 async def _board(fleet: OpenBoard) -> _Result:
     await fleet.store.check()
     running = f", run by process {pid}" if (pid := lock.holder(fleet.project)) else ""
-    count = len(await fleet.store.ids())
-    return "ok", f"{count} on it{running}; worktrees go in {fleet.project.make_home()}"
+    cards = len(await fleet.store.ids())
+    return "ok", f"{count(cards, 'card')}{running}; worktrees go in {fleet.project.make_home()}"
 
 
 async def _git(fleet: OpenBoard, config: Config) -> _Result:
     async with Components.open(fleet.project, fleet.store, config) as parts:
         await parts.base.fetch()
         await check_repository(parts.project.repository, await parts.base.tip())
-        await parts.integration.check_movable()
+        await parts.stacks.default.branch.check_movable()
         return (
             "ok",
             f"{await parts.project.repository.git('version')}; the base is {parts.base.name}",

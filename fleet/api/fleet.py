@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from board.actions import Action, require
-from board.cards import Card, CardChanges, Need, Reviewed, Spec, State, check_text
+from board.cards import Card, CardChanges, Need, Reviewed, Spec, State, Work, check_text
 from board.errors import InvalidInput, Refused
 from board.events import (
     APPROVED,
@@ -19,17 +19,25 @@ from board.events import (
     CardDrafted,
     CardMoved,
     CardRejected,
+    CardRestored,
     CardRetried,
+    CardReturned,
+    CardWithdrawn,
     Event,
+    Feedback,
     FeedbackKind,
 )
 from board.store import Transaction
+from fleet.api.bases import check_bases, pin_base
 from fleet.api.open_board import OpenBoard
 from fleet.api.task_changes import tell_of_edit
 from fleet.git.card_branch import CardBranch
+from fleet.user_worktree import UserWorktree
 
 if TYPE_CHECKING:
     from board.plans.matching import Changes
+    from fleet.api.delivering import Delivery
+    from fleet.api.taking_back import Affected
     from fleet.reports.run_report import RunReport
 
 
@@ -37,8 +45,10 @@ class Fleet(OpenBoard):
     async def add(self, spec: Spec, card_id: str | None = None, *, draft: bool = False) -> Card:
         self.check_names(spec.model, spec.agent)
         async with self.store.write() as tx:
-            await self.pin_base(tx)
-            return await tx.add(spec, card_id, draft=draft)
+            await pin_base(self.project, tx)
+            card = await tx.add(spec, card_id, draft=draft)
+            await check_bases(self.project, tx, [card])
+            return card
 
     async def add_plan(self, path: str | Path) -> "Changes":
         """Add or update the cards of a plan file, all or none."""
@@ -63,6 +73,13 @@ class Fleet(OpenBoard):
         config = running.adjusted(self.config(), jobs, sandbox=sandbox)
         return await running.run(self, config, on_event, RunOptions(ids, allow_failing_base, watch))
 
+    async def deliver(self, ids: Sequence[str] = (), *, sandbox: bool = True) -> "Delivery":
+        """Move these cards with their ancestors, or all that may go, to their bases."""
+        from fleet.api import delivering
+
+        config = self.config() if sandbox else self.config().without_sandbox()
+        return await delivering.deliver(self, config, ids)
+
     async def edit(
         self, card_id: str, *, new_id: str | None = None, draft: bool = False, **changes: Any
     ) -> Card:
@@ -81,6 +98,9 @@ class Fleet(OpenBoard):
                     "Add a new card in its place.",
                 )
             card = await tx.edit(before, replace(before.spec, **changes))
+            if changes.keys() & {"base", "after"}:
+                children = await tx.cards(await tx.children(card))
+                await check_bases(self.project, tx, [card, *children.values()])
             await tell_of_edit(tx, before, card)
             if draft and card.state is not State.DRAFT:
                 card = await tx.move(card, CardDrafted)
@@ -91,12 +111,42 @@ class Fleet(OpenBoard):
             card = await _card_for(tx, card_id, Action.EDIT)
             return await tx.edit(card, replace(card.spec, priority=card.spec.priority + by))
 
-    async def remove(self, card_id: str) -> Card:
+    async def remove(self, card_id: str, *, sandbox: bool = True) -> Card:
+        """Take the card off the board, and off its stack. Returns it as it was before."""
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.REMOVE)
+            await tx.check_unneeded(card)
+            if card.is_stacked:
+                await self._withdraw(tx, card, "it was removed")
             await tx.remove(card)
         await CardBranch(self.project.repository, card.id).archive()
+        await self._rebuild_without(card, sandbox)
         return card
+
+    async def undo(self, card_id: str, *, seen: Card | None = None, sandbox: bool = True) -> Card:
+        """Take a landed card back, and return it: it is now cancelled, and keeps its work.
+
+        For a delivered card, add a card that reverts it, and return that one.
+        """
+        from fleet.api.taking_back import add_revert
+
+        async with self.store.write() as tx:
+            card = await _card_for(tx, card_id, Action.UNDO, seen)
+            if card.landing.delivered:
+                review = self.config().reviews_before
+                return await add_revert(tx, self.project.repository, card, review=review)
+            withdrawn = await self._withdraw(tx, card, "it was undone")
+            undone = await tx.move(withdrawn, CardCancelled, reason="it was undone")
+        await self._rebuild_without(card, sandbox)
+        return undone
+
+    async def affected_by(self, card_id: str) -> "list[Affected]":
+        """The other cards that would move if this one were undone, rejected or removed."""
+        if not (card := await self.store.card(card_id)).is_stacked:
+            return []
+        from fleet.api.taking_back import affected_by
+
+        return await affected_by(self, card)
 
     async def cancel(self, card_id: str) -> Card:
         """Stop the card and keep its work. Cancelling it a second time does nothing."""
@@ -108,10 +158,22 @@ class Fleet(OpenBoard):
             return await tx.move(card, CardCancelled)
 
     async def retry(self, card_id: str) -> Card:
-        """Queue the card again, on the work that it had and with its limits reset."""
+        """Queue the card again, on the work that it had and with its limits reset.
+
+        A card that was undone needs no agent, unless it has been told something since.
+        """
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.RETRY)
-            return await tx.move(card, CardRetried, progress=card.progress.retried())
+            card = await tx.move(card, CardRetried, progress=card.progress.retried())
+            left, told = await tx.latest(CardWithdrawn, card.id), await tx.latest(Feedback, card.id)
+            if (
+                card.landing.withdrawn
+                and card.branch.started
+                and left
+                and not (told and told.id > left.id)
+            ):
+                return await tx.move(card, CardRestored)
+            return card
 
     async def approve(self, card_ids: Sequence[str], *, seen: Card | None = None) -> list[Card]:
         """Approve all of the cards or none. Returns them as they were before."""
@@ -120,7 +182,15 @@ class Fleet(OpenBoard):
                 card.id: card
                 for card in [await _card_for(tx, each, Action.APPROVE, seen) for each in card_ids]
             }
+            edited = []
             for card in cards.values():
+                if card.is_stacked:
+                    landing = replace(card.landing, approved=True)
+                    work = await self._reviewed_work(card)
+                    reviewed = Reviewed(card.reviewed.first or work, work, approved=work)
+                    await tx.move(card, CardApproved, landing=landing, reviewed=reviewed)
+                    edited += [card] if await UserWorktree.of(self.project, card).edits() else []
+                    continue
                 await self._decide(tx, card, CardApproved)
                 if card.need is Need.PERMISSION:
                     await tx.add_feedback(card, FeedbackKind.GRANT, f"{APPROVED}{card.reason}")
@@ -128,24 +198,41 @@ class Fleet(OpenBoard):
                     await tx.add_feedback(
                         card, FeedbackKind.RESULT, "Not finished yet: setup had to run first."
                     )
-            return list(cards.values())
+            # The edits from `fleet open` are part of what was approved, so the card lands again.
+            for card_id in (card.id for card in edited):
+                if (card := await tx.card(card_id)).is_stacked:
+                    await self._withdraw(tx, card, "it lands again, with your edits")
+        for card in edited[:1]:
+            await self._rebuild_without(card, sandbox=True)
+        return list(cards.values())
 
-    async def reject(self, card_id: str, message: str, *, seen: Card | None = None) -> Card:
-        """Reject a draft, a request or finished work. Returns the card as it was before."""
+    async def reject(
+        self, card_id: str, message: str, *, seen: Card | None = None, sandbox: bool = True
+    ) -> Card:
+        """Reject a draft, a request, or finished or landed work. Returns the card as it was."""
+        check_text("The message", message)
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.REJECT, seen)
-            await self._decide(tx, card, CardRejected)
-            if card.state is State.REVIEW:
-                told = (
-                    f"A person reviewed your work, and wants changes: {_checked_message(message)}"
+            is_work = card.state is State.REVIEW or card.is_stacked
+            text = (
+                f"A person reviewed your work, and wants changes: {_checked_message(message)}"
+                if is_work
+                else f"A person said no. {message}".strip()
+            )
+            if card.is_stacked:
+                work = await self._reviewed_work(card)
+                withdrawn = await self._withdraw(tx, card, "it was rejected")
+                await tx.move(
+                    withdrawn,
+                    CardReturned,
+                    reason="it was rejected",
+                    reviewed=Reviewed(card.reviewed.first or work, work),
                 )
             else:
-                check_text("The message", message)
-                told = f"A person said no. {message}".strip()
-            await tx.add_feedback(
-                card, FeedbackKind.RESULT, told, person=True, setback=card.state is State.REVIEW
-            )
-            return card
+                await self._decide(tx, card, CardRejected)
+            await tx.add_feedback(card, FeedbackKind.RESULT, text, person=True, setback=is_work)
+        await self._rebuild_without(card, sandbox)
+        return card
 
     async def answer(self, card_id: str, text: str, *, seen: Card | None = None) -> Card:
         """Answer the agent's question. Returns the card as it was before."""
@@ -175,9 +262,29 @@ class Fleet(OpenBoard):
             changes["setup"] = replace(card.setup, allowed=event is CardApproved)
         if card.state is State.REVIEW:
             changes["conflict"] = replace(card.conflict, tree=None)
-            work = await CardBranch(self.project.repository, card.id).work()
-            changes["reviewed"] = Reviewed(first=card.reviewed.first or work, last=work)
+            work = await self._reviewed_work(card)
+            approved = work if event is CardApproved else None
+            changes["reviewed"] = Reviewed(card.reviewed.first or work, work, approved)
         await tx.move(card, event, **changes)
+
+    async def _reviewed_work(self, card: Card) -> Work | None:
+        """The work as `fleet diff` shows it."""
+        from fleet.api.work import work_of
+
+        return await work_of(self, card)
+
+    async def _withdraw(self, tx: Transaction, card: Card, reason: str) -> Card:
+        from fleet.merge.withdraw import refuse_if_carried, withdraw
+
+        await refuse_if_carried(tx, self.project.repository, card)
+        return await withdraw(tx, self.project.repository, card, reason)
+
+    async def _rebuild_without(self, card: Card, sandbox: bool) -> None:
+        """`card` is as it was before the change."""
+        if card.is_stacked:
+            from fleet.api.taking_back import rebuild
+
+            await rebuild(self, sandbox=sandbox)
 
 
 async def _card_for(
@@ -188,10 +295,14 @@ async def _card_for(
     `seen` is the card as the person saw it. Their decision must not apply to a later request.
     """
     card = await tx.card(card_id)
-    if seen and (card.dispatch, card.state) != (seen.dispatch, seen.state):
+    if seen and _version(card) != _version(seen):
         raise Refused(f"Card {card.id!r} has moved on since you looked.", "Look at it again.")
     require(card, action)
     return card
+
+
+def _version(card: Card) -> object:
+    return card.dispatch, card.state, card.landing.delivered
 
 
 def _checked_message(text: str) -> str:

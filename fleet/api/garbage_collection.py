@@ -7,9 +7,8 @@ from board.cards import CLOSED, State
 from board.events import EventType
 from fleet.api.open_board import OpenBoard
 from fleet.folders import size_of
-from fleet.git import integration
 from fleet.git.card_branch import ARCHIVE
-from fleet.git.card_identity import is_among
+from fleet.git.delivered import identities_in
 from fleet.runner import lock
 from fleet.runner.components import Components
 from fleet.user_worktree import UserWorktree
@@ -63,26 +62,32 @@ async def _close_worktrees(parts: Components, done: Collected) -> None:
 
 async def _drop_archives(parts: Components, done: Collected) -> None:
     """Delete each archive ref whose work has landed and is still on a branch."""
-    repository = parts.project.repository
-    branches = [ref for ref in (integration.REF, parts.base.ref) if await repository.resolve(ref)]
-    landings = await repository.log("--grep=Fleet-Card: ", *branches) if branches else []
-    cards = await parts.store.cards()
+    repository, cards = parts.project.repository, await parts.store.cards()
+    if not (archives := await repository.refs(ARCHIVE)):
+        return
+    stacks = await parts.stacks.in_use()
+    branches = [ref for stack in stacks for ref in (stack.branch.last, stack.base.ref)]
+    landed = identities_in(
+        await repository.log("--ignore-missing", "--grep=Fleet-Card: ", *branches)
+    )
     carrying = any(card.branch.carried and card.state is not State.DONE for card in cards.values())
-    for ref, commit in (await repository.refs(ARCHIVE)).items():
+    deletions = []
+    for ref, commit in archives.items():
         kind, owner, *_ = ref.removeprefix(f"{ARCHIVE}/").split("/")
-        if kind != "cards":
-            needed = await repository.log(commit, "--not", "--branches", "--remotes")
-            spare = not carrying and all(is_among(each, landings) for each in needed)
-        elif (card := cards.get(owner)) and card.landing.commit and card.branch.head == commit:
-            landed = await repository.log("-1", "--ignore-missing", card.landing.commit)
-            spare = any(is_among(each, landings) for each in landed)
+        if kind == "cards":
+            card = cards.get(owner)
+            spare = (
+                card is not None and card.branch.head == commit and card.landing.identity in landed
+            )
         else:
-            spare = False
+            needed = await repository.log(commit, "--not", "--branches", "--remotes")
+            spare = not carrying and all(each.identity in landed for each in needed)
         if spare:
-            await repository.delete_ref(ref, commit)
-            done.archives += 1
+            deletions.append(f"delete {ref} {commit}")
         else:
             done.kept.append(f"{ref}: no branch is known to have its work")
+    await repository.change_refs(*deletions)
+    done.archives = len(deletions)
 
 
 async def _forget_transcripts(fleet: OpenBoard, age: timedelta, done: Collected) -> None:

@@ -9,6 +9,7 @@ from board.plans.matching import Changes, match
 from board.plans.reading import Plan, read_plan, too_large
 from board.store.facts import Fact
 from fleet import text_files
+from fleet.api.bases import check_bases, pin_base
 from fleet.api.open_board import OpenBoard
 from fleet.api.task_changes import tell_of_edit
 
@@ -34,11 +35,12 @@ async def _apply(fleet: OpenBoard, plan: Plan) -> Changes:
         except InvalidInput as error:
             raise PlanError(place, error.cause, error.fix) from None
     async with fleet.store.write() as tx:
-        await fleet.pin_base(tx)
+        await pin_base(fleet.project, tx)
         board = await tx.cards()
         changes = match(plan.entries, board)
         await tx.add_all(changes.added)
         await tx.edit_all(changes.updated)
+        await check_bases(fleet.project, tx, [*changes.added, *changes.updated])
         for card in changes.updated:
             await tell_of_edit(tx, board[card.id], card)
         if plan.brief is not None:

@@ -17,7 +17,7 @@ from fleet.api.open_board import OpenBoard
 from fleet.live_output import LiveOutputFile
 from fleet.reports import event_text
 from fleet.reports.throughput import Throughput
-from fleet.views import CardView, views
+from fleet.views import CardView
 
 _RECENT_EVENTS = 2000  # read at the start, for the running cards' steps and the sparklines
 
@@ -69,13 +69,16 @@ class LiveBoard:
         for event in news:
             self._seen = event.id
             self._apply(event)
-        if any(isinstance(event, RunFinished | BranchSynced) for event in news):
+        was_running, self.run = self.run.pid, await run_status(self.fleet)
+        # A runner's start or death changes how its cards are shown, and a rebuild their commits.
+        if was_running != self.run.pid or any(
+            isinstance(event, RunFinished | BranchSynced) for event in news
+        ):
             self._cache.invalidate()
         cards = await self._cache.fresh()
         if self._cache.version != self.version:
             await self._show(cards)
         await self._read_usage(news)
-        self.run = await run_status(self.fleet)
         return [] if first else news
 
     def _apply(self, event: Event) -> None:
@@ -96,7 +99,7 @@ class LiveBoard:
             if card.state is State.RUNNING and card.id not in self.started_at:
                 started = await self.fleet.store.latest(CardStarted, card.id)
                 self.started_at[card.id] = started.timestamp if started else self.now
-        self.cards, self.children = views(cards), dict(children)
+        self.cards, self.children = await self.fleet.views_of(cards), dict(children)
         self.version = self._cache.version
 
     async def _read_usage(self, news: Sequence[Event]) -> None:

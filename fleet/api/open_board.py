@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from board.cards import Card
+from board.cards import IN_FLIGHT, Card, Cards
 from board.events import Event
-from board.store import Store, Transaction
+from board.store import Store
 from board.store.facts import Fact
-from fleet.git.base import current_branch
+from fleet.api.bases import default_base
+from fleet.git.base import DETACHED, checked_out_branch
 from fleet.os_errors import translated_os_errors
 from fleet.project import Project
 from fleet.views import CardView, views
@@ -44,14 +45,29 @@ class OpenBoard:
         if tier or role:
             self.config().check_choice(role, tier)
 
-    async def pin_base(self, tx: Transaction) -> None:
-        """The first time a board is used, make the checked-out branch its base."""
-        if not await tx.get_fact(Fact.SETTING, "base"):
-            await tx.set_fact(Fact.SETTING, "base", await current_branch(self.project.repository))
+    async def default_base(self) -> str:
+        """The branch that cards go to unless they name another."""
+        return await default_base(self.project, self.store)
+
+    async def base_if_not_checked_out(self) -> str | None:
+        """The default base, if the user is on another branch and so may expect that one."""
+        base, here = await self.default_base(), checked_out_branch(self.project.checkout)
+        is_here = not here or base in (here, DETACHED) or base.partition("/")[2] == here
+        return None if is_here else base
+
+    async def views_of(self, cards: Cards) -> dict[str, CardView]:
+        return views(cards, await self.default_base(), is_running=self._is_running(cards))
+
+    def _is_running(self, cards: Cards) -> bool:
+        if not any(card.state in IN_FLIGHT for card in cards.values()):
+            return False
+        from fleet.runner import lock  # slow to load, and most boards have no card in flight
+
+        return lock.holder(self.project) is not None
 
     async def cards(self) -> dict[str, CardView]:
         """Every card by its id, oldest first."""
-        return views(await self.store.cards())
+        return await self.views_of(await self.store.cards())
 
     async def card(self, card_id: str) -> CardView:
         card = await self.store.card(card_id)

@@ -4,6 +4,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
 from board.cards import Card, Spec
+from fleet.api.bases import pin_base
 from fleet.api.open_board import OpenBoard
 from fleet.api.running import Observer, following
 from fleet.attempt.proposals import Proposals
@@ -28,7 +29,7 @@ async def plan(
     """Planning takes no lock, so it works during a run."""
     Spec("A plan", goal).check()
     async with fleet.store.write() as tx:
-        await fleet.pin_base(tx)
+        await pin_base(fleet.project, tx)
     store, proposals = fleet.store, Proposals(fleet.store)
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(following(store, observer))

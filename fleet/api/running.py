@@ -26,7 +26,7 @@ from fleet.runner.components import Components
 from fleet.runner.notify_command import notifying
 from fleet.runner.run import Run
 from fleet.runner.run import RunOptions as RunOptions
-from fleet.views import CardView, views
+from fleet.views import CardView
 from mcp_servers.redaction import Redactor
 
 # A plain function, or an async one.
@@ -68,7 +68,7 @@ async def run(
                 said = redactor.redact(str(error)) or None
                 await uninterruptible(_finish(store, RunAborted(Exit.for_error(error), said)))
                 raise
-            cards = await views_of(store, options.ids)
+            cards = await views_of(fleet, options.ids)
             outcome = RunReport(before, cards, parts.base.remote is not None, spent)
             await _finish(store, outcome.as_event())
         return outcome
@@ -112,10 +112,12 @@ async def output_on_base(fleet: OpenBoard, config: Config, command: str) -> str:
         return (await workspace.check(command)).output
 
 
-async def views_of(store: Store, ids: Sequence[str]) -> dict[str, CardView]:
-    cards = await store.cards()
+async def views_of(fleet: OpenBoard, ids: Sequence[str]) -> dict[str, CardView]:
+    cards = await fleet.store.cards()
     scope = scope_of(cards, ids)
-    return {card_id: view for card_id, view in views(cards).items() if card_id in scope}
+    return {
+        card_id: view for card_id, view in (await fleet.views_of(cards)).items() if card_id in scope
+    }
 
 
 async def _finish(store: Store, event: RunFinished) -> None:

@@ -1,9 +1,11 @@
 """Takes one card from its dispatch until it stops running, and records the result on the board."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from board.cards import Card
 from board.concurrency import uninterruptible
 from board.events import (
     CardBlocked,
@@ -29,8 +31,19 @@ from fleet.workspaces import WorkspaceLost
 
 
 class Attempt:
-    def __init__(self, project: Project, parts: SessionParts, claim: Claim, urgency: int) -> None:
-        """`urgency` is the length of the longest chain of cards that wait for this one."""
+    def __init__(
+        self,
+        project: Project,
+        parts: SessionParts,
+        tip_for: Callable[[Card], Awaitable[str]],
+        claim: Claim,
+        urgency: int,
+    ) -> None:
+        """`tip_for` gives the top of a card's stack.
+
+        `urgency` is the length of the longest chain of cards that wait for this one.
+        """
+        self._tip_for = tip_for
         self._project = project
         self._config = parts.config
         self._claim = claim
@@ -61,7 +74,7 @@ class Attempt:
         branch = CardBranch(self._project.repository, card.id)
         # Forks that are under way stay on the commit that they started from.
         resumed = await branch.work() if card.progress.forks else None
-        work = resumed or await prepare_branch(self._project, claim, parents)
+        work = resumed or await prepare_branch(self._project, claim, await self._tip_for(card))
         if card.is_racing:
             race = Race(claim, branch, self._new_session, self._config.agents_at_once)
             self._session, result = await race.run(work, parents, self._live_output)
@@ -90,6 +103,12 @@ class Attempt:
             await tx.add_feedback(card, FeedbackKind.RESULT, "Not finished yet: first see to this.")
             await tx.move(card, CardInterrupted)
             return
-        branch = replace(card.branch, head=passed.head, summary=passed.summary, files=passed.files)
+        branch = replace(
+            card.branch,
+            head=passed.head,
+            summary=passed.summary,
+            files=passed.files,
+            flags=passed.flags,
+        )
         event = CardHeld if passed.reason else CardFinished
         await tx.move(card, event, reason=passed.reason, branch=branch)

@@ -88,7 +88,7 @@ class Race:
 def _rank(result: AttemptResult) -> int:
     """Lower is better. With no flawless fork, the card continues as the one that got furthest."""
     match result:
-        case Passed(concerns=()):
+        case Passed() if is_flawless(result):
             return 0
         case Passed() if result.files:
             return 1

@@ -2,30 +2,27 @@
 
 from dataclasses import replace
 
-from board.cards import Card, Conflict, Work
+from board.cards import Conflict, Work
 from board.events import FeedbackKind
 from board.store import Claim
 from fleet.attempt.rework import Rework
+from fleet.attempt.user_edits import take_user_edits
 from fleet.formatting import listed
 from fleet.git.card_branch import CardBranch
-from fleet.git.command import GitError
-from fleet.git.integration import NAME, Integration
 from fleet.git.patch import Patch
-from fleet.git.repository import Repository
 from fleet.project import Project
-from fleet.user_worktree import UserWorktree
 
 
-async def prepare_branch(project: Project, claim: Claim, parents: list[Card]) -> Work:
+async def prepare_branch(project: Project, claim: Claim, tip: str) -> Work:
+    """`tip` is the top of the card's stack."""
     repository, card = project.repository, claim.card
-    branch, tip = CardBranch(repository, card.id), await Integration(repository).tip()
-    await _check_parents(repository, parents, tip)
+    branch = CardBranch(repository, card.id)
     if card.branch.started and (work := await branch.work()):
         await branch.check_movable()
     else:
         work = await branch.start(card.branch.carried or Work(tip, tip))
         await claim.update(branch=replace(card.branch, started=True, origin=work.base))
-    work = await UserWorktree.of(project, card).take_into(branch, work)
+    work = await take_user_edits(project, claim.store, card, work)
     # Merging into files that still hold markers would nest one conflict in another.
     if work.base == tip or (await Patch.of(repository, work)).with_markers(()):
         return work
@@ -43,17 +40,7 @@ async def _merge_in(claim: Claim, branch: CardBranch, work: Work, tip: str) -> W
             await tx.add_feedback(claim.card, FeedbackKind.REMARK, rework.feedback)
             await tx.update(claim.card, conflict=Conflict(tuple(merge.conflicts), merge.tree))
     elif changed := await repository.files(Work(work.head, merge.tree)):
-        news = f"Other work has landed, and is now in your files: {listed(changed)}"
+        news = f"Other work has landed or been undone, in these files: {listed(changed)}"
         async with claim.write() as tx:
             await tx.add_feedback(claim.card, FeedbackKind.REMARK, news)
     return await branch.catch_up(work, tip, merge)
-
-
-async def _check_parents(repository: Repository, parents: list[Card], tip: str) -> None:
-    for parent in parents:
-        commit = str(parent.landing.commit)
-        if not (parent.landing.delivered or await repository.contains(tip, commit)):
-            raise GitError(
-                f"{NAME} no longer holds the work of the parent card {parent.id!r}.",
-                f"Put commit {commit[:12]} back on it, or drop the dependency.",
-            )

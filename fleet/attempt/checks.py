@@ -10,7 +10,7 @@ import msgspec
 
 from board.cards import Card
 from board.errors import Outage
-from board.events import CheckedTree, CheckFinished, CheckStarted, Event
+from board.events import CheckedTree, CheckFinished, CheckStarted
 from board.store import Store
 from board.store.facts import Fact
 from fleet.config.schema import Config
@@ -21,6 +21,7 @@ from mcp_servers.redaction import Redactor
 from mcp_servers.sandbox.launcher import Completed
 
 LOGGED_CHARS = 20_000
+_NAMED_IN_A_BATCH = 16
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Checks:
         if not (commands := self.config.worktree_checks_for(card)):
             return None
         async with self._turns:
-            return await self._run(workspace, commands, [card.id], "worktree", fork)
+            return await self._run(workspace, commands, [card], "worktree", fork)
 
     async def verdict(
         self, commit: str, commands: Sequence[str], cards: Sequence[Card] = ()
@@ -60,7 +61,7 @@ class Checks:
         passed = await self.store.get_fact(Fact.VERDICT, tree) or []
         if any(earlier[: len(steps)] == steps for earlier in passed):
             return None
-        if failure := await self._from_scratch(commit, commands, [card.id for card in cards]):
+        if failure := await self._from_scratch(commit, commands, cards):
             return failure
         async with self.store.write() as tx:
             await tx.set_fact(Fact.VERDICT, tree, [*passed, steps])
@@ -87,7 +88,7 @@ class Checks:
         )
 
     async def _from_scratch(
-        self, commit: str, commands: Sequence[str], cards: Sequence[str]
+        self, commit: str, commands: Sequence[str], cards: Sequence[Card]
     ) -> Failure | None:
         async def check(workspace: Workspace) -> Failure | None:
             # The workspace is opened first, since cards that wait for a turn may hold them all.
@@ -102,13 +103,16 @@ class Checks:
         self,
         workspace: Workspace,
         commands: Sequence[str],
-        cards: Sequence[str],
+        cards: Sequence[Card],
         tree: CheckedTree,
         fork: int | None = None,
     ) -> Failure | None:
-        batch = list(cards) if len(cards) > 1 else []
         for command in commands:
-            await self._log(CheckStarted(command, tree, batch, fork=fork), cards)
+            # A card's own check is in that card's log alone, or the log would grow as n squared.
+            is_shared = command in self.config.merge_checks
+            owners = [card.id for card in cards if is_shared or command in card.spec.verify]
+            batch, size = (owners[:_NAMED_IN_A_BATCH], len(owners)) if len(owners) > 1 else ([], 0)
+            await self._log(CheckStarted(command, tree, batch, size, fork=fork), owners)
             began = time.monotonic()
             result = self._loggable(await workspace.check(command))
             finished = CheckFinished(
@@ -119,16 +123,19 @@ class Checks:
                 seconds=round(time.monotonic() - began, 3),
                 output=result.output,
                 batch=batch,
+                batch_size=size,
                 fork=fork,
             )
-            await self._log(finished, cards)
+            await self._log(finished, owners)
             if not result.ok:
                 return Failure(command, result)
         return None
 
-    async def _log(self, event: Event, cards: Sequence[str]) -> None:
-        """A check of several cards together goes into the log of each."""
-        owners: Sequence[str | None] = cards or (None,)
+    async def _log(self, event: CheckStarted | CheckFinished, owners: Sequence[str]) -> None:
+        """Put the event in each owner's log. The output of a pass is stored only once."""
         async with self.store.write() as tx:
-            for card in owners:
+            await tx.record(msgspec.structs.replace(event, card=owners[0] if owners else None))
+            if isinstance(event, CheckFinished) and event.passed and event.output and owners:
+                event = msgspec.structs.replace(event, output=f"See the log of card {owners[0]}.")
+            for card in owners[1:]:
                 await tx.record(msgspec.structs.replace(event, card=card))

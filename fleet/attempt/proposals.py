@@ -23,9 +23,12 @@ class Proposals:
             cards = await tx.cards()
             self._refuse_needless(spec, cards)
             after = tuple(self._parent(name, cards) for name in spec.after)
-            card = await tx.add(replace(spec, after=after), draft=True)
+            card = await tx.add(
+                replace(spec, after=after, base=self.claim.card.spec.base if self.claim else None),
+                draft=True,
+            )
             source = f"card {self.claim.card.id}" if self.claim else "fleet plan"
-            await tx.update(replace(card, reason=f"proposed by {source}"))
+            await tx.update(replace(card, proposed=True, reason=f"proposed by {source}"))
         self.ids.append(card.id)
         return f"Proposed, with the id {card.id}.{self._reminder}"
 

@@ -16,6 +16,8 @@ class Passed:
     # What the review rules or the reviewer found. Any of these holds the card for a person.
     concerns: tuple[str, ...] = ()
     review_requested: bool = False
+    # With review = "after", most concerns become flags, which do not hold the card.
+    flags: tuple[str, ...] = ()
 
     @property
     def reason(self) -> str | None:
@@ -60,4 +62,4 @@ AttemptResult = Passed | Blocked | OutOfAttempts | Failed | Interrupted
 
 def is_flawless(result: AttemptResult) -> bool:
     """Whether the checks passed, and nothing in the work itself calls for a review."""
-    return isinstance(result, Passed) and not result.concerns
+    return isinstance(result, Passed) and not (result.concerns or result.flags)

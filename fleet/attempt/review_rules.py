@@ -11,6 +11,8 @@ from fleet.formatting import listed
 from fleet.git.patch import HUGE_BYTES, SUBMODULE_MODE, FileChange, Patch
 from mcp_servers.redaction import Redactor
 
+ADDS_A_SECRET = "it adds what looks like a secret to"
+
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|specs?|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$|Tests?\.\w+$"
 )
@@ -52,9 +54,7 @@ class ReviewRules:
             ],
             "it deletes tests": list(_deleted_tests(files)),
             "it skips tests in": [file.path for file in files if _skips_tests(file)],
-            "it adds what looks like a secret to": [
-                f.path for f in files if _adds_a_secret(f, self.redactor)
-            ],
+            ADDS_A_SECRET: [f.path for f in files if _adds_a_secret(f, self.redactor)],
             "it adds huge files": [
                 f"{f.path} ({f.size / 1e6:.0f} MB)" for f in files if f.size > HUGE_BYTES
             ],

@@ -16,7 +16,7 @@ from fleet.attempt.results import AttemptResult, Blocked, Failed, OutOfAttempts,
 from fleet.attempt.reviewer import Reviewer
 from fleet.attempt.rework import Rework, hand_back
 from fleet.attempt.setup_gate import SetupGate, SetupNeedsApproval
-from fleet.attempt.verification import Verifier
+from fleet.attempt.verification import Verifier, with_flags
 from fleet.briefing.outline import Outline
 from fleet.config.schema import Config
 from fleet.git.card_branch import CardBranch
@@ -125,7 +125,9 @@ class AgentSession:
             case Finished(summary):
                 verdict = await self._parts.verifier.verify(gate, summary, self._fork)
                 if isinstance(verdict, Passed):
-                    return await self._ask_reviewer(verdict, assignment.hub)
+                    verdict = await self._ask_reviewer(verdict, assignment.hub)
+                if isinstance(verdict, Passed) and self._parts.config.reviews_after:
+                    return with_flags(verdict)
                 return verdict
             case Asked(question):
                 return Blocked(Need.ANSWER, question)

@@ -1,11 +1,11 @@
 """Deciding whether the work of an agent that has finished passes, or needs rework."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from board.cards import Conflict, Work
 from fleet.attempt.checks import Checks
 from fleet.attempt.results import Passed
-from fleet.attempt.review_rules import ReviewRules
+from fleet.attempt.review_rules import ADDS_A_SECRET, ReviewRules
 from fleet.attempt.rework import Rework
 from fleet.attempt.setup_gate import SetupGate
 from fleet.formatting import listed
@@ -46,3 +46,13 @@ class Verifier:
             return []
         touched = await self.repository.files(Work(conflict.tree, work.head))
         return [path for path in conflict.paths if path not in touched]
+
+
+def with_flags(passed: Passed) -> Passed:
+    """Let the card land in spite of its concerns. Only a secret still holds it.
+
+    Once on the stack, a secret would be in every later card's files and in any push of them.
+    """
+    secrets = tuple(each for each in passed.concerns if each.startswith(ADDS_A_SECRET))
+    flags = tuple(each for each in passed.concerns if each not in secrets)
+    return replace(passed, concerns=secrets, flags=flags)

@@ -1,7 +1,7 @@
 """`fleet add` and `edit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -35,6 +35,12 @@ Agent = Annotated[
     str | None,
     typer.Option(
         metavar="NAME", help="The agent's role: build, plan, or [agents.NAME] from fleet.toml."
+    ),
+]
+BaseOption = Annotated[
+    str | None,
+    typer.Option(
+        "--base", metavar="BRANCH", help="The branch to deliver it to, if not the usual one."
     ),
 ]
 BestOf = Annotated[
@@ -81,6 +87,7 @@ async def add(
     model: Model = None,
     agent: Agent = None,
     best_of: BestOf = None,
+    base: BaseOption = None,
     review: Review = None,
     draft: Draft = False,
 ) -> None:
@@ -100,6 +107,7 @@ async def add(
         bool(review),
         agent,
         1 if best_of is None else best_of,
+        base or None,
     )
     if plan and (spec != Spec("") or card_id or draft):
         raise InvalidInput(
@@ -110,6 +118,12 @@ async def add(
             _report(await fleet.add_plan(plan))
         else:
             say((await fleet.add(spec, card_id, draft=draft)).id)
+        if not base and (elsewhere := await fleet.base_if_not_checked_out()):
+            how = "base in the plan" if plan else "--base BRANCH"
+            complain(
+                f"Note: this goes to {elsewhere}, not to the branch that you are on. "
+                f"To choose another, use {how}."
+            )
 
 
 def _report(changes: "Changes") -> None:
@@ -143,6 +157,7 @@ async def edit(
     model: Model = None,
     agent: Agent = None,
     best_of: BestOf = None,
+    base: BaseOption = None,
     review: Review = None,
     draft: Draft = False,
 ) -> None:
@@ -160,10 +175,12 @@ async def edit(
         "best_of": best_of,
         "review": review,
     }
-    changes = {
+    changes: dict[str, Any] = {
         **{name: value for name, value in single.items() if value is not None},
         **{name: tuple(filter(None, values)) for name, values in lists.items() if values},
     }
+    if base is not None:
+        changes["base"] = base or None
     if not (changes or draft or new_id is not None):
         raise InvalidInput("Nothing to change.", "`fleet edit --help` lists the options.")
     async with Fleet.open() as fleet:

@@ -10,13 +10,13 @@ from fleet.cli import (
     approve,
     board,
     cancel,
+    deliver,
     demo,
     diff,
     doctor,
     export,
     gc,
     init,
-    land,
     log,
     mcp,
     plan,
@@ -25,6 +25,7 @@ from fleet.cli import (
     serve,
     show,
     stats,
+    undo,
 )
 from fleet.cli.command import Command, as_command
 from fleet.cli.output import reopen_closed_streams
@@ -37,8 +38,8 @@ COMMANDS: dict[str, Command] = {
     "add": add.add,
     "plan": plan.plan,
     "run": run.run,
-    "land": land.land,
-    "pr": land.pull_request,
+    "deliver": deliver.deliver,
+    "pr": deliver.pull_request,
     "list": show.list_cards,
     "show": show.show,
     "log": log.log,
@@ -50,6 +51,7 @@ COMMANDS: dict[str, Command] = {
     "open": diff.open_worktree,
     "approve": approve.approve,
     "reject": approve.reject,
+    "undo": undo.undo,
     "answer": approve.answer,
     "say": approve.say_to_agent,
     "edit": add.edit,
@@ -75,6 +77,7 @@ app.add_typer(mcp_app, name="mcp")
 for group, commands in ((app, COMMANDS), (mcp_app, MCP_COMMANDS)):
     for name, command in commands.items():
         group.command(name)(as_command(command))
+app.command("land", help="Another name for deliver.")(as_command(deliver.deliver))
 app.command("serve", context_settings={"ignore_unknown_options": True})(as_command(serve.serve))
 
 

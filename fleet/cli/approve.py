@@ -6,8 +6,9 @@ import typer
 
 from board.cards import Card, Need, State
 from fleet.api import Fleet
-from fleet.cli.options import CardId, id_argument
+from fleet.cli.options import CardId, NoSandbox, id_argument
 from fleet.cli.output import say
+from fleet.cli.undo import Yes, warn_of_effects
 
 Text = Annotated[str, typer.Argument(metavar="TEXT")]
 
@@ -15,9 +16,13 @@ Text = Annotated[str, typer.Argument(metavar="TEXT")]
 async def approve(card_ids: Annotated[list[str], id_argument("ID...")]) -> None:
     """Approve drafts, work in review, or requests for permission."""
     async with Fleet.open() as fleet:
-        for card in await fleet.approve(card_ids):
+        cards = await fleet.approve(card_ids)
+        for card in cards:
             say(f"Approved {_what_was_decided(card)}")
-        _say_next(fleet)
+        if all(card.is_stacked for card in cards):
+            say("Next: fleet deliver")
+        else:
+            _say_next(fleet)
 
 
 async def reject(
@@ -28,10 +33,13 @@ async def reject(
             "--message", "-m", metavar="TEXT", help="The reason, which the agent is told."
         ),
     ] = "",
+    yes: Yes = False,
+    no_sandbox: NoSandbox = False,
 ) -> None:
     """Send work back to its agent, or reject a draft or a request."""
     async with Fleet.open() as fleet:
-        card = await fleet.reject(card_id, message)
+        await warn_of_effects(fleet, card_id, ask=not yes)
+        card = await fleet.reject(card_id, message, sandbox=not no_sandbox)
         say(f"Rejected {_what_was_decided(card)}")
         if card.state is not State.DRAFT:
             _say_next(fleet)

@@ -1,14 +1,16 @@
 """`fleet cancel`, `retry` and `rm`."""
 
 from fleet.api import Fleet
-from fleet.cli.options import CardId
+from fleet.cli.options import CardId, NoSandbox
 from fleet.cli.output import say
+from fleet.cli.undo import Yes, warn_of_effects
 
 
-async def remove(card_id: CardId) -> None:
+async def remove(card_id: CardId, yes: Yes = False, no_sandbox: NoSandbox = False) -> None:
     """Take a card off the board. Its work stays in git."""
     async with Fleet.open() as fleet:
-        card = await fleet.remove(card_id)
+        await warn_of_effects(fleet, card_id, ask=not yes)
+        card = await fleet.remove(card_id, sandbox=not no_sandbox)
     kept = (
         f" Its work stays under refs/fleet/archive/cards/{card.id}/." if card.branch.started else ""
     )

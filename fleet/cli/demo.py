@@ -25,6 +25,6 @@ async def demo() -> Exit:
                 await demo.run(observer)
         report = RunReport({}, await demo.fleet.cards(), base_is_remote=False)
         progress.list_results(report)
-        await delivering.land(demo.fleet, demo.config)
+        await delivering.deliver(demo.fleet, demo.config)
         say(await demo.closing_text(report))
     return report.exit_code

@@ -27,7 +27,7 @@ async def show_dry_run(
             notes = ["an external agent" if config.external(spec.agent) else model, spec.agent]
             if spec.best_of > 1:
                 notes.append(f"best of {spec.best_of}")
-            if spec.review or config.review:
+            if spec.review or config.reviews_before:
                 notes.append("held for review")
             say(f"  {card.id}  {spec.title}", (f"  ({', '.join(filter(None, notes))})", "dim"))
             for check in config.merge_checks_for([card]) or ["none, so it lands unchecked"]:

@@ -128,6 +128,21 @@ def _variable(text: str) -> str:
     return text
 
 
+def _review(value: object) -> bool | Literal["after"]:
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, str) and value.strip().lower() == "after":
+        return "after"
+    raise ValueError('it must be true, false or "after"')
+
+
+def _subject(text: str) -> str:
+    rest = text.replace("{title}", "").replace("{id}", "")
+    if "{title}" not in text or re.search(r"[{}]", rest) or not text.isprintable():
+        raise ValueError('it must be one line with {title} and perhaps {id}, as in "feat: {title}"')
+    return text
+
+
 class _ListOrSingle:
     """Tells editors that a single value may stand for the list."""
 
@@ -160,6 +175,10 @@ ClusterAddress = Annotated[str, AfterValidator(_cluster_address)]
 Jobs = Annotated[
     int | Literal["auto"], PlainValidator(parse_jobs, json_schema_input_type=int | Literal["auto"])
 ]
+Review = Annotated[
+    bool | Literal["after"], PlainValidator(_review, json_schema_input_type=bool | Literal["after"])
+]
+Subject = Annotated[str, AfterValidator(_subject)]
 EventName = Literal[
     "run_started",
     "run_finished",

@@ -24,9 +24,11 @@ from fleet.config.fields import (
     Many,
     Money,
     Readable,
+    Review,
     Rule,
     Section,
     Size,
+    Subject,
     Text,
     Url,
     Variable,
@@ -108,6 +110,15 @@ class RunBudget(Section):
     cost: Annotated[float, Field(gt=0)] | None = None
     """In the currency of each model's price."""
     minutes: Duration | None = None
+
+
+class CommitSettings(Section):
+    subject: Subject = "{title}"
+    """The form of a landed card's subject, with {title} and {id}."""
+    signoff: bool | None = None
+    """Add a Signed-off-by trailer. By default as git's format.signOff says."""
+    hook: bool = True
+    """Pass each message through the commit-msg hook of your checkout."""
 
 
 class Notify(Section):
@@ -214,10 +225,11 @@ class Config(Section):
     """Commands that prepare a worktree. They have network access."""
     jobs: Jobs = "auto"
     """How many agents work at once."""
-    review: bool = False
-    """Hold every card for a person's review before it lands."""
+    review: Review = False
+    """true holds every card for review before it lands. "after" does so before it is delivered."""
     base: Text | None = None
     """Where cards are delivered. By default the branch checked out when the first was added."""
+    commit: CommitSettings = CommitSettings()
     checks: CheckSettings = CheckSettings()
     models: dict[Argument, ModelSettings] = {DEFAULT_MODEL: ModelSettings()}
     agents: Annotated[dict[Argument, Role], Field(validate_default=True)] = {}
@@ -299,6 +311,14 @@ class Config(Section):
         # The `allow` rules are meant for building, and must not let a read-only role write.
         allow = () if role.mode == "read-only" else policy.allow
         return replace(policy, mode=role.mode or policy.mode, allow=allow)
+
+    @property
+    def reviews_before(self) -> bool:
+        return self.review is True
+
+    @property
+    def reviews_after(self) -> bool:
+        return self.review == "after"
 
     @property
     def agents_at_once(self) -> int:

@@ -16,14 +16,19 @@ async def fast_forward(base: Base, work: Work) -> None:
     detached = base.name == DETACHED
     folder = repository.git.folder if detached else await repository.checked_out_at(base.ref)
     if folder is None:
+        await _refuse_if_moved(base, work)
         await repository.set_ref(base.ref, work.head, expected=work.base)
         return
     git = Git(folder)
     if blocking := await _edits_in_the_way(git, await repository.files(work)):
         raise Refused(
-            "\n  ".join([f"Landing would touch your uncommitted changes in {folder}:", *blocking]),
-            "Nothing was changed. Commit or move these, then run `fleet land` again.",
+            "\n  ".join(
+                [f"Delivering would touch your uncommitted changes in {folder}:", *blocking]
+            ),
+            "Nothing was changed. Commit or move these, then run `fleet deliver` again.",
         )
+    # Git would also fast-forward a branch that was reset, and so bring back the dropped commits.
+    await _refuse_if_moved(base, work)
     # Without either of the last two flags, git would overwrite or stash the user's files.
     merged = await git.try_run(
         "merge", "-q", "--ff-only", "--no-overwrite-ignore", "--no-autostash", work.head
@@ -31,7 +36,15 @@ async def fast_forward(base: Base, work: Work) -> None:
     if not merged.ok:
         raise Refused(
             f"Git would not fast-forward {base.name}:\n{merged.error}",
-            "Deal with that, then run `fleet land` again.",
+            "Deal with that, then run `fleet deliver` again.",
+        )
+
+
+async def _refuse_if_moved(base: Base, work: Work) -> None:
+    if await base.tip() != work.base:
+        raise Refused(
+            f"{base.name} moved while the delivery was being checked.",
+            "Nothing was changed. Run `fleet deliver` again.",
         )
 
 
@@ -53,5 +66,5 @@ def _refuse_if_busy(base: Base) -> None:
             ):
                 raise Refused(
                     f"A rebase or a bisection of {base.name} is under way.",
-                    "Finish it, then run `fleet land` again.",
+                    "Finish it, then run `fleet deliver` again.",
                 )

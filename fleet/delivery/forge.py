@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import dataclass
 from urllib.parse import quote
 
 from fleet.git.base import DETACHED, Base
@@ -17,13 +18,22 @@ _HOSTED = re.compile(
 )
 
 
-async def propose(remote: Remote, base: Base, title: str, body: str) -> str:
-    """Open or update the pull request. Returns a message for the user."""
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    # What was done, or what the user has to do.
+    message: str
+    url: str | None = None
+
+
+async def propose(remote: Remote, base: Base, branch: str, title: str, body: str) -> Proposal:
+    """Open or update the pull request."""
     target = None if base.name == DETACHED else base.branch
-    link = compare_link(await remote.url(), target)
-    by_hand = f"Open a pull request from {NAME}" + (f": {link}" if link else f" on {remote.name}.")
+    link = compare_link(await remote.url(), target, branch)
+    by_hand = f"Open a pull request from {branch}" + (
+        f": {link}" if link else f" on {remote.name}."
+    )
     if not shutil.which("gh"):
-        return by_hand
+        return Proposal(by_hand)
 
     async def gh(*args: str) -> subprocess.CompletedProcess[str]:
         return await asyncio.to_thread(
@@ -37,16 +47,19 @@ async def propose(remote: Remote, base: Base, title: str, body: str) -> str:
             check=False,
         )
 
-    if url := _open_request(await gh("view", NAME, "--json", "url,state")):
+    if url := _open_request(await gh("view", branch, "--json", "url,state")):
         done, said = await gh("edit", url, "--body-file", "-"), f"Updated {url}"
     else:
         onto = ["--base", target] if target else []
-        done = await gh("create", "--head", NAME, *onto, "--title", title, "--body-file", "-")
-        said = f"Opened {done.stdout.strip()}"
-    return said if done.returncode == 0 else f"gh failed: {done.stderr.strip()}\n{by_hand}"
+        done = await gh("create", "--head", branch, *onto, "--title", title, "--body-file", "-")
+        url = done.stdout.strip()
+        said = f"Opened {url}"
+    if done.returncode:
+        return Proposal(f"gh failed: {done.stderr.strip()}\n{by_hand}")
+    return Proposal(said, url)
 
 
-def compare_link(remote_url: str, target: str | None) -> str | None:
+def compare_link(remote_url: str, target: str | None, branch: str = NAME) -> str | None:
     """The web address that opens a pull request. It never includes the URL's login."""
     if not (hosted := _HOSTED.fullmatch(remote_url)):
         return None
@@ -54,10 +67,10 @@ def compare_link(remote_url: str, target: str | None) -> str | None:
     home = f"https://{host}/{hosted['path']}"
     if "gitlab" in host:
         onto = f"&merge_request[target_branch]={quote(target)}" if target else ""
-        return f"{home}/-/merge_requests/new?merge_request[source_branch]={NAME}{onto}"
+        return f"{home}/-/merge_requests/new?merge_request[source_branch]={branch}{onto}"
     if "bitbucket" in host:
-        return f"{home}/pull-requests/new?source={NAME}"
-    return f"{home}/compare/{f'{quote(target)}...' if target else ''}{NAME}?expand=1"
+        return f"{home}/pull-requests/new?source={branch}"
+    return f"{home}/compare/{f'{quote(target)}...' if target else ''}{branch}?expand=1"
 
 
 def _open_request(viewed: subprocess.CompletedProcess[str]) -> str | None:

@@ -2,22 +2,26 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from board.cards import CLOSED, Card, Work
 from board.errors import InvalidInput, Refused
 from board.store import Store
-from fleet.attempt.checks import Checks
+from board.store.facts import Fact
 from fleet.attempt.external_logins import secrets_of
 from fleet.attempt.review_rules import ReviewRules
 from fleet.config.schema import Config
-from fleet.git import integration
 from fleet.git.card_branch import CardBranch
 from fleet.git.command import GitError
-from fleet.git.delivered import undelivered
-from fleet.git.integration import Integration
+from fleet.git.delivered import identities_in, undelivered
 from fleet.git.patch import Patch
 from fleet.git.remote import Remote
+from fleet.merge.build import Change
 from fleet.merge.conflict_cards import ConflictCards
+from fleet.merge.rejections import rework_for
+from fleet.merge.stack import Stack
+
+_TAKEN_IN = "Take in the commits that were pushed to the pull request"
 
 
 @dataclass(frozen=True)
@@ -25,47 +29,68 @@ class RemoteWork:
     config: Config
     store: Store
     remote: Remote
-    checks: Checks
     rules: ReviewRules
     conflict_cards: ConflictCards
 
-    async def take_in(self, theirs: str, ours: Work) -> str:
-        """Move the branch to a tip that may replace `theirs` on the remote, and return that tip.
+    async def take_in(self, stack: Stack, theirs: str) -> None:
+        """Put what others have pushed since the last time on the stack, as one commit.
 
-        Fleet may replace its own earlier commits, and does once the base has moved. Other people's
-        commits are merged in. If they conflict or fail the checks, they become a conflict card.
+        If that conflicts or fails the checks, it becomes a conflict card.
+        """
+        repository, pushed = (
+            self.remote.repository,
+            await self.remote.repository.resolve(stack.branch.pushed),
+        )
+        if theirs == pushed:
+            return
+        ours = await self._our_identities()
+        pending = await undelivered(repository, theirs, await stack.base.tip())
+        if pushed and await repository.contains(theirs, pushed):
+            since_pushed = {each.id for each in await repository.commits_of(Work(pushed, theirs))}
+            pending = [commit for commit in pending if commit.id in since_pushed]
+        if news := list(dropwhile(lambda commit: commit.identity in ours, pending)):
+            await stack.branch.archive(theirs)
+            work = Work(news[0].parent, theirs)
+            if rejection := await stack.add(Change(work, _TAKEN_IN, theirs, card=None)):
+                reason = (await rework_for(repository, rejection)).reason
+                await self.conflict_cards.add(
+                    news, stack.base, f"was pushed to the pull request, and {reason}"
+                )
+        await repository.set_ref(stack.branch.pushed, theirs)
+
+    async def keeping_others_commits(self, stack: Stack, offer: Work, theirs: str | None) -> str:
+        """The commit to push over `theirs`: the offer, with other people's commits as history.
+
+        Fleet may replace its own earlier commits, and does once the base has moved.
         """
         repository = self.remote.repository
-        if await repository.contains(ours.head, theirs):
-            return ours.head
-        pushed = await repository.resolve(integration.PUSHED)
-        pending = await undelivered(repository, theirs, ours.base)
-        if not pending or (theirs == pushed and all(commit.cards for commit in pending)):
-            return ours.head
+        if (
+            not theirs
+            or await repository.contains(offer.head, theirs)
+            or not await self._has_others_work(stack, theirs)
+        ):
+            return offer.head
+        tree = await repository.tree_of(offer.head)
+        if (
+            await repository.contains(theirs, offer.head)
+            and await repository.tree_of(theirs) == tree
+        ):
+            return theirs
+        return await repository.commit(tree, [offer.head, theirs], _TAKEN_IN, public=True)
 
-        goes_on = pushed is not None and await repository.contains(theirs, pushed)
-        news = Work(pushed if pushed and goes_on else pending[0].parent, theirs)
-        tip = await self._joined(news, ours.head)
-        failure = await self.checks.verdict(tip, self.config.merge_checks) if tip else None
-        if tip and not failure:
-            await Integration(repository).move(tip, expected=ours.head)
-        else:
-            await Integration(repository).archive(theirs)
-            trouble = failure.headline if failure else "it conflicts with what has landed since"
-            commits = await repository.commits_of(news)
-            await self.conflict_cards.add(commits, f"was pushed to the pull request, and {trouble}")
-        await repository.set_ref(integration.PUSHED, theirs)
-        return await Integration(repository).tip()
+    async def holds_withdrawn_work(self, stack: Stack, theirs: str) -> bool:
+        pending = await undelivered(self.remote.repository, theirs, await stack.base.tip())
+        return not (await self.store.fact_keys(Fact.WITHDRAWN)).isdisjoint(identities_in(pending))
 
-    async def _joined(self, news: Work, ours: str) -> str | None:
-        repository = self.remote.repository
-        if await repository.contains(news.head, ours):
-            return news.head
-        merge = await repository.apply(news, ours)
-        if not merge.clean:
-            return None
-        message = "Take in the commits that were pushed to the pull request"
-        return await repository.commit(merge.tree, [ours, news.head], message, public=True)
+    async def _has_others_work(self, stack: Stack, theirs: str) -> bool:
+        """Whether the remote's branch has undelivered commits that this board did not make."""
+        pending = await undelivered(self.remote.repository, theirs, await stack.base.tip())
+        ours = await self._our_identities()
+        return any(commit.identity not in ours for commit in pending)
+
+    async def _our_identities(self) -> set[str | None]:
+        landed = {card.landing.identity for card in (await self.store.cards()).values()}
+        return landed | await self.store.fact_keys(Fact.WITHDRAWN)
 
     async def push_unfinished(self) -> AsyncIterator[str]:
         """Push the branch of each unfinished card. Yields a message for each."""
@@ -88,6 +113,10 @@ class RemoteWork:
         # A push would publish a secret, or have the forge run a workflow that no one has read.
         if held := self.rules.concerns(patch):
             raise Refused(f"{'; '.join(held)}.")
+        for other in (await self.store.cards()).values():
+            is_flagged = other.awaits_approval and other.branch.flags
+            if is_flagged and await repository.contains(work.base, str(other.landing.commit)):
+                raise Refused(f"it stands on {other.id}, which is flagged and not approved.")
         theirs = await self.remote.fetch(branch.name)
         if theirs and not await repository.contains(work.head, theirs):
             raise Refused(f"{self.remote.name} has other work there.")

@@ -1,19 +1,25 @@
 """The base: the user's branch that work starts from, and is delivered to."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
+from board.cards import Card
 from board.errors import EnvironmentProblem, did_you_mean
 from fleet.git import card_branch, integration
+from fleet.git.command import GitError, run_directly
 from fleet.git.repository import Repository
 
 DETACHED = "HEAD"
 
 
-async def current_branch(repository: Repository) -> str | None:
+class BaseMissing(GitError):
+    """The base's branch does not exist."""
+
+
+def checked_out_branch(checkout: Path) -> str | None:
     """The checked-out branch, unless it is one of fleet's own."""
-    ref = (await repository.git.try_run("symbolic-ref", "-q", "HEAD")).text
-    name = ref.removeprefix("refs/heads/")
+    name = run_directly(checkout, "symbolic-ref", "-q", "HEAD").text.removeprefix("refs/heads/")
     return name if name and not _is_fleets(name) else None
 
 
@@ -23,17 +29,24 @@ class Base:
     name: str
     # Set if the base is a remote's branch, such as origin/main.
     remote: str | None = None
+    # Whether it is the base of the cards that name none.
+    is_default: bool = True
 
     @classmethod
-    async def named(cls, repository: Repository, name: str) -> Self:
+    async def named(cls, repository: Repository, name: str, *, is_default: bool = True) -> Self:
         if _is_fleets(name):
             raise EnvironmentProblem(
                 f"{name} cannot be the base.", "Set base to a branch of your own."
             )
         if await repository.resolve(f"refs/heads/{name}"):
-            return cls(repository, name)
+            return cls(repository, name, None, is_default)
         remotes = (await repository.git("remote")).splitlines()
-        return cls(repository, name, next((r for r in remotes if name.startswith(f"{r}/")), None))
+        return cls(
+            repository,
+            name,
+            next((r for r in remotes if name.startswith(f"{r}/")), None),
+            is_default,
+        )
 
     @property
     def branch(self) -> str:
@@ -45,6 +58,13 @@ class Base:
         if self.name == DETACHED:
             return DETACHED
         return f"refs/remotes/{self.name}" if self.remote else f"refs/heads/{self.name}"
+
+    def is_target_of(self, card: Card) -> bool:
+        return card.spec.base == self.name or (self.is_default and card.spec.base is None)
+
+    async def exists(self) -> bool:
+        """Asked by the ref's exact name, so that `main~2` does not pass for a branch."""
+        return self.ref in await self.repository.refs(self.ref)
 
     async def fetch(self) -> None:
         if not self.remote:
@@ -73,11 +93,18 @@ class Base:
                 "This repository has no commit yet, so there is nothing to start from.",
                 "Make one: git commit --allow-empty -m 'Start'",
             )
-        raise EnvironmentProblem(
+        how = (
+            'Name the base in fleet.toml: base = "BRANCH".'
+            if self.is_default
+            else "Give the card a branch of your own."
+        )
+        raise BaseMissing(
             f"The base branch {self.name!r} does not exist.",
-            f'{did_you_mean(self.name, branches)}Name the base in fleet.toml: base = "BRANCH".',
+            did_you_mean(self.name, branches) + how,
         )
 
 
 def _is_fleets(name: str) -> bool:
-    return name == integration.NAME or name.startswith(f"{card_branch.FOLDER}/")
+    return name == integration.NAME or name.startswith(
+        (f"{card_branch.FOLDER}/", f"{integration.INTO}/")
+    )

@@ -1,4 +1,7 @@
-"""Finding a card's commit by its id and its title: the id alone may have been used before."""
+"""Finds a plan's card in another clone's history, by its id and its commit's subject.
+
+A fresh clone knows no identities, and the id alone may have been used before.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,16 +18,8 @@ def name_of(card_id: str, title: str) -> Name:
     return card_id.casefold(), " ".join(title.split()).casefold()
 
 
-def by_name(commits: Iterable[Commit]) -> dict[Name, str]:
-    return {name: commit.id for commit in commits for name in _names(commit.message)}
-
-
-def is_among(commit: Commit, others: Iterable[Commit]) -> bool:
-    """Whether one of the others is the same card's, or a squash that has it."""
-    if not commit.cards:
-        return False
-    name = name_of(commit.cards[0], commit.subject)
-    return any(name in _names(other.message) for other in others if other.cards)
+def by_name(commits: Iterable[Commit]) -> dict[Name, Commit]:
+    return {name: commit for commit in commits for name in _names(commit.message)}
 
 
 def _names(message: str) -> Iterator[Name]:
@@ -32,6 +27,8 @@ def _names(message: str) -> Iterator[Name]:
     lines: list[str] = []
     after_a_trailer = False
     for line in filter(None, map(str.strip, message.split("\n"))):
+        if line.startswith("Fleet-Change: "):
+            continue
         if trailer := _TRAILER.fullmatch(line):
             yield from (name_of(trailer[1], title) for title in lines)
         else:

@@ -1,64 +1,119 @@
-"""The integration branch, on which each landed card is one commit."""
+"""The branch and the refs that hold one base's stack in git."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from board.errors import EnvironmentProblem
 from fleet.git.card_branch import ARCHIVE
 from fleet.git.repository import Repository
 
+# The default base's branch. Each other base has one under INTO.
 NAME = "fleet/integration"
-REF = f"refs/heads/{NAME}"
-# The base's tip that it was built on. What lies below is the user's, even if they rewrite it.
-BUILT_ON = "refs/fleet/fork"
-# Where fleet last left it, so that deleting the branch loses nothing.
-LAST = "refs/fleet/last"
-# The last tip of its namesake on the remote that it has taken into account.
-PUSHED = "refs/fleet/pushed"
+INTO = "fleet/into"
+# One ref under this is named after the default base, for when the board is lost.
+_DEFAULT_BASE = "refs/fleet/base"
+_OTHERS = "refs/fleet/into"
 
 
-def landing_message(title: str, summary: str, card_ids: Sequence[str]) -> str:
-    text = "\n\n".join(filter(None, [title, summary.replace("\0", "").strip()]))
-    # A model's words must not pass for one of our trailers.
-    quoted = re.sub(r"(?im)^(?=[^\S\n]*Fleet-\w+:)", "> ", text)
-    return "\n".join([quoted, "", *(f"Fleet-Card: {card_id}" for card_id in card_ids)])
+@dataclass(frozen=True, slots=True)
+class Tips:
+    """Where a stack's refs point. Each is None if that ref does not exist."""
+
+    # The branch that people see. They may reset it, delete it or commit on it.
+    branch: str | None
+    # Where fleet last put the branch. This is the stack itself.
+    last: str | None
+    # The base's commit that the stack was built on. What lies below is the user's.
+    fork: str | None
 
 
 @dataclass(frozen=True)
 class Integration:
     repository: Repository
+    # The name of the base, unless it is the default one.
+    into: str | None = None
 
-    async def tip(self) -> str:
-        if tip := await self.repository.resolve(REF):
-            return tip
-        raise EnvironmentProblem(f"The branch {NAME} is gone.", "The next `fleet run` restores it.")
+    @property
+    def name(self) -> str:
+        return branch_name(self.into)
 
-    async def ensure(self, base_tip: str) -> str:
-        """Its tip. If it is missing, it is put back where it last stood, or made at the base."""
-        if tip := await self.repository.resolve(REF):
-            return tip
-        if await self.repository.resolve("refs/heads/fleet"):
+    @property
+    def ref(self) -> str:
+        return f"refs/heads/{self.name}"
+
+    @property
+    def last(self) -> str:
+        return self._private_ref("last")
+
+    @property
+    def pushed(self) -> str:
+        """The latest tip of the remote's branch of this name that the stack has taken in."""
+        return self._private_ref("pushed")
+
+    async def tips(self) -> Tips:
+        refs = self.ref, self.last, self._private_ref("fork")
+        return Tips(*map((await self.repository.refs(*refs)).get, refs))
+
+    async def move(self, commit: str, *, expected: str) -> None:
+        """Put new commits on top. This is a compare-and-swap."""
+        await self.check_movable()
+        await self.repository.change_refs(
+            f"update {self.last} {commit} {expected}", f"update {self.ref} {commit} {expected}"
+        )
+
+    async def replace(self, commit: str, fork: str | None, *, expected: Tips) -> None:
+        """Put a rebuilt stack in place. This is a compare-and-swap."""
+        if commit != expected.branch:
+            await self.check_movable()
+        if not expected.branch and await self.repository.resolve("refs/heads/fleet"):
             raise EnvironmentProblem(
                 "A branch named `fleet` keeps git from making branches under `fleet/`.",
                 "Rename it: git branch -m fleet NEW-NAME",
             )
-        tip = await self.repository.resolve(LAST) or base_tip
-        await self.move(tip, expected="")
-        return tip
+        moves = [(self.last, commit, expected.last), (self.ref, commit, expected.branch)]
+        if fork:
+            moves.append((self._private_ref("fork"), fork, expected.fork))
+        await self.repository.change_refs(
+            *(
+                f"update {ref} {new} {old}" if old else f"create {ref} {new}"
+                for ref, new, old in moves
+                if new != old
+            )
+        )
 
     async def check_movable(self) -> None:
-        if folder := await self.repository.checked_out_at(REF):
+        if folder := await self.repository.checked_out_at(self.ref):
             raise EnvironmentProblem(
-                f"{NAME} is checked out in {folder}, and moving it would disturb the files there.",
+                f"{self.name} is checked out in {folder}, and moving it would disturb the files.",
                 "Switch to another branch there, or run `git switch --detach`.",
             )
 
-    async def archive(self, tip: str) -> None:
-        """Keep commits that the branch is about to lose, or cannot take."""
-        await self.repository.set_ref(f"{ARCHIVE}/integration/{tip[:12]}", tip)
+    async def archive(self, tip: str) -> str:
+        """Keep commits that the branch is about to lose, or cannot take. Returns the ref."""
+        await self.repository.set_ref(ref := f"{ARCHIVE}/integration/{tip[:12]}", tip)
+        return ref
 
-    async def move(self, commit: str, *, expected: str) -> None:
-        await self.check_movable()
-        await self.repository.set_ref(REF, commit, expected=expected)
-        await self.repository.set_ref(LAST, commit)
+    def _private_ref(self, kind: str) -> str:
+        return f"{_OTHERS}/{kind}/{self.into}" if self.into else f"refs/fleet/{kind}"
+
+
+def branch_name(into: str | None) -> str:
+    return f"{INTO}/{into}" if into else NAME
+
+
+async def other_bases(repository: Repository) -> list[str]:
+    """The bases, other than the default one, that have a stack in git."""
+    return [
+        ref.removeprefix(f"{_OTHERS}/last/") for ref in await repository.refs(f"{_OTHERS}/last")
+    ]
+
+
+async def recorded_base(repository: Repository) -> str | None:
+    refs = await repository.refs(_DEFAULT_BASE)
+    return next((ref.removeprefix(f"{_DEFAULT_BASE}/") for ref in refs), None)
+
+
+async def record_base(repository: Repository, name: str, commit: str) -> None:
+    if (old := await recorded_base(repository)) != name:
+        if old:  # first and apart, since `a` and `a/b` cannot both be refs
+            await repository.change_refs(f"delete {_DEFAULT_BASE}/{old}")
+        await repository.set_ref(f"{_DEFAULT_BASE}/{name}", commit)

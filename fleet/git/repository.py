@@ -13,6 +13,7 @@ from fleet.git.command import Git, GitError
 
 _FALLBACK_IDENTITY = {"user.name": "fleet", "user.email": "fleet@localhost"}
 _HASH = re.compile("[0-9a-f]{40,}")
+_CHANGE_TRAILER = re.compile(r"^\s*Fleet-Change: ([0-9a-f]{32,})\s*$", re.MULTILINE)
 _CARD_TRAILER = re.compile(r"^\s*Fleet-Card: (\S+)\s*$", re.MULTILINE)
 
 
@@ -31,6 +32,16 @@ class Commit:
     @property
     def cards(self) -> list[str]:
         return _CARD_TRAILER.findall(self.message)
+
+    @property
+    def changes(self) -> list[str]:
+        """The identities in its trailers. A squash has several."""
+        return _CHANGE_TRAILER.findall(self.message)
+
+    @property
+    def identity(self) -> str:
+        """What stays the same when the commit is replayed. With no trailer, that is its hash."""
+        return next(iter(self.changes), self.id)
 
     @property
     def work(self) -> Work:
@@ -119,6 +130,24 @@ class Repository:
 
     async def files(self, work: Work) -> list[str]:
         return await self.git.fields("diff-tree", "-r", "-z", "--name-only", work.base, work.head)
+
+    async def files_of(self, commits: Sequence[Commit]) -> dict[str, set[str]]:
+        """The paths that each commit changes, by its id, in one git command. A merge has none."""
+        files: dict[str, set[str]] = {commit.id: set() for commit in commits}
+        command = ("diff-tree", "--stdin", "--root", "--raw", "-r", "-z")
+        output = await self.git(*command, stdin="".join(f"{each}\n" for each in files))
+        fields, paths = iter(output.split("\0")[:-1]), set[str]()
+        for field in fields:
+            if field.startswith(":"):
+                paths.add(next(fields))
+            else:
+                paths = files[field]
+        return files
+
+    async def committer(self) -> str:
+        """The name and address under which commits are made."""
+        ident = await (await self._with_identity())("var", "GIT_COMMITTER_IDENT")
+        return ident.rpartition(">")[0] + ">"
 
     async def commit(
         self,

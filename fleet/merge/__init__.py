@@ -1,4 +1,6 @@
-"""The integration branch: the merge queue that lands cards on it, and keeping it on the base.
+"""The stack: a base's landed cards that are not yet delivered, in order, each one commit.
 
-Start with `queue.py`, which also hands a conflict back to the card's agent.
+`build.py` is the one function from which every branch is made. `queue.py` puts finished cards on
+the stack, and hands a conflict back to the card's agent. `withdraw.py` takes cards off it, and
+`stack.py` rebuilds the branch when that has happened or the base has moved.
 """

@@ -1,37 +1,24 @@
-"""Turns a card's branch into the single commit that would land it."""
+"""Turns a finished card's branch into the change that would land it."""
 
+import secrets
 from dataclasses import dataclass
 
 from board.cards import Card, Work
+from board.store import Store
 from fleet.attempt.review_rules import ReviewRules
 from fleet.attempt.rework import Rework
+from fleet.attempt.user_edits import take_user_edits
 from fleet.git.card_branch import CardBranch
-from fleet.git.integration import landing_message
 from fleet.git.patch import Patch
-from fleet.git.repository import Merge
+from fleet.merge.build import Change
+from fleet.merge.conflict_cards import carried_by
+from fleet.merge.message import MessageRefused, Messages
 from fleet.project import Project
-from fleet.user_worktree import UserWorktree
-
-
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    card: Card
-    work: Work
-    parent: str
-    commit: str
-    # For a conflict card: the cards whose work it brings along.
-    carried: list[str]
-
-
-@dataclass(frozen=True, slots=True)
-class Conflicting:
-    work: Work
-    merge: Merge
 
 
 @dataclass(frozen=True, slots=True)
 class NeedsReview:
-    """A person's own edits to the card broke a review rule."""
+    """Something has come up since the agent finished that only a person can decide."""
 
     reason: str
     head: str
@@ -40,27 +27,38 @@ class NeedsReview:
 @dataclass(frozen=True)
 class Candidates:
     project: Project
+    store: Store
     rules: ReviewRules
+    messages: Messages
 
-    async def build(
-        self, card: Card, parent: str
-    ) -> Candidate | Conflicting | NeedsReview | Rework:
-        """Commit the card's work on `parent`, with any edits from `fleet open` included."""
-        repository = self.project.repository
-        branch = CardBranch(repository, card.id)
-        work = await UserWorktree.of(self.project, card).take_into(
-            branch, await branch.existing_work()
-        )
+    async def change_for(self, card: Card) -> Change | NeedsReview | Rework:
+        """The card's work, with any edits from `fleet open` included."""
+        branch = CardBranch(self.project.repository, card.id)
+        work = await take_user_edits(self.project, self.store, card, await branch.existing_work())
         if work.head != card.branch.head and (problem := await self._vet_edits(card, work)):
             return problem
-        merge = await repository.apply(work, parent)
-        if not merge.clean:
-            return Conflicting(work, merge)
-        commits = await repository.commits_of(card.branch.carried) if card.branch.carried else []
-        carried = [card_id for commit in commits for card_id in commit.cards]
-        message = landing_message(card.spec.title, card.branch.summary, [card.id, *carried])
-        commit = await repository.commit(merge.tree, [parent], message, public=True)
-        return Candidate(card, work, parent, commit, carried)
+        # Each landing has an identity of its own. An earlier version of the card may yet reach the
+        # base, from an old pull request, and must not pass for this one.
+        identity = secrets.token_hex(16)
+        try:
+            message = await self.messages.write(
+                card, await carried_by(self.project.repository, card), identity
+            )
+        except MessageRefused as refusal:
+            fix = (
+                "Change its title with `fleet edit`, or commit.subject in fleet.toml, then approve"
+            )
+            return NeedsReview(
+                f"the commit-msg hook refused its message. {fix}:\n{refusal}", work.head
+            )
+        return Change(work, message, identity, card)
+
+    async def is_approved(self, card: Card, parent: str, commit: str) -> bool:
+        """Whether the commit makes just the change that a person approved."""
+        repository, approved = self.project.repository, card.reviewed.approved
+        if not (approved and await repository.resolve(approved.head)):
+            return False
+        return (await repository.apply(approved, parent)).tree == await repository.tree_of(commit)
 
     async def _vet_edits(self, card: Card, work: Work) -> NeedsReview | Rework | None:
         """The agent's work was vetted when it finished. This vets what a person changed since."""

@@ -1,10 +1,16 @@
-"""Conflict cards: cards that fleet adds to bring over commits which no longer apply."""
+"""Conflict cards: cards that fleet adds for commits that no card owns, and that no longer apply.
+
+A person may have made those on the integration branch, or pushed them to the pull request. In
+format 1 a conflict card also carried other cards' work, and such a card still runs.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from board.cards import CLOSED, Branch, Card, Spec, State, Work
+from board.cards import CLOSED, MAX_TITLE_CHARS, Branch, Card, Spec, State, Work
 from board.store import Store
+from fleet.formatting import escape_controls, one_line
+from fleet.git.base import Base
 from fleet.git.repository import Commit, Repository
 from fleet.notices import Notices
 
@@ -21,17 +27,17 @@ class ConflictCards:
         cards = (await self.store.cards()).values()
         return [card for card in cards if card.branch.carried and card.state not in CLOSED]
 
-    async def add(self, commits: Sequence[Commit], problem: str, *, review: bool = False) -> None:
+    async def add(self, commits: Sequence[Commit], base: Base, problem: str) -> None:
         """Make a card of the commits. Its agent finds the conflict in its files."""
         work = Work(commits[0].parent, commits[-1].id)
         card_id = f"conflict-{work.head[:7]}"
-        checks = (check for card in await self.owners_of(commits) for check in card.spec.verify)
         spec = Spec(
-            f"Bring over: {commits[0].subject}",
-            "\n".join([f"This work {problem}. Make it fit:", *(c.subject for c in commits)]),
-            verify=tuple(dict.fromkeys(checks)),
+            escape_controls(one_line(f"Bring over: {commits[0].subject}", MAX_TITLE_CHARS)),
+            escape_controls(
+                "\n".join([f"This work {problem}. Make it fit:", *(c.subject for c in commits)])
+            ),
             priority=_PRIORITY,
-            review=review,
+            base=None if base.is_default else base.name,
         )
         async with self.store.write() as tx:
             if not await tx.find(card_id):
@@ -43,9 +49,7 @@ class ConflictCards:
     async def make_children_wait(self) -> None:
         """Make each card whose parent's work is being brought over wait for the conflict card."""
         for conflict in await self.unfinished():
-            assert conflict.branch.carried
-            commits = await self.repository.commits_of(conflict.branch.carried)
-            carried = {card.id for card in await self.owners_of(commits)}
+            carried = set(await carried_by(self.repository, conflict))
             async with self.store.write() as tx:
                 for card in (await tx.cards()).values():
                     after = card.spec.after
@@ -54,7 +58,15 @@ class ConflictCards:
                     if carried.intersection(after):
                         await tx.edit(card, replace(card.spec, after=(*after, conflict.id)))
 
-    async def owners_of(self, commits: Sequence[Commit]) -> list[Card]:
-        """The cards on the board that these commits' trailers name."""
-        found = [await self.store.find(card_id) for commit in commits for card_id in commit.cards]
-        return [card for card in found if card]
+    async def carried_cards(self) -> set[str]:
+        """The cards whose work an unfinished conflict card is bringing over."""
+        return {
+            each
+            for card in await self.unfinished()
+            for each in await carried_by(self.repository, card)
+        }
+
+
+async def carried_by(repository: Repository, card: Card) -> list[str]:
+    commits = await repository.commits_of(card.branch.carried) if card.branch.carried else []
+    return [card_id for commit in commits for card_id in commit.cards]

@@ -1,21 +1,23 @@
 """A fresh clone has no board. What earlier clones did for a plan's cards is found in git."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from board.cards import Card, Landing, State, Work
 from board.errors import EnvironmentProblem
 from board.events import CardFoundLanded
 from board.store import Store
+from board.store.facts import Fact
 from fleet.config.schema import Config
-from fleet.git import integration
-from fleet.git.base import Base
 from fleet.git.card_branch import BRANCHES, CardBranch
 from fleet.git.card_identity import Name, by_name, name_of
 from fleet.git.command import GitError
 from fleet.git.delivered import undelivered
-from fleet.git.integration import Integration
 from fleet.git.remote import MIRRORED, OFFERED, Remote
+from fleet.git.repository import Commit
+from fleet.merge.message import subject_of
+from fleet.merge.stack import Stack
+from fleet.merge.stacks import Stacks
 from fleet.notices import Notices
 
 _UNSTARTED = (State.DRAFT, State.QUEUED)
@@ -25,47 +27,40 @@ _UNSTARTED = (State.DRAFT, State.QUEUED)
 class EarlierClones:
     config: Config
     store: Store
-    base: Base
+    stacks: Stacks
     notices: Notices
 
     async def adopt_work(self) -> None:
         if not (cards := await self._candidates()):
             return
-        await self.base.fetch()
         theirs = await self._fetch()
-        base = await self.base.tip()
-        delivered = by_name(await self.base.repository.log("--grep=Fleet-Card: ", base))
-        delivered = await self._squashed(theirs, base, _names(cards) - delivered.keys()) | delivered
-        pending = await self._go_on_from(theirs.get(f"{MIRRORED}/{integration.REF}"), base)
-        await self._mark_done(cards, delivered, pending)
-        for card in cards:
-            if _name(card) not in delivered and _name(card) not in pending:
-                await self._take_unfinished(card, theirs.get(f"{MIRRORED}/{BRANCHES}/{card.id}"))
+        for stack in await self.stacks.for_cards(cards):
+            await self._adopt(stack, list(filter(stack.base.is_target_of, cards)), theirs)
 
     async def known_to_have_landed(self) -> list[Card]:
         """The cards that have landed as far as this clone can tell, with nothing fetched."""
-        if not (cards := await self._candidates()):
-            return []
-        refs = (self.base.ref, f"--glob=refs/*/{integration.NAME}*")
-        landed = by_name(
-            await self.base.repository.log("--ignore-missing", "--grep=Fleet-Card: ", *refs)
-        )
-        return [card for card in cards if _name(card) in landed]
+        found, cards = [], await self._candidates()
+        for stack in await self.stacks.for_cards(cards):
+            refs = (stack.base.ref, f"--glob=refs/*/{stack.branch.name}*")
+            commits = await stack.base.repository.log(
+                "--ignore-missing", "--grep=Fleet-Card: ", *refs
+            )
+            landed = by_name(commits)
+            found += [c for c in cards if stack.base.is_target_of(c) and self._commit_of(c, landed)]
+        return found
 
     async def _candidates(self) -> list[Card]:
-        board = (await self.store.cards()).values()
-        return [
-            card
-            for card in board
-            if card.planned and not card.progress.claims and card.state in _UNSTARTED
-        ]
+        planned = (card for card in (await self.store.cards()).values() if card.planned)
+        untouched = (card for card in planned if not (card.progress.claims or card.branch.started))
+        return [card for card in untouched if card.state in _UNSTARTED]
 
     async def _fetch(self) -> dict[str, str]:
-        """Fleet's refs on the remote, with the whole history: a card may lie anywhere in it."""
+        """Fetch fleet's refs from the remote, and the whole history, where any card may be."""
+        base = self.stacks.default.base
         try:
-            return await (await Remote.of(self.base)).mirror()
+            return await (await Remote.of(base)).mirror()
         except GitError as error:
-            if await self.base.repository.is_shallow():
+            if await base.repository.is_shallow():
                 raise EnvironmentProblem(
                     f"This clone is shallow, and its history cannot be fetched.\n{error}",
                     "Landed cards would be done again. Let git fetch, or clone in full.",
@@ -77,51 +72,69 @@ class EarlierClones:
             pass  # there is no remote
         return {}
 
-    async def _squashed(
-        self, theirs: dict[str, str], base: str, wanted: set[Name]
-    ) -> dict[Name, str]:
-        """Find cards whose trailers a squash dropped, by the changes that were offered."""
-        repository, found = self.base.repository, dict[Name, str]()
-        for tip in (
-            commit for ref, commit in theirs.items() if ref.startswith(f"{MIRRORED}/{OFFERED}")
-        ):
-            commits = await repository.commits_of(Work(base, tip))
-            if (wanted - found.keys()) & by_name(commits).keys():
-                pending = {commit.id for commit in await undelivered(repository, tip, base)}
-                found |= by_name(commit for commit in commits if commit.id not in pending)
-        return found
-
-    async def _go_on_from(self, theirs: str | None, base: str) -> dict[Name, str]:
-        """Returns the cards on the integration branch. If this clone has one, it stays."""
-        repository = self.base.repository
-        ours = await repository.resolve(integration.REF) or await repository.resolve(
-            integration.LAST
+    async def _adopt(self, stack: Stack, cards: Sequence[Card], theirs: Mapping[str, str]) -> None:
+        await stack.base.fetch()
+        base = await stack.base.tip()
+        delivered = by_name(await stack.base.repository.log("--grep=Fleet-Card: ", base))
+        for ref, tip in theirs.items():
+            if ref.startswith(f"{MIRRORED}/{OFFERED}"):
+                unfound = [card for card in cards if not self._commit_of(card, delivered)]
+                delivered = await self._squashed(stack, unfound, Work(base, tip)) | delivered
+        pending = await self._on_the_stack(stack, theirs.get(f"{MIRRORED}/{stack.branch.ref}"))
+        pushed = await stack.base.repository.log(
+            "--ignore-missing", stack.branch.pushed, f"^{base}"
         )
-        if theirs and not ours:
-            await Integration(repository).ensure(ours := theirs)
-            await repository.set_ref(integration.PUSHED, theirs)
-        return by_name(await repository.log(ours, f"^{base}")) if ours else {}
+        for card in cards:
+            if commit := self._commit_of(card, delivered):
+                await self._mark_done(card, Landing(commit=commit.id, delivered=True))
+            elif commit := self._commit_of(card, pending):
+                # Only approved cards are pushed.
+                offered = any(each.identity == commit.identity for each in pushed)
+                landing = Landing(
+                    commit=commit.id,
+                    change=commit.identity,
+                    approved=offered and self.config.reviews_after,
+                    offered=offered,
+                )
+                await self._mark_done(card, landing)
+            else:
+                await self._take_unfinished(card, theirs.get(f"{MIRRORED}/{BRANCHES}/{card.id}"))
 
-    async def _mark_done(
-        self, cards: Sequence[Card], delivered: dict[Name, str], pending: dict[Name, str]
-    ) -> None:
+    async def _squashed(
+        self, stack: Stack, cards: Sequence[Card], offer: Work
+    ) -> dict[Name, Commit]:
+        """Find cards whose trailers a squash dropped, by the changes that were offered."""
+        repository = stack.base.repository
+        commits = await repository.commits_of(offer)
+        offered = by_name(commits)
+        if not any(self._commit_of(card, offered) for card in cards):
+            return {}
+        pending = {commit.id for commit in await undelivered(repository, offer.head, offer.base)}
+        return by_name(commit for commit in commits if commit.id not in pending)
+
+    async def _on_the_stack(self, stack: Stack, theirs: str | None) -> dict[Name, Commit]:
+        """The cards on the stack. A clone that has no stack yet takes over the remote's."""
+        repository, tips = stack.base.repository, await stack.branch.tips()
+        ours = tips.last or tips.branch
+        if theirs and not ours:
+            await stack.branch.replace(ours := theirs, None, expected=tips)
+            await repository.set_ref(stack.branch.pushed, theirs)
+        commits = await repository.commits_of(Work(await stack.base.tip(), ours)) if ours else []
+        withdrawn = await self.store.fact_keys(Fact.WITHDRAWN)
+        return by_name(commit for commit in commits if commit.identity not in withdrawn)
+
+    async def _mark_done(self, card: Card, landing: Landing) -> None:
+        checked = bool(self.config.merge_checks_for([card]))
         async with self.store.write() as tx:
-            for card in cards:
-                commit = delivered.get(_name(card)) or pending.get(_name(card))
-                if commit and (current := await tx.find(card.id)):
-                    landing = Landing(
-                        commit=commit,
-                        checked=bool(self.config.merge_checks_for([card])),
-                        delivered=_name(card) in delivered,
-                    )
-                    await tx.move(current, CardFoundLanded, landing=landing)
+            if current := await tx.find(card.id):
+                await tx.move(current, CardFoundLanded, landing=replace(landing, checked=checked))
 
     async def _take_unfinished(self, card: Card, tip: str | None) -> None:
-        branch = CardBranch(self.base.repository, card.id)
-        if not tip or _name(card) not in by_name(
-            await self.base.repository.log("-1", "--grep=^Fleet-Unfinished: ", tip)
-        ):
+        repository = self.stacks.default.base.repository
+        found = await repository.log("-1", "--grep=^Fleet-Unfinished: ", tip) if tip else []
+        if not (tip and self._commit_of(card, by_name(found))):
             return
+        branch = CardBranch(repository, card.id)
         await branch.become(tip)
         origin = (await branch.existing_work()).base
         async with self.store.write() as tx:
@@ -133,10 +146,6 @@ class EarlierClones:
                 )
         await self.notices.post(f"Card {card.id} goes on from the work that the remote has for it.")
 
-
-def _name(card: Card) -> Name:
-    return name_of(card.id, card.spec.title)
-
-
-def _names(cards: Sequence[Card]) -> set[Name]:
-    return set(map(_name, cards))
+    def _commit_of(self, card: Card, commits: Mapping[Name, Commit]) -> Commit | None:
+        subjects = card.spec.title, subject_of(card, self.config.commit)
+        return next(filter(None, (commits.get(name_of(card.id, each)) for each in subjects)), None)

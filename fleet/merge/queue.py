@@ -1,34 +1,34 @@
-"""The merge queue: the only path by which a card reaches the integration branch.
+"""The merge queue: the only path by which a card gets onto a stack.
 
-Waiting cards are stacked on the branch's tip, one commit each, and the top of the stack is checked.
-If it fails, a bisection finds the first bad card, and each part that passes on the way lands at
-once. A card that conflicts or fails is handed back to its agent.
+The waiting cards are built on the stack's tip as one batch. Those that pass land. A card that
+conflicts or fails the checks is handed back to its agent, and the rest go into the next batch.
 """
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from board.cards import Card, State
+from board.cards import Card, Landing, State, missing_parents
 from board.concurrency import uninterruptible
-from board.events import CardFailed, CardHeld, CardLanded, CardReturned
+from board.events import CardFailed, CardHeld, CardLanded
 from board.ordering import mergeable
 from board.store import Store, Transaction
 from board.store.card_cache import CardCache
-from fleet.attempt.checks import Checks
-from fleet.attempt.rework import Rework, hand_back
+from fleet.attempt.rework import Rework
 from fleet.config.schema import Config
-from fleet.git.base import Base
+from fleet.git.base import BaseMissing
 from fleet.git.card_branch import CardBranch, archive
 from fleet.git.command import GitError
-from fleet.git.integration import Integration
-from fleet.merge.candidates import Candidate, Candidates, Conflicting, NeedsReview
-from fleet.merge.landed import find_landed
-from fleet.notices import Notices
-from fleet.workspaces import Failure
+from fleet.merge.build import Builder, Change, Placed, Rejection
+from fleet.merge.candidates import Candidates, NeedsReview
+from fleet.merge.conflict_cards import carried_by
+from fleet.merge.rejections import return_card, return_to_agent, rework_for
+from fleet.merge.stack import Stack
+from fleet.merge.stacks import Stacks
 
 
 class _Stale(Exception):
-    """A card or the branch has moved since the stack was built."""
+    """A card or the branch has moved since the batch was built."""
 
 
 @dataclass
@@ -36,129 +36,121 @@ class MergeQueue:
     config: Config
     store: Store
     cards: CardCache
-    base: Base
+    stacks: Stacks
     candidates: Candidates
-    checks: Checks
-    notices: Notices
+    builder: Builder
     # The cards that it is working on.
     batch: Sequence[Card] = ()
 
+    async def drain(self, scope: Collection[str] | None = None) -> None:
+        """Merge until no card of the scope, or of the whole board, can."""
+        while mergeable(cards := await self.cards.fresh(), cards if scope is None else scope):
+            await self.merge_batch(scope)
+
     async def merge_batch(self, scope: Collection[str] | None = None) -> None:
-        """Land or hand back at least one waiting card. The rest go into the next batch."""
+        """Land or hand back at least one waiting card, if any is left once the stacks are right."""
+        await self.stacks.refresh_stale()
         # Cards that are waiting to run their own checks will join soon, and can share this batch.
-        await self.checks.wait_in_line()
-        await find_landed(self.store, self.base)
+        await self.builder.checks.wait_in_line()
         cards = await self.cards.fresh()
-        self.batch = mergeable(cards, cards if scope is None else scope)
-        try:
-            await self._bisect(await self._stack(self.batch))
-        except _Stale:
+        if not (waiting := mergeable(cards, cards if scope is None else scope)):
             return
+        stack = await self.stacks.of(waiting[0])
+        self.batch = [card for card in waiting if stack.base.is_target_of(card)]
+        try:
+            async with stack.moving:
+                await self._merge(stack)
+        except BaseMissing as error:
+            for card in self.batch:
+                await self._fail(card, str(error))
         finally:
             self.batch = ()
 
-    async def _stack(self, batch: Sequence[Card]) -> list[Candidate]:
-        stack: list[Candidate] = []
-        tip = await Integration(self.base.repository).tip()
-        for card in batch:
-            try:
-                match await self.candidates.build(card, stack[-1].commit if stack else tip):
-                    case Candidate() as candidate:
-                        stack.append(candidate)
-                    # Higher in the stack, the conflict may be with a card that never lands.
-                    case Conflicting() as conflict if not stack:
-                        await self._hand_back_conflict(card, conflict, tip)
-                    case NeedsReview() as edits:
-                        await self._hold(card, edits)
-                    case Rework() as rework:
-                        await self._hand_back(card, rework, collided=False)
-            except GitError as error:
-                await self._fail(card, str(error))
-        return stack
+    async def _merge(self, stack: Stack) -> None:
+        await stack.reconciler.find_landed()
+        tips = await stack.branch.tips()
+        if not tips.last or tips.branch != tips.last or await stack.is_stale():
+            await stack.refresh(follow_base=False)
+            return  # that may have changed which cards can merge
+        changes = [change for card in self.batch if (change := await self._change_for(card))]
+        try:
+            build = await self.builder.build(tips.last, changes)
+        except GitError as error:  # with a batch of one, that is the card that git fails on
+            await self._fail(self.batch[0], str(error))
+            return
+        with suppress(_Stale):
+            await self._land(stack, build.placed)
+            # After a failure, a conflict may be with a card that has not landed, and never will.
+            for rejection in [build.failed] if build.failed else build.rejected:
+                await self._hand_back(rejection)
 
-    async def _bisect(self, stack: Sequence[Candidate]) -> None:
-        # The first `good` cards have landed, and the first `bad` are known to fail together.
-        good, bad, size = 0, len(stack) + 1, len(stack)
-        failure = None
-        while size > good:
-            if found := await self._check(stack[:size], good):
-                bad, failure = size, found
-            else:
-                await self._land(stack[good:size])
-                good = size
-            size = (good + bad) // 2
-        if failure:
-            await self._blame(stack[:bad], failure)
-
-    async def _blame(self, stack: Sequence[Candidate], failure: Failure) -> None:
-        """Hand the top card back, unless the failure proves to be flaky or an outage."""
-        suspect = stack[-1]
-        for _ in range(self.config.checks.retries):
-            if not (again := await self._check(stack, len(stack) - 1)):
-                await self.notices.post(
-                    f"{failure.headline}, then passed on the same tree. It is flaky."
-                )
-                await self._land([suspect])
-                return
-            failure = again
-        if failure.command in self.config.setup:
-            await self.checks.rule_out_outage(suspect.parent)
-        rework = Rework.failed_check(failure, suspect.card.branch.files, merged=True)
-        await self._hand_back(suspect.card, rework, collided=suspect.work.base != suspect.parent)
-
-    async def _check(self, stack: Sequence[Candidate], landed: int) -> Failure | None:
-        cards = [candidate.card for candidate in stack]
-        commands = self.config.merge_checks_for(cards)
-        return await self.checks.verdict(stack[-1].commit, commands, cards[landed:])
-
-    async def _land(self, part: Sequence[Candidate]) -> None:
+    async def _change_for(self, card: Card) -> Change | None:
+        try:
+            result = await self.candidates.change_for(card)
+        except GitError as error:
+            await self._fail(card, str(error))
+            return None
+        if isinstance(result, Change):
+            return result
         async with self.store.write() as tx:
-            for each in part:
-                card = await _current(tx, each.card)
-                checked = bool(self.config.merge_checks_for([card]))
+            match await _still_merging(tx, card), result:
+                case Card() as current, NeedsReview(reason, head):
+                    branch = replace(current.branch, head=head)
+                    await tx.move(current, CardHeld, reason=reason, branch=branch)
+                case Card() as current, Rework() as rework:
+                    limit = self.config.limits.attempts
+                    await return_to_agent(tx, current, rework, limit, collided=False)
+        return None
+
+    async def _land(self, stack: Stack, placed: Sequence[Placed]) -> None:
+        """The commits are saved on the board first, so that after a crash git can be asked."""
+        if not placed:
+            return
+        landings = [await self._landing(each) for each in placed]
+        async with self.store.write() as tx:
+            for each, landing in zip(placed, landings, strict=True):
+                card = await _current(tx, each)
                 await tx.update(
-                    card,
-                    branch=replace(card.branch, head=each.work.head),
-                    landing=replace(card.landing, candidate=each.commit, checked=checked),
+                    card, branch=replace(card.branch, head=each.change.work.head), landing=landing
                 )
-        await uninterruptible(self._move_branch(part))
-        repository = self.base.repository
-        await archive(repository, [CardBranch(repository, each.card.id) for each in part])
+        await uninterruptible(self._move_branch(stack, placed))
 
-    async def _move_branch(self, part: Sequence[Candidate]) -> None:
+    async def _landing(self, placed: Placed) -> Landing:
+        card = placed.change.card
+        assert card
+        needs_approval = self.config.reviews_after or bool(card.branch.flags)
+        return replace(
+            card.landing,
+            candidate=placed.commit,
+            change=placed.change.identity,
+            checked=bool(self.config.merge_checks_for([card])),
+            needs_approval=card.landing.needs_approval or needs_approval,
+            approved=await self.candidates.is_approved(card, placed.parent, placed.commit),
+        )
+
+    async def _move_branch(self, stack: Stack, placed: Sequence[Placed]) -> None:
         """Git moves inside the transaction, so a `fleet cancel` comes either before or too late."""
-        integration = Integration(self.base.repository)
+        repository = stack.base.repository
         async with self.store.write() as tx:
-            cards = [await _current(tx, each.card) for each in part]
-            if await integration.tip() != part[0].parent:
+            cards = [await _current(tx, each) for each in placed]
+            if (await stack.branch.tips()).branch != placed[0].parent:
                 raise _Stale
-            await integration.move(part[-1].commit, expected=part[0].parent)
-            for card, each in zip(cards, part, strict=True):
-                await tx.move(card, CardLanded, landing=replace(card.landing, commit=each.commit))
-                for carried in (await tx.cards(each.carried)).values():
-                    await tx.update(carried, landing=replace(carried.landing, commit=each.commit))
+            await stack.branch.move(placed[-1].commit, expected=placed[0].parent)
+            for card, each in zip(cards, placed, strict=True):
+                landing = replace(card.landing, commit=each.commit, withdrawn=False)
+                await tx.move(card, CardLanded, landing=landing)
+                for carried in (await tx.cards(await carried_by(repository, card))).values():
+                    if carried.is_stacked:
+                        await tx.update(carried, landing=landing)
+            # Also inside, or it could delete the branch that an instant `fleet undo` has restored.
+            await archive(repository, [CardBranch(repository, card.id) for card in cards])
 
-    async def _hand_back_conflict(self, card: Card, conflict: Conflicting, tip: str) -> None:
-        """The agent is told the details at its next dispatch, by `attempt.branch`."""
-        rework = await Rework.conflict(self.base.repository, conflict.work, tip, conflict.merge)
-        await self._hand_back(card, Rework(rework.reason, "Not landed."), collided=True)
-
-    async def _hand_back(self, card: Card, rework: Rework, *, collided: bool) -> None:
-        """`collided` says that other cards' work, not the card's own, is the cause."""
+    async def _hand_back(self, rejection: Rejection) -> None:
+        assert rejection.change.card
+        rework = await rework_for(self.builder.repository, rejection)
         async with self.store.write() as tx:
-            if current := await _still_merging(tx, card):
-                card = await hand_back(tx, current, rework, self.config.limits.attempts)
-                if card.state is State.MERGING:
-                    progress = replace(
-                        card.progress, collisions=card.progress.collisions + collided
-                    )
-                    await tx.move(card, CardReturned, reason=rework.reason, progress=progress)
-
-    async def _hold(self, card: Card, edits: NeedsReview) -> None:
-        async with self.store.write() as tx:
-            if current := await _still_merging(tx, card):
-                branch = replace(current.branch, head=edits.head)
-                await tx.move(current, CardHeld, reason=edits.reason, branch=branch)
+            if card := await _still_merging(tx, rejection.change.card):
+                await return_card(tx, card, rejection, rework, self.config.limits.attempts)
 
     async def _fail(self, card: Card, reason: str) -> None:
         async with self.store.write() as tx:
@@ -167,11 +159,19 @@ class MergeQueue:
 
 
 async def _still_merging(tx: Transaction, card: Card) -> Card | None:
+    """The card as it is now, unless it or one of its parents has changed since it was read."""
     now = await tx.find(card.id)
-    return now if now and now.state is State.MERGING and now.dispatch == card.dispatch else None
+    if not (
+        now
+        and now.state is State.MERGING
+        and (now.dispatch, now.spec) == (card.dispatch, card.spec)
+    ):
+        return None
+    return None if missing_parents(now, await tx.cards(now.spec.after)) else now
 
 
-async def _current(tx: Transaction, card: Card) -> Card:
-    if current := await _still_merging(tx, card):
+async def _current(tx: Transaction, placed: Placed) -> Card:
+    assert placed.change.card
+    if current := await _still_merging(tx, placed.change.card):
         return current
     raise _Stale

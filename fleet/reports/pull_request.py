@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 
+from board.cards import Card
 from fleet.formatting import count, escape_controls
+from fleet.git.message_text import as_subject, without_keywords
 from fleet.reports.markdown import literal
-from fleet.views import CardView
 
 _MAX_TEXT_CHARS = 60_000  # GitHub's limit is 65,536
 
 
-def describe(cards: Sequence[CardView]) -> tuple[str, str]:
-    title = cards[0].card.spec.title if cards else "Work from fleet"
+def describe(cards: Sequence[Card]) -> tuple[str, str]:
+    title = _title(cards[0]) if cards else "Work from fleet"
     if len(cards) > 1:
         title += f", and {count(len(cards) - 1, 'more card')}"
     # A squash merge may use this text as its message. The trailers then show what was delivered.
-    trailers = (f"    {v.card.spec.title}\n    Fleet-Card: {v.card.id}" for v in cards)
+    trailers = map(_trailers, cards)
     details = "\n\n".join(["<details><summary>Cards</summary>", *trailers, "</details>"])
     for items in (map(_with_summary, cards), map(_item, cards), ()):
         if len(text := "\n".join([*items, "", details])) <= _MAX_TEXT_CHARS:
@@ -22,10 +23,20 @@ def describe(cards: Sequence[CardView]) -> tuple[str, str]:
     return escape_controls(title), escape_controls(text[:_MAX_TEXT_CHARS])
 
 
-def _with_summary(view: CardView) -> str:
-    summary = view.card.branch.summary
-    return f"{_item(view)}\n  {literal(summary)}" if summary else _item(view)
+def _with_summary(card: Card) -> str:
+    summary = card.branch.summary
+    return f"{_item(card)}\n  {literal(without_keywords(summary))}" if summary else _item(card)
 
 
-def _item(view: CardView) -> str:
-    return f"- **{literal(view.card.spec.title)}** (`{view.id}`, {view.verdict})"
+def _item(card: Card) -> str:
+    verdict = "verified" if card.landing.checked else "unchecked"
+    return f"- **{literal(_title(card))}** (`{card.id}`, {verdict})"
+
+
+def _trailers(card: Card) -> str:
+    lines = [_title(card), f"Fleet-Card: {card.id}", f"Fleet-Change: {card.landing.identity}"]
+    return "\n".join(f"    {line}" for line in lines)
+
+
+def _title(card: Card) -> str:
+    return as_subject(card.spec.title, by_model=card.proposed)

@@ -28,13 +28,16 @@ from fleet.briefing.rules import ROOT, find_rules
 from fleet.config import variables
 from fleet.config.roles import REVIEWER
 from fleet.config.schema import Config
-from fleet.git.base import DETACHED, Base
-from fleet.git.integration import REF, Integration
-from fleet.merge.base_sync import BaseSync
+from fleet.git.base import DETACHED, Base, checked_out_branch
+from fleet.git.integration import recorded_base
+from fleet.merge.build import Builder
 from fleet.merge.candidates import Candidates
 from fleet.merge.conflict_cards import ConflictCards
 from fleet.merge.fresh_clone import EarlierClones
+from fleet.merge.message import Messages
 from fleet.merge.queue import MergeQueue
+from fleet.merge.stack import Stack
+from fleet.merge.stacks import Stacks
 from fleet.notices import Notices
 from fleet.project import Project
 from fleet.runner.recovery import recover
@@ -54,7 +57,6 @@ class Components:
         self._exits = exits
         repository = project.repository
         self.cards = CardCache(store)
-        self.integration = Integration(repository)
         self.redactor = Redactor(variables.secrets(config))
         self.notices = Notices(store, self.redactor)
         self.workspaces = LazyWorkspaces(self._start_workspaces)
@@ -62,28 +64,34 @@ class Components:
         outputs = OutputStore(project.outputs)
         self.checks = Checks(config, store, repository, self.redactor, outputs, self.workspaces)
         self.conflict_cards = ConflictCards(store, repository, self.notices)
-        self.base_sync = BaseSync(config, store, base, self.checks, self.conflict_cards)
-        self.earlier_clones = EarlierClones(config, store, base, self.notices)
-        candidates = Candidates(project, self.review_rules)
-        self.queue = MergeQueue(
-            config, store, self.cards, base, candidates, self.checks, self.notices
-        )
+        self.builder = Builder(config, repository, self.checks, self.notices)
+        self.stacks = Stacks(store, base, self._new_stack)
+        self.earlier_clones = EarlierClones(config, store, self.stacks, self.notices)
+        messages = Messages(repository, config.commit)
+        candidates = Candidates(project, store, self.review_rules, messages)
+        self.queue = MergeQueue(config, store, self.cards, self.stacks, candidates, self.builder)
 
     @classmethod
     @asynccontextmanager
     async def open(cls, project: Project, store: Store, config: Config) -> AsyncIterator[Self]:
-        name = config.base or await store.get_fact(Fact.SETTING, "base") or DETACHED
-        base = await Base.named(project.repository, name)
+        name = config.base or await store.get_fact(Fact.SETTING, "base")
+        name = (
+            name or await recorded_base(project.repository) or checked_out_branch(project.checkout)
+        )
+        base = await Base.named(project.repository, name or DETACHED)
         async with AsyncExitStack() as exits:
             yield cls(project, store, config, base, exits)
 
     async def recover(self) -> None:
-        await recover(self.project, self.store, self.base, self.notices)
+        await recover(self.project, self.store, self.stacks, self.notices)
 
     async def latest_commit(self) -> str:
         """The integration branch's tip, or the base's if the base has moved on since."""
         repository = self.project.repository
-        base, landed = await self.base.tip(), await repository.resolve(REF)
+        base, landed = (
+            await self.base.tip(),
+            await repository.resolve(self.stacks.default.branch.last),
+        )
         return landed if landed and await repository.contains(landed, base) else base
 
     def models(self, replay_model: Model | None = None) -> Models:
@@ -112,9 +120,12 @@ class Components:
         )
         agents = AgentFactory(config, models, external_agents, prefixes)
         hubs = Hubs(toolbox, models, rules)
-        verifier = Verifier(repository, self.checks, self.review_rules, config.review)
+        verifier = Verifier(repository, self.checks, self.review_rules, config.reviews_before)
         reviewer = Reviewer(agents, hubs) if REVIEWER in config.agents else None
         return SessionParts(config, agents, hubs, self.workspaces, verifier, reviewer, outline)
+
+    def _new_stack(self, base: Base) -> Stack:
+        return Stack(self.config, self.store, base, self.builder, self.conflict_cards, self.notices)
 
     async def _start_workspaces(self) -> Workspaces:
         return await self._exits.enter_async_context(

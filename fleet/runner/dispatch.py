@@ -52,7 +52,7 @@ class Dispatcher:
                         self._scope = scope_of(cards, ids)
                         self._path_lengths = Graph(cards).remaining_paths()
                     if freed or cache.version != version:
-                        self._replan(cards)
+                        self._replan(cards, rebuild=await self._queue.stacks.is_stale())
                     version, shape = cache.version, cache.shape
                     await self._start_next()
                     if not (self._attempts or self._merging or changed.is_set()):
@@ -68,10 +68,10 @@ class Dispatcher:
                 self._merging = None
         return bool(ended)
 
-    def _replan(self, cards: Cards) -> None:
+    def _replan(self, cards: Cards, *, rebuild: bool) -> None:
         self._cancel_unwanted(cards)
         self._next = list(self._within_jobs(cards))
-        if not self._merging and mergeable(cards, self._scope):
+        if not self._merging and (rebuild or mergeable(cards, self._scope)):
             self._merging = self._start(self._queue.merge_batch(self._scope))
 
     def _within_jobs(self, cards: Cards) -> Iterator[Card]:

@@ -14,9 +14,9 @@ from fleet.attempt.session import SessionParts
 from fleet.config.loading import FILE_NAME
 from fleet.config.roles import REVIEWER
 from fleet.config.schema import LARGE_MODEL, SMALL_MODEL
-from fleet.git.base import DETACHED, Base, current_branch
+from fleet.git.base import DETACHED, Base, BaseMissing, checked_out_branch
 from fleet.git.preflight import check_repository
-from fleet.merge.base_sync import SyncPlan
+from fleet.merge.stack import BaseFails, Stack
 from fleet.runner.admission import Admission
 from fleet.runner.components import Components
 from fleet.runner.dispatch import Dispatcher
@@ -78,9 +78,9 @@ class Run:
 
     async def _round(self) -> None:
         """Follow the base, build the shared prefix, and dispatch until nothing can progress."""
-        parts, tip = self._parts, await self._follow_base()
+        parts, tip = self._parts, await self._follow_bases()
         parts.cards.invalidate()  # following the base changes cards without an event for each
-        if not await self._scope.has_work():
+        if not await self._scope.with_work():
             return
         async with parts.toolbox(tip) as toolbox:
             sessions = await parts.session_parts(self._models, toolbox, tip)
@@ -93,7 +93,7 @@ class Run:
     def _dispatcher(self, sessions: SessionParts) -> Dispatcher:
         parts, agents, config = self._parts, sessions.agents, self._config
         admission = Admission(config, self._models, agents.external_agents, agents.prefixes)
-        new_attempt = partial(Attempt, parts.project, sessions)
+        new_attempt = partial(Attempt, parts.project, sessions, parts.stacks.tip_for)
         return Dispatcher(parts.cards, parts.queue, admission, new_attempt, config.agents_at_once)
 
     async def _wait_for_work(self) -> None:
@@ -103,6 +103,7 @@ class Run:
             while not await self._scope.can_progress():
                 await changed.wait()
                 changed.clear()
+                await self._parts.stacks.refresh_stale()
 
     async def _connect_models(self) -> list[str]:
         """Connect to every model that the run may need. Returns those that cards start on."""
@@ -116,23 +117,41 @@ class Run:
             await self._models.get(tier, for_tools=tier == LARGE_MODEL)
         return [*names, *sorted(external)]
 
-    async def _follow_base(self) -> str:
-        """Bring the integration branch up to date with the base, and return its tip."""
-        base, sync = self._parts.base, self._parts.base_sync
+    async def _follow_bases(self) -> str:
+        """Put each stack on its base's tip. Returns the top of the default stack."""
+        stacks = self._parts.stacks
+        busy = await stacks.for_cards(await self._scope.with_work())
+        for stack in dict.fromkeys([*await stacks.in_use(), *busy]):
+            try:
+                await self._follow(stack, has_work=stack in busy)
+            except BaseMissing:  # any other stack's cards fail as they start, with this reason
+                if stack is stacks.default:
+                    raise
+            except BaseFails as error:
+                if stack is stacks.default or stack in busy:
+                    raise _failing_start(f"the base {stack.base.name}", error.failure) from None
+                await self._parts.notices.post(str(error))
+        await stacks.refresh_stale()
+        return await stacks.default.tip()
+
+    async def _follow(self, stack: Stack, *, has_work: bool) -> None:
+        base, allow_failing = stack.base, self._options.allow_failing_base
         await base.fetch()
         await check_repository(base.repository, await base.tip())
-        await self._parts.integration.check_movable()
-        plan = await sync.plan()
-        matters = plan.replayed or plan.left_behind or await self._scope.has_work()
-        if matters and not self._options.allow_failing_base and (failure := await sync.check(plan)):
-            raise _failing_base(failure, plan)
-        await sync.apply(plan)
-        return plan.new
+        await stack.branch.check_movable()
+        tip = await stack.refresh(follow_base=True, allow_failing_base=allow_failing)
+        if (
+            has_work
+            and not allow_failing
+            and (failure := await self._parts.checks.verdict(tip, self._config.merge_checks))
+        ):
+            cards = "" if tip == await base.tip() else " with the undelivered cards on it"
+            raise _failing_start(f"the base {base.name}{cards}", failure)
 
 
 async def _unseen_by_cards(base: Base) -> list[str]:
     """Notices about work in the user's checkout that cards will not start from."""
-    notices, here = [], await current_branch(base.repository)
+    notices, here = [], checked_out_branch(base.repository.git.folder)
     if here and base.name != DETACHED and here != base.branch:
         notices.append(f"You are on {here}, but cards start from the base, {base.name}.")
     status = await base.repository.git.fields("status", "--porcelain", "-z", "--no-renames")
@@ -141,8 +160,7 @@ async def _unseen_by_cards(base: Base) -> list[str]:
     return notices
 
 
-def _failing_base(failure: Failure, sync: SyncPlan) -> EnvironmentProblem:
-    tree = "the base" if sync.new == sync.base_tip else "the base with the undelivered cards on it"
+def _failing_start(tree: str, failure: Failure) -> EnvironmentProblem:
     return EnvironmentProblem(
         f"Before any card starts, {tree} fails: {failure.headline}.\n{failure.result.output}",
         "Fix that and commit it, or pass --allow-failing-base if a card will fix it.\n"

@@ -16,8 +16,8 @@ class Scope:
     # The run covers these cards and their ancestors, or with no ids the whole board.
     ids: Sequence[str]
 
-    async def has_work(self) -> bool:
-        return bool(await self._cards_in(State.QUEUED, State.RUNNING, State.MERGING))
+    async def with_work(self) -> list[Card]:
+        return await self._cards_in(State.QUEUED, State.RUNNING, State.MERGING)
 
     async def can_progress(self) -> bool:
         """Whether any card could start or merge now."""

@@ -158,14 +158,14 @@ class BoardApp(BaseApp):
     async def _deliver(self, *, push: bool) -> None:
         self.tell("Checking the work to deliver…", seconds=2)
         await self.import_runner()
-        from fleet.api.delivering import land, pull_request
+        from fleet.api.delivering import deliver, pull_request
 
         try:
-            delivery = await (pull_request if push else land)(self.fleet, self.fleet.config())
+            delivery = await (pull_request if push else deliver)(self.fleet, self.fleet.config())
         except FleetError as error:
             self.push_screen(Report("Not delivered", str(error)))
         else:
-            self.tell(f"{delivery.headline}\n{delivery.note}".strip(), seconds=10)
+            self.tell("\n".join([delivery.headline, *delivery.notes]), seconds=10)
 
     def action_problem(self) -> None:
         self.push_screen(Report("The run", self.problem or ""))

@@ -43,7 +43,12 @@ def saved_events(card_id):
 
 def test_its_cards_and_logs_read_as_the_release_printed_them(saved):
     listed = json.loads((SAVED / "list.json").read_text())
+    # That release showed these two as at work, though their runner was dead.
+    stalled = {"running": {"status": "ready"}, "merging": {}}
     for then, now in zip(listed, json.loads(saved.fleet("list", "--json")), strict=True):
+        if then["id"] in stalled:
+            assert "fleet run" in now["reason"]
+            then |= stalled[then["id"]] | {"reason": now["reason"]}
         assert then.items() <= now.items()
         for stored, read in zip(saved_events(then["id"]), saved.events(then["id"]), strict=True):
             assert stored.items() <= read.items()
@@ -52,6 +57,24 @@ def test_its_cards_and_logs_read_as_the_release_printed_them(saved):
 def test_no_row_of_it_is_taken_for_damaged(saved):
     saved.fleet("doctor")
     assert not list(saved.root.glob(".git/fleet/damaged-*"))
+
+
+def test_its_undelivered_card_can_be_taken_back_and_delivered(saved):
+    saved.fleet("undo", "landed")
+    assert "landed.txt" not in saved.files()
+    assert "conflict-" in saved.fleet("undo", "clashing", code=1)
+    saved.fleet("retry", "landed")
+    assert "conflict-" in saved.fleet("deliver", code=1)
+    assert sorted(saved.landed("HEAD")) == ["delivered", "landed", "merging"]
+
+
+def test_cancelling_its_conflict_card_gives_the_work_back_to_the_card_that_made_it(saved, server):
+    (conflict,) = [each for each in saved.statuses() if each.startswith("conflict-")]
+    saved.fleet("cancel", conflict)
+    server.scripts["clashing"] = [None, None, write("shared.txt", "both\n"), finish()]
+    saved.fleet("deliver", code=1)
+    saved.fleet("run", "clashing")
+    assert saved.text("shared.txt") == "both"
 
 
 def test_every_card_runs_on_to_the_base(saved, server):

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.support.project import INTEGRATION, read_until
-from tests.support.scripted_server import after, bash, finish, write
+from tests.support.scripted_server import after, bash, finish, title_of, write
 
 BASE = "trunk/é"
 
@@ -81,9 +81,10 @@ def test_land_checks_the_tree_that_would_arrive(project, where):
     project.configure(f'verify = "{check}"' if where == "project" else "")
     project.add("a", *(["--verify", check] if where == "card" else []))
     project.fleet("run")
-    tip, head = project.git("rev-parse", INTEGRATION), project.commit({"clash": ""})
+    head = project.commit({"clash": ""})
     assert check in project.fleet("land", code=1)
-    assert project.git("rev-parse", INTEGRATION, "HEAD").split() == [tip, head]
+    assert project.git("rev-parse", INTEGRATION, "HEAD").split() == [head, head]
+    assert project.statuses() == {"a": "ready"} and "a.txt" in project.files("fleet/cards/a")
 
 
 def test_a_check_that_a_later_card_outdated_does_not_block_landing(project):
@@ -142,7 +143,6 @@ def test_what_a_person_left_out_of_a_squash_does_not_come_back_unasked(project):
     project.git("rm", "-qf", "junk")
     project.git("commit", "-qm", "Reworded")
     assert "only partly" in project.fleet("land", code=1)
-    project.server.scripts["Bring over: a"] = [finish()]
     project.fleet("run", code=3)
     assert "junk" not in project.files()
 
@@ -171,36 +171,29 @@ def test_a_deleted_integration_branch_comes_back(project):
     assert project.landed("HEAD") == ["a"]
 
 
-def test_a_conflict_with_the_base_becomes_a_card(project):
+def test_a_conflict_with_the_base_goes_back_to_that_cards_own_agent(project):
+    resolve = bash(r"sed -i '/^[<=>]\{7\}/d' README.md")
     run_cards(project, "before")
-    project.add("clash", steps=[write("README.md", "the card's\n"), finish()])
+    project.add("clash", steps=[write("README.md", "the card's\n"), finish(), resolve, finish()])
     project.add("later", "--after", "clash")
     project.fleet("run")
-    head = project.commit({"README.md": "the person's\n"})
-    project.add(
-        "child",
-        "--after",
-        "later",
-        "--priority",
-        "5000",
-        steps=[bash("cp later.txt child"), finish()],
-    )
+    run_cards(project, "beside")
+    project.commit({"README.md": "the person's\n"})
 
-    assert "conflict-" in project.fleet("land", code=1)
-    assert "conflict-" in project.fleet("land", code=1)
+    said = project.fleet("deliver", code=1)
+    assert "clash: it conflicts" in said and "later: " in said
+    assert project.landed("HEAD") == ["before", "beside"]
+    assert (project.statuses()["clash"], project.statuses()["later"]) == ("ready", "waiting")
     project.fleet("gc")
     project.git("gc", "-q", "--prune=now")
-    assert project.git("rev-parse", "HEAD") == head and len(project.statuses()) == 5
 
-    project.server.scripts["Bring over: clash"] = [
-        bash(r"sed -i '/^[<=>]\{7\}/d' README.md"),
-        finish(),
-    ]
+    project.server.requests.clear()
     project.fleet("run")
-    project.fleet("land")
+    project.fleet("deliver")
+    assert {title_of(request) for request in project.server.requests} == {"clash"}
+    assert len(project.events("clash", "conversation_started")) == 1
     assert (project.root / "README.md").read_text() == "the person's\nthe card's\n"
-    assert project.files("HEAD") == {"README.md", "before.txt", "later.txt", "child"}
-    assert {"clash", "later"} < set(project.landed("HEAD"))
+    assert project.git("log", "-4", "--format=%s").split() == ["later", "clash", "beside", "before"]
 
 
 def test_a_base_that_is_gone_is_named(project):

@@ -187,13 +187,24 @@ def test_a_card_cancelled_while_its_merge_is_checked_does_not_land(project, tmp_
     assert project.landed() == [] and project.statuses() == {"a": "cancelled"}
 
 
-def test_a_child_does_not_start_without_its_parents_commit(project):
+@pytest.mark.parametrize("when", ["between runs", "during a run"])
+def test_a_reset_integration_branch_is_put_back(project, when):
+    def reset():
+        project.git("branch", "-f", "fleet/integration", "HEAD")
+
     project.add("parent")
     project.fleet("run")
-    project.git("branch", "-f", "fleet/integration", "HEAD")
-    project.add("child", "--after", "parent")
-    assert "no longer holds" in project.fleet("run", code=1)
-    assert not project.server.requests_of("child")
+    copy = bash("cp parent.txt child")
+    project.add(
+        "child",
+        "--after",
+        "parent",
+        steps=[after(reset, copy) if "during" in when else copy, finish()],
+    )
+    if "between" in when:
+        reset()
+    assert "fleet undo" in project.fleet("run")
+    assert project.landed() == ["parent", "child"] and "child" in project.files()
 
 
 def test_a_checked_out_branch_is_never_moved(project):

@@ -88,7 +88,7 @@ class Fleetwork(RuleBasedStateMachine):
                 Components.open(self.fleet.project, self.fleet.store, self.fleet.config())
             )
         )
-        self.do(self.engine.base_sync.apply(self.do(self.engine.base_sync.plan())))
+        self.do(self.engine.stacks.default.tip())
         self.dispatch()
 
     @rule(parents=st.lists(picks, max_size=2))
@@ -105,7 +105,7 @@ class Fleetwork(RuleBasedStateMachine):
         for card in list(startable(board, board, Graph(board).remaining_paths())):
             expected, claim = self.cards[card.id], self.do(Claim.take(self.fleet.store, card))
             work = self.do(
-                prepare_branch(self.fleet.project, claim, [board[p] for p in card.spec.after])
+                prepare_branch(self.fleet.project, claim, self.do(self.engine.stacks.tip_for(card)))
             )
             assert set(expected.parents) <= set(self.scratch.landed(work.base))
             expected.state, expected.seen, self.claims[card.id] = "running", dict(self.files), claim
@@ -216,7 +216,7 @@ class Fleetwork(RuleBasedStateMachine):
         if base_moves:
             self.scratch.git("commit", "-q", "--allow-empty", "-m", "Meanwhile")
             self.tip += 1
-        self.do(delivering.land(self.fleet, self.engine.config))
+        self.do(delivering.deliver(self.fleet, self.engine.config))
         self.delivered = list(self.order)
 
     @invariant()

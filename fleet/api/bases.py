@@ -1,0 +1,68 @@
+"""Which branch each card goes to. That never changes, or differs from the checkout, in silence."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from board.cards import Card, Cards
+from board.errors import FleetError, InvalidInput, did_you_mean
+from board.store import Transaction
+from board.store.facts import Fact
+from board.store.reader import Reader
+from fleet.git.base import DETACHED, Base, checked_out_branch
+from fleet.git.integration import recorded_base
+from fleet.project import Project
+
+
+async def default_base(project: Project, store: Reader) -> str:
+    """The base of the cards that name none."""
+    return _configured_base(project) or await store.get_fact(Fact.SETTING, "base") or DETACHED
+
+
+async def pin_base(project: Project, tx: Transaction) -> None:
+    """The first time a board is used, make the checked-out branch its base."""
+    if not await tx.get_fact(Fact.SETTING, "base"):
+        # If git knows of a base, this board replaces one that was lost.
+        name = await recorded_base(project.repository) or checked_out_branch(project.checkout)
+        await tx.set_fact(Fact.SETTING, "base", name)
+
+
+async def check_bases(project: Project, tx: Transaction, cards: Sequence[Card]) -> None:
+    """Refuse a base that does not exist, and a card that would not get its parents' work."""
+    for name in {card.spec.base for card in cards if card.spec.base}:
+        base = await Base.named(project.repository, name, is_default=False)
+        if not (base.remote or await base.exists()):
+            branches = (
+                ref.removeprefix("refs/heads/")
+                for ref in await project.repository.refs("refs/heads")
+            )
+            raise InvalidInput(
+                f"There is no branch {name!r}.",
+                f"{did_you_mean(name, branches)}A card's base is a branch, here or on a remote.",
+            )
+    parents = await tx.cards({parent for card in cards for parent in card.spec.after})
+    if any(card.spec.base for card in (*cards, *parents.values())):
+        default = await default_base(project, tx)
+        for card in cards:
+            _check_parents(card, parents, default)
+
+
+def _check_parents(card: Card, board: Cards, default: str) -> None:
+    ours = card.spec.base or default
+    for parent in (board[each] for each in card.spec.after):
+        if (theirs := parent.spec.base or default) != ours and not parent.landing.delivered:
+            raise InvalidInput(
+                f"Card {card.id!r} goes to {ours}, so it would not get the work of {parent.id!r}, "
+                f"which goes to {theirs}.",
+                f"Give it the base {theirs} too, or drop the dependency.",
+            )
+
+
+def _configured_base(project: Project) -> str | None:
+    """Loading the config would slow `add` and `list`, so that is done only if it may name one."""
+    with suppress(OSError, FleetError):
+        if re.search(rb"(?im)^\W*base\W*=", (project.checkout / "fleet.toml").read_bytes()):
+            from fleet.config.loading import load
+
+            return load(project.checkout).base
+    return None

@@ -1,0 +1,83 @@
+"""Taking a landed card back: what that would affect, reverting a delivered one, and rebuilding."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from board.cards import MAX_TITLE_CHARS, Branch, Card, Spec, Work
+from board.events import CardHeld, CardRestored
+from board.store import Transaction
+from fleet.api.open_board import OpenBoard
+from fleet.git.card_branch import CardBranch
+from fleet.git.repository import Repository
+from fleet.merge.stack import without
+from fleet.merge.withdraw import dependents, work_of_commit
+from fleet.runner import lock
+from fleet.runner.components import Components
+
+
+@dataclass(frozen=True, slots=True)
+class Affected:
+    id: str
+    # What will happen to the card, in words.
+    effect: str
+
+
+async def affected_by(fleet: OpenBoard, card: Card) -> list[Affected]:
+    """The other cards that would move if this one left the stack. No check is run to find out."""
+    found = [
+        Affected(
+            each.id,
+            f"{'leaves the stack' if each.is_stacked else 'stops'}, and waits for {card.id}",
+        )
+        for each in dependents(card, await fleet.store.cards())
+    ]
+    async with Components.open(fleet.project, fleet.store, fleet.config()) as parts:
+        snapshot = await (await parts.stacks.of(card)).snapshot()
+        leaving = next((c for c in snapshot.changes if c.card and c.card.id == card.id), None)
+        if leaving:
+            rest = without(snapshot.changes, leaving)
+            build = await parts.builder.place(snapshot.changes[0].work.base, rest)
+            rejected = {each.change.identity for each in build.rejected}
+            placed = {each.change.identity for each in build.placed}
+            for change in rest:
+                if change.card and change.identity in rejected:
+                    found.append(
+                        Affected(
+                            change.card.id,
+                            f"does not apply without {card.id}, and goes back to its agent",
+                        )
+                    )
+                elif change.card and change.identity not in placed:
+                    found.append(
+                        Affected(change.card.id, "leaves the stack, and waits for its parents")
+                    )
+    return found
+
+
+async def rebuild(fleet: OpenBoard, *, sandbox: bool = True) -> None:
+    """Rebuild the branches without the cards that have left. During a run, the runner does so."""
+    config = fleet.config() if sandbox else fleet.config().without_sandbox()
+    with suppress(lock.AlreadyRunning), lock.exclusive(fleet.project):
+        async with Components.open(fleet.project, fleet.store, config) as parts:
+            await parts.recover()
+            await parts.stacks.refresh_stale()
+
+
+async def add_revert(tx: Transaction, repository: Repository, card: Card, *, review: bool) -> Card:
+    """Add a card that reverts a delivered one. It needs an agent only if that does not apply."""
+    title = f'Revert "{card.spec.title}"'[:MAX_TITLE_CHARS]
+    body = f"Take the change of card {card.id} back out, and keep all that has been done since."
+    about = "\n\n".join(filter(None, [body, card.branch.summary, ", ".join(card.branch.files)]))
+    revert = await tx.add(
+        Spec(title, about, base=card.spec.base), await tx.id_like(f"revert-{card.id}")
+    )
+    revert = await tx.update(replace(revert, proposed=card.proposed))
+    work = await work_of_commit(repository, card)
+    # After a squash, git may have pruned the card's commit, or have it only with other cards'.
+    if not work or len((await repository.commits_of(work))[0].cards) != 1:
+        return revert
+    inverse = await CardBranch(repository, revert.id).start(Work(work.head, work.base))
+    summary = f"This reverts card {card.id}."
+    branch = Branch(True, work.head, head=inverse.head, summary=summary, files=card.branch.files)
+    revert = await tx.move(revert, CardRestored, branch=branch)
+    return await tx.move(revert, CardHeld, reason="review was asked for") if review else revert

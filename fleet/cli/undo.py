@@ -1,0 +1,55 @@
+"""`fleet undo`, and the warning that it shares with `reject` and `rm`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from board.cards import State
+from board.errors import Refused
+from fleet.api import Fleet
+from fleet.cli.options import CardId, NoSandbox
+from fleet.cli.output import complain, say
+
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask if other cards are affected.")]
+
+
+async def undo(
+    card_id: CardId,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only list the cards that it would affect.")
+    ] = False,
+    yes: Yes = False,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Take a landed card back. If it is delivered, add a card that reverts it, and print its id."""
+    async with Fleet.open() as fleet:
+        view = await fleet.card(card_id)
+        if dry_run:
+            if not await warn_of_effects(fleet, view.id, ask=False):
+                say("No other card would be affected.")
+            return
+        await warn_of_effects(fleet, view.id, ask=not yes)
+        card = await fleet.undo(view.id, seen=view.card, sandbox=not no_sandbox)
+    if card.id == view.id:
+        say(
+            f"Took {card.id} off {view.stack_branch}, and kept its work. "
+            f"`fleet retry {card.id}` brings it back."
+        )
+    else:
+        say(card.id)
+        step = "fleet deliver" if card.state is State.MERGING else "fleet run"
+        complain(f"{view.id} is delivered, so this new card reverts it. Next: {step}")
+
+
+async def warn_of_effects(fleet: Fleet, card_id: str, *, ask: bool) -> bool:
+    """List the other cards that taking this one back would move. Returns whether there are any."""
+    if not (affected := await fleet.affected_by(card_id)):
+        return False
+    say((f"Taking {card_id} back also affects:", "bold"))
+    for each in affected:
+        say(f"  {each.id} {each.effect}")
+    in_a_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    if ask and in_a_terminal and not typer.confirm("Go on?"):
+        raise Refused("Nothing was changed.")
+    return True

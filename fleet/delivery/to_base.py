@@ -1,0 +1,121 @@
+"""`fleet deliver`: moves each base forward to the cards that may go."""
+
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
+
+from board.cards import Cards
+from board.concurrency import uninterruptible
+from board.errors import Refused
+from board.graph import scope_of
+from fleet.delivery.fast_forward import fast_forward
+from fleet.delivery.preparing import note_what_is_left, prepare, stacks_for, wait_for_the_runner
+from fleet.delivery.result import Delivery, Move
+from fleet.delivery.selection import Offer, build_offer
+from fleet.formatting import listed
+from fleet.merge.reconcile import mark_delivered, still_stacked
+from fleet.merge.stack import BaseFails, Stack
+from fleet.runner import lock
+from fleet.runner.components import Components
+from fleet.user_worktree import UserWorktree
+from fleet.workspaces.manifests import Manifests
+
+
+async def deliver(parts: Components, ids: Sequence[str] = ()) -> Delivery:
+    """Deliver these cards with their ancestors, all or none. With no ids, all that may go."""
+    store, delivery = parts.store, Delivery()
+    since, named = await store.last_event_id(), [(await store.card(each)).id for each in ids]
+    wanted = scope_of(await store.cards(), named) if named else None
+    with ExitStack() as held:
+        try:
+            held.enter_context(lock.exclusive(parts.project))
+        except lock.AlreadyRunning:
+            await wait_for_the_runner(parts, wanted)
+            stacks, has_lock = await stacks_for(parts, wanted), False
+        else:
+            stacks, has_lock = await prepare(parts, wanted), True
+        offers = {
+            stack: await _offer(parts, stack, wanted, delivery)
+            for stack in _local(stacks, delivery)
+        }
+        await note_what_is_left(parts, delivery, since, wanted)
+        _refuse_unless_all_go(named, await store.cards(), offers.values(), delivery)
+        for stack, offer in offers.items():
+            if offer.work.base != offer.work.head:
+                await uninterruptible(_move_base(parts, stack, offer))
+                await _report(parts, stack, offer, delivery)
+                if has_lock:  # otherwise the runner puts the rest on the new base
+                    await stack.refresh(follow_base=True)
+    return delivery
+
+
+def _local(stacks: Sequence[Stack], delivery: Delivery) -> list[Stack]:
+    remote = [
+        f"The base {stack.base.name} is a remote's branch." for stack in stacks if stack.base.remote
+    ]
+    if remote and len(remote) == len(stacks):
+        raise Refused(remote[0], "Deliver with `fleet pr`.")
+    delivery.notes += [f"{each} Deliver its cards with `fleet pr`." for each in remote]
+    return [stack for stack in stacks if not stack.base.remote]
+
+
+async def _offer(
+    parts: Components, stack: Stack, wanted: Collection[str] | None, delivery: Delivery
+) -> Offer:
+    try:
+        board, after = await parts.store.cards(), parts.config.reviews_after
+        return await build_offer(stack, board, wanted, delivery, all_need_approval=after)
+    except BaseFails as error:
+        raise Refused(error.cause, f"Nothing was delivered. {error.fix}") from None
+
+
+def _refuse_unless_all_go(
+    named: Sequence[str], board: Cards, offers: Collection[Offer], delivery: Delivery
+) -> None:
+    going = {card.id for offer in offers for card in offer.cards}
+    staying = [
+        board[each] for each in named if each not in going and not board[each].landing.delivered
+    ]
+    if staying:
+        needed = scope_of(board, [card.id for card in staying])
+        reasons = {card.id: "it has not landed" for card in staying} | {
+            card_id: why for card_id, why in delivery.stayed.items() if card_id in needed
+        }
+        raise Refused(
+            "\n".join(
+                f"Card {card_id!r} cannot be delivered: {why}." for card_id, why in reasons.items()
+            ),
+            "Nothing was delivered. `fleet show ID` says what a card waits for.",
+        )
+
+
+async def _move_base(parts: Components, stack: Stack, offer: Offer) -> None:
+    """Git moves inside the transaction, so a `fleet undo` comes either before or after it."""
+    async with parts.store.write() as tx:
+        for card in offer.cards:
+            if not await still_stacked(tx, card):
+                raise Refused(
+                    f"Card {card.id!r} left the stack while the delivery was being checked.",
+                    "Nothing was changed. Run `fleet deliver` again.",
+                )
+        await fast_forward(stack.base, offer.work)
+        await mark_delivered(tx, offer.cards, await stack.base.repository.commits_of(offer.work))
+
+
+async def _report(parts: Components, stack: Stack, offer: Offer, delivery: Delivery) -> None:
+    repository, setup = stack.base.repository, parts.config.setup
+    delivery.moves.append(
+        Move(f"Moved {stack.base.name} forward by", await repository.commits_of(offer.work))
+    )
+    delivery.delivered += [card.id for card in offer.cards]
+    delivery.unchecked += [card.id for card in offer.cards if not card.landing.checked]
+    manifests = Manifests(setup)
+    if changed := [path for path in await repository.files(offer.work) if path in manifests]:
+        how = f"Run `{'; '.join(setup)}`" if setup else "Install them again"
+        delivery.notes.append(
+            f"Dependencies may have changed, in {listed(changed)}. {how} in your checkout."
+        )
+    for card in offer.cards:
+        if await (worktree := UserWorktree.of(parts.project, card)).edits():
+            delivery.notes.append(
+                f"Your edits in {worktree.worktree.path} were not delivered with {card.id}."
+            )

@@ -1,0 +1,186 @@
+"""`build`: puts changes on a commit, one commit each, and checks the result.
+
+Landing a batch, following the base, taking a card back and delivering some cards are all this.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from board.cards import Card, Work
+from fleet.attempt.checks import Checks
+from fleet.config.schema import Config
+from fleet.git.bounded_dict import BoundedDict
+from fleet.git.repository import Commit, Merge, Repository
+from fleet.notices import Notices
+from fleet.workspaces import Failure
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """What becomes one commit."""
+
+    work: Work
+    message: str
+    identity: str
+    # None for a commit that a person made.
+    card: Card | None
+    # Its present commit, if it is on the stack already.
+    commit: Commit | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    change: Change
+    parent: str
+    commit: str
+
+
+@dataclass(frozen=True, slots=True)
+class Conflicts:
+    change: Change
+    onto: str
+    merge: Merge
+
+
+@dataclass(frozen=True, slots=True)
+class PartlyThere:
+    """Some of the change's files already are as it wants them, and others are not."""
+
+    change: Change
+
+
+@dataclass(frozen=True, slots=True)
+class FailsCheck:
+    change: Change
+    onto: str
+    failure: Failure
+
+
+Rejection = Conflicts | PartlyThere | FailsCheck
+
+
+@dataclass(frozen=True, slots=True)
+class Build:
+    onto: str
+    placed: Sequence[Placed]
+    # The changes that do not apply. Their descendants are in neither list.
+    rejected: Sequence[Conflicts | PartlyThere] = ()
+    # The first change with which the checks fail. Nothing after it is placed.
+    failed: FailsCheck | None = None
+
+    @property
+    def tip(self) -> str:
+        return self.placed[-1].commit if self.placed else self.onto
+
+
+@dataclass(frozen=True)
+class Builder:
+    config: Config
+    repository: Repository
+    checks: Checks
+    notices: Notices
+    # So that building again without one change repeats no git work for those before it.
+    _replayed: BoundedDict[Placed | Conflicts | PartlyThere | None] = field(
+        default_factory=BoundedDict
+    )
+
+    async def build(
+        self, onto: str, changes: Sequence[Change], previous: str | None = None
+    ) -> Build:
+        """Place the changes, and keep the longest run of them that passes the checks.
+
+        If the top fails, a bisection finds the first bad change. `previous` is the tip of the stack
+        that is being rebuilt, if one is. A card's own check that fails there too no longer counts.
+        """
+        build = await self.place(onto, changes)
+        placed, failure = build.placed, None
+        # The first `good` changes pass together, and the first `bad` fail together.
+        good, bad, size = 0, len(placed) + 1, len(placed)
+        while size > good:
+            if found := await self._check(placed[:size], good, previous):
+                bad, failure = size, found
+            else:
+                good = size
+            size = (good + bad) // 2
+        if not failure:
+            return build
+        if not (failure := await self._confirm(placed[:bad], failure, previous)):
+            rest = await self.build(placed[good].commit, [p.change for p in placed[bad:]], previous)
+            return Build(onto, [*placed[:bad], *rest.placed], build.rejected, rest.failed)
+        culprit = FailsCheck(placed[good].change, placed[good].parent, failure)
+        return Build(onto, placed[:good], build.rejected, culprit)
+
+    async def place(self, onto: str, changes: Sequence[Change]) -> Build:
+        """Make the commits, with no check. A change that does not apply is left out."""
+        placed: list[Placed] = []
+        rejected: list[Conflicts | PartlyThere] = []
+        left_out: set[str] = set()
+        for change in changes:
+            card, result = change.card, None
+            if not (card and left_out.intersection(card.spec.after)):
+                result = await self._place_once(change, placed[-1].commit if placed else onto)
+            if isinstance(result, Placed):
+                placed.append(result)
+                continue
+            rejected += [result] if result else []
+            left_out |= {card.id} if card else set()
+        return Build(onto, placed, rejected)
+
+    async def _place_once(
+        self, change: Change, onto: str
+    ) -> Placed | Conflicts | PartlyThere | None:
+        key = f"{change.identity} {change.work.head} {onto}"
+        if key not in self._replayed:
+            self._replayed[key] = await self._place(change, onto)
+        result = self._replayed[key]
+        return result and replace(result, change=change)
+
+    async def _place(self, change: Change, onto: str) -> Placed | Conflicts | PartlyThere | None:
+        """Returns None for a person's commit that would now be empty."""
+        repository, old = self.repository, change.commit
+        if old and old.parent == onto:
+            return Placed(change, onto, old.id)
+        merge = await repository.apply(change.work, onto)
+        if not merge.clean:
+            return Conflicts(change, onto, merge)
+        if old:
+            remaining = await repository.files(Work(onto, merge.tree))
+            if not remaining and not change.card:
+                return None
+            if change.card and 0 < len(remaining) < len(await repository.files(change.work)):
+                return PartlyThere(change)
+        author = old.author if old else None
+        commit = await repository.commit(
+            merge.tree, [onto], change.message, author=author, public=True
+        )
+        return Placed(change, onto, commit)
+
+    async def _check(
+        self, placed: Sequence[Placed], passed: int, previous: str | None
+    ) -> Failure | None:
+        """Check the top commit. The first `passed` changes are known to be good."""
+        cards = [each.change.card for each in placed if each.change.card]
+        commands, required = self.config.merge_checks_for(cards), self.config.merge_checks
+        # A rebuild's checks stay out of the cards' logs, which would grow with every rebuild.
+        logged_for = [] if previous else cards[passed:]
+        while failure := await self.checks.verdict(placed[-1].commit, commands, logged_for):
+            is_own = failure.command in commands and failure.command not in required
+            if not (previous and is_own and await self.checks.verdict(previous, [failure.command])):
+                return failure
+            commands.remove(failure.command)
+        return None
+
+    async def _confirm(
+        self, placed: Sequence[Placed], failure: Failure, previous: str | None
+    ) -> Failure | None:
+        """Before a change is blamed, rule out a flaky check and an outage."""
+        for _ in range(self.config.checks.retries):
+            if not (again := await self._check(placed, len(placed) - 1, previous)):
+                await self.notices.post(
+                    f"{failure.headline}, then passed on the same tree. It is flaky."
+                )
+                return None
+            failure = again
+        if failure.command in self.config.setup:
+            await self.checks.rule_out_outage(previous or placed[-1].parent)
+        return failure

@@ -1,0 +1,48 @@
+"""What happens to a card that a build has rejected: it goes back to its agent, or to a person."""
+
+from dataclasses import replace
+
+from board.cards import Card, State
+from board.events import CardHeld, CardReturned
+from board.store import Transaction
+from fleet.attempt.rework import Rework, hand_back
+from fleet.git.repository import Repository
+from fleet.merge.build import Conflicts, FailsCheck, PartlyThere, Rejection
+
+
+async def rework_for(repository: Repository, rejection: Rejection) -> Rework:
+    change = rejection.change
+    match rejection:
+        case Conflicts(_, onto, merge):
+            # The agent is told the details at its next dispatch, by `attempt.branch`.
+            reason = (await Rework.conflict(repository, change.work, onto, merge)).reason
+            return Rework(reason, "Not landed.")
+        case FailsCheck(_, _, failure):
+            return Rework.failed_check(
+                failure, change.card.branch.files if change.card else (), merged=True
+            )
+        case PartlyThere():
+            return Rework(
+                "it is only partly in the base, and the rest may be left out on purpose", ""
+            )
+
+
+async def return_card(
+    tx: Transaction, card: Card, rejection: Rejection, rework: Rework, limit: int
+) -> None:
+    """Move a card that is in the merge queue on, as its rejection calls for."""
+    if isinstance(rejection, PartlyThere):
+        await tx.move(card, CardHeld, reason=rework.reason)
+    else:
+        # A check that fails on the very tree that the agent had is no other card's doing.
+        collided = rejection.onto != rejection.change.work.base
+        await return_to_agent(tx, card, rework, limit, collided=collided)
+
+
+async def return_to_agent(
+    tx: Transaction, card: Card, rework: Rework, limit: int, *, collided: bool
+) -> None:
+    card = await hand_back(tx, card, rework, limit)
+    if card.state is State.MERGING:  # or else it had no attempt left, and has failed
+        progress = replace(card.progress, collisions=card.progress.collisions + collided)
+        await tx.move(card, CardReturned, reason=rework.reason, progress=progress)

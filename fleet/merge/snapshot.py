@@ -1,0 +1,130 @@
+"""Reads a stack back from the board and from git, and says how the two and the base now differ."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from board.cards import Card, Cards, State
+from board.store import Store
+from board.store.facts import Fact
+from fleet.git.base import Base
+from fleet.git.delivered import delivered_among, identities_in
+from fleet.git.integration import Integration, Tips
+from fleet.git.repository import Commit, Repository
+from fleet.merge.build import Change
+
+
+@dataclass
+class Snapshot:
+    tips: Tips
+    base_tip: str
+    # The top of the stack, with any commits that a person has added to its branch.
+    tip: str
+    # The base's commits since the stack was built.
+    arrivals: list[Commit] = field(default_factory=list)
+    # What is on the stack, oldest first.
+    changes: list[Change] = field(default_factory=list)
+    # Whether `changes` is all that `tip` holds above the base.
+    is_whole: bool = True
+    # Cards' commits that this board does not know: it was lost, or this is another clone.
+    unknown: list[Commit] = field(default_factory=list)
+    # Cards that the base has received, however that happened.
+    delivered: list[Card] = field(default_factory=list)
+    # Cards that the board has on the stack, and git does not.
+    missing: list[Card] = field(default_factory=list)
+    # Delivered cards that a person has since reset off the base.
+    dropped: list[Card] = field(default_factory=list)
+
+
+async def take_snapshot(store: Store, base: Base, branch: Integration) -> Snapshot:
+    """This changes nothing, so it is safe beside a run."""
+    repository, base_tip = base.repository, await base.tip()
+    async with store.write() as tx:  # git moves inside transactions, so these three agree
+        tips, board = await branch.tips(), await tx.cards()
+        withdrawn = await tx.fact_keys(Fact.WITHDRAWN)
+    last = tips.last or tips.branch or base_tip
+    is_extended = (
+        tips.branch != last and tips.branch and await repository.contains(tips.branch, last)
+    )
+    snapshot = Snapshot(tips, base_tip, str(tips.branch) if is_extended else last)
+    below = [f"^{commit}" for commit in (base_tip, tips.fork) if commit]
+    commits = await repository.log("--first-parent", snapshot.tip, *below)
+    snapshot.arrivals = arrivals = await repository.log(base_tip, f"^{tips.fork or snapshot.tip}")
+    delivered = await delivered_among(repository, commits, arrivals)
+    owners = _Owners(board)
+    for commit in commits:
+        card = owners.of(commit)
+        if commit.id in delivered or (card and card.landing.delivered):
+            snapshot.delivered += [each for each in owners.all_of(commit) if each.is_stacked]
+        elif commit.identity in withdrawn or (card and not base.is_target_of(card)):
+            pass
+        elif commit.cards and not card:
+            snapshot.unknown.append(commit)
+        else:
+            snapshot.changes.append(_as_change(commit, card))
+    snapshot.is_whole = len(snapshot.changes) == len(commits)
+    present = {card.id for commit in commits for card in owners.all_of(commit)}
+    ours = [card for card in board.values() if base.is_target_of(card)]
+    await _find_absent(
+        repository, snapshot, [c for c in ours if c.is_stacked and c.id not in present]
+    )
+    snapshot.dropped = await _dropped(repository, snapshot, ours)
+    return snapshot
+
+
+class _Owners:
+    """Finds a commit's cards by its identity. An id or a title could be another clone's too."""
+
+    def __init__(self, board: Cards) -> None:
+        self._board = board
+        done = [card for card in board.values() if card.state is State.DONE]
+        # A conflict card shares its commit with the cards that it carried, and is the owner.
+        done.sort(key=lambda card: card.branch.carried is not None)
+        self._by_identity = {card.landing.identity: card for card in done}
+
+    def of(self, commit: Commit) -> Card | None:
+        if card := self._by_identity.get(commit.identity):
+            return card
+        # Format 1 had no identities, and its hashes could be out of date after a crash.
+        named = self._board.get(commit.cards[0]) if commit.cards and not commit.changes else None
+        return named if named and named.is_stacked and not named.landing.change else None
+
+    def all_of(self, commit: Commit) -> list[Card]:
+        if not (owner := self.of(commit)):
+            return []
+        carried = (self._board.get(card_id) for card_id in commit.cards[1:])
+        return [owner, *(card for card in carried if card and card.state is State.DONE)]
+
+
+def _as_change(commit: Commit, card: Card | None) -> Change:
+    """A commit with no identity keeps its first hash as one when it is replayed."""
+    message = commit.message.rstrip()
+    if card and not commit.changes:
+        message += f"\nFleet-Change: {commit.identity}"
+    return Change(commit.work, message, commit.identity, card, commit)
+
+
+async def _find_absent(repository: Repository, snapshot: Snapshot, absent: Iterable[Card]) -> None:
+    """Sort the cards that have no commit above the base into delivered and missing."""
+    known, searched_all = identities_in(snapshot.arrivals), False
+    for card in absent:
+        if card.landing.identity not in known and not searched_all:
+            history = await repository.log("--grep=Fleet-C", snapshot.base_tip)
+            known, searched_all = known | identities_in(history), True
+        (snapshot.delivered if card.landing.identity in known else snapshot.missing).append(card)
+
+
+async def _dropped(repository: Repository, snapshot: Snapshot, cards: Iterable[Card]) -> list[Card]:
+    """The delivered cards whose commits no branch of the user's has, in any form."""
+    if (fork := snapshot.tips.fork) in (None, snapshot.base_tip):
+        return []
+    elsewhere = ("--exclude=fleet/*", "--branches", "--exclude=*/fleet/*", "--remotes")
+    gone = await repository.log(str(fork), "--not", snapshot.base_tip, *elsewhere)
+    by_identity = {card.landing.identity: card for card in cards if card.landing.delivered}
+    arrivals = snapshot.arrivals
+    rewritten = identities_in(arrivals)
+    if not (gone := [c for c in gone if c.identity in by_identity and c.identity not in rewritten]):
+        return []
+    # If a new commit touches the same files, the card may only have been amended or squashed.
+    files = await repository.files_of([*gone, *arrivals])
+    touched = {path for commit in arrivals for path in files[commit.id]}
+    return [by_identity[commit.identity] for commit in gone if not touched & files[commit.id]]

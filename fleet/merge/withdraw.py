@@ -1,0 +1,76 @@
+"""Takes a landed card off its stack.
+
+This changes only the board and the card's own branch, so it works during a run. Whoever holds the
+runner's lock then rebuilds the stack's branch without the card.
+"""
+
+from dataclasses import replace
+
+from board.cards import Card, Cards, Conflict, Landing, State, Work
+from board.errors import Refused
+from board.events import CardInterrupted, CardWithdrawn
+from board.graph import Graph
+from board.store import Transaction
+from board.store.facts import Fact
+from fleet.git.card_branch import CardBranch
+from fleet.git.repository import Repository
+from fleet.merge.conflict_cards import carried_by
+
+
+def dependents(card: Card, cards: Cards) -> list[Card]:
+    """The card's descendants that leave the stack with it, or whose agents stop."""
+    descendants = Graph(cards).descendants(card.id)
+    found = (each for each in cards.values() if each.id in descendants)
+    return [each for each in found if each.is_stacked or each.state is State.RUNNING]
+
+
+async def withdraw(tx: Transaction, repository: Repository, card: Card, reason: str) -> Card:
+    """Put the card and its landed descendants back in the merge queue, each with its work.
+
+    The caller then moves the card on. Its descendants wait in the queue until it has landed again.
+    """
+    for each in dependents(card, await tx.cards()):
+        why = f"{card.id}, which it depends on, left the stack"
+        if each.is_stacked:
+            await _take_off(tx, repository, each, why)
+        else:
+            await tx.move(each, CardInterrupted, reason=why)
+    return await _take_off(tx, repository, card, reason)
+
+
+async def refuse_if_carried(tx: Transaction, repository: Repository, card: Card) -> None:
+    """A card whose work went into a conflict card of format 1 has no commit of its own."""
+    for other in (await tx.cards()).values():
+        if other.state is not State.CANCELLED and card.id in await carried_by(repository, other):
+            raise Refused(
+                f"The work of card {card.id!r} is part of {other.id}.",
+                f"Undo or cancel {other.id} first.",
+            )
+
+
+async def _take_off(tx: Transaction, repository: Repository, card: Card, reason: str) -> Card:
+    assert card.landing.identity
+    await tx.set_fact(Fact.WITHDRAWN, card.landing.identity, True)
+    head = None
+    if work := await work_of_commit(repository, card):
+        head = (await CardBranch(repository, card.id).start(work)).head
+    return await tx.move(
+        card,
+        CardWithdrawn,
+        reason=reason,
+        # It has succeeded once, so it does not lose to the limits that it used up then.
+        progress=card.progress.retried(),
+        branch=replace(card.branch, started=head is not None, head=head),
+        conflict=Conflict(),
+        reviewed=replace(
+            card.reviewed,
+            approved=(card.reviewed.approved or work) if card.landing.approved else None,
+        ),
+        landing=Landing(withdrawn=True, needs_approval=card.landing.needs_approval),
+    )
+
+
+async def work_of_commit(repository: Repository, card: Card) -> Work | None:
+    """The change that the card's commit makes, unless git no longer has the commit."""
+    parent = await repository.resolve(f"{card.landing.commit}^")
+    return Work(parent, str(card.landing.commit)) if parent else None
