@@ -61,10 +61,21 @@ class BoardTools:
         priority: int = 0,
         review: bool = False,
         draft: bool = False,
+        base: str = "",
     ) -> str:
         """Add a card, and return its id. It starts once the cards in `after` have landed, and
-        lands once the shell commands in `verify` pass."""
-        spec = Spec(title, body, _distinct(after), verify, touches, priority, review=review)
+        lands once the shell commands in `verify` pass. `base` is the branch that it is for, if
+        that is not the board's usual one."""
+        spec = Spec(
+            title,
+            body,
+            _distinct(after),
+            verify,
+            touches,
+            priority,
+            review=review,
+            base=base or None,
+        )
         return (await self.fleet.add(spec, _checked(id) or None, draft=draft)).id
 
     async def cancel_card(self, id: str) -> str:

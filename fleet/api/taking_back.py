@@ -76,7 +76,8 @@ async def add_revert(tx: Transaction, repository: Repository, card: Card, *, rev
     # After a squash, git may have pruned the card's commit, or have it only with other cards'.
     if not work or len((await repository.commits_of(work))[0].cards) != 1:
         return revert
-    inverse = await CardBranch(repository, revert.id).start(Work(work.head, work.base))
+    undone = await repository.commit(await repository.tree_of(work.base), [work.head], title)
+    inverse = await CardBranch(repository, revert.id).start(Work(work.head, undone))
     summary = f"This reverts card {card.id}."
     branch = Branch(True, work.head, head=inverse.head, summary=summary, files=card.branch.files)
     revert = await tx.move(revert, CardRestored, branch=branch)

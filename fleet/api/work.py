@@ -14,12 +14,15 @@ from fleet.user_worktree import UserWorktree
 
 async def work_of(fleet: OpenBoard, card: Card) -> Work | None:
     """The card's work, including edits from `fleet open` that are not yet on its branch."""
-    if card.landing.commit:
-        return Work(f"{card.landing.commit}^", card.landing.commit)
-    work = (
-        await CardBranch(fleet.project.repository, card.id).work() if card.branch.started else None
-    )
-    return await UserWorktree.of(fleet.project, card).preview(work) if work else None
+    if commit := card.landing.commit:
+        work: Work | None = Work(f"{commit}^", commit)
+    elif card.branch.started:
+        work = await CardBranch(fleet.project.repository, card.id).work()
+    else:
+        return None
+    if not work or card.landing.delivered:
+        return work
+    return await UserWorktree.of(fleet.project, card).preview(work)
 
 
 async def diff(fleet: OpenBoard, card_id: str) -> str:

@@ -2,7 +2,6 @@
 
 import sys
 
-from board.cards import State
 from fleet.api import Fleet, work
 from fleet.cli.options import CardId
 from fleet.cli.output import complain, say, write
@@ -39,5 +38,8 @@ async def open_worktree(card_id: CardId) -> None:
     """
     async with Fleet.open() as fleet:
         write(sys.stdout, str(await work.open_worktree(fleet, card_id)), errors="surrogateescape")
-        if (await fleet.card(card_id)).card.state is State.DONE:
-            complain("This card has landed, so fleet will not pick up edits made there.")
+        card = (await fleet.card(card_id)).card
+    if card.landing.delivered:
+        complain("This card is delivered, so fleet will not pick up edits made there.")
+    elif card.is_stacked:
+        complain(f"This card has landed. `fleet approve {card.id}` lands it again with your edits.")

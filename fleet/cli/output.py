@@ -9,6 +9,7 @@ from typing import TextIO
 import typer
 
 from fleet.formatting import MARKS, escape_controls
+from fleet.views import CardView
 
 COLOURS: Mapping[str, str] = {
     "done": "green",
@@ -51,8 +52,9 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
         say(("  ".join(cells), None if number else "bold"))
 
 
-def badge(status: str) -> Span:
-    return f"{MARKS[status]} {status:<9}", COLOURS.get(status)
+def badge(view: CardView) -> Span:
+    colour = COLOURS.get("review" if view.card.awaits_approval else view.status)
+    return f"{MARKS[view.status]} {view.stage:<9}", colour
 
 
 def indented(text: str, by: int = 4) -> str:

@@ -21,7 +21,6 @@ from fleet.api.running import Observer
 from fleet.cli.output import COLOURS, indented, say, say_json
 from fleet.cli.show import EMPTY, HOW_TO_CHECK
 from fleet.formatting import MARKS, cache_hits, cache_misses, count, escape_controls, tokens
-from fleet.git.integration import NAME
 from fleet.reports import event_text
 from fleet.reports.run_report import RunReport
 from fleet.views import CardView
@@ -117,7 +116,8 @@ def summarise(report: RunReport) -> None:
 
 
 def list_results(report: RunReport) -> None:
-    _group(f"Landed on {NAME}", report.landed)
+    for branch in dict.fromkeys(view.stack_branch for view in report.landed):
+        _group(f"Landed on {branch}", [v for v in report.landed if v.stack_branch == branch])
     if unchecked := sum(not view.card.landing.checked for view in report.landed):
         say((f"  {count(unchecked, 'card')} had no check. {HOW_TO_CHECK}", "yellow"))
     _group("Failed", report.with_state(State.FAILED))
@@ -145,9 +145,14 @@ def _group(title: str, cards: list[CardView]) -> None:
 def _next_steps(report: RunReport) -> Iterator[str]:
     if report.stopped_by:
         yield "fleet run, to continue"
-    yield from (view.next_step for view in report.cards.values() if view.next_step)
-    if any(not view.card.landing.delivered for view in report.with_state(State.DONE)):
-        yield "fleet pr" if report.base_is_remote else "fleet land"
+    yield from (v.next_step for v in report.cards.values() if v.next_step and not v.card.is_stacked)
+    stacked = [view for view in report.cards.values() if view.card.is_stacked]
+    if to_review := [view for view in stacked if view.card.awaits_approval]:
+        yield str(to_review[0].next_step)
+        if len(to_review) > 1:
+            yield f"fleet, to go through all {len(to_review):,} cards that wait for your review"
+    if len(stacked) > len(to_review):
+        yield "fleet pr" if report.base_is_remote else "fleet deliver"
     elif (
         report.left
         and not report.stopped_by

@@ -25,11 +25,15 @@ async def list_cards(as_json: AsJson = False) -> None:
         return
     width = max(map(len, board))
     for view in board.values():
-        note = view.verdict if view.card.state is State.DONE else one_line(view.reason or "", 100)
-        aside = f"  ({note})" if note else ""
+        notes = [
+            f"for {view.base}" if view.card.spec.base else "",
+            view.verdict if view.card.state is State.DONE else "",
+            one_line(view.reason or "", 100),
+        ]
+        aside = f"  ({'; '.join(filter(None, notes))})" if any(notes) else ""
         say(
             f"{view.card.id:<{width}}  ",
-            badge(view.status),
+            badge(view),
             f"  {view.card.spec.title}",
             (aside, "dim"),
         )
@@ -54,8 +58,10 @@ async def show(card_id: CardId, as_json: AsJson = False) -> None:
 def _facts(view: CardView) -> Iterator[tuple[str, object]]:
     card, spec = view.card, view.card.spec
     done = card.state is State.DONE
-    yield "status", f"done, {view.verdict}" if done else view.status
+    yield "status", f"{view.stage}, {view.verdict}" if done else view.stage
     yield "reason", view.reason
+    yield "base", view.base
+    yield "request", card.landing.pull_request
     yield "after", ", ".join(spec.after)
     yield "verify", "\n".join(spec.verify)
     yield "touches", ", ".join(spec.touches)
@@ -95,7 +101,7 @@ async def graph() -> None:
             parents = f"  ← {', '.join(spec.after)}" if spec.after else ""
             say(
                 f"  {view.card.id:<{width}}  ",
-                badge(view.status),
+                badge(view),
                 f"  {spec.title}",
                 (parents, "dim"),
             )

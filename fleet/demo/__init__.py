@@ -31,7 +31,7 @@ To start on your own repository, go there and name an OpenAI-compatible model se
   fleet init
   fleet add "What to do"
   fleet run
-  fleet land"""
+  fleet deliver"""
 
 
 @dataclass(frozen=True)

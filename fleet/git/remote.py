@@ -31,7 +31,7 @@ class Remote:
                 return cls(repository, name)
         raise EnvironmentProblem(
             "There is no remote to push to.",
-            "Add one with `git remote add origin URL`, or deliver locally with `fleet land`.",
+            "Add one with `git remote add origin URL`, or deliver locally with `fleet deliver`.",
         )
 
     @property

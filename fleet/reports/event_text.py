@@ -10,8 +10,11 @@ from board.events import (
     CardInterrupted,
     CardLanded,
     CardMoved,
+    CardOffered,
+    CardRestored,
     CardReturned,
     CardStarted,
+    CardWithdrawn,
     CheckFinished,
     CheckStarted,
     Compacted,
@@ -29,13 +32,15 @@ from board.events import (
 )
 from board.messages import ToolCall
 from fleet.formatting import count, one_line
-from fleet.git.integration import NAME
 
 _MOVES = {
     CardFinished.type: "finished, and waits to merge",
     CardHeld.type: "held",
     CardInterrupted.type: "stopped, with its work kept",
     CardReturned.type: "handed back",
+    CardWithdrawn.type: "left the stack",
+    CardRestored.type: "waits to merge, with no need of an agent",
+    CardOffered.type: "pushed for a pull request",
 }
 
 
@@ -48,9 +53,7 @@ def headline(event: Event) -> str | None:
         case Notice():
             return f"Note: {event.text}"
         case CardLanded():
-            how = (
-                "had landed before," if isinstance(event, CardFoundLanded) else f"landed on {NAME}"
-            )
+            how = "had landed before," if isinstance(event, CardFoundLanded) else "landed"
             return f"{how} as {event.commit[:8]}, {'verified' if event.checked else 'unchecked'}"
         case CheckStarted(card=None):
             return f"Trying the starting tree: {one_line(event.command)}"
@@ -84,7 +87,7 @@ def speaker(event: Event) -> str:
 
 def check_line(event: CheckFinished) -> str:
     where = " on the merged tree" if event.tree == "merged" else ""
-    among = f" of {len(event.batch)} cards" if event.batch else ""
+    among = f" of {size} cards" if (size := event.batch_size or len(event.batch)) else ""
     verdict = "passed" if event.passed else "failed"
     return f"check {verdict}{where}{among}: {one_line(event.command)}"
 

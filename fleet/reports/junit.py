@@ -24,11 +24,11 @@ def as_junit(cards: Sequence[CardView], outputs: Mapping[str, str], error: str |
             failure.text = _text(outputs.get(card.id, ""))
         elif card.state is State.DONE:
             SubElement(case, "system-out").text = _text(
-                f"{view.verdict}\n{card.branch.summary}".strip()
+                f"{view.verdict}, {view.stage}\n{card.branch.summary}".strip()
             )
         else:
             SubElement(
-                case, "skipped", message=_text(": ".join(filter(None, [view.status, view.reason])))
+                case, "skipped", message=_text(": ".join(filter(None, [view.stage, view.reason])))
             )
     if error:
         case = SubElement(suite, "testcase", classname="fleet", name="the run", time="0")

@@ -41,7 +41,7 @@ def _table(cards: Sequence[CardView]) -> Iterator[str]:
     yield "| Card | Title | Status | Notes |\n|---|---|---|---|"
     for view in cards[:_MAX_ROWS]:
         card = view.card
-        status = view.verdict if card.state is State.DONE else view.status
+        status = f"{view.verdict}, {view.stage}" if card.state is State.DONE else view.stage
         cells = [f"`{card.id}`", literal(card.spec.title), f"{MARKS[view.status]} {status}"]
         yield f"| {' | '.join(cells)} | {literal(view.reason or card.branch.summary)} |"
     if len(cards) > _MAX_ROWS:

@@ -1,6 +1,5 @@
 """`undo`, `reject` and `rm` of cards that have landed."""
 
-import asyncio
 import threading
 from pathlib import Path
 
@@ -137,7 +136,7 @@ def test_undo_during_a_run_stops_the_child_and_the_runner_rebuilds(project):
 def test_a_delivered_card_that_the_user_resets_away_is_cancelled(landed):
     landed.fleet("deliver")
     landed.git("reset", "-q", "--hard", "HEAD^")
-    dropped = (set(["a", "child", "other"]) - set(landed.landed("HEAD"))).pop()
+    dropped = ({"a", "child", "other"} - set(landed.landed("HEAD"))).pop()
     assert f"no longer has {dropped}" in landed.fleet("deliver")
     assert landed.statuses()[dropped] == "cancelled" and dropped not in landed.landed()
     landed.fleet("retry", dropped)
@@ -158,11 +157,8 @@ def test_an_agent_cannot_write_over_a_persons_edit_that_it_has_not_read(project)
     assert project.text("a", "fleet/cards/a") == "agent\nperson\nmore"
 
 
-async def test_the_python_api_takes_back_and_delivers(project):
-    project.add("a")
-    project.add("b")
-    await asyncio.to_thread(project.elsewhere, "run")
-    async with Fleet.open(project.root) as fleet:
-        assert await fleet.affected_by("a") == []
+async def test_the_python_api_takes_back_and_delivers(landed):
+    async with Fleet.open(landed.root) as fleet:
+        assert [each.id for each in await fleet.affected_by("a")] == ["child"]
         assert (await fleet.undo("a")).state == "cancelled"
-        assert (await fleet.deliver()).delivered == ["b"]
+        assert (await fleet.deliver()).delivered == ["other"]
