@@ -3,23 +3,11 @@
 The agents alone are left out: a rule commits a card's work in their place.
 """
 
-import asyncio
-import tempfile
-from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    precondition,
-    rule,
-    run_state_machine_as_test,
-)
+from hypothesis.stateful import initialize, invariant, precondition, rule
 
 from board.cards import Spec
 from board.errors import Refused
@@ -27,14 +15,12 @@ from board.events import CardFinished, CardHeld
 from board.graph import Graph
 from board.ordering import mergeable, startable
 from board.store import Claim, Superseded
-from fleet.api import Fleet, delivering
+from fleet.api import delivering
 from fleet.attempt.branch import prepare_branch
-from fleet.git.card_branch import CardBranch
-from fleet.runner.components import Components
-from tests.support.project import INTEGRATION, Scratch
+from tests.support.project import INTEGRATION
+from tests.support.state_machine import RealFleet, explore, move, picks
 
 CONFIG = 'verify = "test ! -e poison"\nlimits.attempts = 1\npermissions.sandbox = "off"'
-picks = st.integers(0, 99)
 
 
 @dataclass
@@ -50,31 +36,14 @@ class Expected:
     heads: list = field(default_factory=list)
 
 
-async def move(claim, event):
-    async with claim.write() as tx:
-        await tx.move(claim.card, event)
-
-
-class Fleetwork(RuleBasedStateMachine):
+class BoardAndQueue(RealFleet):
     outcomes = set()  # noqa: RUF012
 
     def __init__(self):
-        super().__init__()
-        self.loop, self.stack = asyncio.Runner(), AsyncExitStack()
-        root = Path(self.stack.enter_context(tempfile.TemporaryDirectory())).resolve()
-        self.scratch = Scratch(root / "project", None).create()
-        self.scratch.configure(CONFIG)
-        self.fleet = self.do(self.stack.enter_async_context(Fleet.open(self.scratch.root)))
+        super().__init__(CONFIG)
         self.cards, self.claims, self.ended_claims = {}, {}, []
         self.files, self.order, self.delivered = {}, [], []
         self.tip = 0  # goes up whenever the integration branch moves
-
-    def teardown(self):
-        self.do(self.stack.aclose())
-        self.loop.close()
-
-    def do(self, work):
-        return self.loop.run(work)
 
     def ids(self, *states):
         return [card_id for card_id, card in self.cards.items() if card.state in states]
@@ -83,12 +52,8 @@ class Fleetwork(RuleBasedStateMachine):
     def begin(self):
         for _ in range(4):
             self.add([])
-        self.engine = self.do(
-            self.stack.enter_async_context(
-                Components.open(self.fleet.project, self.fleet.store, self.fleet.config())
-            )
-        )
-        self.do(self.engine.stacks.default.tip())
+        self.parts = self.open_components()
+        self.do(self.parts.stacks.default.tip())
         self.dispatch()
 
     @rule(parents=st.lists(picks, max_size=2))
@@ -105,7 +70,7 @@ class Fleetwork(RuleBasedStateMachine):
         for card in list(startable(board, board, Graph(board).remaining_paths())):
             expected, claim = self.cards[card.id], self.do(Claim.take(self.fleet.store, card))
             work = self.do(
-                prepare_branch(self.fleet.project, claim, self.do(self.engine.stacks.tip_for(card)))
+                prepare_branch(self.fleet.project, claim, self.do(self.parts.stacks.tip_for(card)))
             )
             assert set(expected.parents) <= set(self.scratch.landed(work.base))
             expected.state, expected.seen, self.claims[card.id] = "running", dict(self.files), claim
@@ -131,24 +96,6 @@ class Fleetwork(RuleBasedStateMachine):
             self.do(move(self.claims[card_id], CardHeld if held else CardFinished))
             self.end_claim(card_id, "review" if held else "merging")
 
-    def commit(self, card_id, change):
-        """Make the card's branch hold exactly this change to the tip that it started on."""
-        repository, ref = self.engine.project.repository, f"refs/heads/fleet/cards/{card_id}"
-        ((path, text),) = change.items()
-        base = self.do(CardBranch(repository, card_id).work()).base
-        blob = self.do(repository.git("hash-object", "-w", "--stdin", stdin=text))
-        kept = [
-            line
-            for line in self.scratch.git("ls-tree", base).split("\n")
-            if not line.endswith(f"\t{path}")
-        ]
-        tree = self.do(
-            repository.git("mktree", stdin="\n".join([*kept, f"100644 blob {blob}\t{path}\n"]))
-        )
-        head = self.do(repository.commit(tree, [ref], "Work"))
-        self.do(repository.set_ref(ref, head))
-        return head
-
     def end_claim(self, card_id, state):
         self.cards[card_id].state = state
         if card_id in self.claims:
@@ -161,7 +108,7 @@ class Fleetwork(RuleBasedStateMachine):
         for card_id in sorted(self.ids("merging"), key=lambda each: -self.cards[each].collisions):
             self.merge_in_the_model(card_id)
         while mergeable(board := self.do(self.fleet.store.cards()), board):
-            self.do(self.engine.queue.merge_batch())
+            self.do(self.parts.queue.merge_batch())
 
     def merge_in_the_model(self, card_id):
         card = self.cards[card_id]
@@ -210,13 +157,13 @@ class Fleetwork(RuleBasedStateMachine):
     @precondition(lambda self: self.order)
     @rule(base_moves=st.booleans())
     def crash_and_land(self, base_moves):
-        self.do(self.engine.recover())
+        self.do(self.parts.recover())
         for card_id in self.ids("running"):
             self.end_claim(card_id, "queued")
         if base_moves:
             self.scratch.git("commit", "-q", "--allow-empty", "-m", "Meanwhile")
             self.tip += 1
-        self.do(delivering.deliver(self.fleet, self.engine.config))
+        self.do(delivering.deliver(self.fleet, self.parts.config))
         self.delivered = list(self.order)
 
     @invariant()
@@ -248,12 +195,5 @@ class Fleetwork(RuleBasedStateMachine):
 
 @pytest.mark.slow
 def test_the_board_and_the_queue_follow_their_model():
-    budget = settings(
-        max_examples=12,
-        stateful_step_count=25,
-        deadline=None,
-        database=None,
-        suppress_health_check=list(HealthCheck),
-    )
-    run_state_machine_as_test(seed(4)(Fleetwork), settings=budget)
-    assert Fleetwork.outcomes >= {"done", "conflict", "queued"}
+    explore(BoardAndQueue, examples=12, steps=25, seeded=4)
+    assert BoardAndQueue.outcomes >= {"done", "conflict", "queued"}
