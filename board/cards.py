@@ -9,6 +9,7 @@ from board.errors import InvalidInput
 from board.usage import Effort, Spent
 
 MAX_FORKS = 16
+PRIORITIES = range(-(2**63), 2**63)
 MAX_TITLE_CHARS = 2000
 # For a card's body, and for a message to its agent.
 MAX_TEXT_CHARS = 1_000_000
@@ -77,7 +78,7 @@ class Spec:
             raise InvalidInput(
                 f"A card cannot be the best of {self.best_of}.", f"Give from 1 to {MAX_FORKS}."
             )
-        if not -(2**63) <= self.priority < 2**63:
+        if not PRIORITIES.start <= self.priority < PRIORITIES.stop:
             raise InvalidInput("The priority does not fit in 64 bits.", "Give a smaller number.")
         check_text("The title", self.title, MAX_TITLE_CHARS)
         check_text("The body", self.body)

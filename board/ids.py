@@ -1,6 +1,7 @@
 """Card ids. Each is safe as a git ref and as a folder name, on any file system."""
 
 import re
+import reprlib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -17,8 +18,9 @@ _FILLER = {"a", "an", "the"}
 def check_id(card_id: str) -> None:
     too_long = len(card_id) > MAX_LENGTH
     if too_long or not _SHAPE.fullmatch(card_id) or card_id.lower().endswith(".lock"):
+        shown = reprlib.repr(card_id) if too_long else repr(card_id)
         raise InvalidInput(
-            f"{card_id!r} cannot be a card's id, which also names a branch and a folder.",
+            f"{shown} cannot be a card's id, which also names a branch and a folder.",
             f"Use up to {MAX_LENGTH} ASCII letters, digits, '-', '_' and inner dots. "
             "Start with a letter or a digit, and do not end in '.lock'.",
         )

@@ -6,9 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from board.cards import MAX_FORKS, Spec
-
-_MAX_PRIORITY = 10**18
+from board.cards import MAX_FORKS, PRIORITIES, Spec
 
 
 def _text(value: object) -> object:
@@ -66,7 +64,7 @@ class PlanCard(_Strict):
     """Commands that must succeed before the card lands."""
     touches: Names = []
     """Globs of the paths that the card changes. Overlapping cards take turns."""
-    priority: Annotated[int, Field(ge=-_MAX_PRIORITY, le=_MAX_PRIORITY)] = 0
+    priority: Annotated[int, Field(ge=PRIORITIES.start, lt=PRIORITIES.stop)] = 0
     """Higher starts first."""
     model: Text | None = None
     """A [models.NAME] of fleet.toml."""

@@ -150,8 +150,9 @@ def _next_steps(report: RunReport) -> Iterator[str]:
     if to_review := [view for view in stacked if view.card.awaits_approval]:
         yield str(to_review[0].next_step)
         if len(to_review) > 1:
-            yield f"fleet, to go through all {len(to_review):,} cards that wait for your review"
-    if len(stacked) > len(to_review):
+            yield f"fleet board, to review all {len(to_review):,} cards in turn"
+    ids = {view.id for view in stacked}
+    if any(not v.card.awaits_approval and ids.isdisjoint(v.card.spec.after) for v in stacked):
         yield "fleet pr" if report.base_is_remote else "fleet deliver"
     elif (
         report.left

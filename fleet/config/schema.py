@@ -34,6 +34,7 @@ from fleet.config.fields import (
     Variable,
 )
 from fleet.config.roles import BUILD, PLAN, REVIEWER, Role
+from fleet.formatting import one_line
 from mcp_servers.permissions.policy import Mode, Policy
 
 DEFAULT_MODEL = "default"
@@ -350,7 +351,7 @@ class Config(Section):
 def _named(tables: dict[str, _Item], kind: str, name: str) -> _Item:
     if name not in tables:
         raise InvalidInput(
-            f"fleet.toml has no [{kind}.{name}].",
+            f"fleet.toml has no [{kind}.{one_line(name)}].",
             f"{did_you_mean(name, tables)}It has: {', '.join(tables)}.",
         )
     return tables[name]
