@@ -28,7 +28,7 @@ def test_a_diamond_lands_in_order_and_the_checkout_is_untouched(project):
 
     said = project.fleet("run")
 
-    assert said.endswith("Next: fleet land\n")
+    assert said.endswith("Next: fleet deliver\n")
     assert project.landed()[::3] == ["top", "join"]
     assert project.text("all.txt") == "x\nx\nx"
     assert project.git("rev-list", "--count", f"HEAD..{INTEGRATION}") == "4"
