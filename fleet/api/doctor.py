@@ -8,6 +8,7 @@ from fleet.api.doctor_models import diagnose_model
 from fleet.api.findings import Finding, Level
 from fleet.api.open_board import OpenBoard
 from fleet.config.external import ExternalSettings
+from fleet.config.hook_checks import hook_report
 from fleet.config.roles import BUILD
 from fleet.config.schema import Config
 from fleet.formatting import count
@@ -33,6 +34,8 @@ async def diagnose(fleet: OpenBoard) -> AsyncIterator[Finding]:
         return
     yield await _finding("git", _git(fleet, config))
     yield await _finding("checks", _checks(config))
+    if hooks := hook_report(fleet.project.checkout, config):
+        yield Finding("hooks", "warning" if hooks.offers else "ok", "\n".join(hooks.lines))
     if config.cluster.address:
         yield await _finding("cluster", _cluster(fleet, config))
     else:

@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from fleet.cli.output import say, say_json
+from fleet.cli.output import indented, say, say_json
 from fleet.project import Project
 
 
 async def init() -> None:
     """Write a fleet.toml with the project's detected test and setup commands."""
+    from fleet.config.hook_checks import hook_report
+    from fleet.config.schema import Config
     from fleet.config.starter import write_starter
 
     checkout = (await Project.find(Path.cwd())).checkout
@@ -21,6 +23,9 @@ async def init() -> None:
     )
     if found.setup:
         say(f"  setup:  {'; '.join(found.setup)}")
+    if hooks := hook_report(checkout, Config(verify=found.verify, setup=found.setup)):
+        text = indented("\n".join(hooks.lines), 10).lstrip()
+        say(f"  hooks:  {text}")
     say('Next: fleet doctor, then fleet add "What to do"')
 
 

@@ -56,7 +56,7 @@ def _python(root: Path) -> Detected:
         "*/test*/test_*.py",
     )
     has_tests = any(next(root.glob(glob), None) for glob in globs)
-    mentions_pytest = any("pytest" in _text(root / name) for name in _PYTHON_FILES)
+    mentions_pytest = any("pytest" in text_of(root / name) for name in _PYTHON_FILES)
     verify = ["pytest -q"] if has_tests or mentions_pytest else []
     setup = [command for lock, command in _PYTHON_INSTALLERS.items() if (root / lock).exists()]
     if not setup and (root / "requirements.txt").exists():
@@ -69,7 +69,7 @@ def _python(root: Path) -> Detected:
 def _node(root: Path) -> Detected:
     locked = [manager for lock, manager in _NODE_MANAGERS.items() if (root / lock).exists()]
     try:
-        test = json.loads(_text(root / "package.json"))["scripts"]["test"]
+        test = json.loads(text_of(root / "package.json"))["scripts"]["test"]
     except (ValueError, KeyError, TypeError, RecursionError):
         test = ""
     has_tests = test and "no test specified" not in str(test)
@@ -90,14 +90,14 @@ def _go(root: Path) -> Detected:
 
 
 def _make(root: Path) -> list[str]:
-    text = "\n".join(_text(root / name) for name in ("GNUmakefile", "makefile", "Makefile"))
+    text = "\n".join(text_of(root / name) for name in ("GNUmakefile", "makefile", "Makefile"))
     targets = [
         name for name in ("test", "check") if re.search(rf"^{name}\s*:(?!=)", text, re.MULTILINE)
     ]
     return [f"make {target}" for target in targets[:1]]
 
 
-def _text(path: Path) -> str:
+def text_of(path: Path) -> str:
     try:
         return read_text(path) if path.is_file() else ""
     except InvalidInput:  # a file that cannot be read only makes the guess worse

@@ -5,6 +5,7 @@ The real one also holds the board, credentials in its config, hooks, and the use
 stash. Even without a sandbox, an agent's git commands change only the stand-in.
 """
 
+import json
 import os
 import shutil
 from collections.abc import Mapping
@@ -16,6 +17,14 @@ from board.cards import Work
 from fleet import folders
 from fleet.git.repository import Repository
 from fleet.git.worktree import Worktree
+
+# `git as-staged COMMAND` runs a command that sees the card's work as staged, as a pre-commit hook
+# expects. It gets a copy of the stand-in, which it may write to, with HEAD at `start`.
+_AS_STAGED = (
+    '!f() { view=$(git rev-parse --absolute-git-dir) && copy=$(mktemp -d) && cp -R "$view/." '
+    '"$copy" && echo "$view/objects" >"$copy/objects/info/alternates" && git rev-parse start '
+    '>"$copy/HEAD" && GIT_DIR="$copy" GIT_WORK_TREE="$PWD" "$@"; }; f'
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,7 @@ class GitView:
         for name in ("filemode", "symlinks", "ignorecase", "autocrlf"):
             if (value := await repository.setting(f"core.{name}")) and value.isalpha():
                 config += f"{name} = {value}\n"
+        config += f"[alias]\nas-staged = {json.dumps(_AS_STAGED)}\n"
         tags = await repository.refs("refs/tags")
         counts = (await repository.git("count-objects", "-v")).splitlines()
         alternates = [

@@ -77,7 +77,7 @@ def test_required_signing(project, tmp_path):
     assert "gpgsig" in project.git("cat-file", "commit", "HEAD")
 
 
-def test_no_hook_runs(project, tmp_path):
+def test_no_hook_but_commit_msg_runs(project, tmp_path):
     hooks = (
         "pre-commit",
         "post-commit",
