@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +15,8 @@ from board.errors import EnvironmentProblem
 from fleet.git.command import Git, check_version, run_directly
 from fleet.git.repository import Repository
 
+_OPENED = re.compile(r"-[0-9a-f]{10}/open(-\d+)?/card-\d+-[^/]+$")
+
 
 @dataclass(frozen=True)
 class Project:
@@ -23,20 +27,33 @@ class Project:
     @classmethod
     async def find(cls, start: Path) -> Self:
         check_version()
-        found = run_directly(
-            start, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
-        )
-        if not found.ok:
-            raise EnvironmentProblem(
-                f"{start} is not in a git checkout that fleet can use.\n{found.error}",
-                "Go to your project's folder, or make it a repository with `git init`.",
-            )
-        project = cls(*(Path(line).resolve() for line in found.text.split("\n")))
+        project, entry = cls._around(start)
+        if not project.has_opened(project.checkout, entry):
+            return project
         # Inside a card's worktree, use the user's checkout: the agent may have changed fleet.toml.
-        home = project.home / "checkout"
-        if project.checkout.is_relative_to(project.home) and home.is_symlink():
-            return cls(home.resolve(), project.git_dir)
-        return project
+        for checkout in (project.checkout.parent.parent / "checkout", project.git_dir.parent):
+            with suppress(EnvironmentProblem):
+                if (found := cls._around(checkout)[0]).git_dir == project.git_dir:
+                    return found
+        raise EnvironmentProblem(
+            f"{project.checkout} is a card's worktree, and its checkout has moved.",
+            "Run fleet in your project's folder.",
+        )
+
+    @classmethod
+    def _around(cls, folder: Path) -> tuple[Self, str]:
+        """Also returns git's name for the worktree."""
+        wanted = ("--show-toplevel", "--git-common-dir", "--git-dir")
+        found = run_directly(folder, "rev-parse", "--path-format=absolute", *wanted)
+        if found.ok:
+            checkout, common, own = (Path(line).resolve() for line in found.text.split("\n"))
+            return cls(checkout, common), own.name
+        fix = "Go to your project's folder, or make it a repository with `git init`."
+        if any(map(_is_opened, (folder, *folder.parents))):
+            fix = "Run `fleet open` for this card in your project's folder. It keeps your edits."
+        raise EnvironmentProblem(
+            f"{folder} is not in a git checkout that fleet can use.\n{found.error}", fix
+        )
 
     @cached_property
     def repository(self) -> Repository:
@@ -53,7 +70,10 @@ class Project:
 
     @cached_property
     def home(self) -> Path:
-        """Where this repository's worktrees live."""
+        """Where new worktrees go.
+
+        It changes when the repository moves, so ask git where an existing worktree is.
+        """
         name = self.git_dir.parent.name if self.git_dir.name == ".git" else self.git_dir.name
         digest = hashlib.sha256(os.fsencode(self.git_dir)).hexdigest()[:10]
         return fleet_home() / f"{name}-{digest}"
@@ -62,6 +82,14 @@ class Project:
     def external_homes(self) -> Path:
         """The folder that holds a home directory for each card's external agent."""
         return self.home / "guests"
+
+    def opened_record(self, name: str) -> Path:
+        """The file that lists what fleet has added to a `fleet open` worktree."""
+        return self.board_folder / "opened" / f"{name}.json"
+
+    def has_opened(self, path: Path, name: str) -> bool:
+        """Whether `fleet open` made this worktree. The first release kept no record."""
+        return _is_opened(path) or self.opened_record(name).exists()
 
     def make_home(self) -> Path:
         if self.home.is_relative_to(self.checkout):
@@ -77,6 +105,18 @@ class Project:
         return self.home
 
 
+def _is_opened(path: Path) -> bool:
+    """Whether this is where `fleet open` puts a worktree, in any repository's home."""
+    return bool(_OPENED.search(path.as_posix()))
+
+
 def fleet_home() -> Path:
     named = os.environ.get("FLEET_HOME")
-    return (Path(named).expanduser() if named else platformdirs.user_state_path("fleet")).resolve()
+    try:
+        home = Path(named).expanduser() if named else platformdirs.user_state_path("fleet")
+        return home.resolve()
+    except RuntimeError as error:  # an unknown user after ~, or a loop of symlinks
+        raise EnvironmentProblem(
+            f"FLEET_HOME is {named!r}, which leads to no folder: {error}",
+            "Set it to a folder's full path, or unset it.",
+        ) from error

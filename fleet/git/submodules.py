@@ -13,19 +13,25 @@ async def export(git: Git, commit: str, checkout: Path, target: Path) -> list[st
 
     One that the user has not initialised stays empty, as it is for them.
     """
-    if not (target / ".gitmodules").exists():
-        return []
-    entries = (entry.split("\t", 1) for entry in await git.fields("ls-tree", "-r", "-z", commit))
-    pinned = {path: info.split()[2] for info, path in entries if info.startswith(SUBMODULE_MODE)}
+    pinned = await pins(git, commit, target)
     for path, pin in pinned.items():
-        folders.remove(target / path)
-        (target / path).mkdir(parents=True)
-        if (checkout / path / ".git").exists():
-            await _export_one(pin, checkout / path, target / path)
+        await export_one(pin, checkout / path, target / path)
     return list(pinned)
 
 
-async def _export_one(pin: str, source: Path, target: Path) -> None:
+async def pins(git: Git, commit: str, target: Path) -> dict[str, str]:
+    """Each submodule's commit by its path, for a commit that is checked out at `target`."""
+    if not (target / ".gitmodules").exists():
+        return {}
+    entries = (entry.split("\t", 1) for entry in await git.fields("ls-tree", "-r", "-z", commit))
+    return {path: info.split()[2] for info, path in entries if info.startswith(SUBMODULE_MODE)}
+
+
+async def export_one(pin: str, source: Path, target: Path) -> None:
+    folders.remove(target)
+    target.mkdir(parents=True)
+    if not (source / ".git").exists():
+        return
     with tempfile.TemporaryDirectory() as scratch:
         git = Git(source, {"GIT_INDEX_FILE": f"{scratch}/index"})
         if not (await git.try_run("read-tree", pin)).ok:

@@ -10,6 +10,7 @@ from typing import Self
 from fleet import folders
 from fleet.git.command import Git
 from fleet.git.repository import Repository
+from mcp_servers.atomic_write import write_atomically
 
 # These are never committed, even in a project that forgot to ignore them.
 _GENERATED = {
@@ -33,6 +34,8 @@ class Worktree:
     path: Path
     # Another index to use, so that a snapshot of a person's worktree stages nothing there.
     index: Path | None = None
+    # The entry's name, which stays when a person runs `git worktree move`.
+    listed_as: str | None = None
 
     @classmethod
     async def add(cls, repository: Repository, path: Path, commit: str) -> Self:
@@ -46,9 +49,19 @@ class Worktree:
             await repository.git(*add)
         return worktree
 
+    @classmethod
+    def registered(cls, repository: Repository, name: str) -> Self | None:
+        """The worktree of this name, where git last saw it. Its folder may be gone."""
+        link = _path_in(repository.git_dir / "worktrees" / name / "gitdir")
+        return cls(repository, link.parent, listed_as=name) if link else None
+
+    @property
+    def name(self) -> str:
+        return self.listed_as or self.path.name
+
     @property
     def entry(self) -> Path:
-        return self.repository.git_dir / "worktrees" / self.path.name
+        return self.repository.git_dir / "worktrees" / self.name
 
     @cached_property
     def git(self) -> Git:
@@ -56,6 +69,29 @@ class Worktree:
         env = {"GIT_DIR": str(self.entry), "GIT_WORK_TREE": str(self.path)}
         index = {"GIT_INDEX_FILE": str(self.index)} if self.index else {}
         return Git(self.path, env | index, _SETTINGS)
+
+    @property
+    def belongs_elsewhere(self) -> bool:
+        """Whether another repository has it. A copy of a repository lists the same worktrees."""
+        entry = _path_in(self.path / ".git", "gitdir: ")
+        return entry is not None and entry != self.entry and self._is_listed_in(entry)
+
+    async def reconnect(self, commit: str) -> None:
+        """Mend the links to the repository after a move, and leave the files as they are.
+
+        Unlike `git worktree repair`, this makes a pruned entry again, at `commit`.
+        """
+        if not (self.entry / "HEAD").exists():
+            self.entry.mkdir(parents=True, exist_ok=True)
+            write_atomically(self.entry / "commondir", b"../..\n")
+            write_atomically(self.entry / "HEAD", f"{commit}\n".encode())
+        if not self._is_listed_in(self.entry):
+            write_atomically(self.entry / "gitdir", os.fsencode(f"{self.path}/.git\n"))
+        link = self.path / ".git"
+        if _path_in(link, "gitdir: ") != self.entry and not link.is_dir():
+            write_atomically(link, os.fsencode(f"gitdir: {self.entry}\n"))
+        if not (self.entry / "index").exists():
+            await self.git("read-tree", commit)
 
     async def fill(self, commit: str, branch: str | None = None, *, clean: bool = False) -> None:
         """Check out the commit, on `branch` if given. With `clean`, remove all other files."""
@@ -85,9 +121,9 @@ class Worktree:
         ignored = await self.git.try_run("check-ignore", "-q", "--", f"./{path}")
         return not ignored.ok
 
-    async def snapshot(self) -> str:
+    async def snapshot(self, is_work: Callable[[str], bool] = lambda _: True) -> str:
         """The tree of the files as they are."""
-        await self.stage_changes(lambda _: True)
+        await self.stage_changes(is_work)
         return await self.git("write-tree")
 
     async def stage_changes(self, is_work: Callable[[str], bool]) -> bool:
@@ -127,7 +163,19 @@ class Worktree:
         if listed := "".join(f"{path}\0" for path in sorted(paths)):
             await self.git("update-index", how, "--replace", "-z", "--stdin", stdin=listed)
 
+    def _is_listed_in(self, entry: Path) -> bool:
+        return _path_in(entry / "gitdir") == self.path / ".git"
+
     def _is_file(self, path: str) -> bool:
         file = self.path / path
         behind_a_link = Path(os.path.realpath(file.parent)) != file.parent
         return not behind_a_link and (file.is_symlink() or file.is_file())
+
+
+def _path_in(file: Path, prefix: str = "") -> Path | None:
+    """Read one of the two files by which a worktree and its entry name each other."""
+    try:
+        text = os.fsdecode(file.read_bytes()).removeprefix(prefix).removesuffix("\n")
+        return Path(os.path.realpath(file.parent / text))
+    except (OSError, ValueError):
+        return None

@@ -41,7 +41,7 @@ class Lease:
 
     @classmethod
     async def load(cls, worktree: Worktree) -> Self | None:
-        if not (_file(worktree).exists() and worktree.entry.exists() and worktree.path.exists()):
+        if not (has_lease(worktree) and worktree.entry.exists() and worktree.path.exists()):
             return None
         branch, excluded = _read(_file(worktree))
         head = await worktree.repository.resolve(branch)
@@ -88,6 +88,10 @@ class Lease:
         except OSError:
             return "gone"
         return f"{stat.st_ino} {stat.st_size} {stat.st_ctime_ns}"
+
+
+def has_lease(worktree: Worktree) -> bool:
+    return _file(worktree).exists()
 
 
 def _read(file: Path) -> tuple[str, dict[str, str]]:

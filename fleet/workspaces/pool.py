@@ -1,6 +1,7 @@
 """One process's worktrees. They are recycled, so there are never more than were in use at once.
 
 pools/POOL/lock                  held by the process that owns the pool
+pools/POOL/repository            a link to the git directory that the pool belongs to
 pools/POOL/N/fleet-POOL-N/       a worktree
 pools/POOL/N/…                   its lease, stand-in git directory, temp and home folders
 """
@@ -9,6 +10,7 @@ import asyncio
 import itertools
 import re
 import secrets
+import shutil
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
@@ -25,7 +27,7 @@ from fleet import folders
 from fleet.git.command import GitError
 from fleet.git.worktree import Worktree
 from fleet.project import Project
-from fleet.workspaces.lease import DamagedLease, Lease
+from fleet.workspaces.lease import DamagedLease, Lease, has_lease
 
 _ENTRY = re.compile(r"fleet-(?P<pool>[0-9a-f]{8})-(?P<slot>\d+)")
 
@@ -43,6 +45,7 @@ class Pool:
         folder = project.make_home() / "pools" / secrets.token_hex(4)
         with _lock(folder):
             try:
+                (folder / "repository").symlink_to(project.git_dir)
                 yield cls(project, folder)
             finally:
                 with suppress(FleetError, OSError):  # on a full disk, the next run cleans up
@@ -69,11 +72,14 @@ class Pool:
 
 async def clear_abandoned(project: Project) -> list[str]:
     """Commit what dead processes left in their worktrees, and remove those. Returns notices."""
-    entries = project.git_dir.glob("worktrees/fleet-*")
-    names = {found["pool"] for entry in entries if (found := _ENTRY.fullmatch(entry.name))}
+    pools = {folder.name: folder for folder in project.home.glob("pools/*")}
+    for entry in project.git_dir.glob("worktrees/fleet-*"):
+        if found := _ENTRY.fullmatch(entry.name):
+            name = found["pool"]
+            folder = _registered_pool(project, entry.name, name) or project.home / "pools" / name
+            pools.setdefault(name, folder)
     notices = []
-    for name in names | {folder.name for folder in project.home.glob("pools/*")}:
-        folder = project.home / "pools" / name
+    for folder in pools.values():
         with suppress(Timeout), _lock(folder):
             notices += await _clear(project, folder)
     return notices
@@ -88,12 +94,25 @@ def clear_external_homes(project: Project, unused_for: timedelta = timedelta(day
 
 async def rescue(project: Project, worktree: Worktree) -> Path:
     """Move files that git could not commit to a folder that fleet never cleans."""
-    kept = project.home / "rescued" / worktree.path.name
+    kept = project.make_home() / "rescued" / worktree.path.name
     kept.parent.mkdir(exist_ok=True)
-    worktree.path.rename(kept)
+    shutil.move(worktree.path, kept)
     folders.remove(kept / ".git")
     await _discard(worktree)
     return kept
+
+
+def _registered_pool(project: Project, entry: str, name: str) -> Path | None:
+    """The pool's folder by git's records, which outlast a change of the project's home."""
+    worktree = Worktree.registered(project.repository, entry)
+    if not (worktree and worktree.path.match(f"pools/{name}/*/*") and worktree.path.is_dir()):
+        return None
+    pool = worktree.path.parents[1]
+    # The first release left no link in the pool.
+    links = (pool / "repository", pool.parents[1] / "checkout/.git")
+    owner = next((link.resolve() for link in links if link.exists()), project.git_dir)
+    is_copy = owner != project.git_dir and (owner / "worktrees" / entry).exists()
+    return None if is_copy else pool
 
 
 def _lock(pool: Path) -> FileLock:
@@ -114,6 +133,10 @@ async def _clear(project: Project, pool: Path) -> list[str]:
         except (GitError, DamagedLease) as error:
             notices.append(f"{error}\nThe files are kept in {await rescue(project, worktree)}.")
         await _discard(worktree)
+    for path in list(pool.glob("*/fleet-*")):
+        if has_lease(worktree := Worktree(project.repository, path)):
+            kept = await rescue(project, worktree)
+            notices.append(f"Git no longer lists a stopped run's worktree. It is kept in {kept}.")
     await asyncio.to_thread(folders.remove, pool)
     return notices
 
