@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator, Awaitable
 from board.errors import FleetError
 from fleet.api.doctor_models import diagnose_model
 from fleet.api.findings import Finding, Level
+from fleet.api.hook_checks import hook_report
 from fleet.api.open_board import OpenBoard
 from fleet.config.external import ExternalSettings
-from fleet.config.hook_checks import hook_report
 from fleet.config.roles import BUILD
 from fleet.config.schema import Config
 from fleet.formatting import count

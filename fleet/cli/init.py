@@ -11,7 +11,7 @@ from fleet.project import Project
 
 async def init() -> None:
     """Write a fleet.toml with the project's detected test and setup commands."""
-    from fleet.config.hook_checks import hook_report
+    from fleet.api.hook_checks import hook_report
     from fleet.config.schema import Config
     from fleet.config.starter import write_starter
 
