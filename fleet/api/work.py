@@ -1,6 +1,7 @@
 """Shows a card's work as a diff, or as files in a worktree."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 
 from board.cards import Card, Work
@@ -49,9 +50,15 @@ async def numbered_diff(
     )
 
 
-async def open_worktree(fleet: OpenBoard, card_id: str) -> Path:
+async def open_worktree(
+    fleet: OpenBoard, card_id: str, notice: Callable[[str], None] = lambda _: None
+) -> Path:
+    from fleet.workspaces.user_setup import set_up  # slow to load
+
     card = await fleet.store.card(card_id)
     if not (work := await work_of(fleet, card)):
         raise Refused(f"Card {card.id!r} has no work yet.", f"Start it with `fleet run {card.id}`.")
     fleet.project.make_home()
-    return await UserWorktree.of(fleet.project, card).show(work.head)
+    path = await UserWorktree.of(fleet.project, card).show(work.head)
+    await set_up(UserWorktree.of(fleet.project, card), notice)
+    return path

@@ -37,7 +37,8 @@ async def open_worktree(card_id: CardId) -> None:
     Your edits there are checked, and land together with the card.
     """
     async with Fleet.open() as fleet:
-        write(sys.stdout, str(await work.open_worktree(fleet, card_id)), errors="surrogateescape")
+        path = await work.open_worktree(fleet, card_id, complain)
+        write(sys.stdout, str(path), errors="surrogateescape")
         card = (await fleet.card(card_id)).card
     if card.landing.delivered:
         complain("This card is delivered, so fleet will not pick up edits made there.")
