@@ -15,6 +15,9 @@ class Action(StrEnum):
     REJECT = "reject"
     ANSWER = "answer"
     SAY = "say"
+    ASK = "ask"
+    PAUSE = "pause"
+    RESUME = "resume"
     EDIT = "edit"
     RETRY = "retry"
     CANCEL = "cancel"
@@ -42,7 +45,7 @@ def _approve(card: Card) -> Refused | None:
     if card.landing.delivered or (card.is_stacked and card.landing.approved):
         what = "delivered" if card.landing.delivered else "approved"
         return Refused(f"Card {card.id!r} is {what} already.", "There is nothing to approve.")
-    return refusal_of(card, CardApproved)
+    return _unless_paused(card) or refusal_of(card, CardApproved)
 
 
 def _reject(card: Card) -> Refused | None:
@@ -51,7 +54,7 @@ def _reject(card: Card) -> Refused | None:
             f"Card {card.id!r} is delivered.",
             f"`fleet undo {card.id}` adds a card that reverts it.",
         )
-    return None if card.is_stacked else refusal_of(card, CardRejected)
+    return None if card.is_stacked else _unless_paused(card) or refusal_of(card, CardRejected)
 
 
 def _cancel(card: Card) -> Refused | None:
@@ -86,7 +89,7 @@ def _answer(card: Card) -> Refused | None:
             f"Card {card.id!r} needs a permission, not an answer: {card.reason}",
             f"Decide with `fleet approve {card.id}` or `fleet reject {card.id}`.",
         )
-    return refusal_of(card, CardAnswered)
+    return _unless_paused(card) or refusal_of(card, CardAnswered)
 
 
 def _say(card: Card) -> Refused | None:
@@ -96,6 +99,42 @@ def _say(card: Card) -> Refused | None:
     if card.state in (State.MERGING, State.DONE):
         return Refused(finished, "Add a new card.")
     return None
+
+
+def _ask(card: Card) -> Refused | None:
+    if card.progress.claims:
+        return None
+    return Refused(
+        f"Card {card.id!r} has not run here, so it has no agent to ask.",
+        f"`fleet show {card.id}` says what it is to do.",
+    )
+
+
+def _pause(card: Card) -> Refused | None:
+    if card.is_paused or card.state in (State.QUEUED, State.RUNNING):
+        return _unless_paused(card)
+    return Refused(
+        f"Card {card.id!r} cannot be paused: its state is {card.state}.",
+        f"Only a queued or running card can be. See `fleet show {card.id}`.",
+    )
+
+
+def _resume(card: Card) -> Refused | None:
+    if card.is_paused:
+        return None
+    return Refused(
+        f"Card {card.id!r} is not paused: its state is {card.state}.",
+        f"`fleet show {card.id}` says what it waits for.",
+    )
+
+
+def _unless_paused(card: Card) -> Refused | None:
+    if not card.is_paused:
+        return None
+    return Refused(
+        f"Card {card.id!r} is paused.",
+        f"Let it go on with `fleet resume {card.id}`, or steer it with `fleet say {card.id} TEXT`.",
+    )
 
 
 def _edit(card: Card) -> Refused | None:
@@ -119,6 +158,9 @@ _RULES: dict[Action, Callable[[Card], Refused | None]] = {
     Action.REJECT: _reject,
     Action.ANSWER: _answer,
     Action.SAY: _say,
+    Action.ASK: _ask,
+    Action.PAUSE: _pause,
+    Action.RESUME: _resume,
     Action.EDIT: _edit,
     Action.RETRY: partial(refusal_of, event=CardRetried),
     Action.CANCEL: _cancel,

@@ -41,6 +41,8 @@ class Need(StrEnum):
     ANSWER = "answer"
     PERMISSION = "permission"
     SETUP = "setup"
+    # A person paused it. A card that is still running has this need until its turn ends.
+    RESUME = "resume"
 
 
 @dataclass(frozen=True, slots=True)
@@ -268,6 +270,11 @@ class Card:
     @property
     def awaits_approval(self) -> bool:
         return self.is_stacked and self.landing.needs_approval and not self.landing.approved
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether a person has paused it. Its agent may still be finishing a turn."""
+        return self.need is Need.RESUME
 
     @property
     def is_racing(self) -> bool:

@@ -34,9 +34,14 @@ def holders(cards: Cards) -> dict[str, Card]:
     return {
         card.id: card
         for card in cards.values()
-        if (card.state in _AT_WORK or (card.progress.underway and card.state is State.QUEUED))
-        and not missing_parents(card, cards)
+        if _is_in_progress(card) and not missing_parents(card, cards)
     }
+
+
+def _is_in_progress(card: Card) -> bool:
+    if card.state is State.QUEUED or card.is_paused:
+        return card.progress.underway
+    return card.state in _AT_WORK
 
 
 def in_the_way(card: Card, ahead: Cards) -> Card | None:

@@ -9,6 +9,8 @@ from board.cards import Card, Cards, State, missing_parents, status
 from fleet.git import card_branch
 from fleet.git.integration import branch_name
 
+_PAUSED = "a person paused it"
+
 
 @dataclass(frozen=True, slots=True)
 class CardView:
@@ -36,6 +38,8 @@ class CardView:
         landing = self.card.landing
         if self.status == "merging" and self.is_stalled:
             return "to merge"
+        if self.card.is_paused:
+            return "pausing" if self.status == "running" else "paused"
         if self.card.state is not State.DONE:
             return self.status
         if landing.delivered:
@@ -60,7 +64,7 @@ class CardView:
     def needs_person(self) -> bool:
         """Whether it will not move until a person acts."""
         waiting = (State.DRAFT, State.BLOCKED, State.REVIEW, State.FAILED)
-        return self.card.state in waiting or self.card.awaits_approval
+        return self.card.state in waiting or self.card.awaits_approval or self.card.is_paused
 
     @property
     def comment_action(self) -> Action | None:
@@ -75,6 +79,8 @@ class CardView:
         if not self.needs_person:
             return None
         actions = self.actions
+        if Action.RESUME in actions:
+            return f"fleet resume {self.id}"
         if Action.ANSWER in actions:
             return f"fleet answer {self.id} TEXT"
         if Action.RETRY in actions:
@@ -120,6 +126,8 @@ def views(cards: Cards, default_base: str, *, is_running: bool) -> dict[str, Car
         view = CardView(card, status(card, cards), _reason(card, cards, ahead), base, branch)
         if is_running or view.status not in ("running", "merging"):
             return view
+        if card.is_paused:
+            return replace(view, is_stalled=True, status="blocked", reason=_PAUSED)
         if card.state is State.MERGING:
             return replace(
                 view,
@@ -139,6 +147,8 @@ def views(cards: Cards, default_base: str, *, is_running: bool) -> dict[str, Car
 def _reason(card: Card, cards: Cards, ahead: Cards) -> str | None:
     if card.awaits_approval and card.branch.flags:
         return f"flagged: {'; '.join(card.branch.flags)}"
+    if card.is_paused:
+        return "it pauses when this turn ends" if card.state is State.RUNNING else _PAUSED
     if card.state not in (State.QUEUED, State.MERGING):
         return card.reason
     if parents := missing_parents(card, cards):
@@ -151,4 +161,4 @@ def _reason(card: Card, cards: Cards, ahead: Cards) -> str | None:
 def _named(card: Card) -> str:
     """The card's id, with its state if it will not move on by itself."""
     on_its_way = card.state in (State.QUEUED, State.RUNNING, State.MERGING)
-    return card.id if on_its_way else f"{card.id} ({card.state})"
+    return card.id if on_its_way else f"{card.id} ({'paused' if card.is_paused else card.state})"

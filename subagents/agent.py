@@ -11,6 +11,10 @@ from subagents.folder_rules import FolderRules
 from subagents.model import LiveOutput
 
 
+async def _never() -> bool:
+    return False
+
+
 @dataclass(frozen=True, slots=True)
 class Assignment:
     # This also holds the feedback: a failed check, a conflict, an answer, a person's remark.
@@ -26,6 +30,8 @@ class Assignment:
     check_limits: Callable[[], None] = lambda: None
     # Starts a process in the workspace. None for a read-only subtask.
     spawn: Spawn | None = None
+    # Whether a person has paused the card. An agent with long turns should end this one soon.
+    is_paused: Callable[[], Awaitable[bool]] = _never
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from board.concurrency import task_group
-from board.events import FeedbackKind
+from board.events import Feedback, FeedbackKind
 from board.messages import ToolCall
 from mcp_servers.board_server import ASK, BOARD, FINISH
 from mcp_servers.hub.hub import Hub, PermissionNeeded, Result
 from subagents.agent import Asked, Assignment, Finished, NeedsPermission, Outcome
+from subagents.conversation import Conversation
 from subagents.folder_rules import with_rules
 
 _MAX_PARALLEL_CALLS = 8
@@ -53,14 +54,19 @@ async def resume(assignment: Assignment) -> None:
     granted = await conversation.use_grant()
     if not (calls := conversation.open_calls):
         return
-    skipped = [_SKIPPED] * (len(calls) - 1)
     if granted:
         result = await assignment.hub.call(calls[0].name, calls[0].arguments, granted=True)
-        await _save(assignment, [result, *skipped])
+        await _save(assignment, [result, *[_SKIPPED] * (len(calls) - 1)])
     elif answers := await conversation.unread_feedback(FeedbackKind.RESULT):
-        await conversation.add_results([Result(""), *skipped], answers=answers)
+        await answer(conversation, answers)
     else:
         await conversation.add_results([_INTERRUPTED] * len(calls))
+
+
+async def answer(conversation: Conversation, answers: Sequence[Feedback]) -> None:
+    """Give the call that ended the run its result, and skip the calls after it."""
+    skipped = [_SKIPPED] * (len(conversation.open_calls) - 1)
+    await conversation.add_results([Result(""), *skipped], answers=answers)
 
 
 def _batches(calls: Sequence[ToolCall], hub: Hub) -> Iterator[Sequence[ToolCall]]:

@@ -49,6 +49,18 @@ class Conversation:
 
         `fit` shortens long feedback. A person's words are never shortened.
         """
+        self = await cls.load(journal, prefix, fit)
+        # The built-in agent and an external one cannot continue each other's conversations.
+        if self.messages and self.prefix.is_external != prefix.is_external:
+            await self.end()
+            self = await cls.load(journal, prefix, fit)
+        if not self.messages:
+            self.prefix = prefix
+        return self
+
+    @classmethod
+    async def load(cls, journal: Journal, prefix: Prefix, fit: Callable[[str], str]) -> Self:
+        """The conversation as it is stored. `prefix` is used only if its own is missing."""
         self = cls(journal, prefix, fit)
         history = await journal.history()
         for event in history:
@@ -59,12 +71,6 @@ class Conversation:
                 self._read_feedback -= {
                     e.id for e in history if isinstance(e, Feedback) and e.person
                 }
-        # The built-in agent and an external one cannot continue each other's conversations.
-        if self.messages and self.prefix.is_external != prefix.is_external:
-            await self.end()
-            return await cls.open(journal, prefix, fit)
-        if not self.messages:
-            self.prefix = prefix
         return self
 
     async def begin(self, opening: str, background: str = "") -> None:

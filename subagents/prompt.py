@@ -54,8 +54,8 @@ def review(role: str, spec: Spec, summary: str, diff: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def plan(role: str, goal: str, checks: Sequence[str]) -> str:
-    parts = [role.strip()]
+def plan(role: str, goal: str, checks: Sequence[str], *, may_ask: bool = False) -> str:
+    parts = [role.strip(), text("may_ask") if may_ask else ""]
     if checks:
         parts.append("\n".join(["Every card must also pass these, so leave them out:", *checks]))
     return "\n\n".join(filter(None, [*parts, f"The goal: {goal}"]))

@@ -6,10 +6,12 @@ from itertools import count
 
 from mcp.server.mcpserver import MCPServer
 
+from board.events import Feedback, FeedbackKind
 from mcp_servers.board_server import ADD_CARD, ASK
 from mcp_servers.builtin import ToolFailure, make_server
 from mcp_servers.hub.hub import Hub, Result
-from subagents.agent import Agent, Assignment, Finished, GaveUp
+from subagents import calls
+from subagents.agent import Agent, Asked, Assignment, Finished, GaveUp
 from subagents.conversation import Conversation
 from subagents.folder_rules import FolderRules
 from subagents.journal import Journal
@@ -21,6 +23,7 @@ DELEGATE = "delegate"
 TURNS = 25
 
 _LAST_TURN = "Time is up. Call finish now, with what you have found."
+_NO_ANSWER = "No answer came. Decide for yourself, and say in your summary what you assumed."
 
 
 class _OutOfTurns(Exception):
@@ -37,7 +40,9 @@ class Subtask:
     # Releases the subtask's reservation on the model server.
     release: Callable[[], None]
     turns: int = TURNS
-    barred: Sequence[str] = (ASK, ADD_CARD, DELEGATE)
+    barred: Sequence[str] = (ADD_CARD, DELEGATE)
+    # Puts the agent's question to a person. Without it, the agent may not ask.
+    ask: Callable[[str], Awaitable[str]] | None = None
 
     async def run(
         self, opening: str, objection: Callable[[str], str | None] = lambda _: None
@@ -52,12 +57,16 @@ class Subtask:
                 raise _OutOfTurns
             await conversation.add_user_message(_LAST_TURN if number == self.turns else "")
 
-        hub = replace(self.hub, policy=self.hub.policy.read_only(self.barred))
+        barred = self.barred if self.ask else (*self.barred, ASK)
+        hub = replace(self.hub, policy=self.hub.policy.read_only(barred))
         assignment = Assignment(
             conversation, hub, NullOutput(), _no_checkpoint, between_turns, self.folder_rules
         )
         try:
-            while isinstance(outcome := await self.agent.run(assignment), Finished):
+            while isinstance(outcome := await self.agent.run(assignment), Finished | Asked):
+                if isinstance(outcome, Asked):
+                    await calls.answer(conversation, [await self._answer_to(outcome.question)])
+                    continue
                 if not (problem := objection(outcome.summary)):
                     return outcome
                 await conversation.add_results(
@@ -67,8 +76,14 @@ class Subtask:
             return GaveUp(f"it came to no conclusion in {self.turns} turns")
         finally:
             self.release()
-        assert isinstance(outcome, GaveUp), "its policy lets it ask for nothing"
+        assert isinstance(outcome, GaveUp), "its policy lets it ask for no permission"
         return outcome
+
+    async def _answer_to(self, question: str) -> Feedback:
+        assert self.ask
+        if answer := (await self.ask(question)).strip():
+            return Feedback(FeedbackKind.RESULT, f"A person answers: {answer}", person=True)
+        return Feedback(FeedbackKind.RESULT, _NO_ANSWER)
 
 
 def helper_server(help_with: Callable[[str], Awaitable[Finished | GaveUp]]) -> MCPServer:

@@ -72,6 +72,20 @@ class CardBlocked(CardMoved):
     type = EventType.CARD_BLOCKED
 
 
+class CardPausing(CardMoved):
+    """A person paused it, and its agent will stop at the end of this turn."""
+
+    type = EventType.CARD_PAUSING
+
+
+class CardPaused(CardMoved):
+    type = EventType.CARD_PAUSED
+
+
+class CardResumed(CardMoved):
+    type = EventType.CARD_RESUMED
+
+
 class CardFailed(CardMoved):
     type = EventType.CARD_FAILED
 

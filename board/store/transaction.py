@@ -15,7 +15,9 @@ from board.events import (
     CardAdded,
     CardChanged,
     CardEdited,
+    CardInterrupted,
     CardMoved,
+    CardPaused,
     CardRemoved,
     Event,
     EventType,
@@ -107,6 +109,12 @@ class Transaction(Reader):
         parents = {parent: await self.card(parent) for parent in card.spec.after}
         await self.record(event.of(card, status(card, parents)))
         return card
+
+    async def interrupt(self, card: Card, reason: str | None = None) -> Card:
+        """Take a running card out of the run. It is queued again, unless a person paused it."""
+        if card.is_paused:
+            return await self.move(card, CardPaused, need=Need.RESUME)
+        return await self.move(card, CardInterrupted, reason=reason)
 
     async def update(self, card: Card, **changes: Unpack[CardChanges]) -> Card:
         card = replace(card, **changes)

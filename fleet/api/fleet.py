@@ -18,8 +18,11 @@ from board.events import (
     CardCancelled,
     CardDrafted,
     CardMoved,
+    CardPaused,
+    CardPausing,
     CardRejected,
     CardRestored,
+    CardResumed,
     CardRetried,
     CardReturned,
     CardWithdrawn,
@@ -255,6 +258,32 @@ class Fleet(OpenBoard):
                 card, FeedbackKind.REMARK, f"A person says: {_checked_message(text)}", person=True
             )
             return card
+
+    async def ask(self, card_id: str, text: str) -> str:
+        """The answer of the card's agent, from its conversation so far. Nothing changes."""
+        from fleet.api.asking import ask
+
+        card = await self.store.card(card_id)
+        require(card, Action.ASK)
+        return await ask(self, card, _checked_message(text))
+
+    async def pause(self, card_id: str) -> Card:
+        """Keep the card from starting, or stop its agent once the turn under way has ended.
+
+        This does not wait for that turn. Pausing a card a second time does nothing.
+        """
+        async with self.store.write() as tx:
+            card = await tx.card(card_id)
+            if card.is_paused:
+                return card
+            require(card, Action.PAUSE)
+            event = CardPausing if card.state is State.RUNNING else CardPaused
+            return await tx.move(card, event, need=Need.RESUME)
+
+    async def resume(self, card_id: str) -> Card:
+        """Let a paused card go on, with its conversation and its work."""
+        async with self.store.write() as tx:
+            return await tx.move(await _card_for(tx, card_id, Action.RESUME), CardResumed)
 
     async def _decide(self, tx: Transaction, card: Card, event: type[CardMoved]) -> None:
         changes: CardChanges = {}

@@ -1,5 +1,6 @@
 """`fleet plan`: a read-only agent explores the repository, and proposes draft cards."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,7 @@ from fleet.attempt.proposals import Proposals
 from fleet.config.roles import PLAN
 from fleet.config.schema import Config
 from fleet.runner.components import Components
-from mcp_servers.board_server import ADD_CARD, ASK
+from mcp_servers.board_server import ADD_CARD
 from subagents import prompt
 from subagents.agent import Finished, GaveUp
 from subagents.journal import Journal
@@ -24,9 +25,18 @@ class Plan:
 
 
 async def plan(
-    fleet: OpenBoard, config: Config, goal: str, observer: Observer, model: str | None = None
+    fleet: OpenBoard,
+    config: Config,
+    goal: str,
+    observer: Observer,
+    model: str | None = None,
+    *,
+    ask: Callable[[str], Awaitable[str]] | None = None,
 ) -> Plan:
-    """Planning takes no lock, so it works during a run."""
+    """Planning takes no lock, so it works during a run.
+
+    `ask` gets each of the planner's questions. An empty answer leaves the choice to the planner.
+    """
     Spec("A plan", goal).check()
     async with fleet.store.write() as tx:
         await pin_base(fleet.project, tx)
@@ -48,10 +58,13 @@ async def plan(
             sessions.hubs.open(setup, workspace, journal, proposals)
         )
         subtask = replace(
-            sessions.hubs.subtask(setup, hub, journal), turns=config.limits.turns, barred=[ASK]
+            sessions.hubs.subtask(setup, hub, journal),
+            turns=config.limits.turns,
+            barred=(),
+            ask=ask,
         )
         outcome = await subtask.run(
-            prompt.plan(setup.instructions, goal, config.verify),
+            prompt.plan(setup.instructions, goal, config.verify, may_ask=ask is not None),
             lambda _: None if proposals.ids else f"There is no card yet. Call {ADD_CARD} first.",
         )
     return Plan(list((await store.cards(proposals.ids)).values()), outcome)

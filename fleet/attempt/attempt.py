@@ -7,14 +7,7 @@ from functools import partial
 
 from board.cards import Card
 from board.concurrency import uninterruptible
-from board.events import (
-    CardBlocked,
-    CardFailed,
-    CardFinished,
-    CardHeld,
-    CardInterrupted,
-    FeedbackKind,
-)
+from board.events import CardBlocked, CardFailed, CardFinished, CardHeld, FeedbackKind
 from board.store import Claim, Superseded, Transaction
 from fleet.attempt.best_of import Race
 from fleet.attempt.branch import prepare_branch
@@ -28,6 +21,8 @@ from fleet.live_output import LiveOutputFile
 from fleet.os_errors import translated_os_errors
 from fleet.project import Project
 from fleet.workspaces import WorkspaceLost
+
+_PAUSED_AT_FINISH = "Not finished yet: a person paused you. If nothing is left, call finish again."
 
 
 class Attempt:
@@ -95,13 +90,14 @@ class Attempt:
                 case Failed(reason):
                     await tx.move(card, CardFailed, reason=reason)
                 case Interrupted(reason):
-                    await tx.move(card, CardInterrupted, reason=reason)
+                    await tx.interrupt(card, reason)
 
     async def _record_pass(self, tx: Transaction, passed: Passed) -> None:
         card = self._claim.card
-        if self._session and await self._session.has_unread_remark():
-            await tx.add_feedback(card, FeedbackKind.RESULT, "Not finished yet: first see to this.")
-            await tx.move(card, CardInterrupted)
+        if card.is_paused or (self._session and await self._session.has_unread_remark()):
+            why = _PAUSED_AT_FINISH if card.is_paused else "Not finished yet: first see to this."
+            await tx.add_feedback(card, FeedbackKind.RESULT, why)
+            await tx.interrupt(card)
             return
         branch = replace(
             card.branch,

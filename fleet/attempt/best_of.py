@@ -8,7 +8,14 @@ from board.cards import Card, LimitUsage, Work
 from board.concurrency import task_group, uninterruptible
 from board.events import ForkEnded
 from board.store import Claim
-from fleet.attempt.results import AttemptResult, Blocked, OutOfAttempts, Passed, is_flawless
+from fleet.attempt.results import (
+    AttemptResult,
+    Blocked,
+    Interrupted,
+    OutOfAttempts,
+    Passed,
+    is_flawless,
+)
 from fleet.attempt.session import AgentSession
 from fleet.git.card_branch import CardBranch, archive
 from subagents.model import LiveOutput, NullOutput
@@ -54,6 +61,9 @@ class Race:
             tasks = [group.create_task(run_fork(*each)) for each in sessions.items()]
         # A tie goes to the fork that worked longest.
         winner = min(reversed(self._results), key=lambda fork: _rank(self._results[fork]))
+        paused = next((f for f, end in self._results.items() if isinstance(end, Interrupted)), None)
+        if paused and not is_flawless(self._results[winner]):
+            return sessions[paused], self._results[paused]  # the race goes on when it is resumed
         await uninterruptible(self._adopt(sessions, winner))
         return sessions[winner], self._results[winner]
 

@@ -52,7 +52,7 @@ class Failed:
 
 @dataclass(frozen=True, slots=True)
 class Interrupted:
-    """The attempt was stopped from outside. The card is queued again, and keeps its work."""
+    """The attempt was stopped from outside. The card keeps its work, and is queued or paused."""
 
     reason: str | None = None
 

@@ -12,7 +12,7 @@ from board.store import Claim
 from fleet.attempt.agent_factory import AgentFactory, AgentSetup
 from fleet.attempt.hubs import Hubs
 from fleet.attempt.proposals import Proposals
-from fleet.attempt.results import AttemptResult, Blocked, Failed, OutOfAttempts, Passed
+from fleet.attempt.results import AttemptResult, Blocked, Failed, Interrupted, OutOfAttempts, Passed
 from fleet.attempt.reviewer import Reviewer
 from fleet.attempt.rework import Rework, hand_back
 from fleet.attempt.setup_gate import SetupGate, SetupNeedsApproval
@@ -51,6 +51,10 @@ class _LimitReached(Exception):
     """Stops the agent between two turns."""
 
 
+class _Paused(Exception):
+    """Stops the agent between two turns, until a person resumes its card."""
+
+
 class AgentSession:
     def __init__(
         self,
@@ -77,6 +81,8 @@ class AgentSession:
             return result
         except SetupNeedsApproval as request:
             return Blocked(Need.SETUP, str(request))
+        except _Paused:
+            return Interrupted()
         except (_LimitReached, GitError, InvalidInput) as error:
             return Failed(str(error))
         finally:
@@ -106,6 +112,7 @@ class AgentSession:
                 parts.hubs.folder_rules,
                 self._check_limits,
                 workspace.spawn,
+                self._is_paused,
             )
             while isinstance(result := await self._run_agent(setup, assignment, gate), Rework):
                 if not self._has_attempts_left:
@@ -167,6 +174,12 @@ class AgentSession:
     async def _between_turns(self, gate: SetupGate) -> None:
         self._check_limits()
         await self._install_dependencies(gate)
+        if await self._is_paused():
+            raise _Paused
+
+    async def _is_paused(self) -> bool:
+        card = await self._claim.store.find(self._claim.card.id)
+        return card is not None and card.is_paused
 
     async def _install_dependencies(self, gate: SetupGate) -> None:
         if await gate.refresh():

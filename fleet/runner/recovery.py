@@ -6,7 +6,6 @@ The caller must hold the runner's lock. Only then is whatever is found here know
 from pathlib import Path
 
 from board.cards import State
-from board.events import CardInterrupted
 from board.store import Store
 from board.store.facts import Fact
 from fleet.formatting import listed
@@ -29,7 +28,7 @@ async def recover(project: Project, store: Store, stacks: Stacks, notices: Notic
         cards = await tx.cards()
         for card in cards.values():
             if card.state is State.RUNNING:
-                await tx.move(card, CardInterrupted)
+                await tx.interrupt(card)
         owners = (
             cards.get(ref.removeprefix(f"{BRANCHES}/"))
             for ref in await project.repository.refs(BRANCHES)

@@ -67,7 +67,7 @@ class Turn:
         return result if result and not self._waiting_for else _WAIT
 
     async def _follow(self) -> schema.PromptResponse | None:
-        agent_spec = self.transcript.agent_spec
+        agent_spec, assignment = self.transcript.agent_spec, self.transcript.assignment
         while item := await self.session.next(
             _SECONDS_TO_STOP if self._waiting_for else agent_spec.patience
         ):
@@ -77,7 +77,10 @@ class Turn:
                 await self._answer_permission_request(item)
             elif step := await self.transcript.note(item):
                 await self._check_unapproved_call(step)
-                if await self.transcript.assignment.conversation.has_unread_remark():
+                if (
+                    await assignment.conversation.has_unread_remark()
+                    or await assignment.is_paused()
+                ):
                     await self._cancel()
         if self._waiting_for:
             return None

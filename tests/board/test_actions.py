@@ -10,8 +10,10 @@ from board.errors import Refused
 
 OPEN = {
     (State.DRAFT, None): "approve reject say edit cancel remove",
-    (State.QUEUED, None): "say edit cancel remove",
-    (State.RUNNING, None): "say cancel",
+    (State.QUEUED, None): "pause say edit cancel remove",
+    (State.RUNNING, None): "pause say cancel",
+    (State.RUNNING, Need.RESUME): "resume say cancel",
+    (State.BLOCKED, Need.RESUME): "resume say edit cancel remove",
     (State.BLOCKED, Need.ANSWER): "reject answer say edit cancel remove",
     (State.BLOCKED, Need.PERMISSION): "approve reject say edit cancel remove",
     (State.BLOCKED, Need.SETUP): "approve reject say edit cancel remove",
