@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Awaitable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
+from board.countdown import Countdown
+
 _Result = TypeVar("_Result")
 
 
@@ -34,9 +36,9 @@ async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
 
 
 async def with_timeout(seconds: float, work: Awaitable[_Result]) -> _Result | None:
-    """The work's result, or None if it takes longer than `seconds`."""
+    """The work's result, or None if it takes longer than `seconds`. See `Countdown`."""
     with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
+        async with Countdown(seconds).running():
             return await work
     return None
 

@@ -1,59 +1,49 @@
-"""Measures an agent's working time, which leaves out waits for a server that is down or full."""
+"""Measures an agent's working time.
 
-import asyncio
-import time
+That leaves out waits for a server that is down or full, and time for which the runner is suspended.
+"""
+
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 
-_current: ContextVar["WorkClock | None"] = ContextVar("clock", default=None)
+from board.countdown import Countdown
+
+_current: ContextVar[Countdown | None] = ContextVar("countdown", default=None)
 
 
 class WorkClock:
     def __init__(self) -> None:
-        self._waits = 0
-        self._lap = self._left = self._since = 0.0
-        self._timeout: asyncio.Timeout | None = None
+        self._countdown: Countdown | None = None
+        # The seconds worked in blocks that have ended, and the seconds that `lap` has returned.
+        self._earlier = self._reported = 0.0
 
     @asynccontextmanager
     async def running(self, seconds: float) -> AsyncIterator[None]:
         """Raises TimeoutError once the block has worked for this long."""
-        self._left, self._since = seconds, time.monotonic()
-        token = _current.set(self)
+        self._countdown = countdown = Countdown(seconds)
+        token = _current.set(countdown)
         try:
-            async with asyncio.timeout(seconds) as self._timeout:
+            async with countdown.running():
                 yield
         finally:
-            self._accumulate()
-            self._timeout = None
+            self._earlier += countdown.elapsed()
+            self._countdown = None
             _current.reset(token)
 
     def lap(self) -> float:
         """The seconds worked since the previous call."""
-        self._accumulate()
-        lap, self._lap = self._lap, 0
-        return lap
-
-    def count_waits(self, change: int) -> None:
-        self._accumulate()
-        self._waits += change
-        if self._timeout and not self._timeout.expired():
-            deadline = asyncio.get_running_loop().time() + self._left
-            self._timeout.reschedule(None if self._waits else deadline)
-
-    def _accumulate(self) -> None:
-        began, self._since = self._since, time.monotonic()
-        if self._timeout and not self._waits:
-            self._lap += self._since - began
-            self._left -= self._since - began
+        before = self._reported
+        self._reported = self._earlier + (self._countdown.elapsed() if self._countdown else 0)
+        return self._reported - before
 
 
 @contextmanager
 def waiting() -> Iterator[None]:
     """Stop the clock of the agent on whose behalf the block runs."""
-    clock = _current.get() or WorkClock()
-    clock.count_waits(+1)
+    countdown = _current.get() or Countdown(None)
+    countdown.hold()
     try:
         yield
     finally:
-        clock.count_waits(-1)
+        countdown.release()

@@ -74,8 +74,7 @@ async def test_waiting_is_not_work():
     async with clock.running(1000):
         with waiting():
             clock.lap()
-            assert clock.lap() == 0 and clock._timeout.when() is None
-        assert clock._timeout.when() is not None
+            assert clock.lap() == 0
     assert clock.lap() > 0
 
 
