@@ -30,6 +30,10 @@ class _OutOfTurns(Exception):
     pass
 
 
+async def no_answer(_question: str) -> str:
+    return ""
+
+
 @dataclass(frozen=True)
 class Subtask:
     agent: Agent
@@ -40,9 +44,9 @@ class Subtask:
     # Releases the subtask's reservation on the model server.
     release: Callable[[], None]
     turns: int = TURNS
-    barred: Sequence[str] = (ADD_CARD, DELEGATE)
-    # Puts the agent's question to a person. Without it, the agent may not ask.
-    ask: Callable[[str], Awaitable[str]] | None = None
+    barred: Sequence[str] = (ASK, ADD_CARD, DELEGATE)
+    # Puts the agent's question to a person. After an empty answer, the agent decides for itself.
+    ask: Callable[[str], Awaitable[str]] = no_answer
 
     async def run(
         self, opening: str, objection: Callable[[str], str | None] = lambda _: None
@@ -57,8 +61,7 @@ class Subtask:
                 raise _OutOfTurns
             await conversation.add_user_message(_LAST_TURN if number == self.turns else "")
 
-        barred = self.barred if self.ask else (*self.barred, ASK)
-        hub = replace(self.hub, policy=self.hub.policy.read_only(barred))
+        hub = replace(self.hub, policy=self.hub.policy.read_only(self.barred))
         assignment = Assignment(
             conversation, hub, NullOutput(), _no_checkpoint, between_turns, self.folder_rules
         )
@@ -80,7 +83,6 @@ class Subtask:
         return outcome
 
     async def _answer_to(self, question: str) -> Feedback:
-        assert self.ask
         if answer := (await self.ask(question)).strip():
             return Feedback(FeedbackKind.RESULT, f"A person answers: {answer}", person=True)
         return Feedback(FeedbackKind.RESULT, _NO_ANSWER)

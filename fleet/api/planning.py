@@ -16,6 +16,7 @@ from mcp_servers.board_server import ADD_CARD
 from subagents import prompt
 from subagents.agent import Finished, GaveUp
 from subagents.journal import Journal
+from subagents.subtask import no_answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +36,8 @@ async def plan(
 ) -> Plan:
     """Planning takes no lock, so it works during a run.
 
-    `ask` gets each of the planner's questions. An empty answer leaves the choice to the planner.
+    `ask` gets each of the planner's questions. Without it, or after an empty answer, the planner
+    decides for itself.
     """
     Spec("A plan", goal).check()
     async with fleet.store.write() as tx:
@@ -61,7 +63,7 @@ async def plan(
             sessions.hubs.subtask(setup, hub, journal),
             turns=config.limits.turns,
             barred=(),
-            ask=ask,
+            ask=ask or no_answer,
         )
         outcome = await subtask.run(
             prompt.plan(setup.instructions, goal, config.verify, may_ask=ask is not None),

@@ -1,5 +1,9 @@
 """`fleet plan`."""
 
+import asyncio
+import os
+import select
+import sys
 from typing import Annotated
 
 import typer
@@ -9,6 +13,7 @@ from board.errors import InvalidInput
 from board.events import Event, Notice, ToolCalled
 from fleet.api import Fleet
 from fleet.cli.add import Model
+from fleet.cli.board import in_a_terminal
 from fleet.cli.options import NoSandbox, configured
 from fleet.cli.output import complain, indented, say
 from fleet.exit_codes import Exit
@@ -29,7 +34,12 @@ async def plan(
         raise InvalidInput("The goal is empty.", "Say what the cards should achieve.")
     async with Fleet.open() as fleet:
         proposal = await planning.plan(
-            fleet, configured(fleet, no_sandbox), goal, _show_step, model
+            fleet,
+            configured(fleet, no_sandbox),
+            goal,
+            _show_step,
+            model,
+            ask=_ask if in_a_terminal() else None,
         )
     for card in proposal.cards:
         _show_card(card)
@@ -43,8 +53,25 @@ async def plan(
     return Exit.FAILED if isinstance(proposal.outcome, GaveUp) else Exit.DONE
 
 
+async def _ask(question: str) -> str:
+    say(("\nThe planner asks: ", "bold"), question)
+    say(("Type your answer, or press Enter to let it decide.", "dim"))
+    # `input` would block the event loop, which handles Ctrl-C.
+    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sys.stdin, typed.set)
+    try:
+        await typed.wait()
+    finally:
+        loop.remove_reader(sys.stdin)
+    # All that is waiting is read, so that the rest of a pasted answer does not reach the shell.
+    lines = []
+    while select.select([sys.stdin], [], [], 0)[0] and (line := os.read(sys.stdin.fileno(), 4096)):
+        lines.append(line)
+    return b"".join(lines).decode(errors="replace").replace("\0", "")
+
+
 def _show_step(event: Event) -> None:
-    if event.card is None and isinstance(event, ToolCalled):
+    if event.card is None and isinstance(event, ToolCalled) and event.tool != "ask":
         say((event_text.step(event) or "", "dim"))
     elif event.card is None and isinstance(event, Notice):
         say(event_text.headline(event) or "")

@@ -54,12 +54,12 @@ class AcpAgent:
         self, assignment: Assignment, session: Session, transcript: Transcript
     ) -> Outcome:
         conversation = assignment.conversation
+        await assignment.between_turns()  # first, so that a pause does not use up a grant
         approvals = [event.text for event in await conversation.unread_feedback(FeedbackKind.GRANT)]
         await conversation.use_grant()
         grants = [text.removeprefix(APPROVED) for text in approvals]
         notice = [f"A person has approved this, so make the same call again: {g}" for g in grants]
         while True:
-            await assignment.between_turns()
             self._agent_spec.meter.check()
             text = await next_prompt(
                 conversation, remembers=self._remembers, notice="\n".join(notice)
@@ -72,6 +72,7 @@ class AcpAgent:
             finally:
                 self._turn = None
             notice = turn.refusals
+            await assignment.between_turns()
 
     async def _call(self, name: str, arguments: dict[str, Any]) -> Result:
         return await self._turn.call(name, arguments) if self._turn else _BETWEEN_TURNS
