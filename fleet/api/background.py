@@ -15,7 +15,7 @@ from board.errors import EnvironmentProblem
 from board.events import CardChanged, CardMoved, Event, Notice, RunAborted, RunFinished, RunStarted
 from board.store.watching import listening, watching_others
 from fleet.api.open_board import OpenBoard
-from fleet.runner import lock
+from fleet.runner import live_run, lock
 
 RUN = ("fleet", "run")
 _NEWS = (CardChanged, CardMoved, RunStarted, RunFinished, Notice)
@@ -89,8 +89,7 @@ def stop_run(status: RunStatus) -> None:
 
 async def end_run(fleet: OpenBoard) -> None:
     """Stop the run, if there is one, and wait until it has ended."""
-    stop_run(await run_status(fleet))
-    await asyncio.to_thread(lock.wait_until_free, fleet.project)
+    await live_run.stop(fleet.project, fleet.store)
 
 
 def _cause_of_death(fleet: OpenBoard, pid: int) -> str:

@@ -48,7 +48,7 @@ async def writing_reports(
 async def _why_it_stopped(fleet: OpenBoard, since: int) -> str | None:
     match await fleet.store.latest(RunFinished):
         case RunAborted() as ended if ended.id > since:
-            return ended.error
+            return ended.error or "It was interrupted."
         case RunCompleted() as ended if ended.id > since and ended.stopped_by:
             return f"It stopped at its budget ({ended.stopped_by})."
     return None

@@ -40,8 +40,10 @@ from fleet.user_worktree import UserWorktree
 if TYPE_CHECKING:
     from board.plans.matching import Changes
     from fleet.api.delivering import Delivery
+    from fleet.api.status import Status
     from fleet.api.taking_back import Affected
     from fleet.reports.run_report import RunReport
+    from fleet.runner.live_run import LiveRun
 
 
 class Fleet(OpenBoard):
@@ -69,12 +71,30 @@ class Fleet(OpenBoard):
         allow_failing_base: bool = False,
         watch: bool = False,
     ) -> "RunReport":
-        """Run these cards and their ancestors, or all. To stop it, cancel it: nothing is lost."""
+        """Run these cards and their ancestors, or all.
+
+        To end it early, cancel it or call `stop`. Nothing is lost.
+        """
         from fleet.api import running
         from fleet.runner.run import RunOptions
 
         config = running.adjusted(self.config(), jobs, sandbox=sandbox)
         return await running.run(self, config, on_event, RunOptions(ids, allow_failing_base, watch))
+
+    async def status(self) -> "Status":
+        """Whether a run is going, what needs a person, and what may be delivered."""
+        from fleet.api.status import status
+
+        return await status(self)
+
+    async def stop(self) -> "LiveRun | None":
+        """End the run on this board, in whatever process, and wait for it. None if there is none.
+
+        The `run` call of that process returns a report whose `interrupted` is true.
+        """
+        from fleet.runner import live_run
+
+        return await live_run.stop(self.project, self.store)
 
     async def deliver(self, ids: Sequence[str] = (), *, sandbox: bool = True) -> "Delivery":
         """Move these cards with their ancestors, or all that may go, to their bases."""

@@ -1,13 +1,14 @@
 """A repository's open board: what every operation of the API starts from."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from board.cards import IN_FLIGHT, Card, Cards
-from board.events import Event
+from board.events import CardRemoved, Event
 from board.store import Store
 from board.store.facts import Fact
 from fleet.api.bases import default_base
@@ -89,14 +90,35 @@ class OpenBoard:
         async with self.store.write() as tx:
             await tx.set_fact(Fact.SETTING, "theme", name)
 
-    async def events(self, card_id: str | None = None) -> AsyncIterator[Event]:
-        """What has happened so far to one card, or on the whole board."""
-        if card_id is not None:
-            for event in await self.store.history(await self.store.card(card_id)):
-                yield event
-            return
-        seen = 0
-        while page := await self.store.events(after=seen, limit=_PAGE):
-            for event in page:
-                yield event
-            seen = page[-1].id
+    async def events(
+        self, card_id: str | None = None, *, follow: bool = False
+    ) -> AsyncGenerator[Event, None]:
+        """What has happened so far to one card, or on the whole board.
+
+        With `follow`, it then waits for more. That ends only if the card is removed.
+        """
+        card, seen = None if card_id is None else await self.store.card(card_id), 0
+        async with self._changes() if follow else nullcontext() as changed:
+            while True:
+                page = await (
+                    self.store.history(card, seen) if card else self.store.events(seen, _PAGE)
+                )
+                for event in page:
+                    yield event
+                    if card and isinstance(event, CardRemoved):
+                        return
+                if page:
+                    seen = page[-1].id
+                elif changed:
+                    await changed.wait()
+                    changed.clear()
+                else:
+                    return
+
+    @asynccontextmanager
+    async def _changes(self) -> AsyncIterator[asyncio.Event]:
+        from board.store.watching import listening, watching_others  # slow to load
+
+        async with watching_others(self.store):
+            with listening(self.store) as changed:
+                yield changed

@@ -21,7 +21,7 @@ from fleet.config.schema import Config
 from fleet.exit_codes import Exit
 from fleet.formatting import escape_controls
 from fleet.reports.run_report import RunReport
-from fleet.runner import lock
+from fleet.runner import live_run
 from fleet.runner.components import Components
 from fleet.runner.notify_command import notifying
 from fleet.runner.run import Run
@@ -55,21 +55,27 @@ async def run(
     def complain(text: str) -> None:
         logging.getLogger("fleet").warning(escape_controls(redactor.redact(text)))
 
-    with lock.exclusive(fleet.project):
+    with live_run.announced(fleet.project):
         before = await store.cards()
         async with (
             notifying(config.notify, store, fleet.project.checkout, complain) as notify,
             following(store, observe),
         ):
+            spent, interrupted = None, False
             try:
-                async with Components.open(fleet.project, fleet.store, config) as parts:
+                async with (
+                    Components.open(fleet.project, fleet.store, config) as parts,
+                    live_run.stoppable(fleet.project, store),
+                ):
                     spent = await Run(parts, options).run()
+            except live_run.Stopped:
+                interrupted = True
             except BaseException as error:
                 said = redactor.redact(str(error)) or None
                 await uninterruptible(_finish(store, RunAborted(Exit.for_error(error), said)))
                 raise
             cards = await views_of(fleet, options.ids)
-            outcome = RunReport(before, cards, parts.base.remote is not None, spent)
+            outcome = RunReport(before, cards, parts.base.remote is not None, spent, interrupted)
             await _finish(store, outcome.as_event())
         return outcome
 

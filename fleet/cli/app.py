@@ -1,5 +1,7 @@
 """The list of commands."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,16 +21,19 @@ from fleet.cli import (
     init,
     log,
     mcp,
+    pause,
     plan,
     replay,
     run,
     serve,
     show,
     stats,
+    status,
     undo,
 )
 from fleet.cli.command import Command, as_command
-from fleet.cli.output import reopen_closed_streams
+from fleet.cli.output import complain, reopen_closed_streams
+from fleet.exit_codes import Exit
 
 app = typer.Typer(help=fleet.__doc__, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -38,6 +43,8 @@ COMMANDS: dict[str, Command] = {
     "add": add.add,
     "plan": plan.plan,
     "run": run.run,
+    "status": status.status,
+    "stop": status.stop,
     "deliver": deliver.deliver,
     "pr": deliver.pull_request,
     "list": show.list_cards,
@@ -54,6 +61,9 @@ COMMANDS: dict[str, Command] = {
     "undo": undo.undo,
     "answer": approve.answer,
     "say": approve.say_to_agent,
+    "ask": pause.ask,
+    "pause": pause.pause,
+    "resume": pause.resume,
     "edit": add.edit,
     "retry": cancel.retry,
     "cancel": cancel.cancel,
@@ -89,9 +99,32 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+def _change_folder(folders: list[Path] | None) -> None:
+    """As in git, each folder is relative to the one before it."""
+    reopen_closed_streams()
+    for folder in folders or ():
+        try:
+            os.chdir(folder)
+            os.environ["PWD"] = str(Path.cwd())
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            complain(f"error: Cannot work in {folder}: {cause}.\nGive -C a folder of your project.")
+            raise typer.Exit(Exit.WRONG) from None
+
+
 @app.callback(invoke_without_command=True)
 def _main(
     context: typer.Context,
+    _folders: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "-C",
+            metavar="DIR",
+            callback=_change_folder,
+            readable=False,
+            help="Work as if fleet had been started in this folder.",
+        ),
+    ] = None,
     _version: Annotated[
         bool,
         typer.Option(

@@ -109,6 +109,8 @@ def summarise(report: RunReport) -> None:
     list_results(report)
     if report.stopped_by:
         say((f"The run stopped at its budget ({report.stopped_by}).", "yellow"))
+    if report.interrupted:
+        say(("The run was ended by `fleet stop`. All work so far is kept.", "yellow"))
     if steps := list(_next_steps(report)):
         say(("Next: ", "bold"), "\n      ".join(steps))
     else:
@@ -143,7 +145,8 @@ def _group(title: str, cards: list[CardView]) -> None:
 
 
 def _next_steps(report: RunReport) -> Iterator[str]:
-    if report.stopped_by:
+    is_cut_short = report.stopped_by or (report.interrupted and report.left)
+    if is_cut_short:
         yield "fleet run, to continue"
     yield from (v.next_step for v in report.cards.values() if v.next_step and not v.card.is_stacked)
     stacked = [view for view in report.cards.values() if view.card.is_stacked]
@@ -156,7 +159,7 @@ def _next_steps(report: RunReport) -> Iterator[str]:
         yield "fleet pr" if report.base_is_remote else "fleet deliver"
     elif (
         report.left
-        and not report.stopped_by
+        and not is_cut_short
         and not any(view.needs_person for view in report.cards.values())
     ):
         yield "fleet list, to see what the rest wait for"

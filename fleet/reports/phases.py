@@ -10,6 +10,8 @@ from board.events import (
     CardFoundLanded,
     CardInterrupted,
     CardMoved,
+    CardPausing,
+    CardResumed,
     CardStarted,
     Event,
     EventType,
@@ -63,6 +65,8 @@ def phase_spans(
     phase: Phase | None = Phase.QUEUE
     since = history[0].timestamp if history else 0
     for event in (each for each in history[1:] if each.fork in (None, fork)):
+        if isinstance(event, CardPausing | CardResumed) and event.status == "running":
+            continue  # the turn under way goes on
         if isinstance(event, CardMoved):
             following = _BY_STATUS.get(event.status)
         elif event.type in _WHILE_RUNNING and phase is not Phase.MERGE:

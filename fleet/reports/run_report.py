@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from board.cards import Cards, State
-from board.events import RunCompleted
+from board.events import RunAborted, RunCompleted, RunFinished
 from board.usage import CacheUse, Usage
 from fleet.exit_codes import Exit
 from fleet.views import CardView
@@ -17,6 +17,8 @@ class RunReport:
     base_is_remote: bool
     # The budget limit that stopped the run, if any.
     stopped_by: str | None = None
+    # Whether `fleet stop` ended it.
+    interrupted: bool = False
 
     def with_state(self, *states: State) -> list[CardView]:
         return [view for view in self.cards.values() if view.card.state in states]
@@ -56,13 +58,17 @@ class RunReport:
 
     @property
     def exit_code(self) -> Exit:
+        if self.interrupted:
+            return Exit.INTERRUPTED
         if self.stopped_by:
             return Exit.STOPPED
         if self.with_state(State.FAILED):
             return Exit.FAILED
         return Exit.WAITING if self.left else Exit.DONE
 
-    def as_event(self) -> RunCompleted:
+    def as_event(self) -> RunFinished:
+        if self.interrupted:
+            return RunAborted(self.exit_code, error=None)
         return RunCompleted(
             exit_code=self.exit_code,
             landed=[view.id for view in self.landed],

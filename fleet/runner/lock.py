@@ -17,7 +17,7 @@ class AlreadyRunning(Refused):
     def __init__(self, pid: str) -> None:
         super().__init__(
             f"Another fleet process (process id {pid}) is running this board.",
-            "Cards that you add join its run. Wait for it, or stop it with Ctrl-C or `kill`.",
+            "Cards that you add join its run. Wait for it, or end a run with `fleet stop`.",
         )
 
 
@@ -42,11 +42,6 @@ def holder(project: Project) -> int | None:
             return None
     except Timeout:
         return _last_holder(project)
-
-
-def wait_until_free(project: Project) -> None:
-    with _lock(project):
-        pass
 
 
 def _lock(project: Project) -> FileLock:

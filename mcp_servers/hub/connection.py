@@ -12,6 +12,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from board.concurrency import uninterruptible
+from board.countdown import Countdown
 
 Connect = Callable[[], AbstractAsyncContextManager[Client]]
 _Result = TypeVar("_Result")
@@ -52,7 +53,7 @@ class Connection:
         session = await self._started()
         assert session.client is not None
         try:
-            async with asyncio.timeout(self._timeout):
+            async with Countdown(self._timeout).running():
                 return await request(session.client)
         except TimeoutError:
             raise ServerFailure(

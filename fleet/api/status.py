@@ -1,0 +1,68 @@
+"""`fleet status`: whether a run is going, and what waits for a person."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from typing import Any
+
+from fleet.api.background import run_status
+from fleet.api.open_board import OpenBoard
+from fleet.runner import live_run
+from fleet.runner.live_run import LiveRun
+from fleet.views import CardView
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    # None unless a run is going.
+    run: LiveRun | None
+    # Why the last run ended early, if it did and no other is going.
+    problem: str | None
+    cards: Mapping[str, CardView]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many cards are at each stage. Stages with no card are left out."""
+        return dict(Counter(view.stage for view in self.cards.values()))
+
+    @property
+    def needs_you(self) -> list[CardView]:
+        return [view for view in self.cards.values() if view.needs_person]
+
+    @property
+    def to_deliver(self) -> list[CardView]:
+        """The landed cards that are in no pull request, and that no missing approval holds back."""
+        stacked = {view.id: view.card for view in self.cards.values() if view.card.is_stacked}
+        parents = {card.id: stacked.keys() & card.spec.after for card in stacked.values()}
+        free: set[str] = set()
+        for card_id in TopologicalSorter(parents).static_order():
+            if not stacked[card_id].awaits_approval and parents[card_id] <= free:
+                free.add(card_id)
+        return [v for v in self.cards.values() if v.id in free and not v.card.landing.offered]
+
+    def as_json(self) -> dict[str, Any]:
+        """Users script against these fields."""
+        return {
+            "running": self.run is not None,
+            "pid": self.run.pid if self.run else None,
+            "since": self.run.since.isoformat(timespec="milliseconds") if self.run else None,
+            "problem": self.problem,
+            "counts": self.counts,
+            "needs_you": [
+                {
+                    "id": view.id,
+                    "title": view.card.spec.title,
+                    "stage": view.stage,
+                    "reason": view.reason,
+                    "next_step": view.next_step,
+                }
+                for view in self.needs_you
+            ],
+            "to_deliver": [view.id for view in self.to_deliver],
+        }
+
+
+async def status(fleet: OpenBoard) -> Status:
+    problem, run = (await run_status(fleet)).problem, live_run.find(fleet.project)
+    return Status(run, None if run else problem, await fleet.cards())
