@@ -11,7 +11,7 @@ from board.events import BranchSynced, CardStarted, Event, ModelReplied, RunFini
 from board.graph import scope_of
 from board.store.card_cache import CardCache
 from board.store.watching import listening, watching_others
-from fleet.api.background import RunStatus, run_status
+from fleet.api.background import RunStatus, is_running, run_status
 from fleet.api.fleet import Fleet
 from fleet.api.open_board import OpenBoard
 from fleet.live_output import LiveOutputFile
@@ -28,12 +28,16 @@ class LiveBoard:
     cards: dict[str, CardView] = field(default_factory=dict)
     children: dict[str, list[str]] = field(default_factory=dict)
     run: RunStatus = field(default_factory=RunStatus)
+    # Whether any process is moving cards: a runner, or a delivery that merges them.
+    is_active: bool = False
+    default_base: str = ""
     throughput: Throughput = field(default_factory=Throughput)
     steps: dict[str, str] = field(default_factory=dict)
     started_at: dict[str, float] = field(default_factory=dict)
     # Goes up whenever a card is added, changed, moved or removed.
     version: int = 0
     _seen: int | None = None
+    _last_event_time: float = 0
 
     @cached_property
     def _cache(self) -> CardCache:
@@ -41,8 +45,10 @@ class LiveBoard:
 
     @property
     def now(self) -> float:
-        """The time for the screen's clocks, which stop between runs."""
-        return self.run.finished.timestamp if self.run.finished else time.time()
+        """The time for the screen's clocks, which stop when the runner ends or dies."""
+        if self.run.pid:
+            return time.time()
+        return self.run.finished.timestamp if self.run.finished else self._last_event_time
 
     @property
     def board(self) -> dict[str, Card]:
@@ -67,11 +73,13 @@ class LiveBoard:
             self._seen = max(await store.last_event_id() - _RECENT_EVENTS, 0)
         news = await store.events(after=self._seen)
         for event in news:
-            self._seen = event.id
+            self._seen, self._last_event_time = event.id, event.timestamp
             self._apply(event)
-        was_running, self.run = self.run.pid, await run_status(self.fleet)
+        before = self.run.pid, self.is_active
+        self.run = await run_status(self.fleet)
+        self.is_active = bool(self.run.pid) or is_running(self.fleet)
         # A runner's start or death changes how its cards are shown, and a rebuild their commits.
-        if was_running != self.run.pid or any(
+        if before != (self.run.pid, self.is_active) or any(
             isinstance(event, RunFinished | BranchSynced) for event in news
         ):
             self._cache.invalidate()
@@ -99,6 +107,7 @@ class LiveBoard:
             if card.state is State.RUNNING and card.id not in self.started_at:
                 started = await self.fleet.store.latest(CardStarted, card.id)
                 self.started_at[card.id] = started.timestamp if started else self.now
+        self.default_base = await self.fleet.default_base()
         self.cards, self.children = await self.fleet.views_of(cards), dict(children)
         self.version = self._cache.version
 

@@ -12,8 +12,10 @@ from textual.timer import Timer
 from board.errors import FleetError
 from board.events import CardBlocked, CardFailed, CardHeld, Event, Notice, RunCompleted, RunStarted
 from fleet.api import Fleet, background
+from fleet.api.review_queue import awaits_review
 from fleet.formatting import count, escape_controls
 from fleet.reports import event_text
+from fleet.tui import delivery
 from fleet.tui.base_app import BaseApp
 from fleet.tui.dialogs import Confirm, Dialog, Help, Report
 from fleet.tui.palette import Actions
@@ -34,7 +36,7 @@ class BoardApp(BaseApp):
         Binding("r", "start_run", "Run", tooltip="Start the run"),
         Binding("s", "stop_run", "Stop", tooltip="Stop the run"),
         Binding("F", "start_run('--allow-failing-base')", "Run on a failing base", show=False),
-        Binding("L", "land", "Land", tooltip="Deliver the landed work to your branch"),
+        Binding("L", "deliver_all", "Deliver", tooltip="Deliver all the cards that may go"),
         Binding("P", "pull_request", "Push, and open a pull request", show=False),
         Binding("exclamation_mark", "problem", "Read why the run stopped", show=False),
         Binding("question_mark", "help", "Help"),
@@ -79,11 +81,11 @@ class BoardApp(BaseApp):
             news = await self.state.refresh()
         # A killed runner records no event. The timer that updates the clocks also detects that.
         if self._ticker:
-            (self._ticker.resume if self.state.run.pid else self._ticker.pause)()
+            (self._ticker.resume if self.state.is_active else self._ticker.pause)()
         self._announce(news)
-        self._redraw()
+        self.redraw()
 
-    def _redraw(self) -> None:
+    def redraw(self) -> None:
         shown = [screen for screen in self.screen_stack if isinstance(screen, LiveScreen)]
         if self.is_running and shown and shown[-1].is_mounted:
             shown[-1].redraw()
@@ -103,17 +105,16 @@ class BoardApp(BaseApp):
                 self.start_failure = None
             elif isinstance(event, RunCompleted):
                 landed = count(len(event.landed), "card")
+                to_review = any(map(awaits_review, self.state.cards.values()))
+                key = "v reviews" if to_review else "L delivers"
                 self.tell(
-                    f"The run has ended, with {landed} done. L delivers the work, and q quits.", 10
+                    f"The run has ended, with {landed} done. {key} the work, and q quits.", 10
                 )
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         running = bool(self.state.run.pid)
-        if action == "land":
-            return any(
-                view.card.landing.commit and not view.card.landing.delivered
-                for view in self.state.cards.values()
-            )
+        if action == "deliver_all":
+            return any(map(delivery.has_undelivered_work, self.state.cards.values()))
         return {
             "start_run": not (running or self.starting),
             "stop_run": running,
@@ -123,14 +124,15 @@ class BoardApp(BaseApp):
     def action_start_run(self, *flags: str) -> None:
         async def start() -> None:
             try:
-                await background.start_run(self.fleet, module=[*self._runner, *flags])
+                async with self.moving_branches:
+                    await background.start_run(self.fleet, module=[*self._runner, *flags])
             except FleetError as error:
                 self.start_failure = str(error)
             finally:
                 self.starting = False
 
         self.starting, self.start_failure = True, None
-        self._redraw()
+        self.redraw()
         self.perform(start())
 
     def action_stop_run(self) -> None:
@@ -144,28 +146,17 @@ class BoardApp(BaseApp):
     async def action_quit(self) -> None:
         if isinstance(self.screen, Dialog) and self.screen.has_unsaved_input:
             self.push_screen(Confirm("Quit, and lose what you typed?", "Quit", self.exit))
+        elif self.activities:
+            question = f"The board is still {self.activities[0]}. Quit, and stop that?"
+            self.push_screen(Confirm(question, "Quit", self.exit))
         else:
             self.exit()
 
-    def action_land(self) -> None:
-        question = "Fast-forward your branch to the landed work?"
-        self.push_screen(Confirm(question, "Land", lambda: self.perform(self._deliver(push=False))))
+    def action_deliver_all(self) -> None:
+        delivery.offer_all(self)
 
     def action_pull_request(self) -> None:
-        question = "Push fleet/integration, and open a pull request?"
-        self.push_screen(Confirm(question, "Push", lambda: self.perform(self._deliver(push=True))))
-
-    async def _deliver(self, *, push: bool) -> None:
-        self.tell("Checking the work to deliver…", seconds=2)
-        await self.import_runner()
-        from fleet.api.delivering import deliver, pull_request
-
-        try:
-            delivery = await (pull_request if push else deliver)(self.fleet, self.fleet.config())
-        except FleetError as error:
-            self.push_screen(Report("Not delivered", str(error)))
-        else:
-            self.tell("\n".join([delivery.headline, *delivery.notes]), seconds=10)
+        delivery.offer_pull_request(self)
 
     def action_problem(self) -> None:
         self.push_screen(Report("The run", self.problem or ""))

@@ -3,7 +3,8 @@
 import asyncio
 import importlib
 import sqlite3
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
 
 from textual.app import App
 
@@ -20,6 +21,10 @@ class BaseApp(App[None]):
         self.fleet = fleet
         self.state = LiveBoard(fleet)
         self.starting = False
+        # What the board is doing in the background, in words.
+        self.activities: list[str] = []
+        # Held while the board moves branches, since only one process or task at a time may.
+        self.moving_branches = asyncio.Lock()
         # Why the last attempt to start a run failed.
         self.start_failure: str | None = None
 
@@ -30,6 +35,9 @@ class BaseApp(App[None]):
 
     async def catch_up(self) -> None:
         """Read the board again, and redraw the screen."""
+        raise NotImplementedError
+
+    def redraw(self) -> None:
         raise NotImplementedError
 
     def tell(self, message: str, seconds: float | None = None) -> None:
@@ -45,6 +53,18 @@ class BaseApp(App[None]):
                     self.tell(done, seconds=3)
 
         self.run_worker(work())
+
+    @asynccontextmanager
+    async def busy(self, activity: str) -> AsyncIterator[None]:
+        """Name a long operation in the header while it lasts, and load the code that it needs."""
+        self.activities.append(activity)
+        self.redraw()
+        try:
+            await self.import_runner()
+            yield
+        finally:
+            self.activities.remove(activity)
+            self.redraw()
 
     async def guarded(self, operation: Awaitable[object]) -> bool:
         """Await the operation, and show its error as a notice. Returns whether it succeeded."""

@@ -13,20 +13,48 @@ from textual.screen import ModalScreen, Screen
 from textual.widgets import Button, Input, Static
 
 from board.errors import FleetError
-from fleet.formatting import MARKS, escape_controls
+from fleet.formatting import escape_controls
+from fleet.os_errors import translated_os_errors
 from fleet.tui import styles
+from fleet.tui.base_app import BaseApp
 from fleet.tui.palette import actions_on
 from mcp_servers.text import cut
 
 # An error may quote what was typed, and must not push the fields off the screen.
 _MAX_ERROR_CHARS = 1000
+_LEGEND = [stage for stage in styles.STAGE_MARKS if stage not in ("done", "pausing")]
+
+# Works out what a decision would do to other cards, in words.
+FindEffects = Callable[[], Awaitable[str]]
+
+
+class Effects(Static):
+    """What else a decision would change. That is slow to find out, so the dialog opens first."""
+
+    def __init__(self, find: FindEffects) -> None:
+        looking = styles.text("Looking for the cards that this affects…", styles.MUTED)
+        super().__init__(looking, classes="effects")
+        self._find = find
+        self.is_known = False
+
+    def on_mount(self) -> None:
+        self.run_worker(self._show())
+
+    async def _show(self) -> None:
+        try:
+            with translated_os_errors():
+                self.update(styles.text(await self._find(), styles.NEEDS_YOU))
+        except (FleetError, sqlite3.Error) as error:
+            self.update(styles.text(f"The effect on other cards is unknown. {error}", styles.BAD))
+        self.is_known = True
 
 
 class Dialog(ModalScreen[None]):
+    app: BaseApp
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "close"),
-        Binding("j", "scroll(1)"),
-        Binding("k", "scroll(-1)"),
+        Binding("down,j", "scroll(1)"),
+        Binding("up,k", "scroll(-1)"),
     ]
 
     _submitted = False
@@ -34,6 +62,15 @@ class Dialog(ModalScreen[None]):
     @property
     def has_unsaved_input(self) -> bool:
         return False
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether all that a person should read before deciding is on the screen."""
+        return all(each.is_known for each in self.query(Effects))
+
+    def explanation(self, text: str, effects: FindEffects | None) -> VerticalScroll:
+        more = [Effects(effects)] if effects else []
+        return VerticalScroll(Static(styles.text(text)), *more, can_focus=False)
 
     def frame(self, title: str) -> Vertical:
         frame = Vertical(classes="frame")
@@ -80,13 +117,20 @@ class Confirm(Dialog):
         Binding("left,h,right,l", "app.focus_next"),
     ]
 
-    def __init__(self, question: str, verb: str, then: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        question: str,
+        verb: str,
+        then: Callable[[], object],
+        effects: FindEffects | None = None,
+    ) -> None:
         super().__init__()
         self._question, self._verb, self._then = question, verb, then
+        self._effects = effects
 
     def compose(self) -> ComposeResult:
         with self.frame(self._verb):
-            yield VerticalScroll(Static(styles.text(self._question)), can_focus=False)
+            yield self.explanation(self._question, self._effects)
             with Horizontal(classes="buttons"):
                 yield Button(f"{self._verb} (y)", "primary", id="yes", compact=True)
                 yield Button("Back (n)", id="no", compact=True)
@@ -95,7 +139,7 @@ class Confirm(Dialog):
         (self.action_confirm if event.button.id == "yes" else self.action_close)()
 
     def action_confirm(self) -> None:
-        if self.is_active:
+        if self.is_active and self.is_complete:
             self.dismiss()
             self._then()
 
@@ -110,15 +154,21 @@ class Prompt(Dialog):
     AUTO_FOCUS = "Input"
 
     def __init__(
-        self, title: str, about: str, then: Callable[[str], Awaitable[object]], value: str = ""
+        self,
+        title: str,
+        about: str,
+        then: Callable[[str], Awaitable[object]],
+        value: str = "",
+        effects: FindEffects | None = None,
     ) -> None:
         super().__init__()
         self._heading, self._about, self._then, self._value = title, about, then, value
+        self._effects = effects
 
     def compose(self) -> ComposeResult:
         with self.frame(self._heading) as frame:
             frame.border_subtitle = "enter sends, esc goes back"
-            yield VerticalScroll(Static(styles.text(self._about)), can_focus=False)
+            yield self.explanation(self._about, self._effects)
             yield LineInput(escape_controls(self._value), select_on_focus=False, compact=True)
             yield Static(classes="complaint")
 
@@ -127,7 +177,8 @@ class Prompt(Dialog):
         return self.query_one(LineInput).value != escape_controls(self._value)
 
     async def on_input_submitted(self, event: Input.Submitted) -> None:
-        await self.submit(lambda: self._then(event.value))
+        if self.is_complete:
+            await self.submit(lambda: self._then(event.value))
 
 
 class Report(Dialog):
@@ -154,5 +205,6 @@ class Help(Report):
         lines = [
             styles.text(f"{keys:>{width}}  ", f"bold {styles.BUSY}") + name for keys, name in rows
         ]
-        legend = styles.joined(*map(styles.badge, MARKS), between="  ")
-        super().__init__("Keys", Content("\n").join([*lines, Content(), legend]))
+        badges = [styles.badge(each).truncate(14, pad=True) for each in _LEGEND]
+        legend = [Content().join(badges[at : at + 5]) for at in range(0, len(badges), 5)]
+        super().__init__("Keys", Content("\n").join([*lines, Content(), *legend]))

@@ -11,13 +11,24 @@ BUSY = "$text-primary"
 RELATED = "$text-accent"
 MUTED = "$foreground 60%"
 
-_STATUS_COLOURS = {
-    "done": GOOD,
+FLAG = "⚑"
+# A mark for each status, and for each stage that says more than its status does.
+STAGE_MARKS = MARKS | {
+    "pausing": MARKS["running"],
+    "paused": "‖",
+    "to merge": MARKS["ready"],
+    "to review": MARKS["review"],
+    "landed": MARKS["done"],
+    "approved": "+",
+    "in a PR": "↗",
+    "delivered": "●",
+}
+
+_STAGE_COLOURS = {
+    **dict.fromkeys(("done", "landed", "approved", "in a PR", "delivered"), GOOD),
+    **dict.fromkeys(("blocked", "paused", "review", "to review"), NEEDS_YOU),
+    **dict.fromkeys(("running", "pausing", "merging"), BUSY),
     "failed": BAD,
-    "blocked": NEEDS_YOU,
-    "review": NEEDS_YOU,
-    "running": BUSY,
-    "merging": BUSY,
 }
 
 
@@ -31,16 +42,16 @@ def joined(*parts: Content | None, between: str = " · ") -> Content:
     return text(between, MUTED).join([part for part in parts if part])
 
 
-def colour(status: str) -> str:
-    return _STATUS_COLOURS.get(status, "")
+def colour(stage: str) -> str:
+    return _STAGE_COLOURS.get(stage, "")
 
 
-def mark(status: str) -> Content:
-    return text(MARKS[status], colour(status))
+def mark(stage: str) -> Content:
+    return text(STAGE_MARKS[stage], colour(stage))
 
 
-def badge(status: str) -> Content:
-    return text(f"{MARKS[status]} {status}", colour(status))
+def badge(stage: str) -> Content:
+    return text(f"{STAGE_MARKS[stage]} {stage}", colour(stage))
 
 
 def clock(seconds: float) -> str:

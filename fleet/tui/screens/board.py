@@ -9,23 +9,26 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Input, Static
 
+from fleet.api.review_queue import ReviewQueue, awaits_review
 from fleet.formatting import one_line
-from fleet.tui import styles
+from fleet.tui import labels, styles
 from fleet.tui.screens.card import CardScreen
 from fleet.tui.screens.card_actions import CardActionsScreen
 from fleet.tui.screens.form import CardForm
 from fleet.tui.screens.graph import GraphScreen
+from fleet.tui.screens.review import ReviewScreen
 from fleet.tui.screens.tools import ToolsScreen
 from fleet.tui.widgets.cached_static import CachedStatic
 from fleet.tui.widgets.column import Column
 from fleet.views import CardView
 
+# The stages that each column holds.
 COLUMNS = {
     "Backlog": ("draft", "waiting"),
-    "Ready": ("ready",),
-    "Running": ("running", "merging"),
-    "Needs you": ("blocked", "review", "failed"),
-    "Done": ("done", "cancelled"),
+    "Ready": ("ready", "to merge"),
+    "Running": ("running", "pausing", "merging"),
+    "Needs you": ("blocked", "paused", "review", "to review", "failed"),
+    "Done": ("landed", "approved", "in a PR", "delivered", "cancelled"),
 }
 _BY_URGENCY = (3, 2, 1, 0, 4)
 _FIRST_STEPS = """\
@@ -41,7 +44,8 @@ class BoardScreen(CardActionsScreen):
     AUTO_FOCUS = None
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "add", "Add", tooltip="Add a card"),
-        Binding("enter", "open", "Open", tooltip="Open the card"),
+        Binding("enter", "open", "Open the card", show=False),
+        Binding("v", "review", "Review", tooltip="Review each card that awaits your decision"),
         Binding("left,h", "column(-1)", "Left", show=False),
         Binding("right,l", "column(1)", "Right", show=False),
         Binding("down", "leave_search", show=False),
@@ -102,8 +106,8 @@ class BoardScreen(CardActionsScreen):
         self.query_one("#running", Column).repaint()
 
     def _fill_columns(self, views: list[CardView]) -> None:
-        for (name, statuses), column in zip(COLUMNS.items(), self._columns, strict=True):
-            in_column = [view for view in views if view.status in statuses]
+        for (name, stages), column in zip(COLUMNS.items(), self._columns, strict=True):
+            in_column = [view for view in views if view.stage in stages]
             column.show(
                 sorted(in_column, key=lambda view: -view.card.spec.priority)
                 if name == "Ready"
@@ -130,9 +134,8 @@ class BoardScreen(CardActionsScreen):
         if view.status == "cancelled" and not (self._with_cancelled or "cancelled" in words):
             return False
         spec = view.card.spec
-        searchable = (
-            f"{view.card.id} {view.status} {spec.title} {spec.body}".casefold() if words else ""
-        )
+        fields = (view.id, view.status, view.stage, spec.base or "", spec.title, spec.body)
+        searchable = " ".join([*fields, *view.card.branch.flags]).casefold() if words else ""
         return all(word in searchable for word in words)
 
     def on_rows_moved(self) -> None:
@@ -161,13 +164,15 @@ class BoardScreen(CardActionsScreen):
             return styles.text(hint, styles.MUTED)
         card = view.card
         after = f"after {', '.join(card.spec.after)}" if card.spec.after else ""
-        note = view.reason or card.branch.summary or after or card.spec.body
+        note = labels.reason(view) or card.branch.summary or after or card.spec.body
         title = styles.joined(
-            styles.badge(view.status),
+            styles.badge(view.stage),
             styles.text(card.id, styles.MUTED),
+            labels.base(view, self.app.state),
             styles.text(card.spec.title, "bold"),
         )
-        return title + "\n" + styles.text(one_line(note, 400), styles.MUTED)
+        notes = styles.joined(*labels.flags(view), styles.text(one_line(note, 400), styles.MUTED))
+        return title + "\n" + notes
 
     def _focus_column(self, index: int) -> None:
         self._current = index
@@ -176,6 +181,16 @@ class BoardScreen(CardActionsScreen):
     def _focus_first_of(self, indices: Iterable[int]) -> None:
         """Focus the first of these columns that has a card, or else the current column."""
         self._focus_column(next((i for i in indices if self._columns[i].ids), self._current))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "review":
+            return any(map(awaits_review, self.app.state.cards.values()))
+        return super().check_action(action, parameters)
+
+    def action_review(self) -> None:
+        queue = ReviewQueue()
+        if card_id := queue.take_next(self.app.state.cards):
+            self.app.push_screen(ReviewScreen(card_id, queue))
 
     def action_column(self, by: int) -> None:
         onward = range(self._current + by, len(self._columns) if by > 0 else -1, by)

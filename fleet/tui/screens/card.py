@@ -11,9 +11,10 @@ from textual.widgets import TabbedContent, TabPane
 
 from board.cards import State
 from board.events import Event
+from fleet.api.review_queue import awaits_review
 from fleet.formatting import one_line, tokens
 from fleet.live_output import LiveOutputFile
-from fleet.tui import styles
+from fleet.tui import labels, styles
 from fleet.tui.screens.card_actions import CardActionsScreen
 from fleet.tui.widgets.cached_static import CachedStatic
 from fleet.tui.widgets.diff_view import DiffView
@@ -44,8 +45,9 @@ class CardScreen(CardActionsScreen):
         self._diff_as_of: object = None
         # Keep references, since a worker may wake during unmounting, when a query would fail.
         self._transcript = Transcript()
+        self.diff_view = DiffView()
         self._panes = dict(
-            zip(TABS, (self._transcript, DiffView(), CheckLog(), History()), strict=True)
+            zip(TABS, (self._transcript, self.diff_view, CheckLog(), History()), strict=True)
         )
         self._tab = TABS[0]
 
@@ -59,7 +61,7 @@ class CardScreen(CardActionsScreen):
 
     def body(self) -> ComposeResult:
         yield CachedStatic(id="about")
-        in_review = self.selected and self.card.state is State.REVIEW
+        in_review = self.selected and awaits_review(self.selected)
         with TabbedContent(initial="diff" if in_review else "transcript"):
             for number, (tab, content) in enumerate(self._panes.items(), 1):
                 yield TabPane(f"{number} {tab.capitalize()}", content, id=tab)
@@ -74,12 +76,37 @@ class CardScreen(CardActionsScreen):
     def show_state(self) -> None:
         view = self.selected
         about = (
-            _about(view)
+            self.about(view)
             if view
             else styles.text("This card has been removed or renamed.", styles.MUTED)
         )
         self.query_one("#about", CachedStatic).show(about, resize=True)
         self._stale.set()
+
+    def about(self, view: CardView) -> Content:
+        card = view.card
+        facts = [
+            card.id,
+            view.verdict if card.state is State.DONE else "",
+            f"after {', '.join(card.spec.after)}" if card.spec.after else "",
+            f"{card.progress.attempts} handed back" if card.progress.attempts else "",
+            card.landing.pull_request or "",
+            tokens(card.spent.usage),
+        ]
+        status = styles.joined(
+            styles.badge(view.stage),
+            labels.base(view, self.app.state),
+            *(styles.text(fact, styles.MUTED) for fact in facts),
+        )
+        reason = labels.reason(view)
+        note = reason or (card.branch.summary if card.progress.claims else card.spec.body)
+        lines = [
+            styles.text(one_line(card.spec.title), "bold"),
+            status,
+            *labels.flags(view),
+            styles.text(one_line(note, 240), styles.colour(view.stage) if reason else ""),
+        ]
+        return styles.joined(*lines, between="\n")
 
     def on_tabbed_content_tab_activated(self, event: TabbedContent.TabActivated) -> None:
         self._tab = event.tabbed_content.active
@@ -130,33 +157,8 @@ class CardScreen(CardActionsScreen):
 
     def _show_live_output(self) -> None:
         state = self.app.state
-        is_working = bool(
-            state.run.pid and self.selected and self.card.state in (State.RUNNING, State.MERGING)
-        )
         step = f"… {state.steps.get(self._id_shown, '')}"
-        if is_working:
+        if self.selected and labels.is_at_work(self.selected):
             self._transcript.show_live_output(self._live_output.read(), step)
         else:
             self._transcript.show_live_output("", "")
-
-
-def _about(view: CardView) -> Content:
-    card = view.card
-    facts = [
-        view.verdict if card.state is State.DONE else "",
-        f"after {', '.join(card.spec.after)}" if card.spec.after else "",
-        f"{card.progress.attempts} handed back" if card.progress.attempts else "",
-        tokens(card.spent.usage),
-    ]
-    status = styles.joined(
-        styles.badge(view.status), *(styles.text(fact, styles.MUTED) for fact in [card.id, *facts])
-    )
-    note = one_line(
-        view.reason or (card.branch.summary if card.progress.claims else card.spec.body), 240
-    )
-    lines = [
-        styles.text(card.spec.title, "bold"),
-        status,
-        styles.text(note, styles.colour(view.status) if view.reason else ""),
-    ]
-    return styles.joined(*lines, between="\n")

@@ -10,7 +10,8 @@ from board.actions import Action
 from board.cards import Card, State
 from fleet.api import review
 from fleet.formatting import count
-from fleet.tui.dialogs import Confirm, Prompt
+from fleet.tui import delivery, labels
+from fleet.tui.dialogs import Confirm, FindEffects, Prompt
 from fleet.tui.screens.form import CardForm
 from fleet.tui.screens.live import LiveScreen
 from fleet.views import CardView
@@ -26,15 +27,17 @@ _REQUIRED_ACTION = {
     "edit": Action.EDIT,
     "prioritise": Action.EDIT,
     "remove": Action.REMOVE,
+    "undo": Action.UNDO,
+    "deliver": Action.DELIVER,
 }
 
 
 class CardActionsScreen(LiveScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("y", "approve", "Approve", tooltip="Approve a draft, a review or a permission"),
         Binding(
-            "b", "send_back", "Send back", tooltip="Reject, or send work back with its comments"
+            "y", "approve", "Approve", tooltip="Approve a draft, finished work or a permission"
         ),
+        Binding("b", "send_back", "Reject", tooltip="Reject, or send work back with its comments"),
         Binding("m", "answer", "Answer", tooltip="Answer the agent's question"),
         Binding("m", "steer", "Steer", tooltip="Steer the agent, and send it any comments"),
         Binding("R", "retry", "Retry", tooltip="Retry the card"),
@@ -43,6 +46,8 @@ class CardActionsScreen(LiveScreen):
         Binding("plus,equals_sign", "prioritise(1)", "Raise its priority", show=False),
         Binding("minus", "prioritise(-1)", "Lower its priority", show=False),
         Binding("x", "cancel", "Cancel the card", show=False),
+        Binding("u", "undo", "Undo a landed or delivered card", show=False),
+        Binding("D", "deliver", "Deliver the card, with those that it depends on", show=False),
         Binding("d,delete", "remove", "Remove the card", show=False),
     ]
 
@@ -81,15 +86,27 @@ class CardActionsScreen(LiveScreen):
         self.select(waiting[(here + 1) % len(waiting)])
 
     async def action_approve(self) -> None:
-        card = self.card
-        approve = partial(self.app.fleet.approve, [card.id], seen=card)
+        view = self.view
+        card = view.card
         if card.state is State.DRAFT:
-            self.app.perform(approve(), f"Approved {card.id}.")
+            self.app.perform(self.approve(card), f"Approved {card.id}.")
             return
-        question = f"{card.id}: {card.spec.title}\n\n{card.reason}"
-        if unsent := await self._unsent_comments(card):
-            question += f"\n\nThis does not send your {unsent}."
-        self._confirm(question, "Allow" if card.need else "Approve", approve)
+        unsent = await self.unsent_comments(card)
+        paragraphs = [
+            f"{card.id}: {card.spec.title}",
+            labels.reason(view),
+            "\n".join(flag.plain for flag in labels.flags(view)),
+            unsent and f"This does not send your {unsent}.",
+        ]
+        question = "\n\n".join(filter(None, paragraphs))
+        self._confirm(question, "Allow" if card.need else "Approve", partial(self.approve, card))
+
+    async def approve(self, card: Card) -> None:
+        await self.app.fleet.approve([card.id], seen=card)
+
+    async def send_comments(self, view: CardView, note: str) -> None:
+        rest = await review.send_comments(self.app.fleet, view, note)
+        self.app.perform(self._take_back(view.id, lambda: rest) if view.card.is_stacked else rest)
 
     async def action_send_back(self) -> None:
         card = self.card
@@ -99,7 +116,7 @@ class CardActionsScreen(LiveScreen):
         elif card.state is State.BLOCKED:
             self.app.push_screen(Prompt(f"Say no to {card.id}", card.reason or "", reject))
         else:
-            await self._send_comments(f"Send {card.id} back", "What should change?")
+            await self._ask_for_note(f"Send {card.id} back", "What should change?")
 
     def action_answer(self) -> None:
         card = self.card
@@ -108,7 +125,7 @@ class CardActionsScreen(LiveScreen):
 
     async def action_steer(self) -> None:
         about = "The agent gets this message with its next tool result."
-        await self._send_comments(f"Steer {self.card.id}", about)
+        await self._ask_for_note(f"Steer {self.card.id}", about)
 
     def action_retry(self) -> None:
         self.app.perform(self.app.fleet.retry(self.card.id), f"Queued {self.card.id} again.")
@@ -126,8 +143,52 @@ class CardActionsScreen(LiveScreen):
         self._confirm(question, "Cancel card", partial(self.app.fleet.cancel, self.card.id))
 
     def action_remove(self) -> None:
-        question = f"Remove {self.card.id} from the board? Only its commits stay, in git."
-        self._confirm(question, "Remove", partial(self.app.fleet.remove, self.card.id))
+        card = self.card
+        question = f"Remove {card.id} from the board? Only its commits stay, in git."
+        remove = partial(self.app.fleet.remove, card.id)
+        if card.is_stacked:
+            self._confirm_taking_back(f"{question} It will not be delivered.", "Remove", remove)
+        else:
+            self._confirm(question, "Remove", remove)
+
+    def action_undo(self) -> None:
+        view = self.view
+        undo = partial(self.app.fleet.undo, view.id, seen=view.card)
+
+        async def add_revert() -> None:
+            async with self.app.busy(f"undoing {view.id}"):
+                self.app.tell(f"Added {(await undo()).id}. Run it, and then deliver it.", 10)
+
+        if view.card.landing.delivered:
+            question = f"{view.id} is delivered to {view.base}. Add a card that reverts it?"
+            self._confirm(question, "Add a revert card", add_revert)
+        else:
+            question = (
+                f"Undo {view.id}? It leaves the stack, and is cancelled with its work kept. "
+                "To bring it back, show the cancelled cards with c, and press R."
+            )
+            self._confirm_taking_back(question, "Undo", undo)
+
+    def action_deliver(self) -> None:
+        delivery.offer_card(self.app, self.view)
+
+    def _confirm_taking_back(
+        self, question: str, verb: str, operation: Callable[[], Awaitable[object]]
+    ) -> None:
+        take_back = partial(self._take_back, self.card.id, operation)
+        self._confirm(question, verb, take_back, partial(self._effects, self.card.id))
+
+    async def _take_back(self, card_id: str, operation: Callable[[], Awaitable[object]]) -> None:
+        app = self.app
+        async with app.busy(f"checking the stack without {card_id}"), app.moving_branches:
+            await operation()
+
+    async def _effects(self, card_id: str) -> str:
+        await self.app.import_runner()
+        if not (affected := await self.app.fleet.affected_by(card_id)):
+            return "No other card is affected."
+        lines = [f"  {each.id} {each.effect}" for each in affected]
+        return "\n".join([f"This affects {count(len(affected), 'other card')}:", *lines])
 
     def _needing_a_person(self) -> list[str]:
         """The cards that need a person, with drafts last."""
@@ -135,17 +196,23 @@ class CardActionsScreen(LiveScreen):
         return [view.id for view in sorted(waiting, key=lambda view: view.status == "draft")]
 
     def _confirm(
-        self, question: str, verb: str, operation: Callable[[], Awaitable[object]]
+        self,
+        question: str,
+        verb: str,
+        operation: Callable[[], Awaitable[object]],
+        effects: FindEffects | None = None,
     ) -> None:
-        self.app.push_screen(Confirm(question, verb, lambda: self.app.perform(operation())))
+        app = self.app
+        app.push_screen(Confirm(question, verb, lambda: app.perform(operation()), effects))
 
-    async def _unsent_comments(self, card: Card) -> str:
+    async def unsent_comments(self, card: Card) -> str:
         comments = await review.comments_on(self.app.fleet, card)
         return count(len(comments), "comment") if comments else ""
 
-    async def _send_comments(self, title: str, about: str) -> None:
+    async def _ask_for_note(self, title: str, about: str) -> None:
         view = self.view
-        if unsent := await self._unsent_comments(view.card):
+        if unsent := await self.unsent_comments(view.card):
             about = f"This sends your {unsent}. Add a note, if you like."
-        send = partial(review.send_comments, self.app.fleet, view)
-        self.app.push_screen(Prompt(title, about, send))
+        effects = partial(self._effects, view.id) if view.card.is_stacked else None
+        send = partial(self.send_comments, view)
+        self.app.push_screen(Prompt(title, about, send, effects=effects))

@@ -87,6 +87,7 @@ class CardForm(Dialog):
                 "made from the title",
                 disabled=bool(card and card.progress.claims),
             ),
+            line("base", spec.base or "", escape_controls(self._state.default_base)),
             line("priority", str(spec.priority)),
             line("model", spec.model or "", "default"),
             line("agent", spec.agent or "", "build"),
@@ -177,6 +178,12 @@ class CardForm(Dialog):
         new_id, draft = changes.pop("id", None), changes.pop("draft", None)
         if not self._card:
             await fleet.add(replace(self._spec, **changes), new_id, draft=bool(draft))
+            if not changes.get("base") and (elsewhere := await fleet.base_if_not_checked_out()):
+                self.app.tell(
+                    f"This goes to {elsewhere}, not to the branch that you are on. "
+                    "To choose another, press e on the card and set its base.",
+                    seconds=10,
+                )
             return
         card = await fleet.edit(self._card.id, new_id=new_id, draft=bool(draft), **changes)
         if draft is False and card.state is State.DRAFT:
@@ -190,7 +197,7 @@ def _row(name: str, field: Widget) -> Widget:
 def _parse(name: str, typed: Any) -> Any:
     if name in ("verify", "touches"):
         return tuple(filter(None, map(str.strip, typed.split("\n"))))
-    if name in ("id", "model", "agent"):
+    if name in ("id", "base", "model", "agent"):
         return typed.strip() or None
     if name != "priority":
         return typed

@@ -10,7 +10,7 @@ from textual.widgets import Static
 from board.graph import Graph
 from fleet.api.live_board import LiveBoard
 from fleet.formatting import count, one_line
-from fleet.tui import lanes, styles
+from fleet.tui import labels, lanes, styles
 from fleet.tui.screens.card import CardScreen
 from fleet.tui.screens.card_actions import CardActionsScreen
 from fleet.tui.widgets.rows import Rows
@@ -64,7 +64,7 @@ class GraphView(Rows):
         before, _, rest = f"{drawn.line:<{self._lanes_width}}".partition(lanes.NODE)
         graph = (
             styles.text(before, styles.MUTED)
-            + styles.mark(view.status)
+            + styles.mark(view.stage)
             + styles.text(rest, styles.MUTED)
         )
         critical = drawn.card in self.critical
@@ -73,8 +73,13 @@ class GraphView(Rows):
             if critical
             else styles.text(f"  {drawn.card}", "bold")
         )
-        status = styles.text(view.status, styles.colour(view.status) or styles.MUTED)
-        return graph + styles.joined(name, status, styles.text(one_line(view.card.spec.title)))
+        return graph + styles.joined(
+            name,
+            styles.text(view.stage, styles.colour(view.stage) or styles.MUTED),
+            labels.base(view, self._state),
+            labels.flag_count(view),
+            styles.text(one_line(view.card.spec.title)),
+        )
 
 
 class GraphScreen(CardActionsScreen):

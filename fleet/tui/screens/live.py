@@ -28,7 +28,7 @@ class LiveScreen(Screen[None]):
 
     def redraw(self) -> None:
         app = self.app
-        self.query_one(RunHeader).show_run(app.state, starting=app.starting)
+        self.query_one(RunHeader).show_run(app.state, app.activities, starting=app.starting)
         banner = self.query_one("#problem", CachedStatic)
         banner.display = bool(app.problem)
         if app.problem:

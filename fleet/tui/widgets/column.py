@@ -6,10 +6,10 @@ from functools import lru_cache
 from rich.cells import chop_cells
 from textual.content import Content
 
-from board.cards import CLOSED, IN_FLIGHT, State
+from board.cards import CLOSED, State
 from fleet.api.live_board import LiveBoard
 from fleet.formatting import one_line, short
-from fleet.tui import styles
+from fleet.tui import labels, styles
 from fleet.tui.widgets.rows import Rows
 from fleet.views import CardView
 
@@ -41,7 +41,7 @@ class Column(Rows):
         width = max(self.text_width - 2, 2)
         self._titles = [_wrapped(view.card.spec.title, width) for view in views]
         tiles = zip(self._titles, views, strict=True)
-        self.lay_out(len(title) + 2 + self._detail_lines(view) for title, view in tiles)
+        self.lay_out(len(title) + 2 + len(self._details(view)) for title, view in tiles)
         if anchor in self.ids:
             self.scroll_to(
                 y=self.top_of(self.ids.index(anchor)) + within, animate=False, force=True
@@ -58,7 +58,7 @@ class Column(Rows):
             return Content()
         view, title = self._views[row], self._titles[row]
         if line < len(title):
-            lead = _INDENT if line else styles.mark(view.status) + " "
+            lead = _INDENT if line else styles.mark(view.stage) + " "
             return lead + Content(title[line]).stylize(styles.MUTED if _has_ended(view) else "bold")
         if line == len(title):
             return self._byline(view)
@@ -71,21 +71,30 @@ class Column(Rows):
                 f"{relation[0] if self._is_narrow else relation} {card.id}",
                 f"bold {styles.RELATED}",
             )
-        if self._is_narrow:
-            return _INDENT + styles.text(card.id, styles.MUTED)
-        word = view.verdict if card.state is State.DONE else view.status
-        status = styles.text(
-            word, styles.NEEDS_YOU if word == "unchecked" else styles.colour(view.status)
-        )
+        name = styles.text(card.id, styles.MUTED)
+        if self._is_narrow or view.stage != view.status:
+            return _INDENT + name
         priority = styles.text(f"{card.spec.priority:+}") if card.spec.priority else None
-        return _INDENT + styles.joined(styles.text(card.id, styles.MUTED), status, priority)
+        return _INDENT + styles.joined(name, _stage(view), priority)
 
     def _details(self, view: CardView) -> list[Content]:
-        if view.card.state not in IN_FLIGHT:
-            return [styles.text(one_line(view.reason or ""), styles.MUTED)]
+        lines = [
+            # The column does not tell such a stage, so it gets a line that is never cut short.
+            _stage(view) if view.stage != view.status else None,
+            labels.base(view, self.state),
+            labels.flag_count(view),
+        ]
+        if view.card.state is State.DONE and not view.card.landing.checked:
+            lines.append(styles.text(view.verdict, styles.NEEDS_YOU))
+        if labels.is_at_work(view):
+            lines += self._activity(view)
+        elif (reason := labels.reason(view)) and not self._is_narrow:
+            lines.append(styles.text(one_line(reason), styles.MUTED))
+        return [line for line in lines if line is not None]
+
+    def _activity(self, view: CardView) -> list[Content]:
         state, card_id = self.state, view.card.id
         usage = state.cards.get(card_id, view).card.spent.usage
-        step = state.steps.get(card_id, view.status) if state.run.pid else "waits for a run"
         began = state.started_at.get(card_id) if state.run.pid else None
         figures = [
             styles.clock(state.now - began) if began else "",
@@ -93,22 +102,21 @@ class Column(Rows):
             "" if usage.hit_rate is None else f"{usage.hit_rate:.0%} hit",
         ]
         return [
-            styles.text(step, styles.BUSY),
+            styles.text(state.steps.get(card_id, view.status), styles.BUSY),
             styles.text(" ".join(filter(None, figures)), styles.MUTED),
         ]
-
-    def _detail_lines(self, view: CardView) -> int:
-        if view.card.state in IN_FLIGHT:
-            return 2
-        return 1 if view.reason and not self._is_narrow else 0
 
     @property
     def _is_narrow(self) -> bool:
         return self.text_width < 15
 
 
+def _stage(view: CardView) -> Content:
+    return styles.text(view.stage, styles.colour(view.stage))
+
+
 def _has_ended(view: CardView) -> bool:
-    return view.card.state in CLOSED
+    return view.card.state in CLOSED and not view.needs_person
 
 
 @lru_cache(maxsize=20_000)

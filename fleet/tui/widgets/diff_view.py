@@ -10,6 +10,7 @@ from textual.containers import Horizontal
 from textual.content import Content
 
 from board.actions import Action
+from board.cards import Card
 from fleet.api import review, work
 from fleet.api.review import Comment
 from fleet.formatting import count, one_line
@@ -106,6 +107,8 @@ class DiffView(Horizontal):
         super().__init__()
         self._files, self.lines = FileList(), DiffLines()
         self._view: CardView | None = None
+        # The card whose diff is on the screen, as it was when that was read.
+        self.shown: Card | None = None
         self._comments: list[Comment] = []
         self._since_review = False
         self._loading = asyncio.Lock()
@@ -125,6 +128,7 @@ class DiffView(Horizontal):
             await self.lines.show(diff, self._comments)
             self._files.files = diff.files
             self._files.lay_out(1 for _ in diff.files)
+            self.shown = card
         scope = "since the last review" if self._since_review else "so far"
         self.lines.border_title = f"Changes {scope}" if diff.lines else f"No changes {scope}"
         self.lines.border_subtitle = ""

@@ -1,6 +1,7 @@
 """The header: the run's state and progress, and the model's name, speed and cache hit rate."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from textual.content import Content
 
@@ -15,7 +16,7 @@ _UNKNOWN = "unknown"
 
 
 class RunHeader(CachedStatic):
-    def show_run(self, state: LiveBoard, *, starting: bool) -> None:
+    def show_run(self, state: LiveBoard, activities: Sequence[str], *, starting: bool) -> None:
         name = styles.text(f"fleet {state.fleet.project.checkout.name}", "bold")
         models = state.run.started.models if state.run.started else []
         model = styles.text(f"model: {', '.join(models) or _UNKNOWN}", styles.MUTED)
@@ -28,7 +29,8 @@ class RunHeader(CachedStatic):
             _figure("tok/s", _UNKNOWN if speed is None else _rate(speed), speeds),
             _figure("cache hits", _UNKNOWN if hits is None else f"{hits:.0%}", rates),
         )
-        top = styles.joined(name, _run(state, starting), model, between="   ")
+        busy = styles.text(f"… {', '.join(activities)}", styles.BUSY) if activities else None
+        top = styles.joined(name, _run(state, starting), busy or model, between="   ")
         self.show(top + "\n" + styles.joined(*figures, between="   "))
 
 
