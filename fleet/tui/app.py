@@ -114,7 +114,8 @@ class BoardApp(BaseApp):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         running = bool(self.state.run.pid)
         if action == "deliver_all":
-            return any(map(delivery.has_undelivered_work, self.state.cards.values()))
+            views = self.state.cards.values()
+            return any(view.card.is_stacked or delivery.may_go(view) for view in views)
         return {
             "start_run": not (running or self.starting),
             "stop_run": running,

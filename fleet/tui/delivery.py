@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from board.cards import State
+from board.actions import Action
 from board.errors import FleetError
 from board.graph import scope_of
 from fleet.formatting import listed
@@ -18,13 +18,15 @@ if TYPE_CHECKING:
     from fleet.api.delivering import Delivery
 
 
-def has_undelivered_work(view: CardView) -> bool:
-    return view.card.is_stacked or view.card.state is State.MERGING
+def may_go(view: CardView) -> bool:
+    """Whether a delivery would try it. That first merges the cards that wait to merge."""
+    return Action.DELIVER in view.actions or view.status == "merging"
 
 
 def offer_all(app: BaseApp, preface: str = "") -> None:
-    bases = {view.base for view in app.state.cards.values() if has_undelivered_work(view)}
-    question = f"{preface}\n\nDeliver all the cards that may go to {listed(sorted(bases))}?".strip()
+    bases = sorted({view.base for view in app.state.cards.values() if may_go(view)})
+    where = f" to {listed(bases)}" if bases else ""
+    question = f"{preface}\n\nDeliver all the cards that may go{where}?".strip()
     app.push_screen(Confirm(question, "Deliver", lambda: _start(app, app.fleet.deliver)))
 
 

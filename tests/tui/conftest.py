@@ -21,7 +21,7 @@ PARSER = '''def parse(line: str) -> tuple[str, str]:
     name, _, value = line.partition(":")
     return name.lower(), value.strip()
 '''
-ENDLESS_WORKERS = {"follow", "_follow_live_output", "_keep_loading"}
+ENDLESS_WORKERS = frozenset({"follow", "_follow_live_output", "_keep_loading"})
 
 
 @dataclass
@@ -30,6 +30,14 @@ class Person:
 
     pilot: Pilot | None = None
     messages: int = 0
+    endless: frozenset[str] = ENDLESS_WORKERS
+
+    @contextlib.contextmanager
+    def not_waiting_for_operations(self):
+        """For an operation that ends only after further keys."""
+        self.endless = ENDLESS_WORKERS | {"work"}
+        yield
+        self.endless = ENDLESS_WORKERS
 
     def notice(self, message):
         self.messages += not isinstance(message, (events.Callback, events.Idle))
@@ -48,7 +56,7 @@ class Person:
                 await self.pilot._wait_for_screen()
                 self.app.screen._on_timer_update()
                 await self.pilot._wait_for_screen()
-                working = [w._task for w in self.app.workers if w.name not in ENDLESS_WORKERS]
+                working = [w._task for w in self.app.workers if w.name not in self.endless]
                 if working := [task for task in working if task and not task.done()]:
                     await asyncio.wait(working)
                 elif self.messages == before and not self.app.screen._callbacks:

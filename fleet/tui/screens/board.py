@@ -11,7 +11,7 @@ from textual.widgets import Input, Static
 
 from fleet.api.review_queue import ReviewQueue, awaits_review
 from fleet.formatting import one_line
-from fleet.tui import labels, styles
+from fleet.tui import labels, planning, styles
 from fleet.tui.screens.card import CardScreen
 from fleet.tui.screens.card_actions import CardActionsScreen
 from fleet.tui.screens.form import CardForm
@@ -35,6 +35,7 @@ _FIRST_STEPS = """\
 The board is empty.
 
 Press a to add a card: something for an agent to do, and a check that proves it.
+Or press A, and an agent proposes cards for your goal.
 Then press r to run, and L to deliver the work to your branch.
 
 To see an example first, quit with q and type: fleet demo"""
@@ -44,6 +45,7 @@ class BoardScreen(CardActionsScreen):
     AUTO_FOCUS = None
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "add", "Add", tooltip="Add a card"),
+        Binding("A", "plan", "Have an agent propose cards for a goal", show=False),
         Binding("enter", "open", "Open the card", show=False),
         Binding("v", "review", "Review", tooltip="Review each card that awaits your decision"),
         Binding("left,h", "column(-1)", "Left", show=False),
@@ -202,6 +204,9 @@ class BoardScreen(CardActionsScreen):
 
     def action_add(self) -> None:
         self.app.push_screen(CardForm(self.app.state))
+
+    def action_plan(self) -> None:
+        planning.ask_for_goal(self.app)
 
     def action_graph(self) -> None:
         self.app.push_screen(GraphScreen(self.selected_id))

@@ -8,10 +8,11 @@ from textual.binding import Binding, BindingType
 
 from board.actions import Action
 from board.cards import Card, State
+from board.errors import InvalidInput
 from fleet.api import review
 from fleet.formatting import count
 from fleet.tui import delivery, labels
-from fleet.tui.dialogs import Confirm, FindEffects, Prompt
+from fleet.tui.dialogs import Confirm, FindEffects, Prompt, Report
 from fleet.tui.screens.form import CardForm
 from fleet.tui.screens.live import LiveScreen
 from fleet.views import CardView
@@ -22,6 +23,9 @@ _REQUIRED_ACTION = {
     "send_back": Action.REJECT,
     "answer": Action.ANSWER,
     "steer": Action.SAY,
+    "ask": Action.ASK,
+    "pause": Action.PAUSE,
+    "resume": Action.RESUME,
     "retry": Action.RETRY,
     "cancel": Action.CANCEL,
     "edit": Action.EDIT,
@@ -40,6 +44,9 @@ class CardActionsScreen(LiveScreen):
         Binding("b", "send_back", "Reject", tooltip="Reject, or send work back with its comments"),
         Binding("m", "answer", "Answer", tooltip="Answer the agent's question"),
         Binding("m", "steer", "Steer", tooltip="Steer the agent, and send it any comments"),
+        Binding("i", "ask", "Ask the agent about its work", show=False),
+        Binding("p", "pause", "Pause the card, after its agent's turn", show=False),
+        Binding("p", "resume", "Resume", tooltip="Resume a paused card"),
         Binding("R", "retry", "Retry", tooltip="Retry the card"),
         Binding("n", "next_for_you", "Next", tooltip="Go to the next card that needs you"),
         Binding("e", "edit", "Edit the card", show=False),
@@ -127,6 +134,28 @@ class CardActionsScreen(LiveScreen):
         about = "The agent gets this message with its next tool result."
         await self._ask_for_note(f"Steer {self.card.id}", about)
 
+    def action_ask(self) -> None:
+        app, card_id = self.app, self.card.id
+
+        async def show_answer(question: str) -> None:
+            async with app.busy(f"asking {card_id}"):
+                answer = await app.fleet.ask(card_id, question)
+            app.push_screen(Report(f"{card_id} answers", f"> {question}\n\n{answer}"))
+
+        async def ask(question: str) -> None:
+            if not question.strip():
+                raise InvalidInput("The question is empty.", "Say what you want to know.")
+            app.perform(show_answer(question))
+
+        about = "The agent answers from its conversation so far. Its work does not change."
+        app.push_screen(Prompt(f"Ask {card_id}", about, ask))
+
+    def action_pause(self) -> None:
+        self.app.perform(self.app.fleet.pause(self.card.id))
+
+    def action_resume(self) -> None:
+        self.app.perform(self.app.fleet.resume(self.card.id), f"Resumed {self.card.id}.")
+
     def action_retry(self) -> None:
         self.app.perform(self.app.fleet.retry(self.card.id), f"Queued {self.card.id} again.")
 
@@ -147,7 +176,7 @@ class CardActionsScreen(LiveScreen):
         question = f"Remove {card.id} from the board? Only its commits stay, in git."
         remove = partial(self.app.fleet.remove, card.id)
         if card.is_stacked:
-            self._confirm_taking_back(f"{question} It will not be delivered.", "Remove", remove)
+            self._confirm_taking_back(f"{question}\nIt will not be delivered.", "Remove", remove)
         else:
             self._confirm(question, "Remove", remove)
 

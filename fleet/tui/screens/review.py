@@ -76,9 +76,7 @@ class ReviewScreen(CardScreen):
             return
         app.pop_screen()
         summary = f"That was the last card to review: {self._queue.summary()}."
-        if any(
-            delivery.has_undelivered_work(view) and not view.needs_person for view in cards.values()
-        ):
+        if any(map(delivery.may_go, cards.values())):
             delivery.offer_all(app, summary)
         else:
             app.push_screen(Report("Review", f"{summary}\n\nNothing is ready to deliver."))
