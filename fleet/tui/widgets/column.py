@@ -62,7 +62,9 @@ class Column(Rows):
             return lead + Content(title[line]).stylize(styles.MUTED if _has_ended(view) else "bold")
         if line == len(title):
             return self._byline(view)
-        return _INDENT + self._details(view)[line - len(title) - 1]
+        # A column that has just become narrow is painted once before it is laid out again.
+        details = self._details(view)[line - len(title) - 1 :]
+        return _INDENT + details[0] if details else Content()
 
     def _byline(self, view: CardView) -> Content:
         card = view.card
