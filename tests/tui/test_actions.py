@@ -189,7 +189,7 @@ async def test_a_runner_that_cannot_start_or_dies_is_shown(project, board):
         await person.sees("Did you mean 'jobs'")
         project.put({"fleet.toml": "verify = 'seq 9; false'"})
         await person.press("r")
-        await person.sees("the base fails", "Press !")
+        await person.sees("the base trunk/é fails", "Press !")
         await person.press("exclamation_mark")
         await person.sees("--allow-failing-base")
         await person.press("escape", "F")
