@@ -5,11 +5,16 @@ searched and not only the tip, so a person's later edit or revert stands. The nu
 is linear in the commits on both sides.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 from board.cards import Work
 from fleet.git.patch import Patch
 from fleet.git.repository import Commit, Repository
+
+# A commit can change millions of lines. This many are enough to tell where it may have arrived.
+_SAMPLE_LINES = 5_000
 
 
 def identities_in(commits: Sequence[Commit]) -> set[str]:
@@ -48,36 +53,54 @@ async def undelivered(repository: Repository, tip: str, base_tip: str) -> list[C
 async def _suspects(
     repository: Repository, stack: Sequence[Commit], arrivals: Sequence[Commit]
 ) -> dict[str, str]:
-    """For each commit whose changed lines all turn up in the arrivals, the one that has the last.
+    """For each commit whose sampled lines all turn up in the arrivals, the one that has the last.
 
     This is only a cheap filter, since the same line may have been added somewhere else.
     """
     files = await repository.files_of([*stack, *arrivals])
     ours = {path for commit in stack for path in files[commit.id]}
     relevant = [commit for commit in arrivals if commit.parent and ours & files[commit.id]]
+    theirs = {path for arrival in relevant for path in files[arrival.id]}
+    samples = await _sample_lines(repository, [c for c in stack if theirs & files[c.id]])
+    unseen = {line for sample in samples.values() for line in sample}
     first_seen: dict[int, int] = {}
     for position, arrival in enumerate(relevant):
-        for line, _ in _changed_lines(await Patch.of(repository, arrival.work)):
-            first_seen.setdefault(line, position)
-    theirs = {path for arrival in relevant for path in files[arrival.id]}
-    suspects, undoable = {}, set[int]()
-    for commit in (each for each in stack if theirs & files[each.id]):
-        lines = dict(_changed_lines(await Patch.of(repository, commit.work)))
-        # A squash shows nothing of a change that only takes back an earlier one of the stack.
-        needed = lines.keys() - undoable
-        undoable.update(lines.values())
-        if needed and needed <= first_seen.keys():
-            suspects[commit.id] = relevant[max(first_seen[line] for line in needed)].id
-    return suspects
+        patch = await Patch.of(repository, arrival.work)
+        found = unseen.intersection(chain(map(hash, patch.paths), _changed_lines(patch)))
+        first_seen |= dict.fromkeys(found, position)
+        unseen -= found
+    return {
+        commit: relevant[max(first_seen[line] for line in sample)].id
+        for commit, sample in samples.items()
+        if sample and unseen.isdisjoint(sample)
+    }
 
 
-def _changed_lines(patch: Patch) -> Iterator[tuple[int, int]]:
-    """A hash of each added or removed line, with the hash that its opposite would have."""
+async def _sample_lines(repository: Repository, stack: Sequence[Commit]) -> dict[str, set[int]]:
+    """For each commit, hashes of its paths and of its first changed lines.
+
+    A line that only takes back an earlier commit's change is left out, since no squash shows it.
+    """
+    samples: dict[str, set[int]] = {}
+    later: defaultdict[int, list[set[int]]] = defaultdict(list)
+    for commit in reversed(stack):
+        patch = await Patch.of(repository, commit.work)
+        for line in _changed_lines(patch, reverse=True) if later else ():
+            for sample in later.pop(line, ()):
+                sample.remove(line)
+        samples[commit.id] = sample = set(islice(_changed_lines(patch), _SAMPLE_LINES))
+        for line in sample:
+            later[line].append(sample)
+        sample.update(map(hash, patch.paths))
+    return samples
+
+
+def _changed_lines(patch: Patch, *, reverse: bool = False) -> Iterator[int]:
+    """A hash of each added or removed line. With `reverse`, of those of the opposite patch."""
     for file in patch.files:
-        yield hash(file.path), 0
-        for lines, is_added in ((file.added, True), (file.removed, False)):
-            for line in lines:
-                yield hash((file.path, line, is_added)), hash((file.path, line, not is_added))
+        path = file.path
+        yield from (hash((path, line, not reverse)) for line in file.lines("+"))
+        yield from (hash((path, line, reverse)) for line in file.lines("-"))
 
 
 async def _includes(repository: Repository, commit: str, work: Work) -> bool:
