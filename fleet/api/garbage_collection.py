@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 
 from board.cards import CLOSED, State
 from board.events import EventType
 from fleet.api.open_board import OpenBoard
 from fleet.folders import size_of
-from fleet.git.card_branch import ARCHIVE
+from fleet.git.card_branch import ARCHIVE, BRANCHES
 from fleet.git.delivered import identities_in
+from fleet.git.integration import Integration, other_bases
+from fleet.git.repository import Repository
 from fleet.runner import lock
 from fleet.runner.components import Components
 from fleet.user_worktree import UserWorktree
@@ -17,6 +20,8 @@ from mcp_servers.hub.output_store import NAME_START, OutputStore
 
 # All that was said to an agent or by it, and all that its code printed.
 _TRANSCRIPT = frozenset(each for each in EventType if not each.startswith(("card_", "run_")))
+_CARD_ARCHIVES = f"{ARCHIVE}/cards"
+_USERS_BRANCHES = ("--exclude=fleet/*", "--branches", "--exclude=*/fleet/*", "--remotes")
 
 
 @dataclass
@@ -25,6 +30,7 @@ class Collected:
     archives: int = 0
     transcripts: int = 0
     kept: list[str] = field(default_factory=list)
+    branches: list[str] = field(default_factory=list)
 
 
 async def collect_garbage(fleet: OpenBoard, older_than_days: float | None = None) -> Collected:
@@ -34,6 +40,7 @@ async def collect_garbage(fleet: OpenBoard, older_than_days: float | None = None
         async with Components.open(fleet.project, fleet.store, fleet.config()) as parts:
             await parts.recover()
             await _close_worktrees(parts, done)
+            await _drop_empty_stacks(parts, done)
             await _drop_archives(parts, done)
         clear_external_homes(project, unused_for=timedelta())
         if older_than_days is not None:
@@ -60,34 +67,71 @@ async def _close_worktrees(parts: Components, done: Collected) -> None:
             await opened.remove()
 
 
+async def _drop_empty_stacks(parts: Components, done: Collected) -> None:
+    """Delete each branch under fleet/into that holds nothing, and that no card is headed for."""
+    repository, cards = parts.project.repository, (await parts.store.cards()).values()
+    in_use = {card.spec.base for card in cards if card.is_stacked or card.state not in CLOSED}
+    checkouts = await repository.checkouts()
+    for base in await other_bases(repository):
+        branch = Integration(repository, base)
+        if base in in_use or branch.ref in checkouts:
+            continue
+        tips = await branch.tips()
+        own = filter(None, (tips.branch, tips.last, tips.fork))
+        if not await repository.log("-1", *own, "--not", *_USERS_BRANCHES):
+            await branch.delete(expected=tips)
+            done.branches.append(branch.name)
+
+
 async def _drop_archives(parts: Components, done: Collected) -> None:
-    """Delete each archive ref whose work has landed and is still on a branch."""
+    """Delete each archive ref whose work is still there without it."""
     repository, cards = parts.project.repository, await parts.store.cards()
     if not (archives := await repository.refs(ARCHIVE)):
         return
-    stacks = await parts.stacks.in_use()
-    branches = [ref for stack in stacks for ref in (stack.branch.last, stack.base.ref)]
-    landed = identities_in(
-        await repository.log("--ignore-missing", "--grep=Fleet-Card: ", *branches)
+    # What each archive of a stack has, and no branch does.
+    of_stacks = {
+        ref: await repository.log(commit, "--not", "--branches", "--remotes")
+        for ref, commit in archives.items()
+        if not ref.startswith(f"{_CARD_ARCHIVES}/")
+    }
+    # After a squash, `fleet diff` and `fleet undo` still need each card's own commit.
+    cards_commits = {card.landing.commit for card in cards.values() if card.state is State.DONE}
+    needed = {
+        ref: own
+        for ref, commits in of_stacks.items()
+        if (own := [commit for commit in commits if commit.id in cards_commits])
+    }
+    bases = [(stack.branch.last, stack.base.ref) for stack in await parts.stacks.in_use()]
+    landed = await _identities_on(repository, *chain(*bases), *_USERS_BRANCHES)
+    landed |= identities_in(list(chain(*needed.values())))
+    # A card that leaves the stack takes its commit along on its own branch.
+    held = landed | await _identities_on(
+        repository, f"--glob={BRANCHES}", f"--glob={_CARD_ARCHIVES}", "--not", *_USERS_BRANCHES
     )
     carrying = any(card.branch.carried and card.state is not State.DONE for card in cards.values())
     deletions = []
     for ref, commit in archives.items():
-        kind, owner, *_ = ref.removeprefix(f"{ARCHIVE}/").split("/")
-        if kind == "cards":
-            card = cards.get(owner)
+        if ref in needed:
+            continue
+        if ref in of_stacks:
+            spare = not carrying and all(each.identity in held for each in of_stacks[ref])
+        else:
+            card = cards.get(ref.removeprefix(f"{_CARD_ARCHIVES}/").partition("/")[0])
             spare = (
                 card is not None and card.branch.head == commit and card.landing.identity in landed
             )
-        else:
-            needed = await repository.log(commit, "--not", "--branches", "--remotes")
-            spare = not carrying and all(each.identity in landed for each in needed)
         if spare:
             deletions.append(f"delete {ref} {commit}")
         else:
             done.kept.append(f"{ref}: no branch is known to have its work")
     await repository.change_refs(*deletions)
     done.archives = len(deletions)
+
+
+async def _identities_on(repository: Repository, *selection: str) -> set[str]:
+    return identities_in(
+        await repository.log("--ignore-missing", "--grep=Fleet-Card: ", *selection)
+    )
 
 
 async def _forget_transcripts(fleet: OpenBoard, age: timedelta, done: Collected) -> None:

@@ -28,6 +28,8 @@ async def gc(
     say(f"Freed {short(done.freed_bytes)}B.")
     if done.archives:
         say(f"Dropped {count(done.archives, 'archive')} of landed work, for `git gc` to free.")
+    for branch in done.branches:
+        say(f"Deleted the branch {branch}, which had nothing to deliver.")
     if older_than is not None:
         say(f"Deleted {count(done.transcripts, 'transcript')}.")
     for kept in done.kept:

@@ -80,6 +80,17 @@ class Integration:
             )
         )
 
+    async def delete(self, *, expected: Tips) -> None:
+        """Delete the branch and the stack's refs. This is a compare-and-swap."""
+        refs = {
+            self.ref: expected.branch,
+            self.last: expected.last,
+            self._private_ref("fork"): expected.fork,
+        }
+        await self.repository.change_refs(
+            *(f"delete {ref} {old}" for ref, old in refs.items() if old)
+        )
+
     async def check_movable(self) -> None:
         if folder := await self.repository.checked_out_at(self.ref):
             raise EnvironmentProblem(

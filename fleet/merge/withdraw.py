@@ -53,7 +53,10 @@ async def _take_off(tx: Transaction, repository: Repository, card: Card, reason:
     await tx.set_fact(Fact.WITHDRAWN, card.landing.identity, True)
     head = None
     if work := await work_of_commit(repository, card):
-        head = (await CardBranch(repository, card.id).start(work)).head
+        branch = CardBranch(repository, card.id)
+        head = (await branch.start(work)).head
+        if card.branch.head:  # the new branch has the same work as the one that landed
+            await repository.change_refs(f"delete {branch.archived(card.branch.head)}")
     return await tx.move(
         card,
         CardWithdrawn,
