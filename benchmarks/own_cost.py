@@ -6,13 +6,12 @@ import statistics
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
-from scratch import FLEET, Scratch, repository
+from scratch import FLEET, Cost, Scratch, repository
 
 from board.cards import Spec
 from board.store import Store
@@ -50,28 +49,29 @@ def board(cards: int, jobs: str = '"auto"') -> Iterator[tuple[Scratch, ScriptedS
     server.stop()
 
 
-def seconds(project: Scratch, *argv: str) -> float:
-    began = time.perf_counter()
-    subprocess.run(argv, cwd=project.root, env=project.env, stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - began
-
-
-def run_of(cards: int) -> float:
+def run_of(cards: int) -> Cost:
     with board(cards) as (project, _):
-        taken = seconds(project, *FLEET, "run")
+        cost = project.cost(*FLEET, "run")
         assert project.git("rev-list", "--count", "main..fleet/integration") == f"{cards}\n"
-    return taken
+    return cost
 
 
-def against_the_shell() -> Iterator[tuple[str, float, float]]:
+def against_the_shell(cards: int = 200) -> Iterator[tuple[str, float, float]]:
     with repository(FILES) as project:
-        shell = seconds(project, "bash", "-ec", SHELL_LOOP, "loop", "200")
-    ours = run_of(200)
-    yield f"200 cards, {ours:.1f} s, over a shell loop's {shell:.1f} s", ours / shell, 1.5
+        shell = project.cost("bash", "-ec", SHELL_LOOP, "loop", str(cards))
+    ours = run_of(cards)
+    for who, cost in (("fleet", ours), ("The shell loop", shell)):
+        cpu_ms, gits = cost.cpu_seconds / cards * 1000, cost.git_processes / cards
+        print(f"{who}: {cpu_ms:.0f} ms of CPU and {gits:.1f} git processes for each card")
+    yield (
+        f"{cards} cards, {ours.seconds:.1f} s, over a shell loop's {shell.seconds:.1f} s",
+        ours.seconds / shell.seconds,
+        1.2,
+    )
 
 
 def at_scale() -> Iterator[tuple[str, float, float]]:
-    few, many = (run_of(cards) / cards * 1000 for cards in (200, 2000))
+    few, many = (run_of(cards).seconds / cards * 1000 for cards in (200, 2000))
     yield f"A card among 2,000, {many:.0f} ms, over one among 200, {few:.0f} ms", many / few, 1.5
 
 
@@ -100,7 +100,7 @@ def commands() -> Iterator[tuple[str, float, float]]:
         "list": [*FLEET, "list"],
     }
     with board(1000) as (project, _):
-        rounds = [[seconds(project, *argv) for argv in trials.values()] for _ in range(15)]
+        rounds = [[project.cost(*argv).seconds for argv in trials.values()] for _ in range(15)]
     bare, *times = (statistics.median(each) * 1000 for each in zip(*rounds, strict=True))
     for name, taken in zip(list(trials)[1:], times, strict=True):
         yield (

@@ -5,13 +5,25 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 FLEET = [sys.executable, "-P", "-m", "fleet"]
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What one command used, with all the processes that it started."""
+
+    seconds: float
+    cpu_seconds: float
+    # Of the largest process.
+    peak_megabytes: float
+    git_processes: int
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,28 @@ class Scratch:
 
     def events(self, *args: str) -> list[dict[str, Any]]:
         return [json.loads(line) for line in self.fleet(*args, "--json").splitlines()]
+
+    def cards(self) -> list[dict[str, Any]]:
+        cards: list[dict[str, Any]] = json.loads(self.fleet("list", "--json"))
+        return cards
+
+    def add_cards(self, cards: Sequence[Mapping[str, Any]]) -> None:
+        plan = self.root.with_name("plan.json")
+        plan.write_text(json.dumps({"cards": cards}), "utf-8")
+        self.fleet("add", "--from", str(plan))
+
+    def cost(self, *argv: str, exit_code: int = 0) -> Cost:
+        with tempfile.NamedTemporaryFile() as trace:
+            env, began = self.env | {"GIT_TRACE": trace.name}, time.perf_counter()
+            process = subprocess.Popen(argv, cwd=self.root, env=env, stdout=subprocess.DEVNULL)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - began
+            process.returncode = os.waitstatus_to_exitcode(status)
+            gits = sum(b"trace: built-in: git " in line for line in trace)
+        if process.returncode != exit_code:
+            raise subprocess.CalledProcessError(process.returncode, argv)
+        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Cost(seconds, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6, gits)
 
 
 @contextmanager
