@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
+from typing import IO
 
 from board.cards import Card, Work
 from board.errors import Refused
@@ -31,6 +32,13 @@ async def diff(fleet: OpenBoard, card_id: str) -> str:
     if not (work := await work_of(fleet, await fleet.store.card(card_id))):
         return ""
     return await fleet.project.repository.git("diff-tree", "-p", "-M", work.base, work.head)
+
+
+async def copy_diff(fleet: OpenBoard, card_id: str, file: IO[bytes]) -> None:
+    """Write what `diff` returns to a file, without holding it in memory."""
+    if work := await work_of(fleet, await fleet.store.card(card_id)):
+        git = fleet.project.repository.git
+        await git.copy_output(file, "diff-tree", "-p", "-M", work.base, work.head)
 
 
 async def numbered_diff(

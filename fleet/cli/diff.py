@@ -1,11 +1,14 @@
 """`fleet diff` and `open`."""
 
+import os
 import sys
+from tempfile import TemporaryFile
 
 from fleet.api import Fleet, work
 from fleet.cli.options import CardId
 from fleet.cli.output import complain, say, write
 
+_BLOCK_BYTES = 500_000
 _DIFF_STYLES = {
     "diff ": "bold",
     "+++": "bold",
@@ -18,11 +21,17 @@ _DIFF_STYLES = {
 
 async def diff(card_id: CardId) -> None:
     """Show what a card has changed."""
-    async with Fleet.open() as fleet:
-        text = await work.diff(fleet, card_id)
-    if not text:
-        complain(f"Card {card_id} has changed nothing.")
-        return
+    with TemporaryFile() as file:
+        async with Fleet.open() as fleet:
+            await work.copy_diff(fleet, card_id, file)
+        if not file.tell():
+            complain(f"Card {card_id} has changed nothing.")
+        file.seek(0)
+        while lines := file.readlines(_BLOCK_BYTES):
+            _print_diff(os.fsdecode(b"".join(lines)).removesuffix("\n"))
+
+
+def _print_diff(text: str) -> None:
     if not sys.stdout.isatty():  # byte for byte, so that `git apply` takes it
         write(sys.stdout, text, errors="surrogateescape")
         return
