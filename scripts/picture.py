@@ -9,7 +9,6 @@ import re
 import tempfile
 from pathlib import Path
 
-from fleet.api import background
 from fleet.demo import Demo
 from fleet.tui.app import BoardApp
 
@@ -27,7 +26,7 @@ async def main() -> None:
             await pilot.pause(2)
             await pilot.press("h")
             svg = app.export_screenshot(title="fleet")
-        await background.end_run(demo.fleet)
+        await demo.fleet.stop()
     # The fonts would be fetched from a third party. Any monospace font will do.
     PICTURE.write_text(re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL), "utf-8")
 

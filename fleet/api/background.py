@@ -1,8 +1,6 @@
-"""Runs in the background: starting one as its own process, following it, and stopping it."""
+"""Runs in the background: starting one as its own process, and following it."""
 
 import asyncio
-import os
-import signal
 import subprocess
 import sys
 import threading
@@ -15,7 +13,7 @@ from board.errors import EnvironmentProblem
 from board.events import CardChanged, CardMoved, Event, Notice, RunAborted, RunFinished, RunStarted
 from board.store.watching import listening, watching_others
 from fleet.api.open_board import OpenBoard
-from fleet.runner import live_run, lock
+from fleet.runner import lock
 
 RUN = ("fleet", "run")
 _NEWS = (CardChanged, CardMoved, RunStarted, RunFinished, Notice)
@@ -78,18 +76,6 @@ async def news_since(fleet: OpenBoard, cursor: int, *, seconds: float, at_most: 
                 async with asyncio.timeout_at(deadline):
                     await changed.wait()
     return News(news[:at_most], news[at_most - 1].id if len(news) > at_most else cursor, running)
-
-
-def stop_run(status: RunStatus) -> None:
-    """Ask the runner to stop. It first commits its cards' work."""
-    if status.pid:
-        with suppress(ProcessLookupError):
-            os.kill(status.pid, signal.SIGTERM)
-
-
-async def end_run(fleet: OpenBoard) -> None:
-    """Stop the run, if there is one, and wait until it has ended."""
-    await live_run.stop(fleet.project, fleet.store)
 
 
 def _cause_of_death(fleet: OpenBoard, pid: int) -> str:

@@ -7,7 +7,7 @@ from fleet.exit_codes import Exit
 
 async def demo() -> Exit:
     """Watch agents build a small tool in a scratch project."""
-    from fleet.api import background, delivering
+    from fleet.api import delivering
     from fleet.cli import progress
     from fleet.demo import Demo
     from fleet.reports.run_report import RunReport
@@ -19,7 +19,7 @@ async def demo() -> Exit:
             await BoardApp(
                 demo.fleet, ("fleet.cli.demo_runner",), welcome=demo.introduction
             ).run_async()
-            await background.end_run(demo.fleet)
+            await demo.fleet.stop()
         else:
             with progress.watching(demo.fleet) as observer:
                 await demo.run(observer)

@@ -141,7 +141,7 @@ class BoardApp(BaseApp):
         self.push_screen(Confirm(question, "Stop", self._stop_run))
 
     def _stop_run(self) -> None:
-        background.stop_run(self.state.run)
+        self.perform(self.fleet.stop())
         self.tell("Stopping, once the running cards' work is committed…", seconds=3)
 
     async def action_quit(self) -> None:
