@@ -78,7 +78,8 @@ def _deliver(card: Card) -> Refused | None:
         return Refused(
             f"Card {card.id!r} is not approved.", f"Run `fleet approve {card.id}` first."
         )
-    if not card.is_stacked:
+    # A delivery first merges the cards that wait in the queue.
+    if not (card.is_stacked or card.state is State.MERGING):
         return Refused(f"Card {card.id!r} is not on a stack.", f"See `fleet show {card.id}`.")
     return None
 

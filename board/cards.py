@@ -227,6 +227,8 @@ class Landing:
     pull_request: str | None = None
     # It was on the stack and has left, and no agent has worked on it since.
     withdrawn: bool = False
+    # The id of the card that `fleet undo` added to revert it, once it was delivered.
+    reverted_by: str | None = None
 
     @property
     def identity(self) -> str | None:

@@ -71,6 +71,7 @@ _STORED_KEYS = {
     "offered": "landing.offered",
     "pull_request": "landing.pull_request",
     "withdrawn": "landing.withdrawn",
+    "reverted_by": "landing.reverted_by",
     "usage": "spent.usage",
     "cost": "spent.cost",
     "cache": "spent.cache",

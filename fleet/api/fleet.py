@@ -134,6 +134,11 @@ class Fleet(OpenBoard):
             card = await _card_for(tx, card_id, Action.EDIT)
             return await tx.edit(card, replace(card.spec, priority=card.spec.priority + by))
 
+    async def check_removable(self, card_id: str) -> None:
+        """Raise what `remove` would, so that nobody is asked to confirm it in vain."""
+        async with self.store.write() as tx:
+            await tx.check_unneeded(await _card_for(tx, card_id, Action.REMOVE))
+
     async def remove(self, card_id: str, *, sandbox: bool = True) -> Card:
         """Take the card off the board, and off its stack. Returns it as it was before."""
         async with self.store.write() as tx:
@@ -165,7 +170,7 @@ class Fleet(OpenBoard):
 
     async def affected_by(self, card_id: str) -> "list[Affected]":
         """The other cards that would move if this one were undone, rejected or removed."""
-        if not (card := await self.store.card(card_id)).is_stacked:
+        if (card := await self.store.card(card_id)).state is not State.DONE:
             return []
         from fleet.api.taking_back import affected_by
 

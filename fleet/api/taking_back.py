@@ -3,8 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from board.cards import MAX_TITLE_CHARS, Branch, Card, Spec, Work
+from board.cards import MAX_TITLE_CHARS, Branch, Card, Spec, State, Work
+from board.errors import Refused
 from board.events import CardHeld, CardRestored
+from board.graph import Graph
 from board.store import Transaction
 from fleet.api.open_board import OpenBoard
 from fleet.git.card_branch import CardBranch
@@ -24,12 +26,17 @@ class Affected:
 
 async def affected_by(fleet: OpenBoard, card: Card) -> list[Affected]:
     """The other cards that would move if this one left the stack. No check is run to find out."""
+    board = await fleet.store.cards()
+    if card.landing.delivered:
+        descendants = Graph(board).descendants(card.id)
+        effect = f"depends on {card.id}, and is not reverted with it"
+        return [Affected(each, effect) for each in board if each in descendants]
     found = [
         Affected(
             each.id,
             f"{'leaves the stack' if each.is_stacked else 'stops'}, and waits for {card.id}",
         )
-        for each in dependents(card, await fleet.store.cards())
+        for each in dependents(card, board)
     ]
     async with Components.open(fleet.project, fleet.store, fleet.config()) as parts:
         snapshot = await (await parts.stacks.of(card)).snapshot()
@@ -65,6 +72,11 @@ async def rebuild(fleet: OpenBoard, *, sandbox: bool = True) -> None:
 
 async def add_revert(tx: Transaction, repository: Repository, card: Card, *, review: bool) -> Card:
     """Add a card that reverts a delivered one. It needs an agent only if that does not apply."""
+    earlier = await tx.find(card.landing.reverted_by) if card.landing.reverted_by else None
+    if earlier and earlier.state is not State.CANCELLED:
+        raise Refused(
+            f"Card {earlier.id!r} already reverts {card.id!r}.", f"See `fleet show {earlier.id}`."
+        )
     title = f'Revert "{card.spec.title}"'[:MAX_TITLE_CHARS]
     body = f"Take the change of card {card.id} back out, and keep all that has been done since."
     about = "\n\n".join(filter(None, [body, card.branch.summary, ", ".join(card.branch.files)]))
@@ -72,6 +84,7 @@ async def add_revert(tx: Transaction, repository: Repository, card: Card, *, rev
         Spec(title, about, base=card.spec.base), await tx.id_like(f"revert-{card.id}")
     )
     revert = await tx.update(replace(revert, proposed=card.proposed))
+    await tx.update(card, landing=replace(card.landing, reverted_by=revert.id))
     work = await work_of_commit(repository, card)
     # After a squash, git may have pruned the card's commit, or have it only with other cards'.
     if not work or len((await repository.commits_of(work))[0].cards) != 1:

@@ -238,7 +238,7 @@ class Toolbox:
 def _connect(name: str, server: McpServer, spawn: Spawn) -> AbstractAsyncContextManager[Client]:
     wanted_by = f"[mcp.{name}]"
     if server.url:
-        headers = variables.expand_values(server.headers, wanted_by)
+        headers = variables.expand_headers(server.headers, wanted_by)
         return transports.over_http(variables.expand(server.url, wanted_by), headers)
     argv = [variables.expand(word, wanted_by) for word in (server.command or "", *server.args)]
     return transports.over_stdio(

@@ -38,7 +38,8 @@ async def reject(
 ) -> None:
     """Send work back to its agent, or reject a draft or a request."""
     async with Fleet.open() as fleet:
-        await warn_of_effects(fleet, card_id, ask=not yes)
+        if (await fleet.card(card_id)).card.is_stacked:
+            await warn_of_effects(fleet, card_id, ask=not yes)
         card = await fleet.reject(card_id, message, sandbox=not no_sandbox)
         say(f"Rejected {_what_was_decided(card)}")
         if card.state is not State.DRAFT:

@@ -9,7 +9,9 @@ from fleet.cli.undo import Yes, warn_of_effects
 async def remove(card_id: CardId, yes: Yes = False, no_sandbox: NoSandbox = False) -> None:
     """Take a card off the board. Its work stays in git."""
     async with Fleet.open() as fleet:
-        await warn_of_effects(fleet, card_id, ask=not yes)
+        await fleet.check_removable(card_id)
+        if (await fleet.card(card_id)).card.is_stacked:
+            await warn_of_effects(fleet, card_id, ask=not yes)
         card = await fleet.remove(card_id, sandbox=not no_sandbox)
     kept = (
         f" Its work stays under refs/fleet/archive/cards/{card.id}/." if card.branch.started else ""

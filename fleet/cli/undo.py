@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from board.cards import State
 from board.errors import Refused
 from fleet.api import Fleet
 from fleet.cli.options import CardId, NoSandbox
@@ -38,17 +37,17 @@ async def undo(
         )
     else:
         say(card.id)
-        step = "fleet deliver" if card.state is State.MERGING else "fleet run"
-        complain(f"{view.id} is delivered, so this new card reverts it. Next: {step}")
+        complain(f"{view.id} is delivered, so this new card reverts it. Next: fleet run {card.id}")
 
 
 async def warn_of_effects(fleet: Fleet, card_id: str, *, ask: bool) -> bool:
     """List the other cards that taking this one back would move. Returns whether there are any."""
     if not (affected := await fleet.affected_by(card_id)):
         return False
-    say((f"Taking {card_id} back also affects:", "bold"))
+    # On standard error, since scripts read a revert card's id from standard output.
+    complain(f"Taking {card_id} back also affects:")
     for each in affected:
-        say(f"  {each.id} {each.effect}")
+        complain(f"  {each.id} {each.effect}")
     in_a_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     if ask and in_a_terminal and not typer.confirm("Go on?"):
         raise Refused("Nothing was changed.")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from board.errors import EnvironmentProblem
 from fleet.config.schema import Config
 from mcp_servers.redaction import SECRET_NAME
+from subagents.inference.endpoint import is_header_value
 
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _SHORTEST_TOKEN = 8
@@ -30,6 +31,18 @@ def expand(text: str, wanted_by: str) -> str:
 
 def expand_values(table: Mapping[str, str], wanted_by: str) -> dict[str, str]:
     return {key: expand(text, wanted_by) for key, text in table.items()}
+
+
+def expand_headers(table: Mapping[str, str], wanted_by: str) -> dict[str, str]:
+    headers = {name: text.strip() for name, text in expand_values(table, wanted_by).items()}
+    for name, value in headers.items():
+        if not is_header_value(value):
+            # The value is left out, since it may be a secret.
+            raise EnvironmentProblem(
+                f"The header {name} of {wanted_by} holds a line break or a character beyond ASCII.",
+                "Set its variable again. Pasted text can bring invisible characters with it.",
+            )
+    return headers
 
 
 def secrets(config: Config) -> dict[str, str]:

@@ -80,11 +80,14 @@ def _refuse_unless_all_go(
         reasons = {card.id: "it has not landed" for card in staying} | {
             card_id: why for card_id, why in delivery.stayed.items() if card_id in needed
         }
+        fix = "`fleet show ID` says what a card waits for."
+        if unapproved := [each for each in reasons if board[each].awaits_approval]:
+            fix = f"Review the work, then run `fleet approve {' '.join(unapproved)}`."
         raise Refused(
             "\n".join(
                 f"Card {card_id!r} cannot be delivered: {why}." for card_id, why in reasons.items()
             ),
-            "Nothing was delivered. `fleet show ID` says what a card waits for.",
+            f"Nothing was delivered. {fix}",
         )
 
 

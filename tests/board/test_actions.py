@@ -18,7 +18,7 @@ OPEN = {
     (State.BLOCKED, Need.PERMISSION): "approve reject say edit cancel remove",
     (State.BLOCKED, Need.SETUP): "approve reject say edit cancel remove",
     (State.REVIEW, None): "approve reject edit cancel remove",
-    (State.MERGING, None): "cancel",
+    (State.MERGING, None): "cancel deliver",
     (State.DONE, None): "approve reject undo deliver remove",
     (State.FAILED, None): "say edit retry cancel remove",
     (State.CANCELLED, None): "say edit retry remove",

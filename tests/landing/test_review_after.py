@@ -25,7 +25,7 @@ def test_a_flag_stops_no_child_and_nothing_is_delivered_unapproved(morning):
     assert "protected paths" in morning.card("a")["flags"][0]
     assert "to review" in morning.fleet("list")
     assert "a: it is not approved" in morning.fleet("deliver")
-    assert "not approved" in morning.fleet("deliver", "other", code=1)
+    assert "`fleet approve other`" in morning.fleet("deliver", "other", code=1)
     assert morning.landed("HEAD") == []
 
 

@@ -39,7 +39,7 @@ class TwoStacks(RealFleet):
         super().__init__(CONFIG)
         self.scratch.git("branch", "release")
         self.added, self.agents_commits, self.persons_commits = 0, [], []
-        self.approved = set()
+        self.approved, self.paused = set(), set()
 
     def board(self):
         return self.do(self.fleet.store.cards())
@@ -113,9 +113,15 @@ class TwoStacks(RealFleet):
 
     @rule(pick=picks)
     def undo_a_delivered_card(self, pick):
-        if card := self.choose(pick, lambda card: card.landing.delivered):
+        if card := self.choose(pick, lambda c: c.landing.delivered and not c.landing.reverted_by):
             assert self.do(self.fleet.undo(card.id)).id != card.id
             self.reached.add("revert")
+
+    @rule(pick=picks)
+    def pause_or_resume(self, pick):
+        if card := self.choose(pick, lambda card: card.is_paused or card.state is State.QUEUED):
+            self.do((self.fleet.resume if card.is_paused else self.fleet.pause)(card.id))
+            self.paused ^= {card.id}
 
     @rule(pick=picks)
     def retry(self, pick):
@@ -164,6 +170,10 @@ class TwoStacks(RealFleet):
                 assert set(board[card_id].spec.after) <= set(order[:position])
             for files in map(self.scratch.files, [base, branch] if exists else [base]):
                 assert "user" not in files or "library" in files
+
+    @invariant()
+    def only_resume_ends_a_pause(self):
+        assert {card.id for card in self.board().values() if card.is_paused} == self.paused
 
     @invariant()
     def only_approved_work_is_delivered(self):

@@ -76,7 +76,8 @@ def test_a_waiting_child_can_be_freed_from_its_undone_parent(landed):
 
 
 def test_a_removed_card_is_not_delivered_and_its_work_is_kept(landed):
-    assert "needed by child" in landed.fleet("rm", "a", code=1)
+    refusal = landed.fleet("rm", "a", code=1)
+    assert "needed by child" in refusal and "affects" not in refusal
     tip = landed.git("rev-parse", INTEGRATION)
     landed.fleet("rm", "other")
     landed.git("branch", "-f", INTEGRATION, tip)
@@ -108,15 +109,22 @@ def test_undo_of_a_delivered_card_adds_a_card_that_reverts_it(landed, how):
     assert landed.git("log", "-1", "--format=%s") == 'Revert "other"' and not worked_on(landed)
 
 
+def test_a_revert_names_the_descendants_and_is_added_only_once(landed):
+    landed.fleet("deliver")
+    assert "child depends on a, and is not reverted" in landed.fleet("undo", "a")
+    assert "'revert-a' already reverts" in landed.fleet("undo", "a", code=1)
+    landed.fleet("cancel", "revert-a")
+    landed.fleet("undo", "a")
+    assert len(landed.statuses()) == 5
+
+
 def test_a_revert_that_conflicts_goes_to_an_agent(landed):
     landed.fleet("deliver")
     landed.commit({"other.txt": "changed since\n"})
     landed.fleet("undo", "other")
     landed.server.scripts['Revert "other"'] = [bash("rm other.txt"), finish()]
     landed.fleet("run")
-    assert "other.txt" not in landed.files() and "changed since" not in landed.git(
-        "show", f"{INTEGRATION}:"
-    )
+    assert "other.txt" not in landed.files() and worked_on(landed) == {'Revert "other"'}
 
 
 def test_undo_during_a_run_stops_the_child_and_the_runner_rebuilds(project):

@@ -172,11 +172,15 @@ class CardActionsScreen(LiveScreen):
         self._confirm(question, "Cancel card", partial(self.app.fleet.cancel, self.card.id))
 
     def action_remove(self) -> None:
-        card = self.card
+        self.app.perform(self._offer_removal(self.card))
+
+    async def _offer_removal(self, card: Card) -> None:
+        await self.app.fleet.check_removable(card.id)
         question = f"Remove {card.id} from the board? Only its commits stay, in git."
         remove = partial(self.app.fleet.remove, card.id)
         if card.is_stacked:
-            self._confirm_taking_back(f"{question}\nIt will not be delivered.", "Remove", remove)
+            question += "\nIt will not be delivered."
+            self._confirm_taking_back(card.id, question, "Remove", remove)
         else:
             self._confirm(question, "Remove", remove)
 
@@ -190,22 +194,24 @@ class CardActionsScreen(LiveScreen):
 
         if view.card.landing.delivered:
             question = f"{view.id} is delivered to {view.base}. Add a card that reverts it?"
-            self._confirm(question, "Add a revert card", add_revert)
+            self._confirm(
+                question, "Add a revert card", add_revert, partial(self._effects, view.id)
+            )
         else:
             question = (
                 f"Undo {view.id}? It leaves the stack, and is cancelled with its work kept. "
                 "To bring it back, show the cancelled cards with c, and press R."
             )
-            self._confirm_taking_back(question, "Undo", undo)
+            self._confirm_taking_back(view.id, question, "Undo", undo)
 
     def action_deliver(self) -> None:
         delivery.offer_card(self.app, self.view)
 
     def _confirm_taking_back(
-        self, question: str, verb: str, operation: Callable[[], Awaitable[object]]
+        self, card_id: str, question: str, verb: str, operation: Callable[[], Awaitable[object]]
     ) -> None:
-        take_back = partial(self._take_back, self.card.id, operation)
-        self._confirm(question, verb, take_back, partial(self._effects, self.card.id))
+        take_back = partial(self._take_back, card_id, operation)
+        self._confirm(question, verb, take_back, partial(self._effects, card_id))
 
     async def _take_back(self, card_id: str, operation: Callable[[], Awaitable[object]]) -> None:
         app = self.app
