@@ -48,7 +48,7 @@ class MergeQueue:
             await self.merge_batch(scope)
 
     async def merge_batch(self, scope: Collection[str] | None = None) -> None:
-        """Land or hand back at least one waiting card, if any is left once the stacks are right."""
+        """Rebuild any stale stack, then land or hand back at least one waiting card."""
         await self.stacks.refresh_stale()
         # Cards that are waiting to run their own checks will join soon, and can share this batch.
         await self.builder.checks.wait_in_line()
@@ -75,8 +75,12 @@ class MergeQueue:
         changes = [change for card in self.batch if (change := await self._change_for(card))]
         try:
             build = await self.builder.build(tips.last, changes)
-        except GitError as error:  # with a batch of one, that is the card that git fails on
-            await self._fail(self.batch[0], str(error))
+        except GitError as error:
+            if len(self.batch) == 1:
+                await self._fail(self.batch[0], str(error))
+            else:  # only a card that is alone can be blamed
+                self.batch = self.batch[:1]
+                await self._merge(stack)
             return
         with suppress(_Stale):
             await self._land(stack, build.placed)
@@ -103,7 +107,7 @@ class MergeQueue:
         return None
 
     async def _land(self, stack: Stack, placed: Sequence[Placed]) -> None:
-        """The commits are saved on the board first, so that after a crash git can be asked."""
+        """Save the commits' ids first, so that recovery can tell whether the branch moved."""
         if not placed:
             return
         landings = [await self._landing(each) for each in placed]
@@ -129,7 +133,7 @@ class MergeQueue:
         )
 
     async def _move_branch(self, stack: Stack, placed: Sequence[Placed]) -> None:
-        """Git moves inside the transaction, so a `fleet cancel` comes either before or too late."""
+        """Update the ref inside the transaction, so that a cancel cannot come in between."""
         repository = stack.base.repository
         async with self.store.write() as tx:
             cards = [await _current(tx, each) for each in placed]
