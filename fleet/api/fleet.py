@@ -3,7 +3,7 @@
 Operations that need the runner live in the modules beside this one, since it is slow to import.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,6 +40,7 @@ from fleet.user_worktree import UserWorktree
 if TYPE_CHECKING:
     from board.plans.matching import Changes
     from fleet.api.delivering import Delivery
+    from fleet.api.planning import Plan
     from fleet.api.status import Status
     from fleet.api.taking_back import Affected
     from fleet.reports.run_report import RunReport
@@ -102,6 +103,20 @@ class Fleet(OpenBoard):
 
         config = self.config() if sandbox else self.config().without_sandbox()
         return await delivering.deliver(self, config, ids)
+
+    async def plan(
+        self, goal: str, *, ask: Callable[[str], Awaitable[str]] | None = None
+    ) -> "Plan":
+        """Have an agent propose drafts. `ask` gets each of its questions and returns the answer."""
+        from fleet.api import planning
+
+        return await planning.plan(self, self.config(), goal, lambda _: None, ask=ask)
+
+    async def open_worktree(self, card_id: str) -> Path:
+        """A worktree with the card's work, in which a person can run its tests and edit it."""
+        from fleet.api.work import open_worktree
+
+        return await open_worktree(self, card_id)
 
     async def edit(
         self, card_id: str, *, new_id: str | None = None, draft: bool = False, **changes: Any

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from fleet.api import Fleet, planning
+from fleet.api import Fleet
 from tests.support.project import FLEET
 from tests.support.scripted_server import PATIENCE, Step, after, call, finish, in_order, write
 
@@ -69,7 +69,7 @@ async def test_the_planner_asks_through_a_callback(project):
         return {"Colour?": "Red.", "Size?": ""}[question]
 
     async with Fleet.open(project.root) as fleet:
-        plan = await planning.plan(fleet, fleet.config(), "Paint it", lambda _: None, ask=ask)
+        plan = await fleet.plan("Paint it", ask=ask)
 
     red, skipped, undecided, _ = project.server.results("plan")
     assert red == "A person answers: Red." and skipped.startswith("Not run")

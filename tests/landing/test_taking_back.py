@@ -169,4 +169,5 @@ async def test_the_python_api_takes_back_and_delivers(landed):
     async with Fleet.open(landed.root) as fleet:
         assert [each.id for each in await fleet.affected_by("a")] == ["child"]
         assert (await fleet.undo("a")).state == "cancelled"
+        assert (await fleet.open_worktree("a") / "a.txt").exists()
         assert (await fleet.deliver()).delivered == ["other"]
