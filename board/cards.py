@@ -24,6 +24,7 @@ class State(StrEnum):
     BLOCKED = "blocked"
     REVIEW = "review"
     MERGING = "merging"
+    # Landed. `Landing.delivered` says whether its base has it yet.
     DONE = "done"
     FAILED = "failed"
     CANCELLED = "cancelled"
@@ -232,7 +233,7 @@ class Landing:
 
     @property
     def identity(self) -> str | None:
-        """What tells this landing from any other. Commits of format 1 have only their hash."""
+        """What tells this landing from any other. Board format 1 had only the commit's hash."""
         return self.change or self.commit
 
 

@@ -1,4 +1,4 @@
-"""Everything that a person can do with a board. Each of fleet's faces is built on this.
+"""Everything that a person can do with a board. Every user interface is built on this.
 
 docs/python.md says which parts are public.
 """

@@ -77,7 +77,7 @@ async def _drop_empty_stacks(parts: Components, done: Collected) -> None:
         if base in in_use or branch.ref in checkouts:
             continue
         tips = await branch.tips()
-        own = filter(None, (tips.branch, tips.last, tips.fork))
+        own = filter(None, (tips.branch, tips.last, tips.fork_point))
         if not await repository.log("-1", *own, "--not", *_USERS_BRANCHES):
             await branch.delete(expected=tips)
             done.branches.append(branch.name)

@@ -50,7 +50,7 @@ class Checks:
         async with self._turns:
             return await self._run(workspace, commands, [card], "worktree", fork)
 
-    async def verdict(
+    async def first_failure(
         self, commit: str, commands: Sequence[str], cards: Sequence[Card] = ()
     ) -> Failure | None:
         """Check the commit's tree in a clean checkout, unless that tree has already passed."""

@@ -23,7 +23,7 @@ class Tips:
     # Where fleet last put the branch. This is the stack itself.
     last: str | None
     # The base's commit that the stack was built on. What lies below is the user's.
-    fork: str | None
+    fork_point: str | None
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Integration:
             f"update {self.last} {commit} {expected}", f"update {self.ref} {commit} {expected}"
         )
 
-    async def replace(self, commit: str, fork: str | None, *, expected: Tips) -> None:
+    async def replace(self, commit: str, fork_point: str | None, *, expected: Tips) -> None:
         """Put a rebuilt stack in place. This is a compare-and-swap."""
         if commit != expected.branch:
             await self.check_movable()
@@ -70,8 +70,8 @@ class Integration:
                 "Rename it: git branch -m fleet NEW-NAME",
             )
         moves = [(self.last, commit, expected.last), (self.ref, commit, expected.branch)]
-        if fork:
-            moves.append((self._private_ref("fork"), fork, expected.fork))
+        if fork_point:
+            moves.append((self._private_ref("fork"), fork_point, expected.fork_point))
         await self.repository.change_refs(
             *(
                 f"update {ref} {new} {old}" if old else f"create {ref} {new}"
@@ -85,7 +85,7 @@ class Integration:
         refs = {
             self.ref: expected.branch,
             self.last: expected.last,
-            self._private_ref("fork"): expected.fork,
+            self._private_ref("fork"): expected.fork_point,
         }
         await self.repository.change_refs(
             *(f"delete {ref} {old}" for ref, old in refs.items() if old)

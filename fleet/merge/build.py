@@ -163,9 +163,11 @@ class Builder:
         commands, required = self.config.merge_checks_for(cards), self.config.merge_checks
         # A rebuild's checks stay out of the cards' logs, which would grow with every rebuild.
         logged_for = [] if previous else cards[passed:]
-        while failure := await self.checks.verdict(placed[-1].commit, commands, logged_for):
+        while failure := await self.checks.first_failure(placed[-1].commit, commands, logged_for):
             is_own = failure.command in commands and failure.command not in required
-            if not (previous and is_own and await self.checks.verdict(previous, [failure.command])):
+            if not (
+                previous and is_own and await self.checks.first_failure(previous, [failure.command])
+            ):
                 return failure
             commands.remove(failure.command)
         return None

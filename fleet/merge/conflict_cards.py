@@ -1,7 +1,7 @@
 """Conflict cards: cards that fleet adds for commits that no card owns, and that no longer apply.
 
 A person may have made those on the integration branch, or pushed them to the pull request. In
-format 1 a conflict card also carried other cards' work, and such a card still runs.
+board format 1 a conflict card also carried other cards' work, and such a card still runs.
 """
 
 from collections.abc import Sequence

@@ -30,7 +30,7 @@ async def rework_for(repository: Repository, rejection: Rejection) -> Rework:
 async def return_card(
     tx: Transaction, card: Card, rejection: Rejection, rework: Rework, limit: int
 ) -> None:
-    """Move a card that is in the merge queue on, as its rejection calls for."""
+    """Hold a card for review if the base has a part of it. Return any other to its agent."""
     if isinstance(rejection, PartlyThere):
         await tx.move(card, CardHeld, reason=rework.reason)
     else:

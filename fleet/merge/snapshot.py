@@ -46,9 +46,11 @@ async def take_snapshot(store: Store, base: Base, branch: Integration) -> Snapsh
         tips.branch != last and tips.branch and await repository.contains(tips.branch, last)
     )
     snapshot = Snapshot(tips, base_tip, str(tips.branch) if is_extended else last)
-    below = [f"^{commit}" for commit in (base_tip, tips.fork) if commit]
+    below = [f"^{commit}" for commit in (base_tip, tips.fork_point) if commit]
     commits = await repository.log("--first-parent", snapshot.tip, *below)
-    snapshot.arrivals = arrivals = await repository.log(base_tip, f"^{tips.fork or snapshot.tip}")
+    snapshot.arrivals = arrivals = await repository.log(
+        base_tip, f"^{tips.fork_point or snapshot.tip}"
+    )
     delivered = await delivered_among(repository, commits, arrivals)
     owners = _Owners(board)
     for commit in commits:
@@ -84,7 +86,7 @@ class _Owners:
     def of(self, commit: Commit) -> Card | None:
         if card := self._by_identity.get(commit.identity):
             return card
-        # Format 1 had no identities, and its hashes could be out of date after a crash.
+        # Board format 1 had no identities, and its hashes could be out of date after a crash.
         named = self._board.get(commit.cards[0]) if commit.cards and not commit.changes else None
         return named if named and named.is_stacked and not named.landing.change else None
 
@@ -115,10 +117,10 @@ async def _find_absent(repository: Repository, snapshot: Snapshot, absent: Itera
 
 async def _dropped(repository: Repository, snapshot: Snapshot, cards: Iterable[Card]) -> list[Card]:
     """The delivered cards whose commits no branch of the user's has, in any form."""
-    if (fork := snapshot.tips.fork) in (None, snapshot.base_tip):
+    if (fork_point := snapshot.tips.fork_point) in (None, snapshot.base_tip):
         return []
     elsewhere = ("--exclude=fleet/*", "--branches", "--exclude=*/fleet/*", "--remotes")
-    gone = await repository.log(str(fork), "--not", snapshot.base_tip, *elsewhere)
+    gone = await repository.log(str(fork_point), "--not", snapshot.base_tip, *elsewhere)
     by_identity = {card.landing.identity: card for card in cards if card.landing.delivered}
     arrivals = snapshot.arrivals
     rewritten = identities_in(arrivals)

@@ -79,15 +79,15 @@ class Stack:
         """
         withdrawals = await self._store.count_facts(Fact.WITHDRAWN)
         snapshot = await self.reconciler.reconcile()
-        on_base = follow_base or not snapshot.tips.fork or await self._overlaps_base(snapshot)
-        onto = snapshot.base_tip if on_base else str(snapshot.tips.fork)
+        on_base = follow_base or not snapshot.tips.fork_point or await self._overlaps_base(snapshot)
+        onto = snapshot.base_tip if on_base else str(snapshot.tips.fork_point)
         rejections: Sequence[Rejection] = ()
         if snapshot.tip == snapshot.tips.last and await self._stands_on(snapshot, onto):
             build = _as_it_is(snapshot, onto)
         else:
             try:
                 build, rejections = await self.build(
-                    snapshot, snapshot.changes, onto, spare_cards=follow_base
+                    snapshot, snapshot.changes, onto, blame_base=follow_base
                 )
             except BaseFails:
                 if not allow_failing_base:
@@ -99,22 +99,22 @@ class Stack:
         return build.tip
 
     async def build(
-        self, snapshot: Snapshot, changes: Sequence[Change], onto: str, *, spare_cards: bool = True
+        self, snapshot: Snapshot, changes: Sequence[Change], onto: str, *, blame_base: bool = True
     ) -> tuple[Build, Sequence[Rejection]]:
         """A checked commit with as many of the changes as apply and pass, and why others do not.
 
-        With `spare_cards`, raises `BaseFails` if `onto` fails without any of them.
+        With `blame_base`, raises `BaseFails` if `onto` fails without any of them.
         """
         checks, required = self._builder.checks, self._config.merge_checks
         is_all = len(changes) == len(snapshot.changes) and await self._stands_on(snapshot, onto)
-        if is_all and not (changes and await checks.verdict(snapshot.tip, required)):
+        if is_all and not (changes and await checks.first_failure(snapshot.tip, required)):
             return _as_it_is(snapshot, onto), ()
         failed: list[Rejection] = []
         while (build := await self._builder.build(onto, changes, snapshot.tip)).failed:
             if (
-                spare_cards
+                blame_base
                 and not build.placed
-                and (failure := await checks.verdict(onto, required))
+                and (failure := await checks.first_failure(onto, required))
             ):
                 raise BaseFails(self.base, failure)
             failed.append(build.failed)
@@ -134,15 +134,17 @@ class Stack:
         """Whether the top is already just `onto` plus the stack, with nothing to replay."""
         if not snapshot.changes:
             return snapshot.tip == onto
-        contains, fork = self.base.repository.contains, snapshot.tips.fork or onto
+        contains, fork_point = self.base.repository.contains, snapshot.tips.fork_point or onto
         return (
-            snapshot.is_whole and await contains(snapshot.tip, onto) and await contains(onto, fork)
+            snapshot.is_whole
+            and await contains(snapshot.tip, onto)
+            and await contains(onto, fork_point)
         )
 
     async def _overlaps_base(self, snapshot: Snapshot) -> bool:
-        """Whether the base has received cards that the branch still holds above its fork."""
+        """Whether the base has received cards that the branch still holds above its fork point."""
         above_fork = await self.base.repository.commits_of(
-            Work(str(snapshot.tips.fork), snapshot.tip)
+            Work(str(snapshot.tips.fork_point), snapshot.tip)
         )
         withdrawn = await self._store.fact_keys(Fact.WITHDRAWN)
         kept = {change.identity for change in snapshot.changes}

@@ -39,7 +39,7 @@ async def withdraw(tx: Transaction, repository: Repository, card: Card, reason: 
 
 
 async def refuse_if_carried(tx: Transaction, repository: Repository, card: Card) -> None:
-    """A card whose work went into a conflict card of format 1 has no commit of its own."""
+    """A card whose work went into a conflict card (board format 1) has no commit of its own."""
     for other in (await tx.cards()).values():
         if other.state is not State.CANCELLED and card.id in await carried_by(repository, other):
             raise Refused(

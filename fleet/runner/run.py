@@ -143,7 +143,7 @@ class Run:
         if (
             has_work
             and not allow_failing
-            and (failure := await self._parts.checks.verdict(tip, self._config.merge_checks))
+            and (failure := await self._parts.checks.first_failure(tip, self._config.merge_checks))
         ):
             cards = "" if tip == await base.tip() else " with the undelivered cards on it"
             raise _failing_start(f"the base {base.name}{cards}", failure)

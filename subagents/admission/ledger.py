@@ -62,7 +62,7 @@ class Ledger:
             self.budget.ended(reservation)
         for table in (self.admitted, self.waiting, self.away):
             table.pop(key, None)
-        # The server evicts what is oldest, so idle agents lose their blocks before this one's go.
+        # The server evicts its oldest blocks first. Idle agents' blocks are older than these.
         for other in self.admitted.values():
             if other.idle_since is not None:
                 other.expected_cached = 0

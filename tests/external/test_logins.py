@@ -105,7 +105,7 @@ def test_a_role_that_cannot_be_right_is_refused(project, table, said):
 def test_presets_need_no_config(project):
     for name in PRESETS:
         project.fleet("add", name, "--agent", name)
-    assert "(an outside agent, gemini)" in project.fleet("run", "--dry-run")
+    assert "(an external agent, gemini)" in project.fleet("run", "--dry-run")
     assert "Did you mean 'codex'?" in project.fleet("add", "x", "--agent", "codx", code=2)
     both = "--agent", "codex", "--model", "default"
     assert "cannot be given the model" in project.fleet("add", "x", *both, code=2)

@@ -208,6 +208,13 @@ def test_a_server_over_http_gets_its_headers_and_may_restart_or_die(project, req
     assert first == recovered == "Ada of blue" and ["'web'" in each for each in dead] == [True] * 2
 
 
+def test_a_header_beyond_ascii_is_named_and_not_printed(project, monkeypatch):
+    monkeypatch.setenv("TEAM", "blu\u00e9-secret")
+    project.configure(f'[mcp.web]\nurl = "{project.server.url}"\nheaders.X-Team = "${{TEAM}}"')
+    said = project.fleet("mcp", "list", code=2)
+    assert "header X-Team of [mcp.web]" in said and "secret" not in said
+
+
 def test_mcp_call_leaves_the_checkout_alone(project):
     project.fleet("mcp", "call", "write", '{"path": "README.md", "content": "gone"}')
     assert project.fleet("mcp", "call", "read", '{"path": "README.md"}') == "hello\n\n"
