@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from itertools import dropwhile
 
 from board.cards import CLOSED, Card, Work
 from board.errors import InvalidInput, Refused
@@ -14,6 +13,7 @@ from fleet.config.schema import Config
 from fleet.git.card_branch import CardBranch
 from fleet.git.command import GitError
 from fleet.git.delivered import identities_in, undelivered
+from fleet.git.others_work import others_work
 from fleet.git.patch import Patch
 from fleet.git.remote import Remote
 from fleet.merge.build import Change
@@ -33,28 +33,21 @@ class RemoteWork:
     conflict_cards: ConflictCards
 
     async def take_in(self, stack: Stack, theirs: str) -> None:
-        """Put what others have pushed since the last time on the stack, as one commit.
+        """Put what others have pushed since the last time on the stack.
 
         If that conflicts or fails the checks, it becomes a conflict card.
         """
-        repository, pushed = (
-            self.remote.repository,
-            await self.remote.repository.resolve(stack.branch.pushed),
-        )
-        if theirs == pushed:
+        repository = self.remote.repository
+        if theirs == (pushed := await repository.resolve(stack.branch.pushed)):
             return
-        ours = await self._our_identities()
-        pending = await undelivered(repository, theirs, await stack.base.tip())
-        if pushed and await repository.contains(theirs, pushed):
-            since_pushed = {each.id for each in await repository.commits_of(Work(pushed, theirs))}
-            pending = [commit for commit in pending if commit.id in since_pushed]
-        if news := list(dropwhile(lambda commit: commit.identity in ours, pending)):
-            await stack.branch.archive(theirs)
-            work = Work(news[0].parent, theirs)
-            if rejection := await stack.add(Change(work, _TAKEN_IN, theirs, card=None)):
+        base_tip, ours = await stack.base.tip(), await self._our_identities()
+        for commits in await others_work(repository, theirs, pushed, base_tip, ours):
+            work = Work(commits[0].parent, commits[-1].id)
+            await stack.branch.archive(work.head)
+            if rejection := await stack.add(Change(work, _TAKEN_IN, work.head, card=None)):
                 reason = (await rework_for(repository, rejection)).reason
                 await self.conflict_cards.add(
-                    news, stack.base, f"was pushed to the pull request, and {reason}"
+                    commits, stack.base, f"was pushed to the pull request, and {reason}"
                 )
         await repository.set_ref(stack.branch.pushed, theirs)
 
@@ -113,10 +106,7 @@ class RemoteWork:
         # A push would publish a secret, or have the forge run a workflow that no one has read.
         if held := self.rules.concerns(patch):
             raise Refused(f"{'; '.join(held)}.")
-        for other in (await self.store.cards()).values():
-            is_flagged = other.awaits_approval and other.branch.flags
-            if is_flagged and await repository.contains(work.base, str(other.landing.commit)):
-                raise Refused(f"it stands on {other.id}, which is flagged and not approved.")
+        await self._check_what_it_stands_on(work)
         theirs = await self.remote.fetch(branch.name)
         if theirs and not await repository.contains(work.head, theirs):
             raise Refused(f"{self.remote.name} has other work there.")
@@ -125,3 +115,16 @@ class RemoteWork:
             await branch.condense(work, card.spec.title, theirs), branch.name, replacing=theirs
         )
         return True
+
+    async def _check_what_it_stands_on(self, work: Work) -> None:
+        """Pushing a branch also publishes the landed cards below it."""
+        below = await self.remote.repository.log(work.base, "--not", "--remotes")
+        withdrawn = await self.store.fact_keys(Fact.WITHDRAWN)
+        cards = (await self.store.cards()).values()
+        flagged = {c.landing.identity for c in cards if c.awaits_approval and c.branch.flags}
+        for commit in below:
+            name = next(iter(commit.cards), commit.subject)
+            if commit.identity in flagged:
+                raise Refused(f"it stands on {name}, which is flagged and not approved.")
+            if commit.identity in withdrawn:
+                raise Refused(f"it stands on a version of {name} that has left the stack.")

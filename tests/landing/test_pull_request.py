@@ -1,15 +1,16 @@
 """`fleet pr`, with a bare repository as the remote and a scripted `gh`."""
 
-import os
 import shutil
 
 import pytest
 
 from fleet.delivery.forge import compare_link
-from tests.support.project import INTEGRATION, Scratch
+from tests.support.project import INTEGRATION
+from tests.support.remote import BASE, push_to
 from tests.support.scripted_server import bash, finish, write
 
-BASE = "trunk/é"
+pytestmark = pytest.mark.usefixtures("gh")
+
 SCRIPTED_GH = """#!/bin/sh
 echo "$*" >> "$0.log"
 case $2 in
@@ -17,37 +18,6 @@ case $2 in
   *) cat > "$0.body"; echo https://forge.example/pull/1 ;;
 esac
 """
-
-
-@pytest.fixture(autouse=True)
-def gh(tmp_path, monkeypatch):
-    """Where a test may put a scripted `gh`. The real one is never found."""
-    path, which = tmp_path / "bin/gh", shutil.which
-    path.parent.mkdir()
-    monkeypatch.setenv("PATH", str(path.parent), prepend=os.pathsep)
-    monkeypatch.setattr(shutil, "which", lambda name: which(path if name == "gh" else name))
-    return path
-
-
-@pytest.fixture
-def forge(project, tmp_path):
-    project.git("clone", "-q", "--bare", ".", tmp_path / "forge.git")
-    project.git("remote", "add", "origin", tmp_path / "forge.git")
-    return Scratch(tmp_path / "forge.git", project.server)
-
-
-@pytest.fixture
-def reviewer(project, forge, tmp_path):
-    project.git("clone", "-q", forge.root, tmp_path / "reviewer")
-    return Scratch(tmp_path / "reviewer", project.server)
-
-
-def push_to(reviewer, branch, files):
-    reviewer.git("fetch", "-q")
-    reviewer.git("switch", "-q", "--detach", f"origin/{branch}")
-    commit = reviewer.commit(files, "A reviewer's commit")
-    reviewer.git("push", "-q", "origin", f"HEAD:{branch}")
-    return commit
 
 
 def run_and_push(project, card_id, **more):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.project import INTEGRATION, Scratch
+from tests.support.project import INTEGRATION
 from tests.support.scripted_server import bash, finish, write
 
 
@@ -69,15 +69,10 @@ def test_a_secret_still_holds_a_card(project):
     assert project.landed("HEAD") == ["a"]
 
 
-def test_a_pull_request_has_only_approved_cards(morning, tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "fleet.delivery.forge.shutil.which", lambda name: name if name == "git" else None
-    )
-    morning.git("clone", "-q", "--bare", "--single-branch", ".", tmp_path / "forge.git")
-    morning.git("remote", "add", "origin", tmp_path / "forge.git")
+def test_a_pull_request_has_only_approved_cards(morning, forge, gh):
     morning.fleet("approve", "other")
     morning.fleet("pr")
-    assert Scratch(tmp_path / "forge.git", None).landed(INTEGRATION) == ["other"]
+    assert forge.landed(INTEGRATION) == ["other"]
     assert "in a PR" in morning.fleet("show", "other") and len(morning.landed()) == 3
 
 
