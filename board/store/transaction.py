@@ -69,7 +69,7 @@ class Transaction(Reader):
 
     async def rename(self, card: Card, new_id: str) -> Card:
         """Change the id of a card that has never run. Once it has, its id names a branch."""
-        if card.progress.claims:
+        if card.progress.claims or card.branch.started:
             raise Refused(
                 f"Card {card.id!r} has run, so its id is fixed.", "Add a new card in its place."
             )

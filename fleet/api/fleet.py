@@ -156,6 +156,7 @@ class Fleet(OpenBoard):
 
     async def remove(self, card_id: str, *, sandbox: bool = True) -> Card:
         """Take the card off the board, and off its stack. Returns it as it was before."""
+        await self._notice_delivery(card_id)
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.REMOVE)
             await tx.check_unneeded(card)
@@ -173,6 +174,7 @@ class Fleet(OpenBoard):
         """
         from fleet.api.taking_back import add_revert
 
+        await self._notice_delivery(card_id)
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.UNDO, seen)
             if card.landing.delivered:
@@ -185,6 +187,7 @@ class Fleet(OpenBoard):
 
     async def affected_by(self, card_id: str) -> "list[Affected]":
         """The other cards that would move if this one were undone, rejected or removed."""
+        await self._notice_delivery(card_id)
         if (card := await self.store.card(card_id)).state is not State.DONE:
             return []
         from fleet.api.taking_back import affected_by
@@ -254,6 +257,7 @@ class Fleet(OpenBoard):
     ) -> Card:
         """Reject a draft, a request, or finished or landed work. Returns the card as it was."""
         check_text("The message", message)
+        await self._notice_delivery(card_id)
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.REJECT, seen)
             is_work = card.state is State.REVIEW or card.is_stacked
@@ -341,6 +345,13 @@ class Fleet(OpenBoard):
         from fleet.api.work import work_of
 
         return await work_of(self, card)
+
+    async def _notice_delivery(self, card_id: str) -> None:
+        """A person may have merged the card with git, and it is then too late to take it off."""
+        if (card := await self.store.card(card_id)).is_stacked:
+            from fleet.api.taking_back import notice_delivery
+
+            await notice_delivery(self, card)
 
     async def _withdraw(self, tx: Transaction, card: Card, reason: str) -> Card:
         from fleet.merge.withdraw import refuse_if_carried, withdraw

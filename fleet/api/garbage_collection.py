@@ -10,7 +10,7 @@ from fleet.api.open_board import OpenBoard
 from fleet.folders import size_of
 from fleet.git.card_branch import ARCHIVE, BRANCHES
 from fleet.git.delivered import identities_in
-from fleet.git.integration import Integration, other_bases
+from fleet.git.integration import PERSONS_ARCHIVES, Integration, other_bases
 from fleet.git.repository import Repository
 from fleet.runner import lock
 from fleet.runner.components import Components
@@ -113,7 +113,9 @@ async def _drop_archives(parts: Components, done: Collected) -> None:
     for ref, commit in archives.items():
         if ref in needed:
             continue
-        if ref in of_stacks:
+        if ref.startswith(f"{PERSONS_ARCHIVES}/"):
+            spare = not of_stacks[ref]
+        elif ref in of_stacks:
             spare = not carrying and all(each.identity in held for each in of_stacks[ref])
         else:
             card = cards.get(ref.removeprefix(f"{_CARD_ARCHIVES}/").partition("/")[0])

@@ -4,15 +4,17 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from board.cards import MAX_TITLE_CHARS, Branch, Card, Spec, State, Work
-from board.errors import Refused
+from board.errors import EnvironmentProblem, Refused
 from board.events import CardHeld, CardRestored
 from board.graph import Graph
 from board.store import Transaction
 from fleet.api.open_board import OpenBoard
+from fleet.git.base import BaseMissing
 from fleet.git.card_branch import CardBranch
 from fleet.git.repository import Repository
+from fleet.merge.reconcile import mark_delivered
 from fleet.merge.stack import without
-from fleet.merge.withdraw import dependents, work_of_commit
+from fleet.merge.withdraw import dependents, sharing_a_change, work_of_commit
 from fleet.runner import lock
 from fleet.runner.components import Components
 
@@ -22,6 +24,18 @@ class Affected:
     id: str
     # What will happen to the card, in words.
     effect: str
+
+
+async def notice_delivery(fleet: OpenBoard, card: Card) -> None:
+    """Mark the cards of its stack that have reached the base without `fleet deliver`."""
+    async with Components.open(fleet.project, fleet.store, fleet.config()) as parts:
+        stack = await parts.stacks.of(card)
+        with suppress(EnvironmentProblem):  # taking a card back works offline too
+            await stack.base.fetch()
+        with suppress(BaseMissing):
+            snapshot = await stack.snapshot()
+            async with fleet.store.write() as tx:
+                await mark_delivered(tx, snapshot.delivered, snapshot.arrivals)
 
 
 async def affected_by(fleet: OpenBoard, card: Card) -> list[Affected]:
@@ -37,6 +51,10 @@ async def affected_by(fleet: OpenBoard, card: Card) -> list[Affected]:
             f"{'leaves the stack' if each.is_stacked else 'stops'}, and waits for {card.id}",
         )
         for each in dependents(card, board)
+    ]
+    found += [
+        Affected(each.id, f"lands again, with the change that it shares with {card.id}")
+        for each in await sharing_a_change(fleet.project.repository, card, board)
     ]
     async with Components.open(fleet.project, fleet.store, fleet.config()) as parts:
         snapshot = await (await parts.stacks.of(card)).snapshot()

@@ -23,12 +23,12 @@ async def undo(
 ) -> None:
     """Take a landed card back. If it is delivered, add a card that reverts it, and print its id."""
     async with Fleet.open() as fleet:
-        view = await fleet.card(card_id)
         if dry_run:
-            if not await warn_of_effects(fleet, view.id, ask=False):
+            if not await warn_of_effects(fleet, card_id, ask=False):
                 say("No other card would be affected.")
             return
-        await warn_of_effects(fleet, view.id, ask=not yes)
+        await warn_of_effects(fleet, card_id, ask=not yes)
+        view = await fleet.card(card_id)
         card = await fleet.undo(view.id, seen=view.card, sandbox=not no_sandbox)
     if card.id == view.id:
         say(

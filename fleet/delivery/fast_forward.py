@@ -10,17 +10,13 @@ from fleet.git.command import Git
 _UNDER_WAY = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
 
 
-async def fast_forward(base: Base, work: Work) -> None:
+async def check_fast_forward(base: Base, work: Work) -> Path | None:
+    """Refuse if the base cannot move now. Returns the folder where it is checked out, if any."""
     repository = base.repository
     _refuse_if_busy(base)
     detached = base.name == DETACHED
     folder = repository.git.folder if detached else await repository.checked_out_at(base.ref)
-    if folder is None:
-        await _refuse_if_moved(base, work)
-        await repository.set_ref(base.ref, work.head, expected=work.base)
-        return
-    git = Git(folder)
-    if blocking := await _edits_in_the_way(git, await repository.files(work)):
+    if folder and (blocking := await _edits_in_the_way(Git(folder), await repository.files(work))):
         raise Refused(
             "\n  ".join(
                 [f"Delivering would touch your uncommitted changes in {folder}:", *blocking]
@@ -28,23 +24,26 @@ async def fast_forward(base: Base, work: Work) -> None:
             "Nothing was changed. Commit or move these, then run `fleet deliver` again.",
         )
     # Git would also fast-forward a branch that was reset, and so bring back the dropped commits.
-    await _refuse_if_moved(base, work)
+    if await base.tip() != work.base:
+        raise Refused(
+            f"{base.name} moved while the delivery was being checked.",
+            "Nothing was changed. Run `fleet deliver` again.",
+        )
+    return folder
+
+
+async def fast_forward(base: Base, work: Work) -> None:
+    if not (folder := await check_fast_forward(base, work)):
+        await base.repository.set_ref(base.ref, work.head, expected=work.base)
+        return
     # Without either of the last two flags, git would overwrite or stash the user's files.
-    merged = await git.try_run(
+    merged = await Git(folder).try_run(
         "merge", "-q", "--ff-only", "--no-overwrite-ignore", "--no-autostash", work.head
     )
     if not merged.ok:
         raise Refused(
             f"Git would not fast-forward {base.name}:\n{merged.error}",
             "Deal with that, then run `fleet deliver` again.",
-        )
-
-
-async def _refuse_if_moved(base: Base, work: Work) -> None:
-    if await base.tip() != work.base:
-        raise Refused(
-            f"{base.name} moved while the delivery was being checked.",
-            "Nothing was changed. Run `fleet deliver` again.",
         )
 
 

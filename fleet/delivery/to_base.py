@@ -7,7 +7,7 @@ from board.cards import Cards
 from board.concurrency import uninterruptible
 from board.errors import Refused
 from board.graph import scope_of
-from fleet.delivery.fast_forward import fast_forward
+from fleet.delivery.fast_forward import check_fast_forward, fast_forward
 from fleet.delivery.preparing import note_what_is_left, prepare, stacks_for, wait_for_the_runner
 from fleet.delivery.result import Delivery, Move
 from fleet.delivery.selection import Offer, build_offer
@@ -39,12 +39,15 @@ async def deliver(parts: Components, ids: Sequence[str] = ()) -> Delivery:
         }
         await note_what_is_left(parts, delivery, since, wanted)
         _refuse_unless_all_go(named, await store.cards(), offers.values(), delivery)
+        offers = {stack: o for stack, o in offers.items() if o.work.base != o.work.head}
+        for stack, offer in offers.items():  # so that no base moves if another cannot
+            await check_fast_forward(stack.base, offer.work)
         for stack, offer in offers.items():
-            if offer.work.base != offer.work.head:
-                await uninterruptible(_move_base(parts, stack, offer))
-                await _report(parts, stack, offer, delivery)
-                if has_lock:  # otherwise the runner puts the rest on the new base
-                    await stack.refresh(follow_base=True)
+            await uninterruptible(_move_base(parts, stack, offer))
+            await _report(parts, stack, offer, delivery)
+        if has_lock:  # otherwise the runner puts the rest on the new base
+            for stack in offers:
+                await stack.refresh(follow_base=True)
     return delivery
 
 

@@ -39,8 +39,11 @@ class CardBranch:
         return self.ref.removeprefix("refs/heads/")
 
     async def work(self) -> Work | None:
-        if not (head := await self.repository.resolve(self.ref)):
-            return None
+        head = await self.repository.resolve(self.ref)
+        return await self.work_at(head) if head else None
+
+    async def work_at(self, head: str) -> Work:
+        """The work as of one of the branch's commits."""
         if base := self._known_base(head):
             return Work(base, head)
         marks = await self.repository.log("-1", "--first-parent", "--grep=^Fleet-Base: ", head)

@@ -32,13 +32,13 @@ async def delivered_among(
         return found
     suspects = await _suspects(repository, [c for c in stack if c.id not in found], arrivals)
     for position, commit in reversed(list(enumerate(stack))):
-        if not (arrival := suspects.get(commit.id)):
+        arrival = suspects.get(commit.id)
+        if not (arrival and await _includes(repository, arrival, commit.work)):
             continue
+        found.add(commit.id)
         # In a squash, later commits may have rewritten what earlier ones did. Only the sum shows.
-        if await _includes(repository, arrival, Work(stack[0].parent, commit.id)):
-            return found | {each.id for each in stack[: position + 1]}
-        if position and await _includes(repository, arrival, commit.work):
-            found.add(commit.id)
+        if position and await _includes(repository, arrival, Work(stack[0].parent, commit.id)):
+            return found | {each.id for each in stack[:position]}
     return found
 
 

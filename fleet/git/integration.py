@@ -12,6 +12,8 @@ INTO = "fleet/into"
 # One ref under this is named after the default base, for when the board is lost.
 _DEFAULT_BASE = "refs/fleet/base"
 _OTHERS = "refs/fleet/into"
+# A commit that a person amended still has its card's trailers, and must not pass for a spare copy.
+PERSONS_ARCHIVES = f"{ARCHIVE}/rewritten"
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,9 +100,10 @@ class Integration:
                 "Switch to another branch there, or run `git switch --detach`.",
             )
 
-    async def archive(self, tip: str) -> str:
+    async def archive(self, tip: str, *, by_a_person: bool = False) -> str:
         """Keep commits that the branch is about to lose, or cannot take. Returns the ref."""
-        await self.repository.set_ref(ref := f"{ARCHIVE}/integration/{tip[:12]}", tip)
+        folder = PERSONS_ARCHIVES if by_a_person else f"{ARCHIVE}/integration"
+        await self.repository.set_ref(ref := f"{folder}/{tip[:12]}", tip)
         return ref
 
     def _private_ref(self, kind: str) -> str:

@@ -51,7 +51,9 @@ async def take_snapshot(store: Store, base: Base, branch: Integration) -> Snapsh
     snapshot.arrivals = arrivals = await repository.log(
         base_tip, f"^{tips.fork_point or snapshot.tip}"
     )
-    delivered = await delivered_among(repository, commits, arrivals)
+    # A pull request's history may hold a card's withdrawn commit, and its tree not.
+    evidence = [c for c in arrivals if len(c.changes) > 1 or c.identity not in withdrawn]
+    delivered = await delivered_among(repository, commits, evidence)
     owners = _Owners(board)
     for commit in commits:
         card = owners.of(commit)
@@ -126,7 +128,7 @@ async def _dropped(repository: Repository, snapshot: Snapshot, cards: Iterable[C
     rewritten = identities_in(arrivals)
     if not (gone := [c for c in gone if c.identity in by_identity and c.identity not in rewritten]):
         return []
-    # If a new commit touches the same files, the card may only have been amended or squashed.
+    # If new commits touch all of its files, the card may have been squashed without its trailers.
     files = await repository.files_of([*gone, *arrivals])
     touched = {path for commit in arrivals for path in files[commit.id]}
-    return [by_identity[commit.identity] for commit in gone if not touched & files[commit.id]]
+    return [by_identity[commit.identity] for commit in gone if not files[commit.id] <= touched]

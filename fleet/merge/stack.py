@@ -188,7 +188,8 @@ class Stack:
         if await self.base.repository.log(
             "-1", theirs, f"^{snapshot.tip}", f"^{snapshot.base_tip}"
         ):
-            kept = f" The commits that it had are kept as {await self.branch.archive(theirs)}."
+            ref = await self.branch.archive(theirs, by_a_person=True)
+            kept = f" The commits that it had are kept as {ref}."
         await self._notices.post(
             f"{name} had been moved, and was rebuilt from the board.{kept} "
             "To take a card off it, use `fleet undo`."

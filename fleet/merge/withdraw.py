@@ -35,7 +35,32 @@ async def withdraw(tx: Transaction, repository: Repository, card: Card, reason: 
             await _take_off(tx, repository, each, why)
         else:
             await tx.move(each, CardInterrupted, reason=why)
-    return await _take_off(tx, repository, card, reason)
+    withdrawn = await _take_off(tx, repository, card, reason)
+    for other in await sharing_a_change(repository, card, await tx.cards()):
+        if (other := await tx.card(other.id)).is_stacked:
+            await withdraw(tx, repository, other, f"it shares a change with {card.id}")
+    return withdrawn
+
+
+async def sharing_a_change(repository: Repository, card: Card, cards: Cards) -> list[Card]:
+    """The landed cards that may lose a change of their own when this card leaves.
+
+    If two cards made the same change, only the commit of the first to land has it.
+    """
+    files = set(card.branch.files)
+    others = (c for c in cards.values() if c.is_stacked and c.id != card.id)
+    overlapping = [other for other in others if not files.isdisjoint(other.branch.files)]
+    return [other for other in overlapping if await _work_beyond_commit(repository, other)]
+
+
+async def _work_beyond_commit(repository: Repository, card: Card) -> Work | None:
+    """The card's work as its agent left it, if its commit has only a part of that."""
+    head, landed = card.branch.head, await work_of_commit(repository, card)
+    if not (head and landed and await repository.resolve(head)):
+        return None
+    original = await CardBranch(repository, card.id).work_at(head)
+    alone = await repository.apply(landed, original.base)
+    return original if alone.clean and alone.tree != await repository.tree_of(head) else None
 
 
 async def refuse_if_carried(tx: Transaction, repository: Repository, card: Card) -> None:
@@ -54,7 +79,7 @@ async def _take_off(tx: Transaction, repository: Repository, card: Card, reason:
     head = None
     if work := await work_of_commit(repository, card):
         branch = CardBranch(repository, card.id)
-        head = (await branch.start(work)).head
+        head = (await branch.start(await _work_beyond_commit(repository, card) or work)).head
         if card.branch.head:  # the new branch has the same work as the one that landed
             await repository.change_refs(f"delete {branch.archived(card.branch.head)}")
     return await tx.move(
