@@ -79,7 +79,8 @@ def _deliver(card: Card) -> Refused | None:
             f"Card {card.id!r} is not approved.", f"Run `fleet approve {card.id}` first."
         )
     # A delivery first merges the cards that wait in the queue.
-    if not (card.is_stacked or card.state is State.MERGING):
+    is_next = card.state is State.MERGING and not card.landing.withdrawn
+    if not (card.is_stacked or is_next):
         return Refused(f"Card {card.id!r} is not on a stack.", f"See `fleet show {card.id}`.")
     return None
 

@@ -79,9 +79,11 @@ async def _take_off(tx: Transaction, repository: Repository, card: Card, reason:
     head = None
     if work := await work_of_commit(repository, card):
         branch = CardBranch(repository, card.id)
-        head = (await branch.start(await _work_beyond_commit(repository, card) or work)).head
-        if card.branch.head:  # the new branch has the same work as the one that landed
-            await repository.change_refs(f"delete {branch.archived(card.branch.head)}")
+        checkpoints = await repository.resolve(card.branch.head) if card.branch.head else None
+        whole = await _work_beyond_commit(repository, card) or work
+        head = (await branch.start(whole, keeping=checkpoints)).head
+        if checkpoints:  # they are on the branch again, so their archive can go
+            await repository.change_refs(f"delete {branch.archived(checkpoints)}")
     return await tx.move(
         card,
         CardWithdrawn,

@@ -138,6 +138,8 @@ class BoardAndQueue(RealFleet):
         }[action]
         among = (pick % 4 and self.ids(*allowed)) or list(self.cards)
         card_id = among[pick % len(among)]
+        if action == "approve" and self.cards[card_id].state == "done":
+            return  # test_stack_machine.py covers that
         acting = getattr(self.fleet, action)([card_id] if action == "approve" else card_id)
         if self.cards[card_id].state not in allowed:
             with pytest.raises(Refused):
