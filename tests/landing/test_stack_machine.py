@@ -20,7 +20,7 @@ from fleet.attempt.branch import prepare_branch
 from tests.support.project import INTEGRATION
 from tests.support.state_machine import RealFleet, explore, move, picks
 
-SEQUENCES = int(os.environ.get("FLEET_TEST_SEQUENCES", "6"))
+SEQUENCES = int(os.environ.get("FLEET_TEST_SEQUENCES", "10"))
 # `user` passes only together with `library`, which no card's `after` says.
 CONFIG = """
 verify = "test ! -e user || test -e library"
@@ -87,7 +87,18 @@ class TwoStacks(RealFleet):
             self.do(self.fleet.approve([each for each in ids if board[each].awaits_approval]))
             self.approved |= ids
 
-    @rule(pick=picks, how=st.sampled_from(["undo", "reject", "remove"]))
+    @rule(pick=picks)
+    def undo(self, pick):
+        self.take_back(pick, "undo")
+
+    @rule(pick=picks)
+    def reject(self, pick):
+        self.take_back(pick, "reject")
+
+    @rule(pick=picks)
+    def remove(self, pick):
+        self.take_back(pick, "remove")
+
     def take_back(self, pick, how):
         if not (card := self.choose(pick, lambda card: card.is_stacked)):
             return

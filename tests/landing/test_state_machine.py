@@ -105,10 +105,13 @@ class BoardAndQueue(RealFleet):
     @rule()
     def drain_the_queue(self):
         """However the queue batches them, the result is that of one card after another."""
-        for card_id in sorted(self.ids("merging"), key=lambda each: -self.cards[each].collisions):
-            self.merge_in_the_model(card_id)
+        self.drain_the_model()
         while mergeable(board := self.do(self.fleet.store.cards()), board):
             self.do(self.parts.queue.merge_batch())
+
+    def drain_the_model(self):
+        for card_id in sorted(self.ids("merging"), key=lambda each: -self.cards[each].collisions):
+            self.merge_in_the_model(card_id)
 
     def merge_in_the_model(self, card_id):
         card = self.cards[card_id]
@@ -165,6 +168,7 @@ class BoardAndQueue(RealFleet):
         if base_moves:
             self.scratch.git("commit", "-q", "--allow-empty", "-m", "Meanwhile")
             self.tip += 1
+        self.drain_the_model()  # a delivery first merges the cards that wait
         self.do(delivering.deliver(self.fleet, self.parts.config))
         self.delivered = list(self.order)
 
