@@ -182,6 +182,7 @@ def long_card(turns):
     return [*steps, finish()]
 
 
+@pytest.mark.slow
 def test_sixty_turns_fit_a_window_of_8192_tokens(project):
     server = project.server
     server.window = server.models[0]["max_model_len"] = 8192
@@ -212,6 +213,7 @@ def test_sixty_turns_fit_a_window_of_8192_tokens(project):
     assert "2000\n2001\n" in kept[0] and kept[1].strip()
 
 
+@pytest.mark.slow
 def test_an_overflow_compacts_and_summaries_go_to_the_small_model(project):
     server = project.server
     server.window = 5000  # and it claims more
@@ -224,6 +226,7 @@ def test_an_overflow_compacts_and_summaries_go_to_the_small_model(project):
     assert "Your last calls were" in server.requests_of("a")[-1]["messages"][1]["content"]
 
 
+@pytest.mark.slow
 def test_a_compacted_conversation_resumes_as_it_was(project):
     project.server.window = project.server.models[0]["max_model_len"] = 8192
     project.server.scripts["summary"] = [Step(text="Notes.")]

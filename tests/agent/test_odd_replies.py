@@ -58,6 +58,7 @@ def test_a_model_list_or_a_cache_that_makes_no_sense_is_ignored(project):
     assert "lists no model" in project.fleet("run", code=2)
 
 
+@pytest.mark.slow
 def test_an_external_agents_absurd_cost_is_ignored(project, external_agent):
     project.configure(external_agent.table())
     external_agent.add("a", [["write", "a"], ["cost", 0.25], ["cost", -1], ["cost", math.inf]])

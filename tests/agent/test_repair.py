@@ -98,6 +98,7 @@ def test_what_would_need_a_guess_is_left_alone(text):
     assert repair(text, SCHEMA) == text
 
 
+@pytest.mark.slow
 @quick
 @given(st.lists(values, min_size=1, max_size=3))
 def test_hermes_calls_are_recovered_from_text(meant):
@@ -106,6 +107,7 @@ def test_hermes_calls_are_recovered_from_text(meant):
     assert calls_in(text) == ("On it.", [("write", each) for each in meant])
 
 
+@pytest.mark.slow
 @quick
 @given(values, st.booleans())
 def test_qwens_calls_are_recovered_from_text(meant, wrapped):

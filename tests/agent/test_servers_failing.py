@@ -78,6 +78,7 @@ async def test_waiting_is_not_work():
     assert clock.lap() > 0
 
 
+@pytest.mark.slow
 def test_a_request_that_alone_breaks_the_server_fails_only_its_card(project, monkeypatch):
     monkeypatch.setattr(replica, "BACKOFF_SECONDS", (0,))
     server = project.server

@@ -39,6 +39,7 @@ def test_the_agent_answers_from_its_conversation_and_nothing_changes(project, ch
     assert everything(project) == before
 
 
+@pytest.mark.slow
 def test_a_running_agent_never_sees_the_question(project):
     asked, release = threading.Event(), threading.Event()
     held = after(lambda: asked.set() or release.wait(PATIENCE), finish())

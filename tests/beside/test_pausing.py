@@ -15,6 +15,7 @@ def pausing(project, step, card_id="a"):
     return after(lambda: project.elsewhere("pause", card_id), step)
 
 
+@pytest.mark.slow
 def test_the_turn_under_way_is_kept_and_the_conversation_goes_on(project):
     project.configure("limits.attempts = 0")
     project.add("a", steps=[pausing(project, write("one")), write("two"), finish()])
@@ -103,6 +104,7 @@ def test_a_paused_race_keeps_all_its_forks(project):
     assert project.card("a")["winner"] and "one" in project.files()
 
 
+@pytest.mark.slow
 def test_an_external_agent_stops_after_its_tool_call(project, external_agent, marker):
     project.configure(external_agent.table("--loads"))
     first = [["run", f"sleep {marker}; touch kept"], ["until_cancelled"]]

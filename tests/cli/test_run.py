@@ -90,6 +90,7 @@ def test_a_failed_check_goes_back_to_the_agent(project):
     assert [project.text("n", commit) for commit in commits] == ["1", "2"]
 
 
+@pytest.mark.slow
 def test_a_failure_stops_its_descendants_alone_and_a_retry_frees_them(project):
     project.configure("[limits]\nattempts = 1")
     project.add(
@@ -120,6 +121,7 @@ def test_a_card_with_no_check_is_never_called_verified(project):
     assert "unchecked" in said and "--verify" in said and "verified" not in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_no_more_than_jobs_run_at_once(project, jobs):
     meet = together(jobs)
@@ -350,6 +352,7 @@ def test_a_summary_cannot_forge_a_trailer_or_become_the_subject(project):
     assert project.git("log", "-1", "--format=%s", INTEGRATION) == "a"
 
 
+@pytest.mark.slow
 def test_the_users_own_modules_are_never_imported(project, monkeypatch):
     project.put(
         {f"{name}/__init__.py": "raise SystemExit('theirs')" for name in ("board", "mcp_servers")}

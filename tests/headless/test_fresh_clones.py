@@ -83,6 +83,7 @@ def deliver(job, project, how):
     project.commit({"later": "The base goes on."})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["open", "merged", "squashed", "squashed with no trailers"])
 def test_a_fresh_clone_does_not_redo_landed_cards(job, project, how):
     deliver(job, project, how)
@@ -110,6 +111,7 @@ def test_an_id_used_again_for_other_work_is_not_done(job, project, how):
     assert {"a", "again"} <= project.files(f"origin/{INTEGRATION}")
 
 
+@pytest.mark.slow
 def test_work_that_was_offered_and_turned_down_is_done_again(job, project):
     deliver(job, project, "open")
     project.git("push", "-q", "origin", f":{INTEGRATION}")
@@ -117,6 +119,7 @@ def test_work_that_was_offered_and_turned_down_is_done_again(job, project):
     assert worked_on(project) == {"First", "Second"}
 
 
+@pytest.mark.slow
 def test_a_job_that_stops_short_does_not_pay_twice(job, project):
     project.configure("models.default.patience = 0\njobs = 1")
     plan = [{"id": "risky", "title": "Third"}, *PLAN]

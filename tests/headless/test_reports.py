@@ -134,6 +134,7 @@ def test_a_command_gets_chosen_events_and_its_failure_harms_nothing(project, cap
     assert "exited with 7: no chat" in caplog.text and not project.git("status", "-s")
 
 
+@pytest.mark.slow
 def test_the_example_of_the_python_api(project):
     project.server.scripts = {
         "Write greet.py": [write("greet.py"), finish()],

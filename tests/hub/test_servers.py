@@ -74,6 +74,7 @@ def test_a_card_server_runs_in_its_cards_sandbox(project, tmp_path):
     assert not (tmp_path / "out").exists() and not (project.root / "a").exists()
 
 
+@pytest.mark.slow
 def test_a_hang_is_cut_a_death_is_survived_and_nothing_outlives_the_run(project, marker):
     project.configure(awkward(f'timeout = 2\nenv = {{ DAEMON = "{marker}" }}'))
     tools = ("whoami", "hang", "whoami", "die", "whoami")

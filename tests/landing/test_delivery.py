@@ -59,6 +59,7 @@ def test_land_works_during_a_run(project):
     assert project.landed("HEAD") == ["quick", "slow"]
 
 
+@pytest.mark.slow
 def test_new_commits_on_the_base_go_under_the_cards(project):
     run_cards(project, "a")
     mine = project.commit({"mine": "1"})
@@ -87,6 +88,7 @@ def test_land_checks_the_tree_that_would_arrive(project, where):
     assert project.statuses() == {"a": "ready"} and "a.txt" in project.files("fleet/cards/a")
 
 
+@pytest.mark.slow
 def test_a_check_that_a_later_card_outdated_does_not_block_landing(project):
     project.add("a", "--verify", "test -f a.txt")
     project.add("b", "--after", "a", steps=[bash("mv a.txt moved"), finish()])
@@ -114,6 +116,7 @@ def deliver(project, how):
         project.git("commit", "-q", *(["--no-edit"] if how == "squash" else ["-m", "All of it"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "how", ["land", "merge", "rebase", "reworded rebase", "squash", "reworded squash"]
 )
@@ -128,6 +131,7 @@ def test_a_persons_edit_or_revert_of_delivered_work_stands(project, how):
     assert "a.txt" not in project.files() and project.text("b.txt") == "rewritten"
 
 
+@pytest.mark.slow
 def test_a_squash_of_part_of_the_branch_leaves_the_rest_to_deliver(project):
     run_cards(project, "a", "b")
     project.git("merge", "--squash", f"{INTEGRATION}^")
@@ -136,6 +140,7 @@ def test_a_squash_of_part_of_the_branch_leaves_the_rest_to_deliver(project):
     assert project.landed("HEAD") == ["b"] and (project.root / "a.txt").exists()
 
 
+@pytest.mark.slow
 def test_what_a_person_left_out_of_a_squash_does_not_come_back_unasked(project):
     project.add("a", steps=[write("wanted") + write("junk"), finish()])
     project.fleet("run")
@@ -171,6 +176,7 @@ def test_a_deleted_integration_branch_comes_back(project):
     assert project.landed("HEAD") == ["a"]
 
 
+@pytest.mark.slow
 def test_a_conflict_with_the_base_goes_back_to_that_cards_own_agent(project):
     resolve = bash(r"sed -i '/^[<=>]\{7\}/d' README.md")
     run_cards(project, "before")

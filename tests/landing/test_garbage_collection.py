@@ -37,6 +37,7 @@ def refs(project, *prefixes):
     return project.git("for-each-ref", "--format=%(refname)", *prefixes).split()
 
 
+@pytest.mark.slow
 def test_undo_and_retry_need_no_model_after_gc(landed):
     collect(landed)
     landed.fleet("undo", "a")
@@ -46,6 +47,7 @@ def test_undo_and_retry_need_no_model_after_gc(landed):
     assert landed.landed() == ["a", "child"] and not landed.server.requests
 
 
+@pytest.mark.slow
 def test_a_rejected_card_that_lands_again_leaves_no_archive(landed):
     landed.fleet("reject", "a", "-m", "Say second.")
     landed.fleet("run")

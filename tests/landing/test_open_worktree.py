@@ -43,6 +43,7 @@ def copied(project):
     return replace(project, root=shutil.copytree(project.root, project.root.with_name("copy")))
 
 
+@pytest.mark.slow
 def test_an_editable_install_imports_the_cards_code(project, tmp_path):
     project = replace(project, root=project.root.rename(tmp_path / "plain"))
     project.commit({"src/app.py": "print('checkout')", ".gitignore": ".venv\n"})

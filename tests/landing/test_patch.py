@@ -88,6 +88,7 @@ async def test_the_stored_digest_of_manifests_keeps_its_form(project, repository
     assert Manifests([]).changed_in(patch) == (["requirements.txt"], digest)
 
 
+@pytest.mark.slow
 async def test_a_large_diff_is_read_to_its_last_line_but_not_held(project, repository):
     filler = ("x" * 99 + "\n") * 20_000
     project.commit({"gone.py": filler.upper() + "def test_last(): ...\n"})

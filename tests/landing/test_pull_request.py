@@ -26,6 +26,7 @@ def run_and_push(project, card_id, **more):
     return project.fleet("pr")
 
 
+@pytest.mark.slow
 def test_a_pull_request_is_opened_and_then_updated(project, forge, gh):
     gh.write_text(SCRIPTED_GH)
     gh.chmod(0o755)
@@ -68,6 +69,7 @@ def test_with_no_remote(project):
     assert "git remote add" in project.fleet("pr", code=2)
 
 
+@pytest.mark.slow
 def test_reviewers_commits_are_taken_in_and_never_overwritten(project, forge, reviewer):
     run_and_push(project, "a")
     first = push_to(reviewer, INTEGRATION, {"a.txt": "reviewed\n"})
@@ -81,6 +83,7 @@ def test_reviewers_commits_are_taken_in_and_never_overwritten(project, forge, re
     assert forge.files() == project.files() >= {"note", "b.txt", "c.txt", "the base moved"}
 
 
+@pytest.mark.slow
 def test_a_reviewers_conflicting_commit_becomes_a_card(project, forge, reviewer):
     run_and_push(project, "a")
     theirs = push_to(reviewer, INTEGRATION, {"a.txt": "theirs\n"})
@@ -97,6 +100,7 @@ def test_a_reviewers_conflicting_commit_becomes_a_card(project, forge, reviewer)
     assert forge.text("a.txt") == "ours\ntheirs" and theirs in forge.git("rev-list", INTEGRATION)
 
 
+@pytest.mark.slow
 def test_a_reviewers_commit_that_breaks_the_checks_does_not_reach_the_branch(
     project, forge, reviewer
 ):

@@ -27,6 +27,7 @@ def merged_runs(said):
     return sum(e["card"] == e.get("batch", [e["card"]])[0] for e in runs)
 
 
+@pytest.mark.slow
 def test_sixteen_cards_that_finish_together_share_their_checks(project):
     project.configure('verify = "true"')
     meet = together(16)
@@ -174,6 +175,7 @@ def test_five_migrations_do_not_knock_each_other_out(project, jobs):
     assert sorted(path[3] for path in project.files() if path.startswith("db/")) == list("012345")
 
 
+@pytest.mark.slow
 def test_a_card_cancelled_while_its_merge_is_checked_does_not_land(project, tmp_path):
     project.configure(f"""
         permissions.sandbox = "off"

@@ -45,6 +45,7 @@ def test_a_config_without_review_does_not_ship_what_was_waiting(morning):
     assert morning.landed("HEAD") == []
 
 
+@pytest.mark.slow
 def test_an_approval_stands_while_the_cards_own_diff_is_unchanged(morning):
     morning.fleet("approve", "a", "child")
     morning.commit({"meanwhile": ""})
@@ -53,6 +54,7 @@ def test_an_approval_stands_while_the_cards_own_diff_is_unchanged(morning):
     assert [morning.card(each)["approved"] for each in ("a", "child")] == [False, True]
 
 
+@pytest.mark.slow
 def test_edits_to_a_landed_card_are_delivered_with_its_approval(morning):
     Path(morning.fleet("open", "other").split("\n")[0], "other.txt").write_text("polished\n")
     morning.fleet("approve", "other")

@@ -41,6 +41,7 @@ def test_undo_takes_the_descendants_along_and_retry_brings_all_back_with_no_mode
     assert landed.landed() == ["other", "a", "child"] and not worked_on(landed)
 
 
+@pytest.mark.slow
 def test_an_undone_card_that_is_told_something_goes_to_its_agent(landed):
     landed.fleet("undo", "a")
     landed.fleet("say", "a", "Try the other way.")
@@ -49,6 +50,7 @@ def test_an_undone_card_that_is_told_something_goes_to_its_agent(landed):
     assert worked_on(landed) == {"a"} and landed.text("a.txt") == "second"
 
 
+@pytest.mark.slow
 def test_reject_continues_the_conversation_and_the_child_comes_back_by_itself(landed):
     assert "empty" in landed.fleet("reject", "a", code=2)
     landed.fleet("reject", "a", "-m", "Say second.")
@@ -59,6 +61,7 @@ def test_reject_continues_the_conversation_and_the_child_comes_back_by_itself(la
     assert landed.git("show", "--format=", "--name-only", landed.card("a")["commit"]) == "a.txt"
 
 
+@pytest.mark.slow
 def test_a_child_that_no_longer_passes_goes_back_to_its_own_agent(landed):
     landed.server.scripts["a"][2] = bash("mv a.txt moved")
     landed.server.scripts["child"] += [bash("cp moved a.txt"), finish()]
@@ -68,6 +71,7 @@ def test_a_child_that_no_longer_passes_goes_back_to_its_own_agent(landed):
     assert landed.files() >= {"moved", "a.txt", "child.txt"}
 
 
+@pytest.mark.slow
 def test_a_waiting_child_can_be_freed_from_its_undone_parent(landed):
     landed.fleet("undo", "a")
     landed.fleet("edit", "child", "--after", "", "--verify", "")
@@ -75,6 +79,7 @@ def test_a_waiting_child_can_be_freed_from_its_undone_parent(landed):
     assert landed.landed("HEAD") == ["other", "child"]
 
 
+@pytest.mark.slow
 def test_a_removed_card_is_not_delivered_and_its_work_is_kept(landed):
     refusal = landed.fleet("rm", "a", code=1)
     assert "needed by child" in refusal and "affects" not in refusal
@@ -96,6 +101,7 @@ def test_a_later_card_that_needs_the_undone_one_is_named_and_handed_back(project
     assert project.landed() == [] and project.statuses()["second"] == "ready"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["deliver", "squash"])
 def test_undo_of_a_delivered_card_adds_a_card_that_reverts_it(landed, how):
     if how == "squash":
@@ -109,6 +115,7 @@ def test_undo_of_a_delivered_card_adds_a_card_that_reverts_it(landed, how):
     assert landed.git("log", "-1", "--format=%s") == 'Revert "other"' and not worked_on(landed)
 
 
+@pytest.mark.slow
 def test_a_revert_names_the_descendants_and_is_added_only_once(landed):
     landed.fleet("deliver")
     assert "child depends on a, and is not reverted" in landed.fleet("undo", "a")
@@ -118,6 +125,7 @@ def test_a_revert_names_the_descendants_and_is_added_only_once(landed):
     assert len(landed.statuses()) == 5
 
 
+@pytest.mark.slow
 def test_a_revert_that_conflicts_goes_to_an_agent(landed):
     landed.fleet("deliver")
     landed.commit({"other.txt": "changed since\n"})
@@ -141,6 +149,7 @@ def test_undo_during_a_run_stops_the_child_and_the_runner_rebuilds(project):
     assert project.landed() == [] and project.statuses() == {"a": "cancelled", "child": "waiting"}
 
 
+@pytest.mark.slow
 def test_a_delivered_card_that_the_user_resets_away_is_cancelled(landed):
     landed.fleet("deliver")
     landed.git("reset", "-q", "--hard", "HEAD^")
@@ -165,6 +174,7 @@ def test_an_agent_cannot_write_over_a_persons_edit_that_it_has_not_read(project)
     assert project.text("a", "fleet/cards/a") == "agent\nperson\nmore"
 
 
+@pytest.mark.slow
 async def test_the_python_api_takes_back_and_delivers(landed):
     async with Fleet.open(landed.root) as fleet:
         assert [each.id for each in await fleet.affected_by("a")] == ["child"]

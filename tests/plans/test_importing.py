@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.scripted_server import call, finish, write
 
 
@@ -51,6 +53,7 @@ def test_it_is_all_or_none(project):
     assert "no title" in project.fleet("add", code=2)
 
 
+@pytest.mark.slow
 def test_ten_thousand_cards_in_one_chain_given_backwards(project):
     plan = [
         {"id": f"c{n}", "title": "Same", "after": [f"c{n - 1}"] * bool(n)} for n in range(10_000)

@@ -15,6 +15,7 @@ from tests.support.project import Scratch, assert_none_left, wait_for_process
 from tests.support.scripted_server import after, bash, finish, write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", ["auto", "off"])
 @pytest.mark.parametrize(
     "number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda n: n.name
@@ -137,6 +138,7 @@ def test_32_processes_that_add_during_a_run_lose_no_card_and_share_no_id(project
     assert len(set(ids)) == 32 and sorted(project.landed()) == sorted([*ids, "first"])
 
 
+@pytest.mark.slow
 def test_the_pool_of_worktrees_is_bounded_and_lies_in_a_durable_place(project):
     listings = []
     for number in range(8):

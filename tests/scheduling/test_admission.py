@@ -58,6 +58,7 @@ def test_a_helper_runs_though_its_parent_fills_the_cache(project, monkeypatch):
     assert project.server.results("a")[0] == "Seen."
 
 
+@pytest.mark.slow
 def test_the_critical_path_goes_first_and_only_vllm_is_told(project):
     as_vllm(project.server, 500)
     project.add("leaf")
@@ -76,6 +77,7 @@ def test_the_critical_path_goes_first_and_only_vllm_is_told(project):
     assert "priority" not in project.server.requests_of("a")[0]
 
 
+@pytest.mark.slow
 def test_a_card_stays_with_its_replica_and_moves_when_that_dies(project, other_server, monkeypatch):
     monkeypatch.delenv("FLEET_BASE_URL")
     first, second = project.server, other_server
@@ -99,6 +101,7 @@ def test_a_card_stays_with_its_replica_and_moves_when_that_dies(project, other_s
     assert servers == {"a": [first.url] * 5, "b": [second.url] * 3 + [first.url] * 2}
 
 
+@pytest.mark.slow
 def test_hits_and_misses_are_shown_for_each_card_and_run(project):
     def counted(prompt, cached, step):
         def answer(_):

@@ -30,6 +30,7 @@ async def test_from_an_empty_board_to_landed_work(project, board):
     assert (project.root / "hi").exists()
 
 
+@pytest.mark.slow
 async def test_the_picker_refuses_a_cycle_in_place(busy, board):
     async with board() as person:
         await person.press("e")
@@ -45,6 +46,7 @@ async def test_the_picker_refuses_a_cycle_in_place(busy, board):
         )
 
 
+@pytest.mark.slow
 async def test_what_destroys_something_asks_first(busy, board):
     async with board() as person:
         await person.find("later")
@@ -88,6 +90,7 @@ async def test_one_key_goes_through_all_that_needs_a_person(busy, board):
     assert "Blue" in busy.server.results("Pick a colour")[0]
 
 
+@pytest.mark.slow
 async def test_a_review_by_line_comments(busy, board):
     async with board() as person:
         await person.press("enter")
@@ -113,6 +116,7 @@ async def test_a_review_by_line_comments(busy, board):
     assert "parse.py:4\n>     return name.lower(), value.strip()\nKeep case" in sent
 
 
+@pytest.mark.slow
 async def test_a_dialog_settles_only_the_request_that_it_shows(busy, board):
     async with board() as person:
         await person.press("n", "n", "y")
@@ -126,6 +130,7 @@ async def test_a_dialog_settles_only_the_request_that_it_shows(busy, board):
         assert "curl --help" in person.app.state.cards["fetch"].reason
 
 
+@pytest.mark.slow
 async def test_typing_is_neither_lost_nor_sent_twice(busy, board):
     async with board() as person:
         await person.press("n", "m")
@@ -152,6 +157,7 @@ async def test_the_mouse_selects_and_opens(busy, board):
         await person.sees("1 Transcript", "landed", "verified")
 
 
+@pytest.mark.slow
 async def test_a_run_outlives_the_board_and_can_be_watched_steered_and_stopped(project, board):
     first, second = threading.Event(), threading.Event()
     steps = [after(lambda: first.wait(60), write("a")), after(lambda: second.wait(60), finish())]
