@@ -3,10 +3,13 @@
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
+from copy import deepcopy
+from types import CodeType
 from typing import Any
 
 from mcp.server import Server
 from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.tools import Tool as FunctionTool
 from mcp_types import (
     CallToolRequestParams,
     CallToolResult,
@@ -20,6 +23,9 @@ from board.errors import FleetError
 
 ToolFunction = Callable[..., Awaitable[str]]
 
+# Each card has servers of its own, and deriving a tool's schema takes several milliseconds.
+_described: dict[CodeType, FunctionTool] = {}
+
 
 class ToolFailure(Exception):
     """A tool call failed. The model reads the message, so it should name the next action."""
@@ -29,16 +35,11 @@ def make_server(
     name: str, *, read_only: Iterable[ToolFunction] = (), mutating: Iterable[ToolFunction] = ()
 ) -> MCPServer:
     """A server with one tool for each function, described by its docstring."""
-    server = MCPServer(name, log_level=None, subscriptions=False)
-    for is_read_only, functions in ((True, read_only), (False, mutating)):
-        for function in functions:
-            server.add_tool(
-                _as_tool(function),
-                description=" ".join((inspect.getdoc(function) or "").split()),
-                annotations=ToolAnnotations(read_only_hint=is_read_only),
-                structured_output=False,
-            )
-    return server
+    tools = [
+        *(_describe(function, is_read_only=True) for function in read_only),
+        *(_describe(function, is_read_only=False) for function in mutating),
+    ]
+    return MCPServer(name, tools=tools, log_level=None, subscriptions=False)
 
 
 def relay_server(
@@ -59,6 +60,19 @@ def relay_server(
 
 def text_result(text: str, *, is_error: bool = False) -> CallToolResult:
     return CallToolResult(content=[TextContent(type="text", text=text)], is_error=is_error)
+
+
+def _describe(function: ToolFunction, *, is_read_only: bool) -> FunctionTool:
+    tool = _as_tool(function)
+    if function.__code__ not in _described:
+        _described[function.__code__] = FunctionTool.from_function(
+            tool,
+            description=" ".join((inspect.getdoc(function) or "").split()),
+            annotations=ToolAnnotations(read_only_hint=is_read_only),
+            structured_output=False,
+        )
+    template = _described[function.__code__]
+    return template.model_copy(update={"fn": tool, "parameters": deepcopy(template.parameters)})
 
 
 def _as_tool(function: ToolFunction) -> Callable[..., Awaitable[CallToolResult]]:
