@@ -32,10 +32,7 @@ async def check_bases(project: Project, tx: Transaction, cards: Sequence[Card]) 
     for name in {card.spec.base for card in cards if card.spec.base}:
         base = await Base.named(project.repository, name, is_default=False)
         if not (base.remote or await base.exists()):
-            branches = (
-                ref.removeprefix("refs/heads/")
-                for ref in await project.repository.refs("refs/heads")
-            )
+            branches = await project.repository.branches()
             raise InvalidInput(
                 f"There is no branch {name!r}.",
                 f"{did_you_mean(name, branches)}A card's base is a branch, here or on a remote.",

@@ -85,9 +85,7 @@ class Base:
     async def tip(self) -> str:
         if tip := await self.repository.resolve(self.ref):
             return tip
-        branches = [
-            ref.removeprefix("refs/heads/") for ref in await self.repository.refs("refs/heads")
-        ]
+        branches = await self.repository.branches()
         if not branches:
             raise EnvironmentProblem(
                 "This repository has no commit yet, so there is nothing to start from.",

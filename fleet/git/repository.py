@@ -111,6 +111,9 @@ class Repository:
             ref: commit for ref, _, commit in (line.partition(" ") for line in listed.splitlines())
         }
 
+    async def branches(self) -> list[str]:
+        return [ref.removeprefix("refs/heads/") for ref in await self.refs("refs/heads")]
+
     async def log(self, *selection: str, paths: Sequence[str] = ()) -> list[Commit]:
         """The selected commits, oldest first."""
         fields = await self.git.fields(
