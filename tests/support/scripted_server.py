@@ -1,4 +1,7 @@
-"""An OpenAI-compatible server on loopback, whose replies are scripted for each card's title."""
+"""A model server on loopback, whose replies are scripted for each card's title.
+
+It speaks several APIs. Scripts and tests see every request in the form of Chat Completions.
+"""
 
 import json
 import re
@@ -6,18 +9,27 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support import chat_api, messages_api, responses_api
+
 PATIENCE = 60
+_APIS = {"/responses": responses_api, "/messages": messages_api}
 
 
 @dataclass
 class Step:
     calls: list = field(default_factory=list)
     text: str = ""
-    finish_reason: str = "tool_calls"
+    # None breaks the stream off. One that Chat Completions lacks goes to Anthropic as it is.
+    finish_reason: str | None = "tool_calls"
     status: int = 200
     headers: dict = field(default_factory=dict)
-    # Sent as they are, before the rest.
+    # Sent as they are, before the rest: deltas in Chat Completions, whole events in the others.
     deltas: list = field(default_factory=list)
+    thought: str = ""
+    # An error's `code` in Responses, and its `type` in Messages.
+    code: str | None = None
+    # The stream stalls before its end, until this is set or the server stops.
+    stall: threading.Event | None = None
 
     def __add__(self, other):
         return Step(self.calls + other.calls)
@@ -101,6 +113,10 @@ class ScriptedServer(ThreadingHTTPServer):
         self.window = None
         self.overflows = 0
         self.requests = []
+        # Each body as it came, refused or not, in step with `headers`.
+        self.raw = []
+        self.refusals = []
+        self.stalls = []
         self.asked = threading.Condition()
         self.headers = []
         self.errors = []
@@ -108,6 +124,8 @@ class ScriptedServer(ThreadingHTTPServer):
 
     def stop(self):
         self.shutdown()
+        for stall in self.stalls:
+            stall.set()
         self.server_close()
 
     def handle_error(self, request, client_address):
@@ -120,6 +138,12 @@ class ScriptedServer(ThreadingHTTPServer):
         """The tool results that the card's model has been sent."""
         messages = self.requests_of(title)[-1]["messages"]
         return [message["content"] for message in messages if message["role"] == "tool"]
+
+    def usage_of(self, request, step):
+        if not self.window:
+            return self.usage
+        said = len(f"{step.text}{step.calls}") // 4
+        return {"prompt_tokens": tokens_in(request), "completion_tokens": said}
 
     def step_for(self, request):
         if [tool["function"]["name"] for tool in request.get("tools", ())] == ["ready"]:
@@ -164,30 +188,41 @@ class _Handler(BaseHTTPRequestHandler):
         )
 
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path in self.server.routes:
-            self._send(200, json.dumps(self.server.routes[self.path](request)))
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        path = self.path.partition("?")[0]
+        if path in self.server.routes:
+            self._send(200, json.dumps(self.server.routes[path](body)))
             return
         self.server.headers.append(self.headers)
+        self.server.raw.append(body)
+        api = next((api for end, api in _APIS.items() if path.endswith(end)), chat_api)
+        request, step = self._decide(api, body)
+        if step.status != 200:
+            self._send(step.status, json.dumps(api.error(step)), **step.headers)
+            return
+        usage = self.server.usage_of(request, step)
+        self._stream(step, *api.stream(step, body, len(request["messages"]), usage))
+
+    def _decide(self, api, body):
         try:
-            step = self.server.step_for(request)
+            request = api.to_chat(body)
+            return request, self.server.step_for(request)
+        except chat_api.Refused as refusal:
+            self.server.refusals.append(str(refusal))
+            return None, Step(status=400, text=str(refusal))
         except Exception as error:
             self.server.errors.append(error)
-            step = Step(status=400, text=f"The script broke: {error!r}")
-        if step.status != 200:
-            self._send(step.status, json.dumps({"error": {"message": step.text}}), **step.headers)
-            return
-        chunks = [
-            {"choices": [{"delta": delta}]} for delta in _deltas(step, len(request["messages"]))
-        ]
-        lines = [json.dumps(chunk) for chunk in chunks]
+            return None, Step(status=400, text=f"The script broke: {error!r}")
+
+    def _stream(self, step, frames, ending):
+        self._send(200, "".join(frames), "text/event-stream")
+        if step.stall:
+            with self.server.asked:
+                self.server.stalls.append(step.stall)
+                self.server.asked.notify_all()
+            step.stall.wait()
         if step.finish_reason:
-            ending = {"choices": [{"delta": {}, "finish_reason": step.finish_reason}]}
-            said = len(f"{step.text}{step.calls}") // 4
-            counted = {"prompt_tokens": tokens_in(request), "completion_tokens": said}
-            usage = {"choices": [], "usage": counted if self.server.window else self.server.usage}
-            lines += [json.dumps(ending), json.dumps(usage), "[DONE]"]
-        self._send(200, "".join(f"data: {line}\n\n" for line in lines), "text/event-stream")
+            self.wfile.write("".join(ending).encode())
 
     def _send(self, status, body, kind="application/json", **headers):
         self.send_response(status)
@@ -195,13 +230,3 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body.encode())
-
-
-def _deltas(step, turn):
-    yield from step.deltas
-    yield {"content": step.text}
-    for index, (name, arguments) in enumerate(step.calls):
-        half = len(arguments) // 2
-        first = {"name": name, "arguments": arguments[:half]}
-        yield {"tool_calls": [{"index": index, "id": f"c{turn}-{index}", "function": first}]}
-        yield {"tool_calls": [{"index": index, "function": {"arguments": arguments[half:]}}]}
