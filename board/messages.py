@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from board.tokens import estimate_tokens
@@ -40,6 +40,10 @@ class Message:
     reasoning: str = ""
     reasoning_field: str = ""
     reasoning_details: Sequence[Mapping[str, Any]] = ()
+    # Whatever else the provider attached, such as signatures, under the name of its API.
+    provider_data: Mapping[str, Any] = field(default_factory=dict)
+    # Whether compaction has changed the messages before this one since it was written.
+    follows_rewrite: bool = False
 
     @property
     def tokens(self) -> int:

@@ -19,6 +19,11 @@ class CacheWatch:
     # A user message has followed reasoning, which some chat templates then drop.
     rerendered: bool = False
 
+    @property
+    def seen_tokens(self) -> int:
+        """How much of the next prompt the server has been sent before."""
+        return 0 if self.compacted else self.prompt_tokens
+
     def explain(self, reply: Reply, prefix_part: float, *, prefix_changed: bool) -> CacheUse:
         """`prefix_part` is how much of the prompt is the shared prefix, from 0 to 1."""
         prompt, cached, source = reply.usage.prompt_tokens, reply.usage.cached_tokens, reply.source

@@ -14,12 +14,12 @@ from mcp_servers.hub.output_store import OutputStore
 from mcp_servers.text import cut
 from subagents import prompt
 from subagents.conversation import Conversation
-from subagents.messages import Prefix, Request
+from subagents.messages import Prefix, Reply, Request
 from subagents.model import Model, NullOutput, RequestRejected
 
 _REPLY_TOKENS = 8192
 _SUMMARY_TOKENS = 1500
-_THINKING_TOKENS = 500
+_SUMMARY_SLACK_TOKENS = 500
 _MIN_BUDGET = 300  # tokens: with less, each turn would need a compaction of its own
 _MIN_PRUNED_CHARS = 200
 _EXCERPT_CHARS = 400  # how much of each message the summariser sees
@@ -100,22 +100,33 @@ class Compactor:
         # Two characters to a token leave room for the summary, and for text that is dense.
         turns = cut(turns, 2 * max((self.summariser.window or 32_000) - 2 * tokens, tokens))
         task = Message("user", f"{turns}\n\n{prompt.text('summarise', words=tokens // 2)}")
-        journal = self.conversation.journal.side_conversation("summary")
         prefix = Prefix((), prompt.text("summariser"))
         request = Request(
-            journal.card_id, prefix, [task], prefix.tokens + task.tokens, tokens + _THINKING_TOKENS
+            self.conversation.journal.card_id,
+            prefix,
+            [task],
+            prefix.tokens + task.tokens,
+            max_tokens=tokens + _SUMMARY_SLACK_TOKENS,
+            think_briefly=True,
         )
         try:
-            reply = await self.summariser.complete(request, NullOutput())
+            reply = await self._ask(request)
+            if reply.is_cut_off_thinking:  # now that the model is known to think, it gets more room
+                reply = await self._ask(request)
         except RequestRejected:
             return _last_calls(old)
+        return reply.answer or _last_calls(old)
+
+    async def _ask(self, request: Request) -> Reply:
+        reply = await self.summariser.complete(request, NullOutput())
         usage = reply.usage  # every miss of a summary's request counts as caused by compaction
         missed = (
             0 if usage.cached_tokens is None else (usage.prompt_tokens or 0) - usage.cached_tokens
         )
         cache = CacheUse(across_cards=usage.cached_tokens or 0, compaction=missed)
-        await journal.write_reply(reply, request.estimated_tokens, cache)
-        return reply.message.text.rpartition("</think>")[2].strip() or _last_calls(old)
+        journal = self.conversation.journal.side_conversation("summary")
+        await journal.write_reply(reply, reply.computed_tokens(request.estimated_tokens), cache)
+        return reply
 
 
 def _limit(window: int) -> int:

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Literal, Self
 
 from board.events import (
@@ -121,7 +122,8 @@ class Conversation:
     async def add_reply(self, reply: Reply) -> None:
         part = self.prefix.tokens / (self.prefix.tokens + sum(m.tokens for m in self.messages))
         cache = self._watch.explain(reply, part, prefix_changed=self.prefix.changed)
-        self._apply(await self.journal.write_reply(reply, self.tokens, cache))
+        tokens = reply.computed_tokens(self.tokens, self._watch.seen_tokens)
+        self._apply(await self.journal.write_reply(reply, tokens, cache))
 
     async def add_results(
         self, results: Sequence[Result], commit: str | None = None, answers: Sequence[Feedback] = ()
@@ -147,7 +149,7 @@ class Conversation:
 
     async def record_external_reply(self, reply: Reply) -> None:
         """An external agent keeps its own context, so this conversation is only a record."""
-        self._apply(await self.journal.write_reply(reply, 0, CacheUse()))
+        self._apply(await self.journal.write_reply(reply, reply.computed_tokens(0), CacheUse()))
 
     async def record_external_result(
         self, call: ToolCall, result: Result, commit: str | None
@@ -202,11 +204,9 @@ class Conversation:
                 self._note_read(event)
                 self._apply_input(event, event.turn)
             case ModelReplied():
-                self._append(event.message)
-                self.tokens = event.usage.total or self.tokens
-                self._watch = CacheWatch(event.usage.prompt_tokens or 0, event.server)
+                self._apply_reply(event)
             case Compacted():
-                self.messages = list(event.messages)
+                self.messages = [replace(each, follows_rewrite=True) for each in event.messages]
                 self.tokens, self._watch.compacted = event.after, True
             case Feedback():
                 self._unseen_edits.update(event.edited)
@@ -216,6 +216,12 @@ class Conversation:
                 self._turns.clear()
             case ConversationEnded():
                 self.messages.clear()
+
+    def _apply_reply(self, event: ModelReplied) -> None:
+        prompt_tokens, message = event.usage.prompt_tokens or self.tokens, event.message
+        self.messages.append(message)
+        self.tokens = prompt_tokens + (event.usage.completion_tokens or message.tokens)
+        self._watch = CacheWatch(prompt_tokens, event.server)
 
     def _note_read(self, result: ToolResult) -> None:
         if result.tool == "read" and not result.error and self.open_calls:
@@ -227,10 +233,7 @@ class Conversation:
             self._turns.clear()
         elif turn:
             self._turns.append(turn)
-        self._append(event.message)
-
-    def _append(self, message: Message) -> None:
-        self.messages.append(message)
+        self.messages.append(message := event.message)
         self.tokens += message.tokens
 
 

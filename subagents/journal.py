@@ -62,8 +62,8 @@ class Journal:
             async with self.store.write() as tx:
                 await tx.set_fact(Fact.PREFIX, prefix.digest, prefix.as_json())
 
-    async def write_reply(self, reply: Reply, estimated_tokens: int, cache: CacheUse) -> Event:
-        """Record the reply and charge the card for it, by the estimate if no server counted."""
+    async def write_reply(self, reply: Reply, tokens: int, cache: CacheUse) -> Event:
+        """Record the reply, and count `tokens` towards the card's limit."""
         message = reply.message
         event = ModelReplied(
             text=message.text,
@@ -72,12 +72,12 @@ class Journal:
             reasoning=message.reasoning,
             reasoning_field=message.reasoning_field,
             reasoning_details=message.reasoning_details,
+            provider_data=dict(message.provider_data),
             usage=reply.usage,
             cost=reply.cost,
             cache=cache,
             server=reply.source.url,
         )
-        tokens = estimated_tokens if reply.usage.computed is None else reply.usage.computed
         async with (self.claim or self.store).write() as tx:
             await tx.record(self._tagged(event))
             if self.claim:

@@ -1,20 +1,13 @@
 """The built-in agent: ask the model, act, repeat."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from subagents import calls, compaction, loop_detection
 from subagents.agent import Assignment, GaveUp, Outcome
+from subagents.idling import Idling
 from subagents.messages import Reply
 from subagents.model import Model, RequestRejected, WindowFull
 from subagents.text_calls import with_repaired_calls
-
-IDLE_REPLIES = 3
-
-_GO_ON = "Go on by calling a tool. If the task is done, call finish."
-_NO_CALLS_REASON = (
-    f"The model replied {IDLE_REPLIES} times in a row without calling a tool. "
-    'For a small model, set tool_choice = "required" under its [models] entry.'
-)
 
 
 @dataclass(frozen=True)
@@ -23,35 +16,37 @@ class LoopAgent:
     summariser: Model
 
     async def run(self, assignment: Assignment) -> Outcome:
-        conversation, idle = assignment.conversation, 0
+        conversation, idling = assignment.conversation, Idling()
         await calls.resume(assignment)
-        while idle < IDLE_REPLIES and not conversation.is_stuck:
+        while not (idling.reason_to_stop or conversation.is_stuck):
             await assignment.between_turns()
-            await conversation.add_user_message(_GO_ON if idle else "")
+            await conversation.add_user_message(idling.nudge)
             try:
-                reply = with_repaired_calls(await self._ask(assignment), conversation.prefix)
+                reply = await self._ask(assignment, idling.must_think_briefly)
             except RequestRejected as rejection:
                 return GaveUp(str(rejection))
+            reply = with_repaired_calls(reply, conversation.prefix)
             await conversation.add_reply(reply)
             assignment.live_output.clear()
-            idle = 0 if reply.message.calls else idle + 1
+            idling = idling.after(reply)
             if reply.cut_off:
                 await calls.refuse_cut_off(assignment)
             elif outcome := await calls.act(assignment):
                 return outcome
-        return GaveUp(loop_detection.REASON if conversation.is_stuck else _NO_CALLS_REASON)
+        return GaveUp(idling.reason_to_stop or loop_detection.REASON)
 
     async def aclose(self) -> None:
         pass
 
-    async def _ask(self, assignment: Assignment) -> Reply:
+    async def _ask(self, assignment: Assignment, think_briefly: bool) -> Reply:
         conversation = assignment.conversation
         compactor = compaction.Compactor(conversation, assignment.hub.outputs, self.summariser)
         if compaction.is_due(conversation.tokens, self.model.window):
             await compactor.compact(self.model.window)
         while True:
+            request = replace(conversation.request(), think_briefly=think_briefly)
             try:
-                return await self.model.complete(conversation.request(), assignment.live_output)
+                return await self.model.complete(request, assignment.live_output)
             except WindowFull:
                 if not await compactor.compact(window=None):
                     await conversation.end()

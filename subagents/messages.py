@@ -12,10 +12,11 @@ from board.messages import Message
 from board.tokens import estimate_tokens
 from board.usage import Usage
 
+CALL_ID_CHARS = 9  # Mistral's models take only ids of nine letters and digits
+
 
 def new_call_id() -> str:
-    """Nine letters and digits, which is the only form that Mistral's models take."""
-    return secrets.token_hex(5)[:9]
+    return secrets.token_hex(CALL_ID_CHARS)[:CALL_ID_CHARS]
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,11 @@ class Request:
     prefix: Prefix
     messages: Sequence[Message]
     estimated_tokens: int = 0
+    # The limit on the answer, if it is below the model's. A thought gets room beyond it.
     max_tokens: int | None = None
+    think_briefly: bool = False
+    # Whether only the counts of the prompt's tokens are wanted, and not the reply.
+    prefill_only: bool = False
     # The conversation's key. Empty for a one-off request.
     conversation: str = ""
     is_aside: bool = False
@@ -61,15 +66,21 @@ class Request:
     # Whether the agent's last turn repeated an earlier one.
     repeating: bool = False
 
+    @property
+    def priority(self) -> int | None:
+        """For vLLM, where lower goes first. Other clients' requests have 0."""
+        return -self.urgency or None
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """The cache that a reply was served from."""
+    """The server that gave a reply."""
 
     url: str = ""
     block: int = 1
     # Whether the server had been sent this prefix before, in this run.
     knew_prefix: bool = False
+    seconds: float = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,3 +91,30 @@ class Reply:
     # Whether the reply hit `max_tokens`, in which case its last call may be incomplete.
     cut_off: bool = False
     source: Source = Source()
+
+    @property
+    def answer(self) -> str:
+        """The text without its thought, which a server with no reasoning parser leaves in it."""
+        text = self.message.text.rpartition("</think>")[2].strip()
+        return "" if text.startswith("<think>") else text
+
+    @property
+    def is_cut_off_thinking(self) -> bool:
+        """Whether the reply ran out of room before the answer began. The thought may be hidden."""
+        return self.cut_off and not (self.message.calls or self.answer)
+
+    @property
+    def shows_thinking(self) -> bool:
+        is_in_text = self.answer != self.message.text.strip()
+        return bool(self.message.reasoning) or is_in_text or self.is_cut_off_thinking
+
+    def computed_tokens(self, estimated_prompt: int, seen_before: int = 0) -> int:
+        """The tokens that the reply cost, by the estimate if the server did not count.
+
+        If the server reports no cache hit, `seen_before` tokens are taken to have hit anyway.
+        """
+        usage = self.usage
+        prompt = estimated_prompt if usage.prompt_tokens is None else usage.prompt_tokens
+        return max(prompt - (usage.cached_tokens or seen_before), 0) + (
+            usage.completion_tokens or 0
+        )

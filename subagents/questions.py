@@ -7,6 +7,7 @@ from board.messages import Message
 from mcp_servers.board_server import FINISH
 from subagents import prompt
 from subagents.conversation import Conversation
+from subagents.messages import Reply
 from subagents.model import Model, NullOutput
 from subagents.text_calls import with_repaired_calls
 
@@ -27,7 +28,7 @@ async def answer(model: Model, conversation: Conversation, question: str) -> str
             stored, messages=messages, estimated_tokens=stored.estimated_tokens + added
         )
         reply = with_repaired_calls(await model.complete(request, NullOutput()), stored.prefix)
-        if words := _answer_in(reply.message):
+        if words := _answer_in(reply):
             return words
         calls = [call.id for call in reply.message.calls]
         messages = _followed_by([*messages, reply.message], text, calls, _NOT_RUN)
@@ -45,10 +46,10 @@ def _followed_by(
     return [*messages, Message("user", text)]
 
 
-def _answer_in(reply: Message) -> str:
-    if not reply.calls:
-        return reply.text.strip()
-    for call in reply.calls:
+def _answer_in(reply: Reply) -> str:
+    if not reply.message.calls:
+        return reply.answer
+    for call in reply.message.calls:
         if call.name == FINISH:
-            return str((call.values or {}).get("summary") or reply.text).strip()
+            return str((call.values or {}).get("summary") or reply.answer).strip()
     return ""

@@ -24,7 +24,8 @@ def token_count(value: object) -> int | None:
 
 
 def checked_usage(prompt: object, cached: object, completion: object) -> Usage:
-    prompt_tokens, cached_tokens = token_count(prompt), token_count(cached)
+    # No prompt is empty. A proxy reports 0 when its server has reported nothing.
+    prompt_tokens, cached_tokens = token_count(prompt) or None, token_count(cached)
     if prompt_tokens is None or cached_tokens is None:
         return Usage(prompt_tokens, None, token_count(completion))
     # Cached tokens are part of the prompt. More than that would make the cost negative.

@@ -67,7 +67,7 @@ class EventType(StrEnum):
 # These have columns of their own. All other fields are stored together, as JSON.
 _COLUMNS = frozenset({"id", "time", "card"})
 _LEFT_OUT_IF_EMPTY = frozenset(
-    {"aside", "fork", "batch", "batch_size", "edited", "heard", "setback", "turn"}
+    {"provider_data", "aside", "fork", "batch", "batch_size", "edited", "heard", "setback", "turn"}
 )
 
 

@@ -64,6 +64,7 @@ class ModelReplied(Event):
     cost: float | None = None
     reasoning_field: str = ""
     reasoning_details: Sequence[Mapping[str, Any]] = ()
+    provider_data: dict[str, Any] = {}
     cache: CacheUse = CacheUse()
     # The URL of the server that answered.
     server: str = ""
@@ -78,6 +79,7 @@ class ModelReplied(Event):
             reasoning=self.reasoning,
             reasoning_field=self.reasoning_field,
             reasoning_details=self.reasoning_details,
+            provider_data=self.provider_data,
         )
 
 

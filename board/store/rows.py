@@ -28,7 +28,7 @@ SELECT_EVENTS = "SELECT id, time, type, card, data FROM events"
 SELECT_EVENTS_WITHOUT_TEXT = """
     SELECT id, time, type, card, json_replace(
         data, '$.text', '', '$.verbatim', '', '$.reasoning', '', '$.output', '',
-        '$.calls', json('[]'), '$.messages', json('[]')
+        '$.calls', json('[]'), '$.messages', json('[]'), '$.provider_data', json('{}')
     ) FROM events
 """
 

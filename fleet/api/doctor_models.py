@@ -1,4 +1,4 @@
-"""`fleet doctor` on a model: its window, streaming, tool calls and cached tokens."""
+"""`fleet doctor` on a model: its API, window, streaming, cache, tool calls and chat template."""
 
 from collections.abc import AsyncIterator
 
@@ -6,8 +6,12 @@ from board.errors import FleetError
 from fleet.api.findings import Finding
 from fleet.attempt.models import endpoints_for
 from fleet.config.schema import Config
-from subagents.inference.capabilities import CapabilityCheck
-from subagents.inference.client import Client, TransientError
+from subagents.inference.apis.selection import how_to_use
+from subagents.inference.capabilities import CapabilityCheck, FirstTurn, TemplateReport
+from subagents.inference.client import Client, NotAStream
+from subagents.inference.endpoint import Endpoint
+from subagents.inference.failures import TransientError
+from subagents.inference.servers import Kind
 
 
 async def diagnose_model(config: Config, tier: str) -> AsyncIterator[Finding]:
@@ -31,29 +35,68 @@ async def diagnose_model(config: Config, tier: str) -> AsyncIterator[Finding]:
             yield Finding(topic, "problem", str(error))
         except TransientError as failure:
             fix = "Look at the server's log."
-            if failure.status == 200:
+            if isinstance(failure, NotAStream):
                 fix = "Turn streaming on in the server, and in any proxy before it."
             yield Finding("  streaming", "problem", f"A request failed: {failure}.\n{fix}")
 
 
 async def _abilities(client: Client, tier: str) -> AsyncIterator[Finding]:
-    kind, trial = client.endpoint.kind, CapabilityCheck(client, client.endpoint)
-    if window := client.window:
-        yield Finding("  window", "ok", f"{window:,} tokens")
-    else:
-        yield Finding("  window", "warning", f"unknown. Set context under [models.{tier}].")
-    cached = await trial.cached_tokens()
+    kind, check = client.endpoint.kind, CapabilityCheck(client, client.endpoint)
+    yield _api(client.endpoint)
+    yield _window(client.window, tier)
+    cached = await check.cached_tokens(system := check.cacheable_system())
     yield Finding("  streaming", "ok", "replies come as they are written")
+    yield _cache(cached, kind)
+    first = await check.first_turn()
+    yield _tool_calls(first, kind)
+    await check.second_turn(first)
+    yield Finding("  second turn", "ok", "it takes its own reply back, with the call's result")
+    yield _template(await check.template(system, first), kind)
+    for key in client.endpoint.ignored_settings:
+        yield Finding("  settings", "warning", f"it refuses your {key}, so that is not sent.")
+
+
+def _api(endpoint: Endpoint) -> Finding:
+    used, best = endpoint.api, endpoint.kind.api
+    if used == "chat" and best != "chat":
+        lack = f"chat, on which {endpoint.kind.name} limits caching, thinking or tools."
+        return Finding("  api", "warning", f"{lack} {how_to_use(best)}")
+    return Finding("  api", "ok", str(used))
+
+
+def _window(window: int | None, tier: str) -> Finding:
+    if window:
+        return Finding("  window", "ok", f"{window:,} tokens")
+    return Finding("  window", "warning", f"unknown. Set context under [models.{tier}].")
+
+
+def _cache(cached: int | None, kind: Kind) -> Finding:
     if cached:
-        yield Finding("  cache", "ok", f"{cached:,} tokens of a repeated prompt were cached")
-    else:
-        lack = (
-            "it reports no cached tokens" if cached is None else "a repeated prompt was not cached"
+        return Finding("  cache", "ok", f"{cached:,} tokens of a repeated prompt were cached")
+    lack = "it reports no cached tokens" if cached is None else "a repeated prompt was not cached"
+    return Finding("  cache", "warning", f"{lack}. {kind.cache_fix}")
+
+
+def _tool_calls(first: FirstTurn, kind: Kind) -> Finding:
+    if first.is_native:
+        return Finding("  tool calls", "ok", "it calls a tool when told to")
+    return Finding(
+        "  tool calls", "warning", f"they come as text, which fleet reads. {kind.tools_fix}"
+    )
+
+
+def _template(report: TemplateReport, kind: Kind) -> Finding:
+    topic = "  template"
+    if report.keeps_calls is None:
+        return Finding(topic, "warning", "not tested, since the server does not count tokens.")
+    if not report.keeps_calls:
+        fault = "It drops past tool calls, so an agent would not see what it has done."
+        return Finding(topic, "problem", f"{fault}\n{kind.template_fix}")
+    if report.changed_tokens:
+        fault = (
+            f"a new turn changes earlier text: {report.changed_tokens:,} tokens missed the cache."
         )
-        yield Finding("  cache", "warning", f"{lack}. {kind.cache_fix}")
-    if await trial.calls_natively():
-        yield Finding("  tool calls", "ok", "it calls a tool when told to")
-    else:
-        yield Finding(
-            "  tool calls", "warning", f"they come as text, which fleet reads. {kind.tools_fix}"
-        )
+        return Finding(topic, "warning", f"{fault} {kind.template_fix}")
+    if report.changed_tokens is None:
+        return Finding(topic, "ok", "it keeps past tool calls")
+    return Finding(topic, "ok", "it keeps past tool calls, and a new turn changes no earlier text")

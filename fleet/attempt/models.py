@@ -9,7 +9,7 @@ from board.store import Store
 from board.store.facts import Fact
 from fleet.attempt.spending import Metered, Spending
 from fleet.config import variables
-from fleet.config.schema import Config
+from fleet.config.schema import Config, PriceSettings
 from fleet.notices import Notices
 from subagents.inference.capabilities import CapabilityCheck
 from subagents.inference.client import Client
@@ -22,14 +22,9 @@ from subagents.model import Model
 
 def endpoints_for(config: Config, tier: str) -> list[Endpoint]:
     model, wanted_by = config.model_named(tier), f"[models.{tier}]"
-    headers = variables.expand_values(model.headers, wanted_by)
+    headers = variables.expand_headers(model.headers, wanted_by)
     if model.api_key_env:
-        key = variables.require(model.api_key_env, wanted_by).strip()
-        headers["Authorization"] = f"Bearer {key}"
-    price = None
-    if given := model.price:
-        cached = given.input if given.cached is None else given.cached
-        price = Price(given.input, cached, given.output)
+        headers["Authorization"] = f"Bearer {variables.api_key(model.api_key_env, wanted_by)}"
     return [
         Endpoint(
             url,
@@ -39,11 +34,20 @@ def endpoints_for(config: Config, tier: str) -> list[Endpoint]:
             max_tokens=model.max_tokens,
             tool_choice=model.tool_choice,
             temperature=model.temperature,
+            reasoning_effort=model.reasoning_effort,
+            stall_seconds=model.stall,
+            api=model.api,
             extra_body=model.extra_body,
-            price=price,
+            price=_price(model.price) if model.price else None,
         )
         for url in model.base_url
     ]
+
+
+def _price(given: PriceSettings) -> Price:
+    cached = given.input if given.cached is None else given.cached
+    cache_write = given.input if given.cache_write is None else given.cache_write
+    return Price(given.input, cached, cache_write, given.output)
 
 
 class Models:
@@ -116,6 +120,6 @@ class Models:
         store, endpoint = self._store, pool.primary.client.endpoint
         key = json.dumps([endpoint.base_url, endpoint.model, endpoint.tool_choice])
         if not await store.get_fact(Fact.TRIAL, key):
-            await CapabilityCheck(pool, endpoint).calls_natively()
+            await CapabilityCheck(pool, endpoint).first_turn()
             async with store.write() as tx:
                 await tx.set_fact(Fact.TRIAL, key, True)

@@ -54,8 +54,5 @@ class Metered:
     async def complete(self, request: Request, live_output: LiveOutput) -> Reply:
         self.spending.check()
         reply = await self.model.complete(request, live_output)
-        computed = reply.usage.computed
-        self.spending.add(
-            request.estimated_tokens if computed is None else computed, reply.cost or 0
-        )
+        self.spending.add(reply.computed_tokens(request.estimated_tokens), reply.cost or 0)
         return reply

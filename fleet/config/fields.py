@@ -18,11 +18,15 @@ from pydantic import (
 )
 
 from mcp_servers.permissions.policy import RULE
-from subagents.inference.endpoint import is_header_value
 
 _Item = TypeVar("_Item")
 _MAX_TEXT_BYTES = 128 * 1024  # Linux's limit on one argument or variable
 _MAX_URL_CHARS = 8000
+
+
+def is_header_value(text: str) -> bool:
+    """Whether HTTP can carry the text in a header."""
+    return re.fullmatch(r"[\t -~]*", text) is not None
 
 
 def parse_jobs(value: object) -> int | Literal["auto"]:

@@ -36,6 +36,7 @@ from fleet.config.fields import (
 from fleet.config.roles import BUILD, PLAN, REVIEWER, Role
 from fleet.formatting import one_line
 from mcp_servers.permissions.policy import Mode, Policy
+from subagents.inference.servers import ApiName
 
 DEFAULT_MODEL = "default"
 SMALL_MODEL = "small"
@@ -63,7 +64,9 @@ class PriceSettings(Section):
     input: Money
     output: Money
     cached: Money | None = None
-    """By default the price of input."""
+    """Tokens read from the cache. By default the price of input."""
+    cache_write: Money | None = None
+    """Tokens written to the cache. By default the price of input."""
 
 
 class ModelSettings(Section):
@@ -71,19 +74,27 @@ class ModelSettings(Section):
     """One server, or several replicas of one model."""
     model: Text | None = None
     """The model's name. Not needed if the server offers just one."""
+    api: ApiName | None = None
+    """By default "responses" for OpenAI, "anthropic" for Anthropic, and "chat" for any other."""
     api_key_env: Variable | None = None
     """The variable that holds the API key."""
     fallback: Many[Text] = []
     """Other [models.NAME] tables to try, in order, while this model's servers fail."""
     patience: Annotated[float, Field(ge=0, le=10_000_000)] = 300
     """Seconds that agents wait out an outage, before the run stops."""
+    stall: Duration = 600
+    """Seconds that a reply may be silent once it has begun, before it is requested again."""
     context: Annotated[int, Field(ge=1024)] | None = None
     """The context window in tokens. Not needed if the server reports it."""
     tool_choice: Literal["auto", "required"] = "auto"
     tools: Many[Text] | None = None
     """The tools that this model is offered, besides `finish`. By default every tool."""
     max_tokens: Size = 8192
-    """The limit for one reply. It is lowered when the window has less space left."""
+    """The limit for one reply. A model that thinks gets 32,000 or more, if the window allows."""
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = (
+        None
+    )
+    """How much the model thinks. By default the model's own setting."""
     temperature: Annotated[float, Field(ge=0)] | None = None
     headers: Headers = {}
     extra_body: JsonObject = {}

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Mapping
 
 from board.errors import EnvironmentProblem
+from fleet.config.fields import is_header_value
 from fleet.config.schema import Config
 from mcp_servers.redaction import SECRET_NAME
-from subagents.inference.endpoint import is_header_value
 
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _SHORTEST_TOKEN = 8
@@ -34,15 +34,24 @@ def expand_values(table: Mapping[str, str], wanted_by: str) -> dict[str, str]:
 
 
 def expand_headers(table: Mapping[str, str], wanted_by: str) -> dict[str, str]:
-    headers = {name: text.strip() for name, text in expand_values(table, wanted_by).items()}
-    for name, value in headers.items():
-        if not is_header_value(value):
-            # The value is left out, since it may be a secret.
-            raise EnvironmentProblem(
-                f"The header {name} of {wanted_by} holds a line break or a character beyond ASCII.",
-                "Set its variable again. Pasted text can bring invisible characters with it.",
-            )
-    return headers
+    return {
+        name: _header_value(text, f"The header {name} of {wanted_by}")
+        for name, text in expand_values(table, wanted_by).items()
+    }
+
+
+def api_key(name: str, wanted_by: str) -> str:
+    return _header_value(require(name, wanted_by), f"The API key in {name}")
+
+
+def _header_value(text: str, what: str) -> str:
+    if not is_header_value(value := text.strip()):
+        # The value is left out, since it may be a secret.
+        raise EnvironmentProblem(
+            f"{what} holds a line break or a character beyond ASCII.",
+            "Set its variable again. Pasted text can bring invisible characters with it.",
+        )
+    return value
 
 
 def secrets(config: Config) -> dict[str, str]:

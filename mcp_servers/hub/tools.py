@@ -106,6 +106,11 @@ def qualified(tools: Sequence[Tool]) -> list[Tool]:
     return list(named.values())
 
 
+def is_qualified(name: str) -> bool:
+    """Whether this is the name of a configured server's tool. A long one may have lost its `__`."""
+    return "__" in name or len(name) == _MAX_NAME
+
+
 def _sanitized(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 

@@ -1,17 +1,12 @@
 """A model server's address, and the settings for requests to it."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from board.usage import Usage
-from subagents.inference.servers import OTHER, Kind
-
-
-def is_header_value(text: str) -> bool:
-    """Whether HTTP can carry the text in a header."""
-    return re.fullmatch(r"[\t -~]*", text) is not None
+from subagents.inference.adjustments import Adjustment
+from subagents.inference.servers import OTHER, ApiName, Kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,13 +15,16 @@ class Price:
 
     input: float
     cached: float
+    cache_write: float
     output: float
 
-    def of(self, usage: Usage) -> float | None:
+    def of(self, usage: Usage, cache_write_tokens: int) -> float | None:
         if usage.prompt_tokens is None:
             return None
         cached = usage.cached_tokens or 0
-        prompt = (usage.prompt_tokens - cached) * self.input + cached * self.cached
+        written = min(cache_write_tokens, usage.prompt_tokens - cached)
+        rest = usage.prompt_tokens - cached - written
+        prompt = rest * self.input + cached * self.cached + written * self.cache_write
         return (prompt + (usage.completion_tokens or 0) * self.output) / 1e6
 
 
@@ -39,16 +37,31 @@ class Endpoint:
     max_tokens: int = 8192
     tool_choice: str = "auto"
     temperature: float | None = None
+    top_p: float | None = None
+    reasoning_effort: str | None = None
+    stall_seconds: float = 600
+    api: ApiName | None = None
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     price: Price | None = None
     kind: Kind = OTHER
     # The sizes of the prefix cache (if the server reports it) and of one block, in tokens.
     capacity: int | None = None
     block: int = 128
-    # The optional parts of a request that the server has refused.
-    refused: frozenset[str] = frozenset()
+    # What fleet has learned from the server's refusals and from the model's replies.
+    adjustments: frozenset[Adjustment] = frozenset()
+    thinks: bool = False
 
     @property
     def root(self) -> str:
         """The base URL of the server's own routes, such as /metrics."""
         return self.base_url.removesuffix("/v1")
+
+    @property
+    def ignored_settings(self) -> list[str]:
+        """The keys of the config that are not sent, because the server has refused them."""
+        given = {
+            Adjustment.NO_EFFORT: self.reasoning_effort and "reasoning_effort",
+            Adjustment.NO_TEMPERATURE: self.temperature is not None and "temperature",
+            Adjustment.NO_FORCED_CALL: self.tool_choice == "required" and "tool_choice",
+        }
+        return [key for each, key in given.items() if key and each in self.adjustments]

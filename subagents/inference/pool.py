@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from board.errors import Outage
 from subagents.clock import waiting
 from subagents.inference.probe import ServerUnreachable
-from subagents.inference.replica import Notify, Replica, RequestSpecificFailure, ServerDown
+from subagents.inference.replica import Notify, Replica, ServerDown
+from subagents.inference.retries import RequestSpecificFailure
 from subagents.messages import Prefix, Reply, Request
 from subagents.model import LiveOutput, RequestRejected
 

@@ -1,23 +1,38 @@
 """Asks a server for its models, window and cache size before any card depends on it."""
 
 import asyncio
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-import httpx
+import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
 from board.errors import EnvironmentProblem, did_you_mean
 from mcp_servers.text import encodable
 from subagents.inference import servers
 from subagents.inference.endpoint import Endpoint
+from subagents.inference.failures import TransientError, key_refused
 from subagents.inference.servers import Kind
-from subagents.reported_usage import token_count
+from subagents.reported_usage import amount, token_count
 
 PROBE_SECONDS = 5
 LOADING_SECONDS = 300
 SMALLEST_WINDOW = 8000
+
+# Anthropic lists its models only with this header. Other servers ignore it.
+_ANTHROPIC_VERSION = {"anthropic-version": "2023-06-01"}
+# Where vLLM and SGLang, OpenRouter, Groq, Mistral, and Anthropic and LiteLLM list a model's window.
+_WINDOW_KEYS = (
+    "max_model_len",
+    "context_length",
+    "context_window",
+    "max_context_length",
+    "max_input_tokens",
+)
+_OLLAMA_SAMPLING = {"temperature": 0.8, "top_p": 0.9}
+_FAILURES = (httpx2.HTTPError, TransientError)
 
 HOW_TO_GET_A_SERVER = (
     "Start one with `fleet serve`, which runs `vllm serve` with the flags that fleet needs,\n"
@@ -27,13 +42,6 @@ HOW_TO_GET_A_SERVER = (
 
 class ServerUnreachable(EnvironmentProblem):
     """No server answers, for now."""
-
-
-def key_refused(endpoint: Endpoint, status: int) -> EnvironmentProblem:
-    return EnvironmentProblem(
-        f"The model server at {endpoint.base_url} refused the API key (HTTP {status}).",
-        "Set FLEET_API_KEY, or name the key's variable with api_key_env in fleet.toml.",
-    )
 
 
 def cache_in(metrics: str) -> dict[str, int]:
@@ -56,7 +64,7 @@ def cache_in(metrics: str) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class Probe:
-    http: httpx.AsyncClient
+    http: httpx2.AsyncClient
     endpoint: Endpoint
 
     async def run(self) -> Endpoint:
@@ -80,10 +88,15 @@ class Probe:
                 kind.window_fix,
             )
         found = replace(endpoint, model=name, window=window, kind=kind)
-        return replace(found, **await self._cache()) if kind is servers.VLLM else found
+        match kind:
+            case servers.VLLM:
+                return replace(found, **await self._cache())
+            case servers.OLLAMA:
+                return replace(found, **await self._sampling_in_ollama(name))
+        return found
 
     async def _cache(self) -> dict[str, Any]:
-        with suppress(httpx.HTTPError, ValueError, KeyError):
+        with suppress(*_FAILURES, ValueError, KeyError):
             metrics = await self.http.get(f"{self.endpoint.root}/metrics", timeout=PROBE_SECONDS)
             return cache_in(metrics.text)
         return {}
@@ -92,21 +105,25 @@ class Probe:
         """The models by name, or None from a server that has no such list."""
         try:
             async with asyncio.timeout(PROBE_SECONDS):
-                response = await self.http.get(f"{base}/models")
-        except (httpx.HTTPError, TimeoutError) as error:
+                response = await self.http.get(f"{base}/models", headers=_ANTHROPIC_VERSION)
+        except (*_FAILURES, TimeoutError) as error:
             raise self._unreachable(str(error) or f"no answer within {PROBE_SECONDS} s") from error
         if response.status_code in (401, 403):
             raise key_refused(self.endpoint, response.status_code)
         if response.is_server_error:
             raise self._unreachable(f"HTTP {response.status_code}")
         try:
-            return {encodable(entry["id"]): entry for entry in response.json()["data"]}
+            listed = response.json()
+            entries = (
+                listed if isinstance(listed, list) else listed["data"]
+            )  # Together has no "data"
+            return {encodable(entry["id"]): entry for entry in entries}
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             return None
 
     async def _kind(self, listed: dict[str, Any]) -> Kind:
-        if httpx.URL(self.endpoint.base_url).host == "api.openai.com":
-            return servers.OPENAI
+        if known := servers.BY_HOST.get(httpx2.URL(self.endpoint.base_url).host):
+            return known
         owners = [str(entry.get("owned_by")) for entry in listed.values()]
         if known := next(filter(None, map(servers.BY_OWNER.get, owners)), None):
             return known
@@ -133,14 +150,15 @@ class Probe:
 
     async def _served_window(self, kind: Kind, name: str, entry: dict[str, Any]) -> int | None:
         """The window that requests really get, which may be far below the model's own."""
-        sizes = [entry.get(key) for key in ("max_model_len", "context_length", "context_window")]
+        sizes = [entry.get(key) for key in _WINDOW_KEYS]
         with suppress(LookupError, TypeError, AttributeError):
             match kind:
                 case servers.LLAMA_CPP:
-                    settings = (await self._native("/props", model=name))[
-                        "default_generation_settings"
-                    ]
-                    sizes = [settings["n_ctx"]]
+                    props = await self._native("/props", params={"model": name})
+                    sizes = [props["default_generation_settings"]["n_ctx"]]
+                case servers.ANTHROPIC:  # its list is paged, and has no aliases
+                    model = await self._native(f"/v1/models/{name}", headers=_ANTHROPIC_VERSION)
+                    sizes += [model["max_input_tokens"]]
                 case servers.OLLAMA:
                     sizes = await self._windows_in_ollama(name)
                 case servers.LM_STUDIO:
@@ -149,13 +167,20 @@ class Probe:
 
     async def _windows_in_ollama(self, name: str) -> list[Any]:
         """Ollama sets the window when it loads a model. A request with no prompt loads it."""
-        with suppress(httpx.HTTPError):
-            url = f"{self.endpoint.root}/api/generate"
-            await self.http.post(url, json={"model": name}, timeout=LOADING_SECONDS)
+        await self._native("/api/generate", "POST", LOADING_SECONDS, json={"model": name})
         loaded = (await self._native("/api/ps"))["models"]
         return [
             each["context_length"] for each in loaded if each["name"] in (name, f"{name}:latest")
         ]
+
+    async def _sampling_in_ollama(self, name: str) -> dict[str, Any]:
+        """Ollama's OpenAI routes use 1.0 for a setting that is not sent, not the model's own."""
+        shown = await self._native("/api/show", "POST", json={"model": name})
+        own = dict(re.findall(r"^(\w+) +(\S+)$", str(shown.get("parameters")), re.MULTILINE))
+        sampling = {key: amount(own.get(key, usual)) for key, usual in _OLLAMA_SAMPLING.items()}
+        return {
+            key: value for key, value in sampling.items() if getattr(self.endpoint, key) is None
+        }
 
     async def _windows_in_lm_studio(self, name: str) -> list[Any]:
         return [
@@ -165,14 +190,15 @@ class Probe:
             if name in (model["key"], instance["id"])
         ]
 
-    async def _native(self, path: str, **query: str) -> dict[str, Any]:
-        """Get a route of the server's own API. Returns an empty dict on any failure."""
+    async def _native(
+        self, path: str, method: str = "GET", seconds: float = PROBE_SECONDS, **request: Any
+    ) -> dict[str, Any]:
+        """Call a route of the server's own API. Returns an empty dict on any failure."""
         try:
-            response = await self.http.get(
-                self.endpoint.root + path, params=query, timeout=PROBE_SECONDS
-            )
+            url = self.endpoint.root + path
+            response = await self.http.request(method, url, timeout=seconds, **request)
             return dict(response.raise_for_status().json())
-        except (httpx.HTTPError, ValueError, TypeError, RecursionError):
+        except (*_FAILURES, httpx2.InvalidURL, ValueError, TypeError, RecursionError):
             return {}
 
     def _unreachable(self, why: str) -> ServerUnreachable:

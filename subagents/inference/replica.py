@@ -1,7 +1,5 @@
-"""One model server, with its admission gate, its retries, and a cooldown after it goes down."""
+"""One model server, with its admission gate, and a cooldown after it goes down."""
 
-import asyncio
-import random
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -10,26 +8,21 @@ from board.usage import Usage
 from subagents.admission.budgets import CacheBudget, LatencyBudget, UnlimitedBudget
 from subagents.admission.gate import AdmissionGate
 from subagents.admission.ledger import Ledger
-from subagents.clock import waiting
-from subagents.inference.client import Client, TransientError
+from subagents.inference.client import Client
+from subagents.inference.failures import Busy, CacheFull, TransientError, window_full
 from subagents.inference.probe import ServerUnreachable
+from subagents.inference.retries import RequestSpecificFailure, Retries
+from subagents.inference.throttle import Throttle
 from subagents.messages import Reply, Request, Source
 from subagents.model import LiveOutput
 
-BACKOFF_SECONDS = (0.5, 1.0, 2.0, 4.0)
 COOLDOWN_SECONDS = 10.0
-# If Retry-After asks for more seconds than this, the request tries other servers first.
-_LONGEST_PAUSE = 60
 
 Notify = Callable[[str], Awaitable[None]]
 
 
 class ServerDown(Exception):
     """The server still fails after the retries."""
-
-
-class RequestSpecificFailure(ServerDown):
-    """The server fails on this request, and answers others."""
 
 
 class Replica:
@@ -46,8 +39,9 @@ class Replica:
         # The server is sent no request before this time.
         self.cooldown_until = 0.0
         self._notify = notify
-        self._reply_count = 0
+        self._throttle = Throttle()
         self._prefixes: set[str] = set()
+        self._reported_settings: set[str] = set()
 
     @property
     def is_cooling_down(self) -> bool:
@@ -61,17 +55,17 @@ class Replica:
 
     async def complete(self, request: Request, live_output: LiveOutput) -> Reply:
         if not request.conversation:
-            return (await self._send_with_retries(request, live_output))[0]
+            return await self._send_with_retries(request, live_output)
         try:
             reservation = await self.gate.enter(request)
-            reply, seconds = await self._send_with_retries(request, live_output)
+            reply = await self._send_with_retries(request, live_output)
         except BaseException:
             self.gate.leave(request.conversation)
             raise
         usage = reply.usage
-        if not usage.total:
+        if not usage.prompt_tokens:
             usage = Usage(request.estimated_tokens, None, reply.message.tokens)
-        self.gate.replied(reservation, usage, seconds)
+        self.gate.replied(reservation, usage, reply.source.seconds)
         return reply
 
     async def went_down(self, why: str, retry_after: float = 0) -> None:
@@ -80,53 +74,50 @@ class Replica:
         if was_up:
             await self._notify(f"The model server at {self.url} is failing ({why}).")
 
-    async def _send_with_retries(
-        self, request: Request, live_output: LiveOutput
-    ) -> tuple[Reply, float]:
+    async def _send_with_retries(self, request: Request, live_output: LiveOutput) -> Reply:
         if self.is_cooling_down:
             raise ServerDown
-        pauses = iter(() if self.failure_reason else BACKOFF_SECONDS)
         if self.failure_reason:
             self._start_cooldown()  # so that only this request tests whether it is back
-        replies_at_first_failure = None
-        while True:
-            try:
-                began = time.monotonic()
-                return await self._send(request, live_output), time.monotonic() - began
-            except TransientError as failure:
-                if failure.status == 429:
-                    self.gate.throttled()
-                pause = next(pauses, None)
-                if pause is None or failure.retry_after > _LONGEST_PAUSE:
-                    if failure.status == 500 and replies_at_first_failure not in (
-                        None,
-                        self._reply_count,
-                    ):
-                        raise RequestSpecificFailure(str(failure)) from failure
-                    await self.went_down(str(failure), failure.retry_after)
-                    raise ServerDown from failure
-                replies_at_first_failure = (
-                    self._reply_count
-                    if replies_at_first_failure is None
-                    else replies_at_first_failure
-                )
-                with waiting():
-                    await asyncio.sleep(max(pause * random.uniform(0.8, 1.2), failure.retry_after))
+        try:
+            return await Retries(self._send, not self.failure_reason).complete(request, live_output)
+        except CacheFull:  # with none of fleet's other requests in flight
+            raise window_full(self.client.endpoint) from None
+        except RequestSpecificFailure:
+            await self._is_up()
+            raise
+        except TransientError as failure:
+            await self.went_down(str(failure), failure.retry_after)
+            raise ServerDown from failure
 
     async def _send(self, request: Request, live_output: LiveOutput) -> Reply:
+        digest = request.prefix.digest
         try:
             await self.probe()
+            async with self._throttle.slot():
+                knew_prefix, began = digest in self._prefixes, time.monotonic()
+                reply = await self.client.complete(request, live_output)
         except ServerUnreachable as error:
             raise TransientError(error.cause) from error
-        digest = request.prefix.digest
-        source = Source(self.url, self.client.endpoint.block, digest in self._prefixes)
-        reply = await self.client.complete(request, live_output)
+        except Busy:
+            self.gate.throttled()
+            raise
+        source = Source(self.url, self.client.endpoint.block, knew_prefix, time.monotonic() - began)
         self._prefixes.add(digest)
-        self._reply_count += 1
+        await self._is_up()
+        await self._report_ignored_settings()
+        return replace(reply, source=source)
+
+    async def _is_up(self) -> None:
         was_down, self.failure_reason, self.cooldown_until = self.failure_reason, None, 0
         if was_down:
             await self._notify(f"The model server at {self.url} is back.")
-        return replace(reply, source=source)
+
+    async def _report_ignored_settings(self) -> None:
+        for key in self.client.endpoint.ignored_settings:
+            if key not in self._reported_settings:
+                self._reported_settings.add(key)
+                await self._notify(f"{self.client.name} refuses your {key}, so it is not sent.")
 
     def _start_cooldown(self, at_least: float = 0) -> None:
         self.cooldown_until = time.monotonic() + max(COOLDOWN_SECONDS, at_least)

@@ -1,6 +1,9 @@
 """The kinds of model server that fleet knows, and how a user fixes each one's set-up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
+
+ApiName = Literal["chat", "responses", "anthropic"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -9,8 +12,13 @@ class Kind:
     window_fix: str
     tools_fix: str
     cache_fix: str
+    template_fix: str = "Give the server another chat template, or choose another model."
     # Whether the server enforces a tool's schema when the tool is marked `strict`.
     strict: bool = False
+    # The API that fleet uses if the config names none.
+    api: ApiName = "chat"
+    # The server caches no shorter prompt.
+    min_cached_tokens: int = 1024
 
 
 VLLM = Kind(
@@ -18,6 +26,7 @@ VLLM = Kind(
     "Start vLLM with a larger --max-model-len.",
     "Start vLLM with --enable-auto-tool-choice and the --tool-call-parser of the model's family.",
     "Start vLLM with --enable-prefix-caching and --enable-prompt-tokens-details.",
+    "Start vLLM with a mended --chat-template.",
     strict=True,
 )
 SGLANG = Kind(
@@ -25,6 +34,7 @@ SGLANG = Kind(
     "Start SGLang with a larger --context-length.",
     "Start SGLang with the --tool-call-parser of the model's family.",
     "Start SGLang with --enable-cache-report.",
+    "Start SGLang with a mended --chat-template.",
     strict=True,
 )
 LLAMA_CPP = Kind(
@@ -32,12 +42,14 @@ LLAMA_CPP = Kind(
     "Start llama-server with a larger --ctx-size. Its --parallel slots may share that.",
     "Start llama-server with --jinja, and a chat template that has tools.",
     "Upgrade llama.cpp, and leave its prompt cache on.",
+    "Start llama-server with a mended --chat-template-file.",
 )
 OLLAMA = Kind(
     "Ollama",
     "Ollama cuts a longer prompt silently. Start it as OLLAMA_CONTEXT_LENGTH=32768 ollama serve.",
     "Pull a model for which `ollama show` lists tools.",
     "Upgrade Ollama: older ones do not report them.",
+    "Create the model again, with a mended TEMPLATE in its Modelfile.",
 )
 LM_STUDIO = Kind(
     "LM Studio",
@@ -51,6 +63,13 @@ OTHER = Kind(
     "Choose a model that supports tool calls.",
     "It may not report them. Runs work all the same.",
 )
-OPENAI = Kind("OpenAI", OTHER.window_fix, OTHER.tools_fix, OTHER.cache_fix, strict=True)
+OPENAI = replace(OTHER, name="OpenAI", strict=True, api="responses")
+ANTHROPIC = replace(OTHER, name="Anthropic", api="anthropic", min_cached_tokens=4096)
+GEMINI = replace(OTHER, name="Gemini", min_cached_tokens=4096)
 
+BY_HOST = {
+    "api.openai.com": OPENAI,
+    "api.anthropic.com": ANTHROPIC,
+    "generativelanguage.googleapis.com": GEMINI,
+}
 BY_OWNER = {"vllm": VLLM, "sglang": SGLANG, "llamacpp": LLAMA_CPP, "organization_owner": LM_STUDIO}

@@ -10,8 +10,6 @@ from itertools import pairwise
 import pytest
 
 from board.tokens import estimate_tokens
-from subagents.inference.client import Client
-from subagents.inference.endpoint import Endpoint
 from tests.support.project import INTEGRATION
 from tests.support.scripted_server import Step, after, bash, call, finish, title_of, together, write
 
@@ -324,12 +322,6 @@ def test_a_hiccup_is_retried_and_an_outage_fails_no_card(project):
     project.server.scripts["a"][1] = finish()
     project.fleet("run")
     assert project.files() == {"README.md", "fleet.toml", "a"}
-
-
-async def test_a_request_may_wait_long_in_a_slow_servers_queue(server):
-    async with Client.open(Endpoint(server.url)) as model:
-        timeouts = model.http.build_request("POST", server.url).extensions["timeout"]
-    assert timeouts["read"] >= 15 * 60 and timeouts["pool"] is None
 
 
 def test_a_window_that_nothing_fits_fails_the_card_and_a_retry_starts_anew(project):

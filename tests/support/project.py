@@ -16,7 +16,7 @@ import typer.testing
 
 from fleet.briefing import skills
 from fleet.cli.app import app
-from subagents.inference import replica
+from subagents.inference import replica, retries
 from tests.support.forked import Forked
 from tests.support.scripted_server import PATIENCE, ScriptedServer, finish, write
 
@@ -37,7 +37,7 @@ def isolate(folder, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("FLEET_HOME", str(folder / "fleet hôme"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / "config"))
-    monkeypatch.setattr(replica, "BACKOFF_SECONDS", (0, 0))
+    monkeypatch.setattr(retries, "BACKOFF_SECONDS", (0, 0))
     monkeypatch.setattr(replica, "COOLDOWN_SECONDS", 0)
     monkeypatch.setattr(skills, "user_folders", lambda: [folder / "own skills"])
 

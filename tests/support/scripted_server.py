@@ -9,6 +9,7 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from subagents.inference.retries import CONTROL_TEXT
 from tests.support import chat_api, messages_api, responses_api
 
 PATIENCE = 60
@@ -107,6 +108,8 @@ class ScriptedServer(ThreadingHTTPServer):
         self.scripts = {}
         self.trial = call("ready", answer="yes")
         self.trials = []
+        # Its answer when fleet tests whether the server fails without a card too.
+        self.control = Step(text="Ready.", finish_reason="stop")
         # What it answers beside the OpenAI routes, by path.
         self.routes = {}
         # With a window, it counts tokens and refuses a prompt that does not fit.
@@ -148,7 +151,9 @@ class ScriptedServer(ThreadingHTTPServer):
     def step_for(self, request):
         if [tool["function"]["name"] for tool in request.get("tools", ())] == ["ready"]:
             self.trials.append(request)
-            return self.trial
+            return self.trial(request) if callable(self.trial) else self.trial
+        if request["messages"][-1]["content"] == CONTROL_TEXT:
+            return self.control
         _check_well_formed(request["messages"])
         if self.window and tokens_in(request) + request.get("max_tokens", 1) > self.window:
             self.overflows += 1

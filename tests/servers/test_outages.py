@@ -7,10 +7,8 @@ from contextlib import contextmanager
 import pytest
 
 from subagents.clock import WorkClock, waiting
-from subagents.inference import replica, servers, wire
-from subagents.inference.endpoint import Endpoint
-from subagents.inference.stream import StreamedReply
-from subagents.messages import Prefix, Request
+from subagents.inference import retries
+from tests.support.model_client import ask, connected
 from tests.support.scripted_server import Step, call, finish, in_order, write
 
 DOWN = Step(status=503)
@@ -32,7 +30,7 @@ def with_fallback(project, other_server):
 
 def test_retry_after_is_honoured(project, monkeypatch):
     pauses, sleep = [], asyncio.sleep
-    monkeypatch.setattr(replica.asyncio, "sleep", lambda s: pauses.append(s) or sleep(0))
+    monkeypatch.setattr(retries.asyncio, "sleep", lambda s: pauses.append(s) or sleep(0))
     busy = Step(status=429, headers={"Retry-After": "42"})
     project.add("a", steps=in_order(busy, write("a"), finish()))
     project.fleet("run")
@@ -78,31 +76,6 @@ async def test_waiting_is_not_work():
     assert clock.lap() > 0
 
 
-@pytest.mark.slow
-def test_a_request_that_alone_breaks_the_server_fails_only_its_card(project, monkeypatch):
-    monkeypatch.setattr(replica, "BACKOFF_SECONDS", (0,))
-    server = project.server
-
-    def others_are_answered(_):
-        # Its reply is in once it has asked again.
-        with server.asked:
-            seen = len(server.requests_of("good"))
-            server.asked.wait_for(lambda: len(server.requests_of("good")) > seen + 1, 60)
-        return Step(status=500)
-
-    def until_the_other_has_failed(request):
-        over = len(server.requests_of("bad")) >= 4 and '"failed"' in project.elsewhere(
-            "list", "--json"
-        )
-        return finish() if over else write(f"f{len(request['messages'])}")
-
-    project.add("bad", steps=[others_are_answered])
-    project.add("good", steps=[until_the_other_has_failed])
-    project.fleet("run", code=1)
-    assert "this card's request alone" in project.card("bad")["reason"]
-    assert project.landed() == ["good"]
-
-
 def test_a_model_that_cannot_call_tools_is_refused_before_any_card_starts(project):
     project.server.models[0]["owned_by"] = "vllm"
     project.server.trial = Step(text="Yes!", finish_reason="stop")
@@ -118,25 +91,14 @@ def test_a_model_that_cannot_call_tools_is_refused_before_any_card_starts(projec
     assert project.server.requests[0]["tools"][0]["function"]["strict"] is True
 
 
-def test_doctor_names_the_fix_for_each_lack(project):
-    server = project.server
-    server.models[0]["owned_by"] = "sglang"
-    assert project.fleet("doctor").count("✓   ") == 4
-    del server.usage["prompt_tokens_details"]
-    server.trial = Step(text='<tool_call>{"name": "ready", "arguments": {}}</tool_call>')
-    said = project.fleet("doctor")
-    assert "--enable-cache-report" in said and "--tool-call-parser" in said
-    server.routes["/v1/chat/completions"] = lambda _: {"choices": []}
-    assert "Turn streaming on" in project.fleet("doctor", code=2)
-
-
 def as_ollama(server, window):
     def load(request):
         loaded = {"name": f"{request['model']}:latest", "context_length": window}
         server.routes["/api/ps"] = {"models": [loaded]}
 
     server.models = [{"id": "coder", "owned_by": "library"}]
-    server.routes = {"/api/ps": {"models": []}, "/api/generate": load}
+    shown = {"parameters": 'stop        "<end>"\ntemperature 0.6'}
+    server.routes = {"/api/ps": {"models": []}, "/api/generate": load, "/api/show": lambda _: shown}
 
 
 def as_llama_cpp(server, window):
@@ -168,43 +130,9 @@ def test_the_window_that_is_really_served_is_found(project, pose, fix):
     assert "16,384 tokens" in project.fleet("doctor")
 
 
-def test_a_part_of_the_request_that_a_server_refuses_is_left_out(project):
-    def picky(step):
-        refusal = Step(status=400, text="Unsupported parameter: 'max_tokens'.")
-        return lambda request: refusal if "max_tokens" in request else step
-
-    project.add("a", steps=[picky(write("a")), picky(finish())])
-    project.fleet("run")
-    assert ["max_completion_tokens" in each for each in project.server.requests] == [
-        False,
-        True,
-        True,
-    ]
-
-
-def test_openai_gets_strict_schemas_in_its_own_form():
-    flat = {"properties": {"a": {"type": "string"}, "b": {"type": "integer", "default": 1}}}
-    nested = {"properties": {"a": {"type": "object"}}}
-    tools = [{"parameters": flat | {"required": ["a"]}}, {"parameters": nested}]
-    body = wire.body(Endpoint("", kind=servers.OPENAI), Request("", Prefix(tools, ""), []))
-    strict, loose = (tool["function"] for tool in body["tools"])
-    assert strict["strict"] and strict["parameters"]["required"] == ["a", "b"]
-    assert strict["parameters"]["properties"]["b"] == {
-        "anyOf": [{"type": "integer"}, {"type": "null"}]
-    }
-    assert loose == tools[1]
-
-
-@pytest.mark.parametrize("index", [{}, {"index": 0}])
-def test_calls_with_one_index_or_none_stay_apart(index):
-    reply = StreamedReply()
-    for name in "ab":
-        for piece in ({"id": name, "function": {"name": name}}, {"function": {"arguments": "{}"}}):
-            reply.add({"choices": [{"delta": {"tool_calls": [piece | index]}}]})
-    reply.add({"usage": {"prompt_tokens": 9}, "timings": {"cache_n": 7}})
-    whole = reply.build(Endpoint(""))
-    assert [(call.name, call.arguments) for call in whole.message.calls] == [
-        ("a", "{}"),
-        ("b", "{}"),
-    ]
-    assert whole.usage.cached_tokens == 7
+async def test_ollama_is_sent_the_models_own_sampling_settings(server):
+    as_ollama(server, 16384)
+    for given in (None, 0):
+        async with connected(server, finish(), temperature=given) as client:
+            await ask(client)
+    assert [(each["temperature"], each["top_p"]) for each in server.raw] == [(0.6, 0.9), (0, 0.9)]

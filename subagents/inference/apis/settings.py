@@ -1,0 +1,62 @@
+"""The settings of one request, which each API sends under its own names."""
+
+from subagents.inference.adjustments import Adjustment
+from subagents.inference.endpoint import Endpoint
+from subagents.messages import Request
+
+# The limit on a reply of a model that thinks. Nearly every hosted model allows this many.
+THINKING_REPLY_TOKENS = 32_000
+
+_TEMPERATURE_WHEN_REPEATING = 0.8
+_MIN_REPLY_TOKENS = 256
+_PREFILL_ONLY_TOKENS = 16  # the least that the Responses API takes
+_MARGIN_DIVISOR = 32  # 1/32 of the window is kept free, in case the estimate is too low
+
+
+def max_tokens(endpoint: Endpoint, request: Request) -> int | None:
+    """None lets the server use what is left of the window."""
+    if request.prefill_only:
+        return _PREFILL_ONLY_TOKENS
+    if Adjustment.REST_OF_WINDOW in endpoint.adjustments:
+        return None
+    wanted = min(endpoint.max_tokens, request.max_tokens or endpoint.max_tokens)
+    # Servers count a thought towards the limit, but the limit is meant for the answer.
+    if _thinks(endpoint, request) and Adjustment.NO_THINKING_ROOM not in endpoint.adjustments:
+        wanted = max(wanted, THINKING_REPLY_TOKENS)
+    if endpoint.window is None:
+        return wanted
+    left = endpoint.window - request.estimated_tokens - endpoint.window // _MARGIN_DIVISOR
+    return min(wanted, max(left, _MIN_REPLY_TOKENS))
+
+
+def reasoning_effort(endpoint: Endpoint, request: Request) -> str | None:
+    if Adjustment.NO_EFFORT in endpoint.adjustments:
+        return None
+    return "low" if must_think_briefly(endpoint, request) else endpoint.reasoning_effort
+
+
+def must_think_briefly(endpoint: Endpoint, request: Request) -> bool:
+    is_brief_already = endpoint.reasoning_effort in ("none", "minimal")
+    return request.think_briefly and _thinks(endpoint, request) and not is_brief_already
+
+
+def temperature(endpoint: Endpoint, request: Request) -> float | None:
+    """Raised while the agent repeats itself, since greedy decoding cannot break out of a loop."""
+    if Adjustment.NO_TEMPERATURE in endpoint.adjustments:
+        return None
+    if endpoint.temperature is None or not request.repeating:
+        return endpoint.temperature
+    return max(endpoint.temperature, _TEMPERATURE_WHEN_REPEATING)
+
+
+def requires_call(endpoint: Endpoint) -> bool:
+    is_refused = Adjustment.NO_FORCED_CALL in endpoint.adjustments
+    return endpoint.tool_choice == "required" and not is_refused
+
+
+def _thinks(endpoint: Endpoint, request: Request) -> bool:
+    return (
+        endpoint.thinks
+        or endpoint.reasoning_effort not in (None, "none")
+        or any(each.reasoning and each.model == endpoint.model for each in request.messages)
+    )

@@ -1,0 +1,176 @@
+"""What a server's error means, and who is to blame for it. No I/O."""
+
+import json
+import re
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Self
+
+import httpx2
+
+from board.errors import EnvironmentProblem
+from subagents.inference.endpoint import Endpoint
+from subagents.model import RequestRejected, WindowFull
+
+# Some servers quote the request after their own words. A card's text must not be read as theirs.
+_ERROR_CHARS = 500
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+_OVERFLOW = _any_of(
+    r"context[ _](length|size|window|limit)",  # most servers
+    r"max_model_len|maximum (allowed|model) length",  # vLLM, SGLang
+    r"(prompt|input|request)( is| was)? too (long|large)",  # Anthropic, Bedrock, Ollama
+    r"(maximum|max) (prompt|input) (length|tokens)",  # xAI
+    r"(input|prompt) token.{0,30}exceed",  # Gemini, GitHub Copilot, OpenAI
+    r"too many (input )?tokens",  # Bedrock, Cohere
+    r"reduce the length of the messages",  # Groq
+    r"current length is .{0,30}limit is",  # Cerebras
+    r"exceeded model token limit",  # Moonshot
+    r"range of input length",  # DashScope
+    r"prompt exceeds max length",  # Z.ai
+    r"`inputs` tokens \+ `max_new_tokens`",  # TGI, Together
+)
+_EMPTY_ACCOUNT = _any_of(
+    r"credit balance|specified API usage limits",  # Anthropic
+    r"insufficient[ _](quota|balance|credit|funds)|billing_hard_limit",  # OpenAI, DeepSeek, others
+    r"credits are depleted",  # Gemini
+    r"used all available credits",  # xAI
+    r"exceeded_current_quota",  # Moonshot
+    r"arrearage",  # DashScope
+    r"budget has been exceeded|budget_exceeded",  # LiteLLM
+    r"key limit exceeded",  # OpenRouter
+)
+# llama.cpp and LM Studio say this when their slots together fill the cache that they share.
+_CACHE_FULL = _any_of(r"context size has been exceeded", r"(free space|memory slot).{0,30}kv cache")
+_BUSY = _any_of(r"overloaded|server busy|queue is full")
+_NO_TOOLS = _any_of(r"--enable-auto-tool-choice|--jinja|not support tool|support tool use")
+_NEEDS_RESPONSES = _any_of(r"v1/responses|responses api")
+# The status that an error of each type has when it does not come in mid-stream.
+_STATUS_BY_TYPE = {
+    "invalid_request": 400,
+    "invalid_prompt": 400,
+    "rate_limit": 429,
+    "overloaded": 529,
+}
+
+
+class TransientError(Exception):
+    """A failure that may be gone at the next try."""
+
+    def __init__(self, why: str, retry_after: float = 0) -> None:
+        super().__init__(why)
+        self.retry_after = retry_after
+
+    @classmethod
+    def from_connection(cls, error: BaseException) -> Self:
+        return cls(str(error) or type(error).__name__)
+
+
+class Busy(TransientError):
+    """The server wants fewer requests."""
+
+
+class CacheFull(Busy):
+    """The requests in flight do not fit in the server's cache together."""
+
+    # Whether others of fleet's requests were in flight. `Throttle` sets it.
+    was_shared = False
+
+
+class Stalled(TransientError):
+    """The server went silent."""
+
+
+class BrokenReply(TransientError):
+    """The server took the request and failed on it. The cause may be in this one conversation."""
+
+
+class Refusal(RequestRejected):
+    """The server called the request invalid. The cause may be in what all cards send."""
+
+
+class ServerError(Exception):
+    """An error that a server reported, before it is understood."""
+
+    def __init__(self, status: int, text: str, retry_after: float = 0) -> None:
+        self.status = status
+        self.text = " ".join(text[: 10 * _ERROR_CHARS].split())[:_ERROR_CHARS]
+        self.retry_after = retry_after
+        super().__init__(f"HTTP {status}: {self.text}")
+
+    @classmethod
+    def from_response(cls, response: httpx2.Response) -> Self:
+        return cls(response.status_code, response.text, _retry_after(response))
+
+    @classmethod
+    def in_stream(cls, error: object) -> Self:
+        text, code = json.dumps(error), error.get("code") if isinstance(error, dict) else None
+        by_type = (status for name, status in _STATUS_BY_TYPE.items() if name in text)
+        return cls(code if isinstance(code, int) and code >= 400 else next(by_type, 500), text)
+
+    def explain(self, endpoint: Endpoint) -> Exception:
+        """A `FleetError` stops the run, and a `RequestRejected` fails one card."""
+        if problem := self._problem_for_all_cards(endpoint):
+            return problem
+        if _CACHE_FULL.search(self.text):
+            return CacheFull(str(self))
+        if self.status in (429, 529) or (self.status >= 500 and _BUSY.search(self.text)):
+            return Busy(str(self), self.retry_after)
+        if self.status == 413 or _OVERFLOW.search(self.text):
+            return window_full(endpoint)
+        if self.status == 500:
+            return BrokenReply(str(self), self.retry_after)
+        if self.status in (408, 409) or self.status > 500:
+            return TransientError(str(self), self.retry_after)
+        return Refusal(f"The model server refused the request ({self}).")
+
+    def _problem_for_all_cards(self, endpoint: Endpoint) -> EnvironmentProblem | None:
+        cannot = f"The server at {endpoint.base_url} cannot run {endpoint.model!r} ({self})."
+        if self.status == 402 or _EMPTY_ACCOUNT.search(self.text):
+            return EnvironmentProblem(
+                f"The account at {endpoint.base_url} has no credit left ({self}).",
+                "No card has failed for it. Add credit or raise its limit, then `fleet run` again.",
+            )
+        if endpoint.api == "chat" and _NEEDS_RESPONSES.search(self.text):
+            return EnvironmentProblem(cannot, 'Set api = "responses" under [models].')
+        if _NO_TOOLS.search(self.text):
+            return EnvironmentProblem(cannot, endpoint.kind.tools_fix)
+        if self.status in (401, 403):
+            return key_refused(endpoint, self.status)
+        # The Responses API also answers 404 for an item of the request that it does not know.
+        if self.status < 400 or (self.status in (404, 405) and "Item with id" not in self.text):
+            return EnvironmentProblem(cannot, "Check the base URL, the model's name and its api.")
+        return None
+
+
+def key_refused(endpoint: Endpoint, status: int) -> EnvironmentProblem:
+    return EnvironmentProblem(
+        f"The model server at {endpoint.base_url} refused the API key (HTTP {status}).",
+        "Set FLEET_API_KEY, or name the key's variable with api_key_env in fleet.toml.",
+    )
+
+
+def window_full(endpoint: Endpoint) -> WindowFull:
+    return WindowFull(
+        "Even compacted, the conversation does not fit the model's window. "
+        f"Shorten the card, or raise the window. {endpoint.kind.window_fix}"
+    )
+
+
+def declined(why: str) -> RequestRejected:
+    return RequestRejected(f"The model declined to go on: {why[:_ERROR_CHARS]}")
+
+
+def _retry_after(response: httpx2.Response) -> float:
+    """The header holds seconds, or a date."""
+    given = response.headers.get("Retry-After", "")
+    if re.fullmatch(r"\d+(\.\d+)?", given):
+        return float(given)
+    with suppress(ValueError, OverflowError):
+        return max(parsedate_to_datetime(given).timestamp() - time.time(), 0)
+    return 0

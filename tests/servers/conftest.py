@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(params=["chat", "responses", "anthropic"])
+def api(request):
+    return request.param

@@ -1,0 +1,182 @@
+"""A failure stops the run, fails one card or is retried, by whose fault it is. All is scripted."""
+
+import asyncio
+import threading
+
+import pytest
+
+from board.errors import EnvironmentProblem
+from subagents.clock import WorkClock
+from subagents.inference import http, stream_watch
+from subagents.inference.endpoint import Endpoint
+from subagents.inference.failures import (
+    BrokenReply,
+    Busy,
+    CacheFull,
+    Refusal,
+    ServerError,
+    Stalled,
+    TransientError,
+)
+from subagents.inference.stream_watch import StreamWatch
+from subagents.inference.throttle import Throttle
+from subagents.model import NullOutput, WindowFull
+from tests.support.model_client import ask, connected
+from tests.support.scripted_server import Step, finish, in_order, together, write
+
+CHOKE = Step(status=500, text="XML syntax error on line 12: unexpected end")
+CACHE_FULL = Step(status=500, text="Context size has been exceeded.")
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "meaning"),
+    [
+        (400, "prompt is too long: 213462 tokens > 200000 maximum", WindowFull),
+        (400, "Your input exceeds the context window of this model.", WindowFull),
+        (400, "The input token count (1196265) exceeds the maximum number allowed", WindowFull),
+        (400, "This model's maximum prompt length is 131072", WindowFull),
+        (400, "Please reduce the length of the messages or completion.", WindowFull),
+        (400, "Input is too long for requested model.", WindowFull),
+        (400, "Current length is 9000 while limit is 8192", WindowFull),
+        (400, "Your request exceeded model token limit: 262144", WindowFull),
+        (400, "Range of input length should be [1, 129024]", WindowFull),
+        (400, "request (9000 tokens) exceeds the available context size", WindowFull),
+        (422, "`inputs` tokens + `max_new_tokens` must be <= 4096", WindowFull),
+        (413, "", WindowFull),
+        (500, "Context size has been exceeded.", CacheFull),
+        (429, "Too many tokens, please wait before trying again.", Busy),
+        (429, "You exceeded your current quota. Please retry in 20s. RESOURCE_EXHAUSTED", Busy),
+        (503, "server busy, please try again. maximum pending requests exceeded", Busy),
+        (529, "Overloaded", Busy),
+        (429, 'You exceeded your current quota", "code": "insufficient_quota', EnvironmentProblem),
+        (400, "Your credit balance is too low to access the Anthropic API.", EnvironmentProblem),
+        (400, "Budget has been exceeded! Current cost: 11", EnvironmentProblem),
+        (402, "", EnvironmentProblem),
+        (400, "Function tools are not supported here. Use /v1/responses", EnvironmentProblem),
+        (500, "error parsing tool call", BrokenReply),
+        (502, "Bad gateway", TransientError),
+        (400, f"Bad field{' .' * 300} in: fix the insufficient funds error", Refusal),
+    ],
+)
+def test_an_error_is_understood_in_each_servers_words(status, words, meaning):
+    assert type(ServerError(status, words).explain(Endpoint("", api="chat"))) is meaning
+
+
+@pytest.mark.parametrize(
+    ("words", "wanted"),
+    [("Your credit balance is too low.", "no credit left"), ("Konto leer", "no card in it")],
+)
+def test_a_refusal_of_every_request_stops_the_run_and_fails_no_card(project, words, wanted):
+    project.server.control = refusal = Step(status=400, text=words)
+    for card in "ab":
+        project.add(card, steps=[refusal])
+    said = project.fleet("run", code=2)
+    assert wanted in said and words in said
+    assert set(project.statuses().values()) == {"ready"}
+
+
+@pytest.mark.parametrize("failure", [CHOKE, Step(status=400, text="Invalid prompt")])
+def test_a_conversation_that_the_server_chokes_on_fails_alone(project, failure):
+    project.add("bad", "--priority", "1", steps=[failure])
+    project.add("good")
+    assert "is failing" not in project.fleet("run", "--jobs", "1", code=1)
+    assert project.statuses() == {"bad": "failed", "good": "done"}
+    assert failure.text in project.card("bad")["reason"]
+
+
+def test_a_server_that_chokes_on_everything_is_down(project):
+    project.configure("models.default.patience = 0")
+    project.server.control = CHOKE
+    project.add("a", steps=[CHOKE])
+    project.fleet("run", code=4)
+    assert project.statuses() == {"a": "ready"}
+
+
+def test_a_full_shared_cache_throttles_and_compacts_nothing(project):
+    both = together(2)
+    for card in "ab":
+        project.add(card, steps=in_order(both(CACHE_FULL), write(card), finish()))
+    project.fleet("run", "--jobs", "2")
+    assert len(project.server.requests) == 6 and not project.events("a", "compacted")
+
+
+async def test_after_an_overflow_fewer_requests_go_at_once():
+    throttle, in_flight, peaks = Throttle(), set(), []
+
+    async def send(name, failure=None):
+        async with throttle.slot():
+            in_flight.add(name)
+            await asyncio.sleep(0)
+            peaks.append(len(in_flight))
+            in_flight.remove(name)
+            if failure:
+                raise failure
+
+    await asyncio.gather(*(send(n, CacheFull("")) for n in range(4)), return_exceptions=True)
+    peaks.clear()
+    await asyncio.gather(*map(send, range(6)))
+    assert max(peaks) == 2
+
+
+def test_a_conversation_that_fills_the_cache_alone_is_too_long(project):
+    project.add("a", steps=[CACHE_FULL])
+    project.fleet("run", code=1)
+    assert "window" in project.card("a")["reason"]
+
+
+async def test_a_stalled_stream_is_cut(server, api):
+    stalled = Step(text="Let me", stall=threading.Event())
+    async with connected(server, stalled, api=api, stall_seconds=0.01) as client:
+        with pytest.raises(Stalled, match=r"nothing for 0\.01 s"):
+            await ask(client)
+
+
+def test_a_server_that_keeps_stalling_is_down(project):
+    project.configure("[models.default]\nstall = 0.01\npatience = 0")
+    project.add("a", steps=[Step(text="Let me", stall=threading.Event())])
+    assert "sent nothing" in project.fleet("run", code=4)
+    assert project.statuses() == {"a": "ready"} and len(project.server.requests) == 2
+
+
+@pytest.mark.parametrize("is_thinking", [False, True])
+async def test_a_queue_or_a_hidden_thought_may_be_silent_for_longer(is_thinking, monkeypatch):
+    monkeypatch.setattr(stream_watch, "FIRST_TEXT_SECONDS", 0.02)
+    watch = StreamWatch(NullOutput(), 0, stall_seconds=0.01)
+    with pytest.raises(Stalled, match=r"nothing for 0\.02 s"):
+        async with watch.running():
+            watch.is_thinking = is_thinking
+            watch.add("So" if is_thinking else "")
+            await asyncio.Event().wait()
+
+
+async def test_a_servers_silence_is_not_the_agents_work(monkeypatch):
+    monkeypatch.setattr(stream_watch, "_SILENT_WORK_SECONDS", 0)
+    clock, watch = WorkClock(), StreamWatch(NullOutput(), 0, stall_seconds=0.01)
+    async with clock.running(1000):
+        with pytest.raises(Stalled):
+            async with watch.running():
+                watch.add("So")
+                try:
+                    await asyncio.Event().wait()
+                finally:
+                    clock.lap()
+                    worked_while_silent = clock.lap()
+        assert worked_while_silent == 0 < clock.lap()
+
+
+async def test_an_endless_stream_is_cut(server, api, monkeypatch):
+    async with connected(server, Step(text="word " * 110_000), api=api) as client:
+        with pytest.raises(BrokenReply, match="500,000 characters"):
+            await ask(client)
+        monkeypatch.setattr(http, "MAX_RESPONSE_BYTES", 1000)
+        with pytest.raises(TransientError, match="MiB"):
+            await ask(client)
+
+
+@pytest.mark.parametrize("details", [None, {"cached_tokens": 0}])
+def test_a_server_that_reports_no_cache_hits_does_not_use_up_a_cards_tokens(project, details):
+    project.configure("limits.tokens = 2500")
+    project.server.usage |= {"prompt_tokens": 1000, "prompt_tokens_details": details}
+    project.add("a", steps=[*(write(name) for name in "abcd"), finish()])
+    project.fleet("run")
+    assert project.card("a")["usage"]["prompt_tokens"] == 5000
