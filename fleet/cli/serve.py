@@ -2,13 +2,16 @@
 
 import shlex
 import time
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from board.errors import EnvironmentProblem
-from fleet.cli.output import complain, say
+from fleet.cli.output import complain, indented, say
 from fleet.project import fleet_home
+from fleet.serving import catalog, command, machine, placement
 
 _DEFAULT_PORT = 8000
 _SECONDS_BETWEEN_STEPS = 5
@@ -31,16 +34,30 @@ async def serve(
 
     Further flags are passed on to `vllm serve`.
     """
-    from fleet.serving import catalog, machine, process
-
     flags = words or []
     named = flags.pop(0) if flags and not flags[0].startswith("-") else None
-    model, gpus = (named, 1) if named else _pick_model(machine.gpu_memory())
-    arguments, vllm = catalog.command(model, port, gpus, flags), machine.find_vllm()
+    found = machine.survey()
+    model = catalog.named(named) if named else _pick_model(found.gpus)
+    chosen = placement.place(model, found.gpus)
+    if chosen and not command.places_itself(flags):
+        _explain(model, chosen, found.gpus)
+    template = await _template(model.name, flags, may_download=not only_print)
+    arguments = command.arguments(model.name, port, chosen, template, flags)
     if only_print:
-        say(shlex.join(["vllm", *arguments]))
-        return
-    if not vllm:
+        _print(arguments, command.device_order(found))
+    else:
+        await _run(model.name, port, arguments, command.device_order(found))
+
+
+def _print(arguments: list[str], variables: dict[str, str]) -> None:
+    complain("To turn vLLM's usage reports off, as fleet does: export VLLM_NO_USAGE_STATS=1")
+    say(shlex.join([*map("=".join, variables.items()), "vllm", *arguments]))
+
+
+async def _run(model: str, port: int, arguments: list[str], variables: dict[str, str]) -> None:
+    from fleet.serving import process
+
+    if not (vllm := machine.find_vllm()):
         raise EnvironmentProblem(
             "vLLM is not installed.",
             f"In fleet's checkout, run: pipx install --force '.[vllm]'\n{_USE_ANOTHER_SERVER}",
@@ -48,22 +65,62 @@ async def serve(
     process.check_free(port)
     log = fleet_home() / f"vllm-{port}.log"
     say(f"Starting {model}. The first start downloads it. vLLM's log is {log}")
-    await process.serve([vllm, *arguments], port, log, _Progress().show, lambda: _say_ready(port))
-
-
-def _pick_model(gpus: list[float]) -> tuple[str, int]:
-    from fleet.serving import catalog
-
-    if not (choice := catalog.pick(gpus)):
-        found = f"A GPU of {max(gpus):.0f} GiB is too small" if gpus else "No NVIDIA GPU was found"
-        raise EnvironmentProblem(
-            f"{found}, so fleet picks no model.",
-            f"If vLLM can run one anyway, name it: fleet serve MODEL\n{_USE_ANOTHER_SERVER}",
-        )
-    complain(
-        f"GPU memory: {' + '.join(f'{each:.0f}' for each in gpus)} GiB, which suits {choice[0]}."
+    environment = variables | command.NO_USAGE_REPORTS | {"PATH": machine.search_path(vllm)}
+    await process.serve(
+        [vllm, *arguments], environment, port, log, _Progress().show, lambda: _say_ready(port)
     )
-    return choice
+
+
+def _pick_model(gpus: Sequence[machine.Gpu]) -> catalog.Model:
+    if model := placement.best_model(gpus):
+        return model
+    cause = "No NVIDIA GPU was found, so fleet picks no model."
+    if gpus:
+        least = catalog.BEST_FIRST[-1]
+        cause = (
+            f"Fleet's smallest model needs {least.gib} GiB free, on a GPU of compute capability "
+            f"{least.capability} or more. This machine has:\n{indented(_list(gpus))}"
+        )
+    raise EnvironmentProblem(
+        cause, f"If vLLM can run one anyway, name it: fleet serve MODEL\n{_USE_ANOTHER_SERVER}"
+    )
+
+
+def _explain(
+    model: catalog.Model, chosen: placement.Placement, gpus: Sequence[machine.Gpu]
+) -> None:
+    copies = f", as {chosen.copies} copies" if chosen.copies > 1 else ""
+    split = f", split over {chosen.split} GPUs" if chosen.split > 1 else ""
+    complain(f"{model.name}{copies}{split}, on:\n{indented(_list(chosen.gpus))}")
+    if unused := [gpu for gpu in gpus if gpu not in chosen.gpus]:
+        complain(f"Not used:\n{indented(_list(unused))}")
+
+
+def _list(gpus: Sequence[machine.Gpu]) -> str:
+    return "\n".join(
+        f"GPU {gpu.number}: {gpu.name}, {gpu.free_gib:.1f} of {gpu.total_gib:.1f} GiB free"
+        for gpu in gpus
+    )
+
+
+async def _template(model: str, flags: Sequence[str], *, may_download: bool) -> Path | None:
+    from fleet.serving import templates
+
+    family = catalog.family_of(model)
+    if not (family and family.template) or command.has_flag(flags, "--chat-template"):
+        return None
+    file = fleet_home() / "templates" / family.template
+    if may_download and not file.exists():
+        await templates.download(file)
+    if file.exists():
+        return file
+    complain(
+        "Using the model's own chat template, which may mishandle tool calls. For vLLM's, run:\n"
+        + indented(
+            shlex.join(["curl", "-f", "--create-dirs", "-o", str(file), templates.url(file)])
+        )
+    )
+    return None
 
 
 class _Progress:

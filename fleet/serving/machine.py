@@ -4,9 +4,27 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 _TIMEOUT_SECONDS = 30
+_FIELDS = ("index", "uuid", "memory.total", "memory.free", "compute_cap", "name")
+
+
+@dataclass(frozen=True, slots=True)
+class Gpu:
+    number: int  # its place among the visible GPUs, as vLLM's --device-ids counts
+    name: str
+    total_gib: float
+    free_gib: float
+    capability: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    gpus: Sequence[Gpu]  # those that CUDA_VISIBLE_DEVICES allows
+    mixed: bool  # it has GPUs of several kinds, visible or not
 
 
 def find_vllm() -> str | None:
@@ -14,18 +32,57 @@ def find_vllm() -> str | None:
     return shutil.which("vllm", path=Path(sys.executable).parent) or shutil.which("vllm")
 
 
-def gpu_memory() -> list[float]:
-    """The GiB of each NVIDIA GPU that vLLM would see."""
-    query = ["nvidia-smi", "--query-gpu=index,uuid,memory.total", "--format=csv,noheader,nounits"]
+def search_path(vllm: str) -> str:
+    """PATH as if vLLM's environment were activated. vLLM compiles kernels with its `ninja`."""
+    return os.pathsep.join([str(Path(vllm).resolve().parent), *os.get_exec_path()])
+
+
+def survey() -> Machine:
+    rows = _ask_nvidia_smi()
+    gpus = [_gpu(number, row) for number, row in enumerate(_visible(rows))]
+    return Machine(gpus, mixed=len({row.get("name") for row in rows}) > 1)
+
+
+def _ask_nvidia_smi() -> list[dict[str, str]]:
+    query = ["nvidia-smi", f"--query-gpu={','.join(_FIELDS)}", "--format=csv,noheader,nounits"]
     try:
         listed = subprocess.run(
             query, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS, check=True
         )
     except (OSError, subprocess.SubprocessError):
         return []
-    rows = [line.split(", ") for line in listed.stdout.splitlines()]
-    gpus = [row for row in rows if len(row) == 3 and row[2].isdigit()]
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        names = filter(None, map(str.strip, visible.split(",")))
-        gpus = [gpu for name in names for gpu in gpus if name == gpu[0] or gpu[1].startswith(name)]
-    return [int(mebibytes) / 1024 for _, _, mebibytes in gpus]
+    lines = listed.stdout.splitlines()
+    rows = (dict(zip(_FIELDS, line.split(", "), strict=False)) for line in lines)
+    return [row for row in rows if "memory.total" in row]
+
+
+def _visible(rows: Sequence[Mapping[str, str]]) -> Iterator[Mapping[str, str]]:
+    """As in CUDA, the variable's list ends at its first entry that names no GPU."""
+    if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        yield from rows
+        return
+    for name in map(str.strip, listed.split(",")):
+        named = [row for row in rows if name == row["index"] or row["uuid"].startswith(name)]
+        if not (name and named):
+            return
+        yield named[0]
+
+
+def _gpu(number: int, row: Mapping[str, str]) -> Gpu:
+    total = _figure(row, "memory.total") or 0
+    free = _figure(row, "memory.free")
+    return Gpu(
+        number,
+        row.get("name", "NVIDIA GPU"),
+        total_gib=total / 1024,
+        free_gib=(total if free is None else free) / 1024,
+        capability=_figure(row, "compute_cap"),
+    )
+
+
+def _figure(row: Mapping[str, str], field: str) -> float | None:
+    """nvidia-smi prints [N/A] for what a GPU does not report."""
+    try:
+        return float(row.get(field, ""))
+    except ValueError:
+        return None

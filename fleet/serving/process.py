@@ -5,20 +5,20 @@ import os
 import re
 import signal
 import socket
-from collections import deque
-from collections.abc import Callable, Sequence
+from asyncio.subprocess import Process
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
 import httpx
 
 from board.concurrency import task_group, uninterruptible
 from board.errors import EnvironmentProblem
+from fleet.serving.last_words import LastWords
 
 _POLL_SECONDS = 0.5
 _GRACE_SECONDS = 30
-_ERROR_TAIL_LINES = 15
+_NO_MEMORY = re.compile(r"out of memory|(free|available) memory", re.IGNORECASE)
 _PROGRESS = re.compile(
     r"(Starting to load model|Model loading took|Loading weights took|KV cache size"
     r"|Compiling a graph|Capturing CUDA graphs|Graph capturing finished|Warming up"
@@ -41,6 +41,7 @@ def check_free(port: int) -> None:
 
 async def serve(
     argv: Sequence[str],
+    environment: Mapping[str, str],
     port: int,
     log: Path,
     on_progress: Callable[[str], None],
@@ -48,55 +49,85 @@ async def serve(
 ) -> None:
     """Run vLLM until this is cancelled. If vLLM exits first, that is an error."""
     log.parent.mkdir(parents=True, exist_ok=True)
-    process = await asyncio.create_subprocess_exec(
-        *argv,
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.STDOUT,
-        start_new_session=True,
-    )
+    process, last_words = await _start(argv, environment), LastWords()
+
+    async def announce() -> None:
+        await _until_healthy(port)
+        last_words.forget_errors()
+        on_ready()
+
     try:
         async with task_group() as group:
-            health = group.create_task(_await_health(port, on_ready))
-            with log.open("wb", buffering=0) as file:
-                last_lines = await _follow(process, file, on_progress)
+            health = group.create_task(announce())
+            group.create_task(_kill_workers_after(process))
+            async for line in _lines(process, log):
+                last_words.add(line)
+                if step := _PROGRESS.search(line):
+                    on_progress(step[0])
             health.cancel()
     finally:
         await uninterruptible(_stop(process))
-    raise EnvironmentProblem(
-        "\n".join([f"vLLM ended, with exit code {process.returncode}:", *last_lines]),
-        f"Its full output is in {log}. If memory ran out, name a smaller model.",
+    raise _ended(process.returncode, last_words.lines(), log)
+
+
+async def _start(argv: Sequence[str], environment: Mapping[str, str]) -> Process:
+    try:
+        return await asyncio.create_subprocess_exec(
+            *argv,
+            env={**os.environ, **environment},
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.STDOUT,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise EnvironmentProblem(
+            f"{argv[0]} cannot be started: {error.strerror}.", "Install vLLM again."
+        ) from None
+
+
+def _ended(code: int | None, last_words: Sequence[str], log: Path) -> EnvironmentProblem:
+    how = "was killed, as when RAM runs out" if code == -signal.SIGKILL else "ended"
+    said = "\n".join(last_words)
+    advice = " Free some GPU memory, or name a smaller model." if _NO_MEMORY.search(said) else ""
+    return EnvironmentProblem(
+        f"vLLM {how}, with exit code {code}:\n{said}", f"Its full output is in {log}.{advice}"
     )
 
 
-async def _follow(
-    process: asyncio.subprocess.Process, log: BinaryIO, on_progress: Callable[[str], None]
-) -> Sequence[str]:
+async def _lines(process: Process, log: Path) -> AsyncIterator[str]:
+    """vLLM's output, which is also copied to the log."""
     assert process.stdout
-    last: deque[str] = deque(maxlen=_ERROR_TAIL_LINES)
     rest = b""
-    while chunk := await process.stdout.read(65536):
-        log.write(chunk)
-        *lines, rest = re.split(rb"[\r\n]", rest + chunk)  # progress bars end in a bare CR
-        for line in filter(None, (each.decode(errors="replace").strip() for each in lines)):
-            last.append(line)
-            if step := _PROGRESS.search(line):
-                on_progress(step[0])
-    await process.wait()
-    return last
+    with log.open("wb", buffering=0) as file:
+        while chunk := await process.stdout.read(65536):
+            file.write(chunk)
+            *lines, rest = re.split(rb"[\r\n]", rest + chunk)  # progress bars end in a bare CR
+            for line in filter(bytes.strip, lines):
+                yield line.decode(errors="replace").rstrip()
+    if rest:
+        yield rest.decode(errors="replace")
 
 
-async def _await_health(port: int, on_ready: Callable[[], None]) -> None:
+async def _until_healthy(port: int) -> None:
     """Poll, because vLLM cannot announce that it is ready."""
     async with httpx.AsyncClient(trust_env=False, verify=False) as http:
         while True:
             with suppress(httpx.HTTPError):
                 if (await http.get(f"http://127.0.0.1:{port}/health")).is_success:
-                    return on_ready()
+                    return
             await asyncio.sleep(_POLL_SECONDS)
 
 
-async def _stop(process: asyncio.subprocess.Process) -> None:
+async def _kill_workers_after(process: Process) -> None:
+    """Workers that outlive vLLM keep its output open, and `wait()` would wait for them too."""
+    while process.returncode is None:
+        await asyncio.sleep(_POLL_SECONDS)
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+async def _stop(process: Process) -> None:
     with suppress(ProcessLookupError, TimeoutError):
         os.killpg(process.pid, signal.SIGTERM)
         await asyncio.wait_for(process.communicate(), _GRACE_SECONDS)

@@ -1,14 +1,17 @@
 """`fleet serve`, with scripted programs in the place of vLLM and nvidia-smi."""
 
+import functools
+import http.server
 import os
 import shlex
 import signal
 import socket
 import sys
+import threading
 
 import pytest
 
-from fleet.serving import catalog, machine
+from fleet.serving import catalog, machine, templates
 from tests.support.project import assert_none_left, read_until
 
 VLLM = """
@@ -29,6 +32,7 @@ def install(tmp_path, monkeypatch):
     (tmp_path / "bin").mkdir()
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
 
     def program(name, source):
         (tmp_path / "bin" / name).write_text(f"#!{sys.executable}\n{source}")
@@ -43,25 +47,120 @@ def free_port():
         return str(unused.getsockname()[1])
 
 
-def test_it_picks_a_model_for_the_gpus_that_it_may_use(project, install, monkeypatch):
-    install("nvidia-smi", "print('0, GPU-aa, 24564\\n1, GPU-bb, 24564')")
-    words = shlex.split(project.fleet("serve", "--print", "--seed", "7").splitlines()[-1])
-    assert words[:3] == ["vllm", "serve", "Qwen/Qwen3.8-27B-FP8"] and words[-2:] == ["--seed", "7"]
+H100 = "81559, 81000, 9.0, H100"
+RTX_4090 = "24564, 24100, 8.9, RTX 4090"
+DISPLAY = "8188, 6900, 8.9, RTX 4060"
+
+
+@pytest.fixture
+def gpus(install):
+    def plug_in(*cards):
+        rows = "\n".join(f"{number}, GPU-{number}a, {card}" for number, card in enumerate(cards))
+        install("nvidia-smi", f"print({rows!r})")
+
+    return plug_in
+
+
+def printed(project, *words):
+    return project.fleet("serve", "--print", *words).splitlines()[-1]
+
+
+def flag(line, name):
+    words = shlex.split(line)
+    return words[words.index(name) + 1] if name in words else None
+
+
+def test_it_prints_a_shell_line_with_the_users_flags_last(project, gpus):
+    gpus(H100)
+    line = printed(project, "--seed", "7")
+    assert line.startswith("vllm serve Qwen/Qwen3.8-27B-FP8 ") and line.endswith(" --seed 7")
     for flags in (
         "--host 127.0.0.1",
         "--enable-prefix-caching --enable-prompt-tokens-details --scheduling-policy priority",
-        "--tensor-parallel-size 2 --tool-call-parser qwen3_coder",
-        "--reasoning-parser qwen3",
+        "--max-num-seqs 80 --tool-call-parser qwen3_coder --reasoning-parser qwen3",
     ):
-        assert flags in " ".join(words)
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
-    assert "gpt-oss-20b" in project.fleet("serve", "--print")
+        assert flags in line
 
 
-def test_every_model_of_the_ladder_has_its_parser():
-    for need, model in catalog.MODELS_BY_MEMORY:
-        assert catalog.pick([need]) == (model, 1)
-        assert "--tool-call-parser" in catalog.command(model, 8000, 1, [])
+@pytest.mark.parametrize(
+    ("cards", "named", "model", "devices", "split", "copies"),
+    [
+        ([RTX_4090], [], "gpt-oss-20b", None, None, None),
+        ([RTX_4090] * 2, [], "27B-FP8", None, "2", None),
+        ([RTX_4090] * 5, [], "27B-FP8", None, "2", "2"),
+        ([H100] * 8, [], "27B-FP8", None, None, "8"),
+        ([DISPLAY, H100], [], "27B-FP8", "1", None, None),
+        (["81559, 900, 9.0, H100", H100, H100], [], "27B-FP8", "1,2", None, "2"),
+        ([RTX_4090, "24576, 24300, 8.6, RTX 3090"], [], "gpt-oss-20b", "1", None, None),
+        (["24576, 24300, 7.5, Titan RTX"], [], "9B", None, None, None),
+        (["81559, [N/A], [N/A], H100"], [], "27B-FP8", None, None, None),
+        ([H100] * 4, ["Qwen/Qwen3-8B"], "8B", None, None, "4"),
+        ([H100] * 4, ["Qwen/Qwen3.5-122B-A10B-FP8"], "122B", None, "4", None),
+        ([H100] * 8, ["zai-org/GLM-5.2"], "GLM", None, "8", None),
+        ([DISPLAY, H100, H100], ["-tp", "2"], "27B-FP8", None, None, None),
+    ],
+)
+def test_it_uses_the_gpus_that_are_free_and_alike(
+    project, gpus, cards, named, model, devices, split, copies
+):
+    gpus(*cards)
+    line = printed(project, *named)
+    assert model in flag(line, "serve") and flag(line, "--device-ids") == devices
+    assert flag(line, "--tensor-parallel-size") == split
+    assert flag(line, "--data-parallel-size") == copies
+
+
+def test_it_counts_among_the_visible_gpus_in_the_order_of_their_slots(project, gpus, monkeypatch):
+    gpus(H100, RTX_4090, DISPLAY)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,GPU-1,-1,0")
+    line = printed(project)
+    assert line.startswith("CUDA_DEVICE_ORDER=PCI_BUS_ID vllm serve openai/gpt-oss-20b ")
+    assert flag(line, "--device-ids") == "1"
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert "No NVIDIA GPU" in project.fleet("serve", "--print", code=2)
+
+
+def test_it_asks_for_no_more_memory_than_is_free(project, gpus):
+    gpus("24564, 21000, 8.9, RTX 4090")
+    assert flag(printed(project), "--gpu-memory-utilization") == "0.83"
+    gpus(DISPLAY, "24576, 24300, 6.1, Tesla P40")
+    assert "RTX 4060, 6.7 of 8.0 GiB free" in project.fleet("serve", "--print", code=2)
+
+
+@pytest.mark.parametrize(
+    ("model", "tools", "reasoning"),
+    [
+        *(
+            (each.name, "qwen3_coder", "qwen3")
+            for each in catalog.BEST_FIRST
+            if "Qwen" in each.name
+        ),
+        ("Qwen/Qwen3-Coder-Next", "qwen3_coder", None),
+        ("mistralai/Ministral-3-8B-Reasoning-2512", "mistral", "mistral"),
+        ("thinkingmachines/Inkling-NVFP4", "inkling", "inkling"),
+        ("deepseek-ai/DeepSeek-R1-0528-Qwen3-8B", "hermes", "qwen3"),
+        ("nvidia/NVIDIA-Nemotron-3-Nano-4B-BF16", "qwen3_coder", "nemotron_v3"),
+    ],
+)
+def test_a_model_gets_the_parsers_of_its_family(model, tools, reasoning):
+    family = catalog.family_of(model)
+    assert (family.tool_parser, family.reasoning_parser) == (tools, reasoning)
+
+
+def test_a_familys_template_is_downloaded_once(project, install, tmp_path, monkeypatch):
+    (tmp_path / "tool_chat_template_gemma4.jinja").write_text("{{ messages }}")
+    install("vllm", "import sys; print(open(sys.argv[-1]).read()); sys.exit(1)")
+    model = "google/gemma-4-12B-it"
+    files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), files) as server:
+        monkeypatch.setattr(templates, "EXAMPLES", f"http://127.0.0.1:{server.server_port}")
+        assert "curl" in project.fleet("serve", model, "--print")
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        assert "{{ messages }}" in project.fleet("serve", model, "--port", free_port(), code=2)
+    assert flag(printed(project, model), "--chat-template").endswith("gemma4.jinja")
+    assert "own chat template" in project.fleet(
+        "serve", "x/DeepSeek-V3.1", "--port", free_port(), code=2
+    )
 
 
 def test_it_says_what_to_do_without_a_gpu_vllm_or_a_known_family(project, install, monkeypatch):
@@ -90,3 +189,39 @@ def test_a_vllm_that_dies_is_reported_with_its_last_words(project, install):
     install("vllm", "print('CUDA out of memory'); raise SystemExit(1)")
     said = project.fleet("serve", "Qwen/Qwen3-8B", "--port", free_port(), code=2)
     assert "exit code 1" in said and "CUDA out of memory" in said
+
+
+def test_the_engines_error_is_shown_and_the_tracebacks_above_it_are_not(project, install):
+    output = [
+        "(EngineCore pid=2) WARNING 01-02 03:04:05 [a.py:1] ImportError: an optional kernel",
+        *(
+            f"(Worker_TP{n} pid={n}) ERROR 01-02 03:04:05 [b.py:2] {text}"
+            for n in (3, 4)
+            for text in (f"torch.OutOfMemoryError: GPU {n} is out of memory.", "It has 2 GiB.")
+        ),
+        *['(APIServer pid=1)   File "launcher.py", line 1, in start'] * 40,
+        "(APIServer pid=1) RuntimeError: See root cause above.",
+    ]
+    install("vllm", f"print(*{output!r}, sep='\\n'); raise SystemExit(1)")
+    said = project.fleet("serve", "Qwen/Qwen3-8B", "--port", free_port(), code=2)
+    assert (
+        "1:\ntorch.OutOfMemoryError: GPU 3 is out of memory.\nIt has 2 GiB.\nRuntimeError" in said
+    )
+    assert "smaller model" in said and "launcher.py" not in said
+
+
+def test_workers_do_not_outlive_a_vllm_that_was_killed(project, install, marker):
+    install("vllm", f"import os; os.system('sleep {marker} &'); os.kill(os.getpid(), 9)")
+    assert "was killed" in project.fleet("serve", "Qwen/Qwen3-8B", "--port", free_port(), code=2)
+    assert_none_left(marker)
+
+
+def test_vllm_finds_its_own_programs_and_reports_no_usage(project, install, tmp_path):
+    show = "print(shutil.which('ninja'), os.environ['VLLM_NO_USAGE_STATS'])"
+    install("vllm", f"import os, shutil; {show}; raise SystemExit(1)")
+    install("ninja", "")
+    (tmp_path / "bin").rename(tmp_path / "venv")
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/vllm").symlink_to(tmp_path / "venv/vllm")
+    said = project.fleet("serve", "Qwen/Qwen3-8B", "--port", free_port(), code=2)
+    assert f"{tmp_path}/venv/ninja 1" in said
