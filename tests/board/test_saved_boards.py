@@ -1,6 +1,6 @@
-"""A board that a release saved, with a card in every state, opens whole and runs on.
+"""Boards that releases saved, each with a card in every state, open whole and run on.
 
-Its runner was killed while the card `running` was in a command. The files are never edited.
+Each runner was killed while the card `running` was in a command. The files are never edited.
 """
 
 import json
@@ -14,26 +14,30 @@ import pytest
 from tests.support.project import Scratch
 from tests.support.scripted_server import bash, finish, write
 
-SAVED = Path(__file__).with_name("saved") / "format-1"
+SAVED = Path(__file__).with_name("saved")
+
+every_format = pytest.mark.parametrize("folder", sorted(SAVED.iterdir()), ids=lambda f: f.name)
+format_1 = pytest.mark.parametrize("folder", [SAVED / "format-1"], ids=["format-1"])
+format_2 = pytest.mark.parametrize("folder", [SAVED / "format-2"], ids=["format-2"])
 
 
 @pytest.fixture
-def saved(tmp_path, server):
+def saved(folder, tmp_path, server):
     project = Scratch(tmp_path / "project", server)
     project.root.mkdir()
     project.git("init", "-q", "-b", "trunk/é")
-    history = (SAVED / "repository.fast-import").read_bytes()
+    history = (folder / "repository.fast-import").read_bytes()
     subprocess.run(["git", "fast-import", "--quiet"], cwd=project.root, input=history, check=True)
     project.git("reset", "-q", "--hard")
     (project.root / ".git/fleet").mkdir()
     with closing(sqlite3.connect(project.root / ".git/fleet/board.db")) as db:
-        db.executescript((SAVED / "board.sql").read_text("utf-8"))
+        db.executescript((folder / "board.sql").read_text("utf-8"))
     return project
 
 
-def saved_events(card_id):
+def saved_events(folder, card_id):
     with closing(sqlite3.connect(":memory:")) as db:
-        db.executescript((SAVED / "board.sql").read_text("utf-8"))
+        db.executescript((folder / "board.sql").read_text("utf-8"))
         rows = db.execute("SELECT type, time, data FROM events WHERE card = ?", [card_id])
         return [
             {"type": kind, "time": time, "card": card_id, **json.loads(data)}
@@ -41,24 +45,28 @@ def saved_events(card_id):
         ]
 
 
-def test_its_cards_and_logs_read_as_the_release_printed_them(saved):
-    listed = json.loads((SAVED / "list.json").read_text())
-    # That release showed these two as at work, though their runner was dead.
-    stalled = {"running": {"status": "ready"}, "merging": {}}
+@every_format
+def test_its_cards_and_logs_read_as_the_release_printed_them(saved, folder):
+    listed = json.loads((folder / "list.json").read_text())
+    # The first release showed these two as at work, though their runner was dead.
+    stalled = {"running": {"status": "ready"}, "merging": {}} if folder.name == "format-1" else {}
     for then, now in zip(listed, json.loads(saved.fleet("list", "--json")), strict=True):
         if then["id"] in stalled:
             assert "fleet run" in now["reason"]
             then |= stalled[then["id"]] | {"reason": now["reason"]}
         assert then.items() <= now.items()
-        for stored, read in zip(saved_events(then["id"]), saved.events(then["id"]), strict=True):
+        stored_events = saved_events(folder, then["id"])
+        for stored, read in zip(stored_events, saved.events(then["id"]), strict=True):
             assert stored.items() <= read.items()
 
 
+@every_format
 def test_no_row_of_it_is_taken_for_damaged(saved):
     saved.fleet("doctor")
     assert not list(saved.root.glob(".git/fleet/damaged-*"))
 
 
+@format_1
 def test_its_undelivered_card_can_be_taken_back_and_delivered(saved):
     saved.fleet("undo", "landed")
     assert "landed.txt" not in saved.files()
@@ -68,6 +76,7 @@ def test_its_undelivered_card_can_be_taken_back_and_delivered(saved):
     assert sorted(saved.landed("HEAD")) == ["delivered", "landed", "merging"]
 
 
+@format_1
 def test_cancelling_its_conflict_card_gives_the_work_back_to_the_card_that_made_it(saved, server):
     (conflict,) = [each for each in saved.statuses() if each.startswith("conflict-")]
     saved.fleet("cancel", conflict)
@@ -77,6 +86,7 @@ def test_cancelling_its_conflict_card_gives_the_work_back_to_the_card_that_made_
     assert saved.text("shared.txt") == "both"
 
 
+@format_1
 def test_every_card_runs_on_to_the_base(saved, server):
     for card_id in ("waiting", "draft", "cancelled", "ready"):
         server.scripts[card_id] = [write(f"{card_id}.txt"), finish()]
@@ -99,5 +109,65 @@ def test_every_card_runs_on_to_the_base(saved, server):
     assert {"first.txt", "second.txt", "landed.txt", "merging.txt"} <= saved.files("HEAD")
     assert saved.text("shared.txt", "HEAD") == "both"
     assert server.results("running")[1].startswith("Interrupted, outcome unknown")
+    assert "Blue." in server.results("asking")[0]
+    assert "Keep it short." in json.dumps(server.requests_of("waiting")[0])
+
+
+@format_2
+def test_its_stacks_keep_what_was_approved_and_what_was_undone(saved):
+    saved.fleet("deliver", "approved")
+    assert saved.landed("HEAD") == ["delivered", "approved"]
+    saved.fleet("approve", "landed", "backport")
+    saved.fleet("deliver")
+    assert "landed.txt" in saved.files("HEAD") and "undone.txt" not in saved.files()
+    assert saved.landed("release") == ["backport"]
+
+
+@format_2
+def test_its_reasoning_goes_back_to_the_model_from_both_sides_of_a_compaction(saved, server):
+    server.scripts["running"] = [finish()]
+    saved.fleet("run", "running")
+
+    (request,) = server.requests_of("running")
+    sent = [
+        {name: value for name, value in message.items() if name.startswith("reasoning")}
+        for message in request["messages"]
+        if message["role"] == "assistant"
+    ]
+    assert sent == [
+        reasoning
+        for when in ("before", "after")
+        for reasoning in (
+            {"reasoning": f"First, {when}."},
+            {"reasoning_content": f"Second, {when}."},
+            {"reasoning_details": [{"type": "reasoning.encrypted", "data": f"Third, {when}."}]},
+        )
+    ]
+    first, *_, last = server.results("running")
+    assert first.startswith("[Cut to make room") and last.startswith("Interrupted, outcome unknown")
+    assert {"running-1.txt", "running-2.txt"} <= saved.files()
+
+
+@format_2
+def test_every_card_runs_on_to_its_own_base(saved, server):
+    for card_id in ("waiting", "draft", "cancelled", "ready"):
+        server.scripts[card_id] = [write(f"{card_id}.txt"), finish()]
+    for card_id in ("asking", "permission", "paused", "running"):
+        server.scripts[card_id] = [finish()]
+    server.scripts["failed"] = [None, None, None, write("mended.txt"), finish()]
+    saved.fleet("answer", "asking", "Blue.")
+    saved.fleet("reject", "permission", "-m", "No network.")
+    saved.fleet("approve", "review", "draft")
+    saved.fleet("resume", "paused")
+    for card_id in ("failed", "cancelled", "undone"):
+        saved.fleet("retry", card_id)
+
+    saved.fleet("run")
+    cards = json.loads(saved.fleet("list", "--json"))
+    saved.fleet("approve", *(card["id"] for card in cards if not card["approved"]))
+    saved.fleet("deliver")
+
+    assert sorted(saved.landed("HEAD") + saved.landed("release")) == sorted(saved.statuses())
+    assert {"undone.txt", "paused.txt", "merging.txt", "mended.txt"} <= saved.files("HEAD")
     assert "Blue." in server.results("asking")[0]
     assert "Keep it short." in json.dumps(server.requests_of("waiting")[0])
