@@ -14,7 +14,7 @@ import httpx
 
 from board.concurrency import task_group, uninterruptible
 from board.errors import EnvironmentProblem
-from fleet.serving.last_words import LastWords
+from fleet.serving.error_log import ErrorLog
 
 _POLL_SECONDS = 0.5
 _GRACE_SECONDS = 30
@@ -49,11 +49,11 @@ async def serve(
 ) -> None:
     """Run vLLM until this is cancelled. If vLLM exits first, that is an error."""
     log.parent.mkdir(parents=True, exist_ok=True)
-    process, last_words = await _start(argv, environment), LastWords()
+    process, errors = await _start(argv, environment), ErrorLog()
 
     async def announce() -> None:
         await _until_healthy(port)
-        last_words.forget_errors()
+        errors.forget_errors()
         on_ready()
 
     try:
@@ -61,13 +61,13 @@ async def serve(
             health = group.create_task(announce())
             group.create_task(_kill_workers_after(process))
             async for line in _lines(process, log):
-                last_words.add(line)
+                errors.add(line)
                 if step := _PROGRESS.search(line):
                     on_progress(step[0])
             health.cancel()
     finally:
         await uninterruptible(_stop(process))
-    raise _ended(process.returncode, last_words.lines(), log)
+    raise _ended(process.returncode, errors.lines(), log)
 
 
 async def _start(argv: Sequence[str], environment: Mapping[str, str]) -> Process:
@@ -86,9 +86,9 @@ async def _start(argv: Sequence[str], environment: Mapping[str, str]) -> Process
         ) from None
 
 
-def _ended(code: int | None, last_words: Sequence[str], log: Path) -> EnvironmentProblem:
+def _ended(code: int | None, errors: Sequence[str], log: Path) -> EnvironmentProblem:
     how = "was killed, as when RAM runs out" if code == -signal.SIGKILL else "ended"
-    said = "\n".join(last_words)
+    said = "\n".join(errors)
     advice = " Free some GPU memory, or name a smaller model." if _NO_MEMORY.search(said) else ""
     return EnvironmentProblem(
         f"vLLM {how}, with exit code {code}:\n{said}", f"Its full output is in {log}.{advice}"

@@ -51,7 +51,7 @@ def test_status_loads_nothing_heavy(project):
     command = [sys.executable, "-X", "importtime", *FLEET[1:], "status"]
     done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert not loaded & {"mcp", "networkx", "httpx", "rich", "textual", "pydantic", "git"}
+    assert not loaded & {"mcp", "networkx", "httpx", "httpx2", "rich", "textual", "pydantic", "git"}
 
 
 def test_stop_ends_the_run_as_ctrl_c_does(project, marker):

@@ -194,7 +194,10 @@ def test_quick_commands_load_nothing_heavy(project, args):
     done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "aiosqlite" in loaded and "chardet" not in loaded
-    assert loaded & {"mcp", "networkx", "httpx", "rich", "textual", "pydantic", "git"} == set()
+    assert (
+        loaded & {"mcp", "networkx", "httpx", "httpx2", "rich", "textual", "pydantic", "git"}
+        == set()
+    )
 
 
 def test_32_processes_adding_at_once_to_a_new_board_share_no_id(project):

@@ -185,7 +185,7 @@ def test_it_waits_for_health_and_leaves_no_process(project, install, marker):
     assert_none_left(marker)
 
 
-def test_a_vllm_that_dies_is_reported_with_its_last_words(project, install):
+def test_a_vllm_that_dies_is_reported_with_its_errors(project, install):
     install("vllm", "print('CUDA out of memory'); raise SystemExit(1)")
     said = project.fleet("serve", "Qwen/Qwen3-8B", "--port", free_port(), code=2)
     assert "exit code 1" in said and "CUDA out of memory" in said

@@ -21,7 +21,7 @@ _EXCEPTION = re.compile(r"[\w.]*(Error|Exception): |vllm[\w ]*: error: ")
 _TRACEBACK = re.compile(r"Traceback |\s*File \"|During handling |The above exception ")
 
 
-class LastWords:
+class ErrorLog:
     def __init__(self) -> None:
         self._tail: deque[str] = deque(maxlen=_TAIL_LINES)
         self._errors: dict[str, list[str]] = {}
