@@ -54,4 +54,6 @@ def printable(text: str) -> str:
 
 def encodable(text: str) -> str:
     """Join surrogate pairs, and replace the lone surrogates that JSON allows."""
+    if text.isascii():
+        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

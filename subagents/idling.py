@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from subagents.messages import Reply
 
 MAX_IDLE_REPLIES = 3
-# The second thought has more room, and the model is asked to keep the third one short.
 MAX_CUT_THOUGHTS = 3
 
 _GO_ON = "Go on by calling a tool. If the task is done, call finish."
-_GO_ON_THINKING = "Your thinking hit the length limit. Finish the thought, then call a tool."
+_GO_ON_THINKING = "Your thinking hit the length limit. Decide on one next step, and call a tool."
 _IDLE = (
     f"The model replied {MAX_IDLE_REPLIES} times in a row without calling a tool. "
     'For a small model, set tool_choice = "required" under its [models] entry.'
@@ -28,17 +27,17 @@ class Idling:
     cut_thoughts: int = 0
     # What the model is told before its next reply.
     nudge: str = ""
+    # A first thought that is cut off gets more room. Once it has had that, it must be shorter.
+    must_think_briefly: bool = False
 
     def after(self, reply: Reply) -> "Idling":
         if reply.message.calls:
             return Idling()
         if reply.is_cut_off_thinking:
-            return Idling(self.idle_replies, self.cut_thoughts + 1, _GO_ON_THINKING)
+            return Idling(
+                self.idle_replies, self.cut_thoughts + 1, _GO_ON_THINKING, reply.had_thinking_room
+            )
         return Idling(self.idle_replies + 1, self.cut_thoughts, _GO_ON)
-
-    @property
-    def must_think_briefly(self) -> bool:
-        return self.cut_thoughts >= MAX_CUT_THOUGHTS - 1
 
     @property
     def reason_to_stop(self) -> str | None:

@@ -90,6 +90,8 @@ class Reply:
     cost: float | None = None
     # Whether the reply hit `max_tokens`, in which case its last call may be incomplete.
     cut_off: bool = False
+    # Whether the limit allowed for a long thought.
+    had_thinking_room: bool = False
     source: Source = Source()
 
     @property

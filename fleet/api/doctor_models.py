@@ -8,9 +8,9 @@ from fleet.attempt.models import endpoints_for
 from fleet.config.schema import Config
 from subagents.inference.apis.selection import how_to_use
 from subagents.inference.capabilities import CapabilityCheck, FirstTurn, TemplateReport
-from subagents.inference.client import Client, NotAStream
+from subagents.inference.client import Client
 from subagents.inference.endpoint import Endpoint
-from subagents.inference.failures import TransientError
+from subagents.inference.failures import NotAStream, TransientError
 from subagents.inference.servers import Kind
 
 

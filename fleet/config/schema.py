@@ -82,8 +82,8 @@ class ModelSettings(Section):
     """Other [models.NAME] tables to try, in order, while this model's servers fail."""
     patience: Annotated[float, Field(ge=0, le=10_000_000)] = 300
     """Seconds that agents wait out an outage, before the run stops."""
-    stall: Duration = 600
-    """Seconds that a reply may be silent once it has begun, before it is requested again."""
+    stall: Duration | None = None
+    """Seconds that a reply may be silent once it has begun. By default 600, or 1800 for Ollama."""
     context: Annotated[int, Field(ge=1024)] | None = None
     """The context window in tokens. Not needed if the server reports it."""
     tool_choice: Literal["auto", "required"] = "auto"

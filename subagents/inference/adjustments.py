@@ -7,48 +7,40 @@ part and tries again.
 
 import re
 from collections.abc import Iterator
-from enum import Enum
+from enum import Enum, auto
 
 
 class Adjustment(Enum):
-    """Each value matches the refusals that the adjustment answers. They are tried in this order."""
-
-    # The prompt's size was an estimate, so the limit on the reply may be what does not fit.
-    REST_OF_WINDOW = r"(?!)"
-    # A call that another model made has no signature, and Gemini needs one.
-    FILL_SIGNATURES = r"thought.signature"
-    # DeepSeek and Moonshot need reasoning on every earlier reply.
-    FILL_REASONING = r"reasoning_content.{0,40}(must be passed back|missing)|missing .?reasoning_c"
-    # Something that was attached to an earlier reply is no longer valid, or an id has a wrong form.
-    PLAIN_HISTORY = (
-        r"signature|must contain thinking|encrypted.content|item.{0,80}(not found|without its)"
-        r"|(tool.?call|call|tool.?use)s?.{0,5}id|extra_content|provider_specific_fields"
-    )
-    NO_INCLUDE = r"\binclude\b|encrypted content is not supported"
-    NO_THINKING_BUDGET = r"thinking_token_budget"
-    NO_FORCED_CALL = r"tool.choice|forced? tool"
-    NO_EFFORT = r"effort|adaptive|thinking\.type|not support thinking|output_config"
-    NO_REASONING = r"reasoning(?!.effort)"
-    NO_TEMPERATURE = r"temperature"
-    PLAIN_SCHEMAS = r"schema|grammar|pattern|function.?declarations|\.parameters"
-    NO_STRICT = r"strict|schema|grammar"
-    NO_CACHE_MARKS = r"prompt_cache_breakpoint|cache_control"
-    NO_CACHE_KEY = r"prompt_cache_key"
-    NO_STREAM_OPTIONS = r"stream_options"
-    NO_STREAM_INTERVAL = r"stream_interval"
-    NO_PARALLEL_CALLS = r"parallel_tool_calls"
-    NO_PRIORITY = r"priority"
-    NO_THINKING_ROOM = (
-        r"max.{0,12}tokens.{0,80}(too large|range|at most|less than|maximum|exceed|>|<=)"
-        r"|range of max_tokens"
-    )
-    MAX_COMPLETION_TOKENS = r"max_tokens"
+    # Set no limit on the reply. The prompt's size was an estimate, so the limit may be too high.
+    REST_OF_WINDOW = auto()
+    # Send earlier replies as if another model had given them: text and calls, with new ids.
+    PLAIN_HISTORY = auto()
+    # Give placeholders to the earlier replies that lack these.
+    FILL_SIGNATURES = auto()
+    FILL_REASONING = auto()
+    PLAIN_SCHEMAS = auto()
+    MAX_COMPLETION_TOKENS = auto()
+    NO_STRICT = auto()
+    NO_FORCED_CALL = auto()
+    NO_LOW_EFFORT = auto()
+    NO_EFFORT = auto()
+    NO_REASONING = auto()
+    NO_THINKING_ROOM = auto()
+    NO_TEMPERATURE = auto()
+    NO_CACHE_MARKS = auto()
+    NO_CACHE_KEY = auto()
+    NO_INCLUDE = auto()
+    NO_THINKING_BUDGET = auto()
+    NO_STREAM_OPTIONS = auto()
+    NO_STREAM_INTERVAL = auto()
+    NO_PARALLEL_CALLS = auto()
+    NO_PRIORITY = auto()
 
 
 # These concern one conversation. The others hold for every later request to the server.
-FOR_ONE_REQUEST = frozenset({Adjustment.REST_OF_WINDOW, Adjustment.PLAIN_HISTORY})
+FOR_ONE_CONVERSATION = frozenset({Adjustment.REST_OF_WINDOW, Adjustment.PLAIN_HISTORY})
 
-# These only leave a field out of the body, in whichever API has it.
+# These only leave a field out of the body, when a refusal names that field.
 OMITTED_FIELDS = {
     Adjustment.NO_INCLUDE: "include",
     Adjustment.NO_THINKING_BUDGET: "thinking_token_budget",
@@ -59,6 +51,35 @@ OMITTED_FIELDS = {
     Adjustment.NO_PRIORITY: "priority",
 }
 
+_EFFORT = r"effort|adaptive|thinking\.type|not support thinking|output_config"
+# What a refusal says, and what may help. They are tried in this order.
+_REMEDIES = (
+    *((rf"\b{field}\b", each) for each, field in OMITTED_FIELDS.items()),
+    (r"encrypted content is not supported", Adjustment.NO_INCLUDE),
+    (r"thought.signature", Adjustment.FILL_SIGNATURES),  # Gemini
+    (r"reasoning_content.{0,40}(passed back|missing)", Adjustment.FILL_REASONING),  # DeepSeek, Kimi
+    (r"missing .?reasoning_content", Adjustment.FILL_REASONING),
+    (r"signature|must contain thinking|thinking.{0,80}be modified", Adjustment.PLAIN_HISTORY),
+    (r"encrypted.content|item.{0,80}(not found|without its)", Adjustment.PLAIN_HISTORY),
+    (r"(call|tool.?use)s?.{0,5}id", Adjustment.PLAIN_HISTORY),
+    (r"extra_content|provider_specific_fields|thinking_blocks", Adjustment.PLAIN_HISTORY),
+    (r"tool.choice|forced? tool", Adjustment.NO_FORCED_CALL),
+    (_EFFORT, Adjustment.NO_LOW_EFFORT),
+    (_EFFORT, Adjustment.NO_EFFORT),
+    (r"reasoning(?!.effort)", Adjustment.NO_REASONING),
+    (r"temperature", Adjustment.NO_TEMPERATURE),
+    (r"strict|grammar", Adjustment.NO_STRICT),
+    (r"schema|grammar|pattern|function.?declarations|\.parameters", Adjustment.PLAIN_SCHEMAS),
+    (r"schema", Adjustment.NO_STRICT),  # OpenAI's refusal of a strict schema does not say "strict"
+    (r"prompt_cache_breakpoint|cache_control", Adjustment.NO_CACHE_MARKS),
+    (
+        r"max.{0,12}tokens.{0,80}(too large|range|at most|less than|>|<=)",
+        Adjustment.NO_THINKING_ROOM,
+    ),
+    (r"range of max_tokens", Adjustment.NO_THINKING_ROOM),
+    (r"max_tokens", Adjustment.MAX_COMPLETION_TOKENS),
+)
+
 
 def suggested_by(refusal: str) -> Iterator[Adjustment]:
-    return (each for each in Adjustment if re.search(each.value, refusal, re.IGNORECASE))
+    return (each for words, each in _REMEDIES if re.search(words, refusal, re.IGNORECASE))

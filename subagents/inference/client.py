@@ -16,7 +16,13 @@ from subagents.inference.adjustments import Adjustment
 from subagents.inference.apis import Api, Completion, Json, settings
 from subagents.inference.apis.selection import choose_api, open_api
 from subagents.inference.endpoint import Endpoint
-from subagents.inference.failures import BrokenReply, Refusal, ServerError, TransientError
+from subagents.inference.failures import (
+    BrokenReply,
+    NotAStream,
+    Refusal,
+    ServerError,
+    TransientError,
+)
 from subagents.inference.http import http_client
 from subagents.inference.probe import Probe
 from subagents.inference.stream_watch import StreamWatch
@@ -27,10 +33,6 @@ from subagents.model import LiveOutput, WindowFull
 _MALFORMED = (httpx2.SSEError, ValueError, TypeError, LookupError, AttributeError, RuntimeError)
 
 
-class NotAStream(TransientError):
-    """The server answered with success, but not with a stream of its API."""
-
-
 class Client:
     _api: Api
 
@@ -38,6 +40,8 @@ class Client:
         self.http = http
         self.endpoint = endpoint
         self.probed = False
+        # For each conversation, how many of its first messages the server takes only as plain.
+        self._plain_messages: dict[str, int] = {}
 
     @classmethod
     @asynccontextmanager
@@ -62,7 +66,7 @@ class Client:
     async def complete(
         self, request: Request, live_output: LiveOutput, headers: Mapping[str, str] | None = None
     ) -> Reply:
-        endpoint = self.endpoint
+        endpoint, request = self.endpoint, self._with_plain_start(request)
         while True:
             try:
                 completion = await self._stream(endpoint, request, live_output, headers or {})
@@ -72,7 +76,16 @@ class Client:
                     raise failure from None
                 endpoint = adjusted
             else:
-                return self._accept(endpoint, completion)
+                reply = _reply(endpoint, request, completion)
+                self._learn(endpoint, request, completion.thought or reply.shows_thinking)
+                return reply
+
+    def _with_plain_start(self, request: Request) -> Request:
+        if request.rewritten:
+            self._plain_messages.pop(request.conversation, None)
+        count = self._plain_messages.get(request.conversation, 0)
+        plain = (replace(message, model="") for message in request.messages[:count])
+        return replace(request, messages=[*plain, *request.messages[count:]])
 
     async def _stream(
         self,
@@ -82,7 +95,9 @@ class Client:
         headers: Mapping[str, str],
     ) -> Completion:
         limit = settings.max_tokens(endpoint, request) or endpoint.max_tokens
-        watch = StreamWatch(live_output, limit, endpoint.stall_seconds)
+        watch = StreamWatch(
+            live_output, limit, endpoint.stall_seconds or endpoint.kind.stall_seconds
+        )
         body = self._body(endpoint, request)
         try:
             async with watch.running():
@@ -109,15 +124,24 @@ class Client:
         tries = (replace(endpoint, adjustments=endpoint.adjustments | {each}) for each in remedies)
         return next((each for each in tries if self._body(each, request) != refused), None)
 
-    def _accept(self, used: Endpoint, completion: Completion) -> Reply:
+    def _learn(self, used: Endpoint, request: Request, thought: bool) -> None:
         """Keep adjustments only after a success: a refusal may name a part for another reason."""
-        usage = completion.usage
-        cost = used.price.of(usage, completion.cache_write_tokens) if used.price else None
-        reply = Reply(completion.message, usage, cost, completion.cut_off)
-        kept = self.endpoint.adjustments | used.adjustments - adjustments.FOR_ONE_REQUEST
-        thinks = self.endpoint.thinks or completion.thought or reply.shows_thinking
+        kept = self.endpoint.adjustments | (used.adjustments - adjustments.FOR_ONE_CONVERSATION)
+        thinks = self.endpoint.thinks or thought
         self.endpoint = replace(self.endpoint, adjustments=kept, thinks=thinks)
-        return reply
+        if request.conversation and Adjustment.PLAIN_HISTORY in used.adjustments:
+            self._plain_messages[request.conversation] = len(request.messages)
+
+
+def _reply(endpoint: Endpoint, request: Request, completion: Completion) -> Reply:
+    usage, price = completion.usage, endpoint.price
+    return Reply(
+        completion.message,
+        usage,
+        price.of(usage, completion.cache_write_tokens) if price else None,
+        completion.cut_off,
+        had_thinking_room=settings.thinks(endpoint, request),
+    )
 
 
 def _remedies(error: ServerError, failure: Exception) -> Iterable[Adjustment]:
@@ -126,8 +150,8 @@ def _remedies(error: ServerError, failure: Exception) -> Iterable[Adjustment]:
             return [Adjustment.REST_OF_WINDOW]
         case Refusal():
             return adjustments.suggested_by(error.text)
-        case BrokenReply():  # llama.cpp answers 500 for a schema that it cannot make a grammar of
-            return {Adjustment.PLAIN_SCHEMAS}.intersection(adjustments.suggested_by(error.text))
+        case BrokenReply() if "schema conversion" in error.text:  # llama.cpp answers 500 for this
+            return [Adjustment.PLAIN_SCHEMAS]
     return []
 
 

@@ -39,7 +39,7 @@ class Endpoint:
     temperature: float | None = None
     top_p: float | None = None
     reasoning_effort: str | None = None
-    stall_seconds: float = 600
+    stall_seconds: float | None = None
     api: ApiName | None = None
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     price: Price | None = None

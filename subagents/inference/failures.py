@@ -13,8 +13,9 @@ from board.errors import EnvironmentProblem
 from subagents.inference.endpoint import Endpoint
 from subagents.model import RequestRejected, WindowFull
 
-# Some servers quote the request after their own words. A card's text must not be read as theirs.
 _ERROR_CHARS = 500
+# After these, a server quotes the request or the reply. A card's text must not be read as its own.
+_QUOTE = re.compile(r"""\braw=|failed_generation|flagged_input|['"]input['"]:""")
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -48,12 +49,16 @@ _EMPTY_ACCOUNT = _any_of(
 # llama.cpp and LM Studio say this when their slots together fill the cache that they share.
 _CACHE_FULL = _any_of(r"context size has been exceeded", r"(free space|memory slot).{0,30}kv cache")
 _BUSY = _any_of(r"overloaded|server busy|queue is full")
+_BAD_CALL = _any_of(r"tool_use_failed", r"error parsing tool call")  # Groq, Ollama
+_REPLY_LIMIT = _any_of(r"max.{0,12}tokens.? must be less than or equal")  # Groq
+_MODERATED = _any_of(r"moderation|flagged|guardrail")  # OpenRouter
 _NO_TOOLS = _any_of(r"--enable-auto-tool-choice|--jinja|not support tool|support tool use")
 _NEEDS_RESPONSES = _any_of(r"v1/responses|responses api")
 # The status that an error of each type has when it does not come in mid-stream.
 _STATUS_BY_TYPE = {
     "invalid_request": 400,
     "invalid_prompt": 400,
+    "insufficient_quota": 429,
     "rate_limit": 429,
     "overloaded": 529,
 }
@@ -90,6 +95,10 @@ class BrokenReply(TransientError):
     """The server took the request and failed on it. The cause may be in this one conversation."""
 
 
+class NotAStream(BrokenReply):
+    """The server answered with success, but not with a stream of its API."""
+
+
 class Refusal(RequestRejected):
     """The server called the request invalid. The cause may be in what all cards send."""
 
@@ -98,10 +107,12 @@ class ServerError(Exception):
     """An error that a server reported, before it is understood."""
 
     def __init__(self, status: int, text: str, retry_after: float = 0) -> None:
+        said = " ".join(text[: 10 * _ERROR_CHARS].split())[:_ERROR_CHARS]
+        super().__init__(f"HTTP {status}: {said}")
         self.status = status
-        self.text = " ".join(text[: 10 * _ERROR_CHARS].split())[:_ERROR_CHARS]
+        # The server's own words.
+        self.text = _QUOTE.split(said)[0]
         self.retry_after = retry_after
-        super().__init__(f"HTTP {status}: {self.text}")
 
     @classmethod
     def from_response(cls, response: httpx2.Response) -> Self:
@@ -109,29 +120,38 @@ class ServerError(Exception):
 
     @classmethod
     def in_stream(cls, error: object) -> Self:
-        text, code = json.dumps(error), error.get("code") if isinstance(error, dict) else None
+        text, code = json.dumps(error), str(error.get("code")) if isinstance(error, dict) else ""
         by_type = (status for name, status in _STATUS_BY_TYPE.items() if name in text)
-        return cls(code if isinstance(code, int) and code >= 400 else next(by_type, 500), text)
+        return cls(int(code) if re.fullmatch(r"[45]\d\d", code) else next(by_type, 500), text)
 
     def explain(self, endpoint: Endpoint) -> Exception:
         """A `FleetError` stops the run, and a `RequestRejected` fails one card."""
+        if _BAD_CALL.search(self.text):
+            return BrokenReply(str(self))
         if problem := self._problem_for_all_cards(endpoint):
             return problem
         if _CACHE_FULL.search(self.text):
             return CacheFull(str(self))
+        if self._is_overflow:
+            return window_full(endpoint)
         if self.status in (429, 529) or (self.status >= 500 and _BUSY.search(self.text)):
             return Busy(str(self), self.retry_after)
-        if self.status == 413 or _OVERFLOW.search(self.text):
-            return window_full(endpoint)
-        if self.status == 500:
+        if self.status in (500, 502):
             return BrokenReply(str(self), self.retry_after)
         if self.status in (408, 409) or self.status > 500:
             return TransientError(str(self), self.retry_after)
         return Refusal(f"The model server refused the request ({self}).")
 
+    @property
+    def _is_overflow(self) -> bool:
+        if self.status == 429:  # only a request that is over a whole minute's tokens never fits
+            return "request too large" in self.text.lower()
+        is_about_reply = _REPLY_LIMIT.search(self.text)
+        return self.status == 413 or bool(_OVERFLOW.search(self.text) and not is_about_reply)
+
     def _problem_for_all_cards(self, endpoint: Endpoint) -> EnvironmentProblem | None:
         cannot = f"The server at {endpoint.base_url} cannot run {endpoint.model!r} ({self})."
-        if self.status == 402 or _EMPTY_ACCOUNT.search(self.text):
+        if self.status == 402 or (self.status < 500 and _EMPTY_ACCOUNT.search(self.text)):
             return EnvironmentProblem(
                 f"The account at {endpoint.base_url} has no credit left ({self}).",
                 "No card has failed for it. Add credit or raise its limit, then `fleet run` again.",
@@ -140,7 +160,7 @@ class ServerError(Exception):
             return EnvironmentProblem(cannot, 'Set api = "responses" under [models].')
         if _NO_TOOLS.search(self.text):
             return EnvironmentProblem(cannot, endpoint.kind.tools_fix)
-        if self.status in (401, 403):
+        if self.status == 401 or (self.status == 403 and not _MODERATED.search(self.text)):
             return key_refused(endpoint, self.status)
         # The Responses API also answers 404 for an item of the request that it does not know.
         if self.status < 400 or (self.status in (404, 405) and "Item with id" not in self.text):

@@ -19,6 +19,8 @@ class Kind:
     api: ApiName = "chat"
     # The server caches no shorter prompt.
     min_cached_tokens: int = 1024
+    # How long a reply may be silent once it has begun, if the config does not say.
+    stall_seconds: float = 600
 
 
 VLLM = Kind(
@@ -50,6 +52,7 @@ OLLAMA = Kind(
     "Pull a model for which `ollama show` lists tools.",
     "Upgrade Ollama: older ones do not report them.",
     "Create the model again, with a mended TEMPLATE in its Modelfile.",
+    stall_seconds=1800,  # it sends a tool call only once the call is whole
 )
 LM_STUDIO = Kind(
     "LM Studio",

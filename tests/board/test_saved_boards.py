@@ -45,6 +45,15 @@ def saved_events(folder, card_id):
         ]
 
 
+def is_within(then, now):
+    """Whether JSON has only gained keys, at any depth."""
+    if isinstance(then, dict):
+        return all(key in now and is_within(value, now[key]) for key, value in then.items())
+    if isinstance(then, list):
+        return len(then) == len(now) and all(map(is_within, then, now))
+    return then == now
+
+
 @every_format
 def test_its_cards_and_logs_read_as_the_release_printed_them(saved, folder):
     listed = json.loads((folder / "list.json").read_text())
@@ -57,7 +66,7 @@ def test_its_cards_and_logs_read_as_the_release_printed_them(saved, folder):
         assert then.items() <= now.items()
         stored_events = saved_events(folder, then["id"])
         for stored, read in zip(stored_events, saved.events(then["id"]), strict=True):
-            assert stored.items() <= read.items()
+            assert is_within(stored, read)
 
 
 @every_format

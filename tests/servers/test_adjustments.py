@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from board.messages import Message, ToolCall
+from board.usage import Usage
 from subagents.inference import servers
 from subagents.inference.apis.chat_reply import ChatReply
 from subagents.inference.apis.tools import tools_for
@@ -82,13 +83,22 @@ async def test_another_models_turns_get_what_this_server_needs(server, needed, w
 
 
 @pytest.mark.parametrize("api", ["responses", "anthropic"])
-async def test_a_thought_that_is_no_longer_valid_is_dropped_in_that_request_alone(server, api):
+async def test_a_thought_that_is_no_longer_valid_is_dropped_and_later_ones_are_kept(server, api):
     async with connected(server, replace(LOOK, thought="Hm."), api=api) as client:
         reply = (await ask(client)).message
         damaged = json.loads(json.dumps(reply.provider_data).replace("Hm.", "Ha."))
-        await ask(client, *answered(replace(reply, provider_data=damaged)))
-        await ask(client, *answered(reply))
-    assert [each["messages"][2].get("reasoning") for each in server.requests[1:]] == [None, "Hm."]
+        turns = answered(replace(reply, provider_data=damaged))
+        turns += answered((await ask(client, *turns, conversation="a")).message)
+        await ask(client, *turns, conversation="a")
+    thoughts = [each.get("reasoning") for each in server.requests[-1]["messages"][2::2]]
+    assert thoughts == [None, "Hm."] and len(server.refusals) == 1
+
+
+async def test_a_model_with_no_low_effort_keeps_the_users_own(server):
+    script = refusing(server, "reasoning_effort low is not supported", lambda b: '"low"' in b)
+    async with connected(server, script, reasoning_effort="high") as client:
+        await ask(client, think_briefly=True)
+    assert server.raw[-1]["reasoning_effort"] == "high" and not client.endpoint.ignored_settings
 
 
 async def test_only_fleets_own_tools_are_strict(server, api):
@@ -135,10 +145,11 @@ def test_calls_with_one_index_or_none_stay_apart(index):
     for name in "ab":
         for piece in ({"id": name, "function": {"name": name}}, {"function": {"arguments": "{}"}}):
             reply.add({"choices": [{"delta": {"tool_calls": [piece | index]}}]})
-    reply.add({"usage": {"prompt_tokens": 9}, "timings": {"cache_n": 7}})
+    usage = {"prompt_tokens": 9, "completion_tokens": 1, "total_tokens": 15}
+    reply.add({"usage": usage, "timings": {"cache_n": 7}})
     whole = reply.build()
     assert [(call.name, call.arguments) for call in whole.message.calls] == [
         ("a", "{}"),
         ("b", "{}"),
     ]
-    assert whole.usage.cached_tokens == 7
+    assert whole.usage == Usage(9, 7, 6)

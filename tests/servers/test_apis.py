@@ -91,10 +91,10 @@ async def test_a_conversation_moves_between_models_and_apis(server, other_server
 
 
 async def test_an_empty_or_unreadable_reply_can_be_sent_back(server, api):
-    steps = Step(finish_reason="stop"), Step([("read", '{"path": "a')]), LOOK
+    steps = Step(finish_reason="stop"), Step([("read", '{"path": "a\\d')]), LOOK
     async with connected(server, *steps, api=api) as client:
         turns = [(await ask(client)).message]
-        turns.append(replace(turns[0], role="user", text="Go on."))
+        turns.append(replace(turns[0], role="user", text="Go on, caf\udce9."))
         turns += answered((await ask(client, *turns)).message)
         assert turns[2].calls[0].values is None
         await ask(client, *turns)
@@ -123,6 +123,7 @@ async def test_a_model_that_declines_is_not_asked_again(server, api, reason):
     ("api", "event"),
     [
         ("anthropic", {"type": "error", "error": {"type": "overloaded_error", "message": "Later"}}),
+        ("responses", {"type": "error", "code": "429", "message": "Later"}),
         ("responses", {"type": "error", "code": "rate_limit_exceeded", "message": "Later"}),
         ("responses", {"type": "response.failed", "response": {"error": {"code": "rate_limit"}}}),
     ],

@@ -45,8 +45,9 @@ def test_odd_ids_and_reasoning_details_are_stored_and_sent_back(project, call_id
 
 
 def test_a_call_whose_name_is_not_text_is_the_servers_failure(project):
+    project.server.control = broken = Step(deltas=[{"tool_calls": [{"function": {"name": 5}}]}])
     project.configure("models.default.patience = 0")
-    project.add("a", steps=[Step(deltas=[{"tool_calls": [{"function": {"name": 5}}]}])])
+    project.add("a", steps=[broken])
     assert "not a stream of the chat API" in project.fleet("run", code=4)
     assert project.statuses() == {"a": "ready"}
 

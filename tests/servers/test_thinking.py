@@ -119,6 +119,7 @@ async def test_each_api_gets_the_effort_in_its_own_form(server, api, wanted):
 
 SIGNED = {"extra_content": {"google": {"thought_signature": "c2ln"}}}
 PART = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm, "}]}
+BLOCK = {"type": "thinking", "thinking": "Hm."}
 DETAIL = {"type": "reasoning.text", "index": 0}
 
 
@@ -142,8 +143,12 @@ DETAIL = {"type": "reasoning.text", "index": 0}
             ],
             {"reasoning_details": [DETAIL | {"text": "A", "signature": "s"}]},
         ),
+        (
+            [{"thinking_blocks": [BLOCK | each]} for each in ({}, {"signature": "s"}, {})],
+            {"thinking_blocks": [BLOCK | {"thinking": "Hm.Hm.", "signature": "s"}, BLOCK]},
+        ),
     ],
-    ids=["Gemini", "Mistral", "OpenRouter"],
+    ids=["Gemini", "Mistral", "OpenRouter", "LiteLLM"],
 )
 async def test_what_is_attached_to_a_reply_goes_back_in_its_form(server, deltas, wanted):
     async with connected(server, replace(LOOK, deltas=deltas)) as client:

@@ -1,14 +1,13 @@
 """Anthropic's Messages API."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import Any
 
 import anthropic
 import httpx2
-from anthropic.lib.streaming import AsyncMessageStream
+from anthropic.types import RawMessageStreamEvent
 
 from board.messages import Message, ToolCall
 from board.usage import Usage
@@ -28,8 +27,6 @@ ANTHROPIC = "anthropic"
 _CACHE_MARK = {"type": "ephemeral"}
 _THINKING = ("thinking", "redacted_thinking")
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded")
-# This API needs a limit. With this one, a prompt that is still refused does not fit at all.
-_LAST_REPLY_TOKENS = 1024
 
 
 class AnthropicApi:
@@ -52,7 +49,7 @@ class AnthropicApi:
             "cache_control": _CACHE_MARK if is_cached else None,
             **_tool_fields(endpoint, request),
             **_thinking_fields(settings.reasoning_effort(endpoint, request)),
-            "max_tokens": settings.max_tokens(endpoint, request) or _LAST_REPLY_TOKENS,
+            "max_tokens": settings.max_tokens(endpoint, request) or endpoint.max_tokens,  # required
             "temperature": settings.temperature(endpoint, request),
             "top_p": endpoint.top_p,
         }
@@ -62,8 +59,13 @@ class AnthropicApi:
     ) -> Completion:
         try:
             # The SDK would walk every named argument to convert it. `extra_body` replaces them.
-            async with self._sdk.messages.stream(
-                model="", max_tokens=0, messages=[], extra_body=body, extra_headers=headers
+            async with await self._sdk.messages.create(
+                model="",
+                max_tokens=0,
+                messages=[],
+                stream=True,
+                extra_body=body,
+                extra_headers=headers,
             ) as events:
                 return await _read(events, watch)
         except anthropic.APIStatusError as error:
@@ -125,52 +127,63 @@ def _call(call: ToolCall) -> Json:
     return {"type": "tool_use", "id": call.id, "name": call.name, "input": call.values}
 
 
-async def _read(events: AsyncMessageStream[Any], watch: StreamWatch) -> Completion:
-    # Each call's arguments as they were written. The SDK's copy hides a missing end.
-    arguments: dict[int, str] = defaultdict(str)
+async def _read(
+    events: anthropic.AsyncStream[RawMessageStreamEvent], watch: StreamWatch
+) -> Completion:
+    # The SDK can assemble a message, but raises on arguments that fleet is able to repair.
+    blocks: dict[int, Json] = {}
+    usage, ending = Json(), Json()
     async for event in events:
-        if event.type == "content_block_start":
-            if event.content_block.type == "tool_use":
-                watch.add(f"\n→ {event.content_block.name} ")
-            watch.is_thinking = event.content_block.type in _THINKING
+        if event.type == "message_start":
+            usage = _fields(event.message.usage)
+        elif event.type == "content_block_start":
+            block = blocks[event.index] = _fields(event.content_block)
+            watch.add(f"\n→ {block['name']} " if block["type"] == "tool_use" else "")
+            watch.is_thinking = block["type"] in _THINKING
         elif event.type == "content_block_delta":
-            if event.delta.type == "input_json_delta":
-                arguments[event.index] += event.delta.partial_json
-                watch.add(event.delta.partial_json)
-            else:
-                watch.add(getattr(event.delta, "text", "") or getattr(event.delta, "thinking", ""))
+            _extend(blocks[event.index], _fields(event.delta), watch)
+        elif event.type == "message_delta":
+            usage, ending = usage | _fields(event.usage), _fields(event.delta)
         elif event.type == "message_stop":
-            return _completion(event.message.to_dict(exclude_none=True, warnings=False), arguments)
+            return _completion(list(blocks.values()), ending, usage)
     raise BrokenReply("its reply broke off")
 
 
-def _completion(reply: Json, arguments: Mapping[int, str]) -> Completion:
-    blocks, reason = reply["content"], reply.get("stop_reason")
-    if reason == "refusal":
-        raise declined(reply.get("stop_details", {}).get("explanation") or "it gave no reason")
+def _fields(part: anthropic.BaseModel | None) -> Json:
+    return part.to_dict(exclude_none=True, warnings=False) if part else {}
+
+
+def _extend(block: Json, delta: Json, watch: StreamWatch) -> None:
+    for key in delta.keys() & ("text", "thinking", "partial_json", "signature"):
+        block[key] = block.get(key, "") + delta[key]
+        watch.add("" if key == "signature" else delta[key])
+
+
+def _completion(blocks: list[Json], ending: Json, usage: Json) -> Completion:
+    if (reason := ending.get("stop_reason")) == "refusal":
+        raise declined(ending.get("stop_details", {}).get("explanation") or "it gave no reason")
     if reason == "schema_enforcement_failed":
         raise BrokenReply("it could not keep a call to its schema")
-    calls = [
-        ToolCall(block["id"], block["name"], arguments[index] or json.dumps(block["input"]))
-        for index, block in enumerate(blocks)
-        if block["type"] == "tool_use"
-    ]
-    kept = [
-        {k: v for k, v in block.items() if k != "input"} for block in blocks if _is_whole(block)
-    ]
+    calls = [_take_call(block) for block in blocks if block["type"] == "tool_use"]
     message = Message(
         "assistant",
         "".join(block["text"] for block in blocks if block["type"] == "text"),
         tuple(calls),
         reasoning="".join(block.get("thinking", "") for block in blocks),
-        provider_data={ANTHROPIC: kept},
+        provider_data={ANTHROPIC: list(filter(_is_whole, blocks))},
     )
     return Completion(
         message,
-        *_usage(reply.get("usage", {})),
+        *_usage(usage),
         cut_off=reason in _CUT_OFF,
         thought=any(block["type"] in _THINKING for block in blocks),
     )
+
+
+def _take_call(block: Json) -> ToolCall:
+    """The arguments move out of the block, so that they are stored once."""
+    whole, streamed = block.pop("input", {}), block.pop("partial_json", "")
+    return ToolCall(block["id"], block["name"], streamed or json.dumps(whole))
 
 
 def _is_whole(block: Json) -> bool:

@@ -8,7 +8,6 @@ import httpx2
 import msgspec
 
 from board.messages import Message, ToolCall
-from mcp_servers.text import encodable, map_texts
 from subagents.inference import servers
 from subagents.inference.adjustments import Adjustment
 from subagents.inference.apis import Completion, Json, settings
@@ -52,22 +51,13 @@ class ChatApi:
     async def stream(
         self, body: Json, headers: Mapping[str, str], watch: StreamWatch
     ) -> Completion:
-        url, headers = f"{self.base_url}/chat/completions", {**headers, **_JSON}
-        async with self.http.stream("POST", url, content=_encoded(body), headers=headers) as sent:
+        url, content = f"{self.base_url}/chat/completions", msgspec.json.encode(body)
+        headers = {**headers, "Content-Type": "application/json"}
+        async with self.http.stream("POST", url, content=content, headers=headers) as sent:
             if not sent.is_success:
                 await sent.aread()
                 raise ServerError.from_response(sent)
             return await _read(sent, watch)
-
-
-_JSON = {"Content-Type": "application/json"}
-
-
-def _encoded(body: Json) -> bytes:
-    try:
-        return msgspec.json.encode(body)
-    except UnicodeEncodeError:  # a file's name or a command's output held a stray byte
-        return msgspec.json.encode(map_texts(body, encodable))
 
 
 async def _read(response: httpx2.Response, watch: StreamWatch) -> Completion:

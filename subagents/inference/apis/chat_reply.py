@@ -1,8 +1,9 @@
 """Assembles a reply from the chunks of a Chat Completions stream."""
 
 import json
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from board.messages import Message, ToolCall
@@ -21,9 +22,9 @@ THINKING_PARTS = "content"
 _REASONING_FIELDS = ("reasoning", "reasoning_content")
 # Signatures and the like, as Gemini, LiteLLM and GitHub Copilot attach them to a message or a call.
 _OPAQUE_FIELDS = ("extra_content", "provider_specific_fields", "reasoning_opaque")
-# OpenRouter streams these kinds of detail in pieces, and wants them back whole.
-_DETAIL_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary"}
-_FAILED = ("abort", "error", "insufficient_system_resource")
+# OpenRouter and LiteLLM stream these kinds of block in pieces, and want them back whole.
+_BLOCK_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary", "thinking": "thinking"}
+_FAILED = re.compile("abort|error|insufficient_system_resource|.*MALFORMED_FUNCTION_CALL")
 
 
 @dataclass
@@ -38,9 +39,11 @@ class _PartialCall:
 @dataclass
 class ChatReply:
     text: str = ""
+    refusal: str = ""
     reasoning: str = ""
     reasoning_field: str = ""
     reasoning_details: list[Json] = field(default_factory=list)
+    thinking_blocks: list[Json] = field(default_factory=list)
     # The other fields of Mistral's thinking part. None if the reply has no such part.
     thinking_part: Json | None = None
     attached: Json = field(default_factory=dict)
@@ -58,13 +61,16 @@ class ChatReply:
             delta = choice.get("delta") or {}
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
             self.attached |= _opaque_fields(delta)
+            self.refusal += delta.get("refusal") or ""
             shown += [self._add_reasoning(delta), self._add_content(delta.get("content") or "")]
             shown += map(self._add_to_call, delta.get("tool_calls") or ())
         return "".join(shown)
 
     def build(self) -> Completion:
-        if self.finish_reason in _FAILED:
-            raise BrokenReply("its reply broke off")
+        if _FAILED.fullmatch(self.finish_reason or ""):
+            raise BrokenReply(f"its reply ended with {self.finish_reason!r:.100}")
+        if self.refusal:
+            raise declined(self.refusal)
         if self.finish_reason == "content_filter":
             raise declined("a content filter stopped its reply")
         for call in self.calls:
@@ -90,6 +96,8 @@ class ChatReply:
 
     def _provider_data(self) -> Json:
         data = dict(self.attached)
+        if self.thinking_blocks:
+            data["thinking_blocks"] = self.thinking_blocks
         if on_calls := {call.id: call.attached for call in self.calls if call.attached}:
             data[CALLS] = on_calls
         if self.thinking_part is not None:
@@ -107,7 +115,12 @@ class ChatReply:
             self.timings.get("cache_n"),
         )
         cached = next((figure for figure in given if figure is not None), None)
-        return checked_usage(usage.get("prompt_tokens"), cached, usage.get("completion_tokens"))
+        counted = checked_usage(usage.get("prompt_tokens"), cached, usage.get("completion_tokens"))
+        # xAI and Gemini count a thought only in the total.
+        total = token_count(usage.get("total_tokens")) or 0
+        if counted.prompt_tokens and total > (counted.total or 0):
+            return replace(counted, completion_tokens=total - counted.prompt_tokens)
+        return counted
 
     def _add_content(self, content: str | list[Json]) -> str:
         if isinstance(content, list):
@@ -124,9 +137,8 @@ class ChatReply:
         return thought
 
     def _add_reasoning(self, delta: Mapping[str, Any]) -> str:
-        if isinstance(details := delta.get("reasoning_details"), list):
-            for detail in filter(_object, details):
-                self._add_detail(detail)
+        _add_blocks(self.reasoning_details, delta.get("reasoning_details"))
+        _add_blocks(self.thinking_blocks, delta.get("thinking_blocks"))
         # DeepSeek wants the field back even where it was empty.
         given = [name for name in _REASONING_FIELDS if isinstance(delta.get(name), str)]
         if not given:
@@ -135,15 +147,6 @@ class ChatReply:
         self.reasoning_field = self.reasoning_field if self.reasoning else name
         self.reasoning += delta[name]
         return str(delta[name])
-
-    def _add_detail(self, piece: Json) -> None:
-        last = self.reasoning_details[-1] if self.reasoning_details else {}
-        key = _DETAIL_TEXTS.get(str(piece.get("type")))
-        if key and all(last.get(each) == piece.get(each) for each in ("type", "index")):
-            text = (last.get(key) or "") + (piece.get(key) or "")
-            last |= {name: value for name, value in piece.items() if value} | {key: text}
-        else:
-            self.reasoning_details.append(piece)
 
     def _add_to_call(self, piece: Mapping[str, Any]) -> str:
         index, function = piece.get("index"), piece.get("function") or {}
@@ -160,6 +163,18 @@ class ChatReply:
         call.arguments += arguments
         call.attached |= _opaque_fields(piece)
         return f"\n→ {name} {arguments}" if name else arguments
+
+
+def _add_blocks(blocks: list[Json], pieces: object) -> None:
+    """A piece continues the last block if it is of that kind, and the block is not yet signed."""
+    for piece in filter(_object, pieces if isinstance(pieces, list) else ()):
+        last = blocks[-1] if blocks and not blocks[-1].get("signature") else {}
+        key = _BLOCK_TEXTS.get(str(piece.get("type")))
+        if key and all(last.get(each) == piece.get(each) for each in ("type", "index")):
+            text = (last.get(key) or "") + (piece.get(key) or "")
+            last |= {name: value for name, value in piece.items() if value} | {key: text}
+        else:
+            blocks.append(piece)
 
 
 def _is_next(call: _PartialCall, call_id: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from board.messages import Message, ToolCall
+from mcp_servers.text import encodable
 from subagents.inference.adjustments import Adjustment
 from subagents.inference.endpoint import Endpoint
 from subagents.messages import CALL_ID_CHARS, Request
@@ -25,10 +26,9 @@ def history_for(endpoint: Endpoint, request: Request) -> Iterator[Message]:
             reply = _well_formed(message if is_own else _portable(message, position))
             ids = {old.id: new.id for old, new in zip(message.calls, reply.calls, strict=True)}
             yield reply
-        elif ids.get(message.call_id, message.call_id) != message.call_id:
-            yield replace(message, call_id=ids[message.call_id])
         else:
-            yield message
+            call_id = ids.get(message.call_id, message.call_id)
+            yield Message(message.role, encodable(message.text), call_id=call_id)
 
 
 def _portable(reply: Message, position: int) -> Message:

@@ -100,9 +100,9 @@ def _items(message: Message) -> Iterator[Json]:
 
 def _is_reply(items: Sequence[Json], message: Message) -> bool:
     """False if calls were recovered from the text, or if the items end in a thought."""
-    has_calls = [item["call_id"] for item in items if item["type"] == "function_call"]
+    call_ids = [item["call_id"] for item in items if item["type"] == "function_call"]
     is_whole = bool(items) and items[-1]["type"] != "reasoning"
-    return is_whole and has_calls == [call.id for call in message.calls]
+    return is_whole and call_ids == [call.id for call in message.calls]
 
 
 def _call(call: ToolCall) -> Json:

@@ -19,10 +19,7 @@ def max_tokens(endpoint: Endpoint, request: Request) -> int | None:
         return _PREFILL_ONLY_TOKENS
     if Adjustment.REST_OF_WINDOW in endpoint.adjustments:
         return None
-    wanted = min(endpoint.max_tokens, request.max_tokens or endpoint.max_tokens)
-    # Servers count a thought towards the limit, but the limit is meant for the answer.
-    if _thinks(endpoint, request) and Adjustment.NO_THINKING_ROOM not in endpoint.adjustments:
-        wanted = max(wanted, THINKING_REPLY_TOKENS)
+    wanted = _wanted_tokens(endpoint, request)
     if endpoint.window is None:
         return wanted
     left = endpoint.window - request.estimated_tokens - endpoint.window // _MARGIN_DIVISOR
@@ -32,12 +29,14 @@ def max_tokens(endpoint: Endpoint, request: Request) -> int | None:
 def reasoning_effort(endpoint: Endpoint, request: Request) -> str | None:
     if Adjustment.NO_EFFORT in endpoint.adjustments:
         return None
-    return "low" if must_think_briefly(endpoint, request) else endpoint.reasoning_effort
+    takes_low = Adjustment.NO_LOW_EFFORT not in endpoint.adjustments
+    is_low = takes_low and must_think_briefly(endpoint, request)
+    return "low" if is_low else endpoint.reasoning_effort
 
 
 def must_think_briefly(endpoint: Endpoint, request: Request) -> bool:
     is_brief_already = endpoint.reasoning_effort in ("none", "minimal")
-    return request.think_briefly and _thinks(endpoint, request) and not is_brief_already
+    return request.think_briefly and thinks(endpoint, request) and not is_brief_already
 
 
 def temperature(endpoint: Endpoint, request: Request) -> float | None:
@@ -54,9 +53,18 @@ def requires_call(endpoint: Endpoint) -> bool:
     return endpoint.tool_choice == "required" and not is_refused
 
 
-def _thinks(endpoint: Endpoint, request: Request) -> bool:
+def thinks(endpoint: Endpoint, request: Request) -> bool:
     return (
         endpoint.thinks
         or endpoint.reasoning_effort not in (None, "none")
         or any(each.reasoning and each.model == endpoint.model for each in request.messages)
     )
+
+
+def _wanted_tokens(endpoint: Endpoint, request: Request) -> int:
+    """Servers count a thought towards the limit, but the limit is meant for the answer."""
+    if not thinks(endpoint, request):
+        return min(endpoint.max_tokens, request.max_tokens or endpoint.max_tokens)
+    if Adjustment.NO_THINKING_ROOM in endpoint.adjustments:
+        return endpoint.max_tokens
+    return max(endpoint.max_tokens, THINKING_REPLY_TOKENS)

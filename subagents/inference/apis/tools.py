@@ -42,11 +42,15 @@ def _built_in(endpoint: Endpoint, tool: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _plain_schema(schema: object) -> Json:
-    """Only the types, names and descriptions, which every server understands."""
+    """Only the names, types, choices and descriptions, which every server understands."""
     given = schema if isinstance(schema, dict) else {}
+    if isinstance(choices := given.get("anyOf"), list) and choices and "type" not in given:
+        given = _plain_schema(choices[0]) | given
     plain: Json = {"type": given["type"]} if given.get("type") in _TYPES else {}
     if isinstance(given.get("description"), str):
         plain["description"] = given["description"]
+    if plain.get("type") == "string" and given.get("enum"):
+        plain["enum"] = given["enum"]
     if plain.get("type") == "array":
         plain["items"] = _plain_schema(given.get("items"))
     if isinstance(properties := given.get("properties"), dict):
