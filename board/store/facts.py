@@ -1,7 +1,9 @@
 """Facts: the values that a board keeps beside its cards, each under a kind and a key."""
 
 from enum import StrEnum
-from typing import Any, TypedDict
+from typing import Annotated, Any, TypedDict
+
+from msgspec import Meta
 
 
 class Fact(StrEnum):
@@ -19,6 +21,8 @@ class Fact(StrEnum):
     TRIAL = "trial"
     # That the commit with this identity has left its stack, and must not come back from git.
     WITHDRAWN = "withdrawn"
+    # For each model, how long its conversations were in the last run. Admission starts from that.
+    SIZES = "sizes"
 
 
 class _Prefix(TypedDict):
@@ -34,6 +38,17 @@ class _Comment(TypedDict):
     text: str
 
 
+MAX_REMEMBERED_TURNS = 1000
+
+
+class _Sizes(TypedDict):
+    # A sample of the numbers of turns, and the tokens that a turn adds.
+    lengths: Annotated[
+        list[Annotated[int, Meta(ge=1, le=MAX_REMEMBERED_TURNS)]], Meta(max_length=64)
+    ]
+    growth: Annotated[int, Meta(ge=0, le=10**12)]
+
+
 VALUE_TYPES: dict[str, Any] = {
     Fact.SETTING: str | None,
     Fact.PREFIX: _Prefix,
@@ -42,4 +57,5 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.COMMENTS: list[_Comment],
     Fact.TRIAL: bool,
     Fact.WITHDRAWN: bool,
+    Fact.SIZES: _Sizes,
 }

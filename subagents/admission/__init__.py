@@ -4,9 +4,10 @@ When too many agents share a server, they evict each other's prompts from its pr
 every turn is computed again. So each conversation holds a `Reservation` on its server, and waits
 between turns while it does not fit.
 
-    budgets.py   Does this set of reservations fit? See `admits` on each kind of budget.
-    ledger.py    Who is admitted, and who waits? See `Ledger._try_admit` and `Ledger._must_pause`.
-    gate.py      Makes requests wait for the ledger's decision. Only this file uses the clock.
+    forecast.py   How large will these conversations grow?
+    budgets.py    Do they fit? `cache_budget.py` and `latency_budget.py` answer that.
+    ledger.py     Who is admitted, and who waits?
+    gate.py       Makes requests wait for the ledger. Only this file uses the clock.
 
 Each server has one gate (`subagents.inference.replica`), and is asked at two points:
 

@@ -6,10 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from board.usage import Usage
-from subagents.admission.budgets import Reservation
 from subagents.admission.ledger import Ledger
+from subagents.admission.reservation import Reservation
 from subagents.clock import waiting
 from subagents.messages import Prefix, Request
+
+# How often a gate should be told the server's number of requests, while replies come.
+POLL_SECONDS = 1.0
 
 
 @dataclass
@@ -35,20 +38,12 @@ class AdmissionGate:
 
     async def enter(self, request: Request) -> Reservation:
         """Wait until the request may be sent."""
-        key, prefix = request.conversation, request.prefix
-        reservation = self.ledger.find(key) or Reservation(key, "", 0)
-        reservation.prefix, reservation.prefix_tokens = prefix.digest, prefix.tokens
-        reservation.urgency = request.urgency
-        reservation.own_tokens = max(request.estimated_tokens - prefix.tokens, 0)
-        # A helper counts as under way because its parent waits for it. So does a resumed card.
-        reservation.underway |= request.is_aside or len(request.messages) > 1
-        if request.rewritten:
-            reservation.expected_cached = 0
-        self._wakeups[key] = wakeup = asyncio.Event()
-        self.ledger.request_turn(reservation)
-        self._admit_waiting()
-        with waiting():
-            await wakeup.wait()
+        reservation = self._reservation_for(request)
+        if not self.ledger.request_turn(reservation, time.monotonic()):
+            self._wakeups[reservation.key] = wakeup = asyncio.Event()
+            self._admit_waiting()
+            with waiting():
+                await wakeup.wait()
         return reservation
 
     def replied(self, reservation: Reservation, usage: Usage, seconds: float) -> None:
@@ -58,15 +53,31 @@ class AdmissionGate:
     def throttled(self) -> None:
         self.ledger.budget.throttled(self.ledger.admitted.values())
 
+    def saw_requests(self, total: int) -> None:
+        """The server has this many requests, running or waiting, from all of its clients."""
+        self.ledger.saw_requests(total)
+
     def leave(self, key: str, *, ended: bool = False) -> None:
         self._wakeups.pop(key, None)
         self.ledger.leave(key, ended=ended)
         self._admit_waiting()
 
+    def _reservation_for(self, request: Request) -> Reservation:
+        key, prefix = request.conversation, request.prefix
+        reservation = self.ledger.find(key) or Reservation(key, "", 0)
+        reservation.prefix, reservation.prefix_tokens = prefix.digest, prefix.tokens
+        reservation.card, reservation.is_aside = request.card, request.is_aside
+        reservation.urgency = request.urgency
+        reservation.own_tokens = max(request.estimated_tokens - prefix.tokens, 0)
+        if not reservation.has_requested:  # it may have begun in another run, or on another server
+            reservation.turns = sum(each.role == "assistant" for each in request.messages)
+        if request.rewritten:
+            reservation.expected_cached = 0
+        return reservation
+
     def _admit_waiting(self) -> None:
-        self.ledger.admit_waiting(now := time.monotonic())
-        for key in self._wakeups.keys() & self.ledger.admitted.keys():
-            self._wakeups.pop(key).set()
+        for reservation in self.ledger.admit_waiting(now := time.monotonic()):
+            self._wakeups.pop(reservation.key).set()
         self._schedule_next_vacancy(now)
         if not self.ledger.waiting:
             self.on_capacity()

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from subagents.admission import ledger
+from subagents.admission import cache_budget
 from tests.support.scripted_server import Step, after, bash, call, finish, title_of, together, write
 
 
@@ -15,8 +15,7 @@ def as_vllm(server, capacity):
 
 
 @pytest.mark.parametrize(("capacity", "fit"), [(500, 1), (5_500, 2), (100_000, 6)])
-def test_auto_starts_as_many_cards_as_the_cache_holds(project, monkeypatch, capacity, fit):
-    monkeypatch.setattr(ledger, "MIN_GRACE_SECONDS", 1000)
+def test_auto_starts_as_many_cards_as_the_cache_holds(project, capacity, fit):
     as_vllm(project.server, capacity)
     meet = together(fit)
     for number in range(6):
@@ -25,6 +24,18 @@ def test_auto_starts_as_many_cards_as_the_cache_holds(project, monkeypatch, capa
     events = [json.loads(line)["type"] for line in project.fleet("run", "--json").splitlines()]
     assert events[: events.index("reply")].count("card_started") == fit
     assert len(project.landed()) == 6
+
+
+def test_a_later_run_starts_from_the_sizes_of_the_last(project):
+    def started_at_once(names):
+        for name in names:
+            project.add(name)
+        events = [json.loads(line)["type"] for line in project.fleet("run", "--json").splitlines()]
+        return events[: events.index("reply")].count("card_started")
+
+    as_vllm(project.server, 5_500)
+    assert started_at_once("abc") == 2
+    assert started_at_once("def") == 3
 
 
 def test_a_number_of_jobs_is_not_second_guessed(project):
@@ -37,7 +48,7 @@ def test_a_number_of_jobs_is_not_second_guessed(project):
 
 
 def test_a_card_takes_the_place_of_one_in_a_long_command(project, monkeypatch, tmp_path):
-    monkeypatch.setattr(ledger, "MIN_GRACE_SECONDS", 0.01)
+    monkeypatch.setattr(cache_budget, "GRACE_SECONDS", 0.01)
     as_vllm(project.server, 500)
     project.configure('permissions.sandbox = "off"')
     flag = tmp_path / "flag"
@@ -49,8 +60,7 @@ def test_a_card_takes_the_place_of_one_in_a_long_command(project, monkeypatch, t
     assert sorted(project.landed()) == ["quick", "slow"]
 
 
-def test_a_helper_runs_though_its_parent_fills_the_cache(project, monkeypatch):
-    monkeypatch.setattr(ledger, "MIN_GRACE_SECONDS", 0.01)
+def test_a_helper_runs_though_its_parent_fills_the_cache(project):
     as_vllm(project.server, 500)
     project.server.scripts["helper"] = [finish("Seen.")]
     project.add("a", steps=[call("delegate", task="Look"), write("a"), finish()])

@@ -1,93 +1,132 @@
 """Admission as plain policy: the time is given, and nothing waits."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from board.messages import Message
 from board.usage import CacheUse, Usage
-from subagents.admission.budgets import CacheBudget, LatencyBudget, Reservation
-from subagents.admission.ledger import GRACE_SECONDS, Ledger
+from subagents.admission.cache_budget import GRACE_SECONDS, CacheBudget
+from subagents.admission.cache_size import CacheSize
+from subagents.admission.forecast import Forecast
+from subagents.admission.latency_budget import LatencyBudget
+from subagents.admission.ledger import Ledger
+from subagents.admission.reservation import Reservation
 from subagents.cache_misses import CacheWatch
-from subagents.inference.probe import cache_in
 from subagents.messages import Reply, Source
 
 PREFIX = 1000
 
 
-def ledger_of(capacity, typical=1000):
-    return Ledger(CacheBudget(capacity, block=16, typical=typical, growth=100))
+def ledger_of(room, **cache):
+    """An earlier run has shown that a conversation takes ten turns of 100 tokens."""
+    size = CacheSize(PREFIX + room, block=16, hit_unit=16, **cache)
+    return Ledger(CacheBudget(size, Forecast.remembering([10] * 16, 100)))
 
 
 def reservation(key, own=0, **more):
-    return Reservation(key, "prefix", PREFIX, own, **more)
+    return Reservation(key, "prefix", PREFIX, own, turns=own // 100, card=key, **more)
 
 
 def admitted(ledger, **sizes):
     for key, own in sizes.items():
         ledger.admitted[key] = reservation(
-            key, own, underway=True, has_requested=True, expected_cached=PREFIX + own
+            key, own, has_requested=True, expected_cached=PREFIX + own
         )
     return ledger
 
 
 def booked(ledger, now=0):
-    return sum(ledger.book(reservation(f"new{number}"), now) for number in range(100))
+    return sum(ledger.book(reservation(f"new{number}"), now) for number in range(300))
 
 
 def test_the_prefix_counts_once_and_each_card_gets_room_to_grow():
-    assert booked(ledger_of(PREFIX + 5100)) == 5
-    two_prefixes = ledger_of(PREFIX + 5100)
+    assert booked(ledger_of(4300)) == 5
+    two_prefixes = ledger_of(4600)
     assert two_prefixes.book(Reservation("other", "another prefix", PREFIX), 0)
     assert booked(two_prefixes) == 3
 
 
 def test_room_that_a_card_is_about_to_leave_is_counted_on():
-    assert booked(admitted(ledger_of(PREFIX + 3100), a=0, b=0)) == 1
-    assert booked(admitted(ledger_of(PREFIX + 3100), a=900, b=900)) == 3
+    assert booked(admitted(ledger_of(3200), a=0, b=0)) == 1
+    assert booked(admitted(ledger_of(3200), a=900, b=900)) == 3
+
+
+def test_hybrid_states_take_room_and_cpu_memory_gives_it():
+    assert booked(ledger_of(5200, state_tokens=300)) == 2
+    assert booked(ledger_of(2200, offloaded_tokens=PREFIX + 4300)) == 5
+
+
+def test_conversations_that_have_not_ended_raise_the_forecast():
+    def peak_after(still_at_work):
+        forecast = Forecast.remembering([3] * 4, 100)
+        for turn in [*range(1, 21)] * still_at_work:
+            forecast.reached(turn)
+        return forecast.peak([reservation("new")], 0, 10**6)
+
+    assert peak_after(still_at_work=20) > 5 * peak_after(still_at_work=0)
 
 
 def test_on_overflow_the_smallest_pauses_and_resumes_before_any_new_card():
-    ledger = admitted(ledger_of(PREFIX + 3000), large=1800, middle=900, small=400)
-    for each in list(ledger.admitted.values()):
-        ledger.request_turn(each)
-    ledger.request_turn(reservation("urgent but new", urgency=9))
-    ledger.admit_waiting(0)
-    assert list(ledger.admitted) == ["large", "middle"] and not booked(ledger)
-    ledger.budget.capacity -= 1000
-    ledger.leave("large", ended=False)
-    ledger.admit_waiting(0)
-    assert list(ledger.admitted)[:2] == ["middle", "small"]
+    ledger = admitted(ledger_of(2000), large=900, middle=800, small=400)
+    assert [ledger.request_turn(each, 0) for each in list(ledger.admitted.values())] == [1, 1, 0]
+    ledger.request_turn(reservation("urgent but new", urgency=9), 0)
+    assert not ledger.admit_waiting(0) and not booked(ledger)
+    ledger.leave("large", ended=True)
+    assert ledger.admit_waiting(0)[0].key == "small"
 
 
-def test_an_agent_in_a_long_command_gives_up_its_place():
-    ledger = admitted(ledger_of(PREFIX + 2100), a=500, b=500)
-    ledger.replied(ledger.admitted["a"], Usage(1500, 1500, 0), 1, now=100)
-    assert not booked(ledger, now=100.5)
-    assert 100 < ledger.next_vacancy(100.5) <= 100 + GRACE_SECONDS
-    assert booked(ledger, now=100 + GRACE_SECONDS) and list(ledger.away) == ["a"]
+def test_an_agent_in_a_long_command_lends_its_place():
+    ledger = admitted(ledger_of(2200), a=200, b=200)
+    ledger.replied(ledger.admitted["a"], Usage(1300, 1200, 0), 1, now=100)
+    assert not booked(ledger, now=101)
+    assert ledger.next_vacancy(101) == 100 + GRACE_SECONDS
+    assert booked(ledger, now=100 + GRACE_SECONDS) == 1
+
+
+def test_long_commands_put_no_cap_on_cards_that_fit():
+    ledger = ledger_of(10**6)
+    for number in range(100):
+        ledger.admitted[str(number)] = reservation(str(number), has_requested=True, idle_since=0)
+    assert booked(ledger, now=1000) == 300
+
+
+def test_a_helper_takes_the_place_of_its_own_agent_at_once():
+    ledger = admitted(ledger_of(1100), a=500)
+    ledger.admitted["a"].idle_since = 0
+    for card in "ab":
+        ledger.request_turn(Reservation(f"{card}'s", "prefix", PREFIX, card=card, is_aside=True), 0)
+    assert [each.key for each in ledger.admit_waiting(0)] == ["a's"]
 
 
 def test_a_booking_keeps_no_one_who_asks_from_an_idle_server():
-    ledger = ledger_of(PREFIX + 1100)
+    ledger = ledger_of(1100)
     assert booked(ledger) == 1
-    ledger.request_turn(reservation("its helper"))
-    ledger.admit_waiting(0)
-    assert not ledger.waiting
+    ledger.request_turn(reservation("another"), 0)
+    assert ledger.admit_waiting(0)
 
 
-def test_misses_shrink_the_ledger_and_hits_restore_it():
-    ledger = admitted(ledger_of(PREFIX + 9000), a=3000, b=3000)
+def test_misses_lower_the_trust_in_the_cache_and_hits_restore_it():
+    ledger = admitted(ledger_of(9000), a=3000)
     ledger.replied(ledger.admitted["a"], Usage(4100, PREFIX, 0), 1, 0)
-    assert not booked(ledger)
-    for _ in range(30):
-        ledger.replied(ledger.admitted["a"], Usage(4100, 4096, 0), 1, 0)
-    assert ledger.budget.share == 1 and booked(ledger)
+    assert ledger.budget.trust < 0.75
+    for prompt in range(5000, 16_000, 1000):
+        ledger.replied(ledger.admitted["a"], Usage(prompt, prompt - 1000, 0), 1, 0)
+    assert ledger.budget.trust == 1
+
+
+@pytest.mark.parametrize(("at_the_server", "fit"), [(2, 11), (4, 4)])
+def test_other_clients_get_a_share_of_the_cache(at_the_server, fit):
+    ledger = admitted(ledger_of(10_900), a=0, b=0)
+    for _ in range(100):
+        ledger.saw_requests(at_the_server)
+    assert booked(ledger) == fit
 
 
 @settings(max_examples=200, deadline=None, derandomize=True, database=None)
 @given(st.lists(st.tuples(st.sampled_from("abcde"), st.integers(0, 9000), st.integers(0, 9))))
 def test_something_always_runs(steps):
-    ledger = ledger_of(3000)
+    ledger = ledger_of(2000)
     for now, (key, size, action) in enumerate(steps):
         current = ledger.find(key) or reservation(key)
         if action == 0:
@@ -95,7 +134,7 @@ def test_something_always_runs(steps):
         elif key in ledger.admitted and current.idle_since is None:
             ledger.replied(current, Usage(PREFIX + size, 0, 10), 1, now)
         else:
-            ledger.request_turn(current)
+            ledger.request_turn(current, now)
         ledger.admit_waiting(now)
         assert ledger.admitted or not ledger.waiting
     ledger.admit_waiting(len(steps) + GRACE_SECONDS)
@@ -118,25 +157,16 @@ def test_with_no_metrics_it_grows_while_replies_stay_quick():
     assert max(settled_agents(lambda agents: max(agents / 4, 1))) < 20
 
 
-def test_a_burst_of_429s_halves_it_once():
-    budget, reservations = (
-        LatencyBudget(agents=8),
-        [reservation(str(number)) for number in range(8)],
-    )
-    for _ in reservations:
-        budget.throttled(reservations)
-    assert budget.agents == 4
-
-
-def test_the_capacity_is_read_from_new_and_old_servers():
-    def metrics(**labels):
-        pairs = ",".join(f'{name}="{value}"' for name, value in labels.items())
-        return f"# HELP x\nother 1\nvllm:cache_config_info{{{pairs}}} 1.0\n"
-
-    old = {"block_size": 16, "num_gpu_blocks": 100}
-    assert cache_in(metrics(**old)) == {"capacity": 1600, "block": 16}
-    assert cache_in(metrics(**old, kv_cache_size_tokens=900))["capacity"] == 900
-    assert cache_in(metrics(**old, enable_prefix_caching=False)) == cache_in("<html>") == {}
+def test_each_burst_of_refusals_halves_the_requests_in_flight_down_to_one():
+    ledger, counts = admitted(Ledger(LatencyBudget(agents=8)), **dict.fromkeys("abcdefgh", 0)), []
+    for _ in range(4):
+        in_flight = list(ledger.admitted.values())
+        for each in in_flight:
+            ledger.budget.throttled(ledger.admitted.values())
+            ledger.leave(each.key, ended=False)
+            ledger.request_turn(each, 0)
+        counts.append(len(ledger.admit_waiting(0)))
+    assert counts == [4, 2, 1, 1]
 
 
 def test_every_token_has_one_cause():
