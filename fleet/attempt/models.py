@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 
 from board.store import Store
 from board.store.facts import Fact
+from fleet.attempt.forecasts import remembered
 from fleet.attempt.spending import Metered, Spending
 from fleet.config import variables
 from fleet.config.schema import Config, PriceSettings
@@ -103,13 +104,16 @@ class Models:
 
     async def _replicas_of(self, tier: str) -> list[Replica]:
         if tier not in self._replicas:
+            forecast = None
+            if self._config.jobs == "auto":
+                forecast = await self._stack.enter_async_context(remembered(self._store, tier))
             clients = map(Client.open, endpoints_for(self._config, tier))
             self._replicas[tier] = [
                 Replica(
                     await self._stack.enter_async_context(client),
                     self._notices.post,
                     self._capacity_freed,
-                    admitting=self._config.jobs == "auto",
+                    forecast,
                 )
                 for client in clients
             ]

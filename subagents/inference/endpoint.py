@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from board.usage import Usage
+from subagents.admission.cache_size import CacheSize
 from subagents.inference.adjustments import Adjustment
 from subagents.inference.servers import OTHER, ApiName, Kind
 
@@ -44,9 +45,8 @@ class Endpoint:
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     price: Price | None = None
     kind: Kind = OTHER
-    # The sizes of the prefix cache (if the server reports it) and of one block, in tokens.
-    capacity: int | None = None
-    block: int = 128
+    # The prefix cache of each data-parallel engine, if the server reports them.
+    caches: tuple[CacheSize, ...] = ()
     # What fleet has learned from the server's refusals and from the model's replies.
     adjustments: frozenset[Adjustment] = frozenset()
     thinks: bool = False
@@ -55,6 +55,11 @@ class Endpoint:
     def root(self) -> str:
         """The base URL of the server's own routes, such as /metrics."""
         return self.base_url.removesuffix("/v1")
+
+    @property
+    def block(self) -> int:
+        """The tokens in one block of the cache."""
+        return self.caches[0].block if self.caches else 128
 
     @property
     def ignored_settings(self) -> list[str]:

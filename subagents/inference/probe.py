@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import httpx2
-from prometheus_client.parser import text_string_to_metric_families
 
 from board.errors import EnvironmentProblem, did_you_mean
 from mcp_servers.text import encodable
 from subagents.inference import servers
 from subagents.inference.endpoint import Endpoint
 from subagents.inference.failures import TransientError, key_refused
+from subagents.inference.metrics import caches_in
 from subagents.inference.servers import Kind
 from subagents.reported_usage import amount, token_count
 
@@ -44,24 +44,6 @@ class ServerUnreachable(EnvironmentProblem):
     """No server answers, for now."""
 
 
-def cache_in(metrics: str) -> dict[str, int]:
-    """The capacity and the block of vLLM's prefix cache, unless that is off."""
-    lines = (line for line in metrics.splitlines() if line.startswith("vllm:cache_config_info"))
-    families = text_string_to_metric_families("\n".join(lines))
-    # With data parallelism there are several engines, each with a cache of its own.
-    engines = [sample.labels for family in families for sample in family.samples]
-    if not engines or engines[0].get("enable_prefix_caching") == "False":
-        return {}
-    block, capacity = int(engines[0]["block_size"]), 0
-    for labels in engines:
-        # Older servers give only blocks, whose sum is wrong for hybrid models.
-        tokens = labels.get("kv_cache_size_tokens", "")
-        capacity += int(tokens) if tokens.isdigit() else int(labels["num_gpu_blocks"]) * block
-    if not (token_count(capacity) and token_count(block)):
-        return {}
-    return {"capacity": capacity, "block": block}
-
-
 @dataclass(frozen=True)
 class Probe:
     http: httpx2.AsyncClient
@@ -89,17 +71,18 @@ class Probe:
             )
         found = replace(endpoint, model=name, window=window, kind=kind)
         match kind:
-            case servers.VLLM:
-                return replace(found, **await self._cache())
+            case servers.VLLM | servers.SGLANG:
+                return replace(found, caches=tuple(caches_in(await self.metrics())))
             case servers.OLLAMA:
                 return replace(found, **await self._sampling_in_ollama(name))
         return found
 
-    async def _cache(self) -> dict[str, Any]:
-        with suppress(*_FAILURES, ValueError, KeyError):
-            metrics = await self.http.get(f"{self.endpoint.root}/metrics", timeout=PROBE_SECONDS)
-            return cache_in(metrics.text)
-        return {}
+    async def metrics(self) -> str:
+        """The text of /metrics. It is empty on any failure."""
+        with suppress(*_FAILURES, TimeoutError):
+            async with asyncio.timeout(PROBE_SECONDS):
+                return (await self.http.get(f"{self.endpoint.root}/metrics")).text
+        return ""
 
     async def _models(self, base: str) -> dict[str, Any] | None:
         """The models by name, or None from a server that has no such list."""

@@ -1,16 +1,22 @@
 """One model server, with its admission gate, and a cooldown after it goes down."""
 
+import math
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from board.usage import Usage
-from subagents.admission.budgets import CacheBudget, LatencyBudget, UnlimitedBudget
-from subagents.admission.gate import AdmissionGate
+from subagents.admission.budgets import UnlimitedBudget
+from subagents.admission.cache_budget import CacheBudget
+from subagents.admission.cache_size import CacheSize
+from subagents.admission.forecast import Forecast
+from subagents.admission.gate import POLL_SECONDS, AdmissionGate
+from subagents.admission.latency_budget import LatencyBudget
 from subagents.admission.ledger import Ledger
 from subagents.inference.client import Client
 from subagents.inference.failures import Busy, CacheFull, TransientError, window_full
-from subagents.inference.probe import ServerUnreachable
+from subagents.inference.metrics import caches_in, requests_in
+from subagents.inference.probe import Probe, ServerUnreachable
 from subagents.inference.retries import RequestSpecificFailure, Retries
 from subagents.inference.throttle import Throttle
 from subagents.messages import Reply, Request, Source
@@ -25,20 +31,32 @@ class ServerDown(Exception):
     """The server still fails after the retries."""
 
 
+def _as_one(caches: Sequence[CacheSize]) -> CacheSize:
+    tokens, offloaded = sum(c.tokens for c in caches), sum(c.offloaded_tokens for c in caches)
+    return replace(caches[0], tokens=tokens, offloaded_tokens=offloaded)
+
+
 class Replica:
     def __init__(
-        self, client: Client, notify: Notify, on_capacity: Callable[[], None], *, admitting: bool
+        self,
+        client: Client,
+        notify: Notify,
+        on_capacity: Callable[[], None],
+        forecast: Forecast | None,
     ) -> None:
+        """With no `forecast`, every conversation is admitted."""
         self.client = client
         self.url = client.endpoint.base_url
         self.gate = AdmissionGate(
-            Ledger(LatencyBudget() if admitting else UnlimitedBudget()), on_capacity
+            Ledger(LatencyBudget() if forecast else UnlimitedBudget()), on_capacity
         )
         # Why the server counts as down. None while it is up.
         self.failure_reason: str | None = None
         # The server is sent no request before this time.
         self.cooldown_until = 0.0
         self._notify = notify
+        self._forecast = forecast
+        self._next_poll = 0.0
         self._throttle = Throttle()
         self._prefixes: set[str] = set()
         self._reported_settings: set[str] = set()
@@ -50,8 +68,9 @@ class Replica:
     async def probe(self) -> None:
         await self.client.probe()
         found, ledger = self.client.endpoint, self.gate.ledger
-        if found.capacity and isinstance(ledger.budget, LatencyBudget):
-            ledger.budget = CacheBudget.of(found.capacity, found.block, found.window)
+        if found.caches and self._forecast and isinstance(ledger.budget, LatencyBudget):
+            size = _as_one(found.caches)
+            ledger.budget = CacheBudget(size, self._forecast, found.window or math.inf)
 
     async def complete(self, request: Request, live_output: LiveOutput) -> Reply:
         if not request.conversation:
@@ -66,6 +85,7 @@ class Replica:
         if not usage.prompt_tokens:
             usage = Usage(request.estimated_tokens, None, reply.message.tokens)
         self.gate.replied(reservation, usage, reply.source.seconds)
+        await self._poll_metrics()
         return reply
 
     async def went_down(self, why: str, retry_after: float = 0) -> None:
@@ -73,6 +93,22 @@ class Replica:
         self._start_cooldown(retry_after)
         if was_up:
             await self._notify(f"The model server at {self.url} is failing ({why}).")
+
+    async def _poll_metrics(self) -> None:
+        """Tell admission about other clients' requests, and about a cache that has appeared."""
+        budget = self.gate.ledger.budget
+        if not isinstance(budget, CacheBudget) or time.monotonic() < self._next_poll:
+            return
+        began, self._next_poll = time.monotonic(), math.inf
+        try:
+            metrics = await Probe(self.client.http, self.client.endpoint).metrics()
+        finally:  # a slow route is asked less often, since an agent waits for it
+            now = time.monotonic()
+            self._next_poll = now + max(POLL_SECONDS, 10 * (now - began))
+        if requests := requests_in(metrics):
+            self.gate.saw_requests(sum(requests))
+        if caches := caches_in(metrics):  # vLLM reports CPU offloading only after its first step
+            budget.size = _as_one(caches)
 
     async def _send_with_retries(self, request: Request, live_output: LiveOutput) -> Reply:
         if self.is_cooling_down:
