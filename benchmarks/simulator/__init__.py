@@ -1,0 +1,12 @@
+"""Simulates fleets of agents on a vLLM server, to try admission in seconds and without a GPU.
+
+    python -m benchmarks.simulator --help
+
+    workloads.py   Seeded cards, in families
+    cache.py       The prefix cache, as vLLM fills and frees it
+    server.py      vLLM's scheduler, and how long its steps take
+    fleets.py      Agents that take turns when fleet's own `Ledger` admits them
+    __main__.py    Compares `auto` with fixed numbers of jobs, and prints the table
+
+Every time is simulated, from step times that are assumed and were not measured on a GPU.
+"""
