@@ -1,6 +1,6 @@
 """Runs mini-swe-agent with its own prompts and settings, on every task at once.
 
-Its input is JSON: {"url": URL, "model": NAME, "tasks": [[FOLDER, TEXT], ...]}.
+Its argument is JSON: {"url": URL, "model": NAME, "tasks": [[FOLDER, TEXT], ...]}.
 """
 
 import json
@@ -13,7 +13,7 @@ from minisweagent.agents.default import DefaultAgent
 from minisweagent.environments.local import LocalEnvironment
 from minisweagent.models.litellm_model import LitellmModel
 
-given = json.load(sys.stdin)
+given = json.loads(sys.argv[1])
 config = yaml.safe_load((package_dir / "config/mini.yaml").read_text("utf-8"))
 config["model"]["model_kwargs"] |= {"api_base": given["url"], "api_key": "none", "timeout": 3600}
 del config["agent"]["mode"]  # only its interactive agent has one

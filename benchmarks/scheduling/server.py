@@ -1,0 +1,35 @@
+"""What the benchmark asks of vLLM, besides replies."""
+
+from collections import Counter
+from typing import Any
+
+import httpx
+from prometheus_client.parser import text_string_to_metric_families
+
+
+def connect(url: str) -> httpx.AsyncClient:
+    return httpx.AsyncClient(
+        base_url=url.rstrip("/").removesuffix("/v1"),
+        timeout=None,
+        limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
+        trust_env=False,
+    )
+
+
+async def model_name(server: httpx.AsyncClient) -> str:
+    return str((await server.get("/v1/models")).raise_for_status().json()["data"][0]["id"])
+
+
+async def tokenize(server: httpx.AsyncClient, **asked: Any) -> list[int]:
+    return list((await server.post("/tokenize", json=asked)).raise_for_status().json()["tokens"])
+
+
+async def metrics(server: httpx.AsyncClient) -> Counter[str]:
+    """Each metric, and `capacity` in tokens, summed over the engines."""
+    found: Counter[str] = Counter()
+    for family in text_string_to_metric_families((await server.get("/metrics")).text):
+        for sample in family.samples:
+            found[sample.name.removeprefix("vllm:")] += sample.value
+            if sample.name == "vllm:cache_config_info":
+                found["capacity"] += int(sample.labels["kv_cache_size_tokens"])
+    return found
