@@ -29,6 +29,17 @@ async def serve(
     only_print: Annotated[
         bool, typer.Option("--print", help="Print the vLLM command instead of running it.")
     ] = False,
+    offload: Annotated[
+        int | None,
+        typer.Option(metavar="GIB", min=1, help="Keep evicted histories in so much CPU memory."),
+    ] = None,
+    fp8_cache: Annotated[
+        bool, typer.Option("--fp8-cache", help="Double the cache. It may change replies.")
+    ] = False,
+    speculate: Annotated[
+        bool,
+        typer.Option("--speculate", help="Draft tokens from the prompt. It may change replies."),
+    ] = False,
 ) -> None:
     """Start vLLM, with a model that suits your GPU.
 
@@ -42,7 +53,8 @@ async def serve(
     if chosen and not command.places_itself(flags):
         _explain(model, chosen, found.gpus)
     template = await _template(model.name, flags, may_download=not only_print)
-    arguments = command.arguments(model.name, port, chosen, template, flags)
+    tuning = command.tuning_flags(offload_gib=offload, fp8_cache=fp8_cache, speculate=speculate)
+    arguments = command.arguments(model.name, port, chosen, template, [*tuning, *flags])
     if only_print:
         _print(arguments, command.device_order(found))
     else:

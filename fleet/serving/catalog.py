@@ -28,6 +28,7 @@ class Family:
     tool_parser: str
     reasoning_parser: str | None = None
     template: str | None = None
+    hybrid: bool = False
     flags: Sequence[str] = ()
 
 

@@ -20,6 +20,9 @@ _PLACEMENT_FLAGS = (
     *("--tensor-parallel-size", "--data-parallel-size", "--pipeline-parallel-size"),
     *("-tp", "-dp", "-pp", "--device-ids", "--config"),
 )
+# Drafts copied from the prompt suit edits, and need no second model. They are short, because a
+# hybrid model keeps a copy of its state for each drafted token.
+_DRAFTS = '{"method": "ngram", "num_speculative_tokens": 4}'
 _MOST_SEQUENCES = 128
 _SEQUENCES_WITHOUT_A_GPU = 64
 _DEFAULT_MEMORY_SHARE = 0.92  # vLLM's own
@@ -47,10 +50,21 @@ def arguments(
     words += ["--max-num-seqs", str(_sequences(placement))]
     if placement and not places_itself(given):
         words += _placement_flags(placement)
-    words += _family_flags(model, given)
+    words += _family_flags(model, given) + _match_unit_flags(model, given)
     if template:
         words += ["--chat-template", str(template)]
     return [*words, *given]
+
+
+def tuning_flags(*, offload_gib: int | None, fp8_cache: bool, speculate: bool) -> list[str]:
+    words = []
+    if offload_gib:
+        words += ["--kv-offloading-size", str(offload_gib)]
+    if fp8_cache:
+        words += ["--kv-cache-dtype", "fp8"]
+    if speculate:
+        words += ["--speculative-config", _DRAFTS]
+    return words
 
 
 def device_order(machine: Machine) -> dict[str, str]:
@@ -86,6 +100,16 @@ def _free_share(placement: Placement) -> float:
     """vLLM asks for a share of each GPU's total memory, and exits if that much is not free."""
     share = min((gpu.free_gib - _CUDA_CONTEXT_GIB) / gpu.total_gib for gpu in placement.gpus)
     return max(math.floor(share * 100), 1) / 100
+
+
+def _match_unit_flags(model: str, given: Sequence[str]) -> list[str]:
+    """A hybrid model's block has hundreds of tokens, and each turn would compute one anew.
+
+    With offloading, a finer unit loses most of the hits from CPU memory.
+    """
+    family = family_of(model)
+    wanted = family and family.hybrid and not has_flag(given, "--kv-offloading-size")
+    return ["--prefix-match-unit", "16"] if wanted else []
 
 
 def _family_flags(model: str, given: Sequence[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import functools
 import http.server
+import json
 import os
 import shlex
 import signal
@@ -118,6 +119,19 @@ def test_it_counts_among_the_visible_gpus_in_the_order_of_their_slots(project, g
     assert flag(line, "--device-ids") == "1"
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert "No NVIDIA GPU" in project.fleet("serve", "--print", code=2)
+
+
+def test_only_tuning_that_cannot_change_replies_is_on_by_default(project, gpus):
+    gpus(H100)
+    plain, tuned = (
+        printed(project),
+        printed(project, "--offload", "64", "--fp8-cache", "--speculate"),
+    )
+    assert flag(plain, "--prefix-match-unit") == "16" and flag(tuned, "--prefix-match-unit") is None
+    assert "--kv-" not in plain and "--speculative" not in plain
+    assert "--kv-offloading-size 64 --kv-cache-dtype fp8" in tuned
+    assert json.loads(flag(tuned, "--speculative-config"))["method"] == "ngram"
+    assert "--prefix-match-unit" not in printed(project, "openai/gpt-oss-20b")
 
 
 def test_it_asks_for_no_more_memory_than_is_free(project, gpus):
