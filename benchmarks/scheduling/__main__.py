@@ -107,7 +107,10 @@ async def main(given: argparse.Namespace) -> int:
 if __name__ == "__main__":
     try:
         sys.exit(asyncio.run(main(_arguments())))
-    except (FleetError, httpx.HTTPError) as error:
+    except httpx.HTTPError as error:
+        print(f"A request to the server failed: {error}", file=sys.stderr)
+        sys.exit(2)
+    except FleetError as error:
         print(error, file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:

@@ -15,7 +15,7 @@ _WORDS = (
 )
 _LEAST_FILE_BYTES = 25_000
 # For choosing the number of cards. The report gives the true sizes.
-_BYTES_PER_TOKEN, _TOKENS_PER_LINE_NUMBER, _TOKENS_PER_TURN = 4.4, 2.5, 170
+_BYTES_PER_TOKEN, _TOKENS_PER_TURN = 4.1, 170
 
 
 @dataclass(frozen=True)
@@ -101,5 +101,4 @@ def _prose(dice: random.Random, words: int) -> str:
 def _estimate_tokens(card: Card) -> float:
     reads = [step.arguments for step in card if step.tool == "read"]
     lines = [line for r in reads for line in _sources()[r["path"]].splitlines()[: r["limit"]]]
-    text = sum(map(len, lines)) / _BYTES_PER_TOKEN + len(lines) * _TOKENS_PER_LINE_NUMBER
-    return text + len(card) * _TOKENS_PER_TURN
+    return sum(map(len, lines)) / _BYTES_PER_TOKEN + len(card) * _TOKENS_PER_TURN
