@@ -1,25 +1,40 @@
-"""The dependency graph. An edge runs from a parent to the card that waits for it."""
+"""The dependency graph. An edge runs from a parent to the card that waits for it.
+
+networkx is slow to load and most runs need none of it, so each method imports it for itself.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-
-import networkx as nx
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import TYPE_CHECKING
 
 from board.cards import CLOSED, Cards
 from board.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
 
 class Graph:
     def __init__(self, cards: Cards) -> None:
         self._cards = cards
-        self._graph: nx.DiGraph[str] = nx.DiGraph()
-        self._graph.add_nodes_from(cards)
-        self._graph.add_edges_from(
-            (parent, card.id) for card in cards.values() for parent in card.spec.after
+
+    @cached_property
+    def _graph(self) -> DiGraph[str]:
+        import networkx as nx
+
+        graph: DiGraph[str] = nx.DiGraph()
+        graph.add_nodes_from(self._cards)
+        graph.add_edges_from(
+            (parent, card.id) for card in self._cards.values() for parent in card.spec.after
         )
+        return graph
 
     def check_acyclic(self) -> None:
+        import networkx as nx
+
         if nx.is_directed_acyclic_graph(self._graph):
             return
         cycle = [edge[0] for edge in nx.find_cycle(self._graph)]
@@ -29,15 +44,21 @@ class Graph:
         )
 
     def with_ancestors(self, ids: Iterable[str]) -> set[str]:
+        import networkx as nx
+
         return {
             found for card_id in ids for found in {card_id, *nx.ancestors(self._graph, card_id)}
         }
 
     def descendants(self, card_id: str) -> set[str]:
+        import networkx as nx
+
         return set(nx.descendants(self._graph, card_id))
 
     def levels(self) -> list[list[str]]:
         """The cards in layers, each of which needs only those before it."""
+        import networkx as nx
+
         return [
             sorted(level, key=lambda card_id: self._cards[card_id].serial)
             for level in nx.topological_generations(self._graph)
@@ -45,14 +66,18 @@ class Graph:
 
     def remaining_paths(self) -> dict[str, int]:
         """For each card, the length of the longest chain of unfinished cards that it starts."""
-        lengths: dict[str, int] = {}
-        for card_id in reversed(list(nx.topological_sort(self._graph))):
-            below = max((lengths[child] for child in self._graph.successors(card_id)), default=0)
-            lengths[card_id] = below + (self._cards[card_id].state not in CLOSED)
+        parents = {card.id: card.spec.after for card in self._cards.values()}
+        lengths = dict.fromkeys(parents, 0)
+        for card_id in reversed(list(TopologicalSorter(parents).static_order())):
+            lengths[card_id] += self._cards[card_id].state not in CLOSED
+            for parent in parents[card_id]:
+                lengths[parent] = max(lengths[parent], lengths[card_id])
         return lengths
 
     def critical_path(self) -> list[str]:
         """The longest chain of unfinished cards."""
+        import networkx as nx
+
         unfinished = [card.id for card in self._cards.values() if card.state not in CLOSED]
         return list(nx.dag_longest_path(nx.DiGraph(self._graph.subgraph(unfinished))))
 

@@ -3,23 +3,25 @@
 import json
 import sqlite3
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any, TypeVar, cast
-
-import aiosqlite
 
 from board.cards import Card
 from board.errors import InvalidInput, did_you_mean
 from board.events import Event, EventType
 from board.store import rows
+from board.store.connection import Connection
 from board.store.facts import Fact
 from board.store.failures import DamagedRow
 
 _CARD_CHANGES = frozenset(kind for kind in EventType if kind.changes_a_card)
 _Event = TypeVar("_Event", bound=Event)
+# An agent's card is read several times in each turn, and is often as it was the last time.
+_remembered_card = lru_cache(maxsize=512)(rows.card_from_row)
 
 
 class Reader:
-    def __init__(self, db: aiosqlite.Connection) -> None:
+    def __init__(self, db: Connection) -> None:
         self._db = db
 
     async def cards(self, only: Collection[str] | None = None) -> dict[str, Card]:
@@ -43,8 +45,8 @@ class Reader:
     async def find(self, card_id: str) -> Card | None:
         if not card_id.isascii():  # all ids are ASCII, and SQLite refuses a lone surrogate
             return None
-        found = await self._query(f"{rows.SELECT_CARDS} WHERE id = ?", card_id)
-        return rows.card_from_row(found[0]) if found else None
+        found = self._lookup(f"{rows.SELECT_CARDS} WHERE id = ?", card_id)
+        return _remembered_card(found[0]) if found else None
 
     async def card(self, card_id: str) -> Card:
         if card := await self.find(card_id):
@@ -61,8 +63,10 @@ class Reader:
 
     async def events(self, after: int = 0, limit: int = -1, *, text: bool = True) -> list[Event]:
         """Events from the whole board. Without `text`, their long texts come back empty."""
-        select = rows.SELECT_EVENTS if text else rows.SELECT_EVENTS_WITHOUT_TEXT
-        return await self._events(f"{select} WHERE id > ? ORDER BY id LIMIT ?", after, limit)
+        which = "WHERE id > ? ORDER BY id LIMIT ?"
+        if text:
+            return self._look_up_events(f"{rows.SELECT_EVENTS} {which}", after, limit)
+        return await self._events(f"{rows.SELECT_EVENTS_WITHOUT_TEXT} {which}", after, limit)
 
     async def history(self, card: Card, after: int = 0) -> list[Event]:
         select = f"{rows.SELECT_EVENTS} WHERE card = ? AND id > ? ORDER BY id"
@@ -71,7 +75,7 @@ class Reader:
     async def history_of(self, card: Card, kind: type[_Event]) -> list[_Event]:
         """The card's events of one kind."""
         select = f"{rows.SELECT_EVENTS} WHERE card = ? AND id >= ? AND type = ? ORDER BY id"
-        return cast(list[_Event], await self._events(select, card.id, card.serial, kind.type))
+        return cast(list[_Event], self._look_up_events(select, card.id, card.serial, kind.type))
 
     async def latest(self, kind: type[_Event], card_id: str | None = None) -> _Event | None:
         select = f"{rows.SELECT_EVENTS} WHERE card IS ? AND type = ? ORDER BY id DESC LIMIT 1"
@@ -94,19 +98,17 @@ class Reader:
         return {row[0]: row[1] for row in await self._query(latest)}
 
     async def last_event_id(self) -> int:
-        ((last,),) = await self._query("SELECT coalesce(max(id), 0) FROM events")
+        ((last,),) = self._lookup("SELECT coalesce(max(id), 0) FROM events")
         return int(last)
 
     async def card_changes(self, after: int) -> tuple[int, list[tuple[str, str]]]:
         """The latest event's id, and the type and card of each card event since `after`."""
-        found = await self._query(
-            "SELECT id, type, card FROM events WHERE id > ? ORDER BY id", after
-        )
+        found = self._lookup("SELECT id, type, card FROM events WHERE id > ? ORDER BY id", after)
         changes = [(kind, card) for _, kind, card in found if kind in _CARD_CHANGES]
         return found[-1][0] if found else after, changes
 
     async def get_fact(self, kind: Fact, key: str) -> Any:
-        found = await self._query("SELECT value FROM facts WHERE kind = ? AND key = ?", kind, key)
+        found = self._lookup("SELECT value FROM facts WHERE kind = ? AND key = ?", kind, key)
         return rows.fact_from_row(kind, found[0][0]) if found else None
 
     async def fact_keys(self, kind: Fact) -> set[str]:
@@ -119,9 +121,16 @@ class Reader:
     async def _events(self, sql: str, *parameters: object) -> list[Event]:
         return [rows.event_from_row(row) for row in await self._query(sql, *parameters)]
 
+    def _look_up_events(self, sql: str, *parameters: object) -> list[Event]:
+        return [rows.event_from_row(row) for row in self._lookup(sql, *parameters)]
+
+    def _lookup(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
+        """For a query that finds its rows by an index. It blocks the event loop."""
+        return self._db.direct.execute(sql, parameters).fetchall()
+
     async def _query(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
         try:
-            return list(await self._db.execute_fetchall(sql, parameters))
+            return list(await self._db.threaded.execute_fetchall(sql, parameters))
         except sqlite3.OperationalError as error:
             if "malformed JSON" in str(error):
                 raise DamagedRow(error) from error

@@ -4,11 +4,10 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 
-import aiosqlite
-
 from board.cards import Card, Spec, State
 from board.events import ConversationEnded, EventType
 from board.store import rows
+from board.store.connection import Connection
 from board.store.failures import DamagedRow
 from board.store.transaction import Transaction
 
@@ -19,16 +18,18 @@ _REASON = (
 )
 
 
-async def repair(db: aiosqlite.Connection) -> list[str]:
+async def repair(db: Connection) -> list[str]:
     """Run this inside a transaction. Returns what was damaged, in words for the user."""
     dangling = "DELETE FROM edges WHERE parent NOT IN (SELECT id FROM cards) RETURNING child"
-    damaged = [f"a dependency of card {child}" for (child,) in await db.execute_fetchall(dangling)]
+    damaged = [
+        f"a dependency of card {child}" for (child,) in await db.threaded.execute_fetchall(dangling)
+    ]
     return [*damaged, *await _cards(db), *await _events(db), *await _facts(db)]
 
 
-async def _cards(db: aiosqlite.Connection) -> list[str]:
+async def _cards(db: Connection) -> list[str]:
     damaged = []
-    for row in await db.execute_fetchall(rows.SELECT_CARDS):
+    for row in await db.threaded.execute_fetchall(rows.SELECT_CARDS):
         try:
             rows.card_from_row(row)
         except DamagedRow:
@@ -53,16 +54,16 @@ def _salvaged(
     return rows.card_from_row(columns)
 
 
-async def _events(db: aiosqlite.Connection) -> list[str]:
+async def _events(db: Connection) -> list[str]:
     unreadable = []
-    async with db.execute(rows.SELECT_EVENTS) as events:
+    async with db.threaded.execute(rows.SELECT_EVENTS) as events:
         async for row in events:
             try:
                 rows.event_from_row(row)
             except DamagedRow:
                 unreadable.append((row[0], row[2], row[3]))
     ids = json.dumps([event_id for event_id, _, _ in unreadable])
-    await db.execute_fetchall(
+    await db.threaded.execute_fetchall(
         "DELETE FROM events WHERE id IN (SELECT value FROM json_each(?))", [ids]
     )
     # A conversation with a turn missing would be refused by the model's server.
@@ -71,12 +72,16 @@ async def _events(db: aiosqlite.Connection) -> list[str]:
     return [f"event {event_id}" for event_id, _, _ in unreadable]
 
 
-async def _facts(db: aiosqlite.Connection) -> list[str]:
+async def _facts(db: Connection) -> list[str]:
     damaged = []
-    for kind, key, value in await db.execute_fetchall("SELECT kind, key, value FROM facts"):
+    for kind, key, value in await db.threaded.execute_fetchall(
+        "SELECT kind, key, value FROM facts"
+    ):
         try:
             rows.fact_from_row(kind, value)
         except DamagedRow:
-            await db.execute_fetchall("DELETE FROM facts WHERE kind = ? AND key = ?", [kind, key])
+            await db.threaded.execute_fetchall(
+                "DELETE FROM facts WHERE kind = ? AND key = ?", [kind, key]
+            )
             damaged.append(f"the {kind} {key}")
     return damaged

@@ -5,27 +5,22 @@ import os
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
 from pathlib import Path
 from typing import Self
 
-import aiosqlite
-
+from board.concurrency import uninterruptible
 from board.errors import EnvironmentProblem
 from board.events import Event
 from board.store import schema
+from board.store.connection import Connection, for_reading, for_writing
 from board.store.failures import DamagedRow, folder_for_damaged, set_aside, translated_failures
 from board.store.reader import Reader
 from board.store.repair import repair
 from board.store.transaction import Transaction
 
-BUSY_TIMEOUT = 60
-
 
 class Store(Reader):
-    def __init__(
-        self, folder: Path, reader: aiosqlite.Connection, writer: aiosqlite.Connection
-    ) -> None:
+    def __init__(self, folder: Path, reader: Connection, writer: Connection) -> None:
         super().__init__(reader)
         self.path = folder / "board.db"
         self.wake_file = folder / "wake"
@@ -44,11 +39,12 @@ class Store(Reader):
                 raise set_aside(path, "its file is empty")
             async with AsyncExitStack() as stack:
                 # Reads have a connection of their own, so they never see half of a write.
-                reader, writer = [await stack.enter_async_context(_connect(path)) for _ in "rw"]
+                reader = await stack.enter_async_context(for_reading(path))
+                writer = await stack.enter_async_context(for_writing(path))
                 store = cls(folder, reader, writer)
-                if not await schema.is_current(reader):
+                if not await schema.is_current(reader.threaded):
                     async with store.write():
-                        await schema.migrate(writer)
+                        await schema.migrate(writer.threaded)
                 store.wake_file.touch()
                 try:
                     yield store
@@ -60,11 +56,12 @@ class Store(Reader):
     async def write(self) -> AsyncIterator[Transaction]:
         async with self._writing:
             try:
-                await self._writer.execute_fetchall("BEGIN IMMEDIATE")
+                await self._writer.begin()
                 yield Transaction(self._writer)
-                await self._writer.commit()
+                await self._writer.threaded.commit()
             except BaseException:
-                await self._writer.rollback()
+                # The next write must not find the thread still at work on this one.
+                await uninterruptible(self._writer.threaded.rollback())
                 raise
             finally:
                 self.wake_listeners()
@@ -99,8 +96,8 @@ class Store(Reader):
     async def shrink(self) -> None:
         """Free the space of deleted rows, and erase their content from the files."""
         async with self._writing:
-            await self._writer.execute_fetchall("VACUUM")
-            await self._writer.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+            await self._writer.threaded.execute_fetchall("VACUUM")
+            await self._writer.threaded.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _create(path: Path) -> None:
@@ -119,13 +116,3 @@ def _create(path: Path) -> None:
         pass
     finally:
         temporary.unlink()
-
-
-@asynccontextmanager
-async def _connect(path: Path) -> AsyncIterator[aiosqlite.Connection]:
-    async with aiosqlite.connect(path, timeout=BUSY_TIMEOUT, isolation_level=None) as db:
-        db.text_factory = partial(
-            str, encoding="utf-8", errors="replace"
-        )  # `rows` reports the damage
-        await db.execute_fetchall("PRAGMA foreign_keys = ON")
-        yield db

@@ -24,6 +24,7 @@ from board.events import (
     Feedback,
     FeedbackKind,
 )
+from board.graph import Graph
 from board.store import rows
 from board.store.facts import Fact
 from board.store.reader import Reader
@@ -62,8 +63,6 @@ class Transaction(Reader):
         edited = replace(card, spec=await self._checked(card.id, spec), proposed=proposed)
         await self.edit_all([edited])
         if edited.spec.after != card.spec.after:
-            from board.graph import Graph  # networkx is slow to load, and `add` needs none
-
             Graph(await self.cards()).check_acyclic()
         return edited
 
@@ -118,7 +117,7 @@ class Transaction(Reader):
 
     async def update(self, card: Card, **changes: Unpack[CardChanges]) -> Card:
         card = replace(card, **changes)
-        await self._db.execute_fetchall(_UPDATE, rows.card_to_row(card))
+        self._db.direct.execute(_UPDATE, rows.card_to_row(card))
         return card
 
     async def add_feedback(
@@ -138,7 +137,7 @@ class Transaction(Reader):
         await self.record(Feedback(kind, text, person, setback, card=card.id, fork=fork))
 
     async def record(self, event: Event) -> None:
-        await self._query(_RECORD, *rows.event_to_row(event))
+        self._db.direct.execute(_RECORD, rows.event_to_row(event))
 
     async def delete_events(self, card_id: str, events: Collection[EventType]) -> bool:
         """Delete the card's events of these types. Returns whether it had any."""
@@ -190,4 +189,4 @@ class Transaction(Reader):
         return await self.last_event_id()
 
     async def _for_each(self, sql: str, parameters: Iterable[Any]) -> None:
-        await (await self._db.executemany(sql, list(parameters))).close()
+        await (await self._db.threaded.executemany(sql, list(parameters))).close()

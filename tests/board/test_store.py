@@ -162,3 +162,13 @@ async def test_a_board_of_each_released_format_opens_whole(tmp_path, dump):
     assert len(cards) == 10 and cards["release"].spec.after == ("docs", "colour")
     assert (cards["parse"].state, cards["parse"].spent.usage.cached_tokens) == (State.REVIEW, 300)
     assert (cards["colour"].need, cards["colour"].reason) == ("answer", "Red or blue?")
+
+
+async def test_a_write_waits_for_another_connections_write_without_blocking(store, tmp_path):
+    async with Store.open(tmp_path / "fleet") as other:
+        async with other.write() as tx:
+            waiting = asyncio.create_task(add(store, "second"))
+            await tx.add(Spec("First"), "first")
+            assert not waiting.done()
+        await waiting
+    assert list(await store.cards()) == ["first", "second"]
