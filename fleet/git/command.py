@@ -93,7 +93,8 @@ class Git:
 
     async def try_run(self, *args: str, stdin: str | bytes = "") -> Output:
         # A thread cannot be cancelled. Wait for git to end, so that nothing races with it.
-        output = await uninterruptible(asyncio.to_thread(self._execute, args, stdin))
+        running = asyncio.get_running_loop().run_in_executor(None, self._execute, args, stdin)
+        output = await uninterruptible(running)
         if not output.ok and _NO_ROOM.search(output.error):
             raise disk_full(output.error.splitlines()[0])
         return output
