@@ -1,6 +1,7 @@
 """Small asyncio utilities that every package uses."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Awaitable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
@@ -8,6 +9,8 @@ from typing import Any, TypeVar
 from board.countdown import Countdown
 
 _Result = TypeVar("_Result")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 async def uninterruptible(work: Awaitable[_Result]) -> _Result:

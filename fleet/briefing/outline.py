@@ -1,16 +1,20 @@
 """The files of a commit with their symbols. Each blob is parsed once and then cached."""
 
 import asyncio
-import io
+import math
 import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import msgspec
 
-from fleet.briefing.symbols import Symbols, symbols_in
+from board.concurrency import CORES, task_group
+from fleet.briefing import parsing
+from fleet.briefing.symbols import Symbols
 from fleet.git.command import Git
+from fleet.project import Project
 from mcp_servers.atomic_write import write_atomically
 from mcp_servers.languages import language_of
 
@@ -20,22 +24,36 @@ _MAX_FILE_BYTES = 300_000  # larger ones are generated
 _MAX_FILES = 5000
 _MAX_CACHE_BYTES = 100_000_000
 _BLOBS_PER_BATCH = 200
+_MAX_PROCESSES = 8
 _THIRD_PARTY_FOLDERS = {"node_modules", "vendor", "third_party", "dist"}
+
+# With a lock for each cache, a run waits for `fill_cache`, and does not parse the same files.
+_locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
+
+
+def cache_of(project: Project) -> Path:
+    return project.board_folder / "symbols.json"
+
+
+async def fill_cache(project: Project) -> None:
+    """If there is no cache yet, parse the checked-out commit. Cards start from one much like it."""
+    if not cache_of(project).exists():
+        await outline_of(project.repository.git, "HEAD", cache_of(project))
 
 
 async def outline_of(git: Git, commit: str, cache: Path) -> Outline:
+    async with _locks.setdefault(cache, asyncio.Lock()):
+        return await _outline(git, commit, cache)
+
+
+async def _outline(git: Git, commit: str, cache: Path) -> Outline:
     files = await _files(git, commit)
     sources = [path for path, blob in files.items() if blob and language_of(path)]
     sources = sorted(sources, key=lambda path: path.count("/"))[:_MAX_FILES]
     keys = {path: f"{files[path]}.{path.rpartition('.')[2]}" for path in sources}
     known = _cached(cache)
-    missing = sorted(set(keys.values()) - known.keys())
-    for start in range(0, len(missing), _BLOBS_PER_BATCH):
-        batch = missing[start : start + _BLOBS_PER_BATCH]
-        wanted = "".join(f"{key.partition('.')[0]}\n" for key in batch)
-        blobs = os.fsencode(await git("cat-file", "--batch=%(objectsize)", stdin=wanted))
-        known |= await asyncio.to_thread(_parse, batch, blobs)
-    if missing:
+    if missing := sorted(set(keys.values()) - known.keys()):
+        known |= await _parse_all(git, missing)
         with suppress(OSError):  # without the cache, the next run parses again
             write_atomically(cache, msgspec.json.encode({key: known[key] for key in keys.values()}))
     return {path: known[keys[path]] if path in keys else None for path in files}
@@ -55,12 +73,20 @@ async def _files(git: Git, commit: str) -> dict[str, str | None]:
     return files
 
 
-def _parse(keys: list[str], blobs: bytes) -> dict[str, Symbols]:
-    stream, parsed = io.BytesIO(blobs), {}
-    for key in keys:
-        source = stream.read(int(stream.readline()) + 1)
-        if language := language_of(key):
-            parsed[key] = symbols_in(language, source)
+async def _parse_all(git: Git, keys: list[str]) -> dict[str, Symbols]:
+    cores, parsed = asyncio.Semaphore(min(CORES, _MAX_PROCESSES)), dict[str, Symbols]()
+
+    async def parse(batch: list[str]) -> None:
+        wanted = "".join(f"{key.partition('.')[0]}\n" for key in batch)
+        async with cores:
+            blobs = os.fsencode(await git("cat-file", "--batch=%(objectsize)", stdin=wanted))
+            parsed.update(await parsing.parse(batch, blobs))
+
+    processes = min(CORES, _MAX_PROCESSES, len(keys) // parsing.MIN_FILES_PER_PROCESS)
+    batches = max(processes, math.ceil(len(keys) / _BLOBS_PER_BATCH))
+    async with task_group() as group:
+        for start in range(batches):
+            group.create_task(parse(keys[start::batches]))
     return parsed
 
 

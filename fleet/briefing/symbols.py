@@ -1,5 +1,6 @@
 """What a source file defines, and which names it uses."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -8,13 +9,8 @@ from tree_sitter import Node, Query, QueryCursor
 
 from mcp_servers.languages import Language
 
-_NAME_NODES = (
-    "identifier",
-    "type_identifier",
-    "field_identifier",
-    "property_identifier",
-    "constant",
-)
+# Turns each byte that cannot be part of a name into a space.
+_NAMES_ONLY = bytes(n if n > 127 or chr(n).isalnum() or chr(n) in "_$" else 32 for n in range(256))
 _CALLABLES = ("definition.function", "definition.method")
 
 
@@ -26,7 +22,7 @@ class Symbols(NamedTuple):
 
 
 def symbols_in(language: Language, source: bytes) -> Symbols:
-    root, (tags, names) = language.parse(source), _queries(language)
+    root, tags = language.parse(source), _definitions_query(language)
     symbols, defining = Symbols([], [], []), set()
     enclosing: list[tuple[int, str]] = []
     for name, whole, kind in sorted(_definitions(tags, root), key=lambda each: each[0].start_byte):
@@ -40,9 +36,15 @@ def symbols_in(language: Language, source: bytes) -> Symbols:
             )
             (symbols.members if is_member else symbols.top).append(_text(name))
         enclosing.append((whole.end_byte, kind))
-    uses = QueryCursor(names).captures(root).get("name", [])
-    symbols.used.extend(sorted({_text(each) for each in uses if each.start_byte not in defining}))
+    symbols.used.extend(_names_used(source, [*symbols.top, *symbols.members]))
     return symbols
+
+
+def _names_used(source: bytes, defined: list[str]) -> list[str]:
+    """A name in a comment or a string counts too. Leaving those out takes five times as long."""
+    counts = Counter(source.translate(_NAMES_ONLY).decode(errors="replace").split())
+    counts.subtract(defined)
+    return sorted(name for name, count in counts.items() if count > 0)
 
 
 def _definitions(tags: Query, root: Node) -> Iterator[tuple[Node, Node, str]]:
@@ -53,10 +55,16 @@ def _definitions(tags: Query, root: Node) -> Iterator[tuple[Node, Node, str]]:
 
 
 @cache
-def _queries(language: Language) -> tuple[Query, Query]:
-    grammar = language.grammar
-    kinds = (f"({kind}) @name" for kind in _NAME_NODES if grammar.id_for_node_kind(kind, True))
-    return Query(grammar, language.tags), Query(grammar, " ".join(kinds))
+def _definitions_query(language: Language) -> Query:
+    """The grammar's tags, without the patterns for references."""
+    query, text = Query(language.grammar, language.tags), language.tags.encode()
+    for n in range(query.pattern_count):
+        if (
+            b"@definition."
+            not in text[query.start_byte_for_pattern(n) : query.end_byte_for_pattern(n)]
+        ):
+            query.disable_pattern(n)
+    return query
 
 
 def _text(node: Node) -> str:

@@ -40,13 +40,15 @@ async def run(
     ] = None,
 ) -> Exit:
     """Run all cards, or the given ones and the cards that they depend on."""
-    from fleet.api.ci_reports import writing_reports
-    from fleet.cli import progress
-    from fleet.cli.dry_run import show_dry_run
+    from fleet.api.warming_up import warmed_up
 
     _check_report_paths(junit, summary)
     ids = card_ids or ()
-    async with Fleet.open() as fleet:
+    async with Fleet.open() as fleet, warmed_up(fleet.project):
+        from fleet.api.ci_reports import writing_reports
+        from fleet.cli import progress
+        from fleet.cli.dry_run import show_dry_run
+
         if dry_run:
             await show_dry_run(fleet, ids, jobs, as_json=as_json)
             return Exit.DONE

@@ -23,7 +23,7 @@ from fleet.attempt.reviewer import Reviewer
 from fleet.attempt.session import SessionParts
 from fleet.attempt.toolbox import Toolbox
 from fleet.attempt.verification import Verifier
-from fleet.briefing.outline import outline_of
+from fleet.briefing.outline import cache_of, outline_of
 from fleet.briefing.rules import ROOT, find_rules
 from fleet.config import variables
 from fleet.config.roles import REVIEWER
@@ -110,9 +110,7 @@ class Components:
         """What agents need to work on the project, with a map of it as it is at the commit."""
         config, repository = self.config, self.project.repository
         rules = await find_rules(repository.git, toolbox.read)
-        outline = await outline_of(
-            repository.git, commit, self.project.board_folder / "symbols.json"
-        )
+        outline = await outline_of(repository.git, commit, cache_of(self.project))
         await self.notices.post(*toolbox.check_names(), *toolbox.notices)
         prefixes = Prefixes(config, self.store, toolbox, rules.pop(ROOT, ""), outline)
         external_agents = ExternalAgents(

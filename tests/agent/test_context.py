@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from board.tokens import estimate_tokens
-from fleet.briefing import outline
+from fleet.briefing import parsing
 from fleet.briefing.repo_map import repo_map
 from fleet.briefing.symbols import Symbols, symbols_in
 from mcp_servers.hidden_characters import HiddenCharacterFilter
@@ -59,7 +59,7 @@ def test_the_map_keeps_to_its_budget_and_to_what_is_referred_to(tokens):
 
 def test_the_map_is_the_same_for_every_card_and_a_blob_is_parsed_once(project, monkeypatch):
     parsed = []
-    monkeypatch.setattr(outline, "symbols_in", lambda *a: parsed.append(a[1]) or symbols_in(*a))
+    monkeypatch.setattr(parsing, "symbols_in", lambda *a: parsed.append(a[1]) or symbols_in(*a))
     project.commit({"é/shapes.py": SOURCES["a.py"], "empty.go": "", "node_modules/x.js": "var a"})
     project.add("a", steps=[write("new.py", "def fresh(): pass\n"), finish()])
     project.add("child", "--after", "a")
