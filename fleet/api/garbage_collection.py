@@ -15,6 +15,7 @@ from fleet.git.repository import Repository
 from fleet.runner import lock
 from fleet.runner.components import Components
 from fleet.user_worktree import UserWorktree
+from fleet.workspaces import trash
 from fleet.workspaces.pool import clear_external_homes
 from mcp_servers.hub.output_store import NAME_START, OutputStore
 
@@ -42,6 +43,7 @@ async def collect_garbage(fleet: OpenBoard, older_than_days: float | None = None
             await _close_worktrees(parts, done)
             await _drop_empty_stacks(parts, done)
             await _drop_archives(parts, done)
+        await trash.empty(project, seconds=None)
         clear_external_homes(project, unused_for=timedelta())
         if older_than_days is not None:
             await _forget_transcripts(fleet, timedelta(days=older_than_days), done)

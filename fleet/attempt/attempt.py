@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from board.cards import Card
+from board.cards import Card, Work
 from board.concurrency import uninterruptible
 from board.events import CardBlocked, CardFailed, CardFinished, CardHeld, FeedbackKind
 from board.store import Claim, Superseded, Transaction
@@ -41,6 +41,7 @@ class Attempt:
         self._tip_for = tip_for
         self._project = project
         self._config = parts.config
+        self._preparing = parts.preparing
         self._claim = claim
         self._new_session = partial(AgentSession, parts, claim, urgency=urgency)
         self._live_output = LiveOutputFile.of(project, claim.card.id)
@@ -69,13 +70,18 @@ class Attempt:
         branch = CardBranch(self._project.repository, card.id)
         # Forks that are under way stay on the commit that they started from.
         resumed = await branch.work() if card.progress.forks else None
-        work = resumed or await prepare_branch(self._project, claim, await self._tip_for(card))
+        work = resumed or await self._prepare_branch()
         if card.is_racing:
             race = Race(claim, branch, self._new_session, self._config.agents_at_once)
             self._session, result = await race.run(work, parents, self._live_output)
             return result
         self._session = self._new_session(branch, card.progress.winner, self._live_output)
         return await self._session.run(work, parents)
+
+    async def _prepare_branch(self) -> Work:
+        async with self._preparing:
+            tip = await self._tip_for(self._claim.card)
+            return await prepare_branch(self._project, self._claim, tip)
 
     async def _record(self, result: AttemptResult) -> None:
         async with self._claim.write() as tx:

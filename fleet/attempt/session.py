@@ -1,11 +1,13 @@
 """Runs one agent on a card's branch until it passes, fails or needs a person."""
 
+import asyncio
 from collections.abc import Awaitable, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from board.cards import Card, LimitUsage, Need, Work
+from board.concurrency import CORES
 from board.errors import InvalidInput
 from board.events import FeedbackKind
 from board.store import Claim
@@ -45,6 +47,8 @@ class SessionParts:
     # None unless the config has [agents.reviewer].
     reviewer: Reviewer | None
     outline: Outline
+    # Cards take turns to prepare their branches, so that the first does not wait for the last.
+    preparing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(CORES))
 
 
 class _LimitReached(Exception):

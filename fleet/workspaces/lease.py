@@ -51,7 +51,7 @@ class Lease:
         write_atomically(_file(self.worktree), json.dumps([self.branch, self.excluded]).encode())
 
     def drop(self) -> None:
-        _file(self.worktree).unlink(missing_ok=True)
+        drop_lease(self.worktree)
 
     def never_commit(self, paths: Iterable[str]) -> None:
         self.excluded |= dict.fromkeys(paths, _ALWAYS)
@@ -92,6 +92,10 @@ class Lease:
 
 def has_lease(worktree: Worktree) -> bool:
     return _file(worktree).exists()
+
+
+def drop_lease(worktree: Worktree) -> None:
+    _file(worktree).unlink(missing_ok=True)
 
 
 def _read(file: Path) -> tuple[str, dict[str, str]]:

@@ -21,13 +21,14 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from board.concurrency import uninterruptible
+from board.concurrency import CORES, uninterruptible
 from board.errors import FleetError
 from fleet import folders
 from fleet.git.command import GitError
 from fleet.git.worktree import Worktree
 from fleet.project import Project
-from fleet.workspaces.lease import DamagedLease, Lease, has_lease
+from fleet.workspaces import trash
+from fleet.workspaces.lease import DamagedLease, Lease, drop_lease, has_lease
 
 _ENTRY = re.compile(r"fleet-(?P<pool>[0-9a-f]{8})-(?P<slot>\d+)")
 
@@ -38,6 +39,8 @@ class Pool:
         self.folder = folder
         self._numbers = itertools.count()
         self._free: defaultdict[str, list[Worktree]] = defaultdict(list)
+        # If all were checked out at once, the first card would start as late as the last.
+        self._checking_out = asyncio.Semaphore(CORES)
 
     @classmethod
     @asynccontextmanager
@@ -53,6 +56,13 @@ class Pool:
 
     async def take(self, kind: str, commit: str, branch: str | None) -> Worktree:
         """A worktree with exactly this commit's files, never used for another kind of work."""
+        async with self._checking_out:
+            return await self._take(kind, commit, branch)
+
+    def release(self, kind: str, worktree: Worktree) -> None:
+        self._free[kind].append(worktree)
+
+    async def _take(self, kind: str, commit: str, branch: str | None) -> Worktree:
         while self._free[kind]:
             worktree = self._free[kind].pop()
             try:
@@ -65,9 +75,6 @@ class Pool:
         worktree = await Worktree.add(self._project.repository, path, commit)
         await worktree.fill(commit, branch)
         return worktree
-
-    def release(self, kind: str, worktree: Worktree) -> None:
-        self._free[kind].append(worktree)
 
 
 async def clear_abandoned(project: Project) -> list[str]:
@@ -122,22 +129,24 @@ def _lock(pool: Path) -> FileLock:
 
 async def _clear(project: Project, pool: Path) -> list[str]:
     notices = []
-    for entry in project.git_dir.glob(f"worktrees/fleet-{pool.name}-*"):
+    for entry in list(project.git_dir.glob(f"worktrees/fleet-{pool.name}-*")):
         worktree = Worktree(project.repository, pool / entry.name.rpartition("-")[2] / entry.name)
         for lock in entry.glob("*.lock"):
             lock.unlink(missing_ok=True)
         try:
             if lease := await Lease.load(worktree):
                 await lease.commit()
-                lease.drop()
         except (GitError, DamagedLease) as error:
             notices.append(f"{error}\nThe files are kept in {await rescue(project, worktree)}.")
-        await _discard(worktree)
+        drop_lease(worktree)
+        async with project.repository.worktree_lock:
+            trash.put(project, entry)
     for path in list(pool.glob("*/fleet-*")):
         if has_lease(worktree := Worktree(project.repository, path)):
             kept = await rescue(project, worktree)
             notices.append(f"Git no longer lists a stopped run's worktree. It is kept in {kept}.")
-    await asyncio.to_thread(folders.remove, pool)
+    trash.put(project, pool)
+    await trash.empty(project)
     return notices
 
 
