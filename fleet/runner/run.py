@@ -17,6 +17,7 @@ from fleet.config.schema import LARGE_MODEL, SMALL_MODEL
 from fleet.git.base import DETACHED, Base, BaseMissing, checked_out_branch
 from fleet.git.preflight import check_repository
 from fleet.merge.stack import BaseFails, Stack
+from fleet.runner import open_files
 from fleet.runner.admission import Admission
 from fleet.runner.components import Components
 from fleet.runner.dispatch import Dispatcher
@@ -61,6 +62,7 @@ class Run:
         await self._parts.earlier_clones.adopt_work()
         names, ids = await self._connect_models(), list(self._options.ids)
         jobs, auto = self._config.agents_at_once, self._config.jobs == "auto"
+        open_files.allow_for(jobs)
         await self._parts.store.record(RunStarted(os.getpid(), names, ids, jobs, auto))
         await self._parts.recover()
 
