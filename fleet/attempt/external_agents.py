@@ -70,6 +70,8 @@ class ExternalAgents:
         rules, budget = self.config.permissions, self.config.budget
         if not external.asks and (rules.mode != "auto" or rules.ask or rules.deny):
             yield f"{name} never asks, so [permissions] cannot hold it back."
+        if external.own_sandbox and os.geteuid() == 0:
+            yield f"As root, {name} may fail to run commands. Run fleet as an ordinary user."
         if budget.tokens or budget.cost:
             yield f"[budget] counts only what {name} reports, which may be late or nothing."
 
@@ -95,6 +97,8 @@ class ExternalAgents:
             f"{log_in} its files in login, or its key in env, under {table}.",
             external.mode,
             external.options,
+            external.auth_method,
+            external.tool_prefix,
         )
 
     @asynccontextmanager

@@ -25,8 +25,9 @@ class Login:
 
     @classmethod
     def read(cls, paths: Sequence[str]) -> Self:
-        files = {}
-        for name in (path.removeprefix("~/") for path in paths):
+        """A missing file is listed as empty, so that a key saved there is removed too."""
+        files = {path.removeprefix("~/"): b"" for path in paths}
+        for name in files:
             with suppress(FileNotFoundError, NotADirectoryError):
                 files[name] = (Path.home() / name).read_bytes()
         return cls(files)

@@ -22,6 +22,12 @@ class ExternalSettings:
     asks: bool = True
     mode: str | None = None
     options: Mapping[str, str] = field(default_factory=dict)
+    # The ACP login method that makes the agent use a key from its variables.
+    auth_method: str | None = None
+    # Put before the names of fleet's tools, for an agent that mixes them with its own.
+    tool_prefix: str = ""
+    # Whether it runs commands under a bubblewrap of its own, which root cannot nest in fleet's.
+    own_sandbox: bool = False
     # The commands that a person runs to install the agent and to log in.
     install: str = ""
     log_in: str = ""

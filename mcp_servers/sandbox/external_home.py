@@ -91,8 +91,9 @@ class ExternalHome:
         for name, path in self._login_paths().items():
             with suppress(OSError):  # the agent has put something else at this path
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.touch(0o600, exist_ok=False)
-                path.write_bytes(self.login_files[name])
+                if content := self.login_files[name]:
+                    path.touch(0o600, exist_ok=False)
+                    path.write_bytes(content)
 
     def _remove_login_files(self) -> None:
         for path in self._login_paths().values():

@@ -13,6 +13,7 @@ from subagents.external.session import Session
 from subagents.external.spec import AgentFailure, ExternalAgentSpec
 from subagents.external.transcript import Transcript
 from subagents.external.turn import Turn
+from subagents.external.usage import Tally
 from subagents.journal import Journal
 
 _BETWEEN_TURNS = Result("Your turn has ended. Wait for the next message.", is_error=True)
@@ -41,14 +42,15 @@ class AcpAgent:
         journal, stack = assignment.conversation.journal, self._stack
         starting = Session.start(self._agent_spec, assignment.spawn, journal.home_name)
         session = await stack.enter_async_context(starting)
-        serving = mcp_bridge.serve(session.process, assignment.hub.toolset, self._call)
+        toolset, prefix = assignment.hub.toolset, self._agent_spec.tool_prefix
+        serving = mcp_bridge.serve(session.process, toolset, prefix, self._call)
         await stack.enter_async_context(in_background(serving))
         # A session's history holds absolute paths, so it is loaded only in the same folder.
         name, folder = self._agent_spec.name, session.process.folder
-        earlier, cost = await _last_session(journal, name, folder)
+        earlier, tally = await _last_session(journal, name, folder)
         self._remembers = loaded = await session.open(earlier)
         await journal.write(SessionOpened(name, folder, session.id, loaded))
-        return session, Transcript(self._agent_spec, assignment, charged=cost if loaded else 0)
+        return session, Transcript(self._agent_spec, assignment, tally if loaded else Tally())
 
     async def _work(
         self, assignment: Assignment, session: Session, transcript: Transcript
@@ -78,16 +80,16 @@ class AcpAgent:
         return await self._turn.call(name, arguments) if self._turn else _BETWEEN_TURNS
 
 
-async def _last_session(journal: Journal, agent: str, folder: str) -> tuple[str | None, float]:
-    """The id of this agent's last session in this folder, and what that session has cost."""
-    session, cost = None, 0.0
+async def _last_session(journal: Journal, agent: str, folder: str) -> tuple[str | None, Tally]:
+    """The id of this agent's last session in this folder, and what that session has used."""
+    session, tally = None, Tally()
     for event in await journal.history():
         match event:
             case ConversationStarted():
-                session, cost = None, 0
+                session, tally = None, Tally()
             case SessionOpened():
                 session = event.session if (event.agent, event.folder) == (agent, folder) else None
-                cost = cost if event.loaded else 0
+                tally = tally if event.loaded else Tally()
             case ModelReplied():
-                cost += event.cost or 0
-    return session, cost
+                tally = Tally(tally.usage + event.usage, tally.cost + (event.cost or 0))
+    return session, tally

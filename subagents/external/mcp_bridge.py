@@ -17,14 +17,17 @@ from subagents.external.session import SERVER
 
 
 async def serve(
-    process: Process, toolset: ToolSet, call: Callable[[str, dict[str, Any]], Awaitable[Result]]
+    process: Process,
+    toolset: ToolSet,
+    prefix: str,
+    call: Callable[[str, dict[str, Any]], Awaitable[Result]],
 ) -> None:
     """Serve each MCP connection that the agent's process opens, until cancelled."""
 
     async def listing() -> list[mcp_types.Tool]:
         return [
             mcp_types.Tool(
-                name=tool.name,
+                name=prefix + tool.name,
                 description=tool.description,
                 input_schema={"type": "object", **tool.parameters},
                 annotations=mcp_types.ToolAnnotations(read_only_hint=tool.read_only),
@@ -33,7 +36,7 @@ async def serve(
         ]
 
     async def relay(name: str, arguments: dict[str, Any]) -> mcp_types.CallToolResult:
-        result = await call(name, arguments)
+        result = await call(name.removeprefix(prefix), arguments)
         return text_result(result.text, is_error=result.is_error)
 
     async with task_group() as group:

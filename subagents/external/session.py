@@ -6,6 +6,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self, TypeVar, cast
 
 import acp
@@ -16,6 +17,7 @@ from pydantic import ValidationError
 from board.concurrency import in_background, with_timeout
 from mcp_servers.processes import Process, Spawn, lines
 from mcp_servers.text import cut, encodable, map_texts
+from subagents.external import usage
 from subagents.external.spec import AgentError, AgentFailure, ExternalAgentSpec, exit_failure
 
 SERVER = "fleet"
@@ -41,11 +43,12 @@ class PermissionRequest:
 class _Transport:
     """Replaces the SDK's transport, which needs a local process and silently skips junk lines."""
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, inbox: asyncio.Queue[object]) -> None:
         self.junk: str | None = None
         self.junk_lines_left = _BANNER_LINES
         self._process = process
         self._lines = lines(process)
+        self._inbox = inbox
 
     async def send(self, message: dict[str, Any]) -> None:
         await self._process.write(json.dumps(message).encode() + b"\n")
@@ -54,6 +57,9 @@ class _Transport:
         async for line in self._lines:
             with suppress(ValueError, RecursionError):
                 if isinstance(message := json.loads(line), dict) and "jsonrpc" in message:
+                    # Usage is read here, since the SDK drops what agents add to ACP.
+                    if report := usage.in_notification(message):
+                        self._inbox.put_nowait(report)
                     return cast(dict[str, Any], map_texts(message, encodable))
             self.junk, self.junk_lines_left = (
                 line.decode(errors="replace"),
@@ -97,7 +103,7 @@ class Session:
         self.process = process
         self._agent_spec = agent_spec
         self._client = _Client()
-        self._transport = _Transport(process)
+        self._transport = _Transport(process, self._client.inbox)
         self._agent = ClientSideConnection(cast(acp.Client, self._client), self._transport)
 
     @classmethod
@@ -152,14 +158,27 @@ class Session:
             await self._agent.cancel(session_id=self.id)
 
     async def _open(self, earlier: str | None, with_tools: bool) -> bool:
-        handshake = await self._agent.initialize(acp.PROTOCOL_VERSION)
+        handshake = await self._agent.initialize(acp.PROTOCOL_VERSION, usage.CAPABILITIES)
         if handshake.protocol_version != acp.PROTOCOL_VERSION:
             raise AgentFailure(
                 f"speaks ACP {handshake.protocol_version}, and fleet {acp.PROTOCOL_VERSION}"
             )
         capabilities = handshake.agent_capabilities or schema.AgentCapabilities()
-        if capabilities.auth and capabilities.auth.status:
-            await self._check_login()
+        enter = partial(self._enter, capabilities, earlier, with_tools)
+        try:
+            loaded = await enter()
+        except acp.RequestError as error:
+            if error.code != _AUTH_REQUIRED or not await self._log_in():
+                raise
+            loaded = await enter()
+        await self._configure()
+        return loaded
+
+    async def _enter(
+        self, capabilities: schema.AgentCapabilities, earlier: str | None, with_tools: bool
+    ) -> bool:
+        if capabilities.auth and capabilities.auth.status and await self._is_logged_out():
+            raise acp.RequestError.auth_required()
         command, *args = self.process.connect_command
         server = schema.McpServerStdio(name=SERVER, command=command, args=args, env=[])
         servers = [server] if with_tools else []
@@ -168,18 +187,27 @@ class Session:
             with suppress(acp.RequestError):
                 await self._agent.load_session(session_id=earlier, **settings)
                 self.id = earlier
-        if not (loaded := bool(self.id)):
-            self.id = (await self._agent.new_session(**settings)).session_id
+                return True
+        self.id = (await self._agent.new_session(**settings)).session_id
+        return False
+
+    async def _configure(self) -> None:
         if mode := self._agent_spec.mode:
             await self._agent.set_session_mode(session_id=self.id, mode_id=mode)
         for option, value in self._agent_spec.options.items():
             await self._agent.set_config_option(config_id=option, session_id=self.id, value=value)
-        return loaded
 
-    async def _check_login(self) -> None:
+    async def _is_logged_out(self) -> bool:
         with suppress(acp.RequestError):
-            if (await self._agent.auth_status()).state == "unauthenticated":
-                raise self._agent_spec.logged_out()
+            return (await self._agent.auth_status()).state == "unauthenticated"
+        return False
+
+    async def _log_in(self) -> bool:
+        if method := self._agent_spec.auth_method:
+            with suppress(acp.RequestError):
+                await self._agent.authenticate(method_id=method)
+                return True
+        return False
 
     async def _translating_errors(self, request: Awaitable[_Result]) -> _Result:
         try:

@@ -40,6 +40,9 @@ class ExternalAgentSpec:
     # The session mode and options that make the agent ask before it acts.
     mode: str | None
     options: Mapping[str, str]
+    # See `ExternalSettings` for these two.
+    auth_method: str | None
+    tool_prefix: str
 
     def logged_out(self) -> EnvironmentProblem:
         """This stops the run instead of failing one card, since every card would hit it."""

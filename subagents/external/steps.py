@@ -21,6 +21,7 @@ Report = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 _TOOLS = {"execute": "bash", "edit": "edit", "delete": "edit", "move": "edit"}
 _READ_ONLY_KINDS = ("read", "search", "think")
 _PATH_KEYS = ("path", "file_path", "filePath", "filepath")
+_NEW_TEXT_KEYS = {"content", "after", "new_str", "new_string", "new_text", "file_text"}
 # Each agent spells the names of the hub's tools differently.
 _HUB_TOOL = re.compile(rf"(?:mcp__|Tool: )?{SERVER}(?:__|[_./:] ?)([\w-]+)|([\w-]+) \({SERVER} MCP")
 
@@ -33,8 +34,17 @@ class Step:
     recorded: ToolCall | None = None
     asked: bool = False
     ended: bool = False
+    # What the agent adds to ACP's fields. Each report carries only a part of it.
+    _extras: dict[str, Any] = field(default_factory=dict)
+    _terminal: list[str] = field(default_factory=list)
 
     def update(self, report: Report) -> None:
+        self._extras = (report.field_meta or {}) | self._extras
+        match report.field_meta:
+            case {"terminal_output": {"data": str(text)}} | {
+                "terminal_output_delta": {"data": str(text)}
+            }:
+                self._terminal.append(text)
         self.fields |= {name: value for name, value in report if value not in (None, {}, [])}
 
     @property
@@ -44,11 +54,9 @@ class Step:
     @property
     def hub_tool(self) -> str | None:
         """The tool's name, if the call seems to be to one of the hub's tools."""
-        if self._input.get("server") == SERVER and self._title.startswith("mcp."):  # Codex
-            return str(self._input.get("tool"))
-        if self._kind in _TOOLS:
+        if self.fields.get("kind") in _TOOLS and not self._mcp_name:
             return None
-        found = _HUB_TOOL.match(self.fields.get("name", "")) or _HUB_TOOL.match(self._title)
+        found = _HUB_TOOL.match(self._name)
         return found and (found[1] or found[2])
 
     def for_policy(self, agent: str, policy: Policy) -> Call:
@@ -63,19 +71,18 @@ class Step:
         )
 
     def for_log(self, redact: Callable[[str], str]) -> ToolCall:
-        first = (
-            {} if self._input and (self.hub_tool or self._kind == "other") else self._key_arguments
-        )
-        rest = {k: v for k, v in self._input.items() if k not in first and v not in first.values()}
+        as_given = self.hub_tool or (self._input and self._kind == "other")
+        first = {} if as_given else self._key_arguments
+        shown = [*first.values(), *([value] for value in first.values())]
+        rest = {k: v for k, v in self._input.items() if k not in first and v not in shown}
         arguments = map_texts(first | rest, redact)
         name = self.hub_tool or self._tool
         return ToolCall(new_call_id(), name, json.dumps(arguments, ensure_ascii=False))
 
     @property
     def output(self) -> str:
-        raw = self.fields.get("raw_output", "")
-        shown = "\n".join(self._content_texts())
-        return shown or (raw if isinstance(raw, str) else json.dumps(raw, ensure_ascii=False))
+        shown = "\n".join(self._content_texts()) or "".join(self._terminal)
+        return shown or _as_text(self.fields.get("raw_output", ""))
 
     @property
     def may_have_acted(self) -> bool:
@@ -95,7 +102,32 @@ class Step:
 
     @property
     def _kind(self) -> str:
-        return str(self.fields.get("kind", "other"))
+        """Goose gives every call the kind "other". Its arguments then tell what it does."""
+        kind = "other" if self._mcp_name else str(self.fields.get("kind", "other"))
+        if kind != "other" or self.hub_tool:
+            return kind
+        if "command" in self._input:
+            return "execute"
+        return "edit" if self._paths and self._input.keys() & _NEW_TEXT_KEYS else kind
+
+    @property
+    def _name(self) -> str:
+        match self._extras:
+            case {"goose": {"toolCall": {"toolName": str(name)}}}:
+                return name
+        return self._mcp_name or str(self.fields.get("name", self._title))
+
+    @property
+    def _mcp_name(self) -> str | None:
+        """SERVER__TOOL, from an agent that reports the two apart."""
+        match self._extras, self.fields.get("raw_input"):
+            case {"gemini-cli": {"mcp": {"server_name": server, "tool_name": tool}}}, _:
+                return f"{server}__{tool}"
+            case {"is_mcp_tool_call": True}, {"server": server, "tool": tool}:  # Codex
+                return f"{server}__{tool}"
+            case _, {"capability_id": str(tool)} if self._title == "use_capability":  # Reasonix
+                return tool.removeprefix("mcp-tool:").replace("/", "__")
+        return None
 
     @property
     def _title(self) -> str:
@@ -103,13 +135,17 @@ class Step:
 
     @property
     def _tool(self) -> str:
-        name = self.fields.get("name", self._title)
-        is_named = self._kind == "other" and re.fullmatch(r"[\w-]{1,64}", name)
-        return str(name) if is_named else _TOOLS.get(self._kind, self._kind)
+        is_named = self._kind == "other" and re.fullmatch(r"[\w-]{1,64}", self._name)
+        return self._name if is_named else _TOOLS.get(self._kind, self._kind)
 
     @property
     def _input(self) -> dict[str, Any]:
-        return given if isinstance(given := self.fields.get("raw_input"), dict) else {}
+        match self.fields.get("raw_input"):
+            case {"arguments": dict(given)} if self._mcp_name:
+                return given
+            case dict(given):
+                return given
+        return {}
 
     @property
     def _command(self) -> str:
@@ -135,3 +171,10 @@ class Step:
                     yield text
                 case schema.FileEditToolCallContent(path=path):
                     yield f"Changed {path}."
+
+
+def _as_text(output: object) -> str:
+    match output:
+        case str(text) | {"result": {"content": [{"text": str(text)}]}}:
+            return text
+    return json.dumps(output, ensure_ascii=False)

@@ -8,14 +8,14 @@ from acp import schema
 from board.errors import EnvironmentProblem
 from board.events import PlanStep, PlanUpdated
 from board.messages import Message, ToolCall
-from board.usage import Usage
+from board.usage import Spent, Usage
 from mcp_servers.hub.hub import Result
 from subagents.agent import Assignment
 from subagents.external.redacted_output import RedactedOutput
 from subagents.external.spec import ExternalAgentSpec
 from subagents.external.steps import Report, Step
+from subagents.external.usage import Tally
 from subagents.messages import Reply
-from subagents.reported_usage import amount, checked_usage
 
 _FINAL_STATUSES = ("completed", "failed")
 
@@ -23,10 +23,7 @@ _FINAL_STATUSES = ("completed", "failed")
 class Transcript:
     """The record of one ACP session."""
 
-    def __init__(
-        self, agent_spec: ExternalAgentSpec, assignment: Assignment, charged: float
-    ) -> None:
-        """The agent reports its whole session's cost. `charged` is the part already counted."""
+    def __init__(self, agent_spec: ExternalAgentSpec, assignment: Assignment, tally: Tally) -> None:
         self.agent_spec = agent_spec
         self.assignment = assignment
         # The agent's last message, which is the summary if it never calls finish.
@@ -35,8 +32,7 @@ class Transcript:
         self._text: list[str] = []
         self._reasoning: list[str] = []
         self._steps: defaultdict[str, Step] = defaultdict(Step)
-        self._charged = charged
-        self._cost: float | None = None
+        self._tally = tally
 
     async def note(self, update: object) -> Step | None:
         """Returns the step that the update has ended, if any."""
@@ -45,8 +41,8 @@ class Transcript:
                 self._add_chunk(self._text, text)
             case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)):
                 self._add_chunk(self._reasoning, text)
-            case schema.UsageUpdate(cost=schema.Cost(amount=cost)) if amount(cost) is not None:
-                self._cost = cost
+            case Spent() | Usage():
+                self._tally.note(update)
             case schema.AgentPlanUpdate(entries=entries):
                 steps = [PlanStep(self._redact(e.content), e.status) for e in entries]
                 await self.assignment.conversation.journal.write(PlanUpdated(steps))
@@ -54,16 +50,13 @@ class Transcript:
                 return await self._track_call(update)
         return None
 
-    async def record_call(self, report: Report) -> Step:
-        """Log the call unless it is logged already, and return its step."""
-        step = self._steps[report.tool_call_id]
-        step.update(report)
-        if not step.recorded:
-            self.assignment.check_limits()
-            self.agent_spec.meter.check()
-            step.recorded = step.for_log(self._redact)
-            await self._record_reply((step.recorded,))
-        return step
+    async def record_request(self, request: schema.ToolCallUpdate) -> list[Step]:
+        """Log the calls that a request for permission is about, and return their steps."""
+        steps = [] if request.tool_call_id in self._steps else self._announced_calls(request)
+        for step in (steps := steps or [self._update(request)]):
+            step.asked = True
+            await self._record_call(step)
+        return steps
 
     async def abort_turn(self) -> None:
         """Record a turn that ended in a failure.
@@ -92,13 +85,32 @@ class Transcript:
         self._steps.clear()
         await self._record_reply((), reported)
 
-    async def _track_call(self, report: Report) -> Step | None:
+    def _announced_calls(self, request: schema.ToolCallUpdate) -> list[Step]:
+        """Reasonix asks under a new id. So does OpenHands, for all its waiting calls at once."""
+        waiting = [step for step in self._steps.values() if not (step.asked or step.ended)]
+        if request.raw_input:
+            return [s for s in waiting if s.fields.get("raw_input") == request.raw_input][:1]
+        is_blank = request.kind in (None, "other") and not (request.content or request.locations)
+        return waiting if is_blank else []
+
+    def _update(self, report: Report) -> Step:
         step = self._steps[report.tool_call_id]
         step.update(report)
+        return step
+
+    async def _record_call(self, step: Step) -> None:
+        if not step.recorded:
+            self.assignment.check_limits()
+            self.agent_spec.meter.check()
+            step.recorded = step.for_log(self._redact)
+            await self._record_reply((step.recorded,))
+
+    async def _track_call(self, report: Report) -> Step | None:
+        step = self._update(report)
         # While a call is pending, its arguments may still be coming.
         if step.ended or step.status == "pending":
             return None
-        await self.record_call(report)
+        await self._record_call(step)
         if step.status not in _FINAL_STATUSES:
             return None
         assert step.recorded
@@ -130,31 +142,15 @@ class Transcript:
             [],
             reply_text.strip() or self.last_message,
         )
-        usage, cost = _usage(reported), self._new_cost()
+        new = self._tally.take_new(reported)
         message = Message(
             "assistant", reply_text, calls, model=self.agent_spec.name, reasoning=reasoning
         )
-        await self.assignment.conversation.record_external_reply(Reply(message, usage, cost))
-        self.agent_spec.meter.add(usage.computed or 0, cost or 0)
+        await self.assignment.conversation.record_external_reply(
+            Reply(message, new.usage, new.cost)
+        )
+        self.agent_spec.meter.add(new.usage.computed or 0, new.cost or 0)
         self._live_output.clear()
-
-    def _new_cost(self) -> float | None:
-        if self._cost is None:
-            return None
-        # An agent that has loaded a session may count its cost from zero again.
-        new = self._cost - self._charged if self._cost >= self._charged else self._cost
-        self._charged = self._cost
-        return new
 
     def _redact(self, text: str) -> str:
         return self.assignment.hub.redactor.redact(text)
-
-
-def _usage(reported: schema.Usage | None) -> Usage:
-    if reported is None:
-        return Usage()
-    cached = reported.cached_read_tokens
-    read = reported.input_tokens + (cached or 0) + (reported.cached_write_tokens or 0)
-    # Some agents count cached tokens as part of the input, and others count them separately.
-    read = min(read, max(reported.total_tokens - reported.output_tokens, reported.input_tokens))
-    return checked_usage(read, cached, max(reported.total_tokens - read, reported.output_tokens))

@@ -87,17 +87,23 @@ class Turn:
         raise agent_spec.timed_out()
 
     async def _answer_permission_request(self, request: PermissionRequest) -> None:
-        step, hub = await self.transcript.record_call(request.call), self.transcript.assignment.hub
-        call, allowed, step.asked = self._as_call(step), True, True
-        # The hub checks permission for its own tools when they are called.
-        if not self._cancelled and step.hub_tool not in {tool.name for tool in hub.toolset.shown}:
-            try:
-                await self._with_permission(partial(hub.permit, call))
-            except ToolFailure as refusal:
-                self.refusals.append(hub.fit(f"{call}: {refusal}"))
-                allowed = False
+        allowed = True
+        for step in await self.transcript.record_request(request.call):
+            allowed = allowed and await self._permit(step)
         if not request.allowed.done():
             request.allowed.set_result(None if self._cancelled else allowed)
+
+    async def _permit(self, step: Step) -> bool:
+        call, hub = self._as_call(step), self.transcript.assignment.hub
+        # The hub checks permission for its own tools when they are called.
+        if self._cancelled or step.hub_tool in {tool.name for tool in hub.toolset.shown}:
+            return True
+        try:
+            await self._with_permission(partial(hub.permit, call))
+        except ToolFailure as refusal:
+            self.refusals.append(hub.fit(f"{call}: {refusal}"))
+            return False
+        return True
 
     async def _check_unapproved_call(self, step: Step) -> None:
         """Ask a person if the agent has already run a call that the rules do not allow.

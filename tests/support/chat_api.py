@@ -15,14 +15,27 @@ def error(step):
     return {"error": {"message": step.text}}
 
 
-def stream(step, _body, turn, usage):
+def stream(step, body, turn, usage):
     """The frames of a reply, and those that end it."""
-    said = [{"choices": [{"delta": delta}]} for delta in _deltas(step, turn)]
-    ending = [
-        {"choices": [{"delta": {}, "finish_reason": step.finish_reason}]},
-        {"choices": [], "usage": usage},
-    ]
-    return [*map(frame, said)], [*map(frame, ending), "data: [DONE]\n\n"]
+
+    def chunk(*choices, **more):
+        head = {"id": f"chat-{turn}", "object": "chat.completion.chunk", "model": body.get("model")}
+        return frame({**head, "choices": [{"index": 0, **each} for each in choices], **more})
+
+    ending = chunk({"delta": {}, "finish_reason": step.finish_reason})
+    said = [chunk({"delta": delta}) for delta in _deltas(step, turn)]
+    return said, [ending, chunk(usage=usage), "data: [DONE]\n\n"]
+
+
+def whole(step, body, turn, usage):
+    """The reply to a request that did not ask for a stream."""
+    chat = Conversation()
+    chat.say("assistant", step.text)
+    for index, (name, arguments) in enumerate(step.calls):
+        chat.call(f"c{turn}-{index}", name, arguments)
+    choice = {"index": 0, "message": chat.messages[0], "finish_reason": step.finish_reason}
+    head = {"id": f"chat-{turn}", "object": "chat.completion", "model": body.get("model")}
+    return {**head, "choices": [choice], "usage": usage}
 
 
 def _deltas(step, turn):

@@ -32,6 +32,8 @@ def _add(chat, item):
             chat.call(item["call_id"], item["name"], item["arguments"])
         case "function_call_output":
             chat.answer(item["call_id"], item["output"])
+        case "additional_tools":
+            pass
         case other:
             raise Refused(f"Invalid value: '{other}'.")
 
@@ -76,7 +78,11 @@ def _items(step, turn):
         yield {**message, "status": "completed", "content": content}
     for index, (name, arguments) in enumerate(step.calls):
         ids = {"id": f"fc_{turn}-{index}", "call_id": f"c{turn}-{index}"}
-        yield dict(type="function_call", **ids, name=name, arguments=arguments, status="completed")
+        namespace, _, name = name.rpartition(".")
+        call = {"name": name, "arguments": arguments} | (
+            {"namespace": namespace} if namespace else {}
+        )
+        yield {"type": "function_call", **ids, **call, "status": "completed"}
 
 
 def _events(item):

@@ -36,6 +36,12 @@ class Agent:
     def initialize(self, **_):
         return {"protocolVersion": 1, "agentCapabilities": {"loadSession": "--loads" in sys.argv}}
 
+    def authenticate(self, methodId, **_):
+        assert methodId == "api-key"
+        LOGIN.parent.mkdir(exist_ok=True)
+        LOGIN.write_text(os.environ["OPENAI_API_KEY"])
+        return {}
+
     def session_new(self, cwd, mcpServers, **_):
         assert Path(cwd).samefile(".")
         self.id, self.servers = uuid.uuid4().hex, mcpServers
@@ -75,6 +81,20 @@ class Agent:
     def cost(self, amount):
         self.update("usage_update", used=1, size=2, cost={"amount": amount, "currency": "USD"})
 
+    def notify(self, method, params):
+        send(method=method, params={"sessionId": self.id, **params})
+
+    def ask_about(self, announced, asked, command):
+        """Announces calls and asks for permission in the given words, then runs the command."""
+        for call in announced:
+            self.update("tool_call", **call)
+        allowed = self._ask(asked) == "allow_once"
+        if allowed:
+            self.unasked(command)
+        for call in announced:
+            status = "completed" if allowed else "failed"
+            self.update("tool_call_update", toolCallId=call["toolCallId"], status=status)
+
     def write(self, path, text="x\n"):
         def act():
             Path(path).write_text(text)
@@ -111,19 +131,22 @@ class Agent:
     def _call(self, kind, title, given, act):
         call = {"toolCallId": f"call-{next(numbers)}"}
         self.update("tool_call", **call, title=title, kind=kind, status="pending", rawInput={})
-        kinds = ("allow_always", "allow_once", "reject_once")
-        options = [{"optionId": each, "name": each, "kind": each} for each in kinds]
-        asked = {"sessionId": self.id, "toolCall": call | {"rawInput": given}, "options": options}
-        send(id=next(numbers), method="session/request_permission", params=asked)
-        while "result" not in (answer := receive()):
-            pass
-        choice = answer["result"]["outcome"].get("optionId")
+        choice = self._ask(call | {"rawInput": given})
         if choice != "allow_once":
             self.update("tool_call_update", **call, status="failed")
             raise Stop("end_turn" if choice else "cancelled")
         self.update("tool_call_update", **call, status="in_progress")
         content = [{"type": "content", "content": {"type": "text", "text": act()}}]
         self.update("tool_call_update", **call, status="completed", content=content)
+
+    def _ask(self, call):
+        kinds = ("allow_always", "allow_once", "reject_once")
+        options = [{"optionId": each, "name": each, "kind": each} for each in kinds]
+        asked = {"sessionId": self.id, "toolCall": call, "options": options}
+        send(id=next(numbers), method="session/request_permission", params=asked)
+        while "result" not in (answer := receive()):
+            pass
+        return answer["result"]["outcome"].get("optionId")
 
     def _mcp(self, name, arguments):
         (server,) = self.servers
@@ -142,6 +165,12 @@ class Agent:
             return ask("tools/call", name=name, arguments=arguments)["content"][0]["text"]
 
 
+def needs_login(method):
+    if method == "authenticate":
+        return "OPENAI_API_KEY" not in os.environ
+    return method != "initialize" and "--needs-login" in sys.argv and not LOGIN.exists()
+
+
 def main():
     print("Scripted agent 1.0, starting up", flush=True)
     agent = Agent()
@@ -149,7 +178,7 @@ def main():
         message = receive()
         if "id" not in message or "method" not in message:
             continue
-        if message["method"] != "initialize" and "--needs-login" in sys.argv and not LOGIN.exists():
+        if needs_login(message["method"]):
             send(id=message["id"], error={"code": -32000, "message": "Authentication required"})
         else:
             method = getattr(agent, message["method"].replace("/", "_"))

@@ -10,10 +10,14 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from subagents.inference.retries import CONTROL_TEXT
-from tests.support import chat_api, messages_api, responses_api
+from tests.support import chat_api, gemini_api, messages_api, responses_api
 
 PATIENCE = 60
-_APIS = {"/responses": responses_api, "/messages": messages_api}
+_APIS = {
+    "/responses": responses_api,
+    "/messages": messages_api,
+    ":streamGenerateContent": gemini_api,
+}
 
 
 @dataclass
@@ -70,9 +74,11 @@ def together(count):
 
 def title_of(request):
     """A card's title, or the kind of a request that is not a card's own."""
-    opening = next(each["content"] for each in request["messages"] if each["role"] == "user")
+    # An external agent may put a message of its own before the card.
+    said = [each["content"] for each in request["messages"] if each["role"] == "user"]
     if "tools" not in request:
         return "summary"
+    opening = "\n".join(map(chat_api.text_of, said))
     kinds = {"Its question: ": "helper", "The card: ": "reviewer", "The goal: ": "plan"}
     found = re.search(rf"^(Your task: |{'|'.join(kinds)})(.*)$", opening, re.MULTILINE)
     return kinds.get(found[1], found[2])
@@ -205,8 +211,11 @@ class _Handler(BaseHTTPRequestHandler):
         if step.status != 200:
             self._send(step.status, json.dumps(api.error(step)), **step.headers)
             return
-        usage = self.server.usage_of(request, step)
-        self._stream(step, *api.stream(step, body, len(request["messages"]), usage))
+        reply = step, body, len(request["messages"]), self.server.usage_of(request, step)
+        if api is chat_api and not body.get("stream"):
+            self._send(200, json.dumps(chat_api.whole(*reply)))
+        else:
+            self._stream(step, *api.stream(*reply))
 
     def _decide(self, api, body):
         try:
