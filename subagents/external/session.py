@@ -57,8 +57,7 @@ class _Transport:
         async for line in self._lines:
             with suppress(ValueError, RecursionError):
                 if isinstance(message := json.loads(line), dict) and "jsonrpc" in message:
-                    # Usage is read here, since the SDK drops what agents add to ACP.
-                    if report := usage.in_notification(message):
+                    if report := usage.in_message(message):
                         self._inbox.put_nowait(report)
                     return cast(dict[str, Any], map_texts(message, encodable))
             self.junk, self.junk_lines_left = (

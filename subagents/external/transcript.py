@@ -14,7 +14,7 @@ from subagents.agent import Assignment
 from subagents.external.redacted_output import RedactedOutput
 from subagents.external.spec import ExternalAgentSpec
 from subagents.external.steps import Report, Step
-from subagents.external.usage import Tally
+from subagents.external.usage import Tally, TurnUsage
 from subagents.messages import Reply
 
 _FINAL_STATUSES = ("completed", "failed")
@@ -41,7 +41,7 @@ class Transcript:
                 self._add_chunk(self._text, text)
             case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)):
                 self._add_chunk(self._reasoning, text)
-            case Spent() | Usage():
+            case Spent() | Usage() | TurnUsage():
                 self._tally.note(update)
             case schema.AgentPlanUpdate(entries=entries):
                 steps = [PlanStep(self._redact(e.content), e.status) for e in entries]
@@ -67,15 +67,15 @@ class Transcript:
         if self._text or self._reasoning or self._steps:
             await self._record_end(await self._try_checkpoint())
 
-    async def end_turn(self, reported: schema.Usage | None = None) -> None:
+    async def end_turn(self) -> None:
         """Commit the turn's work. The turn and its cost are recorded even if the commit fails."""
         commit = None
         try:
             commit = await self.assignment.checkpoint()
         finally:
-            await self._record_end(commit, reported)
+            await self._record_end(commit)
 
-    async def _record_end(self, commit: str | None, reported: schema.Usage | None = None) -> None:
+    async def _record_end(self, commit: str | None) -> None:
         for step in self._steps.values():
             if step.recorded and not step.ended:
                 result = Result("The turn ended before this call did.", is_error=True)
@@ -83,7 +83,7 @@ class Transcript:
                     step.recorded, result, commit
                 )
         self._steps.clear()
-        await self._record_reply((), reported)
+        await self._record_reply(())
 
     def _announced_calls(self, request: schema.ToolCallUpdate) -> list[Step]:
         """Reasonix asks under a new id. So does OpenHands, for all its waiting calls at once."""
@@ -131,18 +131,13 @@ class Transcript:
         pieces.append(text)
         self._live_output.add(text)
 
-    async def _record_reply(
-        self, calls: tuple[ToolCall, ...], reported: schema.Usage | None = None
-    ) -> None:
+    async def _record_reply(self, calls: tuple[ToolCall, ...]) -> None:
         reply_text, reasoning = (
             self.assignment.hub.fit("".join(p)) for p in (self._text, self._reasoning)
         )
-        self._text, self._reasoning, self.last_message = (
-            [],
-            [],
-            reply_text.strip() or self.last_message,
-        )
-        new = self._tally.take_new(reported)
+        self._text, self._reasoning = [], []
+        self.last_message = reply_text.strip() or self.last_message
+        new = self._tally.take_new()
         message = Message(
             "assistant", reply_text, calls, model=self.agent_spec.name, reasoning=reasoning
         )

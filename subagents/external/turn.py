@@ -50,7 +50,7 @@ class Turn:
             if self._cancelled and isinstance(failure, AgentError):
                 return None
             raise
-        await self.transcript.end_turn(response.usage if response else None)
+        await self.transcript.end_turn()
         return self._waiting_for or (self._outcome(response.stop_reason) if response else None)
 
     async def call(self, name: str, arguments: dict[str, Any]) -> Result:

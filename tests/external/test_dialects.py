@@ -112,7 +112,13 @@ def openhands_usage(n):
     return ["notify", "session/update", {"update": update, "_meta": extras}]
 
 
-@pytest.mark.parametrize("usage", [goose_usage, reasonix_usage, openhands_usage])
+def acp_usage(n):
+    totals = {"totalTokens": 550 * n, "cachedReadTokens": 300 * n, "outputTokens": 50 * n}
+    update = {"sessionUpdate": "usage_update", "used": 1, "size": 2, "cumulativeUsage": totals}
+    return ["notify", "session/update", {"update": update}]
+
+
+@pytest.mark.parametrize("usage", [acp_usage, goose_usage, reasonix_usage, openhands_usage])
 def test_tokens_are_counted_once_across_a_restart(project, external_agent, usage):
     project.configure(external_agent.table("--loads"))
     prompts = [usage(1), ["write", "a"], usage(2)], [usage(3), ["write", "b"]]
