@@ -41,7 +41,7 @@ from subagents.inference.servers import ApiName
 DEFAULT_MODEL = "default"
 SMALL_MODEL = "small"
 LARGE_MODEL = "large"
-MAX_AUTO_JOBS = 64
+MAX_AUTO_JOBS = 256
 BUILT_IN_SERVERS = ("workspace", "board", "helpers", "skills")
 
 _Item = TypeVar("_Item")

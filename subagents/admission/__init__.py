@@ -9,7 +9,7 @@ between turns while it does not fit.
     ledger.py     Who is admitted, and who waits?
     gate.py       Makes requests wait for the ledger. Only this file uses the clock.
 
-Each server has one gate (`subagents.inference.replica`), and is asked at two points:
+Each engine of a server has one gate (`subagents.inference.engines`), which is asked at two points:
 
 1. Before a card starts, `fleet.runner.admission` asks for `AdmissionGate.book`. If the card does
    not fit, it stays queued.

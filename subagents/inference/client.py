@@ -23,7 +23,7 @@ from subagents.inference.failures import (
     ServerError,
     TransientError,
 )
-from subagents.inference.http import http_client
+from subagents.inference.http import RANK_HEADER, http_client
 from subagents.inference.probe import Probe
 from subagents.inference.stream_watch import StreamWatch
 from subagents.messages import Reply, Request
@@ -63,13 +63,13 @@ class Client:
             self._api = open_api(self.http, found)
             self.endpoint, self.probed = replace(found, api=choose_api(found)), True
 
-    async def complete(
-        self, request: Request, live_output: LiveOutput, headers: Mapping[str, str] | None = None
-    ) -> Reply:
+    async def complete(self, request: Request, live_output: LiveOutput, rank: int = 0) -> Reply:
+        """`rank` picks the engine, if the server has several. It would pick one by load alone."""
+        headers = {RANK_HEADER: str(rank)} if len(self.endpoint.caches) > 1 else {}
         endpoint, request = self.endpoint, self._with_plain_start(request)
         while True:
             try:
-                completion = await self._stream(endpoint, request, live_output, headers or {})
+                completion = await self._stream(endpoint, request, live_output, headers)
             except ServerError as error:
                 failure = error.explain(endpoint)
                 if not (adjusted := self._adjusted(endpoint, request, _remedies(error, failure))):

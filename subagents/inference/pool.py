@@ -65,14 +65,14 @@ class Pool:
         working = next((t for t in self.tiers if not all(each.failure_reason for each in t)), [])
         # After its cooldown a replica gets cards again, or it could never show that it is back.
         for replica in (r for r in self._by_preference(working, key) if not r.is_cooling_down):
-            if replica.gate.book(key, prefix, urgency):
+            if replica.engines.book(key, prefix, urgency):
                 self._assigned[key] = replica
                 return True
         return False
 
     def release(self, key: str, *, ended: bool) -> None:
         if assigned := self._assigned.pop(key, None):
-            assigned.gate.leave(key, ended=ended)
+            assigned.engines.leave(key, ended=ended)
 
     async def complete(self, request: Request, live_output: LiveOutput) -> Reply:
         failures: Counter[Replica] = Counter()
@@ -100,7 +100,7 @@ class Pool:
 
     def _by_preference(self, tier: Sequence[Replica], key: str) -> list[Replica]:
         assigned = self._assigned.get(key)
-        return sorted(tier, key=lambda each: (each is not assigned, each.gate.load))
+        return sorted(tier, key=lambda each: (each is not assigned, each.engines.load))
 
     async def _wait_out_outage(self) -> None:
         replicas = [each for tier in self.tiers for each in tier]

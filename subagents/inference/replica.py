@@ -1,19 +1,16 @@
-"""One model server, with its admission gate, and a cooldown after it goes down."""
+"""One model server, with its engines, and a cooldown after it goes down."""
 
 import math
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 
 from board.usage import Usage
-from subagents.admission.budgets import UnlimitedBudget
-from subagents.admission.cache_budget import CacheBudget
-from subagents.admission.cache_size import CacheSize
 from subagents.admission.forecast import Forecast
-from subagents.admission.gate import POLL_SECONDS, AdmissionGate
-from subagents.admission.latency_budget import LatencyBudget
-from subagents.admission.ledger import Ledger
+from subagents.admission.gate import POLL_SECONDS
 from subagents.inference.client import Client
+from subagents.inference.engines import Engine, Engines
 from subagents.inference.failures import Busy, CacheFull, TransientError, window_full
 from subagents.inference.metrics import caches_in, requests_in
 from subagents.inference.probe import Probe, ServerUnreachable
@@ -31,11 +28,6 @@ class ServerDown(Exception):
     """The server still fails after the retries."""
 
 
-def _as_one(caches: Sequence[CacheSize]) -> CacheSize:
-    tokens, offloaded = sum(c.tokens for c in caches), sum(c.offloaded_tokens for c in caches)
-    return replace(caches[0], tokens=tokens, offloaded_tokens=offloaded)
-
-
 class Replica:
     def __init__(
         self,
@@ -47,18 +39,16 @@ class Replica:
         """With no `forecast`, every conversation is admitted."""
         self.client = client
         self.url = client.endpoint.base_url
-        self.gate = AdmissionGate(
-            Ledger(LatencyBudget() if forecast else UnlimitedBudget()), on_capacity
-        )
+        self.engines = Engines(forecast, on_capacity)
         # Why the server counts as down. None while it is up.
         self.failure_reason: str | None = None
         # The server is sent no request before this time.
         self.cooldown_until = 0.0
         self._notify = notify
-        self._forecast = forecast
         self._next_poll = 0.0
         self._throttle = Throttle()
-        self._prefixes: set[str] = set()
+        # The rank and the digest of each prefix that an engine has been sent.
+        self._prefixes: set[tuple[int, str]] = set()
         self._reported_settings: set[str] = set()
 
     @property
@@ -66,25 +56,24 @@ class Replica:
         return self.cooldown_until > time.monotonic()
 
     async def probe(self) -> None:
-        await self.client.probe()
-        found, ledger = self.client.endpoint, self.gate.ledger
-        if found.caches and self._forecast and isinstance(ledger.budget, LatencyBudget):
-            size = _as_one(found.caches)
-            ledger.budget = CacheBudget(size, self._forecast, found.window or math.inf)
+        if not self.client.probed:
+            await self.client.probe()
+            self.engines.set_caches(self.client.endpoint.caches, self.client.window)
 
     async def complete(self, request: Request, live_output: LiveOutput) -> Reply:
+        engine = self.engines.assign(request)
         if not request.conversation:
-            return await self._send_with_retries(request, live_output)
+            return await self._send_with_retries(engine, request, live_output)
         try:
-            reservation = await self.gate.enter(request)
-            reply = await self._send_with_retries(request, live_output)
+            reservation = await engine.gate.enter(request)
+            reply = await self._send_with_retries(engine, request, live_output)
         except BaseException:
-            self.gate.leave(request.conversation)
+            engine.gate.leave(request.conversation)
             raise
         usage = reply.usage
         if not usage.prompt_tokens:
             usage = Usage(request.estimated_tokens, None, reply.message.tokens)
-        self.gate.replied(reservation, usage, reply.source.seconds)
+        engine.gate.replied(reservation, usage, reply.source.seconds)
         await self._poll_metrics()
         return reply
 
@@ -96,8 +85,7 @@ class Replica:
 
     async def _poll_metrics(self) -> None:
         """Tell admission about other clients' requests, and about a cache that has appeared."""
-        budget = self.gate.ledger.budget
-        if not isinstance(budget, CacheBudget) or time.monotonic() < self._next_poll:
+        if not self.engines.admits_by_cache or time.monotonic() < self._next_poll:
             return
         began, self._next_poll = time.monotonic(), math.inf
         try:
@@ -105,18 +93,20 @@ class Replica:
         finally:  # a slow route is asked less often, since an agent waits for it
             now = time.monotonic()
             self._next_poll = now + max(POLL_SECONDS, 10 * (now - began))
-        if requests := requests_in(metrics):
-            self.gate.saw_requests(sum(requests))
-        if caches := caches_in(metrics):  # vLLM reports CPU offloading only after its first step
-            budget.size = _as_one(caches)
+        self.engines.saw_requests(requests_in(metrics))
+        # vLLM reports CPU offloading only after its first step.
+        self.engines.set_caches(caches_in(metrics), self.client.window)
 
-    async def _send_with_retries(self, request: Request, live_output: LiveOutput) -> Reply:
+    async def _send_with_retries(
+        self, engine: Engine, request: Request, live_output: LiveOutput
+    ) -> Reply:
         if self.is_cooling_down:
             raise ServerDown
         if self.failure_reason:
             self._start_cooldown()  # so that only this request tests whether it is back
+        retries = Retries(partial(self._send, engine), backs_off=not self.failure_reason)
         try:
-            return await Retries(self._send, not self.failure_reason).complete(request, live_output)
+            return await retries.complete(request, live_output)
         except CacheFull:  # with none of fleet's other requests in flight
             raise window_full(self.client.endpoint) from None
         except RequestSpecificFailure:
@@ -126,20 +116,20 @@ class Replica:
             await self.went_down(str(failure), failure.retry_after)
             raise ServerDown from failure
 
-    async def _send(self, request: Request, live_output: LiveOutput) -> Reply:
-        digest = request.prefix.digest
+    async def _send(self, engine: Engine, request: Request, live_output: LiveOutput) -> Reply:
+        prefix = engine.rank, request.prefix.digest
         try:
             await self.probe()
             async with self._throttle.slot():
-                knew_prefix, began = digest in self._prefixes, time.monotonic()
-                reply = await self.client.complete(request, live_output)
+                knew_prefix, began = prefix in self._prefixes, time.monotonic()
+                reply = await self.client.complete(request, live_output, engine.rank)
         except ServerUnreachable as error:
             raise TransientError(error.cause) from error
         except Busy:
-            self.gate.throttled()
+            engine.gate.throttled()
             raise
         source = Source(self.url, self.client.endpoint.block, knew_prefix, time.monotonic() - began)
-        self._prefixes.add(digest)
+        self._prefixes.add(prefix)
         await self._is_up()
         await self._report_ignored_settings()
         return replace(reply, source=source)

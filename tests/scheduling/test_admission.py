@@ -1,6 +1,8 @@
 """Admission, replicas and the cache's accounts, through whole runs. The model is scripted."""
 
 import json
+from collections import defaultdict
+from itertools import starmap
 
 import pytest
 
@@ -8,10 +10,18 @@ from subagents.admission import cache_budget
 from tests.support.scripted_server import Step, after, bash, call, finish, title_of, together, write
 
 
-def as_vllm(server, capacity):
+def as_vllm(server, *capacities):
     server.models[0] |= {"owned_by": "vllm", "max_model_len": 10_000}
-    labels = f'block_size="16",kv_cache_size_tokens="{capacity}"'
-    server.routes["/metrics"] = f"vllm:cache_config_info{{{labels}}} 1.0\n"
+    line = 'vllm:cache_config_info{{engine="{}",block_size="16",kv_cache_size_tokens="{}"}} 1\n'
+    server.routes["/metrics"] = "".join(starmap(line.format, enumerate(capacities)))
+
+
+def ranks_by_title(server):
+    ranks = defaultdict(set)
+    for body, headers in zip(server.raw, server.headers, strict=True):
+        if body not in server.trials:
+            ranks[title_of(body)].add(headers["X-data-parallel-rank"])
+    return ranks
 
 
 @pytest.mark.parametrize(("capacity", "fit"), [(500, 1), (5_500, 2), (100_000, 6)])
@@ -36,6 +46,25 @@ def test_a_later_run_starts_from_the_sizes_of_the_last(project):
     as_vllm(project.server, 5_500)
     assert started_at_once("abc") == 2
     assert started_at_once("def") == 3
+
+
+@pytest.mark.parametrize("jobs", ["auto", "2"])
+def test_a_card_and_its_helper_keep_to_one_data_parallel_engine(project, jobs):
+    as_vllm(project.server, 500, 500)
+    meet = together(2)
+    project.server.scripts["helper"] = [finish("Seen.")]
+    project.add("a", steps=[meet(write("a")), write("a2"), meet(finish())])
+    project.add("b", steps=[meet(write("b")), call("delegate", task="Look"), meet(finish())])
+    project.fleet("run", "--jobs", jobs)
+    ranks = ranks_by_title(project.server)
+    assert (ranks["a"], ranks["b"], ranks["helper"]) == ({"0"}, {"1"}, {"1"})
+
+
+def test_a_server_with_one_engine_is_told_no_rank(project):
+    as_vllm(project.server, 100_000)
+    project.add("a")
+    project.fleet("run")
+    assert ranks_by_title(project.server)["a"] == {None}
 
 
 def test_a_number_of_jobs_is_not_second_guessed(project):
