@@ -40,6 +40,7 @@ CLAUDE = RealAgent(
         "ANTHROPIC_BASE_URL": SERVER,
         "ANTHROPIC_API_KEY": KEY,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "IS_SANDBOX": "",  # or the adapter asks for a mode that Claude Code refuses to root
     },
 )
 
@@ -92,6 +93,7 @@ OPENCODE = RealAgent(
     shell=lambda line: call("bash", command=line, description="Run it"),
     write=lambda path, text: call("write", filePath=path, content=text),
     add_card=named("fleet_add_card"),
+    reports_tokens=False,  # only those of each turn's last request
     variables={f"OPENCODE_DISABLE_{name}": "1" for name in _FETCHING.split()}
     | {"OPENCODE_PURE": "1", "npm_config_offline": "true"},
     files=_OPENCODE_FILES,
