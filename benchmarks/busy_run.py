@@ -71,7 +71,7 @@ def measure(given: argparse.Namespace, cards: int, *, end_together: bool = False
     long_files = [name for name, text in sources.items() if len(text) > 25_000]
     scripts = [list(script_for(card, long_files)) for card in range(cards)]
     barrier = asyncio.Barrier(cards) if end_together else None
-    model = StreamingModel(scripts, given.ms_per_token / 1000, barrier)
+    model = StreamingModel(scripts, given.ms_per_token / 1000, given.chunk_per_token, barrier)
     rules = " ".join(random.Random(0).choices(_WORDS, k=1000))
     with repository({**sources, "AGENTS.md": rules}) as project:
         project.add_cards([{"title": f"Task {card}: add limits"} for card in range(cards)])
@@ -148,6 +148,7 @@ def _arguments() -> argparse.Namespace:
         help="the folder to take the files from; Python's own library by default",
     )
     parser.add_argument("--ms-per-token", type=float, default=20)
+    parser.add_argument("--chunk-per-token", action="store_true", help="as other servers stream")
     parser.add_argument(
         "--fleet", type=shlex.split, default=FLEET, help="another command, such as a profiler's"
     )

@@ -1,4 +1,4 @@
-"""A scripted model that streams as vLLM does: one chunk a token, for all requests in step.
+"""A scripted model that streams as vLLM does: all requests in step, and by their `stream_interval`.
 
 It speaks just enough HTTP for fleet, so that it takes little of the CPU that is being measured.
 """
@@ -45,6 +45,8 @@ class StreamingModel:
     # The turns of the card whose title starts with "Task N:", by N.
     scripts: Sequence[Sequence[Turn]]
     seconds_per_token: float
+    # If true it ignores `stream_interval`, as other servers do.
+    chunk_per_token: bool = False
     # If there is one, each card's last request waits at it.
     last_turn: asyncio.Barrier | None = None
     served: list[Served] = field(default_factory=list)
@@ -57,9 +59,8 @@ class StreamingModel:
             self._step.clear()
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        head = ""
         with suppress(asyncio.IncompleteReadError, ConnectionError):
-            while "connection: close" not in head.lower():
+            while True:
                 head = (await reader.readuntil(b"\r\n\r\n")).decode()
                 size = re.search(r"content-length: (\d+)", head, re.IGNORECASE)
                 body = await reader.readexactly(int(size[1]) if size else 0)
@@ -76,34 +77,43 @@ class StreamingModel:
             turn = self.scripts[int(task[1])][len(re.findall(rb'"role": ?"assistant"', body))]
         if self.last_turn and turn.tool == "finish":
             await self.last_turn.wait()
-        prompt_tokens, deltas = len(body) // _CHARS_PER_TOKEN, list(_deltas(turn))
-        await self._stream(deltas, prompt_tokens, writer)
+        interval = None if self.chunk_per_token else re.search(rb'"stream_interval": ?(\d+)', body)
+        per_chunk = int(interval[1]) if interval else 1
+        prompt_tokens, deltas = len(body) // _CHARS_PER_TOKEN, list(_deltas(turn, per_chunk))
+        await self._stream(deltas, per_chunk, prompt_tokens, writer)
         if task:
             self.served.append(Served(int(task[1]), asked, time.time(), prompt_tokens, len(deltas)))
 
     async def _stream(
-        self, deltas: Sequence[object], prompt_tokens: int, writer: asyncio.StreamWriter
+        self,
+        deltas: Sequence[object],
+        per_chunk: int,
+        prompt_tokens: int,
+        writer: asyncio.StreamWriter,
     ) -> None:
         writer.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n")
         writer.write(b"transfer-encoding: chunked\r\n\r\n")
         for number, delta in enumerate(deltas, 1):
-            await self._step.wait()
+            for _ in range(per_chunk):
+                await self._step.wait()
             reason = "tool_calls" if number == len(deltas) else None
             choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": reason}
             writer.write(_event(_chunk(choices=[choice])))
         usage: dict[str, object] = {
             "prompt_tokens": prompt_tokens,
-            "completion_tokens": len(deltas),
+            "completion_tokens": len(deltas) * per_chunk,
         }
         usage["prompt_tokens_details"] = {"cached_tokens": prompt_tokens * 9 // 10}
         writer.write(_event(_chunk(choices=[], usage=usage)) + _event("[DONE]") + b"0\r\n\r\n")
 
 
-def _deltas(turn: Turn) -> Iterator[object]:
-    yield from ({"reasoning": f"{word} "} for word in turn.thought.split())
-    opening = {"index": 0, "id": f"call-{time.time_ns()}", "function": {"name": turn.tool}}
-    yield {"tool_calls": [opening]}
-    for piece in re.findall(".{1,3}", json.dumps(turn.arguments)):
+def _deltas(turn: Turn, per_chunk: int) -> Iterator[object]:
+    """A token is a word of the thought, or three characters of the call."""
+    for piece in re.findall(rf"(?:\S+ ?){{1,{per_chunk}}}", turn.thought):
+        yield {"reasoning": piece}
+    call = {"index": 0, "id": f"call-{time.time_ns()}", "function": {"name": turn.tool}}
+    yield {"tool_calls": [call]}
+    for piece in re.findall(f".{{1,{3 * per_chunk}}}", json.dumps(turn.arguments)):
         yield {"tool_calls": [{"index": 0, "function": {"arguments": piece}}]}
 
 

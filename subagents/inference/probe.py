@@ -97,9 +97,8 @@ class Probe:
             raise self._unreachable(f"HTTP {response.status_code}")
         try:
             listed = response.json()
-            entries = (
-                listed if isinstance(listed, list) else listed["data"]
-            )  # Together has no "data"
+            # Together gives a bare list.
+            entries = listed if isinstance(listed, list) else listed["data"]
             return {encodable(entry["id"]): entry for entry in entries}
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             return None
