@@ -7,6 +7,7 @@
     server.py      vLLM's scheduler, and how long its steps take
     fleets.py      Agents that take turns when fleet's own `Ledger` admits them
     __main__.py    Compares `auto` with fixed numbers of jobs, and prints the table
+    check.py       Replays runs on vLLM, to show how close the simulator comes
 
 Every time is simulated, from step times that are assumed and were not measured on a GPU.
 """

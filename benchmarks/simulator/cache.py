@@ -98,6 +98,9 @@ class Cache:
         self._gpu.take(blocks - history.held_blocks)
         history.held_blocks = blocks
         if self._state_blocks:
+            if self._size.hit_unit < self._size.block:
+                # It also saves the state at the last whole block, and copies two partial blocks.
+                self._gpu.store(min(self._state_blocks + 2, self._gpu.free), object())
             history.checkpoint = prompt // self._size.hit_unit * self._size.hit_unit
             for pool in filter(None, (self._gpu, self._cpu)):
                 pool.store(self._state_blocks, (history, history.checkpoint))

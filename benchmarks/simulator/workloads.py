@@ -7,7 +7,7 @@ from random import Random
 
 from subagents.admission.cache_size import CacheSize
 
-PREFIX_TOKENS = 2400
+PREFIX_TOKENS = 3300
 WINDOW = 131_072
 _TASK_TOKENS = 60
 

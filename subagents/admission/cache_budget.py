@@ -14,12 +14,12 @@ from subagents.admission.reservation import Reservation
 
 # A conversation is admitted if the predicted peak is at most this much of the room, and is paused
 # if it is more than that much. The gap keeps the same conversations at work.
-_ADMIT_BELOW, _PAUSE_ABOVE = 0.95, 1.08
+_ADMIT_BELOW, _PAUSE_ABOVE = 0.95, 1.15
 # A hybrid model loses a whole history with its checkpoint, and that is evicted before the blocks
 # of conversations that have just left. So part of its cache is left for those.
 _HYBRID_FILL = 0.87
 # An agent that lends its place usually loses its history, so short commands do not lend it.
-GRACE_SECONDS = 30.0
+GRACE_SECONDS = 60.0
 # Trust falls while more than this many tokens are lost for each new one, and otherwise rises.
 _TOLERATED_LOSS = 0.3
 _MIN_TRUST = 0.25  # misses may have a cause that running fewer agents does not fix

@@ -26,6 +26,8 @@ class CacheSize:
         """The room that a conversation at work takes beyond its tokens.
 
         A hybrid model holds three states: the running one, the checkpoint that this turn began
-        from, and the checkpoint for the next turn.
+        from, and the checkpoint for the next turn. Matching inside blocks saves more checkpoints,
+        and copies partial blocks, which together take about as much again.
         """
-        return self.block + 3 * self.state_tokens
+        states = 6 if self.hit_unit < self.block else 3
+        return self.block + states * self.state_tokens

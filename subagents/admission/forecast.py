@@ -13,9 +13,9 @@ _FIRST_GROWTH = 1500
 _TURNS_IN_WINDOW = 20
 # The growth is an average over about this many turns.
 _GROWTH_TURNS = 200
-# Where little is known, a conversation of `t` turns is expected to take 10 + 4 t more. The longer
+# Where little is known, a conversation of `t` turns is expected to take 30 + t more. The longer
 # it has lasted, the more likely it is to be one of the long ones.
-_TURNS_LEFT, _TURNS_LEFT_PER_TURN = 10, 4
+_TURNS_LEFT, _TURNS_LEFT_PER_TURN = 30, 1
 # That guess counts as much as this many conversations.
 _GUESS_WEIGHT = 4
 # An earlier run counts as much as this many conversations, so that today's soon outweigh it.

@@ -24,7 +24,7 @@ def ranks_by_title(server):
     return ranks
 
 
-@pytest.mark.parametrize(("capacity", "fit"), [(500, 1), (5_500, 2), (100_000, 6)])
+@pytest.mark.parametrize(("capacity", "fit"), [(500, 1), (12_500, 2), (100_000, 6)])
 def test_auto_starts_as_many_cards_as_the_cache_holds(project, capacity, fit):
     as_vllm(project.server, capacity)
     meet = together(fit)
@@ -43,7 +43,7 @@ def test_a_later_run_starts_from_the_sizes_of_the_last(project):
         events = [json.loads(line)["type"] for line in project.fleet("run", "--json").splitlines()]
         return events[: events.index("reply")].count("card_started")
 
-    as_vllm(project.server, 5_500)
+    as_vllm(project.server, 12_500)
     assert started_at_once("abc") == 2
     assert started_at_once("def") == 3
 
