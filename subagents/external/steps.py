@@ -21,7 +21,8 @@ Report = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 _TOOLS = {"execute": "bash", "edit": "edit", "delete": "edit", "move": "edit"}
 _READ_ONLY_KINDS = ("read", "search", "think")
 _PATH_KEYS = ("path", "file_path", "filePath", "filepath")
-_NEW_TEXT_KEYS = {"content", "after", "new_str", "new_string", "new_text", "file_text"}
+# Goose gives every call the kind "other". These are its own tools.
+_GOOSE_KINDS = {"shell": "execute", "write": "edit", "edit": "edit"}
 # Each agent spells the names of the hub's tools differently.
 _HUB_TOOL = re.compile(rf"(?:mcp__|Tool: )?{SERVER}(?:__|[_./:] ?)([\w-]+)|([\w-]+) \({SERVER} MCP")
 
@@ -46,6 +47,12 @@ class Step:
             }:
                 self._terminal.append(text)
         self.fields |= {name: value for name, value in report if value not in (None, {}, [])}
+
+    def is_same_call(self, report: Report) -> bool:
+        """Whether a report under another id has this call's kind and arguments."""
+        given = report.kind or "other", report.raw_input
+        own = self.fields.get("kind", "other"), self.fields.get("raw_input")
+        return bool(report.raw_input) and given == own
 
     @property
     def status(self) -> str:
@@ -102,20 +109,20 @@ class Step:
 
     @property
     def _kind(self) -> str:
-        """Goose gives every call the kind "other". Its arguments then tell what it does."""
-        kind = "other" if self._mcp_name else str(self.fields.get("kind", "other"))
-        if kind != "other" or self.hub_tool:
+        if kind := _GOOSE_KINDS.get(self._goose_name):
             return kind
-        if "command" in self._input:
-            return "execute"
-        return "edit" if self._paths and self._input.keys() & _NEW_TEXT_KEYS else kind
+        return "other" if self._mcp_name else str(self.fields.get("kind", "other"))
 
     @property
     def _name(self) -> str:
+        return self._goose_name or self._mcp_name or str(self.fields.get("name", self._title))
+
+    @property
+    def _goose_name(self) -> str:
         match self._extras:
             case {"goose": {"toolCall": {"toolName": str(name)}}}:
                 return name
-        return self._mcp_name or str(self.fields.get("name", self._title))
+        return ""
 
     @property
     def _mcp_name(self) -> str | None:

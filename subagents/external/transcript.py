@@ -18,6 +18,7 @@ from subagents.external.usage import Tally, TurnUsage
 from subagents.messages import Reply
 
 _FINAL_STATUSES = ("completed", "failed")
+_OPENHANDS_BATCH = "Confirm Agent Actions"
 
 
 class Transcript:
@@ -88,10 +89,9 @@ class Transcript:
     def _announced_calls(self, request: schema.ToolCallUpdate) -> list[Step]:
         """Reasonix asks under a new id. So does OpenHands, for all its waiting calls at once."""
         waiting = [step for step in self._steps.values() if not (step.asked or step.ended)]
-        if request.raw_input:
-            return [s for s in waiting if s.fields.get("raw_input") == request.raw_input][:1]
-        is_blank = request.kind in (None, "other") and not (request.content or request.locations)
-        return waiting if is_blank else []
+        if request.title == _OPENHANDS_BATCH:
+            return waiting
+        return [step for step in waiting if step.is_same_call(request)][:1]
 
     def _update(self, report: Report) -> Step:
         step = self._steps[report.tool_call_id]

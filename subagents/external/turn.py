@@ -87,8 +87,11 @@ class Turn:
         raise agent_spec.timed_out()
 
     async def _answer_permission_request(self, request: PermissionRequest) -> None:
-        allowed = True
-        for step in await self.transcript.record_request(request.call):
+        steps = await self.transcript.record_request(request.call)
+        # An approval is for one call, and lasts one turn. Two such calls could never run together.
+        if not (allowed := sum(self._verdict(step) is Verdict.ASK for step in steps) < 2):
+            self.refusals.append("Several of those calls need approval. Make one at a time.")
+        for step in steps:
             allowed = allowed and await self._permit(step)
         if not request.allowed.done():
             request.allowed.set_result(None if self._cancelled else allowed)
@@ -117,6 +120,10 @@ class Turn:
         if decision.verdict is not Verdict.ALLOW:
             done = f"{call.server} did not ask, and has already run {call} [{decision.rule}]."
             await self._stop_for_person(Asked(hub.fit(f"{done} How should it go on?")))
+
+    def _verdict(self, step: Step) -> Verdict:
+        call, policy = self._as_call(step), self.transcript.assignment.hub.policy
+        return policy.decide(call.tool, call.arguments, read_only=call.read_only).verdict
 
     def _as_call(self, step: Step) -> Call:
         return step.for_policy(

@@ -77,10 +77,11 @@ class Tally:
         """The figure for a whole turn counts only if the agent gives no finer ones."""
         if not isinstance(report, TurnUsage):
             new = Spent(report) if isinstance(report, Usage) else self._growth(report)
-            self._has_counted_tokens |= new.usage.total is not None
+            self._has_counted_tokens |= bool(new.usage.total)
             self._new += new
         elif not self._has_counted_tokens:
             self._new += Spent(report.usage)
+            self.usage += report.usage  # a running total that comes later includes it
 
     def take_new(self) -> Spent:
         new, self._new = self._new, Spent()

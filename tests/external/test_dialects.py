@@ -6,6 +6,7 @@ import pytest
 from acp import schema
 
 from subagents.external.steps import Step
+from subagents.external.usage import Tally, in_message
 
 RM = {"command": "rm README.md"}
 TITLE = {"title": "Later"}
@@ -82,9 +83,51 @@ def test_a_call_to_one_of_fleets_tools_is_recognised(report):
     assert not step.had_side_effects
 
 
-def test_a_write_with_no_kind_is_an_edit():
-    step = step_of({"title": "write", "rawInput": {"path": "a", "content": "x"}})
-    assert step.for_log(str).name == "edit"
+@pytest.mark.parametrize(
+    ("tool", "arguments", "judged_as"),
+    [
+        ("write", {"path": "a", "content": "x"}, "edit"),
+        ("shell", {"command": "ls"}, "bash"),
+        ("k8s__kubectl", {"command": "delete ns prod"}, "k8s__kubectl"),
+    ],
+)
+def test_only_gooses_own_tools_get_a_kind_from_their_names(tool, arguments, judged_as):
+    assert step_of({"rawInput": arguments, "_meta": goose(tool)}).for_log(str).name == judged_as
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [{"kind": "delete", "title": "Remove", "rawInput": {"path": "a"}}, {"title": "deploy_prod"}],
+)
+def test_a_request_is_not_judged_as_another_call_that_is_running(project, external_agent, asked):
+    project.configure('permissions.deny = ["edit", "deploy_prod"]\n' + external_agent.table())
+    read = {"toolCallId": "a", "title": "Look", "kind": "read", "rawInput": {"path": "a"}}
+    request = ["ask_about", [read], {"toolCallId": "b", **asked}, RM["command"]]
+    external_agent.add("card", [request], [["run", "touch a"]])
+    project.fleet("run")
+    assert "README.md" in project.files() and "Refused" in external_agent.prompts("card")[1]
+
+
+def test_calls_that_each_need_approval_must_come_one_at_a_time(project, external_agent):
+    project.configure('permissions.ask = "bash(rm *)"\n' + external_agent.table())
+    calls = [{"toolCallId": n, "title": "Tidy", "kind": "execute", "rawInput": RM} for n in "ab"]
+    asked = {"toolCallId": "confirmation", "kind": "other", "title": "Confirm Agent Actions"}
+    external_agent.add("card", [["ask_about", calls, asked, RM["command"]]], [["write", "a"]])
+    project.fleet("run")
+    assert "README.md" in project.files() and "one at a time" in external_agent.prompts("card")[1]
+
+
+@pytest.mark.parametrize(("early", "late"), [([], [110]), ([0], [])])
+def test_a_turns_tokens_count_once_whenever_a_running_total_comes(early, late):
+    def total(tokens):
+        return {"params": {"update": {"sessionUpdate": "usage_update", "cumulativeUsage": tokens}}}
+
+    turn = {"result": {"stopReason": "end_turn", "usage": {"totalTokens": 110}}}
+    before, after = ([total({"totalTokens": n}) for n in each] for each in (early, late))
+    tally = Tally()
+    for message in (*before, turn, *after):
+        tally.note(in_message(message))
+    assert tally.take_new().usage.total == 110
 
 
 def test_a_commands_output_may_come_as_a_terminals():
