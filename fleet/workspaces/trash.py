@@ -15,6 +15,8 @@ from fleet import folders
 from fleet.project import Project
 
 _PATIENCE_SECONDS = 0.5
+# `rm` alone leaves what is in a read-only folder, such as Go's module cache.
+_DELETE = 'rm -rf -- "$@" || { chmod -R u+rwx -- "$@"; rm -rf -- "$@"; }'
 
 
 def put(project: Project, folder: Path) -> None:
@@ -37,11 +39,8 @@ async def empty(project: Project, seconds: float | None = _PATIENCE_SECONDS) -> 
 def _delete(paths: Sequence[Path]) -> None:
     quiet = subprocess.DEVNULL
     with suppress(OSError):
-        argv: list[str | Path] = ["rm", "-rf", "--", *paths]
+        argv: list[str | Path] = ["sh", "-c", _DELETE, "sh", *paths]
         subprocess.call(argv, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
-    for path in paths:
-        with suppress(OSError):
-            folders.remove(path)  # `rm` leaves what is in a read-only folder
 
 
 def _trash_folders(project: Project) -> tuple[Path, Path]:

@@ -11,7 +11,7 @@ from subagents.admission.reservation import Reservation
 from subagents.clock import waiting
 from subagents.messages import Prefix, Request
 
-# How often a gate should be told the server's number of requests, while replies come.
+# How often a gate should be told the server's number of requests, while agents take turns.
 POLL_SECONDS = 1.0
 
 

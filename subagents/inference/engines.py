@@ -66,10 +66,9 @@ class Engines:
     def assign(self, request: Request) -> Engine:
         """A helper's request or a summary goes where its card is, and so shares its place."""
         key = request.conversation
-        if key in self._of_conversation or (key and not request.is_aside):
-            engine = self._by_preference(key)[0]
-        else:
-            engine = self._of_card.get(request.card, self._all[0])
+        engine = self._by_preference(key)[0]
+        if key not in self._of_conversation and (request.is_aside or not key):
+            engine = self._of_card.get(request.card, engine)
         if key:
             self._of_conversation[key] = self._of_card[request.card] = engine
         return engine

@@ -89,7 +89,7 @@ def _by_rank(metrics: str, name: str) -> dict[int, Sample]:
     lines = (line for line in metrics.splitlines() if line.startswith((f"{name}{{", f"{name} ")))
     try:
         families = list(text_string_to_metric_families("\n".join(lines)))
-    except (ValueError, IndexError):
+    except (ValueError, IndexError, OverflowError):
         return {}
     found: dict[int, Sample] = {}
     for sample in (sample for family in families for sample in family.samples):

@@ -65,6 +65,7 @@ class Replica:
         if not request.conversation:
             return await self._send_with_retries(engine, request, live_output)
         try:
+            await self._poll_metrics()
             reservation = await engine.gate.enter(request)
             reply = await self._send_with_retries(engine, request, live_output)
         except BaseException:
@@ -74,7 +75,6 @@ class Replica:
         if not usage.prompt_tokens:
             usage = Usage(request.estimated_tokens, None, reply.message.tokens)
         engine.gate.replied(reservation, usage, reply.source.seconds)
-        await self._poll_metrics()
         return reply
 
     async def went_down(self, why: str, retry_after: float = 0) -> None:
