@@ -15,7 +15,7 @@ MIN_REPLY_CHARS = 500_000
 
 _CHARS_PER_TOKEN = 16  # four times what real text has
 _TICK_SECONDS = 1.0
-_SILENT_WORK_SECONDS = 10  # a longer silence is the server's time, not the agent's
+_SILENT_WORK_SECONDS = 2  # a longer silence is the server's time, not the agent's
 
 
 class StreamWatch:
