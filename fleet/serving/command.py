@@ -23,6 +23,7 @@ _PLACEMENT_FLAGS = (
 # Drafts copied from the prompt suit edits, and need no second model. They are short, because a
 # hybrid model keeps a copy of its state for each drafted token.
 _DRAFTS = '{"method": "ngram", "num_speculative_tokens": 4}'
+_GIB_FOR_FINE_HITS = 70
 _MOST_SEQUENCES = 128
 _SEQUENCES_WITHOUT_A_GPU = 64
 _DEFAULT_MEMORY_SHARE = 0.92  # vLLM's own
@@ -50,7 +51,7 @@ def arguments(
     words += ["--max-num-seqs", str(_sequences(placement))]
     if placement and not places_itself(given):
         words += _placement_flags(placement)
-    words += _family_flags(model, given) + _match_unit_flags(model, given)
+    words += _family_flags(model, given) + _match_unit_flags(model, placement, given)
     if template:
         words += ["--chat-template", str(template)]
     return [*words, *given]
@@ -102,13 +103,14 @@ def _free_share(placement: Placement) -> float:
     return max(math.floor(share * 100), 1) / 100
 
 
-def _match_unit_flags(model: str, given: Sequence[str]) -> list[str]:
+def _match_unit_flags(model: str, placement: Placement | None, given: Sequence[str]) -> list[str]:
     """A hybrid model's block has hundreds of tokens, and each turn would compute one anew.
 
-    With offloading, a finer unit loses most of the hits from CPU memory.
+    A finer unit saves more checkpoints. In a small cache those cost more time than it gains, and
+    with offloading it loses most of the hits from CPU memory.
     """
-    family = family_of(model)
-    wanted = family and family.hybrid and not has_flag(given, "--kv-offloading-size")
+    family, has_room = family_of(model), placement and placement.gib_per_copy >= _GIB_FOR_FINE_HITS
+    wanted = family and family.hybrid and has_room and not has_flag(given, "--kv-offloading-size")
     return ["--prefix-match-unit", "16"] if wanted else []
 
 

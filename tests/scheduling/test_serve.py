@@ -134,6 +134,12 @@ def test_only_tuning_that_cannot_change_replies_is_on_by_default(project, gpus):
     assert "--prefix-match-unit" not in printed(project, "openai/gpt-oss-20b")
 
 
+def test_a_small_cache_keeps_its_room_and_matches_whole_blocks(project, gpus):
+    gpus("49140, 48000, 8.9, RTX 6000 Ada")
+    line = printed(project)
+    assert "Qwen3.8" in line and "--prefix-match-unit" not in line
+
+
 def test_it_asks_for_no_more_memory_than_is_free(project, gpus):
     gpus("24564, 21000, 8.9, RTX 4090")
     assert flag(printed(project), "--gpu-memory-utilization") == "0.83"
