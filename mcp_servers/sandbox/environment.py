@@ -12,6 +12,8 @@ from mcp_servers.sandbox.spec import SandboxSpec
 _URL_WITH_LOGIN = re.compile(r"://[^/\s]*@")
 # These would lead a command back to the user's repository, desktop or board.
 _HOST_ONLY = re.compile(r"(GIT|FLEET|XDG|SSH|DBUS)_.*|OLDPWD|DISPLAY|WAYLAND_DISPLAY|TMUX")
+# These win over NO_COLOR.
+_FORCES_COLOUR = ("FORCE_COLOR", "CLICOLOR_FORCE", "PY_COLORS")
 _UNATTENDED = {"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_OPTIONAL_LOCKS": "0"}
 
 
@@ -24,7 +26,8 @@ def scrubbed(
         by_name = name in redactor.names or SECRET_NAME.search(name) or _HOST_ONLY.fullmatch(name)
         return bool(by_name or _URL_WITH_LOGIN.search(value) or redactor.secrets_in(value))
 
-    safe = {name: value for name, value in env.items() if not is_private(name, value)}
+    plain = ((name, value) for name, value in env.items() if name not in _FORCES_COLOUR)
+    safe = {name: value for name, value in plain if not is_private(name, value)}
     return safe | _UNATTENDED | {name: env[name] for name in keep if name in env}
 
 

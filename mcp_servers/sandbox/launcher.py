@@ -57,7 +57,9 @@ class Launcher:
 
     async def run(self, argv: Sequence[str], timeout: float) -> Completed:
         """Run a command. All of its processes are stopped before this returns or raises."""
-        with self.prepare(argv) as launch:
+        # Without CI, test runners may watch for changes. With it, installers freeze lock files.
+        is_as_given = self.spec.installing or "CI" in self.spec.env
+        with self.prepare(argv, None if is_as_given else {"CI": "1"}) as launch:
             return await _run(launch, timeout)
 
     async def shell(self, command: str, timeout: float) -> Completed:
