@@ -17,7 +17,7 @@ from fleet.runner import lock
 from fleet.runner.components import Components
 from fleet.workspaces.factory import workspaces_for
 from fleet.workspaces.machine import sandbox_for
-from mcp_servers.sandbox.selection import HOW_TO_GET_BUBBLEWRAP
+from mcp_servers.sandbox.selection import how_to_get_bubblewrap
 
 _Result = tuple[Level, str]
 _CLUSTER_SECONDS = 30
@@ -107,5 +107,5 @@ async def _sandbox(fleet: OpenBoard, config: Config) -> _Result:
     sandbox = sandbox_for(fleet.project, config)
     if not sandbox.gaps:
         return "ok", sandbox.name
-    advice = "" if config.permissions.sandbox == "off" else f"\n{HOW_TO_GET_BUBBLEWRAP}"
+    advice = "" if config.permissions.sandbox == "off" else f"\n{how_to_get_bubblewrap()}"
     return "warning", f"{sandbox.name}: {sandbox.gaps}.{advice}"

@@ -114,6 +114,16 @@ def _relay(spec: SandboxSpec) -> list[str]:
     return [*PYTHON, _RELAY, ",".join(map(str, spec.ports))]
 
 
+def why_unusable() -> str | None:
+    """What an installed bubblewrap says when it cannot start. None if it is not installed."""
+    program = shutil.which("bwrap")
+    return _try(program).stderr.strip() if program else None
+
+
 def _works(program: str, *options: str | Path) -> bool:
+    return _try(program, *options).returncode == 0
+
+
+def _try(program: str, *options: str | Path) -> subprocess.CompletedProcess[str]:
     trial = [program, *_ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc", *options, "true"]
-    return subprocess.run(trial, capture_output=True, check=False).returncode == 0
+    return subprocess.run(trial, capture_output=True, text=True, errors="replace", check=False)

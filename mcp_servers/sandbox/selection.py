@@ -3,14 +3,22 @@
 from pathlib import Path
 
 from board.errors import EnvironmentProblem
-from mcp_servers.sandbox.bubblewrap import Bubblewrap
+from mcp_servers.sandbox.bubblewrap import Bubblewrap, why_unusable
 from mcp_servers.sandbox.fallbacks import Landlock, Seatbelt
 from mcp_servers.sandbox.spec import Sandbox
 
-HOW_TO_GET_BUBBLEWRAP = (
-    "Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`). "
-    "It needs user namespaces, which most containers forbid."
-)
+
+def how_to_get_bubblewrap() -> str:
+    if (refusal := why_unusable()) is None:
+        return (
+            "Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`). "
+            "It needs user namespaces, which most containers forbid."
+        )
+    return (
+        f"bubblewrap is installed, but does not start ({refusal or 'it gives no reason'}). "
+        "It needs user namespaces. Most containers forbid them, and so does Ubuntu 24.04 until an "
+        "AppArmor profile allows them for bwrap."
+    )
 
 
 def best_sandbox(checkout: Path, private: Path | None = None) -> Sandbox:
@@ -18,6 +26,6 @@ def best_sandbox(checkout: Path, private: Path | None = None) -> Sandbox:
         return found
     raise EnvironmentProblem(
         "No sandbox works here, so agents' commands could do whatever you can.",
-        f"{HOW_TO_GET_BUBBLEWRAP}\nTo go on without one, pass --no-sandbox, "
+        f"{how_to_get_bubblewrap()}\nTo go on without one, pass --no-sandbox, "
         'or set sandbox = "off" under [permissions] in fleet.toml.',
     )
