@@ -106,7 +106,7 @@ class LocalWorkspaces:
             self.pool.release(kind, worktree)
 
     async def _prepare(self, worktree: Worktree, work: Work) -> SandboxSpec:
-        checkout = self.project.checkout
+        checkout, may_share = self.project.checkout, can_share(self.config, self.sandbox.sharing)
         spec = SandboxSpec(
             worktree.path,
             checkout,
@@ -116,7 +116,7 @@ class LocalWorkspaces:
             hidden=[self.project.git_dir, fleet_home()],
             shared=self.shared_paths.shared,
             frozen=await submodules.export(worktree.git, work.head, checkout, worktree.path),
-            caches=toolchains.caches() if can_share(self.config, self.sandbox.sharing) else (),
+            caches=toolchains.caches(self.env) if may_share else (),
             git=self.view.mounts(worktree),
             network=self.config.permissions.network,
             ports=self.ports,

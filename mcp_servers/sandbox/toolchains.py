@@ -9,6 +9,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 SYSTEM = [
@@ -31,13 +32,14 @@ _IN_HOME = (
     *(".local/share/mise", ".local/share/fnm", ".local/share/pypoetry", ".local/share/virtualenvs"),
     *(".cache/pypoetry/virtualenvs", ".cache/node/corepack", ".cache/ms-playwright"),
 )
+# Each tool's usual folder in the home folder, the variable that moves it, and the caches in it.
 _CACHES = (
-    ".local/share/pnpm",
-    ".cargo/registry",
-    ".cargo/git",
-    "go/pkg/mod",
-    ".m2/repository",
-    ".gradle/caches",
+    (".local/share/pnpm", None, ["."]),
+    (".cargo", "CARGO_HOME", ["registry", "git"]),
+    ("go", "GOPATH", ["pkg/mod"]),
+    ("go/pkg/mod", "GOMODCACHE", ["."]),
+    (".m2", None, ["repository"]),
+    (".gradle", "GRADLE_USER_HOME", ["caches"]),
 )
 _VARIABLES = (
     *("JAVA_HOME", "GOROOT", "PYENV_ROOT", "RUSTUP_HOME", "NVM_DIR", "CONDA_PREFIX", "VIRTUAL_ENV"),
@@ -48,20 +50,40 @@ _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
 
 def readable(env: Mapping[str, str], extra: Iterable[Path] = ()) -> list[Path]:
     home = Path.home()
-    on_path = (Path(entry) for entry in env.get("PATH", "").split(os.pathsep))
+    on_path = [Path(entry) for entry in env.get("PATH", "").split(os.pathsep)]
     wanted = [
         *SYSTEM,
         Path("/etc/resolv.conf").resolve(),
         *(home / name for name in _IN_HOME),
         *(Path(env[name]) for name in _VARIABLES if name in env),
         *(path for folder in on_path for path in installation(folder)),
+        *(path for folder in on_path for path in _linked_from(folder)),
     ]
-    # Allowing a parent of the home folder would expose the whole home folder.
-    return outermost([*(path for path in wanted if not home.is_relative_to(path)), *extra])
+    return outermost([*(path for path in wanted if not _exposes_home(path)), *extra])
 
 
-def caches() -> list[Path]:
-    return [path for name in _CACHES if (path := Path.home() / name).is_dir()]
+def caches(env: Mapping[str, str]) -> list[Path]:
+    home, found = Path.home(), set[Path]()
+    for usual, variable, inside in _CACHES:
+        moved = env.get(variable or "", "").partition(os.pathsep)[0]  # GOPATH may be a list
+        found |= {home / folder / name for folder in (usual, moved) if folder for name in inside}
+    return sorted(path for path in found if path.is_dir() and not _exposes_home(path))
+
+
+def _exposes_home(path: Path) -> bool:
+    """Whether the path is the home folder or one of its parents, even by way of a link."""
+    return Path.home().resolve().is_relative_to(os.path.realpath(path))
+
+
+def _linked_from(folder: Path) -> Iterator[Path]:
+    """The programs that a folder links to, as ~/.local/bin does, with their installations."""
+    if not folder.is_absolute() or any(map(folder.is_relative_to, SYSTEM)):
+        return
+    with suppress(OSError):
+        for link in filter(Path.is_symlink, folder.iterdir()):
+            if os.access(link, os.X_OK) and link.is_file():
+                programs = (program := link.resolve()).parent
+                yield from installation(programs) if programs.name == "bin" else [program]
 
 
 def own_python() -> Iterator[Path]:
@@ -73,8 +95,7 @@ def needed_by(argv: Sequence[str]) -> list[Path]:
     """The files that a command names, and the installations of those that are programs."""
     programs = [Path(found) for found in map(shutil.which, argv) if found]
     folders = [each.parent for path in programs for each in (path, path.resolve())]
-    # Allowing a parent of the home folder would expose the whole home folder.
-    outside_home = [folder for folder in folders if not Path.home().is_relative_to(folder)]
+    outside_home = [folder for folder in folders if not _exposes_home(folder)]
     named = map(Path, filter(os.path.isfile, argv))
     return [*named, *(path for folder in outside_home for path in installation(folder))]
 

@@ -6,6 +6,8 @@ import venv
 
 import pytest
 
+from mcp_servers.sandbox import toolchains
+from mcp_servers.sandbox.selection import how_to_get_bubblewrap
 from tests.support.scripted_server import bash, finish, write
 
 INSTALL = (
@@ -156,3 +158,57 @@ def test_a_file_that_setup_runs_or_reads_needs_leave_too(project, setup):
     project.add("a", steps=[write("prepare"), finish()])
     project.fleet("run", code=3)
     assert project.card("a")["need"] == "setup"
+
+
+def test_checks_and_commands_run_as_in_ci_and_setup_does_not(project, monkeypatch):
+    monkeypatch.delenv("CI", raising=False)
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    project.configure('setup = "test x$CI = x"')
+    steps = [bash("echo $CI,$FORCE_COLOR > seen"), finish()]
+    project.add("a", "--verify", "test $CI = 1", steps=steps)
+    project.fleet("run")
+    assert project.text("seen").strip() == "1,"
+
+
+def test_the_advice_says_why_an_installed_bubblewrap_does_not_start(tmp_path, monkeypatch):
+    (fake := tmp_path / "bin/bwrap").parent.mkdir()
+    fake.write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
+    fake.chmod(0o755)
+    monkeypatch.setenv("PATH", str(fake.parent), prepend=":")
+    said = how_to_get_bubblewrap()
+    assert "setting up uid map" in said and "AppArmor" in said and "Install bubble" not in said
+
+
+@pytest.mark.bubblewrap
+def test_a_tool_that_is_linked_onto_the_path_runs_and_its_neighbours_stay_hidden(
+    project, tmp_path, monkeypatch
+):
+    home = tmp_path / "home"
+    files = {
+        "opt/tool/bin/tool": '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../lib/data"',
+        "opt/tool/lib/data": "found",
+        "opt/tool/token": "secret",
+        "notes/diary": "secret",
+        ".local/bin/.keep": "",
+    }
+    for name, text in files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(text)
+    (home / "opt/tool/bin/tool").chmod(0o755)
+    for name in ("opt/tool/bin/tool", "notes/diary", "notes", "missing"):
+        (home / ".local/bin" / name.rpartition("/")[2]).symlink_to(home / name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("PATH", str(home / ".local/bin"), prepend=":")
+    project.add("a", steps=[bash("tool > seen; cat ~/opt/tool/token ~/notes/* >> seen"), finish()])
+    project.fleet("run")
+    assert project.text("seen") == "found"
+
+
+def test_caches_are_found_where_variables_put_them_but_never_the_whole_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("code/go/pkg/mod", "rust/registry", ".m2/repository"):
+        (tmp_path / name).mkdir(parents=True)
+    moved = {"GOPATH": f"{tmp_path}/code/go:/other", "CARGO_HOME": f"{tmp_path}/rust"}
+    found = toolchains.caches(moved | {"GOMODCACHE": str(tmp_path)})
+    names = [str(path.relative_to(tmp_path)) for path in found]
+    assert names == [".m2/repository", "code/go/pkg/mod", "rust/registry"]
