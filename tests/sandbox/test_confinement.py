@@ -2,11 +2,11 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
 
-from mcp_servers.sandbox.bubblewrap import Bubblewrap
 from mcp_servers.sandbox.fallbacks import Landlock
 from tests.support.scripted_server import bash, call, finish, together, write
 
@@ -125,7 +125,10 @@ def test_a_command_cannot_signal_a_process_outside(project, sandbox, marker):
 
 @pytest.mark.slow
 def test_with_no_sandbox_a_run_waits_to_be_told(project, monkeypatch):
-    monkeypatch.setattr(Bubblewrap, "find", lambda *_: None)
+    def without_bubblewrap(name, *more, which=shutil.which, **options):
+        return None if name == "bwrap" else which(name, *more, **options)
+
+    monkeypatch.setattr(shutil, "which", without_bubblewrap)
     monkeypatch.setattr(Landlock, "find", lambda: None)
     project.add("a")
     assert "--no-sandbox" in project.fleet("run", code=2)
