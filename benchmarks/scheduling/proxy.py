@@ -26,10 +26,10 @@ from benchmarks.scheduling import replies
 from benchmarks.scheduling.replies import Json
 from benchmarks.scheduling.server import tokenize
 from benchmarks.scheduling.workload import Card, Step
+from subagents.inference.http import RANK_HEADER
 
 _TASK = re.compile(r"Task (\d+):")
 _TRIAL = Step("Yes.", "ready", {"answer": "yes"})  # a run first tries one tool call
-_RANK = "X-data-parallel-rank"
 
 
 @dataclass
@@ -78,7 +78,7 @@ class Proxy:
 
     async def _chat(self, request: Request) -> Response:
         body = await request.json()
-        exchange, step = self._look_up(body, request.headers.get(_RANK))
+        exchange, step = self._look_up(body, request.headers.get(RANK_HEADER))
         answer = await self._ask(body, step, exchange.rank)
         if answer.is_error:
             await answer.aread()
@@ -117,7 +117,7 @@ class Proxy:
             "POST",
             "/v1/chat/completions",
             json=body | forced,
-            headers={_RANK: rank} if rank else {},
+            headers={RANK_HEADER: rank} if rank else {},
         )
         return await self._server.send(request, stream=True)
 

@@ -88,13 +88,19 @@ class Turn:
 
     async def _answer_permission_request(self, request: PermissionRequest) -> None:
         steps = await self.transcript.record_request(request.call)
-        # An approval is for one call, and lasts one turn. Two such calls could never run together.
-        if not (allowed := sum(self._verdict(step) is Verdict.ASK for step in steps) < 2):
-            self.refusals.append("Several of those calls need approval. Make one at a time.")
-        for step in steps:
-            allowed = allowed and await self._permit(step)
+        allowed = await self._permit_all(steps)
         if not request.allowed.done():
             request.allowed.set_result(None if self._cancelled else allowed)
+
+    async def _permit_all(self, steps: list[Step]) -> bool:
+        # An approval is for one call, and lasts one turn. Two such calls could never run together.
+        if sum(self._verdict(step) is Verdict.ASK for step in steps) > 1:
+            self.refusals.append("Several of those calls need approval. Make one at a time.")
+            return False
+        for step in steps:
+            if not await self._permit(step):
+                return False
+        return True
 
     async def _permit(self, step: Step) -> bool:
         call, hub = self._as_call(step), self.transcript.assignment.hub
