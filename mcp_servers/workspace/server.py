@@ -14,10 +14,9 @@ from mcp_servers.encoding import Encoding
 from mcp_servers.sandbox.launcher import Launcher
 from mcp_servers.text import printable
 from mcp_servers.workspace import editing, searching, syntax
+from mcp_servers.workspace.commands import Commands
 from mcp_servers.workspace.paths import locate
 
-MAX_COMMAND_SECONDS = 1800
-_MAX_COMMAND_BYTES = 100_000
 _MAX_FILE_BYTES = 50_000_000
 _BINARY_CHECK_CHARS = 8000  # git looks for a NUL this far
 
@@ -38,7 +37,7 @@ class WorkspaceTools:
         return make_server(
             "workspace",
             read_only=[self.read, self.search],
-            mutating=[self.write, self.edit, self.bash],
+            mutating=[self.write, self.edit, Commands(self._launcher).bash],
         )
 
     async def read(self, path: str, offset: int = 1, limit: int = paging.PAGE_LINES) -> str:
@@ -84,22 +83,6 @@ class WorkspaceTools:
             write_atomically(file, _encode(after, encoding))
         now = printable(editing.changed_part(before, after))
         return f"Edited {path}. It now reads, {now}\n{await self._advice(file, before, after)}"
-
-    async def bash(self, command: str, timeout: int = 120) -> str:
-        """Run a shell command in the project's root. Nothing stays running after it."""
-        if "\0" in command or len(command.encode()) > _MAX_COMMAND_BYTES:
-            raise ToolFailure(
-                "The command is too long, or holds a NUL. Put data in files with write."
-            )
-        seconds = min(max(timeout, 1), MAX_COMMAND_SECONDS)
-        done = await self._launcher().shell(command, seconds)
-        if done.exit_code is None:
-            raise ToolFailure(
-                f"{done.output}\n[Stopped after {seconds} s. Raise timeout, or do less.]"
-            )
-        if not done.ok:
-            raise ToolFailure(f"{done.output}\n[exit code {done.exit_code}]".lstrip("\n"))
-        return done.output or "[no output]"
 
     async def _advice(self, file: Path, before: str, after: str) -> str:
         path = str(file.relative_to(self._launcher().spec.worktree))
