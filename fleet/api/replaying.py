@@ -1,34 +1,17 @@
-"""`fleet replay`: finished cards again, each from its own base, with another model.
+"""`fleet replay`: finished cards again, each from its own base, with another model."""
 
-It has a board of its own, in a temporary folder. No branch moves, and nothing lands.
-"""
-
-import asyncio
-import secrets
-import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
+from functools import partial
 
-from board.cards import Card, Progress, State, Work
-from board.concurrency import task_group, uninterruptible
+from board.cards import Card, State
 from board.errors import InvalidInput
-from board.events import CardStarted, ModelReplied
-from board.store import Claim, Store
+from board.store import Store
 from board.store.facts import Fact
 from fleet.api.open_board import OpenBoard
 from fleet.attempt.results import is_flawless
-from fleet.attempt.session import AgentSession, SessionParts
-from fleet.config.roles import BUILD, REVIEWER, Role
-from fleet.config.schema import LARGE_MODEL, SMALL_MODEL, Config
-from fleet.git.card_branch import CardBranch
-from fleet.reports.figures import own_turns
-from fleet.runner.components import Components
-from subagents.model import NullOutput
-
-_AT_ONCE = 8
-_TRIED = "replayed"
+from fleet.config.schema import Config
+from fleet.evaluation.trials import Entrant, Trials, turns_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,59 +32,62 @@ class Comparison:
     replay: Trial
 
 
+@dataclass(frozen=True, slots=True)
+class Replayed:
+    comparisons: Sequence[Comparison]
+    # The budget or outage that stopped the replay, and the ids of the cards that it left.
+    stopped_by: str | None
+    left: Sequence[str]
+
+
 async def replay(
     fleet: OpenBoard,
     config: Config,
     tier: str,
     ids: Sequence[str],
     on_each: Callable[[Comparison], None],
-) -> list[Comparison]:
-    config.model_named(tier)
-    cards = await _finished(fleet, ids)
-    async with AsyncExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fleet-replay-"))
-        scratch = replace(fleet, store=await stack.enter_async_context(Store.open(Path(folder))))
-        await _copy_settings(fleet.store, scratch.store)
-        parts = await stack.enter_async_context(
-            Components.open(scratch.project, scratch.store, _one_model(config, tier))
+) -> Replayed:
+    entrant = Entrant.built_in(config, tier)
+    cards, done = await _finished(fleet, ids), dict[str, Comparison]()
+    # There is no merged tree, so every check runs in the worktree.
+    config = config.model_copy(update={"verify": config.merge_checks})
+
+    async def compare(card: Card) -> None:
+        start = str(card.branch.origin)
+        outcome = await trials.run(
+            await trials.parts.session_parts(trials.models, toolbox, start),
+            Entrant.built_in(config, tier, card.spec.agent),
+            card.spec,
+            start,
+            card.id,
+            [await fleet.store.card(parent) for parent in card.spec.after],
         )
-        models = parts.models()
-        await models.get(_TRIED)
-        toolbox = await stack.enter_async_context(parts.toolbox(str(cards[0].branch.origin)))
-        slots = asyncio.Semaphore(min(config.agents_at_once, _AT_ONCE))
+        result = outcome.result
+        done[card.id] = Comparison(
+            card,
+            bool(config.merge_checks_for([card])),
+            await _trial_of(fleet.store, card, card.state is State.DONE, card.reason),
+            await _trial_of(trials.store, outcome.card, is_flawless(result), result.reason),
+        )
+        on_each(done[card.id])
 
-        async def compare(card: Card) -> Comparison:
-            async with slots:
-                sessions = await parts.session_parts(models, toolbox, str(card.branch.origin))
-                replay = await _again(fleet, scratch.store, sessions, card)
-            original = await _trial_of(fleet.store, card, card.state is State.DONE, card.reason)
-            checked = bool(config.merge_checks_for([card]))
-            on_each(comparison := Comparison(card, checked, original, replay))
-            return comparison
-
-        async with task_group() as group:
-            tasks = [group.create_task(compare(card)) for card in cards]
-    return [task.result() for task in tasks]
-
-
-def _one_model(config: Config, tier: str) -> Config:
-    """A config in which no other model helps, and every check runs in the worktree."""
-    tried = config.models[tier].model_copy(update={"fallback": []})
-    helping = (SMALL_MODEL, LARGE_MODEL)
-    models = {name: model for name, model in config.models.items() if name not in helping}
-    agents = {BUILD: Role()} | {
-        name: role
-        for name, role in config.agents.items()
-        if name != REVIEWER and not config.external(name)
-    }
-    changes = {"models": models | {_TRIED: tried}, "agents": agents, "verify": config.merge_checks}
-    return config.model_copy(update=changes)
+    async with Trials.open(fleet.project, await _with_base(fleet, config)) as trials:
+        await _copy_brief(fleet.store, trials.store)
+        await trials.connect(entrant)
+        async with trials.parts.toolbox(str(cards[0].branch.origin)) as toolbox:
+            stopped_by = await trials.run_all(partial(compare, card) for card in cards)
+    left = [card.id for card in cards if card.id not in done]
+    return Replayed([done[card.id] for card in cards if card.id in done], stopped_by, left)
 
 
-async def _copy_settings(board: Store, scratch: Store) -> None:
+async def _with_base(fleet: OpenBoard, config: Config) -> Config:
+    base = config.base or await fleet.store.get_fact(Fact.SETTING, "base")
+    return config.model_copy(update={"base": base})
+
+
+async def _copy_brief(board: Store, scratch: Store) -> None:
     async with scratch.write() as tx:
-        for name in ("base", "brief"):
-            await tx.set_fact(Fact.SETTING, name, await board.get_fact(Fact.SETTING, name))
+        await tx.set_fact(Fact.SETTING, "brief", await board.get_fact(Fact.SETTING, "brief"))
 
 
 async def _finished(fleet: OpenBoard, ids: Sequence[str]) -> list[Card]:
@@ -126,26 +112,7 @@ async def _finished(fleet: OpenBoard, ids: Sequence[str]) -> list[Card]:
     return cards
 
 
-async def _again(fleet: OpenBoard, store: Store, sessions: SessionParts, card: Card) -> Trial:
-    repository = fleet.project.repository
-    async with store.write() as tx:
-        role = card.spec.agent if card.spec.agent in sessions.config.agents else None
-        spec = replace(card.spec, after=(), agent=role, model=_TRIED, best_of=1)
-        claim = Claim(
-            store,
-            await tx.move(await tx.add(spec, card.id), CardStarted, progress=Progress(claims=1)),
-        )
-    parents = [await fleet.store.card(parent) for parent in card.spec.after]
-    branch = CardBranch(repository, card.id, fork=f"replay-{secrets.token_hex(4)}")
-    try:
-        work = await branch.start(Work(str(card.branch.origin), str(card.branch.origin)))
-        result = await AgentSession(sessions, claim, branch, None, NullOutput()).run(work, parents)
-    finally:
-        await uninterruptible(repository.change_refs(f"delete {branch.ref}"))
-    return await _trial_of(store, claim.card, is_flawless(result), result.reason)
-
-
 async def _trial_of(store: Store, card: Card, passed: bool, reason: str | None) -> Trial:
-    turns = own_turns(card, await store.history_of(card, ModelReplied))
+    turns = await turns_of(store, card)
     model = turns[0].model if turns else "unknown"
     return Trial(model, passed, len(turns), card.spent.usage.total, None if passed else reason)

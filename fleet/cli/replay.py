@@ -9,7 +9,8 @@ import typer
 from fleet.api import Fleet
 from fleet.cli.options import AsJson, CardIds, NoSandbox, configured
 from fleet.cli.output import complain, say, say_json, say_table
-from fleet.formatting import count, one_line, percent, short
+from fleet.exit_codes import Exit
+from fleet.formatting import count, listed, one_line, percent, short
 
 if TYPE_CHECKING:
     from fleet.api.replaying import Comparison, Trial
@@ -22,7 +23,7 @@ async def replay(
     card_ids: CardIds = None,
     as_json: AsJson = False,
     no_sandbox: NoSandbox = False,
-) -> None:
+) -> Exit:
     """Run finished cards again with another model, and compare. Nothing lands."""
     from fleet.api import replaying
 
@@ -32,11 +33,15 @@ async def replay(
 
     async with Fleet.open() as fleet:
         config = configured(fleet, no_sandbox)
-        results = await replaying.replay(fleet, config, model, card_ids or (), progress)
+        replayed = await replaying.replay(fleet, config, model, card_ids or (), progress)
     if as_json:
-        say_json([_as_json(each) for each in results], indent=2)
-    else:
-        _show(results)
+        say_json([_as_json(each) for each in replayed.comparisons], indent=2)
+    elif replayed.comparisons:
+        _show(replayed.comparisons)
+    if not replayed.left:
+        return Exit.DONE
+    complain(f"Stopped early: {replayed.stopped_by}\nNot replayed: {listed(replayed.left)}")
+    return Exit.STOPPED
 
 
 def _as_json(each: "Comparison") -> dict[str, object]:

@@ -1,0 +1,1 @@
+"""Measures models without touching the board: the parts of `fleet replay` and `fleet eval`."""
