@@ -1,0 +1,110 @@
+"""Runs a real commit's tests on other code, in a clean checkout."""
+
+import asyncio
+import re
+import shlex
+import tempfile
+import time
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from board.concurrency import with_timeout
+from board.errors import EnvironmentProblem
+from fleet.evaluation import passes
+from fleet.evaluation.passes import Passes
+from fleet.evaluation.scratch import ScratchProject
+from fleet.evaluation.suite import Suite
+from fleet.git.patch import SUBMODULE_MODE
+from fleet.project import Project
+from fleet.workspaces import Workspace, Workspaces
+from mcp_servers.redaction import Redactor
+from mcp_servers.sandbox.launcher import Completed
+
+# Wrong code may never end. It gets this many times as long as the real commit took, and a minute.
+_SLOWDOWN = 10
+_GRACE_SECONDS = 60
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+class SetupFailed(EnvironmentProblem):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    passed: Passes
+    # Of the commands that failed.
+    output: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Checkout:
+    workspace: Workspace
+    redactor: Redactor
+
+    async def run(self, commands: Iterable[str], usual_seconds: float | None = None) -> Run:
+        began = time.monotonic()
+        results = {command: await self._check(command, usual_seconds) for command in commands}
+        failures = (f"`{c}` {r.verdict}\n{r.output}" for c, r in results.items() if not r.ok)
+        return Run(
+            {command: passes.passed_in(result) for command, result in results.items()},
+            "\n".join(failures),
+            time.monotonic() - began,
+        )
+
+    async def _check(self, command: str, usual_seconds: float | None) -> Completed:
+        running = self.workspace.check(passes.PRELUDE + command)
+        if usual_seconds is None:
+            result = await running
+        else:
+            limit = _SLOWDOWN * usual_seconds + _GRACE_SECONDS
+            result = await with_timeout(limit, running) or Completed(None, "")
+        return Completed(result.exit_code, self.redactor.redact(_COLOUR.sub("", result.output)))
+
+
+@dataclass(frozen=True)
+class Judge:
+    suite: Suite
+    user: Project
+    project: ScratchProject
+    workspaces: Workspaces
+    redactor: Redactor
+    # Held while tests run, so that no more run at once than `checks.parallel` allows.
+    turns: asyncio.Semaphore
+
+    @asynccontextmanager
+    async def checkout(self, commit: str, code: str | None = None) -> AsyncIterator[Checkout]:
+        """The tests, runner settings and manifests of `commit`, with the other files of `code`.
+
+        `commit` is the user's, and `code` is a tree that `project` has copied.
+        """
+        tests = await self.project.copy_tree(self.user, commit)
+        async with self.workspaces.open(await self._combine(tests, code or tests)) as workspace:
+            if failure := await workspace.set_up():
+                said = f"{failure.headline}\n{failure.result.output}"
+                raise SetupFailed(self.redactor.redact(said))
+            yield Checkout(workspace, self.redactor)
+
+    async def can_read(self, folder: Path) -> bool:
+        """Whether commands can read that folder of this machine."""
+        async with self.workspaces.open(await self.project.head()) as workspace:
+            return (await workspace.check(shlex.join(["ls", str(folder)]))).ok
+
+    async def _combine(self, tests: str, code: str) -> str:
+        repository = self.project.repository
+        fixed, other = [await repository.git("ls-tree", "-r", "-z", c) for c in (tests, code)]
+        # Where a file and a folder clash, the later entry wins.
+        entries = [e for e in other.split("\0")[:-1] if not self._is_fixed(e)]
+        entries += filter(self._is_fixed, fixed.split("\0")[:-1])
+        with tempfile.TemporaryDirectory(dir=self.project.git_dir) as folder:
+            git = repository.git.with_env(GIT_INDEX_FILE=f"{folder}/index")
+            listed = "".join(f"{entry}\0" for entry in entries)
+            await git("update-index", "-z", "--index-info", stdin=listed)
+            return await repository.commit(await git("write-tree"), [], "To be judged")
+
+    def _is_fixed(self, entry: str) -> bool:
+        """No agent can move a submodule, so those are the commit's too."""
+        return entry.startswith(SUBMODULE_MODE) or self.suite.is_fixed(entry.partition("\t")[2])
