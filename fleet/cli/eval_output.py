@@ -27,6 +27,7 @@ class Progress:
     """Goes to standard error, so that standard output has only the report."""
 
     _notes: set[str] = field(default_factory=set)
+    _explained: set[Reason] = field(default_factory=set)
     _trials: int = 0
     _judged: int = 0
 
@@ -42,6 +43,14 @@ class Progress:
     def tried(self, finding: Finding) -> None:
         verdict = "a task" if isinstance(finding, Task) else f"left out, {finding.reason.text}"
         complain(f"  {_label(finding)}: {verdict}")
+        # If every commit is going to fail alike, the user need not wait for the end to see why.
+        if (
+            isinstance(finding, LeftOut)
+            and finding.detail
+            and finding.reason not in self._explained
+        ):
+            self._explained.add(finding.reason)
+            complain(indented(finding.detail, 6))
 
     def solving(self, tasks: int, trials: int, saved: int) -> None:
         self._trials = trials
@@ -66,6 +75,8 @@ def show(done: Evaluation) -> None:
         say()
         say((f"Left out {count(len(done.left_out), 'commit')}:", "bold"))
         say("\n".join(_reasons(done.left_out)))
+        if leak := next((each for each in done.left_out if each.reason is Reason.LEAKED), None):
+            say((f"A copy of {leak.commit[:8]}'s change is in {leak.detail}", "dim"))
     if done.scores:
         say()
         _show_scores(done.scores)

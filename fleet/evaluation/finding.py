@@ -28,6 +28,8 @@ async def recent_commits(repository: Repository, revision: str, count: int) -> l
         )
     except GitError:
         commits = []
+    if not (commits or await repository.branches()):
+        raise InvalidInput("This repository has no commit yet.", "Tasks are made from commits.")
     if not commits:
         raise InvalidInput(
             f"{revision!r} names no commit of this repository.",

@@ -1,8 +1,10 @@
 """Finds a commit's change in files that agents get from outside git, such as a shared `.venv`."""
 
+import asyncio
+import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -32,19 +34,49 @@ class OutsideFiles:
         """A file that is a copy of one of the paths, from this commit or a later one."""
         for path in paths:
             if namesakes := self.by_name.get(PurePosixPath(path).name):
-                before = await _lines_at(repository, commit.parent, path)
-                after = await _lines_at(repository, commit.id, path)
-                for file in namesakes:
-                    if _has_change(_lines_in(file), before, after):
-                        return file
+                change = await _Change.of(repository, commit, path)
+                if copy := await asyncio.to_thread(change.first_copy, namesakes):
+                    return copy
         return None
 
 
-def _has_change(lines: set[str], before: set[str], after: set[str]) -> bool:
-    """Later commits may have changed the copy further, so half of each is enough."""
-    added, shared = after - before, _size(lines & after)
-    is_same_file = shared >= max(_size(after) / 2, _MIN_SHARED_CHARS)
-    return is_same_file and _size(lines & added) > _size(added) / 2
+@dataclass(frozen=True)
+class _Change:
+    """What a commit did to one file."""
+
+    before: Set[str]
+    after: Set[str]
+    # The ids of the file's versions in the commit's descendants.
+    later: Set[str]
+    hash_name: str
+
+    @classmethod
+    async def of(cls, repository: Repository, commit: Commit, path: str) -> Self:
+        before, after = [
+            _lines((await repository.git.try_run("cat-file", "blob", f"{each}:{path}")).text)
+            for each in (commit.parent, commit.id)
+        ]
+        log = await repository.git(
+            *("rev-list", "--objects", "--no-object-names", "--missing=allow-any"),
+            *("--ancestry-path", "--all", f"^{commit.id}", "--", f":(literal){path}"),
+        )
+        return cls(before, after, set(log.split()), await repository.hash_name())
+
+    def first_copy(self, files: Iterable[Path]) -> Path | None:
+        return next((file for file in files if self._is_in(_read(file))), None)
+
+    def _is_in(self, content: bytes) -> bool:
+        lines = _lines(os.fsdecode(content))
+        if _size(lines) < _MIN_SHARED_CHARS or lines == self.before:
+            return False
+        blob = hashlib.new(self.hash_name, b"blob %d\0%s" % (len(content), content))
+        return blob.hexdigest() in self.later or self._resembles(lines)
+
+    def _resembles(self, lines: Set[str]) -> bool:
+        """The copy may be from a commit that this clone lacks, so half of each is enough."""
+        added, shared = self.after - self.before, _size(lines & self.after)
+        is_same_file = shared >= max(_size(self.after) / 2, _MIN_SHARED_CHARS)
+        return is_same_file and _size(lines & added) > _size(added) / 2
 
 
 def _size(lines: Iterable[str]) -> int:
@@ -58,15 +90,11 @@ def _files(root: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in names)
 
 
-async def _lines_at(repository: Repository, commit: str, path: str) -> set[str]:
-    return _lines((await repository.git.try_run("cat-file", "blob", f"{commit}:{path}")).text)
-
-
-def _lines_in(file: Path) -> set[str]:
+def _read(file: Path) -> bytes:
     with suppress(OSError):
         if file.is_file() and file.stat().st_size <= _MAX_FILE_BYTES:
-            return _lines(os.fsdecode(file.read_bytes()))
-    return set()
+            return file.read_bytes()
+    return b""
 
 
 def _lines(text: str) -> set[str]:

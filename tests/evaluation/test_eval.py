@@ -138,11 +138,14 @@ def test_pytest_names_the_failing_tests_and_runs_only_the_commits_own(project):
     assert "test_m.py" not in json.dumps(project.server.requests)
 
 
-def test_a_commit_whose_change_is_installed_in_a_shared_folder_is_left_out(tested):
+@pytest.mark.parametrize("is_rewritten", [False, True])
+def test_a_commit_whose_change_is_installed_in_a_shared_folder_is_left_out(tested, is_rewritten):
     code = "fixed, in a line that is long enough to tell this file from any other one\n"
-    fix(tested, "a", {"a.txt": code})
+    commit = fix(tested, "a", {"a.txt": code})
+    if is_rewritten:
+        tested.commit({"a.txt": (code := code.replace("line", "sentence"))})
     tested.put({"vendor/a.txt": code, "fleet.toml": f'{CHECKS}workspace.copy = ["vendor"]'})
-    said = tested.fleet("eval", "HEAD~1..", code=2)
+    said = tested.fleet("eval", commit, "--commits", "1", code=2)
     assert "vendor/a.txt" in said and "editable" in said
 
 
