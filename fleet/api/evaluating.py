@@ -107,7 +107,7 @@ async def evaluate(
         following(solver.trials.store, show_notice),
     ):
         evaluator = _Evaluator(project, config, options, observer, solver)
-        # A server that is down should not show only after a long search for tasks.
+        # A missing server or agent should not show only after a long search for tasks.
         entries = [] if options.dry_run else [await evaluator.enter(*e) for e in entrants.items()]
         tasks, left_out = await evaluator.find(commits)
         if not (tasks and entries):
@@ -129,8 +129,7 @@ class _Evaluator:
     solver: Solver
 
     async def enter(self, name: str, entrant: Entrant) -> _Entry:
-        trials = self.solver.trials
-        model, config = await trials.connect(entrant), trials.parts.config
+        model, config = await self.solver.connect(entrant), self.solver.trials.parts.config
         sections = [config.role_named(entrant.role), config.limits]
         sections += [config.models[entrant.tier]] if entrant.tier else []
         given = [section.model_dump(mode="json", exclude_defaults=True) for section in sections]

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from board.errors import Outage
-from fleet.attempt.results import Passed
+from fleet.attempt.external_agents import ExternalAgents
+from fleet.attempt.results import Blocked, Passed
 from fleet.attempt.session import SessionParts
 from fleet.attempt.toolbox import Toolbox
 from fleet.config.schema import Config
@@ -61,6 +62,17 @@ class Solver:
     # Where the agents' repositories go.
     folder: Path
 
+    async def connect(self, entrant: Entrant) -> str | None:
+        """Raises if the entrant cannot work. Returns its model's name, as `Trials.connect` does."""
+        parts, start = self.trials.parts, await self.judge.project.head()
+        if external := parts.config.external(entrant.role):
+            spending = self.trials.models.spending
+            agents = ExternalAgents(
+                parts.config, parts.workspaces, start, parts.redactor, parts.notices, spending
+            )
+            await (await agents.agent(entrant.role, external)).aclose()
+        return await self.trials.connect(entrant)
+
     async def solve(self, task: Task, entrant: Entrant, saved: Saved) -> Result:
         folder = self.folder / secrets.token_hex(4)
         user, base = self.judge.user, self.trials.parts.base.name
@@ -89,7 +101,8 @@ class Solver:
             usage=spent.usage,
             cost=spent.cost,
         )
-        saved.put(task.commit, result)
+        if result.turns or not entrant.tier:  # or the server refused it, and may yet be mended
+            saved.put(task.commit, result)
         return result
 
     @asynccontextmanager
@@ -130,4 +143,5 @@ def _why_unsolved(outcome: Outcome, failing: list[str], *, has_changes: bool) ->
     verdict = f"fails {listed(failing, 3)}" if has_changes else "it changed nothing"
     if isinstance(outcome.result, Passed):
         return verdict
-    return f"{verdict}; the agent stopped: {one_line(outcome.result.reason or '')}"
+    how = "waits for a person" if isinstance(outcome.result, Blocked) else "stopped"
+    return f"{verdict}; the agent {how}: {one_line(outcome.result.reason or '')}"

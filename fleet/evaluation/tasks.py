@@ -8,6 +8,8 @@ from board.cards import MAX_TEXT_CHARS, MAX_TITLE_CHARS, Spec
 from fleet.evaluation.passes import WHOLE_COMMAND, Passes, missing
 from fleet.formatting import one_line
 
+_ALONE = "\n\nNobody can answer a question, so decide for yourself."
+
 
 @dataclass(frozen=True, slots=True)
 class Task:
@@ -38,7 +40,8 @@ class Task:
 
     def spec(self, checks: list[str]) -> Spec:
         """The agent's card. A check that even the real commit fails would only mislead it."""
-        body = self.message.strip().partition("\n")[2].strip()[:MAX_TEXT_CHARS]
+        message = self.message.strip().partition("\n")[2][: MAX_TEXT_CHARS - len(_ALONE)]
+        body = f"{message}{_ALONE}".strip()
         passing = (check for check in checks if WHOLE_COMMAND in self.passing.get(check, ()))
         return Spec(self.subject, body, verify=tuple(passing))
 

@@ -2,11 +2,9 @@
 
 import asyncio
 import secrets
-import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 from board.cards import Card, Progress, Spec, Work
@@ -23,6 +21,7 @@ from fleet.git.card_branch import CardBranch
 from fleet.project import Project
 from fleet.reports.figures import own_turns
 from fleet.runner.components import Components
+from fleet.workspaces.pool import Pool
 from subagents.model import NullOutput
 
 AT_ONCE = 8
@@ -64,12 +63,13 @@ class Trials:
     @classmethod
     @asynccontextmanager
     async def open(cls, project: Project, config: Config) -> AsyncIterator[Self]:
-        with tempfile.TemporaryDirectory(prefix="fleet-trials-") as folder:
-            async with (
-                Store.open(Path(folder)) as store,
-                Components.open(project, store, _unaided(config)) as parts,
-            ):
-                yield cls(parts, parts.models())
+        # A pool's folder is hidden from agents, and `fleet gc` removes it if fleet is killed.
+        async with (
+            Pool.open(project) as pool,
+            Store.open(pool.folder / "board") as store,
+            Components.open(project, store, _unaided(config)) as parts,
+        ):
+            yield cls(parts, parts.models())
 
     @property
     def store(self) -> Store:

@@ -186,6 +186,33 @@ def test_an_outage_is_no_failure_of_the_model(tested):
     assert (score["tried"], score["rate"], score["interval"]) == (0, None, None)
 
 
+@pytest.mark.slow
+def test_a_task_that_the_server_refuses_is_tried_again_the_next_time(tested):
+    fix(tested, "a")
+    script, tested.server.scripts["Fix a"] = tested.server.scripts["Fix a"], [Step(status=400)]
+    assert "HTTP 400" in only_result(tested)["reason"]
+    tested.server.scripts["Fix a"] = script
+    assert only_result(tested)["solved"]
+
+
+def test_a_missing_agent_is_reported_before_the_search(tested):
+    tested.put({"fleet.toml": f'{CHECKS}agents.mine.command = "no-such-program"'})
+    said = tested.fleet("eval", "--agent", "mine", code=2)
+    assert "no-such-program" in said and "Looking for tasks" not in said
+
+
+@pytest.mark.slow
+@pytest.mark.bubblewrap
+def test_the_agent_gets_no_network_and_no_server_from_outside_its_sandbox(tested):
+    fix(tested, "a")
+    outside = 'permissions.network = true\nmcp.forge.command = "no-such-program"\n'
+    tested.put({"fleet.toml": CHECKS + outside})
+    reach = f"bash -c 'exec 3<>/dev/tcp/127.0.0.1/{tested.server.server_port}' && echo reached"
+    tested.server.scripts["Fix a"] = [bash(reach), finish()]
+    only_result(tested)
+    assert "refused" in tested.server.results("Fix a")[0]
+
+
 def test_an_external_agent_is_scored_with_a_warning(tested):
     fix(tested, "a")
     agent = """agents.mine.command = "sh -c 'echo fixed > a.txt'"\n"""
