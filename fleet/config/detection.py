@@ -1,12 +1,11 @@
 """Guesses a project's checks and set-up from the files at its root."""
 
-import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from board.errors import InvalidInput
-from fleet.text_files import read_text
+from fleet.config import linters
+from fleet.config.project_files import package_json, text_of
 
 _PYTHON_FILES = (
     "pyproject.toml",
@@ -43,8 +42,11 @@ class Detected:
 def detect(root: Path) -> Detected:
     found = [each(root) for each in (_python, _node, _rust, _go)]
     # A Makefile's target wins, because the project's authors wrote it.
-    verify = _make(root) or [command for each in found for command in each.verify]
-    return Detected(verify, [command for each in found for command in each.setup])
+    tests = _make(root, "test", "check") or [command for each in found for command in each.verify]
+    lint = _make(root, "lint") or linters.linters(root, _node_runner(root))
+    types = _make(root, *linters.TYPE_SCRIPTS) or linters.type_checkers(root, _node_runner(root))
+    # The quick checks come first, so that their failures reach the agent sooner.
+    return Detected([*lint, *types, *tests], [command for each in found for command in each.setup])
 
 
 def _python(root: Path) -> Detected:
@@ -67,14 +69,15 @@ def _python(root: Path) -> Detected:
 
 
 def _node(root: Path) -> Detected:
-    locked = [manager for lock, manager in _NODE_MANAGERS.items() if (root / lock).exists()]
-    try:
-        test = json.loads(text_of(root / "package.json"))["scripts"]["test"]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        test = ""
+    test = package_json(root, "scripts").get("test")
     has_tests = test and "no test specified" not in str(test)
-    runner = locked[0][0] if locked else "npm"
-    return Detected([f"{runner} test"] if has_tests else [], [install for _, install in locked[:1]])
+    setup = [install for lock, (_, install) in _NODE_MANAGERS.items() if (root / lock).exists()]
+    return Detected([f"{_node_runner(root)} test"] if has_tests else [], setup[:1])
+
+
+def _node_runner(root: Path) -> str:
+    locked = (runner for lock, (runner, _) in _NODE_MANAGERS.items() if (root / lock).exists())
+    return next(locked, "npm")
 
 
 def _rust(root: Path) -> Detected:
@@ -89,16 +92,8 @@ def _go(root: Path) -> Detected:
     return Detected(["go test ./..."], ["go mod download"] if (root / "go.sum").exists() else [])
 
 
-def _make(root: Path) -> list[str]:
+def _make(root: Path, *wanted: str) -> list[str]:
+    """The first of these targets that the Makefile has."""
     text = "\n".join(text_of(root / name) for name in ("GNUmakefile", "makefile", "Makefile"))
-    targets = [
-        name for name in ("test", "check") if re.search(rf"^{name}\s*:(?!=)", text, re.MULTILINE)
-    ]
+    targets = [name for name in wanted if re.search(rf"^{name}\s*:(?!=)", text, re.MULTILINE)]
     return [f"make {target}" for target in targets[:1]]
-
-
-def text_of(path: Path) -> str:
-    try:
-        return read_text(path) if path.is_file() else ""
-    except InvalidInput:  # a file that cannot be read only makes the guess worse
-        return ""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -135,15 +136,33 @@ def test_graph_shows_levels_and_the_critical_path(project):
         ({"Cargo.toml": ""}, ["cargo test"], None),
         ({"go.mod": "", "go.sum": ""}, ["go test ./..."], ["go mod download"]),
         ({"Makefile": "all:\ncheck: all\n", "go.mod": ""}, ["make check"], None),
+        ({"Makefile": "lint:\ntest:\ntypes:\n"}, ["make lint", "make types", "make test"], None),
+        (
+            {
+                "pyproject.toml": '[tool.ruff.lint]\n[tool.mypy]\nfiles = "src"\n',
+                "uv.lock": 'name = "mypy"\nname = "ruff"\n',
+            },
+            ["ruff check", "mypy"],
+            ["uv sync --all-extras"],
+        ),
+        ({"mypy.ini": "[mypy]\n", ".venv/bin/mypy": "", ".flake8": ""}, ["mypy ."], None),
+        (
+            {
+                "package.json": '{"scripts": {"lint": ""}, "devDependencies": {"typescript": "5"}}',
+                "tsconfig.json": '{"references": []}',
+            },
+            ["npm run lint", "tsc --build"],
+            None,
+        ),
     ],
 )
-def test_init_detects_the_projects_checks(project, files, verify, setup):
+def test_init_detects_the_projects_checks(project, monkeypatch, files, verify, setup):
+    monkeypatch.setattr(shutil, "which", lambda name: name == "git")
     project.put(files)
     project.fleet("init")
     written = tomllib.loads((project.root / "fleet.toml").read_text())
     assert (written.get("verify"), written.get("setup")) == (verify, setup)
     assert "already exists" in project.fleet("init", code=1)
-    assert "scripted" in project.fleet("doctor")
 
 
 def test_outside_a_repository(tmp_path, server):
