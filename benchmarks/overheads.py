@@ -30,7 +30,7 @@ from mcp_servers.sandbox.unconfined import Unconfined
 from mcp_servers.text import DEFAULT_RESULT_CHARS
 from mcp_servers.workspace.server import WorkspaceTools
 
-TARGETS_MS = {"hub": 1, "bubblewrap": 25}
+TARGETS_MS = {"hub": 1, "bubblewrap": 25, "Landlock": 25, "off": 25}
 
 CapabilityCheck = Callable[[], Awaitable[object]]
 

@@ -93,6 +93,7 @@ async def start_run(fleet: OpenBoard, ids: Sequence[str] = (), module: Sequence[
     """Start a runner in the background, and return its process id once it has begun."""
     if pid := lock.holder(fleet.project):
         raise lock.AlreadyRunning(str(pid))
+    fleet.check_trust()  # the runner has no terminal to ask in
     ids = [(await fleet.store.card(each)).id for each in ids]
     since = await fleet.store.last_event_id()
     log = _log(fleet)

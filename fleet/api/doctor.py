@@ -1,13 +1,15 @@
-"""`fleet doctor`: tests each thing that a run depends on. It starts no configured program."""
+"""`fleet doctor`: tries each thing that a run depends on, in the way that a run would."""
 
 import shutil
 from collections.abc import AsyncIterator, Awaitable
 
 from board.errors import FleetError
+from board.events import Notice
 from fleet.api.doctor_models import diagnose_model
 from fleet.api.findings import Finding, Level
 from fleet.api.hook_checks import hook_report
 from fleet.api.open_board import OpenBoard
+from fleet.api.running import Observer, following
 from fleet.config.external import ExternalSettings
 from fleet.config.roles import BUILD
 from fleet.config.schema import Config
@@ -15,31 +17,63 @@ from fleet.formatting import count
 from fleet.git.preflight import check_repository
 from fleet.runner import lock
 from fleet.runner.components import Components
-from fleet.workspaces.factory import workspaces_for
-from fleet.workspaces.machine import sandbox_for
+from fleet.runner.run import failing_start
+from fleet.runner.scope import Scope
+from fleet.workspaces.sandboxing import limits_of, sandbox_for
 from mcp_servers.sandbox.selection import how_to_get_bubblewrap
 
 _Result = tuple[Level, str]
 _CLUSTER_SECONDS = 30
 
 
-async def diagnose(fleet: OpenBoard) -> AsyncIterator[Finding]:
+async def diagnose(fleet: OpenBoard, observer: Observer) -> AsyncIterator[Finding]:
+    """The observer gets the events of the checks, while they run."""
     yield (board := await _finding("board", _board(fleet)))
     if board.level == "problem":
         return
     try:
         config = fleet.config()
+        impatient = config.cluster.model_copy(update={"patience": _CLUSTER_SECONDS})
+        config = config.model_copy(update={"cluster": impatient})
+        async with Components.open(fleet.project, fleet.store, config) as parts:
+            async for finding in _diagnose(parts, observer):
+                yield finding
     except FleetError as error:
         yield Finding("config", "problem", str(error))
-        return
-    yield await _finding("git", _git(fleet, config))
-    yield await _finding("checks", _checks(config))
-    if hooks := hook_report(fleet.project.checkout, config):
+
+
+async def _diagnose(parts: Components, observer: Observer) -> AsyncIterator[Finding]:
+    """What cannot be tried for an earlier problem is left out."""
+    levels: list[Level] = []
+    async for finding in _repository(parts):
+        levels.append(finding.level)
+        yield finding
+    if "problem" not in levels:
+        async with following(parts.store, observer):
+            checks = await _finding("checks", _checks(parts))
+        yield checks
+    async for finding in _agents_and_models(parts.config):
+        levels.append(finding.level)
+        yield finding
+    if "problem" not in levels:
+        yield await _finding("tools", _tools(parts))
+
+
+async def _repository(parts: Components) -> AsyncIterator[Finding]:
+    config = parts.config
+    yield (git := await _finding("git", _git(parts)))
+    if hooks := hook_report(parts.project.checkout, config):
         yield Finding("hooks", "warning" if hooks.offers else "ok", "\n".join(hooks.lines))
-    if config.cluster.address:
-        yield await _finding("cluster", _cluster(fleet, config))
-    else:
-        yield await _finding("sandbox", _sandbox(fleet, config))
+    if not config.cluster.address:
+        yield (sandbox := await _finding("sandbox", _sandbox(parts)))
+        yield Finding("limits", "ok", limits_of(config).describe())
+        if sandbox.level == "problem":
+            return
+    if git.level != "problem":
+        yield await _finding("cluster" if config.cluster.address else "worktree", _workspace(parts))
+
+
+async def _agents_and_models(config: Config) -> AsyncIterator[Finding]:
     for name in config.agents:
         if (external := config.external(name)) and not config.cluster.address:
             yield await _finding(f"agents.{name}", _agent(name, external))
@@ -64,48 +98,55 @@ async def _board(fleet: OpenBoard) -> _Result:
     return "ok", f"{count(cards, 'card')}{running}; worktrees go in {fleet.project.make_home()}"
 
 
-async def _git(fleet: OpenBoard, config: Config) -> _Result:
-    async with Components.open(fleet.project, fleet.store, config) as parts:
-        await parts.base.fetch()
-        await check_repository(parts.project.repository, await parts.base.tip())
-        await parts.stacks.default.branch.check_movable()
-        return (
-            "ok",
-            f"{await parts.project.repository.git('version')}; the base is {parts.base.name}",
-        )
+async def _git(parts: Components) -> _Result:
+    repository = parts.project.repository
+    await parts.base.fetch()
+    await check_repository(repository, await parts.base.tip())
+    await parts.stacks.default.branch.check_movable()
+    return "ok", f"{await repository.git('version')}; the base is {parts.base.name}"
 
 
-async def _checks(config: Config) -> _Result:
-    if config.merge_checks:
-        return "ok", "; ".join(config.merge_checks)
+async def _sandbox(parts: Components) -> _Result:
+    sandbox = sandbox_for(parts.project, parts.config)
+    if not sandbox.gaps:
+        return "ok", sandbox.name
+    advice = "" if parts.config.permissions.sandbox == "off" else f"\n{how_to_get_bubblewrap()}"
+    return "warning", f"{sandbox.name}: {sandbox.gaps}.{advice}"
+
+
+async def _workspace(parts: Components) -> _Result:
+    before = await parts.store.last_event_id()
+    async with parts.workspaces.open(await parts.latest_commit()):
+        notices = await _notices(parts, before)
+    return ("warning", "\n".join(notices)) if notices else ("ok", "a workspace opened")
+
+
+async def _checks(parts: Components) -> _Result:
+    checks = parts.config.merge_checks
+    if failure := await parts.checks.first_failure(await parts.latest_commit(), checks):
+        raise failing_start(f"the base {parts.base.name}", failure)
+    if checks:
+        return "ok", f"these pass on the base: {'; '.join(checks)}"
     return "warning", "none, so a card without --verify lands unchecked. Try `fleet init`."
 
 
 async def _agent(name: str, external: ExternalSettings) -> _Result:
     if not (program := shutil.which(external.argv[0])):
         raise external.missing(name)
-    return "ok", f"{program}; its login is tried as a run starts"
+    return "ok", program
 
 
-async def _cluster(fleet: OpenBoard, config: Config) -> _Result:
-    notices: list[str] = []
-
-    async def notice(*texts: str) -> None:
-        notices.extend(texts)
-
-    impatient = config.cluster.model_copy(update={"patience": _CLUSTER_SECONDS})
-    config = config.model_copy(update={"cluster": impatient})
-    async with (
-        Components.open(fleet.project, fleet.store, config) as parts,
-        workspaces_for(fleet.project, config, parts.base, parts.redactor, notice) as cluster,
-        cluster.open(await parts.base.tip()),
-    ):
-        return ("warning", "\n".join(notices)) if notices else ("ok", "a workspace opened on it")
+async def _tools(parts: Components) -> _Result:
+    """Start the MCP servers, and set up the agent of each waiting card."""
+    commit, before = await parts.latest_commit(), await parts.store.last_event_id()
+    async with parts.toolbox(commit) as toolbox:
+        sessions = await parts.session_parts(parts.models(), toolbox, commit)
+        for role, tier in await Scope(parts.cards, ()).agent_choices() or [(BUILD, None)]:
+            await sessions.agents.create(role, tier)
+    if notices := await _notices(parts, before):
+        return "warning", "\n".join(notices)
+    return "ok", f"{count(len(toolbox.built_in) + len(toolbox.configured), 'tool')} for agents"
 
 
-async def _sandbox(fleet: OpenBoard, config: Config) -> _Result:
-    sandbox = sandbox_for(fleet.project, config)
-    if not sandbox.gaps:
-        return "ok", sandbox.name
-    advice = "" if config.permissions.sandbox == "off" else f"\n{how_to_get_bubblewrap()}"
-    return "warning", f"{sandbox.name}: {sandbox.gaps}.{advice}"
+async def _notices(parts: Components, after: int) -> list[str]:
+    return [each.text for each in await parts.store.events(after) if isinstance(each, Notice)]

@@ -12,7 +12,7 @@ from subagents.journal import Journal
 
 
 async def export(fleet: OpenBoard, form: str, ids: Sequence[str] = ()) -> AsyncIterator[Record]:
-    store, redactor = fleet.store, Redactor(variables.secrets(fleet.config()))
+    store, redactor = fleet.store, Redactor(variables.secrets(fleet.read_config()))
     cards = [await store.card(each) for each in ids] or (await store.cards()).values()
     for card in cards:
         for episode in episodes(card, await store.history(card)):

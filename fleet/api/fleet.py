@@ -178,7 +178,7 @@ class Fleet(OpenBoard):
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.UNDO, seen)
             if card.landing.delivered:
-                review = self.config().reviews_before
+                review = self.read_config().reviews_before
                 return await add_revert(tx, self.project.repository, card, review=review)
             withdrawn = await self._withdraw(tx, card, "it was undone")
             undone = await tx.move(withdrawn, CardCancelled, reason="it was undone")

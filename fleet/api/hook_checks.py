@@ -7,7 +7,7 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fleet.config.detection import text_of
+from fleet.config.project_files import text_of
 from fleet.config.schema import Config
 from fleet.git.command import run_directly
 from fleet.git.hooks import installed_hooks

@@ -1,8 +1,9 @@
 """A repository's open board: what every operation of the API starts from."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 
 _PAGE = 1000
 
+# Called before a checkout's config is acted on. A user interface sets it to ask for trust.
+trust_check: ContextVar[Callable[[Project], None] | None] = ContextVar("trust_check", default=None)
+
 
 @dataclass(frozen=True)
 class OpenBoard:
@@ -37,6 +41,15 @@ class OpenBoard:
                 yield cls(project, store)
 
     def config(self) -> "Config":
+        """The config, for an operation that starts or sends what it names."""
+        self.check_trust()
+        return self.read_config()
+
+    def check_trust(self) -> None:
+        if check := trust_check.get():
+            check(self.project)
+
+    def read_config(self) -> "Config":
         from fleet.config.loading import load  # building its schema would slow every `add`
 
         return load(self.project.checkout)
@@ -44,7 +57,7 @@ class OpenBoard:
     def check_names(self, tier: str | None, role: str | None) -> None:
         """Raise if the config has no such model or role."""
         if tier or role:
-            self.config().check_choice(role, tier)
+            self.read_config().check_choice(role, tier)
 
     async def default_base(self) -> str:
         """The branch that cards go to unless they name another."""

@@ -1,27 +1,35 @@
 """Runs checks: in a card's worktree for its agent, and in a clean checkout before landing."""
 
 import asyncio
+import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import msgspec
 
 from board.cards import Card
+from board.concurrency import uninterruptible
 from board.errors import Outage
 from board.events import CheckedTree, CheckFinished, CheckStarted
 from board.store import Store
 from board.store.facts import Fact
 from fleet.config.schema import Config
+from fleet.formatting import duration, listed, one_line
 from fleet.git.repository import Repository
+from fleet.notices import Notices
 from fleet.workspaces import Failure, Workspace, Workspaces, in_clean_checkout
 from mcp_servers.hub.output_store import OutputStore
 from mcp_servers.redaction import Redactor
 from mcp_servers.sandbox.launcher import Completed
 
 LOGGED_CHARS = 20_000
+SLOW_SECONDS = 30.0
 _NAMED_IN_A_BATCH = 16
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -79,8 +87,31 @@ class Checks:
     async def set_up(
         self, workspace: Workspace, *, commit_manifests: bool = False
     ) -> Failure | None:
-        failure = await workspace.set_up(commit_manifests=commit_manifests)
+        setting_up = workspace.set_up(commit_manifests=commit_manifests)
+        failure = await self._with_progress("setup", workspace, setting_up)
         return failure and replace(failure, result=self._loggable(failure.result))
+
+    async def _with_progress(
+        self, name: str, workspace: Workspace, work: Awaitable[_Result]
+    ) -> _Result:
+        """While the work is slow, post its time and last line, at ever longer intervals."""
+
+        async def report() -> None:
+            began, notices = time.monotonic(), Notices(self.store, self.redactor)
+            for doublings in itertools.count():
+                await asyncio.sleep(began + SLOW_SECONDS * 2**doublings - time.monotonic())
+                line = one_line(self.redactor.redact(await workspace.last_line()))
+                said = f"Its last line: {line}" if line else "It has printed nothing."
+                await notices.post(
+                    f"{name} has run for {duration(time.monotonic() - began)}. {said}"
+                )
+
+        reporting = asyncio.create_task(report())
+        try:
+            return await work
+        finally:
+            reporting.cancel()
+            await uninterruptible(asyncio.gather(reporting, return_exceptions=True))
 
     def _loggable(self, result: Completed) -> Completed:
         return replace(
@@ -114,7 +145,9 @@ class Checks:
             batch, size = (owners[:_NAMED_IN_A_BATCH], len(owners)) if len(owners) > 1 else ([], 0)
             await self._log(CheckStarted(command, tree, batch, size, fork=fork), owners)
             began = time.monotonic()
-            result = self._loggable(await workspace.check(command))
+            name = f"`{command}`" + (f" for {listed(owners, 3)}" if owners else "")
+            checking = self._with_progress(name, workspace, workspace.check(command))
+            result = self._loggable(await checking)
             finished = CheckFinished(
                 command,
                 tree,

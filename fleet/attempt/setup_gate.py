@@ -10,11 +10,12 @@ from board.store import Claim
 from fleet.attempt.checks import Checks
 from fleet.attempt.rework import Rework
 from fleet.config.schema import Config
-from fleet.formatting import listed
+from fleet.formatting import listed, one_line
 from fleet.git.card_branch import CardBranch
 from fleet.git.patch import Patch
 from fleet.workspaces import Workspace
 from fleet.workspaces.manifests import Manifests
+from fleet.workspaces.packages import packages_in
 from mcp_servers.permissions.policy import SETUP_RULE, Verdict
 
 
@@ -61,15 +62,28 @@ class SetupGate:
         decision = permissions.policy.by_rule(SETUP_RULE)
         if decision and decision.verdict is not Verdict.ASK:
             return decision.verdict is Verdict.ALLOW
-        if permissions.network and not decision:
+        # Commands can already reach all that `setup` can, but they have no logins.
+        if permissions.network and not (decision or permissions.logins):
             return True
         if card.setup.digest == digest and card.setup.allowed is not None:
             return card.setup.allowed
         await self.claim.update(setup=SetupRequest(digest))
+        added = await self._added_packages(paths)
+        adds = f", and adds {listed(added)}" if added else ""
+        logins = f" and your logins ({listed(permissions.logins)})" if permissions.logins else ""
         raise SetupNeedsApproval(
-            f"This card changes {listed(paths)}. Install its dependencies? "
-            f"`{'; '.join(self.config.setup)}` will run with network access."
+            f"This card changes {listed(paths)}{adds}. Install its dependencies? "
+            f"`{'; '.join(self.config.setup)}` will run with network access{logins}."
         )
+
+    async def _added_packages(self, paths: list[str]) -> list[str]:
+        work, git = await self.branch.existing_work(), self.branch.repository.git
+        added: set[str] = set()
+        for path in paths:
+            old = await git.try_run("cat-file", "blob", f"{work.base}:{path}")
+            new = await git.try_run("cat-file", "blob", f"{work.head}:{path}")
+            added |= packages_in(path, new.text) - packages_in(path, old.text)
+        return sorted(one_line(package, 120) for package in added)
 
     async def _changed_manifests(self) -> tuple[list[str], str]:
         work = await self.branch.existing_work()

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -13,6 +13,7 @@ import msgspec
 from board.concurrency import CORES, task_group
 from fleet.briefing import parsing
 from fleet.briefing.symbols import Symbols
+from fleet.git import sparse
 from fleet.git.command import Git
 from fleet.project import Project
 from mcp_servers.atomic_write import write_atomically
@@ -48,7 +49,7 @@ async def outline_of(git: Git, commit: str, cache: Path) -> Outline:
 
 async def _outline(git: Git, commit: str, cache: Path) -> Outline:
     files = await _files(git, commit)
-    sources = [path for path, blob in files.items() if blob and language_of(path)]
+    sources = [path for path, blob in files.items() if blob]
     sources = sorted(sources, key=lambda path: path.count("/"))[:_MAX_FILES]
     keys = {path: f"{files[path]}.{path.rpartition('.')[2]}" for path in sources}
     known = _cached(cache)
@@ -61,16 +62,25 @@ async def _outline(git: Git, commit: str, cache: Path) -> Outline:
 
 async def _files(git: Git, commit: str) -> dict[str, str | None]:
     """Map each path to its blob id, or to None if the file is not worth parsing."""
-    files = {}
-    for entry in await git.fields("ls-tree", "-r", "-l", "-z", commit):
+    files: dict[str, str | None] = {}
+    left_out, missing = set[str](), set[str]()
+    if await sparse.is_sparse(git):
+        left_out, missing = await sparse.left_out(git), await sparse.missing_blobs(git, commit)
+    for entry in await git.fields("ls-tree", "-r", "-z", commit):
         metadata, _, path = entry.partition("\t")
-        mode, _, blob, size = metadata.split()
-        if path.isprintable() and _THIRD_PARTY_FOLDERS.isdisjoint(path.split("/")):
-            is_small_file = (
-                mode.startswith("100") and size.isdigit() and int(size) <= _MAX_FILE_BYTES
-            )
-            files[path] = blob if is_small_file and ".min." not in path else None
-    return files
+        mode, _, blob = metadata.split()
+        is_third_party = not _THIRD_PARTY_FOLDERS.isdisjoint(path.split("/"))
+        if path.isprintable() and not is_third_party and path not in left_out:
+            is_source = mode.startswith("100") and language_of(path) and ".min." not in path
+            files[path] = blob if is_source and blob not in missing else None
+    small = await _small_blobs(git, filter(None, files.values()))
+    return {path: blob if blob in small else None for path, blob in files.items()}
+
+
+async def _small_blobs(git: Git, blobs: Iterable[str]) -> set[str]:
+    sizes = await git("cat-file", "--batch-check", stdin="".join(f"{blob}\n" for blob in blobs))
+    rows = (line.split() for line in sizes.splitlines())
+    return {blob for blob, *_, size in rows if size.isdigit() and int(size) <= _MAX_FILE_BYTES}
 
 
 async def _parse_all(git: Git, keys: list[str]) -> dict[str, Symbols]:

@@ -29,15 +29,31 @@ def user_folders() -> list[Path]:
 
 def find_skills(checkout: Path, read: Callable[[Path], str]) -> tuple[dict[str, Skill], list[str]]:
     """The skills by name, and notices about unusable ones. The project's override the user's."""
+    own = (file for folder in user_folders() for file in _skill_files(folder))
+    return _load_all([*files_in(checkout), *own], read)
+
+
+def of_checkout(checkout: Path, read: Callable[[Path], str]) -> dict[str, Skill]:
+    return _load_all(files_in(checkout), read)[0]
+
+
+def files_in(checkout: Path) -> list[Path]:
+    return [file for folder in _FOLDERS for file in _skill_files(checkout / folder)]
+
+
+def _skill_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"*/{SKILL_FILE}"))
+
+
+def _load_all(files: list[Path], read: Callable[[Path], str]) -> tuple[dict[str, Skill], list[str]]:
     skills: dict[str, Skill] = {}
     notices = []
-    for folder in (*(checkout / each for each in _FOLDERS), *user_folders()):
-        for file in sorted(folder.glob(f"*/{SKILL_FILE}")):
-            try:
-                for name, skill in _load(file, read):
-                    skills.setdefault(name, skill)
-            except InvalidInput as error:
-                notices.append(f"The skill {file} is left out. {error.cause} {error.fix}")
+    for file in files:
+        try:
+            for name, skill in _load(file, read):
+                skills.setdefault(name, skill)
+        except InvalidInput as error:
+            notices.append(f"The skill {file} is left out. {error.cause} {error.fix}")
     return dict(sorted(skills.items())), notices
 
 

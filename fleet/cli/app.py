@@ -30,6 +30,7 @@ from fleet.cli import (
     show,
     stats,
     status,
+    trust,
     undo,
 )
 from fleet.cli.command import Command, as_command
@@ -72,6 +73,7 @@ COMMANDS: dict[str, Command] = {
     "rm": cancel.remove,
     "gc": gc.gc,
     "doctor": doctor.doctor,
+    "trust": trust.trust,
     "schema": init.schema,
     "demo": demo.demo,
 }

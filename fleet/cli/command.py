@@ -8,6 +8,8 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from board.errors import FleetError
+from fleet.api.open_board import trust_check
+from fleet.cli import trust
 from fleet.cli.arguments import check_arguments
 from fleet.cli.output import complain
 from fleet.exit_codes import Exit
@@ -36,6 +38,7 @@ def as_command(command: Command) -> Callable[..., None]:
 
 async def _stoppable(work: Coroutine[Any, Any, Exit | None]) -> Exit | None:
     """The first signal cancels the work, which then cleans up. A second Ctrl-C ends the process."""
+    trust_check.set(trust.ask_if_new if trust.can_ask() else None)
     loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
     signals = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup ignores it

@@ -1,5 +1,6 @@
 """`fleet demo`."""
 
+from fleet.api.open_board import trust_check
 from fleet.cli.board import in_a_terminal
 from fleet.cli.output import say
 from fleet.exit_codes import Exit
@@ -13,6 +14,7 @@ async def demo() -> Exit:
     from fleet.reports.run_report import RunReport
     from fleet.tui.app import BoardApp
 
+    trust_check.set(None)  # the project is fleet's own
     async with Demo.create() as demo:
         say(demo.introduction, "\n")
         if in_a_terminal():

@@ -1,5 +1,6 @@
 """`fleet doctor`."""
 
+from board.events import Event, Notice
 from fleet.api import Fleet
 from fleet.cli.output import indented, say
 from fleet.exit_codes import Exit
@@ -13,9 +14,14 @@ async def doctor() -> Exit:
 
     code = Exit.DONE
     async with Fleet.open() as fleet:
-        async for finding in diagnose(fleet):
+        async for finding in diagnose(fleet, _show_progress):
             text = indented(finding.text, 18).lstrip()
             say(_LEVELS[finding.level], (f" {finding.topic:<15} ", "bold"), text)
             if finding.level == "problem":
                 code = Exit.WRONG
     return code
+
+
+def _show_progress(event: Event) -> None:
+    if isinstance(event, Notice):
+        say((indented(event.text, 18), "dim"))

@@ -53,6 +53,7 @@ async def run(
             await show_dry_run(fleet, ids, jobs, as_json=as_json)
             return Exit.DONE
         async with writing_reports(fleet, ids, junit=junit, summary=summary):
+            fleet.check_trust()  # before the progress display takes the terminal
             with progress.as_json() if as_json else progress.watching(fleet, ids) as observer:
                 report = await fleet.run(
                     ids,

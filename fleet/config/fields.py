@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from mcp_servers.permissions.policy import RULE
+from mcp_servers.sandbox.hosts import check_entry
 
 _Item = TypeVar("_Item")
 _MAX_TEXT_BYTES = 128 * 1024  # Linux's limit on one argument or variable
@@ -132,6 +133,20 @@ def _variable(text: str) -> str:
     return text
 
 
+def _login(text: str) -> str:
+    """A variable's name, or a file in the home folder or in the checkout."""
+    return _in_home(text) if text.startswith("~") else _inside(text)
+
+
+def _network(value: object) -> bool | list[str]:
+    if isinstance(value, bool):
+        return value
+    hosts = value if isinstance(value, list) else [value]
+    if not all(isinstance(host, str) for host in hosts):
+        raise ValueError('it must be true, false or a list of hosts, such as ["pypi.org"]')
+    return [check_entry(str(host)) for host in hosts]
+
+
 def _review(value: object) -> bool | Literal["after"]:
     if isinstance(value, bool):
         return value
@@ -182,6 +197,11 @@ Jobs = Annotated[
 Review = Annotated[
     bool | Literal["after"], PlainValidator(_review, json_schema_input_type=bool | Literal["after"])
 ]
+Login = Annotated[Text, AfterValidator(_login)]
+NetworkAccess = Annotated[
+    bool | list[str], PlainValidator(_network, json_schema_input_type=bool | list[str] | str)
+]
+Gibibytes = Annotated[float, Field(ge=0, le=100_000)]
 Subject = Annotated[str, AfterValidator(_subject)]
 EventName = Literal[
     "run_started",

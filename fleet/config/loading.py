@@ -28,10 +28,14 @@ _OVERRIDES = {"FLEET_BASE_URL": "base_url", "FLEET_MODEL": "model"}
 _ADDITIVE = ("deny", "ask")
 
 
-def load(checkout: Path) -> Config:
-    paths = [platformdirs.user_config_path("fleet") / "config.toml", checkout / FILE_NAME]
+def load(checkout: Path | None) -> Config:
+    """With no checkout, it holds only the user's own settings."""
+    paths = [platformdirs.user_config_path("fleet") / "config.toml"]
+    paths += [checkout / FILE_NAME] if checkout else []
     layers = {str(path): _read_toml(path) for path in paths if path.exists()} | _environment()
     config = _validated(layers)
+    if not checkout:
+        return config
     if config.hub.mcp_json:
         path = checkout / ".mcp.json"
         config = _validated({str(path): _read_mcp_json(path, skip=config.mcp), **layers})

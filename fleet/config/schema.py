@@ -17,12 +17,15 @@ from fleet.config.fields import (
     Duration,
     EnvName,
     EventName,
+    Gibibytes,
     Headers,
     Inside,
     Jobs,
     JsonObject,
+    Login,
     Many,
     Money,
+    NetworkAccess,
     Readable,
     Review,
     Rule,
@@ -112,6 +115,12 @@ class Limits(Section):
     """Minutes of work. Time spent waiting does not count."""
     attempts: Count = 3
     """Failed checks and conflicts that are handed back before the card fails."""
+    memory: Annotated[Gibibytes, Field(ge=0.01)] | None = None
+    """GiB for each command, check or `setup` command, with all that it starts."""
+    processes: Annotated[int, Field(ge=16, le=4_000_000)] | None = None
+    """Processes and threads, for each of those."""
+    free_disk: Gibibytes = 1
+    """GiB. A command that goes on writing when less is free is stopped."""
 
 
 class RunBudget(Section):
@@ -160,11 +169,14 @@ class WorkspaceSettings(Section):
 class Permissions(Section):
     mode: Mode = "auto"
     sandbox: Literal["auto", "off"] = "auto"
-    network: bool = False
+    network: NetworkAccess = False
+    """true, false, or the hosts that commands and `setup` may reach, such as "*.example.org"."""
     ports: Many[Annotated[int, Field(ge=1, le=65535)]] = []
     """The host's loopback ports that commands may reach."""
     env: Many[Variable] = []
     """Variables that commands get although they look like secrets."""
+    logins: Many[Login] = []
+    """Variables and files whose logins `setup` gets, such as "NPM_TOKEN" or "~/.npmrc"."""
     readable: Many[Readable] = []
     """Further paths that commands may read, such as a toolchain in an unusual place."""
     allow: Many[Rule] = []
@@ -174,6 +186,18 @@ class Permissions(Section):
     @property
     def policy(self) -> Policy:
         return Policy(self.mode, self.allow, self.ask, self.deny)
+
+    @property
+    def hosts(self) -> list[str]:
+        return self.network if isinstance(self.network, list) else []
+
+    @property
+    def login_variables(self) -> list[str]:
+        return [name for name in self.logins if name.isidentifier()]
+
+    @property
+    def login_files(self) -> list[str]:
+        return [name for name in self.logins if not name.isidentifier()]
 
 
 class McpServer(Section):

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import TypeAlias
 
-from mcp_servers.sandbox.launcher import KEPT_BYTES, Completed
+from mcp_servers.sandbox.launcher import Completed
+from mcp_servers.sandbox.output import KEPT_BYTES
 
 # How often each test passed, by its name. Several tests may have one name.
 Names: TypeAlias = Counter[str]

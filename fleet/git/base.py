@@ -1,5 +1,6 @@
 """The base: the user's branch that work starts from, and is delivered to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -100,6 +101,15 @@ class Base:
             f"The base branch {self.name!r} does not exist.",
             did_you_mean(self.name, branches) + how,
         )
+
+
+async def refs_of(bases: Sequence[Base]) -> dict[str, str]:
+    """The names by which a script may ask for these bases, such as main and origin/main."""
+    branches = {base.branch for base in bases if base.name != DETACHED}
+    patterns = [f"refs/{kind}/{name}" for name in branches for kind in ("heads", "remotes/*")]
+    found = await bases[0].repository.refs(*patterns) if patterns else {}
+    # In CI there is often no local branch.
+    return {f"refs/heads/{b.branch}": found[b.ref] for b in bases if b.ref in found} | found
 
 
 def _is_fleets(name: str) -> bool:

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -118,6 +118,11 @@ class Git:
             env={"GIT_OPTIONAL_LOCKS": "0", **({} if may_ask else _NO_PROMPTS), **self.env},
             start_new_session=not may_ask,
         )
+
+
+def zero_separated(paths: Iterable[str]) -> str:
+    """The input for a command that was given `-z --stdin`."""
+    return "".join(f"{path}\0" for path in paths)
 
 
 def run_directly(folder: Path, *args: str) -> Output:

@@ -1,11 +1,14 @@
 """Refs, commits and merges, with no checkout."""
 
 import asyncio
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+from platformdirs.unix import Unix
 
 from board.cards import Work
 from fleet.git.bounded_dict import BoundedDict
@@ -104,6 +107,13 @@ class Repository:
     async def setting(self, name: str, kind: str | None = None) -> str | None:
         typed = [f"--type={kind}"] if kind else []
         return (await self.git.try_run("config", *typed, "--get", name)).text or None
+
+    async def ignore_rules(self) -> bytes:
+        """The ignore rules that are not committed: the user's global ones and this clone's."""
+        named = await self.setting("core.excludesFile", "path")
+        usual = Unix("git").user_config_path / "ignore"
+        files = (Path(named) if named else usual, self.git_dir / "info/exclude")
+        return b"\n".join(file.read_bytes() for file in files if os.access(file, os.R_OK))
 
     async def refs(self, *prefixes: str) -> dict[str, str]:
         listed = await self.git("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)

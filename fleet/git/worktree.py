@@ -7,13 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from board.cards import Work
 from fleet import folders
-from fleet.git.command import Git
+from fleet.git import sparse
+from fleet.git.command import Git, zero_separated
 from fleet.git.repository import Repository
 from mcp_servers.atomic_write import write_atomically
 
 # These are never committed, even in a project that forgot to ignore them.
-_GENERATED = {
+GENERATED = {
     "__pycache__",
     ".pytest_cache",
     ".mypy_cache",
@@ -23,7 +25,7 @@ _GENERATED = {
 }
 # A new folder that holds one of these is a virtual environment or a cache.
 _TOOL_MADE = ("pyvenv.cfg", "CACHEDIR.TAG")
-_SETTINGS = {"core.sparseCheckout": "false", "core.splitIndex": "false", "core.ignoreStat": "false"}
+_SETTINGS = {"index.sparse": "false", "core.splitIndex": "false", "core.ignoreStat": "false"}
 _ADD_TRIES = 3
 
 
@@ -45,8 +47,12 @@ class Worktree:
         async with repository.worktree_lock:
             for _ in range(_ADD_TRIES - 1):  # the user's own git may be in the way
                 if (await repository.git.try_run(*add)).ok:
-                    return worktree
-            await repository.git(*add)
+                    break
+            else:
+                await repository.git(*add)
+        # git-crypt looks for its key in the worktree's own git directory.
+        if (keys := repository.git_dir / "git-crypt").is_dir():
+            (worktree.entry / keys.name).symlink_to(Path("../..", keys.name))
         return worktree
 
     @classmethod
@@ -100,6 +106,14 @@ class Worktree:
             await self.git("clean", "-ffdxq")
         await (self.git("symbolic-ref", "HEAD", branch) if branch else self.detach(commit))
 
+    async def include_changes(self, commit: str, bases: Iterable[str]) -> None:
+        """In a sparse checkout, also check out what the commit has changed outside the patterns."""
+        fork = await self.git.try_run("merge-base", commit, *bases)
+        changed = await self.repository.files(Work(fork.text, commit)) if fork.ok else []
+        if paths := (await sparse.left_out(self.git)).intersection(changed):
+            options = ("--force", "--index", "--ignore-skip-worktree-bits", "-z", "--stdin")
+            await self.git("checkout-index", *options, stdin=zero_separated(paths))
+
     async def detach(self, commit: str) -> None:
         await self.git("update-ref", "--no-deref", "HEAD", commit)
 
@@ -113,7 +127,7 @@ class Worktree:
     async def restore(self, keep: set[str]) -> list[str]:
         """Undo the changes to tracked files, except those in `keep`. Returns the paths."""
         if paths := [path for path in await self.changed_files() if path not in keep]:
-            listed = "".join(f"{path}\0" for path in paths)
+            listed = zero_separated(paths)
             await self.git("checkout-index", "--force", "--index", "-z", "--stdin", stdin=listed)
         return paths
 
@@ -131,8 +145,9 @@ class Worktree:
         tracked, new = await self.changes()
         paths = [path for path in (*tracked, *new) if is_work(path)]
         gone = [path for path in paths if not self._is_file(path)]
-        await self._stage("--force-remove", gone)
-        await self._stage("--add", set(paths) - set(gone))
+        await self._stage(gone, "--force-remove")
+        # A background process may delete a file at any moment.
+        await self._stage(set(paths) - set(gone), "--add", "--remove")
         return bool(paths)
 
     async def remove(self) -> None:
@@ -145,7 +160,7 @@ class Worktree:
         listed = await self.git.fields("ls-files", "-z", "--others", "--exclude-standard")
         parts = (path.rpartition("/") for path in listed)
         made = tuple(f"{folder}/" for folder, _, name in parts if folder and name in _TOOL_MADE)
-        new = [p for p in listed if _GENERATED.isdisjoint(p.split("/")) and not p.startswith(made)]
+        new = [p for p in listed if GENERATED.isdisjoint(p.split("/")) and not p.startswith(made)]
         if not (nested := [path for path in new if path.endswith("/")]):
             return new
         # After a `git init` in a subfolder, git would store a link and lose the files. It looks
@@ -157,11 +172,11 @@ class Worktree:
         try:
             return await self._new_files()
         finally:
-            await self._stage("--force-remove", lent)
+            await self._stage(lent, "--force-remove")
 
-    async def _stage(self, how: str, paths: Iterable[str]) -> None:
-        if listed := "".join(f"{path}\0" for path in sorted(paths)):
-            await self.git("update-index", how, "--replace", "-z", "--stdin", stdin=listed)
+    async def _stage(self, paths: Iterable[str], *how: str) -> None:
+        if listed := zero_separated(sorted(paths)):
+            await self.git("update-index", *how, "--replace", "-z", "--stdin", stdin=listed)
 
     def _is_listed_in(self, entry: Path) -> bool:
         return _path_in(entry / "gitdir") == self.path / ".git"

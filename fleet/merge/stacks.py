@@ -6,7 +6,7 @@ from contextlib import suppress
 from board.cards import Card
 from board.store import Store
 from board.store.facts import Fact
-from fleet.git.base import Base, BaseMissing
+from fleet.git.base import Base, BaseMissing, refs_of
 from fleet.git.integration import other_bases
 from fleet.merge.stack import Stack
 
@@ -32,6 +32,9 @@ class Stacks:
             await self._named(name) for name in await other_bases(self.default.base.repository)
         ]
         return list(dict.fromkeys([self.default, *in_git, *await self.for_cards(stacked)]))
+
+    async def base_refs(self) -> dict[str, str]:
+        return await refs_of([stack.base for stack in self._by_base.values()])
 
     async def is_stale(self) -> bool:
         """Whether a card has left a stack since `refresh_stale` last ran."""

@@ -127,5 +127,12 @@ class Components:
 
     async def _start_workspaces(self) -> Workspaces:
         return await self._exits.enter_async_context(
-            workspaces_for(self.project, self.config, self.base, self.redactor, self.notices.post)
+            workspaces_for(
+                self.project,
+                self.config,
+                self.base,
+                self.stacks.base_refs,
+                self.redactor,
+                self.notices.post,
+            )
         )

@@ -131,7 +131,7 @@ class Run:
                     raise
             except BaseFails as error:
                 if stack is stacks.default or stack in busy:
-                    raise _failing_start(f"the base {stack.base.name}", error.failure) from None
+                    raise failing_start(f"the base {stack.base.name}", error.failure) from None
                 await self._parts.notices.post(str(error))
         await stacks.refresh_stale()
         return await stacks.default.tip()
@@ -148,7 +148,7 @@ class Run:
             and (failure := await self._parts.checks.first_failure(tip, self._config.merge_checks))
         ):
             cards = "" if tip == await base.tip() else " with the undelivered cards on it"
-            raise _failing_start(f"the base {base.name}{cards}", failure)
+            raise failing_start(f"the base {base.name}{cards}", failure)
 
 
 async def _unseen_by_cards(base: Base) -> list[str]:
@@ -162,7 +162,7 @@ async def _unseen_by_cards(base: Base) -> list[str]:
     return notices
 
 
-def _failing_start(tree: str, failure: Failure) -> EnvironmentProblem:
+def failing_start(tree: str, failure: Failure) -> EnvironmentProblem:
     return EnvironmentProblem(
         f"Before any card starts, {tree} fails: {failure.headline}.\n{failure.result.output}",
         "Fix that and commit it, or pass --allow-failing-base if a card will fix it.\n"

@@ -1,6 +1,6 @@
 """The `Workspace` interface: a checkout of one commit, in which tools and commands run."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
@@ -11,6 +11,8 @@ from mcp_servers.processes import Process, Program
 from mcp_servers.sandbox.launcher import Completed
 
 _Result = TypeVar("_Result")
+# Gives the commit of each ref that names a base, as it is now.
+BaseRefs = Callable[[], Awaitable[Mapping[str, str]]]
 
 
 class WorkspaceLost(Outage):
@@ -37,6 +39,9 @@ class Workspace(Protocol):
     async def check(self, command: str) -> Completed:
         """Run a command. Changes to tracked files are undone, and new files are not committed."""
 
+    async def last_line(self) -> str:
+        """The last line so far from the check or `setup` command that is running."""
+
     def spawn(self, program: Program) -> AbstractAsyncContextManager[Process]:
         """Start a long-lived process here."""
 
@@ -51,7 +56,7 @@ class Workspaces(Protocol):
         """Open a workspace at the commit.
 
         With a branch, checkpoints are committed to it, and a last one is made on closing.
-        Commands see the commit that the work began on as the ref `start`.
+        Commands see the commit that the work began on as the ref `start`, and the bases by name.
         Without a branch, the workspace is a clean checkout that no agent has ever worked in.
 
         If the workspace is lost, the block is cancelled and `WorkspaceLost` is raised.

@@ -8,7 +8,7 @@ from board.errors import EnvironmentProblem
 from fleet.config.schema import Config
 from fleet.git.base import Base
 from fleet.project import Project
-from fleet.workspaces import Workspaces
+from fleet.workspaces import BaseRefs, Workspaces
 from fleet.workspaces.machine import LocalWorkspaces
 from mcp_servers.redaction import Redactor
 
@@ -18,12 +18,13 @@ async def workspaces_for(
     project: Project,
     config: Config,
     base: Base,
+    base_refs: BaseRefs,
     redactor: Redactor,
     notice: Callable[..., Awaitable[None]],
 ) -> AsyncIterator[Workspaces]:
     if not config.cluster.address:
-        async with LocalWorkspaces.start(project, config, redactor) as machine:
-            await notice(*machine.notices)
+        async with LocalWorkspaces.start(project, config, redactor, base_refs) as machine:
+            await notice(*machine.sandboxing.notices)
             yield machine
         return
     if not find_spec("ray"):
@@ -34,6 +35,6 @@ async def workspaces_for(
     from fleet.workspaces.cluster.workspaces import ClusterWorkspaces
 
     async with ClusterWorkspaces.start(
-        project, config, await base.tip(), redactor, notice
+        project, config, await base.tip(), base_refs, redactor, notice
     ) as cluster:
         yield cluster

@@ -1,88 +1,168 @@
 """A stand-in git directory for a worktree's commands.
 
-It has HEAD, the index, the tags and the objects, which is enough for `status`, `diff` and `log`.
-The real one also holds the board, credentials in its config, hooks, and the user's branches and
-stash. Even without a sandbox, an agent's git commands change only the stand-in.
+It has the objects, the tags and the bases. The real one also holds the board, credentials in its
+config, hooks, and the user's other branches and stash. Commands may change the stand-in as they
+like, because fleet never reads it: a card's work is its files.
 """
 
 import json
 import os
+import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from board.cards import Work
 from fleet import folders
+from fleet.git import sparse
+from fleet.git.command import zero_separated
 from fleet.git.repository import Repository
 from fleet.git.worktree import Worktree
 
+_COPIED_SETTINGS = r"^core\.(filemode|symlinks|ignorecase|autocrlf|eol|sparsecheckout(cone)?)$"
+_IDENTITY = "[user]\nname = fleet\nemail = fleet@localhost\n"
+_LFS = '[filter "lfs"]\nprocess = git-lfs filter-process\nrequired = true\n'
+# This tells git that objects may be missing. With no address, it cannot download them.
+_PARTIAL = '[remote "origin"]\npromisor = true\n'
 # `git as-staged COMMAND` runs a command that sees the card's work as staged, as a pre-commit hook
-# expects. It gets a copy of the stand-in, which it may write to, with HEAD at `start`.
+# expects. It gets a copy of the stand-in, with HEAD at `start`.
 _AS_STAGED = (
-    '!f() { view=$(git rev-parse --absolute-git-dir) && copy=$(mktemp -d) && cp -R "$view/." '
-    '"$copy" && echo "$view/objects" >"$copy/objects/info/alternates" && git rev-parse start '
-    '>"$copy/HEAD" && GIT_DIR="$copy" GIT_WORK_TREE="$PWD" "$@"; }; f'
+    '!f() { copy=$(mktemp -d) && cp -R "$(git rev-parse --absolute-git-dir)/." "$copy" && '
+    'git rev-parse start >"$copy/HEAD" && export GIT_DIR="$copy" GIT_WORK_TREE="$PWD" && '
+    '%s && "$@"; }; f'
 )
 
 
 @dataclass(frozen=True)
-class GitView:
+class ViewSource:
+    """What all the stand-ins of a repository have in common."""
+
     config: str
     tags: Mapping[str, str]
+    ignore_rules: bytes
     # The repository's object folder, followed by its alternates.
-    stores: tuple[Path, ...]
+    stores: Sequence[Path]
+    lfs_store: Path
+    # Filters such as git-crypt's. They cannot run in a stand-in, which has no keys.
+    foreign_filters: Sequence[str]
+    is_sparse: bool
 
     @classmethod
     async def of(cls, repository: Repository) -> Self:
-        config = await repository.bare_config()
-        for name in ("filemode", "symlinks", "ignorecase", "autocrlf"):
-            if (value := await repository.setting(f"core.{name}")) and value.isalpha():
-                config += f"{name} = {value}\n"
-        config += f"[alias]\nas-staged = {json.dumps(_AS_STAGED)}\n"
-        tags = await repository.refs("refs/tags")
-        counts = (await repository.git("count-objects", "-v")).splitlines()
-        alternates = [
-            Path(line.removeprefix("alternate: "))
-            for line in counts
-            if line.startswith("alternate: ")
-        ]
-        return cls(config, tags, ((repository.git_dir / "objects").resolve(), *alternates))
+        settings = await _settings(repository, _COPIED_SETTINGS)
+        core = "".join(f"{name[5:]} = {on}\n" for name, on in settings.items() if on.isalnum())
+        smudges = await _settings(repository, r"^filter\..*\.(smudge|process)$")
+        filters = {name[7:].rpartition(".")[0] for name, run in smudges.items() if run != "cat"}
+        config = await repository.bare_config() + core + _IDENTITY
+        config += _LFS if "lfs" in filters else ""
+        config += _PARTIAL if await sparse.is_partial(repository.git) else ""
+        counts = await repository.git("count-objects", "-v")
+        alternates = map(Path, re.findall(r"^alternate: (.+)$", counts, re.MULTILINE))
+        lfs = repository.git_dir / (await repository.setting("lfs.storage", "path") or "lfs")
+        return cls(
+            config,
+            await repository.refs("refs/tags"),
+            await repository.ignore_rules(),
+            ((repository.git_dir / "objects").resolve(), *alternates),
+            (lfs / "objects").resolve(),
+            sorted(filters - {"lfs"}),
+            await sparse.is_sparse(repository.git),
+        )
 
-    def mounts(self, worktree: Worktree) -> dict[Path, Path]:
-        folder = worktree.path.parent
-        own, *alternates = self.stores
-        return {
-            folder / "git": folder / "git",
-            folder / "objects": own,
-            **{s: s for s in alternates},
-        }
 
-    def install(self, worktree: Worktree, work: Work) -> None:
-        """Create the stand-in next to the worktree, and point the worktree's `.git` to it."""
-        folder = worktree.path.parent
-        view = folder / "git"
+@dataclass(frozen=True)
+class GitView:
+    source: ViewSource
+    worktree: Worktree
+    # The commit that the card's work began on.
+    start: str
+    bases: Mapping[str, str]
+    # Paths that fleet has put in the worktree, and that `git status` should not list.
+    brought_in: Iterable[str]
+
+    @property
+    def path(self) -> Path:
+        return self.worktree.path.with_name("git")
+
+    @property
+    def mounts(self) -> dict[Path, Path]:
+        """Maps each path that the stand-in borrows objects from to the real one."""
+        return self._links | {store: store for store in self.source.stores[1:]}
+
+    @property
+    def has_stash(self) -> bool:
+        return os.access(self.path / "logs/refs/stash", os.F_OK)
+
+    async def install(self, head: str) -> None:
+        """HEAD is at `start`, so the card's work shows as changes that are not yet committed."""
+        for link, store in self._links.items():
+            if not link.is_symlink():
+                link.parent.mkdir(exist_ok=True)
+                link.symlink_to(store)
+        await self._create(self.start, is_checked_out=head == self.start, stage="git add -A")
+        folders.remove(self.worktree.path / ".git")
+        (self.worktree.path / ".git").write_bytes(os.fsencode(f"gitdir: {self.path}\n"))
+
+    @asynccontextmanager
+    async def committed(self, head: str) -> AsyncIterator[None]:
+        """For a check: a new stand-in at `head`, whatever the agent has done to its own."""
+        aside = self.path.with_name("agents-git")
+        folders.remove(aside)
+        self.path.rename(aside)
+        try:
+            await self._create(head, is_checked_out=True, stage="true")
+            yield
+        finally:
+            folders.remove(self.path)
+            aside.rename(self.path)
+
+    @property
+    def _links(self) -> dict[Path, Path]:
+        # git-lfs looks for lfs/objects next to each alternate.
+        folder, source = self.worktree.path.parent, self.source
+        return {folder / "objects": source.stores[0], folder / "lfs/objects": source.lfs_store}
+
+    async def _create(self, head: str, *, is_checked_out: bool, stage: str) -> None:
+        view, source, worktree = self.path, self.source, self.worktree
         folders.remove(view)
         for name in ("refs", "info", "objects/info"):
             (view / name).mkdir(parents=True)
-        # An alternate, not a symlink: a `git gc` in the stand-in must not prune the real objects.
-        (view / "objects/info/alternates").write_text("../../objects\n")
-        if not (folder / "objects").exists():
-            (folder / "objects").symlink_to(self.stores[0])
-        (view / "config").write_text(self.config)
-        packed = "".join(f"{target} {ref}\n" for ref, target in self.tags.items())
-        (view / "packed-refs").write_bytes(os.fsencode(packed))
-        for name in ("shallow", "info/exclude"):
-            if (source := worktree.repository.git_dir / name).exists():
-                shutil.copy(source, view / name)
-        # Each turn is committed, so an agent needs `git diff start` to see its changes.
-        (view / "refs/start").write_text(f"{work.base}\n")
-        self.update(worktree, work.head)
-        folders.remove(worktree.path / ".git")
-        (worktree.path / ".git").write_bytes(os.fsencode(f"gitdir: {view}\n"))
+        refs = sorted({**source.tags, **self.bases}.items())
+        texts = {
+            "HEAD": f"{head}\n",
+            "refs/start": f"{self.start}\n",
+            "packed-refs": "".join(f"{target} {ref}\n" for ref, target in refs),
+            "config": f"{source.config}[alias]\nas-staged = {json.dumps(_AS_STAGED % stage)}\n",
+            # An alternate, not a symlink: a `git gc` here must not prune the real objects.
+            "objects/info/alternates": f"{view.with_name('objects')}\n",
+            "info/exclude": "\n".join(
+                [os.fsdecode(source.ignore_rules), *map(_ignore_rule, self.brought_in), ""]
+            ),
+        }
+        for name, text in texts.items():
+            (view / name).write_bytes(os.fsencode(text))
+        for file, name in (
+            (worktree.repository.git_dir / "shallow", "shallow"),
+            (worktree.entry / "info/sparse-checkout", "info/sparse-checkout"),
+            (worktree.entry / "index", "index"),
+        ):
+            if file.exists():
+                shutil.copy2(file, view / name)
+        git = worktree.git.with_env(GIT_INDEX_FILE=str(view / "index"))
+        if not is_checked_out:
+            await git("read-tree", "--reset", head)
+        if filtered := [f":(attr:filter={name})" for name in source.foreign_filters]:
+            # Otherwise `git restore` would write the encrypted form over such a file.
+            paths = zero_separated(await git.fields("ls-files", "-z", "--", *filtered))
+            await git("update-index", "--skip-worktree", "-z", "--stdin", stdin=paths)
 
-    def update(self, worktree: Worktree, head: str) -> None:
-        view = worktree.path.with_name("git")
-        (view / "HEAD").write_text(f"{head}\n")
-        shutil.copy2(worktree.entry / "index", view / "index")
+
+async def _settings(repository: Repository, pattern: str) -> dict[str, str]:
+    listed = (await repository.git.try_run("config", "-z", "--get-regexp", pattern)).text
+    return dict(entry.partition("\n")[::2] for entry in listed.split("\0")[:-1])
+
+
+def _ignore_rule(path: str) -> str:
+    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path)

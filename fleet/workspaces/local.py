@@ -3,106 +3,144 @@
 import re
 import shutil
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
+from dataclasses import replace
 
 from board.concurrency import uninterruptible
 from board.store.failures import disk_full
-from fleet.config.schema import Config
-from fleet.git.worktree import Worktree
+from fleet.git.command import GitError
 from fleet.workspaces import Failure
 from fleet.workspaces.git_view import GitView
 from fleet.workspaces.lease import Lease
 from fleet.workspaces.manifests import Manifests, fingerprint
-from fleet.workspaces.shared_paths import SharedPaths
+from fleet.workspaces.sandboxing import Sandboxing
+from fleet.workspaces.uncommitted import Uncommitted
 from mcp_servers.hub.connection import Connection
 from mcp_servers.processes import Process, Program
 from mcp_servers.sandbox import child, toolchains
 from mcp_servers.sandbox.external_home import ExternalHome
 from mcp_servers.sandbox.launcher import Completed, Launcher
+from mcp_servers.sandbox.limits import LAST_WRITE_BYTES, Limit
+from mcp_servers.sandbox.output import Output
+from mcp_servers.workspace.background import Background
+from mcp_servers.workspace.commands import Commands
 from mcp_servers.workspace.server import WorkspaceTools
 
 _NEARLY_FULL_BYTES = 1_000_000
 
 
-@dataclass
 class LocalWorkspace:
-    worktree: Worktree
-    launcher: Launcher
-    config: Config
-    shared_paths: SharedPaths
-    view: GitView
-    lease: Lease | None
-    external_homes: Path
-    _set_up_for: dict[str, bytes] | None = None
+    def __init__(
+        self, sandboxing: Sandboxing, launcher: Launcher, view: GitView, lease: Lease | None
+    ) -> None:
+        self.lease = lease
+        self.background = Background()
+        self._sandboxing = sandboxing
+        self._config = sandboxing.config
+        self._launcher = launcher
+        self._view = view
+        self._worktree = view.worktree
+        self._set_up_for: dict[str, bytes] | None = None
+        # That of the latest check or `setup` command.
+        self._output = Output()
 
     def tools(self, max_chars: int) -> Connection:
-        return Connection.in_process(
-            "workspace", WorkspaceTools(lambda: self.launcher, max_chars, self._would_commit).server
-        )
+        def launcher() -> Launcher:
+            return self._launcher
+
+        has_setup = bool(self._config.setup)
+        uncommitted = Uncommitted(launcher, self._view, self._would_commit, has_setup=has_setup)
+        commands = Commands(launcher, self.background, uncommitted.notes_after)
+        tools = WorkspaceTools(launcher, max_chars, self._would_commit, commands)
+        return Connection.in_process("workspace", tools.server)
 
     async def set_up(self, *, commit_manifests: bool = False) -> Failure | None:
-        if not self.config.setup or (manifests := await self._manifests()) == self._set_up_for:
+        setup, sandboxing = self._config.setup, self._sandboxing
+        if not setup or (manifests := await self._manifests()) == self._set_up_for:
             return None
         self._set_up_for = None
-        if manifests != self.shared_paths.manifests:
-            self.launcher = self._launcher_with(shared=())
-        online = self._launcher_with(network=True, installing=True)
-        is_work = Manifests(self.config.setup).__contains__ if commit_manifests else lambda _: False
+        # They would see the logins, and their dependencies would change under them.
+        await self.background.stop_all(before="setup ran")
+        if manifests != sandboxing.shared_paths.manifests:
+            self._launcher = replace(self._launcher, spec=replace(self._launcher.spec, shared=()))
+        online = sandboxing.for_setup(self._launcher)
+        is_work = Manifests(setup).__contains__ if commit_manifests else lambda _: False
         async with self._excluding_changes(is_work, permanently=True):
-            for command in self.config.setup:
-                if not (result := await self._run(online, command)).ok:
-                    return Failure(command, result)
+            with sandboxing.settings.with_logins(online.spec, self._launcher.spec):
+                for command in setup:
+                    if not (result := await self._run(online, command)).ok:
+                        return Failure(command, result)
         self._set_up_for = await self._manifests()
         return None
 
     async def check(self, command: str) -> Completed:
+        await self.background.stop_all(before="the checks ran")
         async with self._excluding_changes():
-            before = set(await self.worktree.changed_files())
+            before = set(await self._worktree.changed_files())
             try:
-                result = await self._run(self.launcher, command)
+                async with self._view.committed(self.lease.head) if self.lease else nullcontext():
+                    result = await self._run(self._launcher, command)
             finally:
-                undone = await uninterruptible(self.worktree.restore(keep=before))
+                undone = await uninterruptible(self._worktree.restore(keep=before))
         if undone and not result.ok:
-            note = f"[It changed {', '.join(undone[:5])}. That was undone: to keep it, use bash.]"
-            return replace(result, output=f"{result.output}\n{note}")
+            changed = ", ".join(undone[:5])
+            return result.with_notes(
+                f"It changed {changed}. That was undone: to keep it, use bash."
+            )
         return result
+
+    async def last_line(self) -> str:
+        return self._output.last_line()
 
     @asynccontextmanager
     async def spawn(self, program: Program) -> AsyncIterator[Process]:
-        spec, external_home = self.launcher.spec, None
+        spec, external_home = self._launcher.spec, None
         needed = [*spec.readable, *toolchains.needed_by(program.argv)]
         async with AsyncExitStack() as stack:
             if external := program.external:
-                opening = ExternalHome.open(self.external_homes / external.name, external.files)
-                external_home = await stack.enter_async_context(opening)
-                spec = replace(spec, network=True, persistent_home=external_home.home)
+                home = self._sandboxing.project.external_homes / external.name
+                external_home = await stack.enter_async_context(
+                    ExternalHome.open(home, external.files)
+                )
+                spec = replace(spec, network=True, persistent_home=home)
+                self._sandboxing.settings.install_in_home(spec)
                 needed += external_home.readable
             spec = replace(spec, readable=toolchains.readable(spec.env, needed))
-            launcher = replace(self.launcher, spec=spec)
+            launcher = replace(self._launcher, spec=spec)
+            await launcher.share_loopback()  # a browser's MCP server must reach the dev server
             launch = stack.enter_context(launcher.prepare(program.argv, program.env))
             yield await stack.enter_async_context(child.start(launch, external_home))
 
     async def checkpoint(self) -> str | None:
         if not self.lease:
             return None
-        if commit := await uninterruptible(self.lease.commit()):
-            self.view.update(self.worktree, commit)
+        if Limit.FREE_DISK in self._launcher.take_limits_hit():
+            await self._skip_large_files(self.lease)
+        commit = None
+        # Git gives up on a file that changes while it is read. The next checkpoint will have it.
+        with suppress(GitError) if self.background.is_busy else nullcontext():
+            commit = await uninterruptible(self.lease.commit())
         self._check_disk_space()
         return commit
+
+    async def _skip_large_files(self, lease: Lease) -> None:
+        """Committing what a command was stopped for writing would take as much disk again."""
+        _, new = await self._worktree.changes()
+        root = self._worktree.path
+        large = (
+            p for p in new if (root / p).is_file() and (root / p).stat().st_size > LAST_WRITE_BYTES
+        )
+        lease.skip_until_changed(large)
+        lease.write()
 
     async def _would_commit(self, path: str) -> bool:
         if self.lease and self.lease.is_never_committed(path):
             return False
-        return await self.worktree.would_commit(path)
-
-    def _launcher_with(self, **changes: Any) -> Launcher:
-        return replace(self.launcher, spec=replace(self.launcher.spec, **changes))
+        return await self._worktree.would_commit(path)
 
     async def _run(self, launcher: Launcher, command: str) -> Completed:
-        result = await launcher.shell(command, self.config.checks.timeout)
+        self._output = Output()
+        result = await launcher.shell(command, self._config.checks.timeout, self._output)
         if not result.ok:
             self._check_disk_space()  # a full disk must not fail the card
         # The file tools take relative paths, so a traceback should name files that way too.
@@ -110,13 +148,13 @@ class LocalWorkspace:
         return replace(result, output=re.sub("|".join(map(re.escape, roots)), "", result.output))
 
     def _check_disk_space(self) -> None:
-        if shutil.disk_usage(self.worktree.path).free < _NEARLY_FULL_BYTES:
-            raise disk_full(self.worktree.path)
+        if shutil.disk_usage(self._worktree.path).free < _NEARLY_FULL_BYTES:
+            raise disk_full(self._worktree.path)
 
     async def _manifests(self) -> dict[str, bytes]:
-        tracked = await self.worktree.git.fields("ls-files", "-z")
-        paths = filter(Manifests(self.config.setup).__contains__, tracked)
-        return fingerprint(self.worktree.path, filter(self.launcher.spec.is_plain, paths))
+        tracked = await self._worktree.git.fields("ls-files", "-z")
+        paths = filter(Manifests(self._config.setup).__contains__, tracked)
+        return fingerprint(self._worktree.path, filter(self._launcher.spec.is_plain, paths))
 
     @asynccontextmanager
     async def _excluding_changes(
@@ -132,7 +170,7 @@ class LocalWorkspace:
 
         async def record_changes() -> None:
             tracked, new = (
-                [p for p in paths if not is_work(p)] for paths in await self.worktree.changes()
+                [p for p in paths if not is_work(p)] for paths in await self._worktree.changes()
             )
             lease.never_commit(path for path in new if permanently and path not in lease.excluded)
             lease.skip_until_changed([*tracked, *new])

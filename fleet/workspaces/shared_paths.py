@@ -1,15 +1,18 @@
 """What a worktree gets from the checkout beyond git: the paths of `share` and of `copy`."""
 
+import os
+import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
+from glob import escape
 from pathlib import Path, PurePosixPath
 from typing import Self
 
 from board.errors import InvalidInput
 from fleet import folders
 from fleet.config.schema import Config
-from fleet.git.command import Git
+from fleet.git.command import Git, zero_separated
 from fleet.project import Project
 from fleet.workspaces.manifests import Manifests, fingerprint
 from mcp_servers.sandbox.spec import SandboxSpec, Sharing
@@ -31,6 +34,8 @@ class SharedPaths:
     notices: Sequence[str]
     # The folder that the `copied` paths are copied from.
     source: Path
+    # The checkout's tracked files, and their folders.
+    in_git: Set[str]
 
     @classmethod
     async def find(cls, project: Project, config: Config, sharing: Sharing) -> Self:
@@ -43,7 +48,9 @@ class SharedPaths:
             *(str(folder) for path in tracked for folder in PurePosixPath(path).parents),
         }
 
-        wanted = _ENVIRONMENTS if settings.share is None else settings.share
+        wanted = settings.share
+        if wanted is None:
+            wanted = [*_ENVIRONMENTS, *await _ignored_on_path(root, in_git)]
         shared = _matches(root, wanted, packages)
         copied = _matches(root, settings.copy_, ["."])
         for path in in_git.intersection([*copied, *(shared if settings.share else ())]):
@@ -64,7 +71,7 @@ class SharedPaths:
                     "Use setup or copy in fleet.toml."
                 )
             shared = []
-        return cls(shared, copied, fingerprint(root, manifests), notices, root)
+        return cls(shared, copied, fingerprint(root, manifests), notices, root, in_git)
 
     def copy_into(self, spec: SandboxSpec) -> None:
         for path in filter(spec.is_plain, self.copied):
@@ -75,6 +82,24 @@ class SharedPaths:
                 shutil.copytree(source, target, symlinks=True)
             else:
                 shutil.copy2(source, target)
+
+
+async def _ignored_on_path(root: Path, in_git: Set[str]) -> list[str]:
+    """The ignored folders, such as .direnv or .pixi, that the user's shell takes programs from.
+
+    A plain bin/ is left out. It often holds the project's own build, which a card must redo.
+    """
+    entries = map(Path, os.environ.get("PATH", "").split(os.pathsep))
+    inside = [entry.relative_to(root) for entry in entries if entry.is_relative_to(root)]
+    outermost = {
+        next((str(each) for each in (*path.parents[-2::-1], path) if str(each) not in in_git), "")
+        for path in inside
+    }
+    tools = (p for p in outermost if re.search(r"(^|/)\.\w", p) or (root / p / "lib").is_dir())
+    if not (listed := zero_separated(tools)):
+        return []
+    ignored = await Git(root).try_run("check-ignore", "-z", "--stdin", stdin=listed)
+    return [f"./{escape(path)}" for path in ignored.text.split("\0")[:-1]]
 
 
 def _matches(root: Path, globs: Iterable[str], packages: Iterable[str]) -> list[str]:

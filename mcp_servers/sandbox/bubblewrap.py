@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import Self
 
 from mcp_servers.sandbox import toolchains
-from mcp_servers.sandbox.environment import pointed_at
-from mcp_servers.sandbox.spec import PYTHON, Launch, SandboxSpec, Sharing, script
+from mcp_servers.sandbox.environment import link_into_home, pointed_at
+from mcp_servers.sandbox.spec import Launch, SandboxSpec, Sharing
 
 _ISOLATION = ["--unshare-all", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"]
-_RELAY = "/run/fleet/relay.py"
 # This shell is the namespace's first process, so everything in it ends when the shell does.
 # --die-with-parent does not notice if fleet dies while bubblewrap starts. The echo then fails.
 _INIT = ["/bin/sh", "-c", 'echo >&2 && "$@"; exit', "sh"]
@@ -44,13 +43,14 @@ class Bubblewrap:
         return cls(program, Sharing.THROWAWAY if throwaway else Sharing.READ_ONLY)
 
     def confine(self, argv: Sequence[str], spec: SandboxSpec) -> Launch:
-        network = ["--share-net"] if spec.network else []
+        link_into_home(spec, is_mounted=True)
+        network = ["--share-net"] if spec.network or spec.enter_network else []
         mounts = [str(word) for mount in self._mounts(spec) for word in mount]
-        command = [*_INIT, *_relay(spec), *argv]
+        options = [*_ISOLATION, *network, *mounts, "--chdir", str(spec.checkout)]
         # The launch has a session of its own, so --new-session would only hide it from our signal.
         return Launch(
-            [self.program, *_ISOLATION, *network, *mounts, "--chdir", str(spec.checkout), *command],
-            pointed_at(spec.checkout, spec) | {"TMPDIR": "/tmp", "HOME": str(Path.home())},
+            [*spec.enter_network, self.program, *options, *_INIT, *argv],
+            pointed_at(spec.checkout, spec, Path.home()) | {"TMPDIR": "/tmp"},
             spec.worktree,
             signal.SIGKILL,
         )
@@ -66,24 +66,19 @@ class Bubblewrap:
             yield "--ro-bind-try", spec.worktree / path, spec.checkout / path
         for path in filter(spec.is_plain, spec.shared):
             yield self._layered(spec.checkout / path, spec)
-        yield from (("--ro-bind", real, shown) for shown, real in spec.git.items())
-        if spec.ports:
-            yield "--ro-bind", script("relay.py"), _RELAY
-            yield from (
-                ("--ro-bind", socket, f"/run/fleet/{port}") for port, socket in spec.ports.items()
-            )
+        if spec.git_dir:
+            yield "--bind", spec.git_dir, spec.git_dir
+        yield from (("--ro-bind-try", real, shown) for shown, real in spec.mounts.items())
         yield "--remount-ro", "/"
 
     def _host_mounts(self, spec: SandboxSpec) -> list[Sequence[str | Path]]:
-        python = toolchains.own_python() if spec.ports else ()
-        shown = toolchains.outermost([*spec.readable, *python]) if spec.ports else spec.readable
         mounts: dict[Path, Sequence[str | Path]] = {
             path: ("--ro-bind-try", path, path)
-            for path in shown
+            for path in spec.readable
             if not path.is_relative_to(spec.checkout)
         }
         for path in (*toolchains.SYSTEM_SECRETS, *spec.hidden):
-            if any(map(path.is_relative_to, shown)) and os.access(path, os.R_OK):
+            if any(map(path.is_relative_to, spec.readable)) and os.access(path, os.R_OK):
                 mounts[path] = (
                     ("--tmpfs", path) if path.is_dir() else ("--ro-bind", os.devnull, path)
                 )
@@ -106,12 +101,6 @@ def _persistent_layer(layer: Path) -> Sequence[str | Path]:
     for name in ("writes", "work"):
         (layer / name).mkdir(parents=True, exist_ok=True)
     return "--overlay", layer / "writes", layer / "work"
-
-
-def _relay(spec: SandboxSpec) -> list[str]:
-    if spec.network or not spec.ports:
-        return []
-    return [*PYTHON, _RELAY, ",".join(map(str, spec.ports))]
 
 
 def why_unusable() -> str | None:

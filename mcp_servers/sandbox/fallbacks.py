@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
-from mcp_servers.sandbox import landlock_exec, toolchains
-from mcp_servers.sandbox.environment import own_home, pointed_at
-from mcp_servers.sandbox.spec import PYTHON, Launch, SandboxSpec, Sharing, script, with_reaper
+from mcp_servers.sandbox import landlock, toolchains
+from mcp_servers.sandbox.environment import link_into_home, pointed_at
+from mcp_servers.sandbox.spec import Launch, SandboxSpec, Sharing, with_reaper
 
 _DEVICES = [Path("/dev", name) for name in ("null", "zero", "full", "random", "urandom")]
 _SANDBOX_EXEC = "/usr/bin/sandbox-exec"
@@ -27,24 +27,22 @@ class Landlock:
 
     @classmethod
     def find(cls) -> Self | None:
-        abi = landlock_exec.abi()
-        return cls(abi) if abi >= landlock_exec.TRUNCATE_ABI else None
+        abi = landlock.abi()
+        return cls(abi) if abi >= landlock.TRUNCATE_ABI else None
 
     @property
     def gaps(self) -> str:
-        network = "UDP" if self.abi >= landlock_exec.NETWORK_ABI else "the network"
-        signals = "" if self.abi >= landlock_exec.SCOPE_ABI else ", signals"
+        network = "UDP" if self.abi >= landlock.NETWORK_ABI else "the network"
+        signals = "" if self.abi >= landlock.SCOPE_ABI else ", signals"
         return f"it does not stop {network}, Unix sockets{signals} or changes to files' modes"
 
     def confine(self, argv: Sequence[str], spec: SandboxSpec) -> Launch:
         secret = (*toolchains.SYSTEM_SECRETS, *spec.hidden, spec.checkout)
-        read = _all_but(tuple(_readable(spec)), secret)
-        rules = {
-            "read": [*map(str, [*read, *spec.git.values()]), "/proc"],
-            "write": [*map(str, _writable(spec)), "/dev/shm"],
-            "ports": None if spec.network else list(spec.ports),
-        }
-        return _launch([*PYTHON, script("landlock_exec.py"), json.dumps(rules), *argv], spec)
+        read = [*_all_but(tuple(_readable(spec)), secret), *spec.mounts.values(), Path("/proc")]
+        write = [*_writable(spec), Path("/dev/shm")]
+        env = _environment(spec)
+        rules = landlock.ruleset(read, write, None if spec.network else spec.ports)
+        return Launch(with_reaper(argv, rules), env, spec.worktree, handles=[rules])
 
 
 class Seatbelt:
@@ -57,7 +55,8 @@ class Seatbelt:
         return cls() if sys.platform == "darwin" and os.access(_SANDBOX_EXEC, os.X_OK) else None
 
     def confine(self, argv: Sequence[str], spec: SandboxSpec) -> Launch:
-        return _launch([_SANDBOX_EXEC, "-p", "\n".join(self._profile(spec)), *argv], spec)
+        confined = [_SANDBOX_EXEC, "-p", "\n".join(self._profile(spec)), *argv]
+        return Launch(with_reaper(confined), _environment(spec), spec.worktree)
 
     def _profile(self, spec: SandboxSpec) -> Iterator[str]:
         def under(paths: Sequence[Path]) -> str:
@@ -67,7 +66,7 @@ class Seatbelt:
         yield "(version 1) (allow default) (deny file-write*) (deny file-read-data)"
         yield f'(allow file-read-data (literal "/") (subpath "/dev") {under(_readable(spec))})'
         yield f"(deny file-read-data {under([*spec.hidden, spec.checkout])})"
-        yield f"(allow file-read-data {under([*spec.git.values(), *_writable(spec)])})"
+        yield f"(allow file-read-data {under([*spec.mounts.values(), *_writable(spec)])})"
         yield f'(allow file-write* (subpath "/dev/fd") {under(_writable(spec))})'
         frozen = [spec.worktree / path for path in (".git", *spec.frozen)]
         yield f"(deny file-write* {under(frozen)})"
@@ -82,7 +81,7 @@ def _readable(spec: SandboxSpec) -> list[Path]:
 
 
 def _writable(spec: SandboxSpec) -> list[Path]:
-    return [spec.worktree, spec.temp, spec.home, *_DEVICES]
+    return [spec.worktree, spec.temp, spec.home, *filter(None, [spec.git_dir]), *_DEVICES]
 
 
 @cache
@@ -104,6 +103,6 @@ def _without_secrets(path: Path, secret: Sequence[Path]) -> Iterator[Path]:
                 yield from _without_secrets(child, secret)
 
 
-def _launch(argv: Sequence[str], spec: SandboxSpec) -> Launch:
-    env = pointed_at(spec.worktree, spec) | {"TMPDIR": str(spec.temp), "HOME": own_home(spec)}
-    return Launch(with_reaper(argv), env, spec.worktree)
+def _environment(spec: SandboxSpec) -> dict[str, str]:
+    link_into_home(spec, is_mounted=False)
+    return pointed_at(spec.worktree, spec, spec.home) | {"TMPDIR": str(spec.temp)}

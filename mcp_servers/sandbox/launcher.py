@@ -2,17 +2,25 @@
 
 import asyncio
 import itertools
+import os
 import shutil
+import signal
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 
 from board.concurrency import with_timeout
+from mcp_servers.sandbox import hints
 from mcp_servers.sandbox.lifetime import running
+from mcp_servers.sandbox.limits import Limit, ResourceLimits, Watch
+from mcp_servers.sandbox.network import Network
+from mcp_servers.sandbox.output import Output
 from mcp_servers.sandbox.spec import Launch, Sandbox, SandboxSpec
+from mcp_servers.sandbox.unconfined import Unconfined
 
-KEPT_BYTES = 2_000_000  # at each end of a command's output
 _SHELL = "bash" if shutil.which("bash") else "sh"
+_WATCH_SECONDS = 0.25
+_KILLED = 128 + signal.SIGKILL
 
 _slots_in_use: set[int] = set()
 
@@ -23,6 +31,8 @@ class Completed:
 
     exit_code: int | None
     output: str
+    # The limit, other than time, that ended it.
+    exceeded: Limit | None = None
 
     @property
     def ok(self) -> bool:
@@ -30,13 +40,34 @@ class Completed:
 
     @property
     def verdict(self) -> str:
+        if self.exceeded:
+            return f"was stopped at limits.{self.exceeded}"
         return "timed out" if self.exit_code is None else f"exited with {self.exit_code}"
+
+    def with_notes(self, *notes: str) -> "Completed":
+        """Add what fleet has to say about the command to its output."""
+        lines = filter(None, [self.output, *(f"[{note}]" for note in notes)])
+        return replace(self, output="\n".join(lines))
 
 
 @dataclass(frozen=True, slots=True)
 class Launcher:
     sandbox: Sandbox
     spec: SandboxSpec
+    network: Network = field(default_factory=lambda: Network(Unconfined()))
+    limits: ResourceLimits = field(default_factory=ResourceLimits)
+    _limits_hit: set[Limit] = field(default_factory=set)
+
+    def take_limits_hit(self) -> set[Limit]:
+        """The limits that have stopped a command since the last call."""
+        hit = set(self._limits_hit)
+        self._limits_hit.clear()
+        return hit
+
+    async def share_loopback(self) -> None:
+        """Let the commands that start from now on reach each other's servers."""
+        if not self.spec.network:
+            await self.network.open()
 
     @contextmanager
     def prepare(
@@ -48,52 +79,57 @@ class Launcher:
             for number in itertools.count(self.spec.first_slot)
             if number not in _slots_in_use
         )
+        launch = self.sandbox.confine(argv, self.network.applied_to(self.spec))
         _slots_in_use.add(slot)
         try:
-            launch = self.sandbox.confine(argv, self.spec)
             yield replace(launch, env={**launch.env, **(env or {}), "FLEET_SLOT": str(slot)})
         finally:
             _slots_in_use.remove(slot)
+            for handle in launch.handles:
+                os.close(handle)
 
-    async def run(self, argv: Sequence[str], timeout: float) -> Completed:
+    async def run(
+        self, argv: Sequence[str], timeout: float, output: Output | None = None
+    ) -> Completed:
         """Run a command. All of its processes are stopped before this returns or raises."""
         # Without CI, test runners may watch for changes. With it, installers freeze lock files.
         is_as_given = self.spec.installing or "CI" in self.spec.env
-        with self.prepare(argv, None if is_as_given else {"CI": "1"}) as launch:
-            return await _run(launch, timeout)
+        with (
+            self.prepare(argv, None if is_as_given else {"CI": "1"}) as launch,
+            self.limits.watch(self.spec.worktree) as watch,
+        ):
+            limited = replace(launch, argv=[*watch.enter, *launch.argv])
+            done = await _run(limited, timeout, output or Output(), watch)
+        if not done.exceeded:
+            return done
+        self._limits_hit.add(done.exceeded)
+        return done.with_notes(self.limits.explain(done.exceeded))
 
-    async def shell(self, command: str, timeout: float) -> Completed:
-        return await self.run([_SHELL, "-c", command], timeout)
-
-
-class _Output(asyncio.SubprocessProtocol):
-    """Keeps the head and the tail of a process's output, so that memory use is bounded."""
-
-    def __init__(self) -> None:
-        self.closed = asyncio.Event()
-        self._head = bytearray()
-        self._tail = bytearray()
-        self._dropped = 0
-
-    def pipe_data_received(self, fd: int, data: bytes) -> None:
-        head_space = KEPT_BYTES - len(self._head)
-        self._head += data[:head_space]
-        self._tail += data[head_space:]
-        if (excess := len(self._tail) - KEPT_BYTES) > 0:
-            del self._tail[:excess]
-            self._dropped += excess
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.closed.set()
-
-    def text(self) -> str:
-        gap = f"\n[… {self._dropped:,} bytes left out …]\n".encode() if self._dropped else b""
-        return (self._head + gap + self._tail).decode(errors="replace").strip("\n")
+    async def shell(self, command: str, timeout: float, output: Output | None = None) -> Completed:
+        """If the command fails for something that the sandbox keeps from it, its output says so."""
+        done = await self.run([_SHELL, "-c", command], timeout, output)
+        refusals = self.network.take_refusals()
+        if done.ok:
+            return done
+        spec = self.network.applied_to(self.spec)
+        confined = not isinstance(self.sandbox, Unconfined)
+        return done.with_notes(*refusals, *hints.explain(done.output, spec, confined=confined))
 
 
-async def _run(launch: Launch, timeout: float) -> Completed:
-    output = _Output()
+async def _run(launch: Launch, timeout: float, output: Output, watch: Watch) -> Completed:
     stdio = {"stdin": asyncio.subprocess.DEVNULL, "stderr": asyncio.subprocess.STDOUT}
     async with running(launch, output, output.closed, **stdio) as process:
-        in_time = await with_timeout(timeout, output.closed.wait())
-    return Completed(process.get_returncode() if in_time else None, output.text())
+        exceeded = await with_timeout(timeout, _until_ended(output, watch, process.get_pid()))
+        exit_code = process.get_returncode() if output.closed.is_set() else None
+    exceeded = exceeded or watch.hit_in_cgroup()
+    return Completed(_KILLED if exceeded else exit_code, output.text(), exceeded)
+
+
+async def _until_ended(output: Output, watch: Watch, pid: int) -> Limit | None:
+    """Wait until the command ends, or goes over a limit."""
+    while True:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(output.closed.wait(), _WATCH_SECONDS)
+            return None
+        if exceeded := await asyncio.to_thread(watch.exceeded, pid):
+            return exceeded

@@ -24,6 +24,7 @@ async def running(
             env=launch.env,
             cwd=launch.cwd,
             start_new_session=True,
+            pass_fds=launch.handles,
             **stdio,
         )
     )

@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -27,12 +27,20 @@ class SandboxSpec:
     frozen: Sequence[str] = ()
     # Package caches. They may appear writable, but the originals never change.
     caches: Sequence[Path] = ()
-    # Readable git metadata. Maps each path in the sandbox to the real path.
-    git: Mapping[Path, Path] = field(default_factory=dict)
+    # The stand-in git directory, which commands may change.
+    git_dir: Path | None = None
+    # Read-only paths that stand in for others. Maps each path in the sandbox to the real path.
+    mounts: Mapping[Path, Path] = field(default_factory=dict)
     installing: bool = False
+    # Whether the whole network is open.
     network: bool = False
-    # The host's loopback ports that are allowed, each with the Unix socket that forwards to it.
-    ports: Mapping[int, Path] = field(default_factory=dict)
+    # If it is not: the loopback ports that lead out of the sandbox.
+    ports: Sequence[int] = ()
+    # A prefix that puts a command in its workspace's network namespace, if that has one.
+    enter_network: Sequence[str] = ()
+    # To explain failures: the paths in the checkout's index, and the variables kept from commands.
+    in_git: Container[str] = ()
+    withheld: Collection[str] = ()
     # An external agent's home folder. Other commands get one that is deleted with the workspace.
     persistent_home: Path | None = None
     # The first FLEET_SLOT number. Each launcher process on a machine has its own range.
@@ -64,6 +72,8 @@ class Launch:
     cwd: Path
     # Sending this signal to the process group stops the whole process tree.
     stop_signal: signal.Signals = signal.SIGTERM
+    # File descriptors that the process inherits. `Launcher.prepare` closes them afterwards.
+    handles: Sequence[int] = ()
 
 
 class Sharing(Enum):
@@ -99,6 +109,7 @@ def script(name: str) -> str:
     return str(Path(__file__).with_name(name))
 
 
-def with_reaper(argv: Sequence[str]) -> list[str]:
+def with_reaper(argv: Sequence[str], landlock_ruleset: int | None = None) -> list[str]:
     """Wrap a command in reaper.py, so that none of its processes outlives it or fleet."""
-    return [*PYTHON, script("reaper.py"), str(os.getpid()), *argv]
+    ruleset = "-" if landlock_ruleset is None else str(landlock_ruleset)
+    return [*PYTHON, script("reaper.py"), str(os.getpid()), ruleset, *argv]

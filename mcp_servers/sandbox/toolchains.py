@@ -10,7 +10,10 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
+
+from mcp_servers.sandbox.locations import locate
 
 SYSTEM = [
     Path(name)
@@ -25,36 +28,41 @@ SYSTEM_SECRETS = [
     Path("/etc", name)
     for name in ("shadow", "shadow-", "gshadow", "gshadow-", "ssh", "ssl/private", "sudoers.d")
 ]
-_IN_HOME = (
+# These and the caches are named by their usual places in the home folder.
+_TOOLCHAINS = (
     *(".pyenv", ".rbenv", ".nvm", ".asdf", ".volta", ".sdkman", ".rustup", ".ghcup", ".opam"),
-    *(".cargo/bin", ".bun/bin", ".deno/bin", ".dotnet", ".tool-versions", ".local/pipx", "sdk"),
-    *(".local/share/uv/python", ".local/share/uv/tools", ".local/share/pipx"),
+    *(".cargo/bin", ".bun/bin", ".deno/bin", ".dotnet", ".local/pipx", "sdk", "go/bin"),
+    *(".local/share/uv/python", ".local/share/uv/tools", ".local/share/pipx", ".gradle/jdks"),
     *(".local/share/mise", ".local/share/fnm", ".local/share/pypoetry", ".local/share/virtualenvs"),
     *(".cache/pypoetry/virtualenvs", ".cache/node/corepack", ".cache/ms-playwright"),
 )
-# Each tool's usual folder in the home folder, the variable that moves it, and the caches in it.
 _CACHES = (
-    (".local/share/pnpm", None, ["."]),
-    (".cargo", "CARGO_HOME", ["registry", "git"]),
-    ("go", "GOPATH", ["pkg/mod"]),
-    ("go/pkg/mod", "GOMODCACHE", ["."]),
-    (".m2", None, ["repository"]),
-    (".gradle", "GRADLE_USER_HOME", ["caches"]),
+    *(".local/share/pnpm", ".cargo/registry", ".cargo/git", "go/pkg/mod"),
+    *(".m2/repository", ".m2/wrapper", ".gradle/caches", ".gradle/wrapper"),
 )
 _VARIABLES = (
     *("JAVA_HOME", "GOROOT", "PYENV_ROOT", "RUSTUP_HOME", "NVM_DIR", "CONDA_PREFIX", "VIRTUAL_ENV"),
-    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "PIP_CERT"),
+    *("ASDF_DIR", "ASDF_DATA_DIR", "RBENV_ROOT", "VOLTA_HOME", "FNM_DIR", "SDKMAN_DIR"),
+    *("UV_PYTHON_INSTALL_DIR", "UV_TOOL_DIR", "COREPACK_HOME", "PLAYWRIGHT_BROWSERS_PATH"),
+    *("DOTNET_ROOT", "ANDROID_HOME", "GRADLE_HOME", "MAVEN_HOME", "GEM_HOME"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+    *("NODE_EXTRA_CA_CERTS", "PIP_CERT"),
 )
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
+# A folder with one of these is a conda environment, Go or a JDK, and its programs need all of it.
+_WHOLE_INSTALLATION = ("conda-meta", "pkg/tool", "lib/modules")
 
 
-def readable(env: Mapping[str, str], extra: Iterable[Path] = ()) -> list[Path]:
-    home = Path.home()
+def readable(
+    env: Mapping[str, str], extra: Iterable[Path] = (), needed: Iterable[Path] = ()
+) -> list[Path]:
+    """`extra` paths are shown as they are. No `needed` one may bring the whole home folder."""
     on_path = [Path(entry) for entry in env.get("PATH", "").split(os.pathsep)]
     wanted = [
         *SYSTEM,
+        *needed,
         Path("/etc/resolv.conf").resolve(),
-        *(home / name for name in _IN_HOME),
+        *(locate(usual, env) for usual in _TOOLCHAINS),
         *(Path(env[name]) for name in _VARIABLES if name in env),
         *(path for folder in on_path for path in installation(folder)),
         *(path for folder in on_path for path in _linked_from(folder)),
@@ -63,11 +71,14 @@ def readable(env: Mapping[str, str], extra: Iterable[Path] = ()) -> list[Path]:
 
 
 def caches(env: Mapping[str, str]) -> list[Path]:
-    home, found = Path.home(), set[Path]()
-    for usual, variable, inside in _CACHES:
-        moved = env.get(variable or "", "").partition(os.pathsep)[0]  # GOPATH may be a list
-        found |= {home / folder / name for folder in (usual, moved) if folder for name in inside}
+    found = {locate(usual, env) for usual in _CACHES}
     return sorted(path for path in found if path.is_dir() and not _exposes_home(path))
+
+
+def moved(env: Mapping[str, str]) -> dict[str, Path]:
+    """The toolchains and caches that a variable has moved, by their usual places."""
+    places = {usual: locate(usual, env) for usual in (*_TOOLCHAINS, *_CACHES)}
+    return {u: real for u, real in places.items() if real != Path.home() / u and real.is_dir()}
 
 
 def _exposes_home(path: Path) -> bool:
@@ -106,6 +117,8 @@ def installation(programs: Path) -> Iterator[Path]:
     if programs.name != "bin":
         return
     yield from (programs.parent / name for name in _BESIDE_BIN)
+    if any(os.access(programs.parent / name, os.F_OK) for name in _WHOLE_INSTALLATION):
+        yield from filterfalse(_exposes_home, [programs.parent])
     if os.access(settings := programs.parent / "pyvenv.cfg", os.R_OK):
         base = re.search(r"^home *= *(.+)$", settings.read_text(errors="replace"), re.MULTILINE)
         if base and Path(base[1]) != programs:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mcp_servers.sandbox.environment import own_home, pointed_at
+from mcp_servers.sandbox.environment import link_into_home, pointed_at
 from mcp_servers.sandbox.spec import Launch, SandboxSpec, Sharing, with_reaper
 
 
@@ -12,6 +12,7 @@ class Unconfined:
     gaps = "commands can read, change and reach whatever you can"
 
     def confine(self, argv: Sequence[str], spec: SandboxSpec) -> Launch:
-        env = pointed_at(spec.worktree, spec) | {"TMPDIR": str(spec.temp)}
-        home = {"HOME": own_home(spec)} if spec.persistent_home else {}
-        return Launch(with_reaper(argv), env | home, spec.worktree)
+        if spec.persistent_home:
+            link_into_home(spec, is_mounted=False)
+        env = pointed_at(spec.worktree, spec, spec.persistent_home) | {"TMPDIR": str(spec.temp)}
+        return Launch(with_reaper(argv), env, spec.worktree)

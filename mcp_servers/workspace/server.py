@@ -32,12 +32,13 @@ class WorkspaceTools:
     _max_result_chars: int
     # Whether a change to this path would be committed.
     _would_commit: Callable[[str], Awaitable[bool]] | None = None
+    _commands: Commands | None = None
 
     def server(self) -> MCPServer:
         return make_server(
             "workspace",
             read_only=[self.read, self.search],
-            mutating=[self.write, self.edit, Commands(self._launcher).bash],
+            mutating=[self.write, self.edit, (self._commands or Commands(self._launcher)).bash],
         )
 
     async def read(self, path: str, offset: int = 1, limit: int = paging.PAGE_LINES) -> str:

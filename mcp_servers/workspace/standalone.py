@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from board.errors import InvalidInput
@@ -9,10 +10,13 @@ from mcp_servers.redaction import Redactor
 from mcp_servers.sandbox import toolchains
 from mcp_servers.sandbox.environment import scrubbed
 from mcp_servers.sandbox.launcher import Launcher
+from mcp_servers.sandbox.network import Network
 from mcp_servers.sandbox.selection import best_sandbox
 from mcp_servers.sandbox.spec import SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
 from mcp_servers.text import DEFAULT_RESULT_CHARS
+from mcp_servers.workspace.background import Background
+from mcp_servers.workspace.commands import Commands
 from mcp_servers.workspace.server import WorkspaceTools
 
 
@@ -21,12 +25,19 @@ async def serve(folder: Path, *, sandboxed: bool) -> None:
         raise InvalidInput(f"{folder} is not a folder.", "Name the folder that the tools are for.")
     sandbox = best_sandbox(folder) if sandboxed else Unconfined()
     env = scrubbed(os.environ, Redactor())
-    with tempfile.TemporaryDirectory(prefix="fleet-") as private:
-        spec = SandboxSpec(folder, folder, Path(private).resolve(), env, toolchains.readable(env))
+    readable, background = toolchains.readable(env), Background()
+    with (
+        tempfile.TemporaryDirectory(prefix="fleet-") as private,
+        closing(Network(sandbox)) as network,
+    ):
+        root = Path(private).resolve()
+        spec = SandboxSpec(folder, folder, root, env, readable, network=not sandboxed)
         spec.temp.mkdir()
         spec.home.mkdir()
-        await (
-            WorkspaceTools(lambda: Launcher(sandbox, spec), DEFAULT_RESULT_CHARS)
-            .server()
-            .run_stdio_async()
-        )
+        launcher = Launcher(sandbox, spec, network)
+        commands = Commands(lambda: launcher, background)
+        tools = WorkspaceTools(lambda: launcher, DEFAULT_RESULT_CHARS, _commands=commands)
+        try:
+            await tools.server().run_stdio_async()
+        finally:
+            await background.stop_all("the end")

@@ -112,7 +112,7 @@ def test_commands_that_only_look_start_nothing(project, tmp_path):
         mcp.a = {{ command = "touch", args = ["{ran}"] }}
     """)
     project.add("a")
-    for command in (["list"], ["show", "a"], ["graph"], ["doctor"]):
+    for command in (["list"], ["show", "a"], ["graph"], ["trust"]):
         project.fleet(*command)
     assert not ran.exists()
 

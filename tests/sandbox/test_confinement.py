@@ -8,13 +8,8 @@ import subprocess
 import pytest
 
 from mcp_servers.sandbox.fallbacks import Landlock
+from tests.sandbox.commands import outputs
 from tests.support.scripted_server import bash, call, finish, together, write
-
-
-def outputs(project, *commands):
-    project.add("a", steps=[*map(bash, commands), write("done"), finish()])
-    project.fleet("run")
-    return project.server.results("a")[:-1]
 
 
 def greet(port):
@@ -81,23 +76,6 @@ def test_secrets_are_hidden_and_toolchains_in_the_home_folder_work(
     )
     assert "hidden-" not in snooping
     assert allowed == "toolchain works seen ok\nlet in"
-
-
-def test_git_can_look_and_cannot_commit(project, sandbox):
-    project.git("tag", "-a", "v1", "-m", "One")
-    look, commit = outputs(
-        project,
-        "echo more >> README.md; git status --short; git diff --stat; "
-        "git log --format=%s; git describe",
-        "git -c user.name=a -c user.email=a@a commit --allow-empty -m mine",
-    )
-    assert (
-        " M README.md" in look
-        and "1 insertion" in look
-        and "A person's commit" in look
-        and "v1-" in look
-    )
-    assert "exit code" in commit
 
 
 def test_only_named_ports_are_reachable(project, sandbox, listen):

@@ -209,6 +209,6 @@ def test_caches_are_found_where_variables_put_them_but_never_the_whole_home(tmp_
     for name in ("code/go/pkg/mod", "rust/registry", ".m2/repository"):
         (tmp_path / name).mkdir(parents=True)
     moved = {"GOPATH": f"{tmp_path}/code/go:/other", "CARGO_HOME": f"{tmp_path}/rust"}
-    found = toolchains.caches(moved | {"GOMODCACHE": str(tmp_path)})
-    names = [str(path.relative_to(tmp_path)) for path in found]
+    assert tmp_path not in toolchains.caches({"GOMODCACHE": str(tmp_path)})
+    names = [str(path.relative_to(tmp_path)) for path in toolchains.caches(moved)]
     assert names == [".m2/repository", "code/go/pkg/mod", "rust/registry"]

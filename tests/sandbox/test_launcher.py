@@ -6,7 +6,8 @@ import pytest
 from mcp_servers.sandbox import toolchains
 from mcp_servers.sandbox.bubblewrap import Bubblewrap
 from mcp_servers.sandbox.fallbacks import Landlock, Seatbelt
-from mcp_servers.sandbox.launcher import KEPT_BYTES, Launcher
+from mcp_servers.sandbox.launcher import Launcher
+from mcp_servers.sandbox.output import KEPT_BYTES
 from mcp_servers.sandbox.spec import SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
 from tests.support.project import assert_none_left

@@ -48,11 +48,11 @@ def test_setup_copies_variables_and_tags_are_there(project, monkeypatch):
         'workspace.copy = ".env.test"\npermissions.env = "DB_PASSWORD"'
     )
     look = "cat built .env.test; echo ${#DB_PASSWORD}; git describe --abbrev=0; touch a b.mine"
-    project.add("card", steps=[bash(look), bash("git diff --name-only start"), finish()])
+    project.add("card", steps=[bash(look), bash("git status --short a b.mine"), finish()])
 
     project.fleet("run")
 
-    assert project.server.results("card") == ["built\ncopied\n6\nv1", "a"]
+    assert project.server.results("card") == ["built\ncopied\n6\nv1", "?? a"]
     assert project.files() == {"README.md", "fleet.toml", "a"}
 
 
@@ -60,11 +60,38 @@ def test_setup_copies_variables_and_tags_are_there(project, monkeypatch):
 def test_commands_are_in_the_sandbox(project, tmp_path):
     (tmp_path / "diary").write_text("private")
     reach = f"echo > /dev/tcp/127.0.0.1/{project.server.server_port}"
-    steps = [bash(f"cat {tmp_path}/diary"), bash(reach), bash("git commit --allow-empty -m x")]
+    steps = [bash(f"cat {tmp_path}/diary"), bash(reach), bash("touch /usr/planted")]
     project.add("card", steps=[*steps, write("a"), finish()])
     project.fleet("run")
     errors = [event["error"] for event in project.events("card", "tool_result")]
     assert errors == [True, True, True, False]
+
+
+@pytest.mark.bubblewrap
+@pytest.mark.slow
+def test_servers_the_base_settings_logins_and_limits_are_there(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("NPM_CONFIG_USERCONFIG", str(tmp_path / "npmrc"))
+    monkeypatch.setenv("NPM_TOKEN", "let-me-in")
+    (tmp_path / "npmrc").write_text("registry=https://r.test\n//r.test/:_authToken=hidden\n")
+    project.configure("""
+        setup = 'test "$NPM_TOKEN" = let-me-in'
+        permissions = { network = "r.test", logins = "NPM_TOKEN" }
+        limits.memory = 0.1
+    """)
+    get = "python3 -c 'import urllib.request as u; print(u.urlopen(\"{}\").read())'".format
+    steps = [
+        bash("python3 -m http.server 8000 --bind 127.0.0.1", background=True),
+        bash(get("http://127.0.0.1:8000/README.md")),
+        bash(get("http://other.test/")),
+        bash("git log -1 --format=%s trunk/é; cat ~/.npmrc; echo $NPM_TOKEN"),
+        bash("python3 -c 'import signal; kept = b\"x\" * 300_000_000; signal.pause()'"),
+    ]
+    project.add("card", steps=[*steps, write("a"), finish()])
+    project.fleet("run")
+    _, served, refused, settings, stopped, _ = project.server.results("card")
+    assert "hello" in served and "not in permissions.network" in refused
+    assert settings == "Configure fleet\nregistry=https://r.test\n//r.test/:_authToken="
+    assert "limits.memory" in stopped
 
 
 def test_a_cards_own_server_and_an_outside_agent_run_there(project, external_agent):
@@ -108,4 +135,4 @@ def test_a_shallow_clone_with_sha256_works(project, tmp_path):
     clone = Scratch(tmp_path / "clone", project.server)
     clone.add("card", "--verify", "true", steps=[bash("git log --format=%s > log"), finish()])
     clone.fleet("run")
-    assert clone.text("log").splitlines() == ["Start card card", "A person's commit"]
+    assert clone.text("log").splitlines() == ["A person's commit"]

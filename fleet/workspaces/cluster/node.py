@@ -1,7 +1,7 @@
 """What an actor does for the runner. It has one workspace open at a time."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from typing import Any
@@ -41,6 +41,7 @@ class Raised:
 class Node:
     _clone: NodeRepository
     _workspaces: LocalWorkspaces
+    _bases: Mapping[str, str]
     _workspace: LocalWorkspace | None = None
 
     def __init__(self) -> None:
@@ -65,17 +66,21 @@ class Node:
         async with NodeRepository.open(node_config) as self._clone:
             left_over = await clear_abandoned(self._clone)
             clear_external_homes(self._clone)
-            starting = LocalWorkspaces.start(self._clone, node_config.config, redactor)
+            starting = LocalWorkspaces.start(
+                self._clone, node_config.config, redactor, self._base_refs
+            )
             workspaces = await self._until_stopped.enter_async_context(starting)
-        node_config.unpack_copied(source := workspaces.pool.folder / "copied")
+        sandboxing = node_config.applied_to(
+            workspaces.sandboxing, workspaces.pool.folder / "copied"
+        )
         self._workspaces = replace(
             workspaces,
-            shared_paths=replace(workspaces.shared_paths, copied=node_config.copied, source=source),
-            view=replace(workspaces.view, tags=node_config.tags),
-            env={**workspaces.env, **node_config.env},
-            first_slot=first_slot,
+            sandboxing=replace(sandboxing, first_slot=first_slot),
+            views=replace(workspaces.views, tags=node_config.tags),
         )
-        return [*left_over, *workspaces.notices]
+        limits = sandboxing.limits
+        in_force = [f"On a node, {limits.describe()}."] if limits.memory or limits.processes else []
+        return [*left_over, *sandboxing.notices, *in_force]
 
     async def stop(self) -> None:
         await self._until_stopped.aclose()
@@ -87,7 +92,10 @@ class Node:
         await bundles.unpack(self._clone.repository, bundle)
         await self._clone.remember(commit)
 
-    async def open(self, commit: str, branch: str | None, start: str | None) -> None:
+    async def open(
+        self, commit: str, branch: str | None, start: str | None, bases: Mapping[str, str]
+    ) -> None:
+        self._bases = bases
         repository, stack = self._clone.repository, self._while_open
         if branch:
             # Use a ref per actor: one that was presumed lost may still write to the old ref.
@@ -116,6 +124,9 @@ class Node:
 
     async def check(self, command: str) -> Completed:
         return await self._open_workspace.check(command)
+
+    async def last_line(self) -> str:
+        return await self._open_workspace.last_line()
 
     async def list_tools(self, max_chars: int) -> list[Tool]:
         return (await self._server(max_chars).use(lambda client: client.list_tools())).tools
@@ -153,6 +164,9 @@ class Node:
     def _open_workspace(self) -> LocalWorkspace:
         assert self._workspace
         return self._workspace
+
+    async def _base_refs(self) -> Mapping[str, str]:
+        return self._bases
 
     def _server(self, max_chars: int) -> Connection:
         if max_chars not in self._tools:

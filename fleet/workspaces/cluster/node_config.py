@@ -6,20 +6,22 @@ import os
 import tarfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from platformdirs.unix import Unix
-
 from board.errors import EnvironmentProblem
 from fleet.config.schema import Config
+from fleet.git import sparse
 from fleet.git.preflight import filters_of
 from fleet.git.repository import Repository
 from fleet.project import Project
+from fleet.workspaces.sandboxing import Sandboxing, tool_settings_of, values_of
 from fleet.workspaces.shared_paths import SharedPaths
 from mcp_servers.redaction import Redactor
+from mcp_servers.sandbox.environment import names_a_registry, scrubbed
 from mcp_servers.sandbox.spec import Sharing
+from mcp_servers.sandbox.tool_settings import ToolSettings
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class NodeConfig:
     copied: Sequence[str]
     archive: bytes
     env: Mapping[str, str]
+    # The runner's registries, which a node uses unless its own variables name others.
+    registries: Mapping[str, str]
+    logins: Mapping[str, str]
+    settings: ToolSettings
     secret_names: Sequence[str]
     notices: Sequence[str]
 
@@ -44,7 +50,7 @@ class NodeConfig:
         shared_paths = await SharedPaths.find(project, config, Sharing.LAYERED)
         shallow = _content(project.git_dir / "shallow")
         roots = await repository.git("rev-list", "--max-parents=0", tip)
-        git_files = {"shallow": shallow, "info/exclude": await _ignore_rules(repository)}
+        git_files = {"shallow": shallow, "info/exclude": await repository.ignore_rules()}
         notices = list(shared_paths.notices)
         if shared_paths.shared and not (config.cluster.checkout or config.setup):
             notices.append(
@@ -53,6 +59,8 @@ class NodeConfig:
             )
         if config.permissions.ports:
             notices.append("On a cluster, permissions.ports are each node's own.")
+        env = values_of(config.permissions.env)
+        logins = values_of(config.permissions.login_variables)
         return cls(
             _for_a_node(config),
             hashlib.sha256(roots.encode() + shallow).hexdigest()[:16],
@@ -61,22 +69,34 @@ class NodeConfig:
             await repository.refs(f"--merged={tip}", "refs/tags"),
             shared_paths.copied,
             _archive(project.checkout, shared_paths.copied),
-            {name: os.environ[name] for name in config.permissions.env if name in os.environ},
+            env,
+            {n: v for n, v in scrubbed(os.environ, redactor).items() if names_a_registry(n, v)},
+            logins,
+            tool_settings_of(project, config, shared_paths).for_another_machine({*env, *logins}),
             sorted({*redactor.names, *config.hub.secrets}),
             notices,
         )
 
-    def unpack_copied(self, folder: Path) -> None:
+    def applied_to(self, own: Sandboxing, folder: Path) -> Sandboxing:
+        """A node's own sandboxing, with what the runner has sent. Copied files go in `folder`."""
         with tarfile.open(fileobj=io.BytesIO(self.archive)) as archive:
             archive.extraction_filter = lambda member, _: member  # keep symlinks unchanged
             archive.extractall(folder)
+        return replace(
+            own,
+            shared_paths=replace(own.shared_paths, copied=self.copied, source=folder),
+            settings=self.settings.over(own.settings),
+            env={**self.registries, **own.env, **self.env},
+            logins={**own.logins, **self.logins},
+        )
 
 
 def _for_a_node(config: Config) -> Config:
     """Leave out models, servers and agents: only the runner uses them, and they may be private."""
     share = config.workspace.share if config.cluster.checkout else []
     workspace = config.workspace.model_copy(update={"copy_": [], "share": share})
-    needed = {name: getattr(config, name) for name in ("setup", "checks", "permissions", "cluster")}
+    sections = ("setup", "checks", "limits", "permissions", "cluster")
+    needed = {name: getattr(config, name) for name in sections}
     return Config().model_copy(update=needed | {"workspace": workspace})
 
 
@@ -87,7 +107,7 @@ async def _check_can_bundle(repository: Repository, config: Config, tip: str) ->
                 f"This repository's files pass through the git filter {name!r}, which nodes lack.",
                 "Run it on one machine, with no [cluster].",
             )
-    if (await repository.git.try_run("config", "--get-regexp", r"^remote\..*\.promisor$")).ok:
+    if await sparse.is_partial(repository.git):
         raise EnvironmentProblem(
             "This is a partial clone, so it lacks objects that the nodes need.",
             "Clone it with no --filter. A shallow clone works too.",
@@ -98,14 +118,6 @@ async def _check_can_bundle(repository: Repository, config: Config, tip: str) ->
             "This repository has submodules, which git bundles cannot carry.",
             "Put a clone with them on each node, and name it in cluster.checkout.",
         )
-
-
-async def _ignore_rules(repository: Repository) -> bytes:
-    """The ignore rules that are not committed: the user's global ones and this clone's."""
-    named = await repository.setting("core.excludesFile", "path")
-    usual = Unix("git").user_config_path / "ignore"
-    files = (Path(named) if named else usual, repository.git_dir / "info/exclude")
-    return b"\n".join(map(_content, files))
 
 
 def _content(file: Path) -> bytes:

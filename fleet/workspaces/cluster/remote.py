@@ -43,6 +43,9 @@ class RemoteWorkspace:
     async def check(self, command: str) -> Completed:
         return await self.actor.call(Node.check, command)
 
+    async def last_line(self) -> str:
+        return await self.actor.call(Node.last_line)
+
     @asynccontextmanager
     async def spawn(self, program: Program) -> AsyncIterator[Process]:
         number, folder, connect_command = await self.actor.call(Node.spawn, program)

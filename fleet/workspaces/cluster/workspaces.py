@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing, asynccontextmanager, contextmanager
 from typing import Self
 
@@ -14,7 +14,7 @@ from fleet.git import bundles
 from fleet.git.command import GitError
 from fleet.git.repository import Repository
 from fleet.project import Project
-from fleet.workspaces import Workspace, WorkspaceLost
+from fleet.workspaces import BaseRefs, Workspace, WorkspaceLost
 from fleet.workspaces.cluster.actor import Actor
 from fleet.workspaces.cluster.actor_pool import ActorPool, NoCapacity
 from fleet.workspaces.cluster.connection import RayConnection
@@ -36,11 +36,13 @@ class ClusterWorkspaces:
         repository: Repository,
         connection: RayConnection,
         node_config: NodeConfig,
+        base_refs: BaseRefs,
         notice: Notice,
     ) -> None:
         self._repository = repository
         self._connection = connection
         self._node_config = node_config
+        self._base_refs = base_refs
         self._notice = notice
         self._noticed: set[str] = set()
         self._actor_pool = ActorPool(self._start_actor, connection.settings.patience)
@@ -53,11 +55,17 @@ class ClusterWorkspaces:
     @classmethod
     @asynccontextmanager
     async def start(
-        cls, project: Project, config: Config, tip: str, redactor: Redactor, notice: Notice
+        cls,
+        project: Project,
+        config: Config,
+        tip: str,
+        base_refs: BaseRefs,
+        redactor: Redactor,
+        notice: Notice,
     ) -> AsyncIterator[Self]:
         node_config = await NodeConfig.pack(project, config, tip, redactor)
         async with RayConnection.open(config.cluster) as connection:
-            cluster = cls(project.repository, connection, node_config, notice)
+            cluster = cls(project.repository, connection, node_config, base_refs, notice)
             await cluster._notify_once(node_config.notices)
             if not await connection.check_nodes():
                 await notice(
@@ -80,8 +88,9 @@ class ClusterWorkspaces:
                 workspace = RemoteWorkspace(actor, self._repository, branch, commit)
                 try:
                     with _as_environment_problem():
-                        await self._send(actor, commit)
-                        opening = actor.call(Node.open, commit, branch, start)
+                        bases = await self._base_refs()
+                        await self._send(actor, commit, bases.values())
+                        opening = actor.call(Node.open, commit, branch, start, bases)
                         await actor.finish_or_kill(opening, _GIT_SECONDS)
                     yield workspace
                 finally:
@@ -110,8 +119,8 @@ class ClusterWorkspaces:
             raise
         return actor
 
-    async def _send(self, actor: Actor, commit: str) -> None:
-        wanted = [commit, *self._node_config.tags.values()]
+    async def _send(self, actor: Actor, commit: str, bases: Iterable[str]) -> None:
+        wanted = [commit, *bases, *self._node_config.tags.values()]
         async with self._sending[actor.node_id]:
             if (tips := await actor.call(Node.tips_if_lacking, wanted)) is not None:
                 bundle = await bundles.pack(self._repository, wanted, tips)

@@ -1,22 +1,20 @@
-"""Restrict this process with Landlock, then exec a command.
-
-python landlock_exec.py '{"read": [PATH], "write": [PATH], "ports": [PORT] or null}' COMMAND...
-"""
+"""Builds a Landlock ruleset. reaper.py applies it to a command."""
 
 import ctypes
-import json
 import os
-import signal
 import stat
 import struct
 import sys
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_CREATE_RULESET, _ADD_RULE = 444, 445
 _PATH_RULE, _PORT_RULE = 1, 2
-_PR_SET_NO_NEW_PRIVS = 38
 
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1, 1 << 1, 1 << 2, 1 << 3, 1 << 14
+_EVERYTHING = (1 << 15) - 1
 _MAKE_DEVICES = 1 << 6 | 1 << 11
 _READ = _EXECUTE | _READ_FILE | _READ_DIR
 _ON_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
@@ -35,41 +33,39 @@ def abi() -> int:
         return 0
 
 
-def restrict(read: list[str], write: list[str], ports: list[int] | None) -> None:
+def ruleset(read: Iterable[Path], write: Iterable[Path], ports: Iterable[int] | None) -> int:
+    """A file descriptor for these rules. With `ports` as None, any connection is allowed."""
     version = abi()
-    everything = (1 << (15 if version >= TRUNCATE_ABI else 14)) - 1
     network = _CONNECT_TCP if ports is not None and version >= NETWORK_ABI else 0
     scopes = _SIGNALS_AND_ABSTRACT_SOCKETS if version >= SCOPE_ABI else 0
-    ruleset = _syscall(_CREATE_RULESET, struct.pack("QQQ", everything, network, scopes), 24, 0)
-    for paths, rights in ((read, _READ), (write, everything & ~_MAKE_DEVICES)):
+    rules = _syscall(_CREATE_RULESET, struct.pack("QQQ", _EVERYTHING, network, scopes), 24, 0)
+    for paths, rights in ((read, _READ), (write, _EVERYTHING & ~_MAKE_DEVICES)):
         for path in paths:
-            _allow_path(ruleset, path, rights)
+            _allow_path(rules, path, rights)
     for port in (ports or ()) if network else ():
-        _syscall(_ADD_RULE, ruleset, _PORT_RULE, struct.pack("QQ", _CONNECT_TCP, port), 0)
-    ctypes.CDLL(None).prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-    _syscall(_RESTRICT_SELF, ruleset, 0)
+        _syscall(_ADD_RULE, rules, _PORT_RULE, struct.pack("QQ", _CONNECT_TCP, port), 0)
+    return rules
 
 
-def _allow_path(ruleset: int, path: str, rights: int) -> None:
+def _allow_path(rules: int, path: Path, rights: int) -> None:
     try:
         handle = os.open(path, getattr(os, "O_PATH", 0))
     except OSError:
         return
     if not stat.S_ISDIR(os.fstat(handle).st_mode):
         rights &= _ON_FILES
-    _syscall(_ADD_RULE, ruleset, _PATH_RULE, struct.pack("=Qi", rights, handle), 0)
+    _syscall(_ADD_RULE, rules, _PATH_RULE, struct.pack("=Qi", rights, handle), 0)
     os.close(handle)
 
 
 def _syscall(*arguments: Any) -> int:
     typed = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
-    result = int(ctypes.CDLL(None, use_errno=True).syscall(*typed))
+    result = int(_libc().syscall(*typed))
     if result < 0:
         raise OSError(ctypes.get_errno(), "Landlock refused")
     return result
 
 
-if __name__ == "__main__":
-    restrict(**json.loads(sys.argv[1]))
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execvp(sys.argv[2], sys.argv[2:])
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
