@@ -5,23 +5,19 @@ decodes the reply itself. A real model decodes other tokens, so it computes the 
 as part of the next prompt. The floor allows for that.
 """
 
-import asyncio
 import json
 import re
 import secrets
-import socket
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 import httpx
-import uvicorn
-from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
-from starlette.routing import Route
 
+from benchmarks.chat_proxy import chat_proxy, copied
 from benchmarks.scheduling import replies
 from benchmarks.scheduling.replies import Json
 from benchmarks.scheduling.server import tokenize
@@ -56,25 +52,8 @@ class Proxy:
         for step in (_TRIAL, *(step for card in self._cards for step in card)):
             tokens = await tokenize(self._server, prompt=step.text, add_special_tokens=False)
             self._tokens[step.text] = tokens
-        chat = Route("/v1/chat/completions", self._chat, methods=["POST"])
-        app = Starlette(
-            routes=[chat, Route("/{path:path}", self._pass_on, methods=["GET", "POST"])]
-        )
-        web = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=3600))
-        with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
-            serving = asyncio.create_task(web.serve([listener]))
-            try:
-                yield listener.getsockname()[1]
-            finally:
-                web.should_exit = True
-                await serving
-
-    async def _pass_on(self, request: Request) -> Response:
-        body, headers = await request.body(), {"Content-Type": "application/json"}
-        path = request.url.path
-        return _copy(
-            await self._server.request(request.method, path, content=body, headers=headers)
-        )
+        async with chat_proxy(self._server, self._chat) as port:
+            yield port
 
     async def _chat(self, request: Request) -> Response:
         body = await request.json()
@@ -82,7 +61,7 @@ class Proxy:
         answer = await self._ask(body, step, exchange.rank)
         if answer.is_error:
             await answer.aread()
-            return _copy(answer)
+            return copied(answer)
         progress = self._follow(answer, exchange)
         if body.get("stream"):
             return StreamingResponse(
@@ -144,9 +123,3 @@ class Proxy:
             yield replies.events(deltas[sent:due])
             sent = due
         yield replies.events(deltas[sent:]) + replies.last_events(exchange.usage)
-
-
-def _copy(answer: httpx.Response) -> Response:
-    return Response(
-        answer.content, answer.status_code, media_type=answer.headers.get("content-type")
-    )

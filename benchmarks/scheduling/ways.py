@@ -42,10 +42,16 @@ def _fleet(stack: AsyncExitStack, cards: range, jobs: str, port: int) -> Command
 
 
 async def mini(stack: AsyncExitStack, python: str, model: str, cards: int, port: int) -> Command:
-    """It runs with a scratch home, in a network namespace from which only the proxy is reached."""
     root = stack.enter_context(repository(workload.project_files())).root
     tasks = [(shutil.copytree(root, f"{root}{n}"), workload.title(n)) for n in range(cards)]
-    given = json.dumps({"url": f"http://127.0.0.1:{port}/v1", "model": model, "tasks": tasks})
+    return await offline_mini(stack, python, root, port, {"model": model, "tasks": tasks})
+
+
+async def offline_mini(
+    stack: AsyncExitStack, python: str, root: Path, port: int, job: Mapping[str, object]
+) -> Command:
+    """It runs with a scratch home, in a network namespace from which only the proxy is reached."""
+    given = json.dumps({"url": f"http://127.0.0.1:{port}/v1", **job})
     sockets = await stack.enter_async_context(relay.offering([port]))
     forward = [sys.executable, shutil.copy(relay.__file__, sockets[port].parent), str(port)]
     env = {

@@ -1,0 +1,1 @@
+"""How many small bugs a real model fixes, with fleet and with mini-swe-agent."""
