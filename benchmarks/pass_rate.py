@@ -18,6 +18,7 @@ jobs = 12
 [models.default]
 base_url = {url}
 tools = {tools}
+profile = "small"
 tool_choice = "required"
 temperature = 0
 max_tokens = 250

@@ -33,7 +33,7 @@ def board_server(propose: Callable[[Spec], Awaitable[str]]) -> MCPServer:
 
 
 async def finish(summary: str) -> str:
-    """End the task, once the files are written. The checks run; a failure comes back to you."""
+    """End the task, once it is done and tested. The checks run; a failure comes back to you."""
     return summary.strip()
 
 

@@ -10,6 +10,8 @@ DEFAULT_RESULT_CHARS = (
 )
 MAX_DEPTH = 100
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
+# A terminal's control sequences, commands such as links, and choices of character set.
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()][0-9A-B])")
 
 
 def lines_of(text: str) -> list[str]:
@@ -50,6 +52,10 @@ def cut(text: str, max_chars: int, advice: str = "") -> str:
 def printable(text: str) -> str:
     """Show each byte that could not be decoded as the replacement character."""
     return _STRAY_BYTE.sub("\ufffd", text)
+
+
+def without_terminal_codes(text: str) -> str:
+    return _TERMINAL_CODE.sub("", text)
 
 
 def encodable(text: str) -> str:

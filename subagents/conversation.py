@@ -93,7 +93,7 @@ class Conversation:
         return loop_detection.judge(self._turns) is loop_detection.Verdict.STOP
 
     def would_overwrite_unseen_edits(self, call: ToolCall) -> bool:
-        return call.name == "write" and _path_of(call) in self._unseen_edits
+        return call.name == "write" and bool(self._unseen_edits_at(call))
 
     def request(self) -> Request:
         journal = self.journal
@@ -225,7 +225,15 @@ class Conversation:
 
     def _note_read(self, result: ToolResult) -> None:
         if result.tool == "read" and not result.error and self.open_calls:
-            self._unseen_edits.discard(_path_of(self.open_calls[0]))
+            self._unseen_edits -= self._unseen_edits_at(self.open_calls[0])
+
+    def _unseen_edits_at(self, call: ToolCall) -> set[str]:
+        path = posixpath.normpath(str((call.values or {}).get("path")))
+        if not posixpath.isabs(path):
+            return self._unseen_edits & {path}
+        # The project's root depends on the sandbox, so an absolute path is known by its end.
+        ends = [each for each in self._unseen_edits if path.endswith(f"/{each}")]
+        return {max(ends, key=len)} if ends else set()
 
     def _apply_input(self, event: Input, turn: str = "") -> None:
         self._read_feedback.update(event.heard)
@@ -246,10 +254,6 @@ def _result_event(call: ToolCall, result: Result, commit: str | None = None) -> 
         server_failed=result.server_failed,
         commit=commit,
     )
-
-
-def _path_of(call: ToolCall) -> str:
-    return posixpath.normpath(str((call.values or {}).get("path")))
 
 
 def _question(call: ToolCall) -> str:

@@ -22,12 +22,17 @@ def with_rules(
     pending = dict(sorted(rules.items()))
     for result, call in zip(results, calls, strict=False):
         paths = _paths(call) if pending else []
-        touched = [
-            folder for folder in pending if any(f"{p}/".startswith(f"{folder}/") for p in paths)
-        ]
+        touched = [folder for folder in pending if any(_is_under(p, folder) for p in paths)]
         texts = (f"Rules for files under {folder}/:\n{pending.pop(folder)}" for folder in touched)
         unseen = [text for text in texts if not any(text in message.text for message in messages)]
         yield replace(result, text="\n\n".join([result.text, *unseen]))
+
+
+def _is_under(path: str, folder: str) -> bool:
+    """The project's root depends on the sandbox, so in an absolute path it may end anywhere."""
+    if posixpath.isabs(path):
+        return f"/{folder}/" in f"{path}/"
+    return f"{path}/".startswith(f"{folder}/")
 
 
 def _paths(call: ToolCall) -> list[str]:

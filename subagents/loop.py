@@ -22,13 +22,13 @@ class LoopAgent:
             await assignment.between_turns()
             await conversation.add_user_message(idling.nudge)
             try:
-                reply = await self._ask(assignment, idling.must_think_briefly)
+                reply = await self._ask(assignment, idling)
             except RequestRejected as rejection:
                 return GaveUp(str(rejection))
             reply = with_repaired_calls(reply, conversation.prefix)
             await conversation.add_reply(reply)
             assignment.live_output.clear()
-            idling = idling.after(reply)
+            idling = idling.after(reply, conversation.prefix)
             if reply.cut_off:
                 await calls.refuse_cut_off(assignment)
             elif outcome := await calls.act(assignment):
@@ -38,13 +38,17 @@ class LoopAgent:
     async def aclose(self) -> None:
         pass
 
-    async def _ask(self, assignment: Assignment, think_briefly: bool) -> Reply:
+    async def _ask(self, assignment: Assignment, idling: Idling) -> Reply:
         conversation = assignment.conversation
         compactor = compaction.Compactor(conversation, assignment.hub.outputs, self.summariser)
         if compaction.is_due(conversation.tokens, self.model.window):
             await compactor.compact(self.model.window)
         while True:
-            request = replace(conversation.request(), think_briefly=think_briefly)
+            request = replace(
+                conversation.request(),
+                think_briefly=idling.must_think_briefly,
+                idle_replies=idling.idle_replies,
+            )
             try:
                 return await self.model.complete(request, assignment.live_output)
             except WindowFull:

@@ -65,6 +65,8 @@ class Request:
     rewritten: bool = False
     # Whether the agent's last turn repeated an earlier one.
     repeating: bool = False
+    # How many replies in a row have had no call. With each, a call is forced more strictly.
+    idle_replies: int = 0
 
     @property
     def priority(self) -> int | None:
@@ -92,6 +94,8 @@ class Reply:
     cut_off: bool = False
     # Whether the limit allowed for a long thought.
     had_thinking_room: bool = False
+    # Whether the config's `reasoning_effort` cannot be set lower.
+    had_least_effort: bool = False
     source: Source = Source()
 
     @property

@@ -1,6 +1,7 @@
 """The prompt's layout: first what all cards of a run share, then what is one card's own.
 
-    tools | system | rules | skills | map | brief || files | role | hand-offs | the card | turns
+    tools | system | surroundings | rules | skills | map | brief
+    || files | role | hand-offs | the card | turns
 
 Nothing that differs between cards may stand left of the `||`: no path, branch, id, date or count.
 """
@@ -15,7 +16,6 @@ from board.cards import Card, Spec
 from subagents.messages import Prefix
 
 _TEXTS = tomllib.loads(resources.files("subagents").joinpath("prompts.toml").read_text("utf-8"))
-_FILES_IN_A_HAND_OFF = 20
 
 
 def text(name: str, **values: object) -> str:
@@ -24,25 +24,28 @@ def text(name: str, **values: object) -> str:
 
 def shared_prefix(
     tools: Sequence[Mapping[str, Any]],
+    system: str,
     *,
     rules: str,
     brief: str,
+    surroundings: str = "",
     skills: str = "",
     repo_map: str = "",
 ) -> Prefix:
     """Pass no tools for an external agent, which brings its own."""
     sections = {
+        "Where you are": surroundings,
         "The project's rules": rules,
         "Skills": skills,
         "The project's main files, as this run began": repo_map,
         "What all tasks are part of": brief,
     }
     parts = (f"# {title}\n\n{body.strip()}" for title, body in sections.items() if body.strip())
-    return Prefix(tools, "\n\n".join([text("system" if tools else "outside"), *parts]))
+    return Prefix(tools, "\n\n".join([system.strip(), *parts]))
 
 
-def opening(role: str, card: Card, parents: Sequence[Card], checks: Sequence[str]) -> str:
-    parts = [role.strip(), *map(_hand_off, parents), describe(card.spec, checks)]
+def opening(role: str, card: Card, hand_offs: str, checks: Sequence[str]) -> str:
+    parts = [role.strip(), hand_offs, describe(card.spec, checks)]
     if card.progress.claims > 1:
         parts.append("This task was started before, so some of its work may be in the files.")
     return "\n\n".join(filter(None, parts))
@@ -73,15 +76,3 @@ def describe(spec: Spec, checks: Sequence[str]) -> str:
     if spec.touches:
         parts.append(f"Keep to these paths: {', '.join(spec.touches)}")
     return "\n\n".join(filter(None, [*parts, f"Your task: {spec.title}", spec.body.strip()]))
-
-
-def _hand_off(parent: Card) -> str:
-    files = ", ".join(parent.branch.files[:_FILES_IN_A_HAND_OFF])
-    if len(parent.branch.files) > _FILES_IN_A_HAND_OFF:
-        files += ", and more"
-    lines = [
-        f"Already done: {parent.spec.title}",
-        parent.branch.summary,
-        files and f"It changed: {files}",
-    ]
-    return "\n".join(filter(None, lines))

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import shlex
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -11,14 +12,19 @@ Schema = Mapping[str, Any]
 
 # The names that these arguments have in the harnesses that models were trained in.
 _ALIASES = {
-    "path": ("file_path", "filepath", "file", "filename"),
-    "old": ("old_string", "old_str", "old_text", "oldText"),
-    "new": ("new_string", "new_str", "new_text", "newText"),
+    "path": ("file_path", "filepath", "file", "filename", "filePath", "absolute_path", "dir_path"),
+    "old": ("old_string", "old_str", "old_text", "oldText", "oldString"),
+    "new": ("new_string", "new_str", "new_text", "newText", "newString"),
     "content": ("contents", "file_text", "text"),
     "command": ("cmd",),
     "pattern": ("query", "regex"),
+    "glob": ("include", "file_pattern", "include_pattern"),
+    "offset": ("start_line", "line_start"),
+    "background": ("run_in_background", "is_background"),
+    "summary": ("message", "result"),
 }
 _KINDS: dict[object, tuple[type, ...]] = {
+    "string": (str,),
     "integer": (int,),
     "number": (int, float),
     "boolean": (bool,),
@@ -59,20 +65,66 @@ def loads(text: str) -> Any:
 def conform(values: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
     """Rename the values to the schema's names, and convert them to its types."""
     properties = schema.get("properties", {})
+    if list(values) == ["arguments"] and "arguments" not in properties:  # wrapped once too often
+        values = values["arguments"] if isinstance(values["arguments"], dict) else values
     names = {key: key for key in values}
     for name in properties.keys() - values.keys():
         others = [key for key in _ALIASES.get(name, ()) if key in values and key not in properties]
         if len(others) == 1:
             names[others[0]] = name
-    return {names[key]: _typed(value, properties.get(names[key])) for key, value in values.items()}
+    named = {names[key]: value for key, value in values.items()}
+    for name in named:
+        if _kinds(properties.get(name)) == ["string"]:
+            named[name] = _as_text(name, named)
+    return {name: _typed(value, properties.get(name)) for name, value in named.items()}
 
 
-def _typed(value: Any, schema: object) -> Any:
+def _as_text(name: str, values: Mapping[str, Any]) -> Any:
+    """The text that a value stands for, where its name tells."""
+    match name, values[name]:
+        case "command", [str(program), *words] if words and " " not in program:
+            return shlex.join([program, *words])
+        case "content", dict() | list() as data if str(values.get("path")).endswith(".json"):
+            return json.dumps(data, ensure_ascii=False, indent=2) + "\n"
+    return values[name]
+
+
+def _kinds(schema: object) -> list[Any]:
     options = schema.get("anyOf", [schema]) if isinstance(schema, dict) else []
     declared = [option.get("type") for option in options if isinstance(option, dict)]
-    kinds = [kind for each in declared for kind in (each if isinstance(each, list) else [each])]
-    if not isinstance(value, str) or "string" in kinds or None in kinds:
+    return [kind for each in declared for kind in (each if isinstance(each, list) else [each])]
+
+
+def _typed(value: Any, schema: Any) -> Any:
+    if not (kinds := _kinds(schema)) or None in kinds:
         return value
+    if not any(type(value) in _KINDS.get(kind, ()) for kind in kinds):
+        value = _converted(value, kinds)
+    if isinstance(value, list):
+        return [_typed(each, schema.get("items")) for each in value]
+    if isinstance(value, dict) and isinstance(properties := schema.get("properties"), dict):
+        return {name: _typed(each, properties.get(name)) for name, each in value.items()}
+    return value
+
+
+def _converted(value: Any, kinds: list[Any]) -> Any:
+    match value:
+        case str():
+            return _parsed(value, kinds)
+        case bool() | None:
+            return value
+        case 0 | 1 if "boolean" in kinds:
+            return bool(value)
+        case int() if "string" in kinds:  # not a float: 1.10 has already lost its zero
+            return str(value)
+        case [str(only)] if "string" in kinds:
+            return only
+        case int() | float() | dict() if "array" in kinds:
+            return [value]
+    return value
+
+
+def _parsed(value: str, kinds: list[Any]) -> Any:
     try:
         parsed = loads(value)
     except ValueError:

@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from board.messages import Message, ToolCall
 from mcp_servers.text import encodable
 from subagents import repair
 from subagents.messages import Prefix, Reply, new_call_id
+from subagents.tool_names import meant_tool
 
+_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 # Code and reasoning are matched too, so that no call is found inside them.
 _OPENING = re.compile(
-    r"```.*?(?:```|\Z)|`[^`\n]*`|<think>.*?(?:</think>|\Z)"
+    rf"{_CODE.pattern}|<think>.*?(?:</think>|\Z)"
     r"|(?P<xml>(?:<tool_call>\s*)?<function=(?P<name>[\w.-]+)>)"
     r"|(?P<json><tool_call>\s*)(?=\{)",
     re.DOTALL,
@@ -29,14 +31,15 @@ _Found = tuple[int, str, str]
 
 
 def with_repaired_calls(reply: Reply, prefix: Prefix) -> Reply:
-    """The reply with its calls recovered, and their arguments repaired."""
+    """The reply with its calls recovered, and their names and arguments repaired."""
     schemas = {tool["name"]: tool["parameters"] for tool in prefix.tools}
     message = reply.message if reply.message.calls else recover(reply.message)
-    calls = (
-        replace(call, arguments=repair.repair(call.arguments, schemas.get(call.name, {})))
-        for call in message.calls
-    )
-    return replace(reply, message=replace(message, calls=tuple(calls)))
+
+    def repaired(call: ToolCall) -> ToolCall:
+        name = meant_tool(call.name, schemas)
+        return ToolCall(call.id, name, repair.repair(call.arguments, schemas.get(name, {})))
+
+    return replace(reply, message=replace(message, calls=tuple(map(repaired, message.calls))))
 
 
 def recover(message: Message) -> Message:
@@ -48,6 +51,18 @@ def recover(message: Message) -> Message:
         position = end
     remaining = "".join([*prose, text[position:]]).strip()
     return replace(message, text=remaining, calls=tuple(calls)) if calls else message
+
+
+def split_off_code(text: str) -> tuple[str, str]:
+    """The text outside backticks, and the text inside them."""
+    return _CODE.sub(" ", text), "\n".join(_CODE.findall(text))
+
+
+def mentions_call(text: str, tools: Iterable[str]) -> bool:
+    """Whether the text has what looks like a call of one of these tools, in any notation."""
+    name = f"(?:{'|'.join(map(re.escape, tools))})"
+    as_json, as_python = rf"""["']name["']\s*:\s*["']{name}["']""", rf"(?<![\w.]){name}\(\w+\s*="
+    return bool(re.search(f"<tool_call>|<function=|{as_json}|{as_python}", text))
 
 
 def _calls_in(text: str) -> Iterator[tuple[int, _Found]]:

@@ -1,7 +1,7 @@
 """Facts: the values that a board keeps beside its cards, each under a kind and a key."""
 
 from enum import StrEnum
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 from msgspec import Meta
 
@@ -23,6 +23,8 @@ class Fact(StrEnum):
     WITHDRAWN = "withdrawn"
     # For each model, how long its conversations were in the last run. Admission starts from that.
     SIZES = "sizes"
+    # By a server's URL, the way in which each of its models has to be made to call a tool.
+    FORCING = "forcing"
 
 
 class _Prefix(TypedDict):
@@ -58,4 +60,5 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.TRIAL: bool,
     Fact.WITHDRAWN: bool,
     Fact.SIZES: _Sizes,
+    Fact.FORCING: dict[str, Literal[1, 2]],
 }

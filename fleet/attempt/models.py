@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack
 from board.store import Store
 from board.store.facts import Fact
 from fleet.attempt.forecasts import remembered
+from fleet.attempt.kept_forcing import kept_forcing
 from fleet.attempt.spending import Metered, Spending
 from fleet.config import variables
 from fleet.config.schema import Config, PriceSettings
@@ -15,6 +16,7 @@ from fleet.notices import Notices
 from subagents.inference.capabilities import CapabilityCheck
 from subagents.inference.client import Client
 from subagents.inference.endpoint import Endpoint, Price
+from subagents.inference.forcing import Forcing
 from subagents.inference.pool import Pool
 from subagents.inference.replica import Replica
 from subagents.messages import Prefix
@@ -68,6 +70,7 @@ class Models:
         self._stack = stack
         self._replay_model = replay_model
         self._replicas: dict[str, list[Replica]] = {}
+        self._kept_forcing: dict[str, dict[str, Forcing]] = {}
         self._pools: dict[str, Pool] = {}
         self._tried: set[str] = set()
         self._connecting = asyncio.Lock()
@@ -107,17 +110,19 @@ class Models:
             forecast = None
             if self._config.jobs == "auto":
                 forecast = await self._stack.enter_async_context(remembered(self._store, tier))
-            clients = map(Client.open, endpoints_for(self._config, tier))
             self._replicas[tier] = [
                 Replica(
-                    await self._stack.enter_async_context(client),
-                    self._notices.post,
-                    self._capacity_freed,
-                    forecast,
+                    await self._client(each), self._notices.post, self._capacity_freed, forecast
                 )
-                for client in clients
+                for each in endpoints_for(self._config, tier)
             ]
         return self._replicas[tier]
+
+    async def _client(self, endpoint: Endpoint) -> Client:
+        enter, url = self._stack.enter_async_context, endpoint.base_url
+        if url not in self._kept_forcing:
+            self._kept_forcing[url] = await enter(kept_forcing(self._store, url))
+        return await enter(Client.open(endpoint, self._kept_forcing[url]))
 
     async def _try(self, pool: Pool) -> None:
         """Check that the model can call a tool. A success is remembered on the board."""

@@ -8,11 +8,13 @@ from board.store.facts import Fact
 from fleet.attempt.toolbox import Toolbox
 from fleet.briefing import repo_map, skills
 from fleet.briefing.outline import Outline
+from fleet.briefing.surroundings import surroundings
 from fleet.config.schema import Config
 from mcp_servers.hub.toolset import ToolSet
 from mcp_servers.skill_server import SKILL
 from subagents import prompt
 from subagents.messages import Prefix
+from subagents.profiles import PROFILES
 
 _MAX_SHARE_OF_WINDOW = 0.6
 
@@ -33,18 +35,24 @@ class Prefixes:
         return self._built[tier]
 
     async def for_external_agent(self) -> tuple[ToolSet, Prefix]:
-        prefix = prompt.shared_prefix((), rules=self.rules, brief=await self._brief())
+        system = prompt.text("outside")
+        prefix = prompt.shared_prefix((), system, rules=self.rules, brief=await self._brief())
         return self.toolbox.external_toolset(), prefix
 
     def if_built(self, tier: str) -> Prefix | None:
         return self._built[tier][1] if tier in self._built else None
 
     async def _build(self, tier: str, window: int | None) -> tuple[ToolSet, Prefix]:
-        toolset = self.toolbox.toolset(self.config.model_named(tier).tools)
+        model = self.config.model_named(tier)
+        profile = PROFILES[model.profile]
+        toolset = profile.reworded(self.toolbox.toolset(model.tools))
+        names = {tool.name for tool in toolset.shown}
         budget = repo_map.budget_for(window)
-        offered = self.toolbox.skills if any(tool.name == SKILL for tool in toolset.shown) else {}
+        offered = self.toolbox.skills if SKILL in names else {}
         prefix = prompt.shared_prefix(
             toolset.schemas(),
+            profile.system,
+            surroundings=surroundings(self.config) if "bash" in names else "",
             rules=self.rules,
             brief=await self._brief(),
             skills=skills.index(offered, budget),

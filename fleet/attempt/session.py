@@ -28,6 +28,7 @@ from mcp_servers.hub.hub import Hub
 from subagents import prompt
 from subagents.agent import Asked, Assignment, Finished, GaveUp, NeedsPermission
 from subagents.conversation import Conversation
+from subagents.hand_offs import hand_offs
 from subagents.journal import Journal
 from subagents.model import LiveOutput
 from subagents.named_files import named_files
@@ -170,9 +171,8 @@ class AgentSession:
             checks = self._parts.config.worktree_checks_for(card)
             inherited = {path for parent in parents for path in parent.branch.files}
             files = await named_files(card.spec, inherited.union(self._parts.outline), hub)
-            await conversation.begin(
-                prompt.opening(setup.instructions, card, parents, checks), files
-            )
+            opening = prompt.opening(setup.instructions, card, hand_offs(parents, hub), checks)
+            await conversation.begin(opening, files)
         return conversation
 
     async def _between_turns(self, gate: SetupGate) -> None:

@@ -89,7 +89,10 @@ class ModelSettings(Section):
     """Seconds that a reply may be silent once it has begun. By default 600, or 1800 for Ollama."""
     context: Annotated[int, Field(ge=1024)] | None = None
     """The context window in tokens. Not needed if the server reports it."""
+    profile: Literal["capable", "small"] = "capable"
+    """The prompt's wording. "small" asks for whole files and an early `finish`."""
     tool_choice: Literal["auto", "required"] = "auto"
+    """With "auto", fleet forces calls only once the model has replied without one."""
     tools: Many[Text] | None = None
     """The tools that this model is offered, besides `finish`. By default every tool."""
     max_tokens: Size = 8192

@@ -10,6 +10,7 @@ from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
 
 from mcp_servers import paging
+from mcp_servers.board_server import ASK, BOARD, FINISH
 from mcp_servers.builtin import ToolFailure
 from mcp_servers.hub import results, toolset
 from mcp_servers.hub.connection import Connection, ServerFailure
@@ -18,6 +19,10 @@ from mcp_servers.hub.tools import Arguments, Tool
 from mcp_servers.hub.toolset import ToolSet
 from mcp_servers.permissions.policy import Decision, Policy, Verdict
 from mcp_servers.redaction import Redactor
+from mcp_servers.text import without_terminal_codes
+
+# These quote files. A model that was not shown a file's terminal codes would write it without them.
+_FILE_TOOLS = ("read", "search", "edit", "write")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +34,9 @@ class Result:
     # The tool that ran (for `call_tool`, the inner one), and whether its server failed.
     tool: str | None = None
     server_failed: bool = False
+
+    def with_note(self, note: str) -> Self:
+        return replace(self, text=f"{self.text}\n{note}") if note else self
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +88,7 @@ class Hub:
             result = await self._route(name, arguments, granted)
         except ToolFailure as failure:
             result = Result(str(failure), is_error=True)
-        return replace(result, text=self.fit(result.text))
+        return replace(result, text=self.fit(result.text, is_exact=result.tool in _FILE_TOOLS))
 
     async def permit(self, call: Call, *, granted: bool = False) -> None:
         """Raises `ToolFailure` for a call that is refused, or `PermissionNeeded`."""
@@ -95,23 +103,28 @@ class Hub:
         if decision.verdict is Verdict.DENY:
             raise ToolFailure(f"Refused by the rule {decision.rule}. Go on without this call.")
 
-    def fit(self, text: str) -> str:
-        return self.outputs.fit(self.redactor.redact(text), self.max_result_chars)
+    def fit(self, text: str, *, is_exact: bool = False) -> str:
+        plain = text if is_exact else without_terminal_codes(text)
+        return self.outputs.fit(self.redactor.redact(plain), self.max_result_chars)
 
     async def _route(self, name: str, arguments: object, granted: bool) -> Result:
         if self.toolset.searchable and name == toolset.FIND:
-            return Result(self.toolset.find(toolset.find_checker.parse(arguments)["query"]))
+            given, ignored = toolset.find_checker.parse(arguments, may_ignore=True)
+            return Result(self.toolset.find(given["query"])).with_note(ignored)
         if self.toolset.searchable and name == toolset.CALL:
             # Unwrapped here, so that the policy judges the tool that really runs.
-            inner = toolset.call_checker.parse(arguments)
+            inner, _ = toolset.call_checker.parse(arguments, may_ignore=False)
             if inner["name"] in {tool.name for tool in self.toolset.shown}:
                 raise ToolFailure(f"Call {inner['name']} directly, not through {toolset.CALL}.")
             name, arguments = inner["name"], inner.get("arguments", {})
         tool = self.toolset.get(name)
-        checked = tool.checker.parse(arguments)
+        is_harmless = tool.read_only and tool.server != BOARD
+        checked, ignored = tool.checker.parse(arguments, may_ignore=is_harmless)
         self._refuse_redaction_marks(tool, checked)
         await self.permit(Call.of(tool, checked), granted=granted)
-        return self._read_stored_output(tool, checked) or await self._run(tool, checked)
+        result = self._read_stored_output(tool, checked) or await self._run(tool, checked)
+        # The result of these two is not sent to the model. It is the summary or the question.
+        return result if tool.name in (FINISH, ASK) else result.with_note(ignored)
 
     def _read_stored_output(self, tool: Tool, arguments: Arguments) -> Result | None:
         """Answer a `read` of a stored output here, because the workspace may be on another node."""
@@ -136,4 +149,5 @@ class Hub:
         except (ServerFailure, MCPError, ValidationError) as failure:
             lost = isinstance(failure, ServerFailure)
             return Result(str(failure), True, acted, tool.name, server_failed=lost)
-        return Result(results.as_text(result), result.is_error, acted, tool.name)
+        answer = Result(results.as_text(result), result.is_error, acted, tool.name)
+        return answer.with_note("" if result.is_error else tool.reminder)

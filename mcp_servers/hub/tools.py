@@ -35,6 +35,8 @@ class Tool:
     server: str
     read_only: bool
     invoke: Callable[[Arguments, Client], Awaitable[CallToolResult]]
+    # Added to each successful result.
+    reminder: str = ""
 
     @property
     def schema(self) -> dict[str, Any]:

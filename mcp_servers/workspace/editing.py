@@ -10,6 +10,7 @@ from itertools import accumulate, islice, takewhile
 
 from mcp_servers.builtin import ToolFailure
 from mcp_servers.text import lines_of, printable
+from mcp_servers.workspace import indentation
 
 _Span = tuple[int, int]
 
@@ -31,7 +32,10 @@ def rewrite(before: str, after: str) -> str:
 
 
 def replace_once(text: str, old: str, new: str) -> str:
-    """Match exactly, or else ignoring trailing space and a uniform indent. Never by similarity."""
+    """Match exactly, or else ignoring trailing space, a uniform indent, and tabs against spaces.
+
+    Never match by similarity.
+    """
     if not old:
         raise ToolFailure("`old` is empty. Give the text to replace, or call write.")
     if old == new:
@@ -39,21 +43,46 @@ def replace_once(text: str, old: str, new: str) -> str:
             "`old` and `new` are the same, so nothing would change. "
             "Put the corrected text in `new`, or call write with the whole file."
         )
-    if exact := list(islice(_exact_matches(text, old), _SHOWN_AT_MOST + 1)):
-        start, end = _only_match(text, exact)
-        if "\r" not in old + new:
-            new = _reuse_lines(text[start:end], new, _end_near(text, start), _without_cr)
-        return text[:start] + new + text[end:]
+    if (edited := _exactly_replaced(text, old, new)) is not None:
+        return edited
     old, new = _without_cr(old), _without_cr(new)
-    if loose := list(_loose_matches(text, old)):
-        start, end = _only_match(text, loose)
-        new = _reindented(new, _indent(lines_of(old)), _indent(lines_of(text[start:end])))
-        return (
-            text[:start]
-            + _reuse_lines(text[start:end], new, _end_near(text, start), _trim)
-            + text[end:]
-        )
+    for outcomes in _forgiving_edits(text, old, new):
+        if len(results := {each for each in outcomes if each is not None}) == 1:
+            return results.pop()
     raise ToolFailure(_no_match_message(text, old, new))
+
+
+def _forgiving_edits(text: str, old: str, new: str) -> Iterator[list[str | None]]:
+    """What the edit gives under each reading of `old`, from the likeliest kind of slip down."""
+    converted = list(indentation.conversions(old, new))
+    same_depth = [each for each in [(old, new), *converted] if _is_at_same_depth(text, each[0])]
+    for readings in (same_depth, [(old, new)], converted):
+        yield [_loosely_replaced(text, *each) for each in readings]
+    if not old[0].isspace():  # it may begin in the middle of a line
+        yield [_exactly_replaced(text, *each) for each in converted]
+
+
+def _exactly_replaced(text: str, old: str, new: str) -> str | None:
+    if not (exact := list(islice(_exact_matches(text, old), _SHOWN_AT_MOST + 1))):
+        return None
+    start, end = _only_match(text, exact)
+    if "\r" not in old + new:
+        new = _reuse_lines(text[start:end], new, _end_near(text, start), _without_cr)
+    return text[:start] + new + text[end:]
+
+
+def _is_at_same_depth(text: str, old: str) -> bool:
+    indent = _indent(lines_of(old))
+    return any(_indent(lines_of(text[a:b])) == indent for a, b in _loose_matches(text, old))
+
+
+def _loosely_replaced(text: str, old: str, new: str) -> str | None:
+    if not (loose := list(_loose_matches(text, old))):
+        return None
+    start, end = _only_match(text, loose)
+    new = _reindented(new, _indent(lines_of(old)), _indent(lines_of(text[start:end])))
+    lines = _reuse_lines(text[start:end], new, _end_near(text, start), _trim)
+    return text[:start] + lines + text[end:]
 
 
 def changed_part(before: str, after: str) -> str:

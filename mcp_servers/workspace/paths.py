@@ -4,29 +4,45 @@ import os
 from pathlib import Path, PurePosixPath
 
 from mcp_servers.builtin import ToolFailure
-from mcp_servers.sandbox.spec import SandboxSpec
+from mcp_servers.sandbox.launcher import Launcher
+from mcp_servers.sandbox.spec import SandboxSpec, Sharing
 
 
-def locate(spec: SandboxSpec, path: str, *, to_change: bool = False) -> Path:
+def locate(launcher: Launcher, path: str, *, to_change: bool = False) -> Path:
     """Resolve a model's path, following symlinks, and refuse one that the tools may not use."""
-    if "\0" in path or PurePosixPath(path).is_absolute():
-        raise ToolFailure(f"Use a path relative to the project's root{_example(spec, path)}.")
-    real = Path(os.path.realpath(spec.worktree / path))
-    if not real.is_relative_to(spec.worktree):
+    if "\0" in path:
+        raise ToolFailure("The path holds a NUL. Use a path relative to the project's root.")
+    root, rest = _split(launcher, PurePosixPath(path))
+    real = Path(os.path.realpath(root / rest))
+    if not real.is_relative_to(root):
         raise ToolFailure(f"{path} leads out of the project. Use a path inside it.")
-    inside = real.relative_to(spec.worktree)
+    if root == launcher.spec.worktree:
+        _check(launcher.spec, path, real.relative_to(root), to_change)
+    return real
+
+
+def _split(launcher: Launcher, path: PurePosixPath) -> tuple[Path, PurePosixPath]:
+    """The real folder that the path starts from, and the rest. It means what it does in `bash`."""
+    spec = launcher.spec
+    temp_names = ["$TMPDIR", "${TMPDIR}", str(spec.temp)]
+    if launcher.sandbox.sharing is not Sharing.NONE:  # a sandbox that can mount puts it there
+        temp_names.append("/tmp")
+    roots = {str(spec.worktree): spec.worktree, str(spec.checkout): spec.worktree}
+    for name, root in (roots | dict.fromkeys(temp_names, spec.temp)).items():
+        if path.is_relative_to(name):
+            return root, path.relative_to(name)
+    if path.is_absolute():
+        raise ToolFailure(
+            f"{path} is outside the project and $TMPDIR. "
+            "Use a path relative to the project's root, or use bash."
+        )
+    return spec.worktree, path
+
+
+def _check(spec: SandboxSpec, path: str, inside: Path, to_change: bool) -> None:
     if ".git" in (part.lower() for part in inside.parts):
         raise ToolFailure("Git's own files are out of reach. Your changes are committed for you.")
     if any(inside.is_relative_to(shared) for shared in spec.shared):
         raise ToolFailure(f"{path} is shared and cannot be changed. To look at it, use bash.")
     if to_change and any(inside.is_relative_to(frozen) for frozen in spec.frozen):
         raise ToolFailure(f"{path} belongs to a submodule. Change only this project's own files.")
-    return real
-
-
-def _example(spec: SandboxSpec, path: str) -> str:
-    given = PurePosixPath(path)
-    for root in (spec.checkout, spec.worktree):
-        if given.is_relative_to(root):
-            return f": {given.relative_to(root)}"
-    return f", such as {given.name}" if given.name else ""

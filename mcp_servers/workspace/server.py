@@ -49,16 +49,17 @@ class WorkspaceTools:
             printable(text).replace("\r\n", "\n"), offset, limit, self._max_result_chars
         )
 
-    async def search(self, pattern: str, path: str = ".") -> str:
-        """Find the lines that match a regular expression."""
+    async def search(self, pattern: str, path: str = ".", glob: str = "") -> str:
+        """Find the lines that match a regular expression. `glob`: which files, such as *.py."""
         with self._located(path) as target:
             if not target.exists():
                 raise ToolFailure(f"No such path: {path}. Leave it out to search everywhere.")
-        where = str(target.relative_to(self._launcher().spec.worktree))
-        return await searching.search(self._launcher(), pattern, where)
+        if (where := self._in_project(target)) is None:
+            raise ToolFailure(f"{path} is outside the project. Use bash to search it.")
+        return await searching.search(self._launcher(), pattern, where, glob)
 
     async def write(self, path: str, content: str) -> str:
-        """Create a file, or replace it whole. Best for a new or short file."""
+        """Create a file, or replace it whole."""
         with self._located(path, to_change=True) as file:
             before, encoding = "", Encoding()
             with suppress(_BinaryFile):  # a binary file is replaced, and its encoding is not kept
@@ -73,30 +74,35 @@ class WorkspaceTools:
             warning = (
                 f"These lines are gone from it:\n{lost}\nTo keep them, write old and new together. "
             )
-        return f"Wrote {path}. {warning}{await self._advice(file, before, after)}"
+        return f"Wrote {path}. {warning}{await self._advice(file, before, after)}".rstrip()
 
     async def edit(self, path: str, old: str, new: str) -> str:
-        """Replace whole lines of a long file. `old`: copied exactly from it. `new`: the same
-        lines, corrected."""
+        """Replace the text `old` with `new`. Copy `old` exactly, with enough lines to be unique."""
         with self._located(path, to_change=True) as file:
             before, encoding = _load(path, file)
             after = editing.replace_once(before, old, new)
             write_atomically(file, _encode(after, encoding))
         now = printable(editing.changed_part(before, after))
-        return f"Edited {path}. It now reads, {now}\n{await self._advice(file, before, after)}"
+        advice = await self._advice(file, before, after)
+        return f"Edited {path}. It now reads, {now}\n{advice}".rstrip()
 
     async def _advice(self, file: Path, before: str, after: str) -> str:
-        path = str(file.relative_to(self._launcher().spec.worktree))
-        if error := syntax.newly_broken(path, printable(before), printable(after)):
+        path = self._in_project(file)
+        if error := syntax.newly_broken(path or file.name, printable(before), printable(after)):
             return f"Now its syntax is broken: {error}\nMend that next."
-        if self._would_commit and not await self._would_commit(path):
+        if path and self._would_commit and not await self._would_commit(path):
             return "It will not be committed: git ignores it, or it is generated."
-        return "When the task is done, call finish."
+        return ""
+
+    def _in_project(self, file: Path) -> str | None:
+        """The path from the project's root. None for a file in $TMPDIR."""
+        root = self._launcher().spec.worktree
+        return str(file.relative_to(root)) if file.is_relative_to(root) else None
 
     @contextmanager
     def _located(self, path: str, *, to_change: bool = False) -> Iterator[Path]:
         try:
-            yield locate(self._launcher().spec, path, to_change=to_change)
+            yield locate(self._launcher(), path, to_change=to_change)
         except OSError as error:
             raise ToolFailure(f"{path}: {error.strerror}. Check the path with read.") from error
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from board.concurrency import uninterruptible, with_timeout
 from board.messages import Message
 from mcp_servers.processes import Process
+from mcp_servers.text import without_terminal_codes
 from subagents.agent import Assignment, Finished, GaveUp, Outcome
 from subagents.external.prompting import next_prompt
 from subagents.external.redacted_output import RedactedOutput
@@ -19,7 +20,7 @@ _MAX_ARGUMENT_BYTES = 120_000  # Linux takes 128 KiB
 _KEPT_CHARS = 1_000_000
 _SUMMARY_LINES = 5
 _SUMMARY_CHARS = 600
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\0-\x08\x0b-\x1f]")
+_CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f]")
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ class CommandAgent:
             raise self.agent_spec.timed_out()
 
     async def _record(self, assignment: Assignment, printed: list[str]) -> str:
-        output = assignment.hub.fit(_ESCAPES.sub("", "".join(printed)).strip())
+        plain = _CONTROLS.sub("", without_terminal_codes("".join(printed)))
+        output = assignment.hub.fit(plain.strip())
         await assignment.checkpoint()
         reply = Reply(Message("assistant", output, model=self.agent_spec.name))
         await assignment.conversation.record_external_reply(reply)

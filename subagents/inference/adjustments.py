@@ -22,6 +22,7 @@ class Adjustment(Enum):
     MAX_COMPLETION_TOKENS = auto()
     NO_STRICT = auto()
     NO_FORCED_CALL = auto()
+    NO_JSON_REPLY = auto()
     NO_LOW_EFFORT = auto()
     NO_EFFORT = auto()
     NO_REASONING = auto()
@@ -64,6 +65,7 @@ _REMEDIES = (
     (r"(call|tool.?use)s?.{0,5}id", Adjustment.PLAIN_HISTORY),
     (r"extra_content|provider_specific_fields|thinking_blocks", Adjustment.PLAIN_HISTORY),
     (r"tool.choice|forced? tool", Adjustment.NO_FORCED_CALL),
+    (r"response.?(format|mime)|json.?(schema|mode)|structured", Adjustment.NO_JSON_REPLY),
     (_EFFORT, Adjustment.NO_LOW_EFFORT),
     (_EFFORT, Adjustment.NO_EFFORT),
     (r"reasoning(?!.effort)", Adjustment.NO_REASONING),
@@ -78,6 +80,8 @@ _REMEDIES = (
     ),
     (r"range of max_tokens", Adjustment.NO_THINKING_ROOM),
     (r"max_tokens", Adjustment.MAX_COMPLETION_TOKENS),
+    # Whatever the refusal says, a request is better sent without these than not at all.
+    (r"", Adjustment.NO_JSON_REPLY),
 )
 
 

@@ -9,6 +9,7 @@ from board.errors import EnvironmentProblem
 from board.messages import Message, ToolCall
 from board.usage import Usage
 from subagents.inference.endpoint import Endpoint
+from subagents.inference.forcing import Forcing
 from subagents.messages import Prefix, Reply, Request, new_call_id
 from subagents.model import Model, NullOutput, RequestRejected
 from subagents.text_calls import recover
@@ -54,19 +55,21 @@ class CapabilityCheck:
     endpoint: Endpoint
 
     async def first_turn(self) -> FirstTurn:
-        """Raises if the model makes no call when it is told to."""
-        tasks = [Message("user", text) for text in _TASKS]
-        was_cut_off_thinking = False
-        while tasks:
-            reply = await self._ask(_SYSTEM, tasks[:1], think_briefly=was_cut_off_thinking)
+        """Raises if the model makes no call, even when one is forced."""
+        idle_replies, was_cut_off_thinking = 0, False
+        while idle_replies < len(Forcing):
+            task = Message("user", _TASKS[bool(idle_replies)])
+            reply = await self._ask(
+                _SYSTEM, [task], think_briefly=was_cut_off_thinking, idle_replies=idle_replies
+            )
             message = reply.message if reply.message.calls else recover(reply.message)
             if message.calls:
-                return FirstTurn([tasks[0], message], is_native=bool(reply.message.calls))
+                return FirstTurn([task, message], is_native=bool(reply.message.calls))
             # A thought that was cut off shows nothing yet. The same task then gets more room.
             if reply.is_cut_off_thinking and not was_cut_off_thinking:
                 was_cut_off_thinking = True
             else:
-                tasks.pop(0)
+                idle_replies += 1
         raise self._makes_no_call(reply)
 
     async def second_turn(self, first: FirstTurn) -> None:
@@ -113,10 +116,12 @@ class CapabilityCheck:
         *,
         think_briefly: bool = False,
         prefill_only: bool = False,
+        idle_replies: int = 0,
     ) -> Reply:
         prefix = Prefix(_TOOLS, system)
         tokens = prefix.tokens + sum(message.tokens for message in messages)
         request = Request("", prefix, messages, tokens, _REPLY_TOKENS, think_briefly, prefill_only)
+        request = replace(request, idle_replies=idle_replies)
         try:
             return await self.model.complete(request, NullOutput())
         except RequestRejected as rejection:
@@ -126,16 +131,18 @@ class CapabilityCheck:
             ) from None
 
     def _makes_no_call(self, reply: Reply) -> EnvironmentProblem:
-        name, fix = self.model.name, self.endpoint.kind.tools_fix
+        name, endpoint = self.model.name, self.endpoint
         if reply.is_cut_off_thinking:
+            lower = (
+                "" if endpoint.has_least_effort else " Or lower reasoning_effort under [models]."
+            )
             return EnvironmentProblem(
                 f"{name} never stopped thinking about a simple task, so it cannot work on a card.",
-                "Lower reasoning_effort under [models], or serve a larger window.",
+                f"Serve a larger window.{lower}",
             )
-        if self.endpoint.tool_choice != "required":
-            fix += ' For a small model, set tool_choice = "required" under [models].'
         return EnvironmentProblem(
-            f"{name} did not call a tool when told to, so it cannot work on a card.", fix
+            f"{name} did not call a tool when told to, so it cannot work on a card.",
+            endpoint.kind.tools_fix,
         )
 
 

@@ -1,7 +1,7 @@
 """Sends requests to one model on one server. `Replica` does the retrying."""
 
 import json
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import astuple, replace
 from typing import Any, Self
@@ -23,11 +23,13 @@ from subagents.inference.failures import (
     ServerError,
     TransientError,
 )
+from subagents.inference.forcing import Forcing, ForcingTally
 from subagents.inference.http import RANK_HEADER, http_client
 from subagents.inference.probe import Probe
 from subagents.inference.stream_watch import StreamWatch
 from subagents.messages import Reply, Request
 from subagents.model import LiveOutput, WindowFull
+from subagents.text_calls import recover
 
 # What reading a stream raises when the stream does not have the shape of its API.
 _MALFORMED = (httpx2.SSEError, ValueError, TypeError, LookupError, AttributeError, RuntimeError)
@@ -36,18 +38,25 @@ _MALFORMED = (httpx2.SSEError, ValueError, TypeError, LookupError, AttributeErro
 class Client:
     _api: Api
 
-    def __init__(self, http: httpx2.AsyncClient, endpoint: Endpoint) -> None:
+    def __init__(
+        self, http: httpx2.AsyncClient, endpoint: Endpoint, kept_forcing: dict[str, Forcing]
+    ) -> None:
+        """`kept_forcing` has what earlier runs learned of each model. The client adds to it."""
         self.http = http
         self.endpoint = endpoint
         self.probed = False
+        self._kept_forcing = kept_forcing
+        self._tally = ForcingTally()
         # For each conversation, how many of its first messages the server takes only as plain.
         self._plain_messages: dict[str, int] = {}
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, endpoint: Endpoint) -> AsyncIterator[Self]:
+    async def open(
+        cls, endpoint: Endpoint, kept_forcing: dict[str, Forcing] | None = None
+    ) -> AsyncIterator[Self]:
         async with http_client(endpoint) as http:
-            yield cls(http, endpoint)
+            yield cls(http, endpoint, {} if kept_forcing is None else kept_forcing)
 
     @property
     def name(self) -> str:
@@ -57,11 +66,21 @@ class Client:
     def window(self) -> int | None:
         return self.endpoint.window
 
+    @property
+    def notices(self) -> Iterator[str]:
+        """What the user should know of the changes that fleet has made to its requests."""
+        for key in self.endpoint.ignored_settings:
+            yield f"{self.name} refuses your {key}, so it is not sent."
+        if self._tally.forced and self.endpoint.forcing:
+            yield f"{self.name} mostly replies with text, so fleet forces a call in every reply."
+
     async def probe(self) -> None:
         if not self.probed:
             found = await Probe(self.http, self.endpoint).run()
             self._api = open_api(self.http, found)
-            self.endpoint, self.probed = replace(found, api=choose_api(found)), True
+            forcing = self._kept_forcing.get(str(found.model), Forcing.NONE)
+            self.endpoint = replace(found, api=choose_api(found), forcing=forcing)
+            self.probed = True
 
     async def complete(self, request: Request, live_output: LiveOutput, rank: int = 0) -> Reply:
         """`rank` picks the engine, if the server has several. It would pick one by load alone."""
@@ -78,6 +97,7 @@ class Client:
             else:
                 reply = _reply(endpoint, request, completion)
                 self._learn(endpoint, request, completion.thought or reply.shows_thinking)
+                self._learn_forcing(settings.forcing(endpoint, request), request, reply)
                 return reply
 
     def _with_plain_start(self, request: Request) -> Request:
@@ -132,6 +152,17 @@ class Client:
         if request.conversation and Adjustment.PLAIN_HISTORY in used.adjustments:
             self._plain_messages[request.conversation] = len(request.messages)
 
+    def _learn_forcing(self, used: Forcing, request: Request, reply: Reply) -> None:
+        if not request.conversation:
+            return
+        if not request.idle_replies:
+            self._tally.turns += 1
+        elif used > self.endpoint.forcing and (reply.message.calls or recover(reply.message).calls):
+            self._tally.forced += 1
+            if self._tally.is_mostly_forced:
+                self.endpoint = replace(self.endpoint, forcing=used)
+                self._kept_forcing[self.name] = used
+
 
 def _reply(endpoint: Endpoint, request: Request, completion: Completion) -> Reply:
     usage, price = completion.usage, endpoint.price
@@ -141,6 +172,7 @@ def _reply(endpoint: Endpoint, request: Request, completion: Completion) -> Repl
         price.of(usage, completion.cache_write_tokens) if price else None,
         completion.cut_off,
         had_thinking_room=settings.thinks(endpoint, request),
+        had_least_effort=endpoint.has_least_effort,
     )
 
 
@@ -151,7 +183,7 @@ def _remedies(error: ServerError, failure: Exception) -> Iterable[Adjustment]:
         case Refusal():
             return adjustments.suggested_by(error.text)
         case BrokenReply() if "schema conversion" in error.text:  # llama.cpp answers 500 for this
-            return [Adjustment.PLAIN_SCHEMAS]
+            return [Adjustment.PLAIN_SCHEMAS, Adjustment.NO_JSON_REPLY]
     return []
 
 

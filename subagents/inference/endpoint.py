@@ -7,6 +7,7 @@ from typing import Any
 from board.usage import Usage
 from subagents.admission.cache_size import CacheSize
 from subagents.inference.adjustments import Adjustment
+from subagents.inference.forcing import Forcing
 from subagents.inference.servers import OTHER, ApiName, Kind
 
 
@@ -50,6 +51,7 @@ class Endpoint:
     # What fleet has learned from the server's refusals and from the model's replies.
     adjustments: frozenset[Adjustment] = frozenset()
     thinks: bool = False
+    forcing: Forcing = Forcing.NONE
 
     @property
     def root(self) -> str:
@@ -60,6 +62,10 @@ class Endpoint:
     def block(self) -> int:
         """The tokens in one block of the cache."""
         return self.caches[0].block if self.caches else 128
+
+    @property
+    def has_least_effort(self) -> bool:
+        return self.reasoning_effort in ("none", "minimal")
 
     @property
     def ignored_settings(self) -> list[str]:

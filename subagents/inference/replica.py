@@ -49,7 +49,7 @@ class Replica:
         self._throttle = Throttle()
         # The rank and the digest of each prefix that an engine has been sent.
         self._prefixes: set[tuple[int, str]] = set()
-        self._reported_settings: set[str] = set()
+        self._reported: set[str] = set()
 
     @property
     def is_cooling_down(self) -> bool:
@@ -131,7 +131,7 @@ class Replica:
         source = Source(self.url, self.client.endpoint.block, knew_prefix, time.monotonic() - began)
         self._prefixes.add(prefix)
         await self._is_up()
-        await self._report_ignored_settings()
+        await self._report_what_was_learned()
         return replace(reply, source=source)
 
     async def _is_up(self) -> None:
@@ -139,11 +139,11 @@ class Replica:
         if was_down:
             await self._notify(f"The model server at {self.url} is back.")
 
-    async def _report_ignored_settings(self) -> None:
-        for key in self.client.endpoint.ignored_settings:
-            if key not in self._reported_settings:
-                self._reported_settings.add(key)
-                await self._notify(f"{self.client.name} refuses your {key}, so it is not sent.")
+    async def _report_what_was_learned(self) -> None:
+        for notice in self.client.notices:
+            if notice not in self._reported:
+                self._reported.add(notice)
+                await self._notify(notice)
 
     def _start_cooldown(self, at_least: float = 0) -> None:
         self.cooldown_until = time.monotonic() + max(COOLDOWN_SECONDS, at_least)

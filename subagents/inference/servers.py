@@ -15,6 +15,8 @@ class Kind:
     template_fix: str = "Give the server another chat template, or choose another model."
     # Whether the server enforces a tool's schema when the tool is marked `strict`.
     strict: bool = False
+    # Whether `tool_choice = "required"` makes the model go straight to a call.
+    obeys_tool_choice: bool = True
     # The API that fleet uses if the config names none.
     api: ApiName = "chat"
     # The server caches no shorter prompt.
@@ -45,6 +47,7 @@ LLAMA_CPP = Kind(
     "Start llama-server with --jinja, and a chat template that has tools.",
     "Upgrade llama.cpp, and leave its prompt cache on.",
     "Start llama-server with a mended --chat-template-file.",
+    obeys_tool_choice=False,  # it lets any amount of text come first
 )
 OLLAMA = Kind(
     "Ollama",
@@ -52,6 +55,7 @@ OLLAMA = Kind(
     "Pull a model for which `ollama show` lists tools.",
     "Upgrade Ollama: older ones do not report them.",
     "Create the model again, with a mended TEMPLATE in its Modelfile.",
+    obeys_tool_choice=False,
     stall_seconds=1800,  # it sends a tool call only once the call is whole
 )
 LM_STUDIO = Kind(

@@ -76,6 +76,31 @@ def test_a_lost_indent_and_trailing_space_are_forgiven_and_kept(indent, space, e
     assert edited == text.replace("  b", f"  c{end}{indent}  d")
 
 
+def block(indent, depth, *more):
+    lines = ["if ok {", f"{indent}return 1", *(indent * 2 + each for each in more), "}"]
+    return "\n".join(indent * depth + line for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("real", "given"), [("\t", "    "), ("\t", "  "), ("\t", " " * 8), ("    ", "\t"), ("  ", "\t")]
+)
+@pytest.mark.parametrize(("depth", "start"), [(1, str), (0, str), (1, str.lstrip)])
+def test_tabs_against_spaces_are_forgiven_and_the_file_keeps_its_own(real, given, depth, start):
+    old, new = start(block(given, depth)), start(block(given, depth, "more"))
+    edited = replace_once(f"top\n{block(real, 1)}\nlast", old, new)
+    assert edited == f"top\n{block(real, 1, 'more')}\nlast"
+
+
+def test_one_line_with_spaces_for_tabs_can_grow_into_a_block():
+    edited = replace_once("\t\tgo()\n", "        go()", "        if a:\n            go()")
+    assert edited == "\t\tif a:\n\t\t\tgo()\n"
+
+
+def test_other_indentation_does_not_make_two_places_one():
+    with pytest.raises(ToolFailure, match="more than once"):
+        replace_once("a:\n\tgo\nb:\n\tgo\n", "    go", "    stop")
+
+
 @pytest.mark.parametrize(
     ("mark", "codec", "word"),
     [

@@ -10,6 +10,7 @@ from board.messages import Message
 from subagents.messages import Prefix, Reply
 from subagents.repair import repair
 from subagents.text_calls import with_repaired_calls
+from subagents.tool_names import meant_tool
 
 SCHEMA = {
     "properties": {
@@ -17,6 +18,9 @@ SCHEMA = {
         "content": {"type": "string"},
         "limit": {"type": "integer"},
         "after": {"type": "array", "items": {"type": "string"}},
+        "command": {"type": "string"},
+        "background": {"type": "boolean"},
+        "range": {"type": "object", "properties": {"to": {"type": "integer"}}},
     }
 }
 PREFIX = Prefix([{"name": "write", "parameters": SCHEMA}], "")
@@ -91,11 +95,56 @@ def test_any_text_stays_or_becomes_an_object(text):
         '{"content": "a"} {"content": "b"}',
         '{"content": "a"} # and b"}',
         '{"limit": "1.5"}',
+        '{"content": 1.10}',
+        '{"content": ["a", "b"]}',
+        '{"path": "a.yaml", "content": {"a": 1}}',
+        '{"command": ["ls -l", "pwd"]}',
         json.dumps({"after": '["a", "b"'}),
     ],
 )
 def test_what_would_need_a_guess_is_left_alone(text):
     assert repair(text, SCHEMA) == text
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        ({"content": 404, "after": 7}, {"content": "404", "after": ["7"]}),
+        ({"path": ["a"], "after": [1, "b"]}, {"path": "a", "after": ["1", "b"]}),
+        ({"command": ["bash", "-lc", "ls | wc"]}, {"command": "bash -lc 'ls | wc'"}),
+        ({"run_in_background": 1}, {"background": True}),
+        ({"background": "False"}, {"background": False}),
+        ({"range": {"to": "5"}}, {"range": {"to": 5}}),
+        ({"arguments": {"file": "a"}}, {"path": "a"}),
+        (
+            {"path": "a.json", "content": {"a": 1}},
+            {"path": "a.json", "content": '{\n  "a": 1\n}\n'},
+        ),
+    ],
+)
+def test_a_value_of_the_wrong_type_is_converted(given, meant):
+    assert json.loads(repair(json.dumps(given), SCHEMA)) == meant
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        ("write<|channel|>commentary", "write"),
+        ("functions.write", "write"),
+        (" Write\n", "write"),
+        ("write()", "write"),
+        ("WriteFile", "write"),
+        ("addCard", "add_card"),
+        ("mcp__jira__get_issue", "jira__get_issue"),
+        ("jira.get_issue", "jira__get_issue"),
+        ("get_issue", "jira__get_issue"),
+        ("read_file", "disk__read_file"),
+        *((name, name) for name in ("close", "wirte", "shell", "", "<|call|>")),
+    ],
+)
+def test_a_tools_name_is_mended_only_if_it_can_mean_one_tool(given, meant):
+    servers = ["jira__get_issue", "jira__close", "disk__close", "disk__read_file"]
+    assert meant_tool(given, ["read", "write", "add_card", *servers]) == meant
 
 
 @pytest.mark.slow

@@ -23,6 +23,94 @@ def test_calls_written_as_text_are_run_unless_they_were_cut_off(project):
     assert project.files() == {"README.md", "whole"} and project.card("a")["summary"] == "Done."
 
 
+def test_a_call_under_another_harnesss_names_runs_and_is_stored_as_it_should_be(project):
+    slip = call("functions.write_file<|channel|>commentary", file_path="n", contents=7)
+    project.add("a", steps=[slip, finish()])
+    project.fleet("run")
+    (sent_back,) = project.server.requests[-1]["messages"][2]["tool_calls"]
+    assert project.text("n") == "7" and sent_back["function"]["name"] == "write"
+
+
+@pytest.mark.parametrize("sandbox", ["", 'permissions.sandbox = "off"'])
+def test_an_absolute_path_means_what_it_does_in_a_command(project, sandbox, tmp_path):
+    def at_printed_paths(request):
+        root, temp = request["messages"][-1]["content"].splitlines()
+        return (
+            write(f"{root}/src/new")
+            + write(f"{temp}/scratch", "kept\n")
+            + call("read", path="$TMPDIR/scratch")
+            + call("search", pattern="x", path=f"{root}/src")
+            + call("read", path=f"{temp}/link")
+            + call("read", path=f"{root}/../secret")
+            + call("read", path=f"{root}/.git")
+            + bash("cat $TMPDIR/scratch")
+        )
+
+    (secret := tmp_path / "secret").write_text("hidden")
+    project.configure(sandbox)
+    project.commit({"src/AGENTS.md": "Be brief."})
+    look = bash(f"pwd; echo $TMPDIR; ln -s '{secret}' $TMPDIR/link")
+    project.add("a", steps=[look, at_printed_paths, finish()])
+    project.fleet("run")
+    _, wrote, _, read, found, link, above, git, seen = project.server.results("a")
+    assert "src/new" in project.files() and "scratch" not in project.files()
+    assert "Be brief." in wrote and read.strip() == seen.strip() == "kept" and "src/new" in found
+    assert "leads out" in link and "leads out" in above and "out of reach" in git
+
+
+def test_an_argument_that_a_tool_lacks_is_named(project):
+    steps = [
+        call("read", path="README.md", encoding="utf-8"),
+        call("write", path="README.md", content="more\n", append=True),
+        bash("echo ran", description="Say so"),
+        call("finish", summary="No luck.", success=False),
+        write("a"),
+        call("finish", summary="Done.", reason="It works."),
+    ]
+    project.add("a", steps=steps)
+    project.fleet("run")
+    read, appended, ran, unfinished, _ = project.server.results("a")
+    assert read.startswith("hello") and "Ignored: `encoding`" in read
+    assert "does not take `append`. Call it again as write(path, content)" in appended
+    assert ran.startswith("ran") and "Ignored: `description`" in ran
+    assert "does not take `success`" in unfinished
+    assert project.text("README.md") == "hello" and project.card("a")["summary"] == "Done."
+
+
+def test_search_keeps_to_the_files_of_a_glob(project):
+    files = ["a.py", "b.ts", "src/c.py", "src/d.tsx", "src/deep/e.py", "[id]/f.py"]
+    project.commit(dict.fromkeys(files, "needle\n"))
+    wanted = {
+        (".", "*.py"): {"a.py", "src/c.py", "src/deep/e.py", "[id]/f.py"},
+        (".", "*.{ts,tsx}"): {"b.ts", "src/d.tsx"},
+        (".", "a.py, *.ts"): {"a.py", "b.ts"},
+        (".", "src/*.py"): {"src/c.py"},
+        (".", "deep/"): {"src/deep/e.py"},
+        ("src", "**/*.py"): {"src/c.py", "src/deep/e.py"},
+        ("src", "src/deep/*"): {"src/deep/e.py"},
+        ("src", "!*.py"): {"src/d.tsx"},
+        ("[id]", "*.py"): {"[id]/f.py"},
+        (".", "*.go"): set(),
+        ("src", "../*"): set(),
+    }
+    searches = [call("search", pattern="needle", path=path, glob=glob) for path, glob in wanted]
+    project.add("a", steps=[sum(searches, Step()), write("x"), finish()])
+    project.fleet("run")
+    results = project.server.results("a")[:-1]
+    assert [{name for name in files if name in each} for each in results] == [*wanted.values()]
+    assert results[-2] == "No line matches in *.go." and "cannot be used" in results[-1]
+
+
+def test_colours_reach_the_model_only_from_a_file_that_it_reads(project):
+    coloured = "\x1b[1;31mred\x1b(B\x1b[m \x1b]8;;http://a.test\x1b\\link\x1b]8;;\a\n"
+    project.commit({"expected": coloured})
+    steps = [bash("cat expected"), call("read", path="expected"), finish(), write("a"), finish()]
+    project.add("a", "--verify", "cat expected; test -e a", steps=steps)
+    project.fleet("run")
+    ran, read, checked, _ = project.server.results("a")
+    assert ran.strip() == "red link" and read == coloured and "\nred link\n" in checked
+
+
 @pytest.mark.parametrize("field", ["reasoning", "reasoning_content"])
 def test_reasoning_goes_back_as_it_came_even_after_a_restart(project, field):
     detail = {"type": "reasoning.encrypted", "data": "abc"}

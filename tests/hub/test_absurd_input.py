@@ -33,7 +33,7 @@ def nested(levels):
 )
 def test_arguments_that_no_server_can_be_sent_are_refused(arguments):
     with pytest.raises(ToolFailure, match=r"Call it again as t\(\)"):
-        ArgumentValidator("t", {"properties": {}}).parse(arguments)
+        ArgumentValidator("t", {"properties": {}}).parse(arguments, may_ignore=False)
 
 
 def test_absurd_numbers_and_texts_do_not_stop_a_card(project):
@@ -71,7 +71,7 @@ def test_a_line_too_large_to_judge_is_denied_where_a_rule_could_apply(line):
 )
 async def test_a_tool_with_a_faulty_schema_can_still_be_called(schema):
     (tool,) = await listed(schema, schema)
-    assert tool.checker.parse({"a": "x", "b": None}) == {"a": "x"}
+    assert tool.checker.parse({"a": "x", "b": None}, may_ignore=False) == ({"a": "x"}, "")
 
 
 async def test_a_schema_that_is_too_deep_is_blamed_on_its_server():

@@ -81,13 +81,15 @@ def test_a_model_that_cannot_call_tools_is_refused_before_any_card_starts(projec
     project.server.trial = Step(text="Yes!", finish_reason="stop")
     project.add("a")
     said = project.fleet("run", code=2)
-    assert "--tool-call-parser" in said and 'tool_choice = "required"' in said
+    assert "--tool-call-parser" in said and "tool_choice" not in said
+    asked = [(each["tool_choice"], "response_format" in each) for each in project.server.trials]
+    assert asked == [("auto", False), ("required", False), ("auto", True)]
     assert [event["type"] for event in project.events("a")] == ["card_added"]
     project.server.trial = call("ready", answer="yes")
     project.fleet("run")
     project.add("b")
     project.fleet("run")
-    assert len(project.server.trials) == 3
+    assert len(project.server.trials) == 4
     assert project.server.requests[0]["tools"][0]["function"]["strict"] is True
 
 

@@ -82,7 +82,7 @@ def _tool_fields(endpoint: Endpoint, request: Request) -> Json:
     tools = [dict(each) for each in tools_for(endpoint, request)]
     for tool in tools:
         tool["input_schema"] = tool.pop("parameters")
-    choice = "any" if settings.requires_call(endpoint) else "auto"
+    choice = "any" if settings.requires_call(endpoint, request) else "auto"
     return {"tools": tools, "tool_choice": {"type": choice}}
 
 
@@ -116,7 +116,7 @@ def _blocks(message: Message) -> list[Json]:
     calls = {call.id: _call(call) for call in message.calls}
     answer = [block for block in stored if block["type"] not in _THINKING]
     if answer and [each["id"] for each in answer if each["type"] == "tool_use"] == list(calls):
-        # The blocks keep their order. Only a call's arguments may have been repaired.
+        # The blocks keep their order. Only a call's name and arguments may have been repaired.
         return [block | calls.get(block.get("id", ""), {}) for block in stored]
     thoughts = [block for block in stored if block["type"] in _THINKING]
     text = [{"type": "text", "text": message.text}] if message.text.strip() else []

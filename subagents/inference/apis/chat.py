@@ -13,9 +13,10 @@ from subagents.inference.adjustments import Adjustment
 from subagents.inference.apis import Completion, Json, settings
 from subagents.inference.apis.chat_reply import CALLS, CHAT, THINKING_PARTS, ChatReply
 from subagents.inference.apis.history import history_for
-from subagents.inference.apis.tools import tools_for
+from subagents.inference.apis.tools import call_schema, tools_for
 from subagents.inference.endpoint import Endpoint
 from subagents.inference.failures import BrokenReply, ServerError
+from subagents.inference.forcing import Forcing
 from subagents.inference.stream_watch import StreamWatch
 from subagents.messages import Request
 
@@ -77,12 +78,20 @@ async def _read(response: httpx2.Response, watch: StreamWatch) -> Completion:
 def _tool_fields(endpoint: Endpoint, request: Request) -> Json:
     if not request.prefix.tools:
         return {}
+    is_json = settings.forcing(endpoint, request) is Forcing.JSON_REPLY
     return {
+        "response_format": _one_call(request) if is_json else None,
         "tools": [{"type": "function", "function": each} for each in tools_for(endpoint, request)],
-        "tool_choice": "required" if settings.requires_call(endpoint) else "auto",
+        "tool_choice": "required" if settings.requires_call(endpoint, request) else "auto",
         # Other servers have this on by default.
         "parallel_tool_calls": endpoint.kind is servers.LLAMA_CPP or None,
     }
+
+
+def _one_call(request: Request) -> Json:
+    """The reply then comes as text, from which the agent recovers the call."""
+    schema = call_schema(request.prefix.tools)
+    return {"type": "json_schema", "json_schema": {"name": "tool_call", "schema": schema}}
 
 
 def _vllm_fields(endpoint: Endpoint, request: Request, limit: int | None) -> Json:

@@ -79,7 +79,7 @@ def _tool_fields(endpoint: Endpoint, request: Request) -> Json:
     tools = [{"type": "function", "strict": False, **each} for each in tools_for(endpoint, request)]
     return {
         "tools": tools,
-        "tool_choice": "required" if settings.requires_call(endpoint) else "auto",
+        "tool_choice": "required" if settings.requires_call(endpoint, request) else "auto",
     }
 
 
@@ -90,7 +90,7 @@ def _items(message: Message) -> Iterator[Json]:
     stored: list[Json] = message.provider_data.get(RESPONSES, [])
     calls = {call.id: _call(call) for call in message.calls}
     if _is_reply(stored, message):
-        # The items keep their ids and their order. Only a call's arguments may have been repaired.
+        # The items keep their ids and their order. Only a call may have been repaired.
         yield from (item | calls.get(item.get("call_id", ""), {}) for item in stored)
         return
     if message.text:

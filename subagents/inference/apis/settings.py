@@ -2,6 +2,7 @@
 
 from subagents.inference.adjustments import Adjustment
 from subagents.inference.endpoint import Endpoint
+from subagents.inference.forcing import Forcing
 from subagents.messages import Request
 
 # The limit on a reply of a model that thinks. Nearly every hosted model allows this many.
@@ -35,8 +36,7 @@ def reasoning_effort(endpoint: Endpoint, request: Request) -> str | None:
 
 
 def must_think_briefly(endpoint: Endpoint, request: Request) -> bool:
-    is_brief_already = endpoint.reasoning_effort in ("none", "minimal")
-    return request.think_briefly and thinks(endpoint, request) and not is_brief_already
+    return request.think_briefly and thinks(endpoint, request) and not endpoint.has_least_effort
 
 
 def temperature(endpoint: Endpoint, request: Request) -> float | None:
@@ -48,9 +48,23 @@ def temperature(endpoint: Endpoint, request: Request) -> float | None:
     return max(endpoint.temperature, _TEMPERATURE_WHEN_REPEATING)
 
 
-def requires_call(endpoint: Endpoint) -> bool:
-    is_refused = Adjustment.NO_FORCED_CALL in endpoint.adjustments
-    return endpoint.tool_choice == "required" and not is_refused
+def forcing(endpoint: Endpoint, request: Request) -> Forcing:
+    """The usual way for this model, and the next stricter one after each reply with no call."""
+    takes_choice = Adjustment.NO_FORCED_CALL not in endpoint.adjustments
+    offered = []
+    if takes_choice and endpoint.kind.obeys_tool_choice:
+        offered.append(Forcing.TOOL_CHOICE)
+    if endpoint.api == "chat" and Adjustment.NO_JSON_REPLY not in endpoint.adjustments:
+        offered.append(Forcing.JSON_REPLY)
+    is_required = takes_choice and endpoint.tool_choice == "required"
+    configured = Forcing.TOOL_CHOICE if is_required else Forcing.NONE
+    usual = endpoint.forcing if endpoint.forcing in offered else configured
+    ways = [usual, *(each for each in offered if each > usual)]
+    return ways[min(request.idle_replies, len(ways) - 1)]
+
+
+def requires_call(endpoint: Endpoint, request: Request) -> bool:
+    return forcing(endpoint, request) is Forcing.TOOL_CHOICE
 
 
 def thinks(endpoint: Endpoint, request: Request) -> bool:

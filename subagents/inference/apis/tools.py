@@ -1,6 +1,6 @@
 """The tools' schemas, in a form that the server takes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mcp_servers.hub.tools import is_qualified
@@ -20,6 +20,20 @@ def tools_for(endpoint: Endpoint, request: Request) -> list[Mapping[str, Any]]:
         _configured(endpoint, tool) if is_qualified(tool["name"]) else _built_in(endpoint, tool)
         for tool in request.prefix.tools
     ]
+
+
+def call_schema(tools: Iterable[Mapping[str, Any]]) -> Json:
+    """Allows one call of any of these tools. It is plain, so that any grammar can hold it."""
+    return {"anyOf": [_call_of(tool) for tool in tools]}
+
+
+def _call_of(tool: Mapping[str, Any]) -> Json:
+    properties = {
+        "name": {"type": "string", "enum": [tool["name"]]},
+        "arguments": _plain_schema({**tool["parameters"], "type": "object"}),
+    }
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **closed}
 
 
 def _configured(endpoint: Endpoint, tool: Mapping[str, Any]) -> Mapping[str, Any]:

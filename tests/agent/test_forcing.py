@@ -1,0 +1,110 @@
+"""Replies that call no tool, and what fleet does to get a call. The model is scripted."""
+
+import json
+
+import pytest
+
+from tests.support.scripted_server import Step, finish, in_order, write
+
+CALL = json.dumps({"name": "write", "arguments": {"path": "a", "content": "x"}})
+
+
+def text(said, finish_reason="stop", **more):
+    return Step(text=said, finish_reason=finish_reason, **more)
+
+
+def way_of(request):
+    return "json" if "response_format" in request else request["tool_choice"]
+
+
+def ways(project, title):
+    return list(map(way_of, project.server.requests_of(title)))
+
+
+def talker(*steps):
+    """Only talks, unless its reply is held to a JSON schema."""
+    left = list(steps)
+
+    def reply(request):
+        if way_of(request) != "json":
+            return text("Let me explain what I would do.")
+        ((name, arguments),) = left.pop(0).calls
+        return text(json.dumps({"name": name, "arguments": json.loads(arguments)}))
+
+    return [reply]
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (text("First, note that", "length"), "hit the length limit"),
+        (text(f"Like so:\n```json\n{CALL}\n```\nDone."), "inside backticks"),
+        (text('I call write(path="a") now.'), "did not make it"),
+        (text("", thought=f"<tool_call>{CALL}</tool_call>"), "inside the reasoning"),
+        (text(""), "arrived empty"),
+        (text("```python\nx = 1\n```"), "changes no file"),
+        (text("All done."), "only text"),
+    ],
+)
+def test_the_model_is_told_why_nothing_ran(project, reply, reason):
+    project.add("a", steps=[reply, write("a"), finish()])
+    project.fleet("run")
+    told = project.server.requests[1]["messages"][-1]["content"]
+    assert told.startswith("Nothing was run") and reason in told
+    assert ways(project, "a") == ["auto", "required", "auto"]
+
+
+def test_each_idle_reply_is_answered_with_a_stricter_way(project):
+    project.add("a", steps=talker(write("a"), finish()))
+    project.fleet("run")
+    assert ways(project, "a")[:3] == ["auto", "required", "json"] and project.landed() == ["a"]
+    schema = project.server.requests[2]["response_format"]["json_schema"]["schema"]
+    assert {"write", "finish"} < {each["properties"]["name"]["enum"][0] for each in schema["anyOf"]}
+
+
+def test_a_way_that_a_model_mostly_needs_is_kept_for_later_runs_of_that_model(project):
+    project.server.models[0]["owned_by"] = "llamacpp"  # which lets text come before a required call
+    project.add("a", steps=talker(write("a"), write("b"), finish()))
+    assert "forces a call in every reply" in project.fleet("run")
+    assert ways(project, "a") == ["auto", "json", "auto", "json", "json"]
+    project.add("b", steps=talker(write("c"), finish()))
+    project.fleet("run")
+    assert ways(project, "b") == ["json", "json"]
+    project.server.models[0]["id"] = "another"
+    project.add("c")
+    project.fleet("run")
+    assert ways(project, "c") == ["auto", "auto"]
+
+
+def test_a_model_that_only_ends_with_text_is_not_always_forced(project):
+    for name in "abc":
+        steps = [write(name), write(f"{name}2"), text("All done."), finish()]
+        project.add(name, steps=steps)
+    project.fleet("run", "--jobs", "1")
+    assert ways(project, "c") == ["auto", "auto", "auto", "required"]
+
+
+def test_a_way_that_the_server_refuses_is_passed_over(project):
+    (talk,) = talker(write("a"), finish())
+    refusal = Step(status=400, text="tool_choice is not supported")
+    project.add("a", steps=[lambda r: refusal if way_of(r) == "required" else talk(r)])
+    project.fleet("run")
+    assert ways(project, "a") == ["auto", "required", "json", "auto", "json"]
+
+
+def test_a_server_that_takes_no_way_of_forcing_still_gets_the_request(project):
+    (reply,) = in_order(text("Hm."), text("Hm."), write("a"), finish())
+    refusal = Step(status=400, text="Bad request")
+    project.server.models[0]["owned_by"] = "llamacpp"
+    project.add("a", steps=[lambda r: refusal if way_of(r) == "json" else reply(r)])
+    project.fleet("run")
+    assert ways(project, "a") == ["auto", "json", "auto", "auto", "auto", "auto"]
+
+
+@pytest.mark.parametrize("config", ["", 'models.default.tool_choice = "required"'])
+def test_a_card_that_fails_is_not_advised_what_fleet_has_tried(project, config):
+    project.configure(config)
+    project.add("a", steps=[text(f"Use `{CALL}`.")])
+    project.fleet("run", code=1)
+    reason = project.card("a")["reason"]
+    assert "inside backticks" in reason and "tool_choice" not in reason
