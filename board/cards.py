@@ -9,6 +9,8 @@ from board.errors import InvalidInput
 from board.usage import Effort, Spent
 
 MAX_FORKS = 16
+MAX_ATTACHMENTS = 20
+MAX_ATTACHMENT_BYTES = 20_000_000
 PRIORITIES = range(-(2**63), 2**63)
 MAX_TITLE_CHARS = 2000
 # For a card's body, and for a message to its agent.
@@ -47,6 +49,15 @@ class Need(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Attachment:
+    """An image or a document that the card's agent is shown."""
+
+    name: str
+    # Its name in the store of outputs, by which the agent can `read` it.
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
 class Spec:
     """The part of a card that a person writes."""
 
@@ -64,6 +75,7 @@ class Spec:
     best_of: int = 1
     # The branch that it is delivered to. None stands for the board's default base.
     base: str | None = None
+    attachments: tuple[Attachment, ...] = ()
 
     def check(self) -> None:
         if not self.title.strip():
@@ -83,6 +95,11 @@ class Spec:
             )
         if not PRIORITIES.start <= self.priority < PRIORITIES.stop:
             raise InvalidInput("The priority does not fit in 64 bits.", "Give a smaller number.")
+        if len(self.attachments) > MAX_ATTACHMENTS:
+            raise InvalidInput(
+                f"A card takes {MAX_ATTACHMENTS} attachments at most.",
+                "Commit the others to the repository, and name them in the body.",
+            )
         check_text("The title", self.title, MAX_TITLE_CHARS)
         check_text("The body", self.body)
         for name in (*self.after, self.model or "", self.agent or "", self.base or ""):

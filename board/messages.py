@@ -1,6 +1,7 @@
 """The messages of a conversation, as the log stores them."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -8,6 +9,26 @@ from typing import Any, Literal
 from board.tokens import estimate_tokens
 
 _MARKUP_TOKENS = 8  # what a chat template puts around a message or a call
+_PATCH_PIXELS = 28  # Qwen's and Anthropic's models spend a token on each square of this side
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    # Its name in the store of outputs, which has its bytes.
+    path: str
+    width: int
+    height: int
+
+    @property
+    def media_type(self) -> str:
+        return f"image/{self.path.rpartition('.')[2]}"
+
+    @property
+    def tokens(self) -> int:
+        return math.ceil(self.width / _PATCH_PIXELS) * math.ceil(self.height / _PATCH_PIXELS)
+
+    def __str__(self) -> str:
+        return f"[image {self.path}, {self.width}x{self.height}]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +65,10 @@ class Message:
     provider_data: Mapping[str, Any] = field(default_factory=dict)
     # Whether compaction has changed the messages before this one since it was written.
     follows_rewrite: bool = False
+    images: tuple[Image, ...] = ()
 
     @property
     def tokens(self) -> int:
         texts = [self.text, self.reasoning, *(call.name + call.arguments for call in self.calls)]
-        return sum(map(estimate_tokens, texts)) + _MARKUP_TOKENS * (1 + len(self.calls))
+        content = sum(map(estimate_tokens, texts)) + sum(image.tokens for image in self.images)
+        return content + _MARKUP_TOKENS * (1 + len(self.calls))

@@ -65,7 +65,7 @@ class Project:
 
     @property
     def outputs(self) -> Path:
-        """The folder for the full text of tool results that were cut for the model."""
+        """The folder for attachments, images, and the full text of tool results that were cut."""
         return self.board_folder / "outputs"
 
     @cached_property

@@ -1,5 +1,6 @@
 """What fleet's own MCP servers have in common."""
 
+import base64
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
@@ -13,6 +14,7 @@ from mcp.server.mcpserver.tools import Tool as FunctionTool
 from mcp_types import (
     CallToolRequestParams,
     CallToolResult,
+    ImageContent,
     ListToolsResult,
     TextContent,
     Tool,
@@ -21,7 +23,7 @@ from mcp_types import (
 
 from board.errors import FleetError
 
-ToolFunction = Callable[..., Awaitable[str]]
+ToolFunction = Callable[..., Awaitable[str | ImageContent]]
 
 # Each card has servers of its own, and deriving a tool's schema takes several milliseconds.
 _described: dict[CodeType, FunctionTool] = {}
@@ -62,6 +64,10 @@ def text_result(text: str, *, is_error: bool = False) -> CallToolResult:
     return CallToolResult(content=[TextContent(type="text", text=text)], is_error=is_error)
 
 
+def image_block(content: bytes, media_type: str) -> ImageContent:
+    return ImageContent(type="image", data=base64.b64encode(content).decode(), mime_type=media_type)
+
+
 def _describe(function: ToolFunction, *, is_read_only: bool) -> FunctionTool:
     tool = _as_tool(function)
     if function.__code__ not in _described:
@@ -79,8 +85,9 @@ def _as_tool(function: ToolFunction) -> Callable[..., Awaitable[CallToolResult]]
     @functools.wraps(function)
     async def tool(**arguments: Any) -> CallToolResult:
         try:
-            return text_result(await function(**arguments))
+            answer = await function(**arguments)
         except (ToolFailure, FleetError) as failure:
             return text_result(str(failure), is_error=True)
+        return text_result(answer) if isinstance(answer, str) else CallToolResult(content=[answer])
 
     return tool

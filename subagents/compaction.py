@@ -1,13 +1,14 @@
-"""Shrinks a conversation to fit its window: first by pruning old results, then by summarising.
+"""Shrinks a conversation to fit its window: it drops images, prunes old results, then summarises.
 
 Each compaction empties the card's part of the cache, so it comes late and frees half the space.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Literal
 
-from board.messages import Message
+from board.messages import Image, Message
 from board.tokens import CHARS_PER_TOKEN
 from board.usage import CacheUse
 from mcp_servers.hub.output_store import OutputStore
@@ -25,6 +26,7 @@ _MIN_PRUNED_CHARS = 200
 _EXCERPT_CHARS = 400  # how much of each message the summariser sees
 _NEARLY_FULL = 0.9  # of the window
 _MIN_SCALE = 0.6
+_CUT = '[Cut to make room. To see it: read(path="{}")]'
 
 
 def is_due(tokens: int, window: int | None) -> bool:
@@ -52,9 +54,11 @@ class Compactor:
         if window and budget < _MIN_BUDGET:
             # Some servers truncate a long prompt silently, so do not wait for a refusal.
             return conversation.tokens > _NEARLY_FULL * window and await self.compact(None)
-        old, recent = self._split(messages, budget)
         how: Literal["pruned", "summarised"] = "pruned"
-        shorter = [*map(self._pruned, old), *recent]
+        shorter = _with_fewer_images(messages, budget // 4)
+        old, recent = self._split(shorter, budget)
+        if _size(shorter) - kept > budget // 2:
+            shorter = [*map(self._pruned, old), *recent]
         if _size(shorter) - kept > budget // 2 and len(old) > 1:
             how, shorter = "summarised", [await self._summarised(old, budget // 4), *recent]
         elif _size(shorter) - kept > budget // 2:  # only the opening's background can go
@@ -85,7 +89,7 @@ class Compactor:
         if message.role != "tool" or len(message.text) - len(message.verbatim) < _MIN_PRUNED_CHARS:
             return message
         path = self.outputs.keep(message.text)
-        return _with_text(message, f'[Cut to make room. To see it: read(path="{path}")]')
+        return _with_text(message, _CUT.format(path))
 
     async def _summarised(self, old: Sequence[Message], budget: int) -> Message:
         path = self.outputs.keep("\n\n".join(_as_text(message) for message in old))
@@ -127,6 +131,25 @@ class Compactor:
         journal = self.conversation.journal.side_conversation("summary")
         await journal.write_reply(reply, reply.computed_tokens(request.estimated_tokens), cache)
         return reply
+
+
+def _with_fewer_images(messages: Sequence[Message], budget: int) -> list[Message]:
+    """Images that the model has not seen yet stay, as far as the budget goes. One always does."""
+    replies = (at for at, message in enumerate(messages) if message.role == "assistant")
+    unseen_from = max(replies, default=0)
+    unseen = [image for message in messages[unseen_from:] for image in message.images]
+    totals = accumulate(image.tokens for image in unseen)
+    staying = unseen[: max(sum(total <= budget for total in totals), 1)]
+    return [
+        _with_images(message, staying if at >= unseen_from else [])
+        for at, message in enumerate(messages)
+    ]
+
+
+def _with_images(message: Message, staying: Sequence[Image]) -> Message:
+    notes = [_CUT.format(each.path) for each in message.images if each not in staying]
+    images = tuple(each for each in message.images if each in staying)
+    return replace(message, text="\n".join([message.text, *notes]), images=images)
 
 
 def _limit(window: int) -> int:

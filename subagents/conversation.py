@@ -19,10 +19,11 @@ from board.events import (
     ToolResult,
     UserMessage,
 )
-from board.messages import Message, ToolCall
+from board.messages import Image, Message, ToolCall
 from board.usage import CacheUse
 from mcp_servers.board_server import ASK
 from mcp_servers.hub.hub import Result
+from mcp_servers.hub.output_store import OutputStore
 from subagents import loop_detection
 from subagents.cache_misses import CacheWatch
 from subagents.journal import Journal
@@ -74,11 +75,15 @@ class Conversation:
                 }
         return self
 
-    async def begin(self, opening: str, background: str = "") -> None:
-        """Compaction may drop the background, and never the opening."""
+    async def begin(
+        self, opening: str, background: str = "", images: tuple[Image, ...] = ()
+    ) -> None:
+        """Compaction may drop the background and the images, and never the opening."""
         await self.journal.save_prefix(self.prefix)
         text = _joined([background, opening])
-        await self._save(ConversationStarted(self.prefix.digest, text=text, verbatim=opening))
+        await self._save(
+            ConversationStarted(self.prefix.digest, text=text, verbatim=opening, images=images)
+        )
 
     @property
     def open_calls(self) -> tuple[ToolCall, ...]:
@@ -95,8 +100,9 @@ class Conversation:
     def would_overwrite_unseen_edits(self, call: ToolCall) -> bool:
         return call.name == "write" and bool(self._unseen_edits_at(call))
 
-    def request(self) -> Request:
+    def request(self, outputs: OutputStore) -> Request:
         journal = self.journal
+        images = (image for message in self.messages for image in message.images)
         return Request(
             journal.card_id,
             self.prefix,
@@ -107,6 +113,7 @@ class Conversation:
             urgency=journal.urgency,
             repeating=loop_detection.is_repeat(self._turns),
             rewritten=self._watch.compacted or self._watch.rerendered,
+            image_data={image: block.data for image, block in outputs.as_blocks(images).items()},
         )
 
     async def unread_feedback(self, *kinds: FeedbackKind) -> list[Feedback]:
@@ -198,7 +205,6 @@ class Conversation:
                 self.tokens, self._watch = self.prefix.tokens, CacheWatch()
                 self._apply_input(event)
             case UserMessage():
-                self._watch.rerendered = any(message.reasoning for message in self.messages)
                 self._apply_input(event)
             case ToolResult():
                 self._note_read(event)
@@ -237,6 +243,9 @@ class Conversation:
 
     def _apply_input(self, event: Input, turn: str = "") -> None:
         self._read_feedback.update(event.heard)
+        # Chat Completions takes a result's images only in a user message.
+        if isinstance(event, UserMessage) or event.images:
+            self._watch.rerendered = any(message.reasoning for message in self.messages)
         if event.verbatim:
             self._turns.clear()
         elif turn:
@@ -253,6 +262,7 @@ def _result_event(call: ToolCall, result: Result, commit: str | None = None) -> 
         error=result.is_error,
         server_failed=result.server_failed,
         commit=commit,
+        images=result.images,
     )
 
 

@@ -45,7 +45,7 @@ class LoopAgent:
             await compactor.compact(self.model.window)
         while True:
             request = replace(
-                conversation.request(),
+                conversation.request(assignment.hub.outputs),
                 think_briefly=idling.must_think_briefly,
                 idle_replies=idling.idle_replies,
             )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from board.messages import Message
+from board.messages import Image, Message
 from board.tokens import estimate_tokens
 from board.usage import Usage
 
@@ -67,6 +67,11 @@ class Request:
     repeating: bool = False
     # How many replies in a row have had no call. With each, a call is forced more strictly.
     idle_replies: int = 0
+    # The messages' images in base64.
+    image_data: Mapping[Image, str] = field(default_factory=dict, repr=False)
+
+    def data_url(self, image: Image) -> str:
+        return f"data:{image.media_type};base64,{self.image_data[image]}"
 
     @property
     def priority(self) -> int | None:

@@ -52,7 +52,7 @@ def opening(role: str, card: Card, hand_offs: str, checks: Sequence[str]) -> str
 
 
 def review(role: str, spec: Spec, summary: str, diff: str) -> str:
-    parts = [role.strip(), f"The card: {spec.title}", spec.body.strip()]
+    parts = [role.strip(), f"The card: {spec.title}", spec.body.strip(), _attached(spec)]
     parts += [f"The agent says: {summary}", f"Its diff:\n{diff}", text("verdict")]
     return "\n\n".join(filter(None, parts))
 
@@ -70,9 +70,14 @@ def describe(spec: Spec, checks: Sequence[str]) -> str:
     It is called a task, because a model that is given a "card" tries to do it by calling add_card.
     The task comes last, because a small model acts on what it has just read.
     """
-    parts = []
+    parts = [_attached(spec)]
     if checks:
         parts.append("\n".join(["These checks run when you call finish:", *checks]))
     if spec.touches:
         parts.append(f"Keep to these paths: {', '.join(spec.touches)}")
     return "\n\n".join(filter(None, [*parts, f"Your task: {spec.title}", spec.body.strip()]))
+
+
+def _attached(spec: Spec) -> str:
+    lines = (f'Attached: {each.name}, at read(path="{each.path}")' for each in spec.attachments)
+    return "\n".join(lines)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from board.messages import Message
 from mcp_servers.board_server import FINISH
+from mcp_servers.hub.output_store import OutputStore
 from subagents import prompt
 from subagents.conversation import Conversation
 from subagents.messages import Reply
@@ -17,9 +18,11 @@ _NO_RESULT = "This call has no result yet."
 _NOT_RUN = "Not run."
 
 
-async def answer(model: Model, conversation: Conversation, question: str) -> str | None:
+async def answer(
+    model: Model, conversation: Conversation, outputs: OutputStore, question: str
+) -> str | None:
     """Returns None if the model only tries to go on with its work. No call of its is run."""
-    text, stored = prompt.text("question", question=question), conversation.request()
+    text, stored = prompt.text("question", question=question), conversation.request(outputs)
     calls = [call.id for call in conversation.open_calls]
     messages = _followed_by(stored.messages, text, calls, _NO_RESULT)
     for _ in range(TRIES):

@@ -67,7 +67,8 @@ class EventType(StrEnum):
 # These have columns of their own. All other fields are stored together, as JSON.
 _COLUMNS = frozenset({"id", "time", "card"})
 _LEFT_OUT_IF_EMPTY = frozenset(
-    {"provider_data", "aside", "fork", "batch", "batch_size", "edited", "heard", "setback", "turn"}
+    {"aside", "fork", "batch", "batch_size"}
+    | {"provider_data", "edited", "heard", "images", "setback", "turn"}
 )
 
 

@@ -1,12 +1,12 @@
 """Events of an agent's conversation, which is rebuilt from them after a restart."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, Literal
 
 from board.events.base import Event, EventType
-from board.messages import Message, ToolCall
+from board.messages import Image, Message, ToolCall
 from board.usage import CacheUse, Usage
 
 # The text of a grant is this, followed by the request that was granted.
@@ -21,10 +21,11 @@ class Input(Event, kw_only=True):
     verbatim: str = ""
     # The ids of the `Feedback` events that the text includes.
     heard: list[int] = []
+    images: tuple[Image, ...] = ()
 
     @property
     def message(self) -> Message:
-        return Message("user", self.text, verbatim=self.verbatim)
+        return Message("user", self.text, verbatim=self.verbatim, images=self.images)
 
 
 class ConversationStarted(Input):
@@ -51,7 +52,7 @@ class ToolResult(Input):
 
     @property
     def message(self) -> Message:
-        return Message("tool", self.text, call_id=self.call_id, verbatim=self.verbatim)
+        return replace(super().message, role="tool", call_id=self.call_id)
 
 
 class ModelReplied(Event):

@@ -34,6 +34,7 @@ def match(entries: Sequence[Entry], board: Cards) -> Changes:
         elif known.state in (*IN_FLIGHT, State.DONE):
             changes.left_alone.append(known)
         else:
+            spec = replace(spec, attachments=known.spec.attachments)
             spec = replace(spec, best_of=known.spec.best_of) if known.progress.claims else spec
             if spec != known.spec:
                 changes.updated.append(replace(known, spec=spec))

@@ -5,6 +5,7 @@ from board.errors import Refused
 from board.store import Claim
 from fleet.api.open_board import OpenBoard
 from fleet.runner.components import Components
+from mcp_servers.hub.output_store import OutputStore
 from subagents import questions
 from subagents.conversation import Conversation
 from subagents.journal import Journal
@@ -28,8 +29,9 @@ async def ask(fleet: OpenBoard, card: Card, question: str) -> str:
     async with Components.open(fleet.project, fleet.store, config) as parts:
         tier = config.tier_for(card.spec.agent, card.spec.model)
         model = await parts.models().get(tier, for_tools=False)
+        outputs = OutputStore(fleet.project.outputs)
         try:
-            answer = await questions.answer(model, conversation, question)
+            answer = await questions.answer(model, conversation, outputs, question)
         except RequestRejected as rejection:
             reason = parts.redactor.redact(str(rejection))
             raise Refused(f"The model refused the question: {reason}", see_log) from None

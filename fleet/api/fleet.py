@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from board.actions import Action, require
-from board.cards import Card, CardChanges, Need, Reviewed, Spec, State, Work, check_text
+from board.cards import Attachment, Card, CardChanges, Need, Reviewed, Spec, State, Work, check_text
 from board.errors import InvalidInput, Refused
 from board.events import (
     APPROVED,
@@ -55,6 +55,12 @@ class Fleet(OpenBoard):
             card = await tx.add(spec, card_id, draft=draft)
             await check_bases(self.project, tx, [card])
             return card
+
+    def attachment(self, name: str, content: bytes) -> Attachment:
+        """Store an image, a PDF or a text file, for a `Spec`'s `attachments`."""
+        from fleet.api import attaching
+
+        return attaching.keep(self.project, name, content)
 
     async def add_plan(self, path: str | Path) -> "Changes":
         """Add or update the cards of a plan file, all or none."""

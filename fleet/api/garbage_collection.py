@@ -146,4 +146,5 @@ async def _forget_transcripts(fleet: OpenBoard, age: timedelta, done: Collected)
             if finished and datetime.now(UTC) - datetime.fromisoformat(time) >= age:
                 done.transcripts += await tx.delete_events(card_id, _TRANSCRIPT)
         texts = await tx.mentioning(NAME_START)
-    OutputStore(fleet.project.outputs).keep_only_for(texts)
+    attached = [each.path for card in cards.values() for each in card.spec.attachments]
+    OutputStore(fleet.project.outputs).keep_only_for([*texts, *attached])

@@ -6,7 +6,7 @@ from board.store import Transaction
 
 
 def _brief(spec: Spec) -> object:
-    return spec.title, spec.body, spec.verify, spec.touches
+    return spec.title, spec.body, spec.verify, spec.touches, spec.attachments
 
 
 async def tell_of_edit(tx: Transaction, before: Card, card: Card) -> None:

@@ -40,6 +40,7 @@ def endpoints_for(config: Config, tier: str) -> list[Endpoint]:
             reasoning_effort=model.reasoning_effort,
             stall_seconds=model.stall,
             api=model.api,
+            images=model.images,
             extra_body=model.extra_body,
             price=_price(model.price) if model.price else None,
         )

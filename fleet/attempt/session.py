@@ -27,6 +27,7 @@ from fleet.workspaces import Workspaces
 from mcp_servers.hub.hub import Hub
 from subagents import prompt
 from subagents.agent import Asked, Assignment, Finished, GaveUp, NeedsPermission
+from subagents.attachments import attachments
 from subagents.conversation import Conversation
 from subagents.hand_offs import hand_offs
 from subagents.journal import Journal
@@ -172,7 +173,8 @@ class AgentSession:
             inherited = {path for parent in parents for path in parent.branch.files}
             files = await named_files(card.spec, inherited.union(self._parts.outline), hub)
             opening = prompt.opening(setup.instructions, card, hand_offs(parents, hub), checks)
-            await conversation.begin(opening, files)
+            documents, images = attachments(card.spec, hub)
+            await conversation.begin(opening, f"{files}\n\n{documents}".strip(), images)
         return conversation
 
     async def _between_turns(self, gate: SetupGate) -> None:

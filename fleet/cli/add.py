@@ -1,14 +1,15 @@
 """`fleet add` and `edit`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from board.cards import Spec
+from board.cards import MAX_ATTACHMENT_BYTES, Attachment, Spec
 from board.errors import InvalidInput
 from fleet.api import Fleet
-from fleet.cli.arguments import read_body_file
+from fleet.cli.arguments import read_body_file, read_file
 from fleet.cli.options import CardId, complete_id
 from fleet.cli.output import complain, say
 from fleet.formatting import count
@@ -65,6 +66,10 @@ Touches = Annotated[
         help="Paths that the card changes. Cards that overlap run one at a time. Repeatable.",
     ),
 ]
+Attach = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE", help="An image, PDF or text file to show the agent. Repeatable."),
+]
 
 
 async def add(
@@ -83,6 +88,7 @@ async def add(
     after: After = None,
     verify: Verify = None,
     touches: Touches = None,
+    attach: Attach = None,
     priority: Priority = None,
     model: Model = None,
     agent: Agent = None,
@@ -109,7 +115,7 @@ async def add(
         1 if best_of is None else best_of,
         base or None,
     )
-    if plan and (spec != Spec("") or card_id or draft):
+    if plan and (spec != Spec("") or card_id or draft or attach):
         raise InvalidInput(
             "--from takes no other option.", "Put the other settings in the plan file."
         )
@@ -117,6 +123,7 @@ async def add(
         if plan:
             _report(await fleet.add_plan(plan))
         else:
+            spec = replace(spec, attachments=_attachments(fleet, attach))
             say((await fleet.add(spec, card_id, draft=draft)).id)
         if not base and (elsewhere := await fleet.base_if_not_checked_out()):
             how = "base in the plan" if plan else "--base BRANCH"
@@ -153,6 +160,7 @@ async def edit(
     after: After = None,
     verify: Verify = None,
     touches: Touches = None,
+    attach: Attach = None,
     priority: Priority = None,
     model: Model = None,
     agent: Agent = None,
@@ -181,10 +189,19 @@ async def edit(
     }
     if base is not None:
         changes["base"] = base or None
-    if not (changes or draft or new_id is not None):
+    if not (changes or attach or draft or new_id is not None):
         raise InvalidInput("Nothing to change.", "`fleet edit --help` lists the options.")
     async with Fleet.open() as fleet:
+        if attach:
+            changes["attachments"] = _attachments(fleet, attach)
         say(f"Edited {(await fleet.edit(card_id, new_id=new_id, draft=draft, **changes)).id}.")
+
+
+def _attachments(fleet: Fleet, paths: list[str] | None) -> tuple[Attachment, ...]:
+    files = map(Path, filter(None, paths or ()))
+    return tuple(
+        fleet.attachment(file.name, read_file(file, MAX_ATTACHMENT_BYTES)) for file in files
+    )
 
 
 def _body(text: str | None, file: Path | None) -> str | None:

@@ -31,16 +31,18 @@ def _is_text(value: str) -> bool:
     return "\0" not in value and value.encode(errors="replace").decode() == value
 
 
-def read_body_file(path: Path) -> str:
-    """`-` is standard input. Reading stops at the limit, since a pipe may never end."""
-    is_stdin = str(path) == "-"
-    name = "standard input" if is_stdin else path
+def read_file(path: Path, max_bytes: int) -> bytes:
+    """`-` is standard input. Reading stops one byte past the limit, since a pipe may never end."""
     try:
-        with nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb") as file:
-            content = file.read(MAX_BODY_BYTES + 1)
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
+            return file.read(max_bytes + 1)
     except OSError as error:
-        raise InvalidInput(f"Cannot read {name}: {error.strerror}.", "Check the path.") from error
-    if len(content) > MAX_BODY_BYTES:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
+
+
+def read_body_file(path: Path) -> str:
+    if len(content := read_file(path, MAX_BODY_BYTES)) > MAX_BODY_BYTES:
+        name = "standard input" if str(path) == "-" else path
         raise InvalidInput(
             f"The body from {name} is larger than {MAX_BODY_BYTES // 1_000_000} MB.",
             "Commit the long text to the repository, and name its file in the body.",

@@ -66,6 +66,7 @@ def _facts(view: CardView) -> Iterator[tuple[str, object]]:
     yield "after", ", ".join(spec.after)
     yield "verify", "\n".join(spec.verify)
     yield "touches", ", ".join(spec.touches)
+    yield "attached", ", ".join(each.name for each in spec.attachments)
     yield "priority", spec.priority
     yield "model", spec.model
     yield "agent", spec.agent

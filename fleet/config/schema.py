@@ -91,6 +91,8 @@ class ModelSettings(Section):
     """The context window in tokens. Not needed if the server reports it."""
     profile: Literal["capable", "small"] = "capable"
     """The prompt's wording. "small" asks for whole files and an early `finish`."""
+    images: bool | None = None
+    """Whether the model is sent images. By default it is, until its server refuses one."""
     tool_choice: Literal["auto", "required"] = "auto"
     """With "auto", fleet forces calls only once the model has replied without one."""
     tools: Many[Text] | None = None

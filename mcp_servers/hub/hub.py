@@ -1,5 +1,6 @@
 """The steps of every tool call: validate, permit, log, run with a timeout, redact, truncate."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from typing import Self
 from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
 
+from board.messages import Image
 from mcp_servers import paging
 from mcp_servers.board_server import ASK, BOARD, FINISH
 from mcp_servers.builtin import ToolFailure
@@ -34,6 +36,7 @@ class Result:
     # The tool that ran (for `call_tool`, the inner one), and whether its server failed.
     tool: str | None = None
     server_failed: bool = False
+    images: tuple[Image, ...] = ()
 
     def with_note(self, note: str) -> Self:
         return replace(self, text=f"{self.text}\n{note}") if note else self
@@ -128,11 +131,13 @@ class Hub:
 
     def _read_stored_output(self, tool: Tool, arguments: Arguments) -> Result | None:
         """Answer a `read` of a stored output here, because the workspace may be on another node."""
-        if tool.name != "read" or (text := self.outputs.fetch(arguments["path"])) is None:
+        if tool.name != "read" or (stored := self.outputs.fetch(arguments["path"])) is None:
             return None
+        if isinstance(stored, Image):
+            return Result(str(stored), tool=tool.name, images=(stored,))
         offset, limit = arguments.get("offset", 1), arguments.get("limit", paging.PAGE_LINES)
         return Result(
-            paging.page(text, int(offset), int(limit), self.max_result_chars), tool=tool.name
+            paging.page(stored, int(offset), int(limit), self.max_result_chars), tool=tool.name
         )
 
     def _refuse_redaction_marks(self, tool: Tool, arguments: Arguments) -> None:
@@ -149,5 +154,7 @@ class Hub:
         except (ServerFailure, MCPError, ValidationError) as failure:
             lost = isinstance(failure, ServerFailure)
             return Result(str(failure), True, acted, tool.name, server_failed=lost)
-        answer = Result(results.as_text(result), result.is_error, acted, tool.name)
+        read = partial(results.read, result, self.outputs)
+        text, images = await asyncio.to_thread(read) if results.has_images(result) else read()
+        answer = Result(text, result.is_error, acted, tool.name, images=images)
         return answer.with_note("" if result.is_error else tool.reminder)

@@ -1,4 +1,4 @@
-"""Stores the full text of truncated results, so that a model can `read` it page by page."""
+"""Stores what a model may want to `read` again: images, and the full text of cut results."""
 
 import hashlib
 import re
@@ -6,12 +6,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from mcp_types import ImageContent
+
+from board.messages import Image
+from mcp_servers import images
 from mcp_servers.atomic_write import write_atomically
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.builtin import ToolFailure, image_block
 from mcp_servers.text import cut
 
 NAME_START = "output:"
-_NAME = re.compile(rf"{NAME_START}([0-9a-f]{{10}})")
+_NAME = re.compile(rf"{NAME_START}([0-9a-f]{{10}}(?:\.png|\.jpeg)?)")
 _MAX_LINE_CHARS = 1000  # longer lines are wrapped, so that even a small page holds one
 
 
@@ -21,11 +25,12 @@ class OutputStore:
 
     def keep(self, text: str) -> str:
         """Store the text, and return a path for `read`. Equal texts get the same path."""
-        content = _wrapped(text).encode(errors="replace")
-        digest = hashlib.sha256(content).hexdigest()[:10]
-        self.folder.mkdir(exist_ok=True)
-        write_atomically(self.folder / digest, content)
-        return NAME_START + digest
+        return self._keep(_wrapped(text).encode(errors="replace"))
+
+    def keep_image(self, content: bytes) -> Image:
+        """Raises `ToolFailure` if the image cannot be read."""
+        content, kind = images.prepared(content)
+        return Image(self._keep(content, f".{kind}"), *images.size_of(content))
 
     def fit(self, text: str, max_chars: int) -> str:
         if len(text) <= max_chars:
@@ -33,14 +38,27 @@ class OutputStore:
         line = _wrapped(text[: max_chars // 3]).count("\n") + 1
         return cut(text, max_chars, f'. To see them: read(path="{self.keep(text)}", offset={line})')
 
-    def fetch(self, path: str) -> str | None:
-        """The stored text, or None if the path does not name a stored output."""
-        if not (named := _NAME.fullmatch(path)):
+    def fetch(self, path: str) -> str | Image | None:
+        """None if the path does not name a stored output."""
+        if not _NAME.fullmatch(path):
             return None
+        if (content := self.content(path)) is None:
+            raise ToolFailure(f"{path} is not kept. Make the call that gave it again.")
+        if "." in path:
+            return Image(path, *images.size_of(content))
+        return content.decode(errors="replace")
+
+    def content(self, path: str) -> bytes | None:
         try:
-            return (self.folder / named[1]).read_bytes().decode(errors="replace")
+            named = _NAME.fullmatch(path)
+            return (self.folder / named[1]).read_bytes() if named else None
         except FileNotFoundError:
-            raise ToolFailure(f"{path} is not kept. Make the call that gave it again.") from None
+            return None
+
+    def as_blocks(self, wanted: Iterable[Image]) -> dict[Image, ImageContent]:
+        """Those of the images that are still kept."""
+        found = ((image, self.content(image.path)) for image in wanted)
+        return {image: image_block(each, image.media_type) for image, each in found if each}
 
     def keep_only_for(self, texts: Iterable[str]) -> None:
         """Delete each output that these texts do not mention, directly or through another."""
@@ -51,6 +69,12 @@ class OutputStore:
                 named += _NAME.findall(file.read_text("utf-8", "replace"))
         for file in unused.values():
             file.unlink()
+
+    def _keep(self, content: bytes, suffix: str = "") -> str:
+        name = hashlib.sha256(content).hexdigest()[:10] + suffix
+        self.folder.mkdir(exist_ok=True)
+        write_atomically(self.folder / name, content)
+        return NAME_START + name
 
 
 def _wrapped(text: str) -> str:

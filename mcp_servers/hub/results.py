@@ -1,5 +1,6 @@
-"""Converting an MCP result to text, because models are sent only text."""
+"""Converts an MCP result to what a model is sent: text and images."""
 
+import base64
 import json
 
 from mcp_types import (
@@ -14,14 +15,43 @@ from mcp_types import (
     TextResourceContents,
 )
 
+from board.messages import Image
+from mcp_servers.builtin import ToolFailure
+from mcp_servers.hub.output_store import OutputStore
 
-def as_text(result: CallToolResult) -> str:
-    parts = [_block(block) for block in result.content]
+MAX_IMAGES = 4
+
+
+def has_images(result: CallToolResult) -> bool:
+    return any(map(_image_data, result.content))
+
+
+def read(result: CallToolResult, outputs: OutputStore) -> tuple[str, tuple[Image, ...]]:
+    """The text names each image where it stood."""
+    parts, images = [], list[Image]()
+    for block in result.content:
+        if (data := _image_data(block)) and len(images) < MAX_IMAGES:
+            try:
+                images.append(outputs.keep_image(base64.b64decode(data)))
+                parts.append(str(images[-1]))
+            except (ToolFailure, ValueError) as failure:
+                parts.append(f"[Not shown: {failure}]")
+        else:
+            parts.append(_block(block))
     # By the protocol, text and structured content say the same, so one is enough.
     has_text = any(isinstance(block, TextContent) and block.text for block in result.content)
     if result.structured_content is not None and not has_text:
         parts.append(json.dumps(result.structured_content, ensure_ascii=False))
-    return "\n".join(parts)
+    return "\n".join(parts), tuple(images)
+
+
+def _image_data(block: ContentBlock) -> str | None:
+    match block:
+        case ImageContent():
+            return block.data
+        case EmbeddedResource(resource=BlobResourceContents() as blob):
+            return blob.blob if (blob.mime_type or "").startswith("image/") else None
+    return None
 
 
 def _block(block: ContentBlock) -> str:
@@ -40,5 +70,5 @@ def _block(block: ContentBlock) -> str:
     return f"[{block.type}, not shown]"
 
 
-def _size(base64: str) -> str:
-    return f"{len(base64.rstrip('=')) * 3 // 4:,} bytes"
+def _size(encoded: str) -> str:
+    return f"{len(encoded.rstrip('=')) * 3 // 4:,} bytes"

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcp.server.mcpserver import MCPServer
+from mcp_types import ImageContent
 
-from mcp_servers import paging
+from mcp_servers import images, paging
 from mcp_servers.atomic_write import write_atomically
-from mcp_servers.builtin import ToolFailure, make_server
+from mcp_servers.builtin import ToolFailure, image_block, make_server
 from mcp_servers.encoding import Encoding
 from mcp_servers.sandbox.launcher import Launcher
 from mcp_servers.text import printable
@@ -41,10 +42,15 @@ class WorkspaceTools:
             mutating=[self.write, self.edit, (self._commands or Commands(self._launcher)).bash],
         )
 
-    async def read(self, path: str, offset: int = 1, limit: int = paging.PAGE_LINES) -> str:
-        """Read a file from line `offset`, or list a folder."""
+    async def read(
+        self, path: str, offset: int = 1, limit: int = paging.PAGE_LINES
+    ) -> str | ImageContent:
+        """Read a file from line `offset`, see an image, or list a folder."""
         with self._located(path) as file:
-            text = _listing(file) if file.is_dir() else _load(path, file)[0]
+            content = None if file.is_dir() else _content(path, file)
+            if content and (media_type := images.media_type(content)):
+                return image_block(content, media_type)
+            text = _listing(file) if content is None else _decode(path, content)[0]
         return paging.page(
             printable(text).replace("\r\n", "\n"), offset, limit, self._max_result_chars
         )
@@ -108,13 +114,20 @@ class WorkspaceTools:
 
 
 def _load(path: str, file: Path) -> tuple[str, Encoding]:
+    return _decode(path, _content(path, file))
+
+
+def _content(path: str, file: Path) -> bytes:
     if not file.exists():
         raise ToolFailure(f"No such file: {path}. To create it, call write.")
     if not file.is_file():  # reading a pipe would hang every card
         raise ToolFailure(f"{path} is not a file. Give a file's path, with its name.")
     if file.stat().st_size > _MAX_FILE_BYTES:
         raise ToolFailure(f"{path} is too large for this tool. Use search or bash on it.")
-    content = file.read_bytes()
+    return file.read_bytes()
+
+
+def _decode(path: str, content: bytes) -> tuple[str, Encoding]:
     encoding = Encoding.of(content)
     text = encoding.decode(content)
     # If the text does not give the same bytes back, an edit would damage the rest of the file.

@@ -42,8 +42,8 @@ class AcpAgent:
         journal, stack = assignment.conversation.journal, self._stack
         starting = Session.start(self._agent_spec, assignment.spawn, journal.home_name)
         session = await stack.enter_async_context(starting)
-        toolset, prefix = assignment.hub.toolset, self._agent_spec.tool_prefix
-        serving = mcp_bridge.serve(session.process, toolset, prefix, self._call)
+        prefix = self._agent_spec.tool_prefix
+        serving = mcp_bridge.serve(session.process, assignment.hub, prefix, self._call)
         await stack.enter_async_context(in_background(serving))
         # A session's history holds absolute paths, so it is loaded only in the same folder.
         name, folder = self._agent_spec.name, session.process.folder
@@ -63,13 +63,16 @@ class AcpAgent:
         notice = [f"A person has approved this, so make the same call again: {g}" for g in grants]
         while True:
             self._agent_spec.meter.check()
-            text = await next_prompt(
-                conversation, remembers=self._remembers, notice="\n".join(notice)
+            prompt = await next_prompt(
+                conversation,
+                remembers=self._remembers,
+                sees_images=session.sees_images,
+                notice="\n".join(notice),
             )
             self._remembers = True
             self._turn = turn = Turn(session, transcript, grants)
             try:
-                if outcome := await turn.run(text):
+                if outcome := await turn.run(prompt):
                     return outcome
             finally:
                 self._turn = None

@@ -30,7 +30,7 @@ class CommandAgent:
     async def run(self, assignment: Assignment) -> Outcome:
         await assignment.between_turns()
         self.agent_spec.meter.check()
-        text = await next_prompt(assignment.conversation, remembers=False)
+        text = (await next_prompt(assignment.conversation, remembers=False)).text
         printed: list[str] = []
         try:
             await self._run(assignment, text.replace("\0", ""), printed)

@@ -10,15 +10,14 @@ from mcp.server import Server
 from board.concurrency import task_group
 from mcp_servers.builtin import relay_server, text_result
 from mcp_servers.hub.framing import messages_over
-from mcp_servers.hub.hub import Result
-from mcp_servers.hub.toolset import ToolSet
+from mcp_servers.hub.hub import Hub, Result
 from mcp_servers.processes import Pipe, Process
 from subagents.external.session import SERVER
 
 
 async def serve(
     process: Process,
-    toolset: ToolSet,
+    hub: Hub,
     prefix: str,
     call: Callable[[str, dict[str, Any]], Awaitable[Result]],
 ) -> None:
@@ -32,12 +31,14 @@ async def serve(
                 input_schema={"type": "object", **tool.parameters},
                 annotations=mcp_types.ToolAnnotations(read_only_hint=tool.read_only),
             )
-            for tool in toolset.shown
+            for tool in hub.toolset.shown
         ]
 
     async def relay(name: str, arguments: dict[str, Any]) -> mcp_types.CallToolResult:
         result = await call(name.removeprefix(prefix), arguments)
-        return text_result(result.text, is_error=result.is_error)
+        answer = text_result(result.text, is_error=result.is_error)
+        answer.content += hub.outputs.as_blocks(result.images).values()
+        return answer
 
     async with task_group() as group:
         while True:

@@ -14,7 +14,9 @@ _STEP_CHARS = 400
 _RECAP_CHARS = 20_000
 
 
-async def next_prompt(conversation: Conversation, *, remembers: bool, notice: str = "") -> str:
+async def next_prompt(
+    conversation: Conversation, *, remembers: bool, sees_images: bool = False, notice: str = ""
+) -> Message:
     """Includes unread feedback. An agent that `remembers` earlier turns gets only what is new."""
     has_new_input = notice or await conversation.unread_feedback(
         FeedbackKind.RESULT, FeedbackKind.REMARK
@@ -24,11 +26,14 @@ async def next_prompt(conversation: Conversation, *, remembers: bool, notice: st
     messages = conversation.messages
     new = len(list(takewhile(lambda message: message.role == "user", reversed(messages))))
     if remembers and new < len(messages):
-        return "\n\n".join(message.text for message in messages[-new:])
+        return Message("user", "\n\n".join(message.text for message in messages[-new:]))
     opening, *turns = messages
     past, latest = turns[:-new], turns[-new:]
     parts = [conversation.prefix.system, opening.text, _recap(past), *(m.text for m in latest)]
-    return "\n\n".join(filter(None, parts))
+    if opening.images and not sees_images:
+        parts.append(prompt.text("no_images"))
+    text = "\n\n".join(filter(None, parts))
+    return Message("user", text, images=opening.images if sees_images else ())
 
 
 def _recap(turns: Sequence[Message]) -> str:

@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar, cast
 import acp
 from acp import schema
 from acp.core import ClientSideConnection
+from mcp_types import ImageContent
 from pydantic import ValidationError
 
 from board.concurrency import in_background, with_timeout
@@ -99,6 +100,7 @@ class _Client:
 class Session:
     def __init__(self, agent_spec: ExternalAgentSpec, process: Process) -> None:
         self.id = ""
+        self.sees_images = False
         self.process = process
         self._agent_spec = agent_spec
         self._client = _Client()
@@ -130,11 +132,12 @@ class Session:
         return loaded
 
     @asynccontextmanager
-    async def prompting(self, text: str) -> AsyncIterator[None]:
+    async def prompting(self, text: str, images: Sequence[ImageContent]) -> AsyncIterator[None]:
         async def ask() -> None:
             try:
+                shown = (acp.image_block(each.data, each.mime_type) for each in images)
                 asking = self._agent.prompt(
-                    session_id=self.id, prompt=[schema.TextContentBlock(type="text", text=text)]
+                    session_id=self.id, prompt=[acp.text_block(text), *shown]
                 )
                 self._client.inbox.put_nowait(await self._translating_errors(asking))
             except Exception as error:
@@ -163,6 +166,8 @@ class Session:
                 f"speaks ACP {handshake.protocol_version}, and fleet {acp.PROTOCOL_VERSION}"
             )
         capabilities = handshake.agent_capabilities or schema.AgentCapabilities()
+        offered = capabilities.prompt_capabilities
+        self.sees_images = bool(offered and offered.image)
         enter = partial(self._enter, capabilities, earlier, with_tools)
         try:
             loaded = await enter()

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from acp import schema
 
+from board.messages import Message
 from mcp_servers.board_server import ASK, FINISH
 from mcp_servers.builtin import ToolFailure
 from mcp_servers.hub.hub import Call, PermissionNeeded, Result
@@ -36,10 +37,11 @@ class Turn:
     _waiting_for: Asked | NeedsPermission | None = None
     _cancelled: bool = False
 
-    async def run(self, text: str) -> Outcome | None:
+    async def run(self, prompt: Message) -> Outcome | None:
         """Returns None if the agent needs another prompt to go on."""
+        images = self.transcript.assignment.hub.outputs.as_blocks(prompt.images)
         try:
-            async with self.session.prompting(text):
+            async with self.session.prompting(prompt.text, list(images.values())):
                 response = await self._follow()
         except AgentFailure as failure:
             if self._waiting_for:

@@ -15,6 +15,9 @@ class Adjustment(Enum):
     REST_OF_WINDOW = auto()
     # Send earlier replies as if another model had given them: text and calls, with new ids.
     PLAIN_HISTORY = auto()
+    # Put a note in each image's place: in this request, or in all since the model takes none.
+    SKIP_IMAGES = auto()
+    NO_IMAGES = auto()
     # Give placeholders to the earlier replies that lack these.
     FILL_SIGNATURES = auto()
     FILL_REASONING = auto()
@@ -39,7 +42,9 @@ class Adjustment(Enum):
 
 
 # These concern one conversation. The others hold for every later request to the server.
-FOR_ONE_CONVERSATION = frozenset({Adjustment.REST_OF_WINDOW, Adjustment.PLAIN_HISTORY})
+FOR_ONE_CONVERSATION = frozenset(
+    {Adjustment.REST_OF_WINDOW, Adjustment.PLAIN_HISTORY, Adjustment.SKIP_IMAGES}
+)
 
 # These only leave a field out of the body, when a refusal names that field.
 OMITTED_FIELDS = {
@@ -56,6 +61,7 @@ _EFFORT = r"effort|adaptive|thinking\.type|not support thinking|output_config"
 # What a refusal says, and what may help. They are tried in this order.
 _REMEDIES = (
     *((rf"\b{field}\b", each) for each, field in OMITTED_FIELDS.items()),
+    (r"image|content.{0,30}must be a string", Adjustment.SKIP_IMAGES),
     (r"encrypted content is not supported", Adjustment.NO_INCLUDE),
     (r"thought.signature", Adjustment.FILL_SIGNATURES),  # Gemini
     (r"reasoning_content.{0,40}(passed back|missing)", Adjustment.FILL_REASONING),  # DeepSeek, Kimi
@@ -82,6 +88,7 @@ _REMEDIES = (
     (r"max_tokens", Adjustment.MAX_COMPLETION_TOKENS),
     # Whatever the refusal says, a request is better sent without these than not at all.
     (r"", Adjustment.NO_JSON_REPLY),
+    (r"", Adjustment.SKIP_IMAGES),
 )
 
 

@@ -47,6 +47,7 @@ class Client:
         self.probed = False
         self._kept_forcing = kept_forcing
         self._tally = ForcingTally()
+        self._has_left_out_images = False
         # For each conversation, how many of its first messages the server takes only as plain.
         self._plain_messages: dict[str, int] = {}
 
@@ -73,6 +74,8 @@ class Client:
             yield f"{self.name} refuses your {key}, so it is not sent."
         if self._tally.forced and self.endpoint.forcing:
             yield f"{self.name} mostly replies with text, so fleet forces a call in every reply."
+        if self._has_left_out_images:
+            yield f"{self.name} does not take images, so it gets a note instead."
 
     async def probe(self) -> None:
         if not self.probed:
@@ -149,6 +152,8 @@ class Client:
         kept = self.endpoint.adjustments | (used.adjustments - adjustments.FOR_ONE_CONVERSATION)
         thinks = self.endpoint.thinks or thought
         self.endpoint = replace(self.endpoint, adjustments=kept, thinks=thinks)
+        if request.image_data and not used.takes_images:
+            self._has_left_out_images = True
         if request.conversation and Adjustment.PLAIN_HISTORY in used.adjustments:
             self._plain_messages[request.conversation] = len(request.messages)
 
@@ -180,6 +185,8 @@ def _remedies(error: ServerError, failure: Exception) -> Iterable[Adjustment]:
     match failure:
         case WindowFull():
             return [Adjustment.REST_OF_WINDOW]
+        case Refusal() if error.is_about_images:
+            return [Adjustment.NO_IMAGES]
         case Refusal():
             return adjustments.suggested_by(error.text)
         case BrokenReply() if "schema conversion" in error.text:  # llama.cpp answers 500 for this

@@ -45,6 +45,8 @@ class Endpoint:
     api: ApiName | None = None
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     price: Price | None = None
+    # Whether the model takes images, if the config or the server says.
+    images: bool | None = None
     kind: Kind = OTHER
     # The prefix cache of each data-parallel engine, if the server reports them.
     caches: tuple[CacheSize, ...] = ()
@@ -62,6 +64,11 @@ class Endpoint:
     def block(self) -> int:
         """The tokens in one block of the cache."""
         return self.caches[0].block if self.caches else 128
+
+    @property
+    def takes_images(self) -> bool:
+        refused = self.adjustments & {Adjustment.NO_IMAGES, Adjustment.SKIP_IMAGES}
+        return self.images is not False and not refused
 
     @property
     def has_least_effort(self) -> bool:

@@ -34,6 +34,7 @@ _OVERFLOW = _any_of(
     r"exceeded model token limit",  # Moonshot
     r"range of input length",  # DashScope
     r"prompt exceeds max length",  # Z.ai
+    r"at most [1-9]\d* image|too many images",  # vLLM, Groq: compaction drops images first
     r"`inputs` tokens \+ `max_new_tokens`",  # TGI, Together
 )
 _EMPTY_ACCOUNT = _any_of(
@@ -53,6 +54,13 @@ _BAD_CALL = _any_of(r"tool_use_failed", r"error parsing tool call")  # Groq, Oll
 _REPLY_LIMIT = _any_of(r"max.{0,12}tokens.? must be less than or equal")  # Groq
 _MODERATED = _any_of(r"moderation|flagged|guardrail")  # OpenRouter
 _NO_TOOLS = _any_of(r"--enable-auto-tool-choice|--jinja|not support tool|support tool use")
+_NO_IMAGES = _any_of(
+    r"not a multimodal model|at most 0 image",  # vLLM
+    r"image input is not supported",  # llama.cpp
+    r"image_url is only supported by",  # OpenAI
+    r"(not|that) support (image|vision)",  # OpenRouter, LM Studio, others
+    r"unknown variant .image_url",  # DeepSeek
+)
 _NEEDS_RESPONSES = _any_of(r"v1/responses|responses api")
 # The status that an error of each type has when it does not come in mid-stream.
 _STATUS_BY_TYPE = {
@@ -128,6 +136,8 @@ class ServerError(Exception):
         """A `FleetError` stops the run, and a `RequestRejected` fails one card."""
         if _BAD_CALL.search(self.text):
             return BrokenReply(str(self))
+        if self.is_about_images:  # its status may be 404 or 500
+            return Refusal(f"The model server refused the request ({self}).")
         if problem := self._problem_for_all_cards(endpoint):
             return problem
         if _CACHE_FULL.search(self.text):
@@ -141,6 +151,11 @@ class ServerError(Exception):
         if self.status in (408, 409) or self.status > 500:
             return TransientError(str(self), self.retry_after)
         return Refusal(f"The model server refused the request ({self}).")
+
+    @property
+    def is_about_images(self) -> bool:
+        """Whether it says that the model takes no images."""
+        return bool(_NO_IMAGES.search(self.text))
 
     @property
     def _is_overflow(self) -> bool:

@@ -70,6 +70,8 @@ class Probe:
                 kind.window_fix,
             )
         found = replace(endpoint, model=name, window=window, kind=kind)
+        if endpoint.images is None and kind is servers.OLLAMA:
+            found = replace(found, images=await self._takes_images_in_ollama(name))
         match kind:
             case servers.VLLM | servers.SGLANG:
                 return replace(found, caches=tuple(caches_in(await self.metrics())))
@@ -154,6 +156,11 @@ class Probe:
         return [
             each["context_length"] for each in loaded if each["name"] in (name, f"{name}:latest")
         ]
+
+    async def _takes_images_in_ollama(self, name: str) -> bool | None:
+        """Other servers refuse an image that the model cannot see. Ollama may just drop it."""
+        shown = await self._native("/api/show", "POST", json={"model": name})
+        return "vision" in str(shown["capabilities"]) if "capabilities" in shown else None
 
     async def _sampling_in_ollama(self, name: str) -> dict[str, Any]:
         """Ollama's OpenAI routes use 1.0 for a setting that is not sent, not the model's own."""

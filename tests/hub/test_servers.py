@@ -35,7 +35,7 @@ def test_an_old_paged_noisy_server_works_with_every_kind_of_result(project):
     project.add("a", steps=[*steps, call("odd__read_resource", uri="memo://1"), *DONE])
     assert "Traceback" not in project.fleet("run")
     assert project.server.results("a")[:6] == [
-        "[image/png, 3 bytes, not shown]",
+        "[Not shown: the image is damaged, or is not a PNG, JPEG, GIF or WebP]",
         "[resource memo://1]\nDear all",
         '{"open": 3}',
         "ran a_b",

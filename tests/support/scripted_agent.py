@@ -34,7 +34,9 @@ def receive():
 
 class Agent:
     def initialize(self, **_):
-        return {"protocolVersion": 1, "agentCapabilities": {"loadSession": "--loads" in sys.argv}}
+        can = {"loadSession": "--loads" in sys.argv}
+        can["promptCapabilities"] = {"image": "--sees" in sys.argv}
+        return {"protocolVersion": 1, "agentCapabilities": can}
 
     def authenticate(self, methodId, **_):
         assert methodId == "api-key"
@@ -53,7 +55,8 @@ class Agent:
         return {}
 
     def session_prompt(self, prompt, **_):
-        prompts = [*(json.loads(NOTES.read_text()) if NOTES.exists() else []), prompt[0]["text"]]
+        text = "\n".join(block.get("text") or block["mimeType"] for block in prompt)
+        prompts = [*(json.loads(NOTES.read_text()) if NOTES.exists() else []), text]
         NOTES.write_text(json.dumps(prompts))
         title = re.search(r"^Your task: (.*)$", prompts[0], re.MULTILINE)[1]
         script = json.loads(Path(sys.argv[1]).read_text())[title]

@@ -9,7 +9,7 @@ import anthropic
 import httpx2
 from anthropic.types import RawMessageStreamEvent
 
-from board.messages import Message, ToolCall
+from board.messages import Image, Message, ToolCall
 from board.usage import Usage
 from subagents.inference.adjustments import Adjustment
 from subagents.inference.apis import Completion, Json, settings
@@ -44,7 +44,7 @@ class AnthropicApi:
             "model": endpoint.model,
             # The tools come before the system text, so this mark ends the shared prefix.
             "system": [system | {"cache_control": _CACHE_MARK} if is_cached else system],
-            "messages": _turns(history_for(endpoint, request)),
+            "messages": _turns(history_for(endpoint, request), request),
             # This one marks the last block, for the conversation's next turn.
             "cache_control": _CACHE_MARK if is_cached else None,
             **_tool_fields(endpoint, request),
@@ -97,19 +97,21 @@ def _thinking_fields(effort: str | None) -> Json:
             return {"thinking": {"type": "adaptive"}, "output_config": {"effort": level}}
 
 
-def _turns(messages: Iterable[Message]) -> list[Json]:
+def _turns(messages: Iterable[Message], request: Request) -> list[Json]:
     """Tool results and a person's words all belong to the user's turn."""
     turns = groupby(messages, lambda each: "assistant" if each.role == "assistant" else "user")
     return [
-        {"role": role, "content": [block for each in group for block in _blocks(each)]}
+        {"role": role, "content": [block for each in group for block in _blocks(each, request)]}
         for role, group in turns
     ]
 
 
-def _blocks(message: Message) -> list[Json]:
+def _blocks(message: Message, request: Request) -> list[Json]:
+    text = [{"type": "text", "text": message.text}] if message.text.strip() else []
+    images = [_image(each, request) for each in message.images]
     if message.role == "tool":
-        result = {"tool_use_id": message.call_id, "content": message.text or NOTHING}
-        return [{"type": "tool_result", **result}]
+        content = [*text, *images] if images else message.text or NOTHING
+        return [{"type": "tool_result", "tool_use_id": message.call_id, "content": content}]
     stored: list[Json] = message.provider_data.get(ANTHROPIC, [])
     if message.follows_rewrite:  # a thought's signature covers everything before it
         stored = [block for block in stored if block["type"] not in _THINKING]
@@ -119,8 +121,12 @@ def _blocks(message: Message) -> list[Json]:
         # The blocks keep their order. Only a call's name and arguments may have been repaired.
         return [block | calls.get(block.get("id", ""), {}) for block in stored]
     thoughts = [block for block in stored if block["type"] in _THINKING]
-    text = [{"type": "text", "text": message.text}] if message.text.strip() else []
-    return [*thoughts, *text, *calls.values()]
+    return [*thoughts, *images, *text, *calls.values()]
+
+
+def _image(image: Image, request: Request) -> Json:
+    source = {"media_type": image.media_type, "data": request.image_data[image]}
+    return {"type": "image", "source": {"type": "base64", **source}}
 
 
 def _call(call: ToolCall) -> Json:

@@ -1,7 +1,8 @@
 """The Chat Completions API, which nearly every server offers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import httpx2
@@ -33,12 +34,11 @@ class ChatApi:
 
     def body(self, endpoint: Endpoint, request: Request) -> Json:
         system = {"role": "system", "content": request.prefix.system}
-        messages = (_message(endpoint, each) for each in history_for(endpoint, request))
         is_renamed = Adjustment.MAX_COMPLETION_TOKENS in endpoint.adjustments
         limit = settings.max_tokens(endpoint, request)
         return {
             "model": endpoint.model,
-            "messages": [system, *messages],
+            "messages": [system, *_messages(endpoint, request)],
             **_tool_fields(endpoint, request),
             "max_completion_tokens" if is_renamed else "max_tokens": limit,
             "temperature": settings.temperature(endpoint, request),
@@ -102,6 +102,22 @@ def _vllm_fields(endpoint: Endpoint, request: Request, limit: int | None) -> Jso
         # Many templates ignore the effort, but vLLM itself ends a thought at this budget.
         "thinking_token_budget": limit // 4 if is_brief and limit else None,
     }
+
+
+def _messages(endpoint: Endpoint, request: Request) -> Iterator[Json]:
+    """Only a user message may hold images, so those of a turn's results follow the last result."""
+    for role, group in groupby(history_for(endpoint, request), lambda message: message.role):
+        messages = list(group)
+        turns = [_message(endpoint, each) for each in messages]
+        if images := [image for each in messages for image in each.images]:
+            if role == "tool":
+                turns.append({"role": "user", "content": " ".join(map(str, images))})
+            urls = [
+                {"type": "image_url", "image_url": {"url": request.data_url(i)}} for i in images
+            ]
+            turn = turns[-1 if role == "tool" else 0]
+            turn["content"] = [*urls, {"type": "text", "text": turn["content"]}]
+        yield from turns
 
 
 def _message(endpoint: Endpoint, message: Message) -> Json:

@@ -1,11 +1,12 @@
 """A conversation's messages, in a form that any server takes. Another model may have begun it."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from board.messages import Message, ToolCall
+from board.messages import Image, Message, ToolCall
 from mcp_servers.text import encodable
+from subagents import prompt
 from subagents.inference.adjustments import Adjustment
 from subagents.inference.endpoint import Endpoint
 from subagents.messages import CALL_ID_CHARS, Request
@@ -28,7 +29,18 @@ def history_for(endpoint: Endpoint, request: Request) -> Iterator[Message]:
             yield reply
         else:
             call_id = ids.get(message.call_id, message.call_id)
-            yield Message(message.role, encodable(message.text), call_id=call_id)
+            sent = Message(message.role, encodable(message.text), call_id=call_id)
+            yield _with_images(sent, message.images, endpoint, request)
+
+
+def _with_images(
+    message: Message, images: Sequence[Image], endpoint: Endpoint, request: Request
+) -> Message:
+    if not images:
+        return message
+    if not endpoint.takes_images:
+        return replace(message, text=f"{message.text}\n{prompt.text('no_images')}")
+    return replace(message, images=tuple(i for i in images if i in request.image_data))
 
 
 def _portable(reply: Message, position: int) -> Message:

@@ -32,7 +32,7 @@ class ResponsesApi:
         )
 
     def body(self, endpoint: Endpoint, request: Request) -> Json:
-        items = [item for each in history_for(endpoint, request) for item in _items(each)]
+        items = [item for each in history_for(endpoint, request) for item in _items(each, request)]
         effort = settings.reasoning_effort(endpoint, request)
         return {
             "model": endpoint.model,
@@ -83,9 +83,10 @@ def _tool_fields(endpoint: Endpoint, request: Request) -> Json:
     }
 
 
-def _items(message: Message) -> Iterator[Json]:
+def _items(message: Message, request: Request) -> Iterator[Json]:
+    content = _content(message, request)
     if message.role == "tool":
-        yield {"type": "function_call_output", "call_id": message.call_id, "output": message.text}
+        yield {"type": "function_call_output", "call_id": message.call_id, "output": content}
         return
     stored: list[Json] = message.provider_data.get(RESPONSES, [])
     calls = {call.id: _call(call) for call in message.calls}
@@ -94,8 +95,16 @@ def _items(message: Message) -> Iterator[Json]:
         yield from (item | calls.get(item.get("call_id", ""), {}) for item in stored)
         return
     if message.text:
-        yield {"type": "message", "role": message.role, "content": message.text}
+        yield {"type": "message", "role": message.role, "content": content}
     yield from calls.values()
+
+
+def _content(message: Message, request: Request) -> str | list[Json]:
+    images = [
+        {"type": "input_image", "image_url": request.data_url(each), "detail": "auto"}
+        for each in message.images
+    ]
+    return [*images, {"type": "input_text", "text": message.text}] if images else message.text
 
 
 def _is_reply(items: Sequence[Json], message: Message) -> bool:
