@@ -84,11 +84,9 @@ def test_a_short_file_that_a_card_names_comes_with_it(project):
 
 
 def test_an_agent_can_see_all_that_it_has_changed(project):
-    project.add(
-        "a", steps=[write("one"), write("two"), bash("git diff --name-only start"), finish()]
-    )
+    project.add("a", steps=[write("README.md"), write("new"), bash("git status -s"), finish()])
     project.fleet("run")
-    assert project.server.results("a")[2] == "one\ntwo"
+    assert project.server.results("a")[2].split() == ["M", "README.md", "??", "new"]
 
 
 def test_nested_rules_come_with_the_first_touch_of_their_folder(project):
