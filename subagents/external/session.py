@@ -135,10 +135,11 @@ class Session:
     async def prompting(self, text: str, images: Sequence[ImageContent]) -> AsyncIterator[None]:
         async def ask() -> None:
             try:
-                shown = (acp.image_block(each.data, each.mime_type) for each in images)
-                asking = self._agent.prompt(
-                    session_id=self.id, prompt=[acp.text_block(text), *shown]
-                )
+                blocks: list[Any] = [
+                    schema.TextContentBlock(type="text", text=text),
+                    *map(_image, images),
+                ]
+                asking = self._agent.prompt(session_id=self.id, prompt=blocks)
                 self._client.inbox.put_nowait(await self._translating_errors(asking))
             except Exception as error:
                 self._client.inbox.put_nowait(error)
@@ -230,3 +231,7 @@ class Session:
     def _last_junk(self) -> str:
         junk = self._transport.junk
         return f". It printed what is not ACP: {junk[:200]!r}" if junk else ""
+
+
+def _image(image: ImageContent) -> schema.ImageContentBlock:
+    return schema.ImageContentBlock(type="image", data=image.data, mime_type=image.mime_type)
