@@ -3,15 +3,13 @@
 import json
 import os
 import shutil
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.scheduling import workload
+from benchmarks.scheduling import relay, workload
 from benchmarks.scratch import FLEET, repository
-from mcp_servers.sandbox import relay
 
 PATH_FIRST, MINI, TWO_FLEETS = "path-first", "mini-swe-agent", "two-fleets"
 NAMES = ("auto", PATH_FIRST, MINI, TWO_FLEETS)
@@ -52,8 +50,7 @@ async def offline_mini(
 ) -> Command:
     """It runs with a scratch home, in a network namespace from which only the proxy is reached."""
     given = json.dumps({"url": f"http://127.0.0.1:{port}/v1", **job})
-    sockets = await stack.enter_async_context(relay.offering([port]))
-    forward = [sys.executable, shutil.copy(relay.__file__, sockets[port].parent), str(port)]
+    forward = await stack.enter_async_context(relay.offering(port))
     env = {
         "PATH": os.environ["PATH"],
         "HOME": str(root.parent),
