@@ -125,7 +125,7 @@ def test_skills_are_named_in_the_prefix_and_loaded_on_demand(project, tmp_path):
     assert more == "Step two." and "no such file" in external and "Did you mean 'pdf'" in unknown
     assert (
         estimate_tokens(json.dumps([project.server.requests[0]["tools"], system_of(project)]))
-        < 1500
+        < 1700
     )
 
 

@@ -98,7 +98,7 @@ def test_a_server_that_takes_no_way_of_forcing_still_gets_the_request(project):
     project.server.models[0]["owned_by"] = "llamacpp"
     project.add("a", steps=[lambda r: refusal if way_of(r) == "json" else reply(r)])
     project.fleet("run")
-    assert ways(project, "a") == ["auto", "json", "auto", "auto", "auto", "auto"]
+    assert ways(project, "a") == ["auto", "json", "auto", "auto", "auto"]
 
 
 @pytest.mark.parametrize("config", ["", 'models.default.tool_choice = "required"'])

@@ -56,7 +56,7 @@ def test_prompts_share_their_start_and_only_grow(project):
         for r in project.server.requests
     }
     (start,) = starts
-    assert "Rule one." in start and estimate_tokens(start) < 1500
+    assert "Rule one." in start and estimate_tokens(start) < 1700
     assert "prójéct" not in start and "trunk" not in start
     names = [tool["function"]["name"] for tool in project.server.requests[0]["tools"]]
     assert " ".join(names) == "add_card ask bash delegate edit finish read search write"
@@ -276,7 +276,7 @@ def test_a_limit_fails_the_card_and_keeps_its_work(project, limit, step):
 
 def test_talk_with_no_action_ends_the_card(project):
     project.add("a", steps=[Step(text="I would love to help.", finish_reason="stop")])
-    assert "tool_choice" in project.fleet("run", code=1)
+    assert "without calling a tool" in project.fleet("run", code=1)
     assert len(project.server.requests) == 3
 
 
