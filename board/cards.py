@@ -254,6 +254,54 @@ class Landing:
         return self.change or self.commit
 
 
+class RequestState(StrEnum):
+    # `fleet pr --each` has asked for one, and it is not open yet.
+    WANTED = "wanted"
+    OPEN = "open"
+    MERGED = "merged"
+    CLOSED = "closed"
+
+
+@dataclass(frozen=True, slots=True)
+class Unanswered:
+    """Feedback that the agent has been given, and that its request has no answer to yet."""
+
+    key: str
+    # None for feedback on the request as a whole.
+    thread: str | None
+    # The branch's head when the feedback came.
+    head: str
+
+
+@dataclass(frozen=True, slots=True)
+class PullRequest:
+    """The card's own pull request. It outlives the card's landings."""
+
+    state: RequestState | None = None
+    # While it is wanted, these two are the previous request's, if there was one.
+    number: int = 0
+    url: str | None = None
+    # The branch's head as the card has it, and the commit at which the card's own diff begins.
+    pushed: Work | None = None
+    # The latest of the card's commits on the stack that is known to make the same change.
+    matches: str | None = None
+    # Saved before a push, so that after a crash fleet can tell its own commit from a person's.
+    pushing: Work | None = None
+    # Whether other people have pushed to the branch. It then only ever moves forward.
+    is_shared: bool = False
+    # The forge's version of the request when its comments were last read.
+    version: str = ""
+    # The keys of the comments and failed checks that have been dealt with.
+    seen: tuple[str, ...] = ()
+    unanswered: tuple[Unanswered, ...] = ()
+    # When its checks were last asked for, or 0 if they were pending.
+    checks_read: float = 0
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in (RequestState.WANTED, RequestState.OPEN)
+
+
 @dataclass(frozen=True, slots=True)
 class Card:
     id: str
@@ -275,6 +323,7 @@ class Card:
     setup: SetupRequest = SetupRequest()
     reviewed: Reviewed = Reviewed()
     landing: Landing = Landing()
+    request: PullRequest = PullRequest()
     spent: Spent = field(default_factory=Spent)
 
     @property
@@ -310,6 +359,7 @@ class CardChanges(TypedDict, total=False):
     setup: SetupRequest
     reviewed: Reviewed
     landing: Landing
+    request: PullRequest
     spent: Spent
 
 

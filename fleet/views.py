@@ -5,7 +5,7 @@ from typing import Any
 
 from board import ordering
 from board.actions import Action, open_actions
-from board.cards import Card, Cards, State, missing_parents, status
+from board.cards import Card, Cards, RequestState, State, missing_parents, status
 from fleet.git import card_branch
 from fleet.git.integration import branch_name
 
@@ -44,11 +44,33 @@ class CardView:
             return self.status
         if landing.delivered:
             return "delivered"
-        if landing.offered:
+        if self.is_offered:
             return "in a PR"
         if landing.approved:
             return "approved"
         return "to review" if self.card.awaits_approval else "landed"
+
+    @property
+    def is_offered(self) -> bool:
+        """Whether its work is in an open pull request: its own, or that of all cards."""
+        return self.card.landing.offered or self.card.request.state is RequestState.OPEN
+
+    @property
+    def request_url(self) -> str | None:
+        return self.card.landing.pull_request or self.card.request.url
+
+    @property
+    def request_state(self) -> str | None:
+        """Fleet follows only a card's own request."""
+        return None if self.card.landing.pull_request else self.card.request.state
+
+    @property
+    def request(self) -> str:
+        """Its pull request, in words."""
+        if self.request_state == RequestState.WANTED:
+            return "not opened yet"
+        state = self.request_state and f"({self.request_state})"
+        return " ".join(filter(None, [self.request_url, state]))
 
     @property
     def branch(self) -> str | None:
@@ -105,7 +127,8 @@ class CardView:
             "commit": card.landing.commit,
             "checked": card.landing.checked if done else None,
             "approved": card.landing.approved,
-            "pull_request": card.landing.pull_request,
+            "pull_request": self.request_url,
+            "pull_request_state": self.request_state,
             "delivered": card.landing.delivered,
             "flags": card.branch.flags,
             "summary": card.branch.summary,

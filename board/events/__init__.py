@@ -32,6 +32,7 @@ from board.events.cards import (
     CardReturned,
     CardStarted,
     CardWithdrawn,
+    RequestChanged,
 )
 from board.events.conversations import (
     APPROVED,
@@ -115,6 +116,7 @@ __all__ = [
     "Notice",
     "PlanStep",
     "PlanUpdated",
+    "RequestChanged",
     "RunAborted",
     "RunCompleted",
     "RunFinished",

@@ -41,6 +41,7 @@ class EventType(StrEnum):
     CARD_WITHDRAWN = "card_withdrawn"
     CARD_RESTORED = "card_restored"
     CARD_OFFERED = "card_offered"
+    CARD_REQUEST_CHANGED = "card_request_changed"
     CARD_DELIVERED = "card_delivered"
 
     CONVERSATION_STARTED = "conversation_started"

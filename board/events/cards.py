@@ -126,6 +126,14 @@ class CardOffered(CardMoved):
     type = EventType.CARD_OFFERED
 
 
+class RequestChanged(Event):
+    """The card's own pull request was opened, updated, merged or closed."""
+
+    type = EventType.CARD_REQUEST_CHANGED
+    url: str
+    change: str
+
+
 class CardDelivered(CardMoved):
     """Its base has received it."""
 

@@ -25,6 +25,8 @@ class Fact(StrEnum):
     SIZES = "sizes"
     # By a server's URL, the way in which each of its models has to be made to call a tool.
     FORCING = "forcing"
+    # By its number, that an issue has become a card, and the key of what fleet last said on it.
+    ISSUE = "issue"
 
 
 class _Prefix(TypedDict):
@@ -61,4 +63,5 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.WITHDRAWN: bool,
     Fact.SIZES: _Sizes,
     Fact.FORCING: dict[str, Literal[1, 2]],
+    Fact.ISSUE: str,
 }

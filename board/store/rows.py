@@ -72,6 +72,7 @@ _STORED_KEYS = {
     "pull_request": "landing.pull_request",
     "withdrawn": "landing.withdrawn",
     "reverted_by": "landing.reverted_by",
+    "request": "request",
     "usage": "spent.usage",
     "cost": "spent.cost",
     "cache": "spent.cache",

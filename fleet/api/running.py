@@ -67,7 +67,7 @@ async def run(
                     Components.open(fleet.project, fleet.store, config) as parts,
                     live_run.stoppable(fleet.project, store),
                 ):
-                    spent = await Run(parts, options).run()
+                    spent = await Run(parts, options).run(_keep_in_sync if options.watch else None)
             except live_run.Stopped:
                 interrupted = True
             except BaseException as error:
@@ -78,6 +78,12 @@ async def run(
             outcome = RunReport(before, cards, parts.base.remote is not None, spent, interrupted)
             await _finish(store, outcome.as_event())
         return outcome
+
+
+async def _keep_in_sync(parts: Components) -> None:
+    from fleet.delivery.requests.watching import keep_in_sync  # only `--watch` needs to load it
+
+    await keep_in_sync(parts)
 
 
 @asynccontextmanager

@@ -39,7 +39,7 @@ class Status:
         for card_id in TopologicalSorter(parents).static_order():
             if not stacked[card_id].awaits_approval and parents[card_id] <= free:
                 free.add(card_id)
-        return [v for v in self.cards.values() if v.id in free and not v.card.landing.offered]
+        return [v for v in self.cards.values() if v.id in free and not v.is_offered]
 
     def as_json(self) -> dict[str, Any]:
         """Users script against these fields."""

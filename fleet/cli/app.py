@@ -49,6 +49,7 @@ COMMANDS: dict[str, Command] = {
     "stop": status.stop,
     "deliver": deliver.deliver,
     "pr": deliver.pull_request,
+    "sync": deliver.sync,
     "list": show.list_cards,
     "show": show.show,
     "log": log.log,

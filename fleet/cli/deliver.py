@@ -1,16 +1,17 @@
-"""`fleet deliver` and `pr`."""
+"""`fleet deliver`, `pr` and `sync`."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from board.errors import InvalidInput
 from fleet.api import Fleet
 from fleet.cli.options import CardIds, NoSandbox, configured
 from fleet.cli.output import indented, say
 from fleet.exit_codes import Exit
 
 if TYPE_CHECKING:
-    from fleet.api.delivering import Delivery
+    from fleet.api.delivering import Delivery, Synced
 
 
 async def deliver(card_ids: CardIds = None, no_sandbox: NoSandbox = False) -> Exit:
@@ -20,6 +21,10 @@ async def deliver(card_ids: CardIds = None, no_sandbox: NoSandbox = False) -> Ex
 
 
 async def pull_request(
+    card_ids: CardIds = None,
+    each: Annotated[
+        bool, typer.Option("--each", help="Open one request for each card: these, or all landed.")
+    ] = False,
     unfinished: Annotated[
         bool, typer.Option("--unfinished", help="Push unfinished cards too, for the next clone.")
     ] = False,
@@ -28,9 +33,36 @@ async def pull_request(
     """Push the cards that may be delivered, and open a pull request."""
     from fleet.api import delivering
 
+    if card_ids and not each:
+        raise InvalidInput("One request takes all cards that may go.", "To name cards, add --each.")
     async with Fleet.open() as fleet:
         config = configured(fleet, no_sandbox)
-        return _report(await delivering.pull_request(fleet, config, unfinished=unfinished))
+        if not each:
+            return _report(await delivering.pull_request(fleet, config, unfinished=unfinished))
+        for note in await delivering.push_unfinished(fleet, config) if unfinished else ():
+            say(note)
+        return _report_sync(await delivering.sync(fleet, config, card_ids or ()))
+
+
+async def sync(no_sandbox: NoSandbox = False) -> Exit:
+    """Read the forge's merges, comments, checks and issues, and update the pull requests."""
+    from fleet.api import delivering
+
+    async with Fleet.open() as fleet:
+        return _report_sync(await delivering.sync(fleet, configured(fleet, no_sandbox)))
+
+
+def _report_sync(synced: "Synced") -> Exit:
+    for line in synced.lines or ["Nothing has changed."]:
+        say(line)
+    for title, reasons in (("Waiting:", synced.waiting), ("Not synced:", synced.failed)):
+        if reasons:
+            say((title, "bold"))
+        for name, reason in reasons.items():
+            say(indented(f"{name}: {reason}", 2))
+    if synced.has_work:
+        say(("Next: ", "bold"), "fleet run, and then fleet sync")
+    return Exit.FAILED if synced.failed else Exit.DONE
 
 
 def _report(delivery: "Delivery") -> Exit:
@@ -50,4 +82,4 @@ def _report(delivery: "Delivery") -> Exit:
         say(note)
     if not delivery.complete:
         say(("Next: ", "bold"), "fleet run, and then deliver again")
-    return Exit.DONE if delivery.complete else Exit.FAILED
+    return Exit.DONE if delivery.complete and not delivery.lacks_request else Exit.FAILED

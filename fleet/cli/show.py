@@ -61,7 +61,7 @@ def _facts(view: CardView) -> Iterator[tuple[str, object]]:
     yield "status", f"{view.stage}, {view.verdict}" if done else view.stage
     yield "reason", view.reason
     yield "base", view.base
-    yield "request", card.landing.pull_request
+    yield "request", view.request
     yield "reverted", card.landing.reverted_by and f"by {card.landing.reverted_by}"
     yield "after", ", ".join(spec.after)
     yield "verify", "\n".join(spec.verify)

@@ -155,6 +155,13 @@ def _review(value: object) -> bool | Literal["after"]:
     raise ValueError('it must be true, false or "after"')
 
 
+def _repository(text: str) -> str:
+    name = text.strip().strip("/").removesuffix(".git")
+    if not re.fullmatch(r"[\w.-]+(/[\w.-]+)+", name, re.ASCII) or ".." in name.split("/"):
+        raise ValueError('it must be "owner/name", without the forge\'s address')
+    return name
+
+
 def _subject(text: str) -> str:
     rest = text.replace("{title}", "").replace("{id}", "")
     if "{title}" not in text or re.search(r"[{}]", rest) or not text.isprintable():
@@ -202,6 +209,7 @@ NetworkAccess = Annotated[
     bool | list[str], PlainValidator(_network, json_schema_input_type=bool | list[str] | str)
 ]
 Gibibytes = Annotated[float, Field(ge=0, le=100_000)]
+RepositoryName = Annotated[Text, AfterValidator(_repository)]
 Subject = Annotated[str, AfterValidator(_subject)]
 EventName = Literal[
     "run_started",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from board.errors import InvalidInput
 from fleet.config.loading import load
-from fleet.config.schema import Config, McpServer
+from fleet.config.schema import Config, ForgeSettings, McpServer
 
 
 def added_by(checkout: Path) -> list[str]:
@@ -33,6 +33,7 @@ def _grants(config: Config) -> Iterator[str]:
         yield f"Send your code to {where}{_given(key, model.headers)} (models.{name})"
     if address := config.cluster.address:
         yield f"Send your code to the Ray cluster at {address} (cluster)"
+    yield from _forge(config.forge)
     yield from _commands(config)
     yield from _openings(config)
 
@@ -43,6 +44,16 @@ def _server(name: str, server: McpServer) -> str:
     command = shlex.join([server.command or "", *server.args])
     where = "in" if server.scope == "card" else "outside"
     return f"Start `{command}` {where} the sandbox{_given(server.env)} (mcp.{name})"
+
+
+def _forge(forge: ForgeSettings) -> Iterator[str]:
+    if forge.kind or forge.url or forge.repository or forge.token_env:
+        login = f"the token in ${forge.token_env}" if forge.token_env else "your login"
+        where = " at ".join(filter(None, [forge.repository, forge.url])) or "the remote's forge"
+        yield f"Send pull requests to {where}, with {login} (forge)"
+    yield from (f"Let the comments of {name} steer agents (forge.bots)" for name in forge.bots)
+    if forge.label:
+        yield f"Make cards of the issues with the label {forge.label} (forge.label)"
 
 
 def _commands(config: Config) -> Iterator[str]:

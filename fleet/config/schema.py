@@ -27,6 +27,7 @@ from fleet.config.fields import (
     Money,
     NetworkAccess,
     Readable,
+    RepositoryName,
     Review,
     Rule,
     Section,
@@ -46,6 +47,8 @@ SMALL_MODEL = "small"
 LARGE_MODEL = "large"
 MAX_AUTO_JOBS = 256
 BUILT_IN_SERVERS = ("workspace", "board", "helpers", "skills")
+
+ForgeKind = Literal["github", "gitlab", "gitea"]
 
 _Item = TypeVar("_Item")
 
@@ -145,6 +148,25 @@ class CommitSettings(Section):
     """Add a Signed-off-by trailer. By default as git's format.signOff says."""
     hook: bool = True
     """Pass each message through the commit-msg hook of your checkout."""
+
+
+class ForgeSettings(Section):
+    """Where pull requests go. The remote's address often tells the first three keys."""
+
+    kind: ForgeKind | None = None
+    """Forgejo counts as "gitea"."""
+    url: Url | None = None
+    """The forge's address on the web."""
+    repository: RepositoryName | None = None
+    """The repository that takes the requests, as "owner/name"."""
+    token_env: Variable | None = None
+    """The variable that holds a token. By default the login of `gh` or `glab`."""
+    bots: Many[Text] = []
+    """Accounts without write access whose comments go to agents too."""
+    label: Text | None = None
+    """Open issues with this label become cards."""
+    poll: Annotated[float, Field(ge=0.1, le=86_400)] = 60
+    """Seconds between two looks at the forge, under `fleet run --watch`."""
 
 
 class Notify(Section):
@@ -277,6 +299,7 @@ class Config(Section):
     """Roles. With [agents.reviewer], each card's diff is reviewed before it lands."""
     limits: Limits = Limits()
     budget: RunBudget = RunBudget()
+    forge: ForgeSettings = ForgeSettings()
     notify: Notify = Notify()
     workspace: WorkspaceSettings = WorkspaceSettings()
     permissions: Permissions = Permissions()

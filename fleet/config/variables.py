@@ -67,6 +67,7 @@ def secrets(config: Config) -> dict[str, str]:
     elsewhere = _referenced(text for s in servers for text in (s.url or "", *s.args))
     names = {
         *config.hub.secrets,
+        *filter(None, [config.forge.token_env]),
         *filter(_could_be_a_token, config.permissions.login_variables),
         *(model.api_key_env for model in models if model.api_key_env),
         *filter(SECRET_NAME.search, [*handed_over, *elsewhere, *config.permissions.env]),

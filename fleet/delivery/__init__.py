@@ -1,4 +1,5 @@
-"""Delivers landed cards: to their base with `fleet deliver`, or to a remote with `fleet pr`.
+"""Delivers landed cards: to their base with `fleet deliver`, or to a forge with `fleet pr`.
 
-`selection.py` decides which cards may go. `to_base.py` and `pull_request.py` send them.
+`selection.py` decides which cards may go together. `to_base.py` and `pull_request.py` send them.
+`requests/` gives each card a pull request of its own, and `forges/` speaks to the forges.
 """

@@ -16,7 +16,8 @@ async def check_fast_forward(base: Base, work: Work) -> Path | None:
     _refuse_if_busy(base)
     detached = base.name == DETACHED
     folder = repository.git.folder if detached else await repository.checked_out_at(base.ref)
-    if folder and (blocking := await _edits_in_the_way(Git(folder), await repository.files(work))):
+    changing = await repository.files(Work(await base.own_tip(), work.head))
+    if folder and (blocking := await _edits_in_the_way(Git(folder), changing)):
         raise Refused(
             "\n  ".join(
                 [f"Delivering would touch your uncommitted changes in {folder}:", *blocking]
@@ -33,8 +34,9 @@ async def check_fast_forward(base: Base, work: Work) -> Path | None:
 
 
 async def fast_forward(base: Base, work: Work) -> None:
+    before = await base.own_tip()
     if not (folder := await check_fast_forward(base, work)):
-        await base.repository.set_ref(base.ref, work.head, expected=work.base)
+        await base.repository.set_ref(base.ref, work.head, expected=before)
         return
     # Without either of the last two flags, git would overwrite or stash the user's files.
     merged = await Git(folder).try_run(

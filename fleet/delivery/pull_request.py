@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+from board.cards import RequestState
 from board.errors import Refused
 from board.events import CardOffered
-from fleet.delivery import forge
+from fleet.delivery.destination import Destination
+from fleet.delivery.forges.connection import connect
+from fleet.delivery.forges.location import Location
 from fleet.delivery.preparing import note_what_is_left, prepare
 from fleet.delivery.remote_work import RemoteWork
 from fleet.delivery.result import Delivery, Move
@@ -20,49 +23,60 @@ from fleet.runner.components import Components
 async def pull_request(parts: Components, *, unfinished: bool = False) -> Delivery:
     delivery, since = Delivery(), await parts.store.last_event_id()
     with lock.exclusive(parts.project):
-        remote_work = _remote_work(parts, await Remote.of(parts.base))
+        await Remote.of(parts.base)  # raises if there is none
         await parts.recover()
         if unfinished:  # first, so that they are safe even if the rest is refused
-            delivery.notes += [note async for note in remote_work.push_unfinished()]
+            delivery.notes += await push_unfinished(parts)
         try:
             for stack in await prepare(parts, None):
-                await _push(parts, stack, delivery)
+                location = await Location.of(parts.config.forge, stack.base)
+                async with connect(location, parts.redactor) as forge:
+                    await _push(parts, await Destination.of(stack, location, forge), delivery)
         except Refused as refusal:
             raise Refused("\n".join([*delivery.notes, refusal.cause]), refusal.fix) from refusal
         await note_what_is_left(parts, delivery, since, None)
     return delivery
 
 
+async def push_unfinished(parts: Components) -> list[str]:
+    remote_work = _remote_work(parts, await Remote.to_push_to(parts.base))
+    return [note async for note in remote_work.push_unfinished()]
+
+
 def _remote_work(parts: Components, remote: Remote) -> RemoteWork:
     return RemoteWork(parts.config, parts.store, remote, parts.review_rules, parts.conflict_cards)
 
 
-async def _push(parts: Components, stack: Stack, delivery: Delivery) -> None:
-    remote, branch, repository = await Remote.of(stack.base), stack.branch, stack.base.repository
-    remote_work, theirs = _remote_work(parts, remote), await remote.fetch(branch.name)
-    if theirs and (await stack.snapshot()).changes:
+async def _push(parts: Components, destination: Destination, delivery: Delivery) -> None:
+    stack, remote = destination.stack, destination.location.remote
+    remote_work, repository = _remote_work(parts, remote), remote.repository
+    branch = await destination.branch(await remote_work.our_identities())
+    if (theirs := await remote.fetch(branch)) and (await stack.snapshot()).changes:
         await remote_work.take_in(stack, theirs)
     await _refuse_open_conflicts(parts, stack)
     board, after = await parts.store.cards(), parts.config.reviews_after
-    offer = await build_offer(stack, board, None, delivery, all_need_approval=after)
+    own = {card.id for card in board.values() if card.request.state is RequestState.OPEN}
+    offer = await build_offer(stack, board, None, delivery, all_need_approval=after, elsewhere=own)
     if offer.work.base == offer.work.head:
         if theirs and await remote_work.holds_withdrawn_work(stack, theirs):
             delivery.notes.append(
-                f"{remote.name}/{branch.name} holds cards that you took back. Close its request."
+                f"{remote.name}/{branch} holds cards that you took back. Close its request."
             )
         return
     tip = await remote_work.keeping_others_commits(stack, offer.work, theirs)
-    await remote.push(tip, branch.name, replacing=theirs)
-    await repository.set_ref(branch.pushed, tip)
+    await remote.push(tip, branch, replacing=theirs)
+    await repository.set_ref(stack.branch.pushed, tip)
     if any(card.planned for card in board.values()):
         await remote.note_offer(tip)
     commits = await repository.commits_of(offer.work)
-    delivery.moves.append(Move(f"Pushed {branch.name} to {remote.name}, with", commits))
+    delivery.moves.append(Move(f"Pushed {branch} to {remote.name}, with", commits))
     delivery.delivered += [card.id for card in offer.cards]
     delivery.unchecked += [card.id for card in offer.cards if not card.landing.checked]
-    proposal = await forge.propose(remote, stack.base, branch.name, *describe(offer.cards))
-    delivery.notes.append(proposal.message)
-    await _mark_offered(parts, offer, proposal.url)
+    proposal = await destination.propose(branch, *describe(offer.cards))
+    delivery.notes.append(parts.redactor.redact(proposal.message))
+    delivery.lacks_request |= proposal.has_failed
+    if not proposal.has_failed:
+        await _mark_offered(parts, offer, proposal.url)
 
 
 async def _refuse_open_conflicts(parts: Components, stack: Stack) -> None:

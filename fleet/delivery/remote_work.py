@@ -40,7 +40,7 @@ class RemoteWork:
         repository = self.remote.repository
         if theirs == (pushed := await repository.resolve(stack.branch.pushed)):
             return
-        base_tip, ours = await stack.base.tip(), await self._our_identities()
+        base_tip, ours = await stack.base.tip(), await self.our_identities()
         for commits in await others_work(repository, theirs, pushed, base_tip, ours):
             work = Work(commits[0].parent, commits[-1].id)
             await stack.branch.archive(work.head)
@@ -78,10 +78,10 @@ class RemoteWork:
     async def _has_others_work(self, stack: Stack, theirs: str) -> bool:
         """Whether the remote's branch has undelivered commits that this board did not make."""
         pending = await undelivered(self.remote.repository, theirs, await stack.base.tip())
-        ours = await self._our_identities()
+        ours = await self.our_identities()
         return any(commit.identity not in ours for commit in pending)
 
-    async def _our_identities(self) -> set[str | None]:
+    async def our_identities(self) -> set[str | None]:
         landed = {card.landing.identity for card in (await self.store.cards()).values()}
         return landed | await self.store.fact_keys(Fact.WITHDRAWN)
 

@@ -31,6 +31,8 @@ class Delivery:
     notes: list[str] = field(default_factory=list)
     # False if something stayed that did not just wait for a person's approval.
     complete: bool = True
+    # Whether the forge failed to open or update a pull request.
+    lacks_request: bool = False
 
     @property
     def headline(self) -> str:

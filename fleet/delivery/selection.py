@@ -25,17 +25,21 @@ async def build_offer(
     delivery: Delivery,
     *,
     all_need_approval: bool,
+    elsewhere: Collection[str] = (),
 ) -> Offer:
     """`wanted` has the cards' ancestors too. With None, all that may go are taken.
 
-    The cards that stay behind are noted in `delivery`.
+    `elsewhere` has the cards with requests of their own. The cards that stay behind are
+    noted in `delivery`.
     """
     snapshot = await stack.snapshot()
     # These count as delivered at once, so that their children do not wait for the next rebuild.
     going = {card.id for card in snapshot.delivered}
     chosen: list[Change] = []
     for change in snapshot.changes:
-        if why := _why_it_stays(change, board, going, wanted, all_need_approval):
+        if _name(change) in elsewhere:
+            delivery.stayed[_name(change)] = "it has a pull request of its own"
+        elif why := _why_it_stays(change, board, going, wanted, all_need_approval):
             delivery.stayed[_name(change)] = why
         else:
             chosen.append(change)

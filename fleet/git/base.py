@@ -12,6 +12,7 @@ from fleet.git.command import GitError, run_directly
 from fleet.git.repository import Repository
 
 DETACHED = "HEAD"
+_MERGED = "refs/fleet/merged"
 
 
 class BaseMissing(GitError):
@@ -83,7 +84,33 @@ class Base:
                 "Check the remote and the branch's name, or set base to a local branch.",
             )
 
+    async def note_merged(self, commit: str) -> None:
+        """Record the forge's tip of this branch, which has cards that the local one may lack."""
+        if self.remote:
+            await self.fetch()
+        else:
+            await self.repository.set_ref(f"{_MERGED}/{self.name}", commit)
+
     async def tip(self) -> str:
+        """The commit that stacks stand on: the branch, with the cards that the forge has merged.
+
+        So cards do not lose their parents' work while the user has not pulled.
+        """
+        own, repository = await self.own_tip(), self.repository
+        merged = None if self.remote else await repository.resolve(f"{_MERGED}/{self.name}")
+        if not merged or await repository.contains(own, merged):
+            return own
+        if await repository.contains(merged, own):
+            return merged
+        message = f"Merge the pull requests into {self.name}"
+        if both := await repository.repeatable_merge(own, merged, message):
+            return both
+        raise GitError(
+            f"Your commits on {self.name} conflict with what the forge has merged into it.",
+            "Pull, and resolve the conflict.",
+        )
+
+    async def own_tip(self) -> str:
         if tip := await self.repository.resolve(self.ref):
             return tip
         branches = await self.repository.branches()

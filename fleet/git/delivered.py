@@ -33,11 +33,11 @@ async def delivered_among(
     suspects = await _suspects(repository, [c for c in stack if c.id not in found], arrivals)
     for position, commit in reversed(list(enumerate(stack))):
         arrival = suspects.get(commit.id)
-        if not (arrival and await _includes(repository, arrival, commit.work)):
+        if not (arrival and await includes(repository, arrival, commit.work)):
             continue
         found.add(commit.id)
         # In a squash, later commits may have rewritten what earlier ones did. Only the sum shows.
-        if position and await _includes(repository, arrival, Work(stack[0].parent, commit.id)):
+        if position and await includes(repository, arrival, Work(stack[0].parent, commit.id)):
             return found | {each.id for each in stack[:position]}
     return found
 
@@ -103,7 +103,7 @@ def _changed_lines(patch: Patch, *, reverse: bool = False) -> Iterator[int]:
         yield from (hash((path, line, reverse)) for line in file.lines("-"))
 
 
-async def _includes(repository: Repository, commit: str, work: Work) -> bool:
+async def includes(repository: Repository, commit: str, work: Work) -> bool:
     """Whether applying the work to the commit would change nothing."""
     merge = await repository.apply(work, commit)
     return merge.clean and merge.tree == await repository.tree_of(commit)

@@ -13,6 +13,8 @@ from fleet.git.repository import Repository
 OFFERED = "refs/fleet/offered"
 # Here: the remote's fleet refs, each under its full name.
 MIRRORED = "refs/fleet/remote"
+_TARGETS = "refs/fleet/targets"
+_FETCH = ("fetch", "--no-tags", "--no-write-fetch-head")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,18 @@ class Remote:
             "Add one with `git remote add origin URL`, or deliver locally with `fleet deliver`.",
         )
 
+    @classmethod
+    async def to_push_to(cls, base: Base) -> Self:
+        """As `git push` would choose. If the base comes from `upstream`, `origin` is a fork."""
+        repository, tracked = base.repository, await cls.of(base)
+        remotes = (await repository.git("remote")).splitlines()
+        chosen = (
+            await repository.setting(f"branch.{base.branch}.pushRemote"),
+            await repository.setting("remote.pushDefault"),
+            "origin" if tracked.name == "upstream" else None,
+        )
+        return next((cls(repository, name) for name in chosen if name in remotes), tracked)
+
     @property
     def _git(self) -> Git:
         return replace(self.repository.git, terminal=True)
@@ -46,19 +60,29 @@ class Remote:
         ref, tracking = f"refs/heads/{branch}", f"refs/remotes/{self.name}/{branch}"
         if not await self._git("ls-remote", self.name, ref):
             return None
-        await self._git(
-            "fetch", "--no-tags", "--no-write-fetch-head", self.name, f"+{ref}:{tracking}"
-        )
+        await self._git(*_FETCH, self.name, f"+{ref}:{tracking}")
         return await self.repository.resolve(tracking)
+
+    async def fetch_folder(self, folder: str) -> dict[str, str]:
+        """The tips of the branches under this folder, by their names."""
+        theirs, ours = f"refs/heads/{folder}", f"{MIRRORED}/refs/heads/{folder}"
+        await self._git(*_FETCH, "--prune", "--refmap=", self.name, f"+{theirs}/*:{ours}/*")
+        found = await self.repository.refs(ours)
+        return {folder + ref.removeprefix(ours): tip for ref, tip in found.items()}
+
+    async def fetch_target(self, branch: str) -> str:
+        """The tip of a branch that pull requests go to. The remote's name may be a URL."""
+        ref = f"{_TARGETS}/{branch}"
+        await self._git(*_FETCH, "--refmap=", self.name, f"+refs/heads/{branch}:{ref}")
+        return str(await self.repository.resolve(ref))
 
     async def mirror(self) -> dict[str, str]:
         """Fetch fleet's refs, and deepen a shallow clone. Returns the refs, under MIRRORED."""
-        fetch = ("fetch", "--no-tags", "--no-write-fetch-head")
         if await self.repository.is_shallow():
-            await self._git(*fetch, "--unshallow", self.name)
+            await self._git(*_FETCH, "--unshallow", self.name)
         wanted = (f"+{refs}/*:{MIRRORED}/{refs}/*" for refs in ("refs/heads/fleet", OFFERED))
         deepen = ["--unshallow"] if await self.repository.is_shallow() else []
-        await self._git(*fetch, *deepen, "--prune", "--refmap=", self.name, *wanted)
+        await self._git(*_FETCH, *deepen, "--prune", "--refmap=", self.name, *wanted)
         return await self.repository.refs(MIRRORED)
 
     async def note_offer(self, commit: str) -> None:
@@ -69,7 +93,7 @@ class Remote:
 
     async def push(self, commit: str, branch: str, *, replacing: str | None) -> None:
         """Push, unless the remote's branch has moved from `replacing`. No one's push is lost."""
-        await self._push_large_files(commit, branch)
+        await self._push_large_files(commit)
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{replacing or ''}"
         pushed = await self._git.try_run(
@@ -81,6 +105,6 @@ class Remote:
                 "If someone has just pushed, run `fleet pr` again to take their commits in.",
             )
 
-    async def _push_large_files(self, commit: str, branch: str) -> None:
+    async def _push_large_files(self, commit: str) -> None:
         if await uses_lfs(self.repository, commit):  # its hook would do this, but hooks are off
-            await self._git("lfs", "push", self.name, branch)
+            await self._git("lfs", "push", self.name, commit)

@@ -33,6 +33,10 @@ class Commit:
         return self.message.partition("\n")[0]
 
     @property
+    def email(self) -> str:
+        return self.author["GIT_AUTHOR_EMAIL"]
+
+    @property
     def cards(self) -> list[str]:
         return _CARD_TRAILER.findall(self.message)
 
@@ -162,6 +166,10 @@ class Repository:
         ident = await (await self._with_identity())("var", "GIT_COMMITTER_IDENT")
         return ident.rpartition(">")[0] + ">"
 
+    async def own_email(self) -> str:
+        ident = await (await self._with_identity())("var", "GIT_AUTHOR_IDENT")
+        return ident.partition("<")[2].partition(">")[0]
+
     async def commit(
         self,
         tree: str,
@@ -224,6 +232,18 @@ class Repository:
         ]
         sides = [note.replace(ours, "their work").replace(work.head, "yours") for note in notes]
         return Merge(tree, merged.ok, conflicts, sides)
+
+    async def repeatable_merge(self, ours: str, theirs: str, message: str) -> str | None:
+        """A merge commit, which is the same one each time. None if the two conflict."""
+        merged = await self.git.try_run("merge-tree", "--write-tree", ours, theirs)
+        if not merged.ok:
+            return None
+        date = await self.git("log", "-1", "--format=%cI", theirs, "--")
+        dates = {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+        return await self.commit(merged.text, [ours, theirs], message, author=dates)
+
+    async def merge_base(self, one: str, other: str) -> str | None:
+        return (await self.git.try_run("merge-base", one, other)).text or None
 
     async def checked_out_at(self, ref: str) -> Path | None:
         """The worktree that has this branch checked out. Moving it would leave a staged revert."""

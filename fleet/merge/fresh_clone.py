@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from board.cards import Card, Landing, State, Work
+from board.cards import Branch, Card, Landing, PullRequest, RequestState, State, Work
 from board.errors import EnvironmentProblem
-from board.events import CardFoundLanded
+from board.events import CardFoundLanded, CardRestored
 from board.store import Store
 from board.store.facts import Fact
 from fleet.config.schema import Config
+from fleet.git import request_branch
 from fleet.git.card_branch import BRANCHES, CardBranch
 from fleet.git.card_identity import Name, by_name, name_of
 from fleet.git.command import GitError
@@ -30,12 +31,13 @@ class EarlierClones:
     stacks: Stacks
     notices: Notices
 
-    async def adopt_work(self) -> None:
-        if not (cards := await self._candidates()):
-            return
-        theirs = await self._fetch()
-        for stack in await self.stacks.for_cards(cards):
-            await self._adopt(stack, list(filter(stack.base.is_target_of, cards)), theirs)
+    async def adopt_work(self) -> list[str]:
+        """Returns the ids of the cards that were looked for."""
+        if cards := await self._candidates():
+            theirs = await self._fetch()
+            for stack in await self.stacks.for_cards(cards):
+                await self._adopt(stack, list(filter(stack.base.is_target_of, cards)), theirs)
+        return [card.id for card in cards]
 
     async def known_to_have_landed(self) -> list[Card]:
         """The cards that have landed as far as this clone can tell, with nothing fetched."""
@@ -58,7 +60,7 @@ class EarlierClones:
         """Fetch fleet's refs from the remote, and the whole history, where any card may be."""
         base = self.stacks.default.base
         try:
-            return await (await Remote.of(base)).mirror()
+            return await (await Remote.to_push_to(base)).mirror()
         except GitError as error:
             if await base.repository.is_shallow():
                 raise EnvironmentProblem(
@@ -80,7 +82,7 @@ class EarlierClones:
             if ref.startswith(f"{MIRRORED}/{OFFERED}"):
                 unfound = [card for card in cards if not self._commit_of(card, delivered)]
                 delivered = await self._squashed(stack, unfound, Work(base, tip)) | delivered
-        pending = await self._on_the_stack(stack, theirs.get(f"{MIRRORED}/{stack.branch.ref}"))
+        pending = await self._on_the_stack(stack, await self._our_offer(stack, cards, theirs))
         pushed = await stack.base.repository.log(
             "--ignore-missing", stack.branch.pushed, f"^{base}"
         )
@@ -97,7 +99,7 @@ class EarlierClones:
                     offered=offered,
                 )
                 await self._mark_done(card, landing)
-            else:
+            elif not await self._take_request(card, theirs):
                 await self._take_unfinished(card, theirs.get(f"{MIRRORED}/{BRANCHES}/{card.id}"))
 
     async def _squashed(
@@ -111,6 +113,44 @@ class EarlierClones:
             return {}
         pending = {commit.id for commit in await undelivered(repository, offer.head, offer.base)}
         return by_name(commit for commit in commits if commit.id not in pending)
+
+    async def _our_offer(
+        self, stack: Stack, cards: Sequence[Card], theirs: Mapping[str, str]
+    ) -> str | None:
+        """The remote's copy of this stack, unless it is another person's, of other cards."""
+        repository, name = stack.base.repository, stack.branch.name
+        email, base = await repository.own_email(), await stack.base.tip()
+        personal = _tips_at(theirs, request_branch.PERSONAL, name.removeprefix("fleet/"))
+        usual = theirs.get(f"{MIRRORED}/{stack.branch.ref}")
+        for tip in filter(None, [*personal, usual]):
+            commits = await undelivered(repository, tip, base)
+            named = by_name(commits) if tip == usual else {}
+            is_ours = any(commit.cards and commit.email == email for commit in commits)
+            if is_ours or any(self._commit_of(card, named) for card in cards):
+                return tip
+        return None
+
+    async def _take_request(self, card: Card, theirs: Mapping[str, str]) -> bool:
+        """Take the card's work from the branch of its own pull request. It then needs no agent."""
+        repository = self.stacks.default.base.repository
+        for tip in _tips_at(theirs, request_branch.FOLDER, card.id):
+            commit, work = await request_branch.last_push(repository, card.id, tip) or (None, None)
+            if not (commit and work and self._commit_of(card, by_name([commit]))):
+                continue
+            if commit.email != await repository.own_email():
+                continue
+            head = (await CardBranch(repository, card.id).start(work)).head
+            summary = "\n\n".join(commit.message.strip().split("\n\n")[1:-1])
+            files = tuple(await repository.files(work))
+            request = PullRequest(
+                RequestState.WANTED, pushed=work, is_shared=work.head != commit.id
+            )
+            async with self.store.write() as tx:
+                if (current := await tx.find(card.id)) and current.state is State.QUEUED:
+                    branch = Branch(True, work.base, head=head, summary=summary, files=files)
+                    await tx.move(current, CardRestored, branch=branch, request=request)
+            return True
+        return False
 
     async def _on_the_stack(self, stack: Stack, theirs: str | None) -> dict[Name, Commit]:
         """The cards on the stack. A clone that has no stack yet takes over the remote's."""
@@ -149,3 +189,10 @@ class EarlierClones:
     def _commit_of(self, card: Card, commits: Mapping[Name, Commit]) -> Commit | None:
         subjects = card.spec.title, subject_of(card, self.config.commit)
         return next(filter(None, (commits.get(name_of(card.id, each)) for each in subjects)), None)
+
+
+def _tips_at(theirs: Mapping[str, str], folder: str, name: str) -> list[str]:
+    """The tips of the branches FOLDER/LOGIN/NAME, for any login."""
+    start = f"{MIRRORED}/refs/heads/{folder}/"
+    inside = {ref.removeprefix(start): tip for ref, tip in theirs.items() if ref.startswith(start)}
+    return [tip for rest, tip in inside.items() if rest.partition("/")[2] == name]

@@ -24,6 +24,7 @@ from board.events import (
     ModelReplied,
     Notice,
     PlanUpdated,
+    RequestChanged,
     RunStarted,
     SessionOpened,
     ToolCalled,
@@ -52,6 +53,8 @@ def headline(event: Event) -> str | None:
             return f"Running {jobs} at once, on {', '.join(event.models)}."
         case Notice():
             return f"Note: {event.text}"
+        case RequestChanged():
+            return f"pull request {event.change}: {event.url}"
         case CardLanded():
             how = "had landed before," if isinstance(event, CardFoundLanded) else "landed"
             return f"{how} as {event.commit[:8]}, {'verified' if event.checked else 'unchecked'}"

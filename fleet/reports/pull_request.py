@@ -10,13 +10,16 @@ from fleet.reports.markdown import literal
 _MAX_TEXT_CHARS = 60_000  # GitHub's limit is 65,536
 
 
-def describe(cards: Sequence[Card]) -> tuple[str, str]:
+def describe(cards: Sequence[Card], closes: int | None = None) -> tuple[str, str]:
+    """`closes` is the number of the issue that a merge is to close."""
     title = _title(cards[0]) if cards else "Work from fleet"
     if len(cards) > 1:
         title += f", and {count(len(cards) - 1, 'more card')}"
     # A squash merge may use this text as its message. The trailers then show what was delivered.
     trailers = map(_trailers, cards)
     details = "\n\n".join(["<details><summary>Cards</summary>", *trailers, "</details>"])
+    if closes:
+        details = f"Closes #{closes}\n\n{details}"
     for items in (map(_with_summary, cards), map(_item, cards), ()):
         if len(text := "\n".join([*items, "", details])) <= _MAX_TEXT_CHARS:
             break

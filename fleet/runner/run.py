@@ -2,10 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from board.concurrency import task_group
 from board.errors import EnvironmentProblem
 from board.events import RunStarted
 from board.store.watching import listening, watching_others
@@ -27,6 +28,8 @@ from subagents.model import Model
 
 _WATCHING = "Nothing is ready. Watching for cards; Ctrl-C stops the run."
 
+Task = Callable[[Components], Coroutine[None, None, None]]
+
 
 @dataclass(frozen=True, slots=True)
 class RunOptions:
@@ -45,14 +48,17 @@ class Run:
         self._scope = Scope(parts.cards, options.ids)
         self._models = parts.models(options.replay_model)
 
-    async def run(self) -> str | None:
-        """Returns the part of the budget that stopped the run, if any did."""
+    async def run(self, alongside: Task | None = None) -> str | None:
+        """Returns the part of the budget that stopped the run, if any did.
+
+        `alongside` runs from when the board has been recovered until the run ends.
+        """
         minutes = self._config.budget.minutes
         async with watching_others(self._parts.store):
             try:
                 async with asyncio.timeout(minutes and minutes * 60) as deadline:
                     await self._start()
-                    return await self._rounds()
+                    return await self._rounds_beside(alongside)
             except TimeoutError:
                 if not deadline.expired():
                     raise
@@ -65,6 +71,14 @@ class Run:
         open_files.allow_for(jobs)
         await self._parts.store.record(RunStarted(os.getpid(), names, ids, jobs, auto))
         await self._parts.recover()
+
+    async def _rounds_beside(self, alongside: Task | None) -> str | None:
+        async with task_group() as group:
+            others = [group.create_task(alongside(self._parts))] if alongside else []
+            spent = await self._rounds()
+            for task in others:
+                task.cancel()
+        return spent
 
     async def _rounds(self) -> str | None:
         """One round, or with `--watch` another each time that there is new work."""

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from fleet.delivery.forge import compare_link
+from fleet.delivery.forges.location import Address
+from fleet.delivery.forges.without_api import compare_link
 from tests.support.project import INTEGRATION
 from tests.support.remote import BASE, push_to
 from tests.support.scripted_server import bash, finish, write
@@ -15,7 +16,7 @@ SCRIPTED_GH = """#!/bin/sh
 echo "$*" >> "$0.log"
 case $2 in
   view) test -f "$0.body" && echo '{"url": "https://forge.example/pull/1", "state": "OPEN"}' ;;
-  *) cat > "$0.body"; echo https://forge.example/pull/1 ;;
+  create | edit) cat > "$0.body"; echo https://forge.example/pull/1 ;;
 esac
 """
 
@@ -42,6 +43,25 @@ def test_a_pull_request_is_opened_and_then_updated(project, forge, gh):
     assert forge.landed() == ["a", "b"] and forge.landed(BASE) == []
 
 
+def test_gh_is_told_the_repository_and_its_failure_is_fleets(project, forge, gh):
+    gh.write_text('#!/bin/sh\necho "$*" >> "$0.log"; exit 1')
+    gh.chmod(0o755)
+    project.git("remote", "set-url", "origin", "git@work:me/app.git")
+    project.git("remote", "add", "upstream", "git@work:them/app.git")
+    project.git("config", f"url.{forge.root}.insteadOf", "git@work:me/app.git")
+    project.add("a")
+    project.fleet("run")
+    assert "No pull request was opened" in project.fleet("pr", code=1)
+    assert gh.with_suffix(".log").read_text().endswith("--repo work/me/app\n")
+
+
+def test_with_no_forge_another_persons_branch_is_known_by_its_author(project, forge, reviewer):
+    run_and_push(project, "a")
+    reviewer.git("config", "user.email", "sam@example.com")
+    assert "fleet/by/sam/integration" in run_and_push(reviewer, "b")
+    assert (forge.landed(), forge.landed("fleet/by/sam/integration")) == (["a"], ["b"])
+
+
 def test_without_gh_the_link_is_printed(project, forge):
     project.git("remote", "set-url", "origin", "https://me:secret@forge.example/team/app.git")
     project.git(
@@ -62,7 +82,7 @@ def test_without_gh_the_link_is_printed(project, forge):
     ],
 )
 def test_links(url, link):
-    assert compare_link(url, "main").startswith(link)
+    assert compare_link(Address.of(url), "main").startswith(link)
 
 
 def test_with_no_remote(project):

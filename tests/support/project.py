@@ -6,7 +6,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from fleet.cli.app import app
 from subagents.inference import replica, retries
 from tests.support.forked import Forked
 from tests.support.scripted_server import PATIENCE, ScriptedServer, finish, write
+from tests.support.waiting import until
 
 FLEET = [sys.executable, "-P", "-m", "fleet"]
 INTEGRATION = "fleet/integration"
@@ -165,11 +165,7 @@ def assert_none_left(marker):
 
 
 def wait_for_process(command):
-    """Nothing announces that a sandboxed command has got this far, so look until it has."""
-    deadline = time.monotonic() + PATIENCE
-    while time.monotonic() < deadline:
-        for process in processes_with(command):
-            if " ".join(process.info["cmdline"]) == command:
-                return process
-        time.sleep(0.01)  # leave the processor to what is awaited
-    raise AssertionError(f"{command} never started")
+    def running():
+        return [p for p in processes_with(command) if " ".join(p.info["cmdline"]) == command]
+
+    return until(running)[0]

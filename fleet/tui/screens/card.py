@@ -90,7 +90,7 @@ class CardScreen(CardActionsScreen):
             view.verdict if card.state is State.DONE else "",
             f"after {', '.join(card.spec.after)}" if card.spec.after else "",
             f"{card.progress.attempts} handed back" if card.progress.attempts else "",
-            card.landing.pull_request or "",
+            view.request,
             tokens(card.spent.usage),
         ]
         status = styles.joined(

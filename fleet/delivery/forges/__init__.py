@@ -1,0 +1,99 @@
+"""The `Forge` interface: what fleet needs from GitHub, GitLab, Gitea or Forgejo."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from board.cards import RequestState
+
+CheckState = Literal["failed", "pending", "other"]
+
+
+@dataclass(frozen=True, slots=True)
+class Topic:
+    """An issue or a pull request: something that takes comments."""
+
+    number: int
+    url: str
+    author: str
+    # GitHub's id for it.
+    node: str
+
+
+@dataclass(frozen=True, slots=True)
+class Request(Topic):
+    state: RequestState
+    head: str
+    target: str
+    # Changes with each comment and review. Empty if it is too new to be sure of that.
+    version: str
+    # None if the forge can tell only with one more call for each request.
+    checks: CheckState | None
+
+
+@dataclass(frozen=True, slots=True)
+class Issue(Topic):
+    title: str
+    body: str
+
+
+@dataclass(frozen=True, slots=True)
+class Comment:
+    # Unique within its request.
+    id: str
+    author: str
+    text: str
+    # For a review: its verdict, and the commit that it was given on.
+    verdict: Literal["approved", "changes"] | None = None
+    commit: str | None = None
+    # Where an answer goes. None for a comment on the request as a whole.
+    thread: str | None = None
+    path: str | None = None
+    line: int | None = None
+    # The lines of the diff that end with the one commented on.
+    code: str = ""
+    is_resolved: bool = False
+    # True if the forge has said, along with the comment, that its author may write.
+    by_a_writer: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class FailedCheck:
+    name: str
+    log: str
+
+
+class Forge(Protocol):
+    """An instance serves one sync, so it may remember what it has read."""
+
+    async def me(self) -> str:
+        """The login that the token belongs to."""
+
+    async def may_write(self, login: str) -> bool: ...
+
+    async def requests(self, numbers: Collection[int]) -> list[Request]:
+        """These requests, in a few calls however many they are."""
+
+    async def find(self, branch: str) -> Request | None:
+        """The open request from this branch, or else the latest, whoever opened it."""
+
+    async def create(self, branch: str, target: str, title: str, body: str) -> Request: ...
+
+    async def update(self, request: Request, target: str, title: str | None, body: str) -> None: ...
+
+    async def close(self, request: Request) -> None: ...
+
+    async def comments(self, topic: Topic) -> list[Comment]:
+        """With a request's reviews, but not those that are still drafts."""
+
+    async def comment(self, topic: Topic, text: str, thread: str | None = None) -> None: ...
+
+    async def check_state(self, request: Request) -> CheckState: ...
+
+    async def failed_checks(self, request: Request) -> Sequence[FailedCheck]: ...
+
+    async def issues(self, label: str) -> list[Issue]:
+        """All open issues with this label."""
+
+    async def blockers(self, issue: Issue) -> list[int]:
+        """The numbers of the repository's open issues that block this one."""

@@ -1,0 +1,211 @@
+"""Gitea and Forgejo."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from urllib.parse import quote
+
+from board.cards import RequestState
+from fleet.delivery.forges import CheckState, Comment, FailedCheck, Issue, Request, Topic
+from fleet.delivery.forges.http import MAX_FAILED_CHECKS, Http
+from fleet.delivery.forges.location import Address
+
+_PAGE = 50
+_FAILED = ("failure", "error")
+_VERDICTS: dict[str, Literal["approved", "changes"]] = {
+    "APPROVED": "approved",
+    "REQUEST_CHANGES": "changes",
+}
+
+
+@dataclass
+class Gitea:
+    http: Http
+    repository: Address
+    fork: Address | None
+    _listed: dict[str, list[Any]] = field(default_factory=dict)
+
+    @staticmethod
+    def api_of(repository: Address) -> str:
+        return f"{repository.site}/api/v1"
+
+    @property
+    def _home(self) -> str:
+        return f"/repos/{self.repository.path}"
+
+    async def me(self) -> str:
+        return _login(await self.http.get("/user"))
+
+    async def may_write(self, login: str) -> bool:
+        path = f"{self._home}/collaborators/{quote(login, safe='')}/permission"
+        if found := await self.http.get_or_none(path):
+            return found["permission"] in ("write", "admin", "owner")
+        # Only an admin may ask that. An organisation's assignees include its read-only teams.
+        if await self.http.get_or_none(f"/orgs/{self.repository.owner}", unless=[404, 403]):
+            return False
+        return login in map(_login, await self.http.get_or_none(f"{self._home}/assignees") or ())
+
+    async def requests(self, numbers: Collection[int]) -> list[Request]:
+        still_open = {each["number"]: each for each in await self._pulls("open")}
+        found = [
+            still_open.get(number) or await self.http.get_or_none(f"{self._home}/pulls/{number}")
+            for number in numbers
+        ]
+        return [self._request(each) for each in found if each]
+
+    async def find(self, branch: str) -> Request | None:
+        wanted = branch, (self.fork or self.repository).path.casefold()
+        for state in ("open", "closed"):
+            if found := [each for each in await self._pulls(state) if _source(each) == wanted]:
+                return self._request(max(found, key=lambda each: each["number"]))
+        return None
+
+    async def create(self, branch: str, target: str, title: str, body: str) -> Request:
+        head = f"{self.fork.owner}:{branch}" if self.fork else branch
+        fields = {"head": head, "base": target, "title": title, "body": body}
+        return self._request(await self.http.send("POST", f"{self._home}/pulls", **fields))
+
+    async def update(self, request: Request, target: str, title: str | None, body: str) -> None:
+        base = None if target == request.target else target
+        path = f"{self._home}/pulls/{request.number}"
+        await self.http.send("PATCH", path, base=base, title=title, body=body)
+
+    async def close(self, request: Request) -> None:
+        await self.http.send("PATCH", f"{self._home}/pulls/{request.number}", state="closed")
+
+    async def comments(self, topic: Topic) -> list[Comment]:
+        found = [
+            Comment(f"c{each['id']}", _login(each["user"]), each["body"])
+            for each in await self.http.pages(f"{self._home}/issues/{topic.number}/comments")
+        ]
+        reviews = f"{self._home}/pulls/{topic.number}/reviews"
+        listed = await self.http.pages(reviews, limit=_PAGE) if isinstance(topic, Request) else []
+        for review in (each for each in listed if each["state"] in (*_VERDICTS, "COMMENT")):
+            found.append(_review(review))
+            if review["comments_count"]:
+                lines = await self.http.get(f"{reviews}/{review['id']}/comments")
+                found += [_on_a_line(each, review) for each in lines]
+        return found
+
+    async def comment(self, topic: Topic, text: str, thread: str | None = None) -> None:
+        if not thread:
+            await self.http.send("POST", f"{self._home}/issues/{topic.number}/comments", body=text)
+            return
+        # There is no call to reply. Comments on one line of one commit form a thread.
+        commit, side, line, path = thread.split(" ", 3)
+        await self.http.send(
+            "POST",
+            f"{self._home}/pulls/{topic.number}/reviews",
+            event="COMMENT",
+            commit_id=commit,
+            comments=[{"path": path, side: int(line), "body": text}],
+        )
+
+    async def check_state(self, request: Request) -> CheckState:
+        states = {each["status"] for each in await self._statuses(request)}
+        return "failed" if states & {*_FAILED} else "pending" if "pending" in states else "other"
+
+    async def failed_checks(self, request: Request) -> list[FailedCheck]:
+        failed = [each for each in await self._statuses(request) if each["status"] in _FAILED]
+        jobs = await self._jobs(request) if failed else {}
+        checks = []
+        for status in failed[:MAX_FAILED_CHECKS]:
+            link, log = status["target_url"], ""
+            if job := jobs.get(link.partition("/actions/")[2]):
+                log = await self.http.end_of_log(f"{self._home}/actions/jobs/{job}/logs")
+            checks.append(FailedCheck(status["context"], log or f"{status['description']}\n{link}"))
+        return checks
+
+    async def issues(self, label: str) -> list[Issue]:
+        query = {"state": "open", "type": "issues", "labels": label, "limit": _PAGE}
+        return [
+            Issue(i["number"], i["html_url"], _login(i["user"]), "", i["title"], i["body"])
+            for i in await self.http.pages(f"{self._home}/issues", **query)
+            # Asked for a label that does not exist, Gitea lists every issue.
+            if label in (each["name"] for each in i["labels"])
+        ]
+
+    async def blockers(self, issue: Issue) -> list[int]:
+        path = f"{self._home}/issues/{issue.number}/dependencies"
+        return [
+            each["number"]
+            for each in await self.http.get_or_none(path, limit=_PAGE) or ()
+            if each["state"] == "open" and each["html_url"].startswith(issue.url.rpartition("/")[0])
+        ]
+
+    async def _pulls(self, state: str) -> list[Any]:
+        """All that are open, or the latest that were closed. None can be asked for by branch."""
+        if state not in self._listed:
+            read = self.http.pages if state == "open" else self.http.get
+            order = "oldest" if state == "open" else "recentupdate"
+            self._listed[state] = await read(
+                f"{self._home}/pulls", state=state, sort=order, limit=_PAGE
+            )
+        return self._listed[state]
+
+    async def _statuses(self, request: Request) -> list[Any]:
+        path = f"{self._home}/commits/{request.head}/status"
+        return (await self.http.get(path, limit=_PAGE))["statuses"] or []
+
+    async def _jobs(self, request: Request) -> dict[str, int]:
+        """The ids of the commit's Actions jobs, by the ends of their links. It needs Gitea 1.25."""
+        runs = f"{self._home}/actions/runs"
+        listed = await self.http.get_or_none(runs, head_sha=request.head) or {}
+        jobs: dict[str, int] = {}
+        for run in listed.get("workflow_runs") or ():
+            found = await self.http.get_or_none(f"{runs}/{run['id']}/jobs", limit=_PAGE) or {}
+            jobs |= {
+                j["html_url"].partition("/actions/")[2]: j["id"] for j in found.get("jobs", ())
+            }
+        return jobs
+
+    def _request(self, pull: Any) -> Request:
+        counts = pull["comments"], pull.get("review_comments")
+        return Request(
+            pull["number"],
+            pull["html_url"],
+            _login(pull["user"]),
+            "",
+            RequestState.MERGED if pull["merged"] else RequestState(pull["state"]),
+            pull["head"]["sha"],
+            pull["base"]["ref"],
+            self.http.version(pull["updated_at"], *counts),
+            checks=None,
+        )
+
+
+def _login(user: Any) -> str:
+    return user["login"] if user else "ghost"
+
+
+def _source(pull: Any) -> tuple[str, str]:
+    head = pull["head"]
+    return head["label"].rpartition(":")[2], (head["repo"] or {}).get("full_name", "").casefold()
+
+
+def _review(review: Any) -> Comment:
+    return Comment(
+        f"r{review['id']}",
+        _login(review["user"]),
+        review["body"],
+        _VERDICTS.get(review["state"]),
+        review["commit_id"],
+        is_resolved=review["dismissed"],
+        by_a_writer=review["official"],
+    )
+
+
+def _on_a_line(comment: Any, review: Any) -> Comment:
+    side = "new_position" if comment["position"] else "old_position"
+    line = comment["position"] or comment["original_position"]
+    return Comment(
+        f"c{comment['id']}",
+        _login(comment["user"]),
+        comment["body"],
+        thread=f"{review['commit_id']} {side} {line} {comment['path']}",
+        path=comment["path"],
+        line=line,
+        code=comment["diff_hunk"],
+        is_resolved=bool(comment["resolver"]),
+        by_a_writer=review["official"],
+    )

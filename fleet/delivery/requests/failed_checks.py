@@ -1,0 +1,82 @@
+"""Sends a check that fails on the forge back to the card's agent."""
+
+import time
+from collections.abc import Sequence
+
+from board.cards import Card, Unanswered
+from board.events import CardFailed, CardReturned, FeedbackKind
+from fleet.delivery.forges import FailedCheck, Request
+from fleet.delivery.requests.session import Session, change_request
+from fleet.formatting import escape_controls, listed, one_line
+from fleet.merge.reconcile import still_stacked
+from fleet.merge.withdraw import withdraw
+from mcp_servers.text import without_terminal_codes
+
+_KEY = "check-"
+_LOG_CHARS = 8000
+# Gitea needs a call for each request. A sync asks about this many that were not pending.
+_SETTLED_PER_SYNC = 4
+
+
+async def read_checks(session: Session, cards: Sequence[Card]) -> None:
+    """`cards` have open requests. Parents come first, since a child inherits their failures."""
+    unseen = [card for card in cards if _key(card) not in card.request.seen and card.is_stacked]
+    settled = [card for card in unseen if card.request.checks_read]
+    settled.sort(key=lambda card: card.request.checks_read)
+    not_due = {card.id for card in settled[_SETTLED_PER_SYNC:]}
+    for card in unseen:
+        request = session.requests[card.request.number]
+        if f"{_KEY}{request.head}" == _key(card) and (request.checks or card.id not in not_due):
+            with session.isolating(card.id):
+                await _read(session, await session.store.card(card.id), request)
+
+
+async def _read(session: Session, card: Card, request: Request) -> None:
+    if not (state := request.checks):
+        state = await session.forge.check_state(request)
+        await session.save(card, checks_read=0 if state == "pending" else time.time())
+    if (
+        state == "failed"
+        and await session.is_as_pushed(card)
+        and (checks := await session.forge.failed_checks(request))
+    ):
+        await _hand_back(session, card, request, checks)
+
+
+async def _hand_back(
+    session: Session, card: Card, request: Request, checks: Sequence[FailedCheck]
+) -> None:
+    redact, limit = session.parts.redactor.redact, session.parts.config.limits.attempts
+    names = redact(listed([one_line(each.name, 80) for each in checks]))
+    reason = escape_controls(f"a check failed on its pull request: {names}")
+    logs = (
+        f"{each.name} ended with:\n{redact(_plain(each.log))[-_LOG_CHARS // len(checks) :]}"
+        for each in checks
+    )
+    advice = "Mend the cause, then call finish. If your work is not the cause, say so in finish."
+    text = "\n\n".join([f"Not finished: {reason}.", *logs, advice])
+    # A landing resets the card's own count. After the card has failed, this one starts again too.
+    attempts = sum(key.startswith(_KEY) for key in card.request.seen) % (limit + 1)
+    async with session.store.write() as tx:
+        if not (current := await still_stacked(tx, card)):
+            return
+        current = await withdraw(tx, session.repository, current, reason)
+        await tx.add_feedback(current, FeedbackKind.RESULT, text, setback=True)
+        if attempts < limit:
+            await tx.move(current, CardReturned, reason=reason)
+        else:
+            reason += f", with no attempt left (limits.attempts = {limit})"
+            await tx.move(current, CardFailed, reason=reason)
+        unanswered = (*current.request.unanswered, Unanswered(_key(card), None, request.head))
+        await change_request(
+            tx, card, seen=(*current.request.seen, _key(card)), unanswered=unanswered
+        )
+
+
+def _key(card: Card) -> str:
+    """Each pushed commit goes back once, however many of its checks fail."""
+    return _KEY + (card.request.pushed.head if card.request.pushed else "")
+
+
+def _plain(log: str) -> str:
+    return escape_controls(without_terminal_codes(log)).strip()

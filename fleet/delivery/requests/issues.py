@@ -1,0 +1,93 @@
+"""Makes cards of the forge's labelled issues, and says on an issue when its card needs a person."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from board.cards import MAX_TITLE_CHARS, Card, PullRequest, RequestState, Spec, State
+from board.events import CardCancelled
+from board.store.facts import Fact
+from fleet.delivery.forges import Issue
+from fleet.delivery.requests import markers
+from fleet.delivery.requests.session import Session
+from fleet.delivery.requests.visible_text import visible
+from fleet.formatting import listed, one_line
+from fleet.reports.markdown import fenced
+from fleet.views import views
+
+_PREFIX = "issue-"
+_WANTED = PullRequest(RequestState.WANTED)
+_UNSTARTED = (State.DRAFT, State.QUEUED)
+
+
+async def issue_of(session: Session, card: Card) -> int | None:
+    number = card.id.removeprefix(_PREFIX)
+    is_linked = number != card.id and await session.store.get_fact(Fact.ISSUE, number) is not None
+    return int(number) if is_linked else None
+
+
+async def take_issues(session: Session, issues: Sequence[Issue]) -> None:
+    """An issue becomes a card once. A card that is removed does not come back."""
+    known = {int(key) for key in await session.store.fact_keys(Fact.ISSUE)}
+    await _follow_changes(session, known, {issue.number: issue for issue in issues})
+    new = {
+        issue: await session.forge.blockers(issue) for issue in issues if issue.number not in known
+    }
+    on_board = {n for n in known if await session.store.find(f"{_PREFIX}{n}")}
+    while ready := sorted((i for i in new if on_board.issuperset(new[i])), key=lambda i: i.number):
+        for issue in ready:
+            with session.isolating(_card_id(issue)):
+                await _add(session, issue, new.pop(issue))
+                on_board.add(issue.number)
+    for issue, blockers in new.items():
+        others = listed([f"#{number}" for number in blockers if number not in on_board])
+        session.report.waiting[_card_id(issue)] = f"it is blocked by {others}, which has no card"
+
+
+async def report_on(session: Session, issues: Sequence[Issue]) -> None:
+    board = views(await session.store.cards(), session.stack.base.name, is_running=True)
+    for issue in issues:
+        view = board.get(_card_id(issue))
+        # A card that only waits for an approval gets that on its request.
+        if not (view and view.needs_person) or (
+            view.card.is_stacked and not view.card.branch.flags
+        ):
+            continue
+        reason = session.parts.redactor.redact(view.reason or "")
+        key = hashlib.sha256(f"{view.stage} {reason}".encode()).hexdigest()[:12]
+        if await session.store.get_fact(Fact.ISSUE, str(issue.number)) in (key, None):
+            continue
+        with session.isolating(view.id):
+            if key not in markers.answered(await session.forge.comments(issue), session.me):
+                what = "has failed" if view.card.state is State.FAILED else "needs a person"
+                parts = [f"Fleet's card for this issue {what}.", reason and fenced(reason[:4000])]
+                text = "\n\n".join([*filter(None, parts), f"Next: `{view.next_step}`"])
+                await session.forge.comment(issue, markers.marked(text, [key]))
+            async with session.store.write() as tx:
+                await tx.set_fact(Fact.ISSUE, str(issue.number), key)
+
+
+async def _add(session: Session, issue: Issue, blockers: Sequence[int]) -> None:
+    """Anyone can open an issue, and a template can label it. So a stranger's is only a draft."""
+    is_trusted = await session.may_steer(issue.author)
+    after = tuple(f"{_PREFIX}{number}" for number in blockers)
+    spec = Spec(one_line(visible(issue.title), MAX_TITLE_CHARS), visible(issue.body), after)
+    async with session.store.write() as tx:
+        if not (card := await tx.find(_card_id(issue))):
+            card = await tx.add(spec, _card_id(issue), draft=not is_trusted)
+            card = replace(card, planned=True, proposed=not is_trusted)
+        await tx.update(card, request=card.request if card.request.state else _WANTED)
+        await tx.set_fact(Fact.ISSUE, str(issue.number), "")
+
+
+async def _follow_changes(session: Session, known: set[int], issues: Mapping[int, Issue]) -> None:
+    """A card that has not started is cancelled once its issue is closed or loses the label."""
+    async with session.store.write() as tx:
+        gone = await tx.cards([f"{_PREFIX}{number}" for number in known - issues.keys()])
+        for card in gone.values():
+            if card.state in _UNSTARTED and not card.progress.claims and not card.branch.started:
+                await tx.move(card, CardCancelled, reason="its issue was closed, or lost its label")
+
+
+def _card_id(issue: Issue) -> str:
+    return f"{_PREFIX}{issue.number}"

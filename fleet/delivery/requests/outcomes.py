@@ -1,0 +1,61 @@
+"""What the end of a request means for its card, and the end of a card for its request."""
+
+from board.cards import CLOSED, Card, PullRequest, RequestState, State
+from board.events import CardCancelled
+from fleet.delivery.forges import Request
+from fleet.delivery.requests.session import Session, change_request
+from fleet.git import request_branch
+from fleet.git.delivered import undelivered
+from fleet.merge.reconcile import mark_delivered
+from fleet.merge.withdraw import withdraw
+
+_WAS_CLOSED = "its pull request was closed"
+
+
+async def on_merged(session: Session, card: Card, request: Request) -> None:
+    """If the card has changed since, or went into another branch, the rest gets a new request."""
+    base = session.stack.base
+    is_on_base = request.target == base.branch
+    if is_on_base:
+        await base.note_merged(await session.target_tip())
+    is_whole = is_on_base and await session.is_as_pushed(card)
+    async with session.store.write() as tx:
+        await change_request(tx, card, "merged", state=RequestState.MERGED)
+        await mark_delivered(tx, [card] if is_whole else [])
+
+
+async def on_closed(session: Session, card: Card, request: Request) -> None:
+    target = request.target
+    if target.startswith(f"{request_branch.FOLDER}/") and target not in await session.tips():
+        # The forge closed it, because its parent's branch was deleted. It cannot be reopened.
+        await session.save(card, "closed with its target", state=RequestState.WANTED, version="")
+        return
+    async with session.store.write() as tx:
+        card = await change_request(tx, card, "closed", state=RequestState.CLOSED)
+        if card.is_stacked:
+            card = await withdraw(tx, session.repository, card, _WAS_CLOSED)
+        if card.state not in CLOSED:
+            await tx.move(card, CardCancelled, reason=_WAS_CLOSED)
+
+
+async def close_if_cancelled(session: Session, card: Card, request: Request) -> bool:
+    """Work that a person has taken back must not stay open to a merge."""
+    if is_cancelled := card.state is State.CANCELLED:
+        await session.forge.close(request)
+        await session.save(card, "closed", state=RequestState.CLOSED)
+    return is_cancelled
+
+
+async def notice_merged_stack(session: Session) -> None:
+    """The request that plain `fleet pr` opened is known to be merged only by its commits."""
+    base, top = session.stack.base, (await session.stack.branch.tips()).last
+    if top and any(card.is_stacked and card.landing.offered for card in await session.cards()):
+        theirs, ours = await session.target_tip(), await base.tip()
+        left = {commit.id for commit in await undelivered(session.repository, top, theirs)}
+        if any(each.id not in left for each in await undelivered(session.repository, top, ours)):
+            await base.note_merged(theirs)
+
+
+def wanted_anew(request: PullRequest) -> PullRequest:
+    """A record for the request that follows a closed or merged one."""
+    return PullRequest(RequestState.WANTED, request.number, request.url)

@@ -1,0 +1,171 @@
+"""Pushes each card to a branch of its own, and opens or updates its request."""
+
+import time
+from dataclasses import dataclass, field
+
+from board.cards import Card, Cards, RequestState, Work
+from board.errors import Refused
+from board.graph import scope_of
+from fleet.delivery.requests import issues, linking, reviews
+from fleet.delivery.requests.outcomes import wanted_anew
+from fleet.delivery.requests.session import Session, change_request
+from fleet.formatting import listed
+from fleet.git import request_branch
+from fleet.git.delivered import includes
+from fleet.merge.build import Change
+from fleet.merge.reconcile import mark_delivered, still_stacked
+from fleet.merge.rejections import rework_for
+from fleet.merge.withdraw import work_of_commit
+from fleet.reports.pull_request import describe
+
+
+class _Waits(Exception):
+    """The card cannot be pushed yet, through no one's fault."""
+
+
+@dataclass
+class Publisher:
+    session: Session
+    board: Cards
+    # The cards whose requests are up to date, so that a child's may stand on them.
+    _published: dict[str, Card] = field(default_factory=dict)
+    _on_target: dict[str, bool] = field(default_factory=dict)
+
+    async def publish(self, card: Card) -> None:
+        """Call this for parents first."""
+        try:
+            await self._publish(card)
+        except _Waits as reason:
+            self.session.report.waiting[card.id] = str(reason)
+
+    async def _publish(self, card: Card) -> None:
+        session = self.session
+        _check_ready(card)
+        parent = self._parent_of(card)
+        if card.request.state is RequestState.MERGED and (
+            parent or not (card := await self._reopen_for_the_rest(card)).request.is_active
+        ):
+            return
+        if not card.request.pushed:
+            card = await linking.claim_branch(session, card)
+        if is_stale := not await self._is_current(card, parent):
+            await self._check_other_parents(card, parent)
+            card = await self._push(card, parent)
+        elif card.request.matches != card.landing.commit:
+            card = await session.save(card, matches=card.landing.commit)
+        target = session.branch_of(parent) if parent else session.stack.base.branch
+        card = await self._open_or_update(card, target, is_new_work=is_stale)
+        self._published[card.id] = card
+        await reviews.answer(session, card, session.requests[card.request.number])
+
+    def _parent_of(self, card: Card) -> Card | None:
+        """The card on whose request this one's stands. None for the base."""
+        unmerged = [
+            each
+            for each in map(self.board.__getitem__, scope_of(self.board, [card.id]) - {card.id})
+            if each.is_stacked and each.request.state is not RequestState.MERGED
+        ]
+        below = {p for each in unmerged for p in scope_of(self.board, [each.id]) - {each.id}}
+        nearest = sorted(each.id for each in unmerged if each.id not in below)
+        if len(nearest) > 1:
+            raise _Waits(f"it has several parents that are not merged: {listed(nearest)}")
+        if nearest and self.session.location.fork:
+            raise _Waits(f"it waits until {nearest[0]} is merged, since its branch is in a fork")
+        if nearest and nearest[0] not in self._published:
+            raise _Waits(f"it waits for the pull request of {nearest[0]}")
+        return self._published[nearest[0]] if nearest else None
+
+    async def _check_other_parents(self, card: Card, parent: Card | None) -> None:
+        """A parent's request may be older than the merge of another parent."""
+        if not parent:
+            return
+        repository, below = self.session.repository, scope_of(self.board, [parent.id])
+        for other in (self.board[each] for each in card.spec.after if each not in below):
+            work = await work_of_commit(repository, other)
+            if work and not await includes(repository, _head_of(parent), work):
+                raise _Waits(
+                    f"it waits until {parent.id} is merged, whose request lacks {other.id}"
+                )
+
+    async def _reopen_for_the_rest(self, card: Card) -> Card:
+        """The card's request was merged, though perhaps not into the base, or not all of it."""
+        session = self.session
+        tip, change = await session.target_tip(), await self._change_of(card)
+        is_there = await includes(session.repository, tip, change.work)
+        if is_there:
+            await session.stack.base.note_merged(tip)
+        async with session.store.write() as tx:
+            await mark_delivered(tx, [card] if is_there else [])
+            card = await tx.card(card.id)
+            return card if is_there else await tx.update(card, request=wanted_anew(card.request))
+
+    async def _is_current(self, card: Card, parent: Card | None) -> bool:
+        """A base that has only moved on is no reason to push: that would dismiss approvals."""
+        session, pushed = self.session, card.request.pushed
+        if not (pushed and (tip := (await session.tips()).get(session.branch_of(card)))):
+            return False
+        if tip != pushed.head:
+            raise _Waits("someone has pushed to its branch, which the next sync takes in")
+        if parent:
+            is_in_place = pushed.base == _head_of(parent)
+        elif (is_in_place := self._on_target.get(pushed.base, False)) is False:
+            is_in_place = await session.repository.contains(await session.target_tip(), pushed.base)
+            self._on_target[pushed.base] = is_in_place
+        return is_in_place and await session.is_as_pushed(card)
+
+    async def _push(self, card: Card, parent: Card | None) -> Card:
+        session, branch = self.session, self.session.branch_of(card)
+        work = await self._build(card, _head_of(parent) if parent else await session.target_tip())
+        tips = await session.tips()
+        if card.request.is_shared and branch in tips:
+            head = await request_branch.follow_up(session.repository, card.id, work, tips[branch])
+            work = Work(work.base, head)
+        async with session.store.write() as tx:
+            if not await still_stacked(tx, card):
+                raise _Waits("it has left the stack")
+            await change_request(tx, card, pushing=work)
+        await session.location.remote.push(work.head, branch, replacing=tips.get(branch))
+        tips[branch] = work.head
+        if card.planned:
+            await session.location.remote.note_offer(work.head)
+        return await session.save(
+            card, pushed=work, pushing=None, matches=card.landing.commit, checks_read=time.time()
+        )
+
+    async def _build(self, card: Card, onto: str) -> Work:
+        repository, change = self.session.repository, await self._change_of(card)
+        build = await self.session.parts.builder.build(onto, [change], change.work.head)
+        if rejection := build.failed or next(iter(build.rejected), None):
+            raise Refused(
+                f"On its own, {(await rework_for(repository, rejection)).reason}.",
+                "If it needs another card or a commit of yours, get that merged first.",
+            )
+        return Work(onto, build.tip)
+
+    async def _change_of(self, card: Card) -> Change:
+        (commit,) = await self.session.repository.log("-1", str(card.landing.commit))
+        return Change(commit.work, commit.message, commit.identity, card, commit)
+
+    async def _open_or_update(self, card: Card, target: str, *, is_new_work: bool) -> Card:
+        session = self.session
+        title, body = describe([card], closes=await issues.issue_of(session, card))
+        if card.request.state is RequestState.WANTED:
+            made = await session.forge.create(session.branch_of(card), target, title, body)
+            return await linking.link(session, card, made, "opened")
+        request = session.requests[card.request.number]
+        if not (is_new_work or request.target != target):
+            return card
+        await session.forge.update(request, target, None, body)
+        return await session.save(card, "updated")
+
+
+def _check_ready(card: Card) -> None:
+    if card.branch.flags and not card.landing.approved:
+        raise _Waits(f"it is flagged ({'; '.join(card.branch.flags)}), and needs your approval")
+    if card.landing.offered:
+        raise _Waits("it is in the request that plain `fleet pr` opened")
+
+
+def _head_of(card: Card) -> str:
+    assert card.request.pushed
+    return card.request.pushed.head

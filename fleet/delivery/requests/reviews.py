@@ -1,0 +1,130 @@
+"""Gives a request's comments to the card's agent, applies its approvals, and posts the answers."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from board.cards import CLOSED, Card, Reviewed, State, Unanswered
+from board.errors import FleetError
+from board.events import CardApproved, CardRejected, CardReturned, FeedbackKind, Notice
+from board.store import Transaction
+from fleet.delivery.forges import Comment, Request
+from fleet.delivery.requests import markers
+from fleet.delivery.requests.session import Session, change_request
+from fleet.delivery.requests.visible_text import visible
+from fleet.formatting import count, escape_controls, listed
+from fleet.git.message_text import without_keywords
+from fleet.merge.reconcile import still_stacked
+from fleet.merge.withdraw import withdraw, work_of_commit
+from fleet.reports.markdown import literal
+from mcp_servers.text import cut
+from subagents import prompt
+
+_COMMENT_CHARS = 8000
+_MESSAGE_CHARS = 40_000
+_CODE_LINES = 4
+_WHY = "its pull request has comments"
+
+
+async def read_comments(session: Session, card: Card, request: Request) -> Card:
+    if request.version and request.version == card.request.version:
+        return card
+    comments = await session.forge.comments(request)
+    seen = {*card.request.seen, *markers.answered(comments, session.me)}
+    new = [c for c in comments if not (c.id in seen or c.is_resolved or markers.is_marked(c))]
+    # The words of an approval, such as "Looks good", ask for nothing.
+    worded = [each for each in new if visible(each.text) and each.verdict != "approved"]
+    heeded = [c for c in worded if c.by_a_writer or await session.may_steer(c.author)]
+    approves = await _is_approved(session, card, new)
+    async with session.store.write() as tx:
+        if approves:
+            await _approve(tx, session, card)
+        if strangers := sorted({each.author for each in worded if each not in heeded}):
+            await tx.record(Notice(_passed_over(strangers, request)))
+        unanswered = [Unanswered(each.id, each.thread, request.head) for each in heeded]
+        card = await change_request(
+            tx,
+            card,
+            f"has {count(len(heeded), 'new comment')}" if heeded else "",
+            # An approval that came while the card was off the stack is looked at again.
+            version=request.version if card.is_stacked else "",
+            seen=tuple(sorted(seen | {each.id for each in worded})),
+            unanswered=(*card.request.unanswered, *unanswered),
+        )
+        if heeded and (card.is_stacked or card.state not in CLOSED):
+            await _tell(tx, session, card, heeded)
+        return await tx.card(card.id)
+
+
+async def answer(session: Session, card: Card, request: Request) -> None:
+    """Call this once the request has all of the card's work."""
+    if not (card.request.unanswered and card.request.pushed):
+        return
+    done = markers.answered(await session.forge.comments(request), session.me)
+    left = [each for each in card.request.unanswered if each.key not in done]
+    head = card.request.pushed.head
+    summary = literal(without_keywords(session.parts.redactor.redact(card.branch.summary)))
+
+    async def post(thread: str | None, answered: Sequence[Unanswered]) -> None:
+        is_changed = any(each.head != head for each in answered)
+        what = f"has pushed {head[:10]}" if is_changed else "has changed nothing"
+        text = markers.marked(f"The agent {what}. It says: {summary}", (a.key for a in answered))
+        await session.forge.comment(request, text, thread)
+
+    for thread in dict.fromkeys(each.thread for each in left if each.thread):
+        with suppress(FleetError):  # a thread may be locked or gone, and is then answered below
+            await post(thread, [each for each in left if each.thread == thread])
+            left = [each for each in left if each.thread != thread]
+    if left:
+        await post(None, left)
+    await session.save(card, "answered", unanswered=())
+
+
+async def _is_approved(session: Session, card: Card, comments: Sequence[Comment]) -> bool:
+    """An approval counts only for the very commit that the card's work is in."""
+    head = card.request.pushed and card.request.pushed.head
+    latest = {each.author: each for each in comments if each.verdict}
+    approvals = [c for c in latest.values() if c.verdict == "approved" and c.commit == head]
+    return (
+        not card.landing.approved
+        and any([await session.is_by_a_writer(each) for each in approvals])
+        and await session.is_as_pushed(card)
+    )
+
+
+async def _approve(tx: Transaction, session: Session, card: Card) -> None:
+    if current := await still_stacked(tx, card):
+        work = await work_of_commit(session.repository, current)
+        reviewed = Reviewed(current.reviewed.first or work, work, approved=work)
+        landing = replace(current.landing, approved=True)
+        await tx.move(current, CardApproved, landing=landing, reviewed=reviewed)
+
+
+async def _tell(tx: Transaction, session: Session, card: Card, comments: Sequence[Comment]) -> None:
+    said = session.parts.redactor.redact("\n\n".join(map(_in_words, comments)))
+    text = prompt.text(
+        "forge_comments", comments=session.parts.checks.outputs.fit(said, _MESSAGE_CHARS)
+    )
+    if card.is_stacked:
+        card = await withdraw(tx, session.repository, card, _WHY)
+    has_finished = card.state in (State.MERGING, State.REVIEW)
+    if has_finished:
+        event = CardReturned if card.state is State.MERGING else CardRejected
+        await tx.move(card, event, reason=_WHY)
+    kind = FeedbackKind.RESULT if has_finished else FeedbackKind.REMARK
+    await tx.add_feedback(card, kind, text, person=True, setback=has_finished)
+
+
+def _in_words(comment: Comment) -> str:
+    place = ":".join(str(each) for each in (comment.path, comment.line) if each)
+    how = f"on {place}" if place else "asks for changes" if comment.verdict else "writes"
+    code = [f"    {line[:200]}" for line in comment.code.splitlines()[1:][-_CODE_LINES:]]
+    text = cut(visible(comment.text), _COMMENT_CHARS)
+    return escape_controls("\n".join([f"{comment.author} {how}:", *code, text]))
+
+
+def _passed_over(logins: Sequence[str], request: Request) -> str:
+    return (
+        f"The comments of {listed(logins)} on {request.url} go to no agent, since the forge does "
+        "not say that they may write to the repository. To heed them, name them in forge.bots."
+    )

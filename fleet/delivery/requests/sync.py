@@ -1,0 +1,166 @@
+"""One sync: reads the forge, corrects the board, and then brings the requests up to date."""
+
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from graphlib import TopologicalSorter
+
+from filelock import AsyncFileLock
+
+from board.cards import Card, RequestState, State, is_ready
+from board.graph import scope_of
+from fleet.delivery.forges import Request
+from fleet.delivery.preparing import prepare
+from fleet.delivery.requests import (
+    failed_checks,
+    issues,
+    linking,
+    others_commits,
+    outcomes,
+    reviews,
+)
+from fleet.delivery.requests.publishing import Publisher
+from fleet.delivery.requests.session import Session, Synced
+from fleet.merge.stack import Stack
+from fleet.runner import lock
+from fleet.runner.components import Components
+
+
+async def sync(parts: Components, offering: Sequence[str] | None = None) -> Synced:
+    """`offering` names cards that are to get requests. An empty list stands for all that landed.
+
+    Beside a run, that run rebuilds the stacks.
+    """
+    with ExitStack() as held, suppress(lock.AlreadyRunning):
+        held.enter_context(lock.exclusive(parts.project))
+        await parts.recover()
+        return await sync_once(parts, offering, moves_stacks=True)
+    return await sync_once(parts, offering, moves_stacks=False)
+
+
+async def sync_once(
+    parts: Components, offering: Sequence[str] | None, *, moves_stacks: bool
+) -> Synced:
+    report, label = Synced(), parts.config.forge.label
+    async with _one_at_a_time(parts), AsyncExitStack() as opened:
+        since, sessions = await parts.store.last_event_id(), dict[Stack, Session]()
+
+        async def session_for(stack: Stack) -> Session:
+            if stack not in sessions:
+                sessions[stack] = await opened.enter_async_context(
+                    Session.open(parts, stack, report)
+                )
+            return sessions[stack]
+
+        wanted = await _cards_to_offer(parts, offering)
+        # Before anything changes, so that a missing login leaves no card waiting for a request.
+        for stack in await parts.stacks.for_cards(wanted):
+            await session_for(stack)
+        if label:
+            session = await session_for(parts.stacks.default)
+            await issues.take_issues(session, labelled := await session.forge.issues(label))
+        if moves_stacks and (adopted := await parts.earlier_clones.adopt_work()):
+            await parts.queue.drain(adopted)
+        for stack in await stacks_with_requests(parts):
+            await _read(await session_for(stack))
+        await _want(parts, wanted)
+        if moves_stacks and sessions:
+            await prepare(parts, None)
+        for each in sessions.values():
+            await _publish(each)
+        if label:
+            await issues.report_on(session, labelled)
+        await _note_the_rest(parts, wanted, report)
+        report.events = await parts.store.events(since)
+    board = await parts.store.cards()
+    report.has_work = any(is_ready(card, board) for card in board.values())
+    return report
+
+
+async def stacks_with_requests(parts: Components) -> list[Stack]:
+    cards = (await parts.store.cards()).values()
+    return await parts.stacks.for_cards(
+        card
+        for card in cards
+        if card.request.state is RequestState.OPEN
+        or (card.is_stacked and (card.request.state or card.landing.pull_request))
+    )
+
+
+@asynccontextmanager
+async def _one_at_a_time(parts: Components) -> AsyncIterator[None]:
+    async with AsyncFileLock(parts.project.board_folder / "forge.lock", run_in_executor=False):
+        yield
+
+
+async def _cards_to_offer(parts: Components, ids: Sequence[str] | None) -> list[Card]:
+    if ids is None:
+        return []
+    board, named = await parts.store.cards(), [(await parts.store.card(each)).id for each in ids]
+    if named:
+        return [board[each] for each in scope_of(board, named)]
+    return [card for card in board.values() if card.is_stacked or card.state is State.MERGING]
+
+
+async def _want(parts: Components, cards: Collection[Card]) -> None:
+    async with parts.store.write() as tx:
+        for card in (await tx.cards([each.id for each in cards])).values():
+            has_ended = card.state is State.CANCELLED or card.landing.delivered
+            if card.request.state in (None, RequestState.CLOSED) and not has_ended:
+                await tx.update(card, request=outcomes.wanted_anew(card.request))
+
+
+async def _note_the_rest(parts: Components, wanted: Collection[Card], report: Synced) -> None:
+    for card in (await parts.store.cards([each.id for each in wanted])).values():
+        if card.state is not State.DONE:
+            report.waiting[card.id] = card.reason or f"it has not landed, and is {card.state}"
+
+
+async def _read(session: Session) -> None:
+    cards = _parents_first(card for card in await session.cards() if card.request.is_active)
+    numbers = [card.request.number for card in cards if card.request.state is RequestState.OPEN]
+    found = await session.forge.requests(numbers) if numbers else []
+    session.requests = {request.number: request for request in found}
+    for card in cards:
+        with session.isolating(card.id):
+            await _read_one(session, await session.store.card(card.id))
+    still_open = [
+        card
+        for card in await session.cards()
+        if card.request.state is RequestState.OPEN and card.id not in session.report.failed
+    ]
+    await failed_checks.read_checks(session, _parents_first(still_open))
+    await outcomes.notice_merged_stack(session)
+
+
+async def _read_one(session: Session, card: Card) -> None:
+    card = await linking.finish_push(session, card)
+    request: Request | None = None
+    if card.request.state is RequestState.OPEN:
+        request = linking.own_request(session, card)
+    elif card.request.pushed:
+        card, request = await linking.find_request(session, card)
+    if not request:
+        return
+    if request.state is RequestState.MERGED:
+        await outcomes.on_merged(session, card, request)
+        return
+    card = await others_commits.take_in(session, card, request)
+    if request.state is RequestState.CLOSED:
+        await outcomes.on_closed(session, card, request)
+    elif not await outcomes.close_if_cancelled(session, card, request):
+        await reviews.read_comments(session, card, request)
+
+
+async def _publish(session: Session) -> None:
+    publisher = Publisher(session, await session.store.cards())
+    for card in _parents_first(await session.cards()):
+        has_request = card.request.state not in (None, RequestState.CLOSED)
+        if card.is_stacked and has_request and card.id not in session.report.failed:
+            with session.isolating(card.id):
+                await publisher.publish(card)
+
+
+def _parents_first(cards: Iterable[Card]) -> list[Card]:
+    by_id = {card.id: card for card in cards}
+    order = TopologicalSorter({card.id: card.spec.after for card in by_id.values()}).static_order()
+    return [by_id[card_id] for card_id in order if card_id in by_id]

@@ -1,0 +1,58 @@
+"""Keeps the board and the forge in step, under `fleet run --watch`."""
+
+import asyncio
+
+from board.concurrency import with_timeout
+from board.errors import FleetError
+from board.events import EventType
+from board.store.watching import listening
+from fleet.delivery.forges.http import RateLimited
+from fleet.delivery.requests.sync import stacks_with_requests, sync_once
+from fleet.runner.components import Components
+
+# After one of these, the forge has something to hear before the next poll.
+_NEWS = {
+    EventType.CARD_LANDED,
+    EventType.CARD_APPROVED,
+    EventType.CARD_FAILED,
+    EventType.CARD_BLOCKED,
+    EventType.CARD_HELD,
+    EventType.CARD_CANCELLED,
+}
+
+
+async def keep_in_sync(parts: Components) -> None:
+    """Runs until it is cancelled. A problem is reported once, and does not stop the run."""
+    reported: set[str] = set()
+    while True:
+        since, problems = await parts.store.last_event_id(), set[str]()
+        try:
+            problems = await _sync(parts)
+        except RateLimited as limit:
+            await parts.notices.post(limit.cause)
+            await asyncio.sleep(limit.seconds)
+        except FleetError as error:
+            problems = {f"Cannot sync with the forge. {error}"}
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            problems = {f"The forge gave an answer that fleet does not understand: {error!r}"}
+        await parts.notices.post(*sorted(problems - reported))
+        reported = problems
+        await with_timeout(parts.config.forge.poll, _news(parts, since))
+
+
+async def _sync(parts: Components) -> set[str]:
+    """Returns the problems with single cards."""
+    if not (parts.config.forge.label or await stacks_with_requests(parts)):
+        return set()
+    report = await sync_once(parts, None, moves_stacks=False)
+    return {f"{name}: {why}" for name, why in (report.waiting | report.failed).items()}
+
+
+async def _news(parts: Components, since: int) -> None:
+    with listening(parts.store) as changed:
+        while True:
+            changed.clear()
+            since, changes = await parts.store.card_changes(since)
+            if any(kind in _NEWS for kind, _ in changes):
+                return
+            await changed.wait()

@@ -1,0 +1,141 @@
+"""GitLab's REST API for the mock."""
+
+import re
+from urllib.parse import unquote
+
+from tests.forges.mock import WRITERS, MockSite, Note
+
+_PROJECTS = {"author/app": 1, "reviewer/app": 2, "stranger/app": 3}
+_EVENTS = {"approved": "approved this merge request", "changes": "requested changes"}
+
+
+class GitLabSite(MockSite):
+    kind = "gitlab"
+
+    def review(self, number, text, verdict, line=None, by="reviewer"):
+        """A verdict is a system note, and has no words of its own."""
+        super().review(number, _EVENTS[verdict], verdict, line, by)
+        if verdict == "changes":
+            self.comment(number, text, by)
+
+    def head(self, number):
+        pull = self.topics[number]
+        before, now = pull.last_head, super().head(number)
+        if before not in (None, now):
+            pull.notes.append(Note("someone", "added 1 commit", verdict="pushed"))
+        return now
+
+    def answer(self, login, method, path, query, given):
+        if path == "/api/v4/user":
+            return 200, {}, {"username": login}
+        project, route = re.fullmatch(r"/api/v4/projects/([^/]+)/?(.*)", path).groups()
+        if method == "GET":
+            found = self._read(unquote(project), route.split("/"), query)
+            return self._page(found, query) if isinstance(found, list) else (200, {}, found)
+        return 201, {}, self._write(login, unquote(project), route.split("/"), given) or {}
+
+    def _page(self, items, query):
+        size = min(int(query.get("per_page", [20])[0]), self.page_size)
+        end = int(query.get("page", [1])[0]) * size
+        more = {"Link": '<https://behind.a.proxy.invalid>; rel="next"'} if end < len(items) else {}
+        return 200, more, items[end - size : end]
+
+    def _read(self, project, route, query):
+        match route:
+            case [""]:
+                return {"id": _PROJECTS[project]}
+            case ["members", "all"]:
+                levels = {"stranger": 20, "stranger-2": 40} | dict.fromkeys(WRITERS, 30)
+                found = [name for name in levels if query["query"][0] in name]
+                return [{"username": name, "access_level": levels[name]} for name in found]
+            case ["merge_requests"]:
+                return [
+                    self._topic(each)
+                    for each in self.requests()[::-1]
+                    if str(each.number) in query.get("iids[]", ())
+                    or each.branch in query.get("source_branch", ())
+                ]
+            case ["issues"]:
+                found = [t for t in self.topics.values() if t.label in query["labels"]]
+                return [self._topic(each) for each in found if each.state == "open"]
+            case ["pipelines" | "jobs", *_]:
+                return self._read_checks(route)
+            case [_, number, *rest]:
+                return self._read_topic(self.topics[int(number)], rest)
+
+    def _read_checks(self, route):
+        match route:
+            case ["pipelines"]:
+                return [{"sha": sha, "ref": "a-branch"} for sha in self.failures]
+            case ["pipelines", job, "jobs"]:
+                (failure,) = [each for each in self.failures.values() if each["id"] == int(job)]
+                optional = {"id": 0, "name": "optional", "allow_failure": True}
+                return [optional, {"id": job, "name": failure["name"], "allow_failure": False}]
+            case ["jobs", job, "trace"]:
+                return f"section_start:1:step\r\x1b[0K{self.log_of(job)}"
+        raise AssertionError(route)
+
+    def _read_topic(self, topic, route):
+        match route:
+            case []:
+                failure = self.failures.get(self.head(topic.number))
+                pipeline = failure and {"id": failure["id"], "project_id": 1, "status": "failed"}
+                return {**self._topic(topic), "head_pipeline": pipeline}
+            case ["links"]:
+                blockers = (self._topic(self.topics[each]) for each in topic.blockers)
+                return [{**each, "link_type": "is_blocked_by"} for each in blockers]
+            case ["discussions"]:
+                threads = {}
+                for note in topic.notes:
+                    key = note.thread or f"d{note.id}"
+                    new = {"id": key, "individual_note": not note.thread, "notes": []}
+                    threads.setdefault(key, new)["notes"].append(_note(note))
+                return list(threads.values())
+        raise AssertionError(route)
+
+    def _write(self, login, project, route, given):
+        match route:
+            case ["merge_requests"]:
+                assert given.get("target_project_id", _PROJECTS[project]) == 1
+                keys = "source_branch", "target_branch", "title", "description"
+                owner = project.partition("/")[0]
+                return self._topic(self.create_pull(login, owner, *map(given.get, keys)))
+            case ["merge_requests", number]:
+                pull = self.topics[int(number)]
+                assert pull.author == login
+                pull.body = given.get("description", pull.body)
+                pull.target = given.get("target_branch", pull.target)
+                pull.state = "closed" if given.get("state_event") == "close" else pull.state
+            case [_, number, "notes"]:
+                self.comment(int(number), given["body"], login)
+            case [_, number, "discussions", thread, "notes"]:
+                self.comment(int(number), given["body"], login, thread)
+            case _:
+                raise AssertionError(route)
+
+    def _topic(self, topic):
+        kind = "merge_requests" if topic.branch else "issues"
+        return {
+            "iid": topic.number,
+            "web_url": f"{self.url}/{self.path}/-/{kind}/{topic.number}",
+            "author": {"username": topic.author},
+            "state": "opened" if topic.state == "open" else topic.state,
+            "title": topic.title,
+            "description": topic.body or None,
+            "sha": topic.branch and self.head(topic.number),
+            "target_branch": topic.target,
+            "source_project_id": _PROJECTS[f"{topic.source_owner}/app"],
+            "updated_at": topic.updated,
+            "user_notes_count": sum(not each.verdict for each in topic.notes),
+        }
+
+
+def _note(note):
+    return {
+        "id": note.id,
+        "author": {"username": note.author},
+        "body": note.body,
+        "system": bool(note.verdict),
+        "resolved": note.is_resolved,
+        **({"position": {"new_path": note.path, "new_line": note.line}} if note.path else {}),
+    }
