@@ -151,7 +151,7 @@ class GiteaSite:
         secret = self.call("POST", "actions/runners/registration-token", by="author")["token"]
         login = {}
 
-        def rpc(name, **message):
+        def rpc(name, /, **message):
             url = f"{self.url}/api/actions/runner.v1.RunnerService/{name}"
             answer = httpx.post(url, json=message, headers=login, timeout=60, trust_env=False)
             return answer.raise_for_status().json()

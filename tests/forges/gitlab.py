@@ -62,6 +62,7 @@ class GitLabSite(MockSite):
                 return self._read_checks(route)
             case [_, number, *rest]:
                 return self._read_topic(self.topics[int(number)], rest)
+        raise AssertionError(route)
 
     def _read_checks(self, route):
         match route:

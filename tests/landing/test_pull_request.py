@@ -82,7 +82,7 @@ def test_without_gh_the_link_is_printed(project, forge):
     ],
 )
 def test_links(url, link):
-    assert compare_link(Address.of(url), "main").startswith(link)
+    assert compare_link(Address.of(url), "main", INTEGRATION).startswith(link)
 
 
 def test_with_no_remote(project):
