@@ -21,7 +21,7 @@ class Miss(Enum):
     )
     QUOTED = (
         "had its call inside backticks, where it is only a quotation",
-        "Make it a real tool call, with no code fence.",
+        "No file has changed. Make your first call again, as a real tool call with no code fence.",
     )
     IN_PROSE = (
         "described a call in its text, and did not make it",
