@@ -26,6 +26,11 @@ def check_id(card_id: str) -> None:
         )
 
 
+def as_id(name: str) -> str:
+    """Another tool's name for an item, in the characters that an id may have."""
+    return re.sub(r"[^\w.-]+|\.{2,}", "-", name.strip(), flags=re.ASCII).strip("-._")
+
+
 class IdAllocator:
     """Makes unused ids from titles."""
 

@@ -1,28 +1,54 @@
 """A Markdown checklist. Each open item is a card, and what is indented under it is its body."""
 
 import re
-import textwrap
+from collections.abc import Iterator
+from textwrap import dedent
 
 from board.plans.document import PlanError, Table
+from board.plans.omissions import Omissions
 
 ITEM = re.compile(
-    r"^[^\S\n]*(?:[-*+•]|\d+[.)])[^\S\n]*\[(?P<tick>[^\S\n]*|[xX✓])\](?!\()(?P<title>.*)", re.M
+    r"^[^\S\n]*(?:[-*+•]|\d+[.)])[^\S\n]*\[(?P<tick>[^\S\n]*|[xX✓~/>?!-])\](?!\()(?P<title>.*)",
+    re.M,
 )
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 _COMMENT = re.compile(r"^<!--.*?-->", re.DOTALL | re.MULTILINE)
 
 
-def read_checklist(text: str) -> list[Table]:
-    items = _items(_without_comments(text))
+def read_checklist(text: str, omissions: Omissions) -> list[Table]:
+    items = _items(text, omissions)
     if not items:
         raise PlanError(None, "It has no checklist item.", "Write each card as `- [ ] Its title`.")
-    return [
-        Table.at(
-            line, title=item["title"].strip(), body=textwrap.dedent("\n".join(body)).strip("\n")
-        )
-        for line, item, body in items
-        if not item["tick"].strip()
-    ]
+    cards = []
+    for line, item, body in items:
+        title = item["title"].strip()
+        if not item["tick"].strip():
+            cards.append(Table.at(line, title=title, body=dedent("\n".join(body)).strip("\n")))
+            continue
+        is_done = item["tick"] in "xX✓"
+        omissions.add("Left out, as done" if is_done else "Left out, as not marked [ ]", title)
+        parts = (each for each in map(ITEM.match, body) if each and not each["tick"].strip())
+        omissions.add("Left out, as parts of those", *(each["title"] for each in parts))
+    return cards
+
+
+def visible_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines with their numbers, less comments and the code blocks that are in no item."""
+    fence, fence_line, is_in_item = "", 0, False
+    for number, line in enumerate(_without_comments(text).split("\n"), start=1):
+        if fence:
+            if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
+                fence = ""
+        elif is_in_item and not line[:1].strip():
+            yield number, line
+        elif opening := _FENCE.match(line):
+            fence, fence_line, is_in_item = opening[1], number, False
+            yield number, line
+        else:
+            is_in_item = bool(ITEM.match(line))
+            yield number, line
+    if fence:
+        raise PlanError(fence_line, "This code block is never closed.", f"End it with {fence}.")
 
 
 def _without_comments(text: str) -> str:
@@ -32,25 +58,19 @@ def _without_comments(text: str) -> str:
     return _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), head + end) + tail
 
 
-def _items(text: str) -> list[tuple[int, re.Match[str], list[str]]]:
+def _items(text: str, omissions: Omissions) -> list[tuple[int, re.Match[str], list[str]]]:
     """Each item, with its line number and the lines of its body."""
     items: list[tuple[int, re.Match[str], list[str]]] = []
     depth: int | None = None
-    fence, fence_line = "", 0
-    for number, line in enumerate(text.split("\n"), start=1):
+    for number, line in visible_lines(text):
         indent = len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
-        if fence:
-            if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
-                fence = ""
-        elif depth is not None and (indent > depth or not line.strip()):
+        if depth is not None and (indent > depth or not line.strip()):
             items[-1][2].append(line.rstrip())
         elif item := ITEM.match(line):
             items.append((number, item, []))
             depth = indent
-        else:
+        elif line.strip():
             depth = None
-            if opening := _FENCE.match(line):
-                fence, fence_line = opening[1], number
-    if fence:
-        raise PlanError(fence_line, "This code block is never closed.", f"End it with {fence}.")
+            if not line.startswith("#"):
+                omissions.add("Lines that belong to no item", str(number))
     return items

@@ -7,55 +7,71 @@ from collections.abc import Iterator
 from itertools import islice
 
 from board.plans.document import MAX_CHARS, PlanError, Table, key_of
+from board.plans.omissions import Omissions
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_THE_HEADER = 50
 
 _Row = tuple[int, list[str]]
+# Each with its column's name.
+_Cells = list[tuple[str, str]]
 
 
 def has_header(text: str) -> bool:
-    return _find_header(text) is not None
+    return _find_header(text, {"title"}) is not None
 
 
-def read_table(text: str) -> list[Table]:
-    if not (found := _find_header(text)):
+def read_table(text: str, omissions: Omissions) -> list[Table]:
+    if not (found := _find_header(text, {"title"})):
         raise PlanError(
             None, "No row has a column named title.", "Add a header, such as id,title,body."
         )
-    separator, (header_line, header) = found
-    keys = [key_of(name) for name in header]
-    if twice := next((key for key, count in Counter(keys).items() if key and count > 1), None):
+    _, (header_line, header) = found
+    keys = Counter(map(key_of, header))
+    if twice := next((key for key, count in keys.items() if key and count > 1), None):
         raise PlanError(header_line, f"Two columns are named {twice!r}.", "Rename or remove one.")
-    rows = (row for row in _rows(text, separator, strict=True) if row[0] > header_line)
-    return [
-        _card(line, keys, cells)
-        for line, cells in rows
-        if any(map(str.strip, cells)) and list(map(key_of, cells)) != keys
-    ]
+    cards = []
+    for line, cells in cells_under(text, {"title"}, omissions) or ():
+        cards.append(card := Table.at(line))
+        card.update((key_of(name), cell) for name, cell in cells)
+    return cards
 
 
-def _card(line: int, keys: list[str], cells: list[str]) -> Table:
-    card = Table.at(line)
-    for column, cell in enumerate(cells):
-        if cell.strip() and (column >= len(keys) or not keys[column]):
+def cells_under(text: str, keys: set[str], omissions: Omissions) -> list[tuple[int, _Cells]] | None:
+    """Each row's line, and its cells that are not empty. None if no header has all these keys."""
+    if not (found := _find_header(text, keys)):
+        return None
+    separator, (header_line, header) = found
+    rows, header_keys = [], list(map(key_of, header))
+    for line, cells in _rows(text, separator, strict=True):
+        if not any(map(str.strip, cells)) or list(map(key_of, cells)) == header_keys:
+            continue
+        if line < header_line:
+            omissions.add("Lines above the header", str(line))
+        else:
+            rows.append((line, _named(line, header, cells)))
+    return rows
+
+
+def _named(line: int, header: list[str], cells: list[str]) -> _Cells:
+    filled = [(column, cell.strip()) for column, cell in enumerate(cells) if cell.strip()]
+    for column, cell in filled:
+        if column >= len(header) or not key_of(header[column]):
             raise PlanError(
                 line,
                 f"Column {column + 1} holds {cell[:40]!r}, and has no name in the header.",
                 "Put double quotes around text that holds the separator.",
             )
-        if cell.strip():
-            card[keys[column]] = cell.strip()
-    return card
+    return [(header[column].strip(), cell) for column, cell in filled]
 
 
-def _find_header(text: str) -> tuple[str, _Row] | None:
-    """Find the row with a `title` column, and the separator that gives it the most columns."""
+def _find_header(text: str, keys: set[str]) -> tuple[str, _Row] | None:
+    """Find the row with these columns, and the separator that gives it the most columns."""
     candidates = [
         (separator, row)
         for separator in _SEPARATORS
         for row in islice(_rows(text[:100_000], separator), _ROWS_ABOVE_THE_HEADER)
-        if "title" in map(key_of, row[1])
+        if keys <= set(map(key_of, row[1]))
     ]
     return max(candidates, key=lambda each: sum(map(bool, each[1][1])), default=None)
 

@@ -8,7 +8,17 @@ from dataclasses import dataclass, field
 
 import yaml
 
-from board.plans.document import MAX_CHARS, MAX_DEPTH, MAX_VALUES, PlanError, Table, too_deep
+from board.plans.document import (
+    MAX_CHARS,
+    MAX_DEPTH,
+    MAX_VALUES,
+    PlanError,
+    Table,
+    key_of,
+    too_deep,
+)
+from board.plans.omissions import Omissions
+from board.plans.yaml_traps import check_reading
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -24,8 +34,8 @@ class _OpenCollection:
     items: list[object] = field(default_factory=list)
 
 
-def read_yaml(text: str) -> object:
-    builder = _Builder()
+def read_yaml(text: str, omissions: Omissions) -> object:
+    builder = _Builder(text, omissions)
     try:
         for event in yaml.parse(text, _LOADER):
             builder.take(event)
@@ -46,7 +56,8 @@ def read_yaml(text: str) -> object:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, text: str, omissions: Omissions) -> None:
+        self._lines, self._omissions = text.splitlines(), omissions
         self.documents: list[object] = []
         self._open: list[_OpenCollection] = []
         self._anchors: dict[str, tuple[object, int]] = {}
@@ -54,6 +65,8 @@ class _Builder:
         self._size = 0
 
     def take(self, event: yaml.Event) -> None:
+        if isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent):
+            check_reading(event, self._lines, self._is_in_a_check, self._omissions)
         match event:
             case yaml.CollectionStartEvent():
                 if len(self._open) >= MAX_DEPTH:
@@ -74,6 +87,16 @@ class _Builder:
                 )
             case yaml.AliasEvent():
                 self._add_alias(event)
+
+    @property
+    def _is_in_a_check(self) -> bool:
+        """Whether the next value is that of a `verify` key, or is in its list."""
+        keys = (
+            each.items[-1]
+            for each in self._open[-2:]
+            if isinstance(each.start, yaml.MappingStartEvent) and len(each.items) % 2
+        )
+        return any(isinstance(key, str) and key_of(key) == "verify" for key in keys)
 
     def _add_alias(self, event: yaml.AliasEvent) -> None:
         if event.anchor not in self._anchors:

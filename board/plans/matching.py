@@ -1,7 +1,7 @@
 """Compares a plan with the board to find the cards to add, to update and to leave alone."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from board import ids
@@ -9,7 +9,9 @@ from board.cards import IN_FLIGHT, Card, Cards, State
 from board.errors import did_you_mean
 from board.graph import Graph
 from board.plans.document import PlanError
-from board.plans.reading import Entry
+from board.plans.omissions import Omissions
+from board.plans.reading import Entry, Plan
+from board.schedules import Schedule
 
 _Names = dict[str, list[str]]
 
@@ -21,11 +23,24 @@ class Changes:
     added: list[Card] = field(default_factory=list)
     updated: list[Card] = field(default_factory=list)
     left_alone: list[Card] = field(default_factory=list)
+    # Cards that have not started, and whose items have ended in the backlog.
+    cancelled: list[Card] = field(default_factory=list)
+    schedules: list[Schedule] = field(default_factory=list)
+    omissions: Omissions = field(default_factory=Omissions)
+    # The tool whose backlog it was.
+    tool: str | None = None
 
 
-def match(entries: Sequence[Entry], board: Cards) -> Changes:
-    changes = Changes(_ids(entries, board))
+def match(plan: Plan, board: Cards) -> Changes:
+    entries = [each for each in plan.entries if not each.card.every]
+    changes = Changes(_ids(entries, board), omissions=plan.omissions, tool=plan.tool)
     names = _names(entries, changes.ids, board)
+    if plan.tool:
+        ended = {card_id.casefold() for card_id in plan.ended}
+        changes.cancelled = [c for c in board.values() if c.id.casefold() in ended and _is_new(c)]
+        gone = [*changes.cancelled, *(c for c in board.values() if c.state is State.CANCELLED)]
+        known_names = names.keys() - (ended & {card.id.casefold() for card in gone})
+        entries = [_with_known_parents(each, known_names, ended, plan) for each in entries]
     for entry, card_id in zip(entries, changes.ids, strict=True):
         spec, known = entry.card.spec(_parents(entry, names)), board.get(card_id)
         if known is None:
@@ -39,7 +54,30 @@ def match(entries: Sequence[Entry], board: Cards) -> Changes:
             if spec != known.spec:
                 changes.updated.append(replace(known, spec=spec))
     Graph({**board, **{c.id: c for c in (*changes.added, *changes.updated)}}).check_acyclic()
+    recurring = [each for each in plan.entries if each.card.every]
+    changes.schedules = [
+        Schedule(name, str(each.card.every), each.card.spec(_parents(each, names)), each.card.draft)
+        for each, name in zip(recurring, _ids(recurring, {}), strict=True)
+    ]
     return changes
+
+
+def _is_new(card: Card) -> bool:
+    return card.state in (State.DRAFT, State.QUEUED) and not card.branch.started
+
+
+def _with_known_parents(
+    entry: Entry, known: Collection[str], ended: Collection[str], plan: Plan
+) -> Entry:
+    """An export is often a part of a backlog. A card that waits for the rest is only a draft."""
+    after = [each for each in entry.card.after if each.casefold() in known]
+    unknown = [
+        each for each in entry.card.after if each not in after and each.casefold() not in ended
+    ]
+    what = "Added as drafts, since they wait for items that are not here"
+    plan.omissions.add(what, *(f"{entry.card.id} ({each})" for each in unknown))
+    draft = entry.card.draft or bool(unknown)
+    return replace(entry, card=entry.card.model_copy(update={"after": after, "draft": draft}))
 
 
 def _ids(entries: Sequence[Entry], board: Cards) -> list[str]:
@@ -97,7 +135,11 @@ def _parents(entry: Entry, names: _Names) -> tuple[str, ...]:
                 shown = given[:200]
                 hint = did_you_mean(shown, list(known)[:5000])
                 cause = f"It waits for {shown!r}, which is neither in the plan nor on the board."
-                raise PlanError(entry.place, cause, f"{hint}Name a card by its id or its title.")
+                raise PlanError(
+                    entry.place,
+                    cause,
+                    f"{hint}Name a card that does not recur, by its id or its title.",
+                )
             if len(matches) > 1:
                 cause = f"It waits for {name!r}, which is the title of {len(matches)} cards."
                 raise PlanError(

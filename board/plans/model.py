@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from board.cards import MAX_FORKS, PRIORITIES, Spec
+from board.schedules import check_cron
 
 
 def _text(value: object) -> object:
@@ -78,9 +79,11 @@ class PlanCard(_Strict):
     """Hold the card for a person's review before it lands."""
     draft: Flag = False
     """Add the card as a draft. A later import does not undo an approval."""
+    every: Annotated[Text, AfterValidator(check_cron)] | None = None
+    """A cron line, in local time. Each time, a new card with the date in its id is added."""
 
     def spec(self, after: tuple[str, ...]) -> Spec:
-        given = self.model_dump(exclude={"id", "draft"})
+        given = self.model_dump(exclude={"id", "draft", "every"})
         given |= {"after": after, "verify": tuple(self.verify), "touches": tuple(self.touches)}
         given["title"] = self.title.strip()
         return Spec(**given)

@@ -3,25 +3,32 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
 
 from pydantic import ValidationError
 
 from board.errors import InvalidInput, did_you_mean
 from board.ids import check_id
 from board.pasted_text import parse_pasted
+from board.plans.backlogs import Item, Source, Status
+from board.plans.backlogs.detection import read_backlog
+from board.plans.backlogs.flattening import flatten
 from board.plans.document import MAX_CARDS, MAX_CHARS, MAX_DEPTH, PlanError, Table, key_of, too_deep
 from board.plans.from_checklist import ITEM, read_checklist
 from board.plans.from_table import has_header, read_table
 from board.plans.from_yaml import read_yaml
 from board.plans.model import PlanCard, PlanFile
+from board.plans.omissions import Omissions
 from board.toml_limits import check_toml_limits
 
 _YAML_CARD = re.compile(
     rf"^cards:|^- +(\{{ *)?(id|title):|\A\s*(- +)?({'|'.join(PlanCard.model_fields)}):",
     re.MULTILINE | re.IGNORECASE,
 )
+_TOML_CARD = re.compile(r"^(\[\[\s*cards\s*\]\]|cards\s*=)", re.MULTILINE | re.IGNORECASE)
+_Reader = Callable[[str, Omissions], object]
 # An issue from `gh issue list` may have keys that a card does not, but it never has these.
 _NON_ISSUE_KEYS = PlanCard.model_fields.keys() - {"id", "title", "body"}
 
@@ -37,25 +44,65 @@ class Entry:
 class Plan:
     brief: str | None
     entries: Sequence[Entry]
+    omissions: Omissions = field(default_factory=Omissions)
+    # For another tool's backlog: its name, and the ids of the items that are done or cancelled.
+    tool: str | None = None
+    ended: Collection[str] = ()
 
 
-def read_plan(text: str, suffix: str = "") -> Plan:
+def read_plan(text: str, suffix: str = "", path: PurePath | None = None) -> Plan:
     """Without a known suffix, the format is detected from the text."""
     if len(text) > MAX_CHARS:
         raise too_large()
+    suffix = suffix.lower()
+
+    def read(text: str) -> Plan:
+        source = Source(text, path or PurePath(), Omissions())
+        is_known = suffix in _READERS
+        if (is_known or not _is_own_format(text)) and (
+            backlog := read_backlog(source, suffix if is_known else None)
+        ):
+            return plan_of(*backlog, source.omissions)
+        return _plan(_READERS.get(suffix, _read_any)(text, source.omissions), source.omissions)
+
     try:
-        return _plan(parse_pasted(text, _READERS.get(suffix.lower()) or _read_any, PlanError))
+        return parse_pasted(text, read, PlanError)
     except RecursionError:
         raise too_deep() from None
 
 
-def _plan(document: object) -> Plan:
+def plan_of(tool: str, items: Sequence[Item], omissions: Omissions) -> Plan:
+    _check_count(items)
+    cards, ended = flatten(items, omissions)
+    entries = [
+        _checked(
+            item.place,
+            {key: getattr(item, key) for key in ("id", "title", "body", "after", "priority")}
+            | {"draft": item.status is Status.HELD},
+        )
+        for item in cards
+    ]
+    return Plan(None, entries, omissions, tool, ended)
+
+
+def _plan(document: object, omissions: Omissions) -> Plan:
     brief, cards = _brief_and_cards(document)
+    _check_count(cards)
+    entries = (_entry(number, card, omissions) for number, card in enumerate(cards, start=1))
+    return Plan(brief, list(filter(None, entries)), omissions)
+
+
+def _check_count(cards: Sequence[object]) -> None:
     if len(cards) > MAX_CARDS:
         raise PlanError(
             None, f"It has over {MAX_CARDS:,} cards.", "Split it, or drop what is done."
         )
-    return Plan(brief, [_entry(number, card) for number, card in enumerate(cards, start=1)])
+
+
+def _is_own_format(text: str) -> bool:
+    """A card's body may hold a task list. Front matter looks like a card, and is none."""
+    has_front_matter = re.match(r"\s*---\s*\n.*?\n---", text[:100_000], re.DOTALL)
+    return bool(_TOML_CARD.search(text) or (_YAML_CARD.search(text) and not has_front_matter))
 
 
 def too_large() -> PlanError:
@@ -64,7 +111,7 @@ def too_large() -> PlanError:
     )
 
 
-def _read_json(text: str) -> object:
+def _read_json(text: str, _: Omissions) -> object:
     def table(pairs: list[tuple[str, object]]) -> Table:
         if len(found := Table(pairs)) < len(pairs):
             raise PlanError(None, f"A key is given twice in {str(pairs)[:80]}.", "Keep one.")
@@ -79,7 +126,7 @@ def _read_json(text: str) -> object:
         raise PlanError(error.lineno, f"This is not valid JSON ({error.msg}).", fix) from None
 
 
-def _read_toml(text: str) -> object:
+def _read_toml(text: str, _: Omissions) -> object:
     check_toml_limits(text, MAX_DEPTH)
     try:
         return tomllib.loads(text, parse_float=str)
@@ -88,20 +135,24 @@ def _read_toml(text: str) -> object:
         raise PlanError(None, f"This is not valid TOML: {error}.", fix) from None
 
 
-def _read_any(text: str) -> object:
-    if re.search(r"^(\[\[\s*cards\s*\]\]|cards\s*=)", text, re.MULTILINE | re.IGNORECASE):
-        return _read_toml(text)
+def _read_any(text: str, omissions: Omissions) -> object:
+    return _reader_for(text)(text, omissions)
+
+
+def _reader_for(text: str) -> _Reader:
+    if _TOML_CARD.search(text):
+        return _read_toml
     if re.match(r'\s*(\[\s*)?(\{\s*"|\]\s*$)', text):
-        return _read_json(text)
+        return _read_json
     if _YAML_CARD.search(text):
-        return read_yaml(text)
+        return read_yaml
     # A table's cell may hold a checklist, and a checklist's body a table.
     if (item := ITEM.search(text)) and not has_header(text[: item.start()]):
-        return read_checklist(text)
-    return read_table(text) if has_header(text) else read_yaml(text)
+        return read_checklist
+    return read_table if has_header(text) else read_yaml
 
 
-_READERS: dict[str, Callable[[str], object]] = {
+_READERS: dict[str, _Reader] = {
     ".yaml": read_yaml,
     ".yml": read_yaml,
     ".json": _read_json,
@@ -130,7 +181,8 @@ def _brief_and_cards(document: object) -> tuple[str | None, list[object]]:
     return brief, cards if isinstance(cards, list) else [cards]
 
 
-def _entry(number: int, given: object) -> Entry:
+def _entry(number: int, given: object, omissions: Omissions) -> Entry | None:
+    """None for an issue that is closed."""
     line = given.line if isinstance(given, Table) else None
     place = f"line {line}" if line else f"card {number}"
     if not isinstance(given, dict | str):
@@ -140,7 +192,17 @@ def _entry(number: int, given: object) -> Entry:
     fields = {"title": given} if isinstance(given, str) else _fields(given, place)
     if "number" in fields and _NON_ISSUE_KEYS.isdisjoint(fields):
         issue = {key: fields[key] for key in ("title", "body") if key in fields}
-        fields = {"id": f"issue-{fields['number']}", **issue}
+        name = f"issue-{fields['number']}"
+        if str(fields.get("state")).lower() == "closed":
+            omissions.add("Left out, as done", name)
+            return None
+        unused = (key for key in fields if key not in ("number", "state", *issue))
+        omissions.add("Fields that cards do not have", *unused)
+        fields = {"id": name, **issue}
+    return _checked(place, dict(fields))
+
+
+def _checked(place: str, fields: dict[str, object]) -> Entry:
     if isinstance(body := fields.get("body"), str):
         fields["body"] = body.replace("\r\n", "\n").rstrip()
     try:

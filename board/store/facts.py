@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, TypedDict
 
 from msgspec import Meta
 
+from board.schedules import Schedule
+
 
 class Fact(StrEnum):
     # The base, a plan's brief, and the terminal board's theme.
@@ -27,6 +29,8 @@ class Fact(StrEnum):
     FORCING = "forcing"
     # By its number, that an issue has become a card, and the key of what fleet last said on it.
     ISSUE = "issue"
+    # A recurring card, by its id in lower case.
+    SCHEDULE = "schedule"
 
 
 class _Prefix(TypedDict):
@@ -64,4 +68,5 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.SIZES: _Sizes,
     Fact.FORCING: dict[str, Literal[1, 2]],
     Fact.ISSUE: str,
+    Fact.SCHEDULE: Schedule,
 }

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 from board.cards import Card
 from board.errors import InvalidInput, did_you_mean
 from board.events import Event, EventType
+from board.schedules import Schedule
 from board.store import rows
 from board.store.connection import Connection
 from board.store.facts import Fact
@@ -113,6 +114,10 @@ class Reader:
 
     async def fact_keys(self, kind: Fact) -> set[str]:
         return {key for (key,) in await self._query("SELECT key FROM facts WHERE kind = ?", kind)}
+
+    async def schedules(self) -> list[Schedule]:
+        keys = sorted(await self.fact_keys(Fact.SCHEDULE))
+        return [await self.get_fact(Fact.SCHEDULE, key) for key in keys]
 
     async def count_facts(self, kind: Fact) -> int:
         ((count,),) = await self._query("SELECT count(*) FROM facts WHERE kind = ?", kind)

@@ -30,6 +30,7 @@ from board.events import (
     Feedback,
     FeedbackKind,
 )
+from board.schedules import Schedule
 from board.store import Transaction
 from fleet.api.bases import check_bases, pin_base
 from fleet.api.open_board import OpenBoard
@@ -62,11 +63,25 @@ class Fleet(OpenBoard):
 
         return attaching.keep(self.project, name, content)
 
-    async def add_plan(self, path: str | Path) -> "Changes":
-        """Add or update the cards of a plan file, all or none."""
+    async def add_plan(self, path: str | Path, *, dry_run: bool = False) -> "Changes":
+        """Add or update the cards of a plan or a backlog, all or none."""
         from fleet.api.importing import import_plan
 
-        return await import_plan(self, Path(path))
+        return await import_plan(self, Path(path), dry_run=dry_run)
+
+    async def add_comments(self, *, dry_run: bool = False) -> "Changes":
+        """Add a card for each comment on the base that asks for one."""
+        from fleet.api.code_comments import import_comments
+
+        return await import_comments(self, dry_run=dry_run)
+
+    async def schedules(self) -> list[Schedule]:
+        return await self.store.schedules()
+
+    async def remove_schedule(self, schedule_id: str) -> bool:
+        """Stop a card from recurring. Returns whether it did recur. Its dated cards stay."""
+        async with self.store.write() as tx:
+            return await tx.remove_schedule(schedule_id)
 
     async def run(
         self,

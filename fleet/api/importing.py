@@ -1,12 +1,23 @@
 """`fleet add --from`: a plan's cards go on the board, all or none."""
 
+import os
+import re
 import sys
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
+from board.cards import Card, Cards
 from board.errors import InvalidInput
+from board.events import CardCancelled
+from board.plans.backlogs import Item, Source
+from board.plans.backlogs.detection import read_backlog
 from board.plans.document import MAX_CHARS, PlanError
 from board.plans.matching import Changes, match
-from board.plans.reading import Plan, read_plan, too_large
+from board.plans.omissions import Omissions
+from board.plans.reading import Plan, plan_of, read_plan, too_large
+from board.store import Transaction
 from board.store.facts import Fact
 from fleet import text_files
 from fleet.api.bases import check_bases, pin_base
@@ -15,37 +26,91 @@ from fleet.api.task_changes import tell_of_edit
 
 STANDARD_INPUT = "-"
 _MAX_BYTES = 2 * MAX_CHARS  # in UTF-16
+_BACKLOG_MD = "Backlog.md"
+_TASK_FOLDERS = ("tasks", "completed", "drafts")
 _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-async def import_plan(fleet: OpenBoard, path: Path) -> Changes:
+class _DryRun(Exception):
+    """Rolls the import back."""
+
+
+async def import_plan(fleet: OpenBoard, path: Path, *, dry_run: bool = False) -> Changes:
     name = "standard input" if str(path) == STANDARD_INPUT else str(path)
-    content = _content(path)
+    content = None if path.is_dir() else _content(path)
     try:
-        return await _apply(fleet, read_plan(_text(content), path.suffix))
+        if content is None:
+            return await apply(fleet, _read_folder(path), dry_run=dry_run)
+        plan = read_plan(_text(content), path.suffix, path.absolute())
+        return await apply(fleet, plan, dry_run=dry_run)
     except InvalidInput as error:
         raise InvalidInput(f"{name}: {error.cause}", f"{error.fix}\nNo card was changed.") from None
 
 
-async def _apply(fleet: OpenBoard, plan: Plan) -> Changes:
+async def apply(fleet: OpenBoard, plan: Plan, *, dry_run: bool) -> Changes:
     uses = {(each.card.model, each.card.agent): each.place for each in reversed(plan.entries)}
     for (model, agent), place in uses.items():
         try:
             fleet.check_names(model, agent)
         except InvalidInput as error:
             raise PlanError(place, error.cause, error.fix) from None
-    async with fleet.store.write() as tx:
-        await pin_base(fleet.project, tx)
-        board = await tx.cards()
-        changes = match(plan.entries, board)
-        await tx.add_all(changes.added)
-        await tx.edit_all(changes.updated)
-        await check_bases(fleet.project, tx, [*changes.added, *changes.updated])
-        for card in changes.updated:
-            await tell_of_edit(tx, board[card.id], card)
-        if plan.brief is not None:
-            await tx.set_fact(Fact.SETTING, "brief", plan.brief)
+    with suppress(_DryRun):
+        async with fleet.store.write() as tx:
+            await pin_base(fleet.project, tx)
+            board = await tx.cards()
+            changes = match(plan, board)
+            await _save(fleet, tx, changes, board)
+            if plan.brief is not None:
+                await tx.set_fact(Fact.SETTING, "brief", plan.brief)
+            if dry_run:
+                raise _DryRun
     return changes
+
+
+async def _save(fleet: OpenBoard, tx: Transaction, changes: Changes, board: Cards) -> None:
+    await tx.add_all(changes.added)
+    await tx.edit_all(changes.updated)
+    recurring = [Card(each.id, each.spec) for each in changes.schedules]
+    await check_bases(fleet.project, tx, [*changes.added, *changes.updated, *recurring])
+    for card in changes.updated:
+        await tell_of_edit(tx, board[card.id], card)
+    for card in changes.cancelled:
+        await tx.move(card, CardCancelled, reason=f"it has ended in {changes.tool}")
+    before = {each.id.lower(): each for each in await tx.schedules()}
+    for card_id in before.keys() & map(str.lower, changes.ids):
+        await tx.remove_schedule(card_id)
+        changes.omissions.add("No longer recurring", card_id)
+    for new in changes.schedules:
+        old = before.get(new.id.lower()) or replace(new, since=_start_of_a_schedule())
+        await tx.save_schedule(replace(new, since=old.since, last_card=old.last_card))
+
+
+def _start_of_a_schedule() -> datetime:
+    """Each CI job has a new board. It takes the latest time, and git tells if that was done."""
+    return datetime.min if os.environ.get("CI") else datetime.now() - timedelta(minutes=1)
+
+
+def _read_folder(folder: Path) -> Plan:
+    """Backlog.md keeps a file for each task."""
+    root = next((each for each in (folder / "backlog", folder) if (each / "tasks").is_dir()), None)
+    folders = [root / name for name in _TASK_FOLDERS] if root else [folder]
+    omissions, items = Omissions(), dict[str, Item]()
+    for file in (each for inner in folders for each in sorted(inner.glob("*.md"), key=_by_number)):
+        try:
+            found = read_backlog(Source(_text(_content(file)), file, omissions), ".md")
+        except InvalidInput as error:
+            raise PlanError(file.name, error.cause, error.fix) from None
+        if not found or found[0] != _BACKLOG_MD:
+            omissions.add("Files that are no tasks", file.name)
+        elif items.setdefault((item := found[1][0]).id.casefold(), item) is not item:
+            omissions.add("Left out, since another file has the same id", file.name)
+    if not items:
+        raise PlanError(None, "It has no task of Backlog.md.", "Name that folder, or one file.")
+    return plan_of(_BACKLOG_MD, list(items.values()), omissions)
+
+
+def _by_number(file: Path) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", file.name.partition(" ")[0])]
 
 
 def _content(path: Path) -> bytes:

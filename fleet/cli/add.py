@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -10,12 +10,9 @@ from board.cards import MAX_ATTACHMENT_BYTES, Attachment, Spec
 from board.errors import InvalidInput
 from fleet.api import Fleet
 from fleet.cli.arguments import read_body_file, read_file
+from fleet.cli.import_report import report_import
 from fleet.cli.options import CardId, complete_id
 from fleet.cli.output import complain, say
-from fleet.formatting import count
-
-if TYPE_CHECKING:
-    from board.plans.matching import Changes
 
 NewId = Annotated[
     str | None,
@@ -79,9 +76,16 @@ async def add(
         typer.Option(
             "--from",
             metavar="FILE",
-            help="Add or update the cards of a plan file. - is standard input.",
+            help="Add or update the cards of a plan or a backlog. - is standard input.",
         ),
     ] = None,
+    from_comments: Annotated[
+        bool,
+        typer.Option("--from-comments", help="Add a card for each TODO(fleet): or AI! comment."),
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="With either of those, only show the cards.")
+    ] = False,
     card_id: NewId = None,
     body: Body = None,
     body_file: BodyFile = None,
@@ -98,7 +102,9 @@ async def add(
     draft: Draft = False,
 ) -> None:
     """Add a card, and print its id. Or add all the cards of a plan file."""
-    if title is None and plan is None:
+    if dry_run and not (plan or from_comments):
+        raise InvalidInput("--dry-run shows an import.", "Add --from FILE, or --from-comments.")
+    if title is None and not (plan or from_comments):
         raise InvalidInput(
             "The card has no title.", 'Say what to do: fleet add "TITLE", or --from FILE.'
         )
@@ -115,13 +121,18 @@ async def add(
         1 if best_of is None else best_of,
         base or None,
     )
-    if plan and (spec != Spec("") or card_id or draft or attach):
+    has_options = spec != Spec("") or card_id or draft or attach or (plan and from_comments)
+    if (plan or from_comments) and has_options:
+        option = "--from" if plan else "--from-comments"
         raise InvalidInput(
-            "--from takes no other option.", "Put the other settings in the plan file."
+            f"{option} takes no other option.",
+            "Put the settings in a plan file, or edit the cards.",
         )
     async with Fleet.open() as fleet:
         if plan:
-            _report(await fleet.add_plan(plan))
+            report_import(await fleet.add_plan(plan, dry_run=dry_run), dry_run=dry_run)
+        elif from_comments:
+            report_import(await fleet.add_comments(dry_run=dry_run), dry_run=dry_run)
         else:
             spec = replace(spec, attachments=_attachments(fleet, attach))
             say((await fleet.add(spec, card_id, draft=draft)).id)
@@ -131,21 +142,6 @@ async def add(
                 f"Note: this goes to {elsewhere}, not to the branch that you are on. "
                 f"To choose another, use {how}."
             )
-
-
-def _report(changes: "Changes") -> None:
-    """The ids go to standard output, for scripts."""
-    if changes.ids:
-        say("\n".join(changes.ids))
-    added, updated, left = changes.added, changes.updated, changes.left_alone
-    unchanged = len(changes.ids) - len(added) - len(updated) - len(left)
-    complain(
-        f"Added {count(len(added), 'card')}, updated {len(updated):,}, {unchanged:,} unchanged."
-    )
-    if left:
-        more = ", …" if len(left) > 10 else ""
-        names = ", ".join(f"{card.id} ({card.state})" for card in left[:10])
-        complain(f"Left {count(len(left), 'card')} alone: {names}{more}")
 
 
 async def edit(

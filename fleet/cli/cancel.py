@@ -9,6 +9,9 @@ from fleet.cli.undo import Yes, warn_of_effects
 async def remove(card_id: CardId, yes: Yes = False, no_sandbox: NoSandbox = False) -> None:
     """Take a card off the board. Its work stays in git."""
     async with Fleet.open() as fleet:
+        if await fleet.remove_schedule(card_id):
+            say(f"{card_id} no longer recurs. The cards that it has added stay.")
+            return
         await fleet.check_removable(card_id)
         if (await fleet.card(card_id)).card.is_stacked:
             await warn_of_effects(fleet, card_id, ask=not yes)

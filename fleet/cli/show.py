@@ -1,6 +1,7 @@
 """`fleet list`, `show` and `graph`."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from board.cards import State
 from fleet.api import Fleet
@@ -16,14 +17,18 @@ HOW_TO_CHECK = "Give cards --verify COMMAND, or set verify in fleet.toml (`fleet
 async def list_cards(as_json: AsJson = False) -> None:
     """List the cards."""
     async with Fleet.open() as fleet:
-        board = await fleet.cards()
+        board, schedules = await fleet.cards(), await fleet.schedules()
     if as_json:
         say_json([view.as_json() for view in board.values()], indent=2)
         return
-    if not board:
+    if not (board or schedules):
         say(EMPTY)
         return
-    width = max(map(len, board))
+    width = max(map(len, [*board, *(each.id for each in schedules)]))
+    for each in schedules:
+        time = each.next_time(datetime.now())
+        when = f"  ({each.every}{f'; due {time:%Y-%m-%d %H:%M}' if time else ''})"
+        say(f"{each.id:<{width}}  ↻ recurring  {each.spec.title}", (when, "dim"))
     for view in board.values():
         notes = [
             f"for {view.base}" if view.card.spec.base else "",

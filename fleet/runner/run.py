@@ -18,7 +18,7 @@ from fleet.config.schema import LARGE_MODEL, SMALL_MODEL
 from fleet.git.base import DETACHED, Base, BaseMissing, checked_out_branch
 from fleet.git.preflight import check_repository
 from fleet.merge.stack import BaseFails, Stack
-from fleet.runner import open_files
+from fleet.runner import open_files, recurring
 from fleet.runner.admission import Admission
 from fleet.runner.components import Components
 from fleet.runner.dispatch import Dispatcher
@@ -65,6 +65,8 @@ class Run:
         return f"budget.minutes = {minutes:g}" if await self._scope.can_progress() else None
 
     async def _start(self) -> None:
+        if not self._options.ids:
+            await recurring.add_due_cards(self._parts.store)
         await self._parts.earlier_clones.adopt_work()
         names, ids = await self._connect_models(), list(self._options.ids)
         jobs, auto = self._config.agents_at_once, self._config.jobs == "auto"
@@ -75,6 +77,8 @@ class Run:
     async def _rounds_beside(self, alongside: Task | None) -> str | None:
         async with task_group() as group:
             others = [group.create_task(alongside(self._parts))] if alongside else []
+            if self._options.watch and not self._options.ids:
+                others.append(group.create_task(recurring.keep_adding(self._parts.store)))
             spent = await self._rounds()
             for task in others:
                 task.cancel()

@@ -77,7 +77,7 @@ SAVED_AS = {
 
 
 def cards(text, suffix=""):
-    return match(read_plan(text, suffix).entries, {}).added
+    return match(read_plan(text, suffix), {}).added
 
 
 @pytest.mark.parametrize("saved", SAVED_AS)

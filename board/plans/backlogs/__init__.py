@@ -1,0 +1,85 @@
+"""Reads other tools' backlogs. Each format has a file, and `detection.py` has the table of them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import PurePath
+
+from board.plans.document import key_of
+from board.plans.omissions import Omissions
+
+
+class Status(Enum):
+    OPEN = auto()
+    # Put off, or optional. It becomes a draft.
+    HELD = auto()
+    DONE = auto()
+    DROPPED = auto()
+
+
+@dataclass
+class Item:
+    id: str
+    title: str
+    place: str
+    body: str = ""
+    status: Status = Status.OPEN
+    priority: int = 0
+    after: list[str] = field(default_factory=list)
+    # The item that this one is a part of.
+    parent: str | None = None
+    # Whether it only groups its parts, as an epic does.
+    is_group: bool = False
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    path: PurePath
+    omissions: Omissions
+
+    def status(self, word: object) -> Status:
+        known = _STATUSES.get(key_of(str(word or "open").replace("'", "")))
+        if not known:
+            self.omissions.add("Statuses that were taken for open", str(word))
+        return known or Status.OPEN
+
+    def priority(self, word: object) -> int:
+        if (known := _PRIORITIES.get(key_of(str(word or "none")))) is None:
+            self.omissions.add("Priorities that were taken for medium", str(word))
+        return known or 0
+
+    def note_unused(self, fields: Mapping[str, object], used: Iterable[str]) -> None:
+        taken = set(map(key_of, used))
+        unused = (name for name, value in fields.items() if value and key_of(name) not in taken)
+        self.omissions.add("Fields that cards do not have", *unused)
+
+
+def sections(*titled: tuple[str, object]) -> str:
+    """A card's body. The first part needs no heading."""
+    parts = ((title, str(text).strip()) for title, text in titled if text)
+    return "\n\n".join(f"{title}:\n{text}" if title else text for title, text in parts if text)
+
+
+_STATUSES = {
+    word: status
+    for status, words in {
+        Status.OPEN: "open pending new to_do todo backlog ready triage reopened in_progress "
+        "selected_for_development",
+        Status.HELD: "deferred blocked draft on_hold review in_review pinned",
+        Status.DONE: "done closed completed complete resolved released",
+        Status.DROPPED: "cancelled canceled duplicate wont_do wontfix rejected tombstone archived",
+    }.items()
+    for word in words.split()
+}
+_PRIORITIES = {
+    word: priority
+    for priority, words in {
+        2: "urgent highest critical blocker",
+        1: "high major",
+        0: "medium normal none no_priority",
+        -1: "low minor",
+        -2: "lowest trivial",
+    }.items()
+    for word in words.split()
+}

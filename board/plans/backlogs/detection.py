@@ -1,0 +1,34 @@
+"""Tells which tool a backlog comes from."""
+
+from collections.abc import Callable
+
+from board.plans.backlogs import Item, Source, backlog_md, beads, task_lists, task_master, trackers
+from board.plans.document import PlanError
+
+_MARKDOWN = (".md", ".markdown")
+_TABLES = (".csv", ".tsv")
+# Each reader returns None for a text that is not in its format.
+_READERS: list[tuple[str, tuple[str, ...], Callable[[Source], list[Item] | None]]] = [
+    ("Beads", (".jsonl", ".json"), beads.read),
+    ("Task Master", (".json",), task_master.read),
+    ("Backlog.md", _MARKDOWN, backlog_md.read),
+    ("Jira", _TABLES, trackers.read_jira),
+    ("Linear", _TABLES, trackers.read_linear),
+    ("spec-kit", _MARKDOWN, task_lists.read_spec_kit),
+    ("Kiro", _MARKDOWN, task_lists.read_kiro),
+]
+
+
+def read_backlog(source: Source, suffix: str | None) -> tuple[str, list[Item]] | None:
+    """The tool's name and the items. With no `suffix`, every reader is tried."""
+    for tool, suffixes, read in _READERS:
+        try:
+            if (suffix is None or suffix in suffixes) and (items := read(source)) is not None:
+                return tool, items
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise PlanError(
+                None,
+                f"It looks like a backlog of {tool}, but an item is not in that form ({error!r}).",
+                "Check that each item has an id and a title, or export it again.",
+            ) from None
+    return None

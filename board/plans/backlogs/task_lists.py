@@ -1,0 +1,119 @@
+"""The tasks.md of spec-kit and of Kiro. In both, the order of the list is the order of the work."""
+
+import re
+from dataclasses import dataclass, field
+from itertools import groupby
+from textwrap import dedent
+
+from board.ids import as_id
+from board.plans.backlogs import Item, Source, Status, sections
+from board.plans.from_checklist import visible_lines
+
+_BOX = r"\s*[-*+]\s+\\?\[(?P<mark>[^\]]?)\](?P<optional>\\?\*)?\s+"
+_SPEC_KIT = re.compile(_BOX + r"\**(?P<key>T\d+[a-z]?)\b\**:?\s*(?P<title>.*)")
+_KIRO = re.compile(_BOX + r"(?P<key>\d+(?:\.\d+)*)\.?\s+(?P<title>.*)")
+# A plain checklist may be numbered too.
+_ONLY_IN_KIRO = re.compile(r"_Requirements:|\[[-~]\] \d|\]\\?\* \d|\] \d+\.\d")
+_TAGS = re.compile(r"(?:\[(?:P|US\d+)\]\s*)*")
+_DEPENDS = re.compile(
+    r"\b(?:depends on|after|requires|blocked by):? ((?:T\d+[a-z]?\W*(?:and )?)+)", re.I
+)
+
+
+@dataclass
+class _Task:
+    line: int
+    match: re.Match[str]
+    phase: str
+    body: list[str] = field(default_factory=list)
+
+
+def read_spec_kit(source: Source) -> list[Item] | None:
+    """A task waits for all before it. Neighbours that are marked [P] run side by side."""
+    if not (tasks := _tasks(source, _SPEC_KIT)):
+        return None
+    items: list[Item] = []
+    earlier: list[str] = []
+    for (_, is_parallel), group in groupby(tasks, lambda t: (t.phase, "[P]" in t.match["title"])):
+        run = list(group)
+        for step in [run] if is_parallel else [[each] for each in run]:
+            items += (added := [_spec_kit_item(source, task, earlier) for task in step])
+            earlier = [each.id for each in added if each.status is Status.OPEN] or earlier
+    return items
+
+
+def read_kiro(source: Source) -> list[Item] | None:
+    """A task waits for the one before it. Nothing waits for an optional one."""
+    is_kiro = ".kiro" in source.path.parts or _ONLY_IN_KIRO.search(source.text)
+    if not (is_kiro and (tasks := _tasks(source, _KIRO))):
+        return None
+    titles = {task.match["key"]: task.match["title"] for task in tasks}
+    parents = {key.rpartition(".")[0] for key in titles}
+    items, earlier = [], list[str]()
+    for task in tasks:
+        key = task.match["key"]
+        item = _item(source, task, task.match["title"], earlier)
+        if key in parents and not "".join(task.body):
+            source.omissions.add("Headings, which are named in the cards of their parts", item.id)
+            continue
+        item.body = sections(
+            ("", item.body), ("It is a part of", titles.get(key.rpartition(".")[0]))
+        )
+        items.append(item)
+        earlier = [item.id] if item.status is Status.OPEN else earlier
+    return items
+
+
+def _spec_kit_item(source: Source, task: _Task, earlier: list[str]) -> Item:
+    title = _TAGS.sub("", task.match["title"], count=1)
+    named = re.findall(r"T\d+[a-z]?", " ".join(_DEPENDS.findall(title)))
+    item = _item(source, task, title, [*earlier, *(_id(source, key) for key in named)])
+    item.body = sections(("", item.body), ("It is a part of", task.phase))
+    return item
+
+
+def _item(source: Source, task: _Task, title: str, after: list[str]) -> Item:
+    is_done = task.match["mark"] in ("x", "X", "✓")
+    status = Status.DONE if is_done else Status.HELD if task.match["optional"] else Status.OPEN
+    body = dedent("\n".join(task.body)).strip()
+    body = sections(("", body), ("Its specification is in", _feature(source)))
+    key = _id(source, task.match["key"])
+    return Item(key, title, f"line {task.line}", body, status, after=list(after))
+
+
+def _feature(source: Source) -> str:
+    """The folder with the list's specification, such as .kiro/specs/search."""
+    parts = source.path.parent.parts
+    if parts[-2:-1] != ("specs",):
+        return ""
+    return "/".join(parts[-3:] if ".kiro" in parts[-3:] else parts[-2:])
+
+
+def _id(source: Source, key: str) -> str:
+    """Each feature numbers its tasks from 1, so the id has its name."""
+    feature = _feature(source).rpartition("/")[2][:50]
+    return as_id(f"{feature}-{key}" if feature else key if key[0] == "T" else f"task-{key}")
+
+
+def _tasks(source: Source, pattern: re.Pattern[str]) -> list[_Task]:
+    """Empty unless most of the file's top-level checkboxes are tasks of this form."""
+    tasks, others, phase, is_inside = list[_Task](), [], "", False
+    for number, line in visible_lines(source.text):
+        if found := pattern.match(line):
+            tasks.append(_Task(number, found, phase))
+            is_inside = True
+        elif is_inside and not line[:1].strip():
+            tasks[-1].body.append(line.rstrip())
+        elif line.strip():
+            is_inside, phase = False, line.lstrip("# ") if line.startswith("#") else phase
+            others.append((number, line))
+    boxes = [line for _, line in others if re.match(_BOX, line)]
+    if len(boxes) > len(tasks):
+        return []
+    if tasks:
+        prose = (str(n) for n, line in others if not (line.startswith("#") or line in boxes))
+        source.omissions.add(
+            "Checkboxes with no task number", *(re.sub(_BOX, "", b) for b in boxes)
+        )
+        source.omissions.add("Lines that belong to no task", *prose)
+    return tasks

@@ -1,0 +1,115 @@
+"""`fleet add --from-comments`: a card for each comment in the code that asks for one."""
+
+import hashlib
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from board.ids import IdAllocator
+from board.plans.matching import Changes
+from board.plans.model import PlanCard
+from board.plans.omissions import Omissions
+from board.plans.reading import Entry, Plan
+from fleet import text_files
+from fleet.api.importing import apply
+from fleet.api.open_board import OpenBoard
+from fleet.formatting import escape_controls, one_line
+from fleet.git.base import DETACHED, Base, checked_out_branch
+from fleet.git.command import Git
+
+_TODO, _AI = "TODO(fleet):", "AI!"
+_LEADER = re.compile(r"(?:^|\s)(?:#+|//+!?|/\*+|<!--|--|;+|%+)|^\s*\*")
+_CLOSER = re.compile(r"\s*(\*/\}?|-->)\s*$")
+_PROSE = (".md", ".mdx", ".rst", ".txt")
+_MAX_LINE_CHARS = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class _Request:
+    path: str
+    line: int
+    # The comment on the marked line, and what the lines that belong to it say.
+    comment: str
+    text: str
+
+
+async def import_comments(fleet: OpenBoard, *, dry_run: bool = False) -> Changes:
+    """Cards start from the base, so that is where the comments are looked for."""
+    repository, omissions = fleet.project.repository, Omissions()
+    name = await fleet.default_base()
+    if name == DETACHED:  # the board is new
+        name = checked_out_branch(fleet.project.checkout) or DETACHED
+    base = await Base.named(repository, name)
+    committed = await _find(repository.git, await base.tip())
+    known = {(each.path, each.comment) for each in committed}
+    for each in await _find(repository.git, None):
+        if (each.path, each.comment) not in known:
+            omissions.add(f"Left out, until committed on {base.name}", f"{each.path}:{each.line}")
+    alike = defaultdict(list)
+    for each in committed:
+        if not each.text:
+            omissions.add("Left out, as they ask for nothing", f"{each.path}:{each.line}")
+        else:
+            alike[each.path, each.comment].append(each)
+    return await apply(
+        fleet, Plan(None, list(map(_entry, alike.values())), omissions), dry_run=dry_run
+    )
+
+
+async def _find(git: Git, commit: str | None) -> list[_Request]:
+    """With no commit, in the user's files."""
+    search = ("grep", "-l", "-z", "-I", "-F", "-e", _TODO, "-e", _AI, commit or "--untracked")
+    found: list[_Request] = []
+    for name in (await git.try_run(*search)).text.split("\0")[:-1]:
+        if commit:
+            content = (await git("cat-file", "blob", name)).encode(errors="surrogateescape")
+        else:
+            content = (git.folder / name).read_bytes()
+        found += _requests(name.removeprefix(f"{commit}:"), text_files.decode(content).split("\n"))
+    return found
+
+
+def _requests(path: str, lines: Sequence[str]) -> Iterator[_Request]:
+    def alone(line: str) -> str:
+        """The comment of a line that has nothing else, and no marker of its own."""
+        comment = _comment(path, line) if _LEADER.match(line.lstrip()) else ""
+        return "" if _TODO in comment or _AI in comment else comment
+
+    for index, line in enumerate(lines):
+        comment = _comment(path, line) if _TODO in line or _AI in line else ""
+        if comment.startswith((_TODO, _AI)):
+            first = comment.removeprefix(_TODO).removeprefix(_AI)
+            parts = [first, *takewhile(bool, map(alone, lines[index + 1 :]))]
+        elif comment.endswith(f" {_AI}"):
+            above = list(takewhile(bool, map(alone, reversed(lines[:index]))))
+            parts = [*reversed(above), comment.removesuffix(_AI)]
+        else:
+            continue
+        yield _Request(path, index + 1, comment, " ".join(" ".join(parts).split()))
+
+
+def _comment(path: str, line: str) -> str:
+    """Empty if the line has none. A comment's sign within quotes starts none."""
+    for leader in _LEADER.finditer(line) if len(line) < _MAX_LINE_CHARS else ():
+        is_quoted = any(line[: leader.start()].count(quote) % 2 for quote in "\"'`")
+        if not is_quoted and (leader[0].endswith("<!--") or not path.endswith(_PROSE)):
+            return _CLOSER.sub("", line[leader.end() :]).strip()
+    return ""
+
+
+def _entry(places: Sequence[_Request]) -> Entry:
+    """Its id does not depend on the line, which moves as the file is edited."""
+    first = places[0]
+    digest = hashlib.sha256(ascii((first.path, first.comment)).encode()).hexdigest()[:4]
+    where = ", ".join(f"{each.path}:{each.line}" for each in places)
+    body = f"A comment at {where} asks for this:\n\n{first.text}\n\nDo it, and remove the comment."
+    card = PlanCard(
+        id=f"{IdAllocator(()).name(first.text)}-{digest}",
+        title=escape_controls(one_line(first.text, 72)),
+        body=escape_controls(body),
+        verify=[f"! grep -qF -e {shlex.quote(first.comment)} -- {shlex.quote(first.path)}"],
+    )
+    return Entry(where, card)
