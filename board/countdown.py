@@ -48,6 +48,10 @@ class Countdown:
             self._elapsed += min(self._last_reading - before, _LONGEST_GAP_SECONDS)
         return self._elapsed
 
+    def restart(self) -> None:
+        self.elapsed()
+        self._elapsed = 0.0
+
     def hold(self) -> None:
         """No time counts until each `hold` has had its `release`."""
         self.elapsed()

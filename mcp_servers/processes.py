@@ -23,6 +23,8 @@ class Program:
     argv: Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict)
     external: ExternalAccess | None = None
+    # For a program outside any workspace: its folder, from the checkout's root.
+    folder: str = "."
 
 
 class Pipe(Protocol):

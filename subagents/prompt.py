@@ -29,12 +29,14 @@ def shared_prefix(
     rules: str,
     brief: str,
     surroundings: str = "",
+    servers: str = "",
     skills: str = "",
     repo_map: str = "",
 ) -> Prefix:
     """Pass no tools for an external agent, which brings its own."""
     sections = {
         "Where you are": surroundings,
+        "What the tools' servers say": servers,
         "The project's rules": rules,
         "Skills": skills,
         "The project's main files, as this run began": repo_map,

@@ -2,11 +2,17 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
 
-from board.errors import EnvironmentProblem
+from mcp.client.oauth import OAuthError, UserAuth
+
+from board.errors import EnvironmentProblem, InvalidInput, did_you_mean
 from board.events import ListedServer, ToolsListed
 from fleet.api.open_board import OpenBoard
+from fleet.attempt import mcp_clients, mcp_logins
 from fleet.attempt.toolbox import CardCallbacks, Toolbox
+from fleet.config import variables
 from fleet.config.schema import Config
 from fleet.runner.components import Components
 from fleet.workspaces import Workspace
@@ -29,13 +35,55 @@ async def _trying(fleet: OpenBoard, config: Config) -> AsyncIterator[tuple[Toolb
             yield toolbox, workspace
 
 
-async def list_tools(fleet: OpenBoard, config: Config) -> tuple[list[ListedServer], list[str]]:
-    """Start every server. Returns their listing, and what else the user should know."""
+@dataclass(frozen=True)
+class Listing:
+    servers: list[ListedServer]
+    # What else the user should know.
+    notices: list[str]
+    # All that models are told: each tool's schema by its name, and each server's instructions.
+    schemas: dict[str, dict[str, Any]]
+    instructions: dict[str, str]
+
+
+async def list_tools(fleet: OpenBoard, config: Config) -> Listing:
+    """Start every server."""
     async with _trying(fleet, config) as (toolbox, _):
         await fleet.store.record(ToolsListed(toolbox.listing()))
-        return toolbox.listing(), toolbox.notices + (
-            [_FOLDED] if toolbox.toolset(None).searchable else []
+        notices = toolbox.notices + ([_FOLDED] if toolbox.toolset(None).searchable else [])
+        schemas = {tool.name: tool.schema for tool in (*toolbox.built_in, *toolbox.configured)}
+        return Listing(toolbox.listing(), notices, schemas, toolbox.instructions)
+
+
+async def log_in(config: Config, name: str) -> None:
+    """Opens a browser, and waits for the person."""
+    try:
+        await _login_of(config, name).authorize()
+    except OAuthError as error:
+        raise EnvironmentProblem(
+            f"The login to {name!r} failed: {error}",
+            f"If its server does not register clients, give one under [mcp.{name}.oauth].",
+        ) from error
+
+
+async def log_out(config: Config, name: str) -> bool:
+    """Returns whether the server has revoked the tokens too."""
+    try:
+        return await _login_of(config, name).delete_tokens()
+    except OAuthError as error:
+        raise EnvironmentProblem(f"The login to {name!r} cannot be removed: {error}") from error
+
+
+def _login_of(config: Config, name: str) -> UserAuth:
+    remote = {key: each for key, each in config.servers.items() if each.url}
+    if not (server := remote.get(name)):
+        raise InvalidInput(
+            f"There is no MCP server {name!r} with a url.",
+            f"{did_you_mean(name, remote)}`fleet mcp list` shows the servers.",
         )
+    if server.oauth and server.oauth.grant == "client_credentials":
+        raise InvalidInput(f"{name!r} uses client credentials.", "It needs no login.")
+    wanted_by = mcp_clients.described(name, server)
+    return mcp_logins.in_browser(server, variables.expand(str(server.url), wanted_by), wanted_by)
 
 
 async def call_tool(fleet: OpenBoard, config: Config, name: str, arguments: str) -> Result:

@@ -35,9 +35,14 @@ class Prefixes:
         return self._built[tier]
 
     async def for_external_agent(self) -> tuple[ToolSet, Prefix]:
-        system = prompt.text("outside")
-        prefix = prompt.shared_prefix((), system, rules=self.rules, brief=await self._brief())
-        return self.toolbox.external_toolset(), prefix
+        toolset = self.toolbox.external_toolset()
+        return toolset, prompt.shared_prefix(
+            (),
+            prompt.text("outside"),
+            servers=self.toolbox.instructions_for(toolset),
+            rules=self.rules,
+            brief=await self._brief(),
+        )
 
     def if_built(self, tier: str) -> Prefix | None:
         return self._built[tier][1] if tier in self._built else None
@@ -53,6 +58,7 @@ class Prefixes:
             toolset.schemas(),
             profile.system,
             surroundings=surroundings(self.config) if "bash" in names else "",
+            servers=self.toolbox.instructions_for(toolset),
             rules=self.rules,
             brief=await self._brief(),
             skills=skills.index(offered, budget),

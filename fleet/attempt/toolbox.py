@@ -10,38 +10,39 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn, Self
 
-from mcp import Client
 from mcp.shared.exceptions import MCPError
-from pydantic import ValidationError
 
 from board.cards import Spec
-from board.errors import EnvironmentProblem, InvalidInput, did_you_mean
+from board.errors import EnvironmentProblem, FleetError, InvalidInput, did_you_mean
 from board.events import ListedServer
+from fleet.attempt import mcp_clients
+from fleet.attempt.tool_audit import audit_servers, audit_skills
 from fleet.briefing.skills import find_skills
-from fleet.config import variables
-from fleet.config.schema import BUILT_IN_SERVERS, Config, McpServer
+from fleet.config.schema import BUILT_IN_SERVERS, Config
 from fleet.project import Project
 from fleet.text_files import read_text
 from fleet.workspaces import Workspace
 from mcp_servers.board_server import ADD_CARD, ASK, BOARD, FINISH, board_server
 from mcp_servers.builtin import ToolFailure
 from mcp_servers.hidden_characters import HiddenCharacterFilter
-from mcp_servers.hub import tools, transports
+from mcp_servers.hub import tools
 from mcp_servers.hub.connection import Connection, ServerFailure
 from mcp_servers.hub.hub import Call, Hub
 from mcp_servers.hub.output_store import OutputStore
 from mcp_servers.hub.tools import Tool
 from mcp_servers.hub.toolset import ToolSet
 from mcp_servers.permissions.policy import FETCH, SETUP_RULE, Decision, Policy
-from mcp_servers.processes import Process, Program, Spawn
+from mcp_servers.processes import Process, Program
 from mcp_servers.redaction import Redactor
 from mcp_servers.sandbox import child
 from mcp_servers.sandbox.environment import scrubbed
 from mcp_servers.sandbox.spec import Launch, with_reaper
 from mcp_servers.skill_server import SKILLS, Skill, skill_server
-from mcp_servers.text import DEFAULT_RESULT_CHARS
+from mcp_servers.text import DEFAULT_RESULT_CHARS, cut
 from subagents.agent import Finished, GaveUp
 from subagents.subtask import HELPERS, helper_server
+
+_INSTRUCTION_CHARS = 2000
 
 
 async def _no_log(*_: object) -> None:
@@ -71,12 +72,17 @@ class Toolbox:
     # The error of each server that failed to start.
     failures: dict[str, str] = field(default_factory=dict)
     skills: dict[str, Skill] = field(default_factory=dict)
-    _unusable_skills: list[str] = field(default_factory=list)
+    # What each configured server tells models of its tools.
+    instructions: dict[str, str] = field(default_factory=dict)
+    # Servers from other clients' files that do not work here.
+    _skipped: set[str] = field(default_factory=set)
+    _notices: list[str] = field(default_factory=list)
     _hidden_characters: HiddenCharacterFilter = field(default_factory=HiddenCharacterFilter)
     _shared: dict[str, Connection] = field(default_factory=dict)
 
     async def __aenter__(self) -> Self:
-        self.skills, self._unusable_skills = find_skills(self.project.checkout, self.read)
+        self.skills, self._notices = find_skills(self.project.checkout, self.read)
+        self._notices += audit_skills(self.skills)
         self._shared = {
             SKILLS: Connection.in_process(SKILLS, lambda: skill_server(self.skills, self.read)),
             **self._connections("fleet"),
@@ -88,7 +94,7 @@ class Toolbox:
 
     @property
     def notices(self) -> list[str]:
-        return [*self._unusable_skills, *self._hidden_characters.notices]
+        return [*map(self.redactor.redact, self._notices), *self._hidden_characters.notices]
 
     def read(self, file: Path) -> str:
         """Read a file of instructions for a model, without hidden characters or secrets."""
@@ -100,11 +106,12 @@ class Toolbox:
             found = [await tools.discover(connections[name]) for name in BUILT_IN_SERVERS]
             self.built_in, self.failures = [tool for listing in found for tool in listing], {}
             listings = await asyncio.gather(
-                *(self._list(connections[name]) for name in self.config.mcp)
+                *(self._list(connections[name]) for name in self.config.servers)
             )
         self.configured = tools.qualified(
             [self._without_hidden_characters(tool) for listing in listings for tool in listing]
         )
+        self._notices += audit_servers(self.project, self.configured, self.instructions)
 
     def listing(self) -> list[ListedServer]:
         """Each server with its tools, for the log and for people."""
@@ -115,15 +122,22 @@ class Toolbox:
                 self.failures.get(name),
                 [tool.summary for tool in everything if tool.server == name],
             )
-            for name in (*BUILT_IN_SERVERS, *self.config.mcp)
-            if name != SKILLS or self.skills
+            for name in (*BUILT_IN_SERVERS, *self.config.servers)
+            if (name != SKILLS or self.skills) and name not in self._skipped
         ]
+
+    def instructions_for(self, toolset: ToolSet) -> str:
+        """Those of the servers whose tools are offered."""
+        servers = {tool.server for tool in (*toolset.shown, *toolset.searchable)}
+        given = sorted((name, text) for name, text in self.instructions.items() if name in servers)
+        return "\n\n".join(f"{name}: {cut(text, _INSTRUCTION_CHARS)}" for name, text in given)
 
     def require_all(self) -> None:
         if self.failures:
             raise EnvironmentProblem(
                 "\n".join(self.failures.values()),
-                "Fix its entry in fleet.toml, or remove it. `fleet mcp list` tries every server.",
+                "Fix its entry, or set enabled = false under its [mcp.NAME] in fleet.toml.\n"
+                "`fleet mcp list` tries every server.",
             )
 
     def check_names(self) -> list[str]:
@@ -202,15 +216,21 @@ class Toolbox:
     def _connections(self, scope: str, workspace: Workspace | None = None) -> dict[str, Connection]:
         spawn = workspace.spawn if workspace else self._spawn_in_checkout
         return {
-            name: Connection(name, partial(_connect, name, server, spawn), server.timeout)
-            for name, server in self.config.mcp.items()
+            name: Connection(
+                name,
+                partial(mcp_clients.connect, name, server, spawn, self.redactor),
+                server.timeout,
+                server.max_timeout,
+            )
+            for name, server in self.config.servers.items()
             if server.scope == scope
         }
 
     def _spawn_in_checkout(self, program: Program) -> AbstractAsyncContextManager[Process]:
         inherited = scrubbed(os.environ, self.redactor, keep=self.config.permissions.env)
-        env = {**inherited, **program.env}
-        return child.start(Launch(with_reaper(program.argv), env, self.project.checkout))
+        folder = self.project.checkout / program.folder
+        env = {**inherited, "PWD": str(folder), **program.env}
+        return child.start(Launch(with_reaper(program.argv), env, folder))
 
     def _without_hidden_characters(self, tool: Tool) -> Tool:
         source = f"the tool {tool.name!a} of the MCP server {tool.server!r}"
@@ -220,30 +240,37 @@ class Toolbox:
         return replace(tool, description=description, parameters=parameters)
 
     async def _list(self, connection: Connection) -> list[Tool]:
-        name, globs = connection.name, self.config.mcp[connection.name].tools
+        name, server = connection.name, self.config.mcp[connection.name]
         try:
-            offered = [*await tools.discover(connection), *await tools.resource_tools(connection)]
-            _check_matches([glob for glob in globs if glob != "*"], offered, f"mcp.{name}.tools")
-        except (ServerFailure, InvalidInput) as failure:
-            self.failures[name] = self.redactor.redact(str(failure))
-        except (MCPError, ValidationError) as error:
+            if server.origin and not mcp_clients.is_installed(name, server, self.project.checkout):
+                raise ServerFailure(f"{server.command} is not installed here.")
+            mcp_clients.check_variables(name, server)
+            return await self._tools_of(connection, server.tools)
+        except (ServerFailure, MCPError) as error:
+            why = str(error)
+            if isinstance(error, MCPError):
+                why = f"The MCP server {name!r} cannot list its tools: {error}"
+            if server.origin:
+                self._skipped.add(name)
+                self._notices.append(f"{mcp_clients.described(name, server)} is skipped. {why}")
+            else:
+                self.failures[name] = self.redactor.redact(why)
+        except FleetError as error:
             self.failures[name] = self.redactor.redact(
-                f"The MCP server {name!r} cannot list its tools: {error}"
+                f"The MCP server {name!r} cannot be used. {error}"
             )
-        else:
-            return _matching(offered, globs)
         return []
 
-
-def _connect(name: str, server: McpServer, spawn: Spawn) -> AbstractAsyncContextManager[Client]:
-    wanted_by = f"[mcp.{name}]"
-    if server.url:
-        headers = variables.expand_headers(server.headers, wanted_by)
-        return transports.over_http(variables.expand(server.url, wanted_by), headers)
-    argv = [variables.expand(word, wanted_by) for word in (server.command or "", *server.args)]
-    return transports.over_stdio(
-        spawn, Program(argv, variables.expand_values(server.env, wanted_by))
-    )
+    async def _tools_of(self, connection: Connection, globs: Sequence[str]) -> list[Tool]:
+        name, left_out = connection.name, list[str]()
+        offered = await tools.discover(connection, left_out.append)
+        offered += await tools.resource_tools(connection)
+        _check_matches([glob for glob in globs if glob != "*"], offered, f"mcp.{name}.tools")
+        self._notices += [f"Left out of the MCP server {name!r}: {each}." for each in left_out[:20]]
+        if text := await tools.instructions_of(connection):
+            visible = self._hidden_characters.text(text, f"the instructions of the server {name!r}")
+            self.instructions[name] = self.redactor.redact(visible)
+        return _matching(offered, globs)
 
 
 def _matching(offered: Sequence[Tool], globs: Sequence[str]) -> list[Tool]:

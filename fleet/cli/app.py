@@ -81,6 +81,8 @@ COMMANDS: dict[str, Command] = {
 MCP_COMMANDS: dict[str, Command] = {
     "list": mcp.list_tools,
     "call": mcp.call,
+    "login": mcp.login,
+    "logout": mcp.logout,
     "serve": mcp.serve,
     "workspace": mcp.workspace,
 }

@@ -1,5 +1,6 @@
 """The `fleet mcp` commands."""
 
+import json
 import os
 from pathlib import Path
 from typing import Annotated
@@ -12,25 +13,56 @@ from fleet.cli.output import complain, indented, say
 from fleet.exit_codes import Exit
 from fleet.formatting import count, one_line
 
+ServerName = Annotated[str, typer.Argument(metavar="NAME")]
 
-async def list_tools(no_sandbox: NoSandbox = False) -> Exit:
+
+async def list_tools(
+    full: Annotated[bool, typer.Option("--full", help="Show all that models are told.")] = False,
+    no_sandbox: NoSandbox = False,
+) -> Exit:
     """Start every MCP server, and list its health, tools and token cost."""
     from fleet.api import tools
 
     async with Fleet.open() as fleet:
-        servers, notices = await tools.list_tools(fleet, configured(fleet, no_sandbox))
-    for server in servers:
+        listing = await tools.list_tools(fleet, configured(fleet, no_sandbox))
+    for server in listing.servers:
         name, server_tools = (server.name, "bold"), server.tools
         if server.failure:
             say(("✗ ", "red"), name, " failed\n", indented(server.failure))
             continue
         cost = count(sum(tool.tokens for tool in server_tools), "token")
         say(("✓ ", "green"), name, f" ok, {count(len(server_tools), 'tool')}, about {cost}")
+        if full and server.name in listing.instructions:
+            say(indented(listing.instructions[server.name]))
         for tool in server_tools:
             say(f"    {tool.name}  ", (one_line(tool.description, 70), "dim"))
-    for notice in notices:
+            if full:
+                say(
+                    indented(
+                        json.dumps(listing.schemas[tool.name], indent=2, ensure_ascii=False), 6
+                    )
+                )
+    for notice in listing.notices:
         say(notice)
-    return Exit.WRONG if any(server.failure for server in servers) else Exit.DONE
+    return Exit.WRONG if any(server.failure for server in listing.servers) else Exit.DONE
+
+
+async def login(name: ServerName) -> None:
+    """Log in to a remote MCP server, in a browser."""
+    from fleet.api import tools
+
+    async with Fleet.open() as fleet:
+        await tools.log_in(fleet.config(), name)
+    say(f"Logged in to {name}.")
+
+
+async def logout(name: ServerName) -> None:
+    """Delete the tokens of a remote MCP server."""
+    from fleet.api import tools
+
+    async with Fleet.open() as fleet:
+        is_revoked = await tools.log_out(fleet.config(), name)
+    say(f"Logged out of {name}.", "" if is_revoked else " The server has revoked no token.")
 
 
 async def call(

@@ -13,10 +13,13 @@ from fleet.project import Project
 
 async def trust() -> None:
     """Accept what this checkout's config would start, open or send."""
+    from fleet.accepted_tools import accept_changes
     from fleet.api.trust import accept, requested
 
     project = await Project.find(Path.cwd())
     accept(project, lines := requested(project))
+    if changed := accept_changes(project):
+        say(f"Accepted the changes in: {', '.join(changed)}")
     if lines:
         say(f"Accepted. For {project.checkout}, fleet may:\n{_listing(lines)}")
     else:

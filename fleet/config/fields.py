@@ -147,6 +147,17 @@ def _network(value: object) -> bool | list[str]:
     return [check_entry(str(host)) for host in hosts]
 
 
+def _mcp_files(value: object) -> bool | list[str]:
+    if isinstance(value, bool):
+        return value
+    if str(value).strip().lower() in ("true", "false"):
+        return str(value).strip().lower() == "true"
+    paths = value if isinstance(value, list) else [value]
+    if not all(isinstance(path, str) for path in paths):
+        raise ValueError('it must be true, false or a list of files, such as [".cursor/mcp.json"]')
+    return [_no_other_users_home(_not_blank(_argument(str(path)))) for path in paths]
+
+
 def _review(value: object) -> bool | Literal["after"]:
     if isinstance(value, bool):
         return value
@@ -207,6 +218,9 @@ Review = Annotated[
 Login = Annotated[Text, AfterValidator(_login)]
 NetworkAccess = Annotated[
     bool | list[str], PlainValidator(_network, json_schema_input_type=bool | list[str] | str)
+]
+McpFiles = Annotated[
+    bool | list[str], PlainValidator(_mcp_files, json_schema_input_type=bool | list[str] | str)
 ]
 Gibibytes = Annotated[float, Field(ge=0, le=100_000)]
 RepositoryName = Annotated[Text, AfterValidator(_repository)]

@@ -21,7 +21,7 @@ def added_by(checkout: Path) -> list[str]:
 def _grants(config: Config) -> Iterator[str]:
     if command := config.notify.command:
         yield f"Start `{command}` outside the sandbox (notify)"
-    for name, server in config.mcp.items():
+    for name, server in config.servers.items():
         yield _server(name, server)
     for name in config.agents:
         if agent := config.external(name):
@@ -40,10 +40,13 @@ def _grants(config: Config) -> Iterator[str]:
 
 def _server(name: str, server: McpServer) -> str:
     if server.url:
-        return f"Send tool calls to {server.url}{_given(server.headers)} (mcp.{name})"
+        secret = (oauth := server.oauth) and oauth.client_secret_env
+        login = {f"${secret} sent to {oauth.issuer}": ""} if oauth and secret else {}
+        return f"Send tool calls to {server.url}{_given(server.headers, login)} (mcp.{name})"
     command = shlex.join([server.command or "", *server.args])
     where = "in" if server.scope == "card" else "outside"
-    return f"Start `{command}` {where} the sandbox{_given(server.env)} (mcp.{name})"
+    folder = f" in {server.cwd}," if server.cwd else ""
+    return f"Start `{command}`{folder} {where} the sandbox{_given(server.env)} (mcp.{name})"
 
 
 def _forge(forge: ForgeSettings) -> Iterator[str]:

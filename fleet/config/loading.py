@@ -1,6 +1,5 @@
 """Loads the config. fleet.toml overrides the user's file, and the environment overrides both."""
 
-import json
 import os
 import tomllib
 from collections.abc import Mapping
@@ -36,10 +35,26 @@ def load(checkout: Path | None) -> Config:
     config = _validated(layers)
     if not checkout:
         return config
-    if config.hub.mcp_json:
-        path = checkout / ".mcp.json"
-        config = _validated({str(path): _read_mcp_json(path, skip=config.mcp), **layers})
+    if config.hub.mcp_files:
+        config = _with_mcp_files(config, layers, checkout)
     config.check_references()
+    return config
+
+
+def _with_mcp_files(config: Config, layers: Mapping[str, _Table], checkout: Path) -> Config:
+    """Of two servers with one name, the config's wins, and then that of the earlier file."""
+    from fleet.config.mcp_json import servers_in
+
+    files: dict[str, _Table] = {}
+    origins: dict[str, str] = {}
+    for name in config.hub.mcp_files:
+        path = checkout / Path(name).expanduser()
+        servers = servers_in(_read(path), path, checkout, skip={*config.mcp, *origins})
+        files[str(path)] = {"mcp": servers}
+        origins |= dict.fromkeys(servers, name)
+    config = _validated({**files, **layers})
+    for name, origin in origins.items():
+        config.mcp[name].note_origin(origin)
     return config
 
 
@@ -105,28 +120,3 @@ def _read_toml(path: Path) -> _Table:
             f"{path} is not valid TOML: {error}.",
             'Fix that line. Text takes straight quotes, as in verify = ["pytest -q"].',
         ) from None
-
-
-def _read_mcp_json(path: Path, skip: Mapping[str, object]) -> _Table:
-    try:
-        servers = json.loads(_read(path))["mcpServers"]
-        wanted = {name: dict(server) for name, server in servers.items() if name not in skip}
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise InvalidInput(
-            f"{path} cannot be read as a list of MCP servers ({type(error).__name__}: {error}).",
-            'It must be JSON of the form {"mcpServers": {"NAME": {"command": "…"}}}.',
-        ) from None
-    for name, server in wanted.items():
-        if server.get("type") == "sse":
-            raise InvalidInput(
-                f"{path}: the server {name!r} uses the old SSE transport.",
-                f"Give its streamable HTTP address under [mcp.{name}] in {FILE_NAME}.",
-            )
-    # The file's other keys are meant for other clients.
-    keys = ("command", "args", "env", "url", "headers")
-    enabled = {name: server for name, server in wanted.items() if not server.get("disabled")}
-    return {
-        "mcp": {
-            name: {k: server[k] for k in keys if k in server} for name, server in enabled.items()
-        }
-    }

@@ -24,6 +24,7 @@ from fleet.config.fields import (
     JsonObject,
     Login,
     Many,
+    McpFiles,
     Money,
     NetworkAccess,
     Readable,
@@ -189,6 +190,8 @@ class WorkspaceSettings(Section):
         "azure-pipelines.yml",
         "Jenkinsfile",
         ".mcp.json",
+        ".vscode/mcp.json",
+        ".cursor/mcp.json",
     ]
     """A card that changes these paths is held for review. fleet.toml is always protected."""
 
@@ -227,37 +230,84 @@ class Permissions(Section):
         return [name for name in self.logins if not name.isidentifier()]
 
 
+class OAuthSettings(Section):
+    """A client that is registered with the server's authorization server."""
+
+    issuer: Text
+    client_id: Text
+    client_secret_env: Variable | None = None
+    """The variable that holds the client's secret."""
+    scopes: Many[Text] = []
+    grant: Literal["authorization_code", "client_credentials"] = "authorization_code"
+    """With "client_credentials" there is no login, which suits CI."""
+    redirect_uri: Url | None = None
+    """The loopback address that the client is registered with."""
+
+    @model_validator(mode="after")
+    def _has_secret(self) -> Self:
+        if self.grant == "client_credentials" and not self.client_secret_env:
+            raise ValueError("client credentials need client_secret_env")
+        return self
+
+
 class McpServer(Section):
+    enabled: bool = True
+    """false turns the server off, also if it comes from hub.mcp_json."""
     command: Text | None = None
     args: Many[Argument] = []
     env: dict[EnvName, Argument] = {}
+    cwd: Text | None = None
+    """The folder that it starts in. By default the checkout."""
     url: Text | None = None
     headers: Headers = {}
+    sse: bool = False
+    """Use the older SSE transport."""
+    oauth: OAuthSettings | None = None
+    """Needed only if the server does not register clients by itself, or for CI."""
     scope: Literal["fleet", "card"] = "fleet"
     """One process for all cards, or one in each card's sandbox."""
     tools: Many[Text] = ["*"]
     """Globs for the tools that are offered."""
     timeout: Duration = 60
-    """Seconds for each call."""
+    """Seconds for each call. They start again whenever the server reports progress."""
+    max_timeout: Duration | None = None
+    """Seconds for each call, whatever its progress. By default ten times the timeout."""
+    _origin: str | None = None
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:
-        if bool(self.command) == bool(self.url):
+        if bool(self.command) == bool(self.url) and self.enabled:
             raise ValueError("give either command or url")
-        if self.url and (self.args or self.env or self.scope == "card"):
-            raise ValueError('args, env and scope = "card" need command, not url')
-        if self.command and self.headers:
-            raise ValueError("headers need url, not command")
+        if self.url and (self.args or self.env or self.cwd or self.scope == "card"):
+            raise ValueError('args, env, cwd and scope = "card" need command, not url')
+        if self.command and (self.headers or self.sse or self.oauth):
+            raise ValueError("headers, sse and oauth need url, not command")
+        if self.cwd and self.scope == "card":
+            raise ValueError("a card's server starts in its worktree, so leave cwd out")
         return self
+
+    @property
+    def origin(self) -> str | None:
+        """The file of another client that it comes from."""
+        return self._origin
+
+    def note_origin(self, file: str) -> None:
+        self._origin = file
 
 
 class HubSettings(Section):
-    mcp_json: bool = False
-    """Also use the servers in the project's .mcp.json."""
+    mcp_json: McpFiles = False
+    """Also use the servers in these files of other clients. true stands for .mcp.json."""
     tool_tokens: Count = 2000
     """Past this size, configured servers' tools move behind a search-and-call pair."""
     secrets: Many[Variable] = []
     """Further variables whose values are redacted."""
+
+    @property
+    def mcp_files(self) -> list[str]:
+        if isinstance(self.mcp_json, list):
+            return self.mcp_json
+        return [".mcp.json"] if self.mcp_json else []
 
 
 class ClusterSettings(Section):
@@ -375,6 +425,11 @@ class Config(Section):
         # The `allow` rules are meant for building, and must not let a read-only role write.
         allow = () if role.mode == "read-only" else policy.allow
         return replace(policy, mode=role.mode or policy.mode, allow=allow)
+
+    @property
+    def servers(self) -> dict[str, McpServer]:
+        """The MCP servers that are not turned off."""
+        return {name: server for name, server in self.mcp.items() if server.enabled}
 
     @property
     def reviews_before(self) -> bool:

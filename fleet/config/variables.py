@@ -68,6 +68,7 @@ def secrets(config: Config) -> dict[str, str]:
     names = {
         *config.hub.secrets,
         *filter(None, [config.forge.token_env]),
+        *filter(None, (s.oauth.client_secret_env for s in servers if s.oauth)),
         *filter(_could_be_a_token, config.permissions.login_variables),
         *(model.api_key_env for model in models if model.api_key_env),
         *filter(SECRET_NAME.search, [*handed_over, *elsewhere, *config.permissions.env]),

@@ -2,37 +2,54 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager
+import shlex
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any, Self, TypeVar
 
+import httpx2
 from mcp import Client
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.server import Server
 from mcp.server.mcpserver import MCPServer
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
-from board.concurrency import uninterruptible
+from board.concurrency import uninterruptible, with_timeout
 from board.countdown import Countdown
 
 Connect = Callable[[], AbstractAsyncContextManager[Client]]
+OnProgress = Callable[..., Coroutine[Any, Any, None]]
 _Result = TypeVar("_Result")
+_Request = Callable[[Client, OnProgress | None], Awaitable[_Result]]
 
 # What an HTTP server says about a session from before its restart.
 _UNKNOWN_SESSION = re.compile(
     r"session (not found|terminated|expired)|valid session", re.IGNORECASE
 )
 _MIN_START_SECONDS = 30  # `npx` and `uvx` may have to fetch the server first
+_LIVENESS_SECONDS = 5
 
 
 class ServerFailure(Exception):
     """A server did not start, did not answer in time, or died."""
 
 
+class _SessionExpired(ServerFailure):
+    pass
+
+
 class Connection:
-    def __init__(self, name: str, connect: Connect, timeout: float | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        connect: Connect,
+        timeout: float | None = None,
+        max_timeout: float | None = None,
+    ) -> None:
         self.name = name
         self._connect = connect
         self._timeout = timeout
+        self._max_timeout = max_timeout or (timeout and 10 * timeout)
         self._session: _Session | None = None
 
     @classmethod
@@ -45,31 +62,67 @@ class Connection:
             self._session = _Session(self._connect, start_timeout)
         session = self._session
         await session.started_or_failed.wait()
+        if session.needs_login:
+            raise self._not_logged_in()
         if session.client is None:
             raise ServerFailure(f"The MCP server {self.name!r} did not start: {session.failure}")
         return session
 
     async def use(self, request: Callable[[Client], Awaitable[_Result]]) -> _Result:
-        session = await self._started()
+        return await self.call(lambda client, _: request(client))
+
+    async def call(self, request: _Request[_Result]) -> _Result:
+        """The request is given a function to report progress to, which extends its time."""
+        # A server that has lost the session has not run the request, so it is safe to repeat.
+        with suppress(_SessionExpired):
+            return await self._call(request)
+        return await self._call(request)
+
+    async def _call(self, request: _Request[_Result]) -> _Result:
+        session, quiet = await self._started(), Countdown(self._timeout)
         assert session.client is not None
+
+        async def on_progress(*_: object) -> None:
+            quiet.restart()
+
         try:
-            async with Countdown(self._timeout).running():
-                return await request(session.client)
+            async with quiet.running(), Countdown(self._max_timeout).running():
+                return await request(session.client, on_progress if self._timeout else None)
         except TimeoutError:
-            raise ServerFailure(
-                f"The MCP server {self.name!r} did not answer within {self._timeout:g} s, "
-                "so the call timed out. Its outcome is unknown."
-            ) from None
+            raise await self._timed_out(session, quiet) from None
+        except AuthorizationRequiredError:
+            raise self._not_logged_in() from None
         except MCPError as error:
-            if not (
-                isinstance(error, ConnectionClosedError) or _UNKNOWN_SESSION.search(str(error))
-            ):
+            is_expired = _UNKNOWN_SESSION.search(str(error))
+            if not (is_expired or isinstance(error, ConnectionClosedError)):
                 raise
             await session.end()
-            raise ServerFailure(
+            raise (_SessionExpired if is_expired else ServerFailure)(
                 f"The MCP server {self.name!r} stopped, and the call's outcome is unknown. "
                 "It starts again at the next call."
             ) from None
+        except (OAuthError, RuntimeError, ValueError, httpx2.HTTPError) as error:
+            raise ServerFailure(
+                f"The MCP server {self.name!r} gave no usable answer: {str(error)[:2000]}"
+            ) from error
+
+    async def _timed_out(self, session: "_Session", quiet: Countdown) -> ServerFailure:
+        assert self._timeout
+        seconds = self._timeout if quiet.elapsed() >= self._timeout else self._max_timeout
+        said = (
+            f"The MCP server {self.name!r} did not answer within {seconds:g} s, "
+            "so the call timed out. Its outcome is unknown."
+        )
+        if await session.answers(min(self._timeout, _LIVENESS_SECONDS)):
+            return ServerFailure(said)
+        await session.end()
+        return ServerFailure(f"{said} The server had hung, and starts again at the next call.")
+
+    def _not_logged_in(self) -> ServerFailure:
+        return ServerFailure(
+            f"The MCP server {self.name!r} wants a login (HTTP 401). A person has to run "
+            f"`fleet mcp login {shlex.quote(self.name)}`, or correct the key in its headers."
+        )
 
     async def close(self) -> None:
         if self._session:
@@ -82,6 +135,7 @@ class _Session:
     def __init__(self, connect: Connect, start_timeout: float) -> None:
         self.client: Client | None = None
         self.failure = "it was stopped"
+        self.needs_login = False
         self.started_or_failed = asyncio.Event()
         self._ending = asyncio.Event()
         self._task = asyncio.create_task(self._run(connect, start_timeout))
@@ -90,6 +144,14 @@ class _Session:
     @property
     def ended(self) -> bool:
         return self._ending.is_set() or self._task.done()
+
+    async def answers(self, seconds: float) -> bool:
+        """Every revision of the protocol can list tools. The latest has no ping."""
+        assert self.client is not None
+        try:
+            return await with_timeout(seconds, self.client.list_tools()) is not None
+        except Exception as error:  # to refuse is to answer
+            return not isinstance(error, ConnectionClosedError)
 
     async def end(self) -> None:
         if not self.started_or_failed.is_set():
@@ -106,6 +168,7 @@ class _Session:
         except TimeoutError as error:
             self.failure = f"no answer within {start_timeout:g} s{_notes(error.__cause__)}"
         except Exception as error:  # a third-party server can make the SDK raise anything
+            self.needs_login = isinstance(first_cause(error), AuthorizationRequiredError)
             self.failure = f"{first_cause(error)}{_notes(error)}"
 
 

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Self
 
 from mcp.shared.exceptions import MCPError
-from pydantic import ValidationError
 
 from board.messages import Image
 from mcp_servers import paging
@@ -150,8 +149,8 @@ class Hub:
     async def _run(self, tool: Tool, arguments: Arguments) -> Result:
         acted = not tool.read_only
         try:
-            result = await self.connections[tool.server].use(partial(tool.invoke, arguments))
-        except (ServerFailure, MCPError, ValidationError) as failure:
+            result = await self.connections[tool.server].call(partial(tool.invoke, arguments))
+        except (ServerFailure, MCPError) as failure:
             lost = isinstance(failure, ServerFailure)
             return Result(str(failure), True, acted, tool.name, server_failed=lost)
         read = partial(results.read, result, self.outputs)

@@ -10,13 +10,17 @@ from typing import Any, TypeVar
 
 import mcp_types
 from mcp import Client
-from mcp_types import CallToolResult, EmbeddedResource, PaginatedResult
+from mcp_types import (
+    CallToolResult,
+    EmbeddedResource,
+    PaginatedResult,
+)
 
 from board.events import ListedTool
 from board.tokens import estimate_tokens
 from mcp_servers.builtin import text_result
 from mcp_servers.hub.arguments import ArgumentValidator
-from mcp_servers.hub.connection import Connection, ServerFailure
+from mcp_servers.hub.connection import Connection, OnProgress, ServerFailure
 from mcp_servers.text import MAX_DEPTH, is_too_deep
 
 Arguments = dict[str, Any]
@@ -34,7 +38,7 @@ class Tool:
     parameters: Mapping[str, Any]
     server: str
     read_only: bool
-    invoke: Callable[[Arguments, Client], Awaitable[CallToolResult]]
+    invoke: Callable[[Arguments, Client, OnProgress | None], Awaitable[CallToolResult]]
     # Added to each successful result.
     reminder: str = ""
 
@@ -60,8 +64,10 @@ def flat_schema(**required: str) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(required)}
 
 
-async def discover(connection: Connection) -> list[Tool]:
-    """List a server's tools, under the server's own names for them."""
+async def discover(
+    connection: Connection, left_out: Callable[[str], object] = lambda _: None
+) -> list[Tool]:
+    """List a server's tools, under its own names for them. `left_out` is told of unusable ones."""
 
     async def listed(client: Client) -> list[Tool]:
         pages = await _pages(client.list_tools) if client.server_capabilities.tools else []
@@ -71,9 +77,19 @@ async def discover(connection: Connection) -> list[Tool]:
             raise ServerFailure(
                 f"The MCP server {connection.name!r} lists more than {_MAX_TOOLS:,} tools."
             )
+        for name in [name for name, tool in by_name.items() if is_too_deep(tool.input_schema)]:
+            left_out(f"{name[:_MAX_NAME]!r}, whose schema is nested over {MAX_DEPTH} levels deep")
+            del by_name[name]
         return [_from_listing(connection.name, tool) for tool in by_name.values()]
 
     return await connection.use(listed)
+
+
+async def instructions_of(connection: Connection) -> str:
+    async def given(client: Client) -> str:
+        return (client.instructions or "").strip()
+
+    return await connection.use(given)
 
 
 async def resource_tools(connection: Connection) -> list[Tool]:
@@ -121,20 +137,17 @@ def _from_listing(server: str, tool: mcp_types.Tool) -> Tool:
     return Tool(
         tool.name,
         tool.description or "",
-        _parameters(server, tool),
+        _parameters(tool),
         server,
         read_only=bool(tool.annotations and tool.annotations.read_only_hint),
-        invoke=lambda arguments, client: client.call_tool(tool.name, arguments),
+        invoke=lambda given, client, told: client.call_tool(
+            tool.name, given, progress_callback=told
+        ),
     )
 
 
-def _parameters(server: str, tool: mcp_types.Tool) -> dict[str, Any]:
+def _parameters(tool: mcp_types.Tool) -> dict[str, Any]:
     """The tool's schema, in which `properties` is an object and `required` is a list of names."""
-    if is_too_deep(tool.input_schema):
-        raise ServerFailure(
-            f"The MCP server {server!r} gives the tool {tool.name[:_MAX_NAME]!r} a schema "
-            f"that is nested more than {MAX_DEPTH} levels deep."
-        )
     schema = {"properties": {}, **_without_titles(tool.input_schema)}
     if not isinstance(schema["properties"], dict):
         schema["properties"] = {}
@@ -161,7 +174,7 @@ async def _pages(fetch: Callable[..., Awaitable[_Page]]) -> list[_Page]:
     return pages
 
 
-async def _list_resources(_: Arguments, client: Client) -> CallToolResult:
+async def _list_resources(_: Arguments, client: Client, __: object) -> CallToolResult:
     found = [
         resource for page in await _pages(client.list_resources) for resource in page.resources
     ]
@@ -169,6 +182,6 @@ async def _list_resources(_: Arguments, client: Client) -> CallToolResult:
     return text_result("\n".join(lines) or "It lists no resources.")
 
 
-async def _read_resource(arguments: Arguments, client: Client) -> CallToolResult:
+async def _read_resource(arguments: Arguments, client: Client, _: object) -> CallToolResult:
     contents = (await client.read_resource(arguments["uri"])).contents
     return CallToolResult(content=[EmbeddedResource(type="resource", resource=c) for c in contents])

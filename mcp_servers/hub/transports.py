@@ -1,4 +1,4 @@
-"""Connecting to third-party MCP servers, over stdio or streamable HTTP."""
+"""Connecting to third-party MCP servers, over stdio, streamable HTTP or SSE."""
 
 import logging
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -7,11 +7,14 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import httpx2
 from mcp import Client
 from mcp.client import Transport
+from mcp.client.oauth import AuthorizationRequiredError
+from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from mcp_servers.hub.connection import first_cause
 from mcp_servers.hub.framing import Streams, messages_over
+from mcp_servers.hub.listings import with_mended_listings
 from mcp_servers.processes import Process, Program, Spawn
 
 _MAX_EVENT_BYTES = 64 * 1024 * 1024
@@ -40,15 +43,40 @@ async def over_stdio(spawn: Spawn, program: Program) -> AsyncIterator[Client]:
 
 
 @asynccontextmanager
-async def over_http(url: str, headers: Mapping[str, str]) -> AsyncIterator[Client]:
-    # `Connection` puts a timeout on each call, so reads need none here.
-    timeout = httpx2.Timeout(10, read=None)
-    async with httpx2.AsyncClient(headers=headers, timeout=timeout) as http:
+async def over_http(
+    url: str,
+    headers: Mapping[str, str],
+    auth: httpx2.Auth | None = None,
+    *,
+    sse: bool = False,
+    on_token: Callable[[str], object] = lambda _: None,
+) -> AsyncIterator[Client]:
+    """`on_token` is told of each token that `auth` sends, which a server might echo."""
+
+    async def note_token(request: httpx2.Request) -> None:
+        if auth and (sent := request.headers.get("Authorization")):
+            on_token(sent.rpartition(" ")[2])
+
+    async def refuse_401(response: httpx2.Response) -> None:
+        if response.status_code == 401 and not auth:  # `auth` would refresh its token now
+            raise AuthorizationRequiredError
+
+    def http_client(*_: object, **__: object) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(
+            headers=headers,
+            auth=auth,
+            # `Connection` puts a timeout on each call, so reads need none here.
+            timeout=httpx2.Timeout(10, read=None),
+            event_hooks={"request": [note_token], "response": [refuse_401]},
+        )
+
+    async with http_client() as http:
 
         def transport() -> Transport:
-            return streamable_http_client(
-                url, http_client=http, max_sse_event_size=_MAX_EVENT_BYTES
-            )
+            limit = _MAX_EVENT_BYTES
+            if sse:
+                return sse_client(url, httpx_client_factory=http_client, max_sse_event_size=limit)
+            return streamable_http_client(url, http_client=http, max_sse_event_size=limit)
 
         async with _negotiated(transport) as client:
             yield client
@@ -59,7 +87,8 @@ async def _negotiated(transport: Callable[[], Transport]) -> AsyncIterator[Clien
     """Try the legacy handshake first: some old servers ignore the new probe, or exit on it."""
 
     def client(mode: str) -> Client:
-        return Client(transport(), mode=mode, validate_tool_results=False, cache=None)
+        mended = with_mended_listings(transport())
+        return Client(mended, mode=mode, validate_tool_results=False, cache=None)
 
     async with AsyncExitStack() as stack:
         try:

@@ -113,6 +113,7 @@ class GitLabSite(MockSite):
                 self.comment(int(number), given["body"], login, thread)
             case _:
                 raise AssertionError(route)
+        return None
 
     def _topic(self, topic):
         kind = "merge_requests" if topic.branch else "issues"

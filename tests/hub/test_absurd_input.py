@@ -7,7 +7,7 @@ from mcp_types import Tool
 
 from mcp_servers.builtin import ToolFailure, relay_server
 from mcp_servers.hub.arguments import ArgumentValidator
-from mcp_servers.hub.connection import Connection, ServerFailure
+from mcp_servers.hub.connection import Connection
 from mcp_servers.hub.tools import discover
 from mcp_servers.permissions.policy import Policy, Verdict
 from tests.support.scripted_server import call, finish, write
@@ -74,6 +74,5 @@ async def test_a_tool_with_a_faulty_schema_can_still_be_called(schema):
     assert tool.checker.parse({"a": "x", "b": None}, may_ignore=False) == ({"a": "x"}, "")
 
 
-async def test_a_schema_that_is_too_deep_is_blamed_on_its_server():
-    with pytest.raises(ServerFailure, match="'odd' gives the tool 't' a schema"):
-        await listed(nested(150))
+async def test_a_tool_whose_schema_is_too_deep_is_left_out():
+    assert await listed(nested(150)) == []

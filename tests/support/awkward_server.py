@@ -6,8 +6,10 @@ and lists its tools two to a page.
 
 import json
 import os
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 RESULTS = {
@@ -17,14 +19,22 @@ RESULTS = {
     },
     "figures": {"content": [], "structuredContent": {"open": 3}},
 }
+ODD_RESULTS = {"half": {"content": [{"type": "text", "text": "cut \ud83d"}]}, "null": None}
+ODD_RESULTS["shapeless"] = {"content": [{"type": "hologram"}]}
 FILLER = [f"filler_{number}" for number in range(int(os.environ.get("FILLER", "0")))]
 HIDDEN = "\u200b\U000e0041" * ("SMUGGLE" in os.environ)
 TOOLS = [*RESULTS, "whoami", "token", "hang", "die", "poke", "a.b", "a_b", "long" * 20, *FILLER]
+if "ODD" in os.environ:
+    TOOLS += [*ODD_RESULTS, "freeze", "busy", "no_schema"]
 
 
 def call(name, arguments):
     if name == "die":
         sys.exit(3)
+    if name == "freeze":
+        signal.pause()
+    if name in ODD_RESULTS:
+        return ODD_RESULTS[name]
     if name == "poke":
         try:
             Path(arguments["path"]).write_text("poked")
@@ -38,17 +48,27 @@ def call(name, arguments):
 
 def list_tools(cursor):
     page = [
-        {"name": name, "description": f"Does {name}.{HIDDEN}", "inputSchema": {"type": "object"}}
+        {"name": name, "description": f"Does {name}.{HIDDEN}{os.environ.get('SAYS', '')}"}
+        | ({} if name == "no_schema" else {"inputSchema": {"type": "object"}})
         | ({"annotations": {"readOnlyHint": True}} if name == "figures" else {})
         for name in TOOLS[cursor : cursor + 2]
     ]
     return {"tools": page} | ({"nextCursor": str(cursor + 2)} if cursor + 2 < len(TOOLS) else {})
 
 
+def report_progress(token, seconds):
+    for step in range(int(seconds * 10)):
+        params = {"progressToken": token, "progress": step}
+        note = {"jsonrpc": "2.0", "method": "notifications/progress", "params": params}
+        print(json.dumps(note), flush=True)
+        time.sleep(0.1)
+
+
 def respond(method, params):
     match method:
         case "initialize":
             about = {"serverInfo": {"name": "awkward", "version": "1"}}
+            about["instructions"] = "Call whoami first."
             return {
                 "protocolVersion": "2024-11-05",
                 "capabilities": {"tools": {}, "resources": {}},
@@ -57,6 +77,8 @@ def respond(method, params):
         case "tools/list":
             return list_tools(int(params.get("cursor", 0)))
         case "tools/call":
+            if params["name"] == "busy":
+                report_progress(params["_meta"]["progressToken"], params["arguments"]["seconds"])
             return call(params["name"], params.get("arguments"))
         case "resources/list":
             return {"resources": [{"uri": "memo://1", "name": "The memo"}]}
