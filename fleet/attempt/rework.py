@@ -29,7 +29,8 @@ class Rework:
         reason = failure.headline + (" on the merged tree" if merged else "")
         where = _MERGED_TREE if merged else ""
         output = failure.result.output
-        advice = f"Mend your work in {listed(files)}" if files else "Write the files"
+        no_change = "No file has changed so far. Make the change with a tool"
+        advice = f"Mend your work in {listed(files)}" if files else no_change
         return cls(
             reason, f"The check failed: {reason}.{where}\n{output}\n\n{advice}, then call finish."
         )

@@ -47,7 +47,7 @@ def test_the_config_must_be_a_file(tmp_path, make):
 
 def test_mcp_json_is_checked_like_the_config(tmp_path):
     (tmp_path / "fleet.toml").write_text("hub.mcp_json = true")
-    (tmp_path / ".mcp.json").write_text(json.dumps({"mcpServers": {"a": {"command": "\ud800"}}}))
+    (tmp_path / ".mcp.json").write_text(json.dumps({"mcpServers": {"a": {"command": "a\0"}}}))
     with pytest.raises(InvalidInput, match=r"\.mcp\.json: mcp\.a\.command is wrong"):
         load(tmp_path)
 
