@@ -332,6 +332,11 @@ class Card:
         return self.serial, self.progress.claims
 
     @property
+    def version(self) -> str:
+        """Changes whenever a decision that a person made before would mean something else."""
+        return f"{self.serial} {self.progress.claims} {self.state} {self.landing.delivered}"
+
+    @property
     def is_stacked(self) -> bool:
         """Whether it has landed, and is not yet delivered."""
         return self.state is State.DONE and not self.landing.delivered

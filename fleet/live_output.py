@@ -29,6 +29,11 @@ class LiveOutputFile:
             asyncio.get_running_loop().call_later(_WRITE_EVERY_SECONDS, self._write)
         self._unwritten.append(text)
 
+    def replace(self, text: str) -> None:
+        self._unwritten.clear()
+        with suppress(OSError):
+            self.path.write_bytes(text.encode(errors="replace"))
+
     def clear(self) -> None:
         self._unwritten.clear()
         with suppress(OSError):

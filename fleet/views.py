@@ -10,6 +10,14 @@ from fleet.git import card_branch
 from fleet.git.integration import branch_name
 
 _PAUSED = "a person paused it"
+# The stages that each column of a board holds.
+COLUMNS = {
+    "Backlog": ("draft", "waiting"),
+    "Ready": ("ready", "to merge"),
+    "Running": ("running", "pausing", "merging"),
+    "Needs you": ("blocked", "paused", "review", "to review", "failed"),
+    "Done": ("landed", "approved", "in a PR", "delivered", "cancelled"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +89,34 @@ class CardView:
     @property
     def actions(self) -> frozenset[Action]:
         return open_actions(self.card)
+
+    def label_of(self, action: Action) -> str:
+        """What the action means for this card, in a word or two."""
+        match action:
+            case Action.APPROVE if self.card.need:
+                return "Allow"
+            case Action.REJECT if self.card.state is State.DRAFT:
+                return "Discard"
+            case Action.REJECT:
+                return "Refuse" if self.card.need else "Send back"
+            case Action.SAY:
+                return "Steer"
+        return action.capitalize()
+
+    def why_idle(self, *, is_running: bool) -> str:
+        """Why its agent has not started, for a card that has no conversation."""
+        match self.status:
+            case "draft":
+                return "This is a draft. It starts once you approve it."
+            case "waiting":
+                return f"The agent has not started: the card {self.reason}."
+            case "ready" if is_running:
+                return "The agent starts as soon as the run has room for it."
+            case "ready":
+                return "The agent starts with the next run."
+            case "running":
+                return "Its workspace is being prepared."
+        return "No agent has worked on this card here."
 
     @property
     def needs_person(self) -> bool:

@@ -1,6 +1,7 @@
 """The `Agent` interface: what an agent is given, and the ways in which its run can end."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -32,6 +33,8 @@ class Assignment:
     spawn: Spawn | None = None
     # Whether a person has paused the card. An agent with long turns should end this one soon.
     is_paused: Callable[[], Awaitable[bool]] = _never
+    # Within this, the output of the workspace's commands goes to `live_output`.
+    showing_commands: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
 
 
 @dataclass(frozen=True, slots=True)

@@ -86,7 +86,7 @@ async def _run(batch: Sequence[ToolCall], assignment: Assignment) -> list[Result
         except PermissionNeeded as request:
             return NeedsPermission(str(request))
 
-    async with task_group() as group:
+    async with assignment.showing_commands(), task_group() as group:
         tasks = [group.create_task(run(call)) for call in batch]
     return [task.result() for task in tasks]
 

@@ -14,9 +14,11 @@ class WindowFull(RequestRejected):
 
 
 class LiveOutput(Protocol):
-    """Where a reply shows while it is still being written."""
+    """Where a reply, or a command's output, shows while it is still being written."""
 
     def add(self, text: str) -> None: ...
+
+    def replace(self, text: str) -> None: ...
 
     def clear(self) -> None: ...
 
@@ -25,6 +27,9 @@ class NullOutput:
     """Discards the live output of a reply that no one watches."""
 
     def add(self, text: str) -> None:
+        pass
+
+    def replace(self, text: str) -> None:
         pass
 
     def clear(self) -> None:

@@ -10,6 +10,7 @@ from mcp_servers.sandbox.bubblewrap import Bubblewrap
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import ray_cluster  # noqa: E402
+from tests.support.busy_board import _busy_original, busy  # noqa: E402, F401
 from tests.support.external import ScriptedAgent  # noqa: E402
 from tests.support.project import Scratch, isolate  # noqa: E402
 from tests.support.scripted_server import ScriptedServer  # noqa: E402

@@ -47,3 +47,8 @@ def _pdf_text(name: str, content: bytes) -> str:
             f"Cannot read the PDF {name}: {error}", "Save it again, with no password."
         ) from error
     raise InvalidInput(f"{name} has over {_MAX_PAGES} pages.", "Attach the pages that matter.")
+
+
+def content_of(project: Project, path: str) -> bytes | None:
+    """A stored attachment, or an image that an agent was shown."""
+    return OutputStore(project.outputs).content(path)

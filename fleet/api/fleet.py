@@ -37,6 +37,7 @@ from fleet.api.open_board import OpenBoard
 from fleet.api.task_changes import tell_of_edit
 from fleet.git.card_branch import CardBranch
 from fleet.user_worktree import UserWorktree
+from fleet.views import CardView
 
 if TYPE_CHECKING:
     from board.plans.matching import Changes
@@ -164,6 +165,11 @@ class Fleet(OpenBoard):
             if draft and card.state is not State.DRAFT:
                 card = await tx.move(card, CardDrafted)
             return card if new_id is None or new_id == card.id else await tx.rename(card, new_id)
+
+    async def as_seen(self, card_id: str, version: str) -> CardView:
+        """The card, unless it has moved on since a person saw that `Card.version` of it."""
+        _check_version((view := await self.card(card_id)).card, version)
+        return view
 
     async def prioritise(self, card_id: str, by: int) -> Card:
         async with self.store.write() as tx:
@@ -396,14 +402,15 @@ async def _card_for(
     `seen` is the card as the person saw it. Their decision must not apply to a later request.
     """
     card = await tx.card(card_id)
-    if seen and _version(card) != _version(seen):
-        raise Refused(f"Card {card.id!r} has moved on since you looked.", "Look at it again.")
+    if seen:
+        _check_version(card, seen.version)
     require(card, action)
     return card
 
 
-def _version(card: Card) -> object:
-    return card.dispatch, card.state, card.landing.delivered
+def _check_version(card: Card, version: str) -> None:
+    if card.version != version:
+        raise Refused(f"Card {card.id!r} has moved on since you looked.", "Look at it again.")
 
 
 def _checked_message(text: str) -> str:

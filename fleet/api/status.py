@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from typing import Any
 
+from board.usage import Spent
 from fleet.api.background import run_status
 from fleet.api.open_board import OpenBoard
 from fleet.runner import live_run
@@ -29,6 +30,11 @@ class Status:
     @property
     def needs_you(self) -> list[CardView]:
         return [view for view in self.cards.values() if view.needs_person]
+
+    @property
+    def spent(self) -> Spent:
+        """What all the board's cards have used."""
+        return sum((view.card.spent for view in self.cards.values()), Spent())
 
     @property
     def to_deliver(self) -> list[CardView]:

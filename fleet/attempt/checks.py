@@ -100,7 +100,8 @@ class Checks:
             began, notices = time.monotonic(), Notices(self.store, self.redactor)
             for doublings in itertools.count():
                 await asyncio.sleep(began + SLOW_SECONDS * 2**doublings - time.monotonic())
-                line = one_line(self.redactor.redact(await workspace.last_line()))
+                output = self.redactor.redact(await workspace.running_output())
+                line = one_line((output.splitlines() or [""])[-1])
                 said = f"Its last line: {line}" if line else "It has printed nothing."
                 await notices.post(
                     f"{name} has run for {duration(time.monotonic() - began)}. {said}"

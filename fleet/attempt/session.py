@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 from board.cards import Card, LimitUsage, Need, Work
@@ -12,6 +13,7 @@ from board.errors import InvalidInput
 from board.events import FeedbackKind
 from board.store import Claim
 from fleet.attempt.agent_factory import AgentFactory, AgentSetup
+from fleet.attempt.command_output import showing_commands
 from fleet.attempt.hubs import Hubs
 from fleet.attempt.proposals import Proposals
 from fleet.attempt.results import AttemptResult, Blocked, Failed, Interrupted, OutOfAttempts, Passed
@@ -119,6 +121,7 @@ class AgentSession:
                 self._check_limits,
                 workspace.spawn,
                 self._is_paused,
+                partial(showing_commands, workspace, self._live_output, hub.redactor),
             )
             while isinstance(result := await self._run_agent(setup, assignment, gate), Rework):
                 if not self._has_attempts_left:
@@ -136,7 +139,8 @@ class AgentSession:
             self._parts.agents.release(self._journal)
         match await self._in_time(agent.run(assignment)):
             case Finished(summary):
-                verdict = await self._parts.verifier.verify(gate, summary, self._fork)
+                async with assignment.showing_commands():
+                    verdict = await self._parts.verifier.verify(gate, summary, self._fork)
                 if isinstance(verdict, Passed):
                     verdict = await self._ask_reviewer(verdict, assignment.hub)
                 if isinstance(verdict, Passed) and self._parts.config.reviews_after:

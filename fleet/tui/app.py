@@ -23,6 +23,7 @@ from fleet.tui.screens.board import BoardScreen
 from fleet.tui.screens.live import LiveScreen
 
 _SECONDS_BETWEEN_REDRAWS = 0.25  # however fast the agents write
+_SECONDS_TO_OPEN = 30
 _MAX_PASTE_CHARS = 1_000_000
 _NEEDS_A_PERSON = (CardBlocked, CardHeld, CardFailed)
 
@@ -69,8 +70,23 @@ class BoardApp(BaseApp):
         """Refuse a huge paste before it reaches a field, where it would freeze the screen."""
         if isinstance(event, events.Paste) and len(event.text) > _MAX_PASTE_CHARS:
             self.tell(f"Nothing was pasted: the limit is {_MAX_PASTE_CHARS:,} characters.")
-        else:
+        elif not (isinstance(event, events.Key) and await self._act_at_once(event)):
             await super().on_event(event)
+
+    async def _act_at_once(self, key: events.Key) -> bool:
+        """Run a key's action before the next key is passed on, which may be meant for its dialog.
+
+        Textual would first send all waiting keys to the widget that has the focus now.
+        """
+        if key.is_forwarded or not key.is_printable or not isinstance(self.screen, LiveScreen):
+            return False
+        if not (bound := self.screen.active_bindings.get(key.key)):
+            return False
+        await self.run_action(bound.binding.action, bound.node)
+        async with asyncio.timeout(_SECONDS_TO_OPEN):
+            while not self.screen.is_mounted:
+                await asyncio.sleep(0)
+        return True
 
     async def _catch_up_then_pause(self) -> None:
         await self.guarded(self.catch_up())

@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen, Screen
-from textual.widgets import Button, Input, Static
+from textual.widgets import Button, Static, TextArea
 
 from board.errors import FleetError
 from fleet.formatting import escape_controls
@@ -58,6 +58,11 @@ class Dialog(ModalScreen[None]):
     ]
 
     _submitted = False
+
+    def on_mount(self) -> None:
+        """Textual would focus it only after keys that are already on their way."""
+        for widget in self.query(self.AUTO_FOCUS)[:1] if self.AUTO_FOCUS else ():
+            self.set_focus(widget)
 
     @property
     def has_unsaved_input(self) -> bool:
@@ -144,14 +149,27 @@ class Confirm(Dialog):
             self._then()
 
 
-class LineInput(Input):
-    def _on_paste(self, event: events.Paste) -> None:
-        """Join the lines first. Textual's handler would keep only the first line of the paste."""
-        event.text = escape_controls(" ".join(event.text.splitlines()))
+class MessageInput(TextArea):
+    """It wraps, and grows with its text. Enter sends it."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "screen.send", priority=True),
+        Binding("ctrl+j,shift+enter,alt+enter", "new_line"),
+    ]
+
+    def on_mount(self) -> None:
+        self.move_cursor(self.document.end)
+
+    def action_new_line(self) -> None:
+        self.insert("\n")
+
+    async def _on_paste(self, event: events.Paste) -> None:
+        """Textual's own handler then inserts the text."""
+        event.text = escape_controls("\n".join(event.text.splitlines()))
 
 
 class Prompt(Dialog):
-    AUTO_FOCUS = "Input"
+    AUTO_FOCUS = "MessageInput"
 
     def __init__(
         self,
@@ -167,18 +185,20 @@ class Prompt(Dialog):
 
     def compose(self) -> ComposeResult:
         with self.frame(self._heading) as frame:
-            frame.border_subtitle = "enter sends, esc goes back"
+            frame.border_subtitle = "enter sends, ^j starts a line, esc goes back"
             yield self.explanation(self._about, self._effects)
-            yield LineInput(escape_controls(self._value), select_on_focus=False, compact=True)
+            yield MessageInput(
+                escape_controls(self._value), compact=True, highlight_cursor_line=False
+            )
             yield Static(classes="complaint")
 
     @property
     def has_unsaved_input(self) -> bool:
-        return self.query_one(LineInput).value != escape_controls(self._value)
+        return self.query_one(MessageInput).text != escape_controls(self._value)
 
-    async def on_input_submitted(self, event: Input.Submitted) -> None:
+    async def action_send(self) -> None:
         if self.is_complete:
-            await self.submit(lambda: self._then(event.value))
+            await self.submit(lambda: self._then(self.query_one(MessageInput).text))
 
 
 class Report(Dialog):

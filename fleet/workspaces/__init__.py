@@ -39,8 +39,8 @@ class Workspace(Protocol):
     async def check(self, command: str) -> Completed:
         """Run a command. Changes to tracked files are undone, and new files are not committed."""
 
-    async def last_line(self) -> str:
-        """The last line so far from the check or `setup` command that is running."""
+    async def running_output(self) -> str:
+        """The last lines so far from the check, `setup` or agent's command that is running."""
 
     def spawn(self, program: Program) -> AbstractAsyncContextManager[Process]:
         """Start a long-lived process here."""

@@ -41,7 +41,7 @@ class LocalWorkspace:
         self._view = view
         self._worktree = view.worktree
         self._set_up_for: dict[str, bytes] | None = None
-        # That of the latest check or `setup` command.
+        # That of the latest command.
         self._output = Output()
 
     def tools(self, max_chars: int) -> Connection:
@@ -50,7 +50,7 @@ class LocalWorkspace:
 
         has_setup = bool(self._config.setup)
         uncommitted = Uncommitted(launcher, self._view, self._would_commit, has_setup=has_setup)
-        commands = Commands(launcher, self.background, uncommitted.notes_after)
+        commands = Commands(launcher, self.background, uncommitted.notes_after, self._new_output)
         tools = WorkspaceTools(launcher, max_chars, self._would_commit, commands)
         return Connection.in_process("workspace", tools.server)
 
@@ -89,8 +89,12 @@ class LocalWorkspace:
             )
         return result
 
-    async def last_line(self) -> str:
-        return self._output.last_line()
+    async def running_output(self) -> str:
+        return self._output.so_far()
+
+    def _new_output(self) -> Output:
+        self._output = Output()
+        return self._output
 
     @asynccontextmanager
     async def spawn(self, program: Program) -> AsyncIterator[Process]:
@@ -139,8 +143,7 @@ class LocalWorkspace:
         return await self._worktree.would_commit(path)
 
     async def _run(self, launcher: Launcher, command: str) -> Completed:
-        self._output = Output()
-        result = await launcher.shell(command, self._config.checks.timeout, self._output)
+        result = await launcher.shell(command, self._config.checks.timeout, self._new_output())
         if not result.ok:
             self._check_disk_space()  # a full disk must not fail the card
         # The file tools take relative paths, so a traceback should name files that way too.

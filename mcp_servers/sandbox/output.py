@@ -8,7 +8,7 @@ from typing import cast
 
 KEPT_BYTES = 2_000_000  # at each end of a command's output
 MAX_LOG_BYTES = 20_000_000
-_LAST_LINE_BYTES = 2000
+_RECENT_BYTES = 4000
 
 
 class Output(asyncio.SubprocessProtocol):
@@ -39,10 +39,13 @@ class Output(asyncio.SubprocessProtocol):
         gap = f"\n[… {self._dropped:,} bytes left out …]\n".encode() if self._dropped else b""
         return (self._head + gap + self._tail).decode(errors="replace").strip("\n")
 
-    def last_line(self) -> str:
-        end = (self._head[-_LAST_LINE_BYTES:] + self._tail[-_LAST_LINE_BYTES:])[-_LAST_LINE_BYTES:]
-        lines = end.decode(errors="replace").strip().splitlines()
-        return lines[-1].strip() if lines else ""
+    def so_far(self) -> str:
+        """The last lines, while the process runs. A line that is cut may hide half a secret."""
+        if self.closed.is_set():
+            return ""
+        end = (self._head[-_RECENT_BYTES:] + self._tail[-_RECENT_BYTES:])[-_RECENT_BYTES:]
+        text = end.decode(errors="replace")
+        return (text.partition("\n")[2] if len(end) == _RECENT_BYTES else text).strip()
 
 
 class LoggedOutput(Output):

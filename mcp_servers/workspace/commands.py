@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from mcp_servers.builtin import ToolFailure
 from mcp_servers.sandbox.launcher import Completed, Launcher
+from mcp_servers.sandbox.output import Output
 from mcp_servers.workspace.background import Background
 
 MAX_COMMAND_SECONDS = 1800
@@ -23,6 +24,8 @@ class Commands:
     _background: Background = field(default_factory=Background)
     # What the workspace has to tell the agent after a command.
     _notes_after: Callable[[str, Completed], Awaitable[list[str]]] = _no_notes
+    # Lets the workspace watch a command's output as it comes.
+    _new_output: Callable[[], Output] = Output
 
     async def bash(
         self, command: str, timeout: int = 120, background: bool = False, stop: int = 0
@@ -39,7 +42,7 @@ class Commands:
         if background:
             done = await self._start(command, min(seconds, _START_SECONDS))
         else:
-            done = await self._launcher().shell(command, seconds)
+            done = await self._launcher().shell(command, seconds, self._new_output())
         notes = [*await self._notes_after(command, done), *self._background.take_news()]
         if done.exit_code is None:
             notes.append(

@@ -22,6 +22,10 @@ class RedactedOutput:
         self._held = unfinished[0] if (unfinished := _LAST_WORD.search(text)) else ""
         self.live_output.add(self.redactor.redact(text.removesuffix(self._held)))
 
+    def replace(self, text: str) -> None:
+        self.clear()
+        self.add(text)
+
     def clear(self) -> None:
         self._held = ""
         self.live_output.clear()

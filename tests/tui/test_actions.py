@@ -135,7 +135,7 @@ async def test_typing_is_neither_lost_nor_sent_twice(busy, board):
     async with board() as person:
         await person.press("n", "m")
         person.app.post_message(events.Paste("one\ntwo"))
-        await person.sees("one two")
+        await person.sees(" one ", " two ")
         await person.press("escape")
         await person.sees("Throw away")
         await person.press("y", "a")
@@ -225,3 +225,63 @@ async def test_absurd_fields_are_refused_and_the_form_stays_open(project, board)
             assert message in form.query_one(".complaint").content.plain
             field.value = before
         assert person.app.screen is form and not person.app.state.cards
+
+
+async def test_a_title_that_is_wider_than_its_box_stays_in_view(board):
+    async with board((160, 45)) as person:
+        await person.press("a")
+        person.app.post_message(events.Paste("Make the parser accept folded headers " * 4))
+        await person.type("at last")
+        await person.sees("folded headers at last")
+
+
+@pytest.mark.parametrize(
+    ("opening", "typed"), [("a", "Quickly do x"), ("nm", "Quickly do x"), ("/", "quickly")]
+)
+async def test_keys_that_come_right_after_the_one_that_opens_a_box_go_into_it(
+    busy, board, opening, typed
+):
+    async with board() as person:
+        for character in opening + typed:
+            key = {" ": "space", "/": "slash"}.get(character, character)
+            person.app.post_message(events.Key(key, character))
+        await person.sees(typed)
+
+
+async def test_a_long_comment_of_several_lines_stays_in_view_and_is_sent(busy, board):
+    long = "This splits at the wrong place when the name is quoted, which the standard allows."
+    async with board((80, 24)) as person:
+        await person.find("parse")
+        await person.press("b")
+        person.app.post_message(events.Paste(long))
+        await person.press("ctrl+j", *"Test it.")
+        await person.sees("This splits", "allows.", "Test it.")
+        await person.press("enter")
+        await person.status_is("parse", "ready")
+    assert "allows.\\nTest it." in busy.elsewhere("log", "parse", "--json")
+
+
+async def test_labels_and_hints_fit_the_cards_state(busy, board):
+    async with board() as person:
+        await person.find("fetch")
+        await person.sees("y Allow", "b Refuse")
+        await person.find("parse")
+        await person.sees("y Approve", "b Send back")
+        await person.find("idea")
+        await person.press("enter")
+        await person.sees("y Approve", "b Discard", "Press y.")
+        assert "Send back" not in person.screen
+        assert "Press r" not in person.screen
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("whose", ["agent", "check"])
+async def test_a_running_command_shows_its_output(project, board, marker, whose):
+    command = f"printf '\\033[31mstep %s\\033[0m\\n' $((1 + 1)); sleep {marker}"
+    project.server.scripts["slow"] = [bash(command if whose == "agent" else "touch a"), finish()]
+    project.elsewhere("add", "slow", "--verify", command)
+    async with board() as person:
+        await person.press("r", "enter")
+        await person.sees("step 2")
+        await person.press("escape", "s", "y")
+        await person.status_is("slow", "ready")

@@ -20,16 +20,8 @@ from fleet.tui.screens.review import ReviewScreen
 from fleet.tui.screens.tools import ToolsScreen
 from fleet.tui.widgets.cached_static import CachedStatic
 from fleet.tui.widgets.column import Column
-from fleet.views import CardView
+from fleet.views import COLUMNS, CardView
 
-# The stages that each column holds.
-COLUMNS = {
-    "Backlog": ("draft", "waiting"),
-    "Ready": ("ready", "to merge"),
-    "Running": ("running", "pausing", "merging"),
-    "Needs you": ("blocked", "paused", "review", "to review", "failed"),
-    "Done": ("landed", "approved", "in a PR", "delivered", "cancelled"),
-}
 _BY_URGENCY = (3, 2, 1, 0, 4)
 _FIRST_STEPS = """\
 The board is empty.

@@ -158,6 +158,11 @@ class CardScreen(CardActionsScreen):
     def _show_live_output(self) -> None:
         state = self.app.state
         step = f"… {state.steps.get(self._id_shown, '')}"
+        if view := self.selected:
+            is_running = bool(state.run.pid)
+            keys = {"draft": " Press y.", "ready": "" if is_running else " Press r."}
+            why = view.why_idle(is_running=is_running)
+            self._transcript.explain_if_empty(why + keys.get(view.status, ""))
         if self.selected and labels.is_at_work(self.selected):
             self._transcript.show_live_output(self._live_output.read(), step)
         else:

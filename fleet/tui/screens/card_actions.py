@@ -20,7 +20,7 @@ from fleet.views import CardView
 # For each binding, the action that must be open to the selected card.
 _REQUIRED_ACTION = {
     "approve": Action.APPROVE,
-    "send_back": Action.REJECT,
+    "reject": Action.REJECT,
     "answer": Action.ANSWER,
     "steer": Action.SAY,
     "ask": Action.ASK,
@@ -38,10 +38,11 @@ _REQUIRED_ACTION = {
 
 class CardActionsScreen(LiveScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(
-            "y", "approve", "Approve", tooltip="Approve a draft, finished work or a permission"
-        ),
-        Binding("b", "send_back", "Reject", tooltip="Reject, or send work back with its comments"),
+        Binding("y", "approve('Approve')", "Approve", tooltip="Approve the draft or the work"),
+        Binding("y", "approve('Allow')", "Allow", tooltip="Allow what the agent asks for"),
+        Binding("b", "reject('Send back')", "Send back", tooltip="Send back, with any comments"),
+        Binding("b", "reject('Refuse')", "Refuse", tooltip="Refuse what the agent asks for"),
+        Binding("b", "reject('Discard')", "Discard", tooltip="Discard the draft"),
         Binding("m", "answer", "Answer", tooltip="Answer the agent's question"),
         Binding("m", "steer", "Steer", tooltip="Steer the agent, and send it any comments"),
         Binding("i", "ask", "Ask the agent about its work", show=False),
@@ -85,6 +86,10 @@ class CardActionsScreen(LiveScreen):
         allowed = self.selected.actions if self.selected else frozenset()
         if action == "steer" and Action.ANSWER in allowed:
             return False  # the two share a key, and the question comes first
+        if action in ("approve", "reject") and self.selected and parameters:
+            # There is a binding for each label, and only the one that fits the card is shown.
+            required = _REQUIRED_ACTION[action]
+            return required in allowed and parameters[0] == self.selected.label_of(required)
         return action not in _REQUIRED_ACTION or _REQUIRED_ACTION[action] in allowed
 
     def action_next_for_you(self) -> None:
@@ -92,7 +97,7 @@ class CardActionsScreen(LiveScreen):
         here = waiting.index(self.selected_id) if self.selected_id in waiting else -1
         self.select(waiting[(here + 1) % len(waiting)])
 
-    async def action_approve(self) -> None:
+    async def action_approve(self, _label: str = "") -> None:
         view = self.view
         card = view.card
         if card.state is State.DRAFT:
@@ -106,7 +111,7 @@ class CardActionsScreen(LiveScreen):
             unsent and f"This does not send your {unsent}.",
         ]
         question = "\n\n".join(filter(None, paragraphs))
-        self._confirm(question, "Allow" if card.need else "Approve", partial(self.approve, card))
+        self._confirm(question, view.label_of(Action.APPROVE), partial(self.approve, card))
 
     async def approve(self, card: Card) -> None:
         await self.app.fleet.approve([card.id], seen=card)
@@ -115,11 +120,11 @@ class CardActionsScreen(LiveScreen):
         rest = await review.send_comments(self.app.fleet, view, note)
         self.app.perform(self._take_back(view.id, lambda: rest) if view.card.is_stacked else rest)
 
-    async def action_send_back(self) -> None:
+    async def action_reject(self, label: str) -> None:
         card = self.card
         reject = partial(self.app.fleet.reject, card.id, seen=card)
         if card.state is State.DRAFT:
-            self._confirm(f"Reject the draft {card.id}?", "Reject", partial(reject, ""))
+            self._confirm(f"Discard the draft {card.id}?", label, partial(reject, ""))
         elif card.state is State.BLOCKED:
             self.app.push_screen(Prompt(f"Say no to {card.id}", card.reason or "", reject))
         else:

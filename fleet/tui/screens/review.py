@@ -42,7 +42,7 @@ class ReviewScreen(CardScreen):
             return False
         return super().check_action(action, parameters)
 
-    async def action_approve(self) -> None:
+    async def action_approve(self, _label: str = "") -> None:
         """The diff and the flags are on the screen, so this asks only about unsent comments."""
         if not (card := self.diff_view.shown) or self._approving.locked():
             return

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from textwrap import wrap
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -25,6 +26,7 @@ from fleet.views import CardView
 _SHADES = {"+": "$success 12%", "-": "$error 12%", "file": "$foreground 10%"}
 _SIGNS = {"+": styles.GOOD, "-": styles.BAD}
 _SEND_KEYS = {Action.REJECT: "b", Action.SAY: "m"}
+_COMMENT_WIDTH = 48  # what is left for it on a screen of 80 columns
 _GUTTER = 9
 
 
@@ -51,7 +53,8 @@ class DiffLines(Rows):
         self.diff = NumberedDiff()
         self._highlighter = Highlighter(())
         self._code_width = 0
-        self._comments: dict[int, Comment] = {}
+        # The lines of each row's comment.
+        self._comments: dict[int, list[str]] = {}
 
     async def show(self, diff: NumberedDiff, comments: Sequence[Comment]) -> None:
         if diff is not self.diff:
@@ -60,10 +63,12 @@ class DiffLines(Rows):
         by_place = {each.place: each for each in comments}
         places = (_place(line) for line in diff.lines) if comments else ()
         self._comments = {
-            row: by_place[place] for row, place in enumerate(places) if place in by_place
+            row: _wrapped(by_place[place].text)
+            for row, place in enumerate(places)
+            if place in by_place
         }
         self.lay_out(
-            (1 + (row in self._comments) for row in range(len(diff.lines))),
+            (1 + len(self._comments.get(row, ())) for row in range(len(diff.lines))),
             self._code_width + _GUTTER,
         )
 
@@ -76,7 +81,9 @@ class DiffLines(Rows):
     def line_of(self, row: int, line: int) -> Content:
         shown = self.diff.lines[row]
         if line:
-            return styles.text(f"{'':5} » {self._comments[row].text}", f"bold {styles.NEEDS_YOU}")
+            return styles.text(
+                f"{'':5} » {self._comments[row][line - 1]}", f"bold {styles.NEEDS_YOU}"
+            )
         if shown.kind == "file":
             return styles.text(f"{one_line(shown.file.path, 1000)} ", "bold") + _counts(shown.file)
         if not shown.is_code:
@@ -199,3 +206,7 @@ def _counts(file: DiffFile) -> Content:
     added = styles.text(f"+{file.added}", styles.GOOD) if file.added else None
     removed = styles.text(f"-{file.removed}", styles.BAD) if file.removed else None
     return styles.joined(added, removed, between=" ")
+
+
+def _wrapped(comment: str) -> list[str]:
+    return [part for line in comment.split("\n") for part in wrap(line, _COMMENT_WIDTH) or [""]]

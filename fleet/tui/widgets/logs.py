@@ -109,18 +109,21 @@ def _outcome(passed: bool, text: str) -> Content:
 
 
 class Transcript(CardLog):
-    EMPTY = "The agent has not started. Press r to run the board."
-
     def __init__(self) -> None:
         super().__init__()
         self._open_calls: defaultdict[tuple[int | None, str], list[ToolCall]] = defaultdict(list)
         self._check_failed = False
 
+    def explain_if_empty(self, why: str) -> None:
+        if len(self.children) == 1:
+            self._footer.update(styles.text(why, styles.MUTED))
+
     def show_live_output(self, live_output: str, step: str) -> None:
-        """Show the text that the agent is writing now, or else its current step."""
+        """Show the agent's current step, and what it or its command is writing now."""
         if len(self.children) > 1:
             following = self.is_vertical_scroll_end
-            self._footer.update(styles.text(live_output[-1500:].strip() or step, styles.MUTED))
+            text = "\n".join(filter(None, [step, live_output[-1500:].strip()]))
+            self._footer.update(styles.text(text, styles.MUTED))
             self.follow(following)
 
     def entries_for(self, event: Event) -> Iterator[Widget]:

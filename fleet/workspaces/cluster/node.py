@@ -125,8 +125,8 @@ class Node:
     async def check(self, command: str) -> Completed:
         return await self._open_workspace.check(command)
 
-    async def last_line(self) -> str:
-        return await self._open_workspace.last_line()
+    async def running_output(self) -> str:
+        return await self._open_workspace.running_output()
 
     async def list_tools(self, max_chars: int) -> list[Tool]:
         return (await self._server(max_chars).use(lambda client: client.list_tools())).tools

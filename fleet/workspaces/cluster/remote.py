@@ -43,8 +43,8 @@ class RemoteWorkspace:
     async def check(self, command: str) -> Completed:
         return await self.actor.call(Node.check, command)
 
-    async def last_line(self) -> str:
-        return await self.actor.call(Node.last_line)
+    async def running_output(self) -> str:
+        return await self.actor.call(Node.running_output)
 
     @asynccontextmanager
     async def spawn(self, program: Program) -> AsyncIterator[Process]:
