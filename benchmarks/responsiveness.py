@@ -17,8 +17,8 @@ import sys
 import tempfile
 import termios
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 import psutil
@@ -103,6 +103,32 @@ async def churn(fleet: Fleet) -> None:
         await asyncio.sleep(1)
 
 
+@asynccontextmanager
+async def agents_at_work(fleet: Fleet) -> AsyncIterator[None]:
+    with lock.exclusive(fleet.project):
+        await fleet.store.record(RunStarted(os.getpid(), ["scripted"], [], AGENTS))
+        agents = [scripted_agent(fleet, f"c{500 + n}", 2 * n / AGENTS) for n in range(AGENTS)]
+        load = asyncio.gather(*agents, churn(fleet))
+        await asyncio.sleep(3)
+        yield
+        assert not load.done()
+        load.cancel()
+        await asyncio.wait([load])
+        load.exception()
+
+
+@asynccontextmanager
+async def full_board(folder: Path) -> AsyncIterator[Fleet]:
+    subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
+    async with Fleet.open(folder) as fleet:
+        async with fleet.store.write() as tx:
+            for number in range(CARDS):
+                await tx.add(
+                    Spec(f"Make the thing number {number} work", f"body {number}."), f"c{number}"
+                )
+        yield fleet
+
+
 async def paint_times(terminal: Terminal, first: int) -> list[float]:
     times = []
     for number in range(first + 1, first + PRESSES + 1):
@@ -118,27 +144,12 @@ async def measure(fleet: Fleet, terminal: Terminal) -> tuple[float, list[float],
     await asyncio.sleep(IDLE_SECONDS)
     idle = terminal.process.cpu_percent()
     quiet = await paint_times(terminal, 0)
-    with lock.exclusive(fleet.project):
-        await fleet.store.record(RunStarted(os.getpid(), ["scripted"], [], AGENTS))
-        agents = [scripted_agent(fleet, f"c{500 + n}", 2 * n / AGENTS) for n in range(AGENTS)]
-        load = asyncio.gather(*agents, churn(fleet))
-        await asyncio.sleep(3)
-        busy = await paint_times(terminal, PRESSES)
-        assert not load.done()
-        load.cancel()
-        await asyncio.wait([load])
-        load.exception()
-    return idle, quiet, busy
+    async with agents_at_work(fleet):
+        return idle, quiet, await paint_times(terminal, PRESSES)
 
 
 async def main(folder: Path) -> int:
-    subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
-    async with Fleet.open(folder) as fleet:
-        async with fleet.store.write() as tx:
-            for number in range(CARDS):
-                await tx.add(
-                    Spec(f"Make the thing number {number} work", f"body {number}."), f"c{number}"
-                )
+    async with full_board(folder) as fleet:
         with board_in_a_terminal(folder) as terminal:
             idle, quiet, busy = await measure(fleet, terminal)
     print(f"Idle: {idle:.1f}% of a core  (target: under {IDLE_TARGET_PERCENT}%)")

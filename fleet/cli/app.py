@@ -32,6 +32,7 @@ from fleet.cli import (
     status,
     trust,
     undo,
+    web,
 )
 from fleet.cli.command import Command, as_command
 from fleet.cli.output import complain, reopen_closed_streams
@@ -41,6 +42,7 @@ app = typer.Typer(help=fleet.__doc__, pretty_exceptions_enable=False, rich_marku
 
 COMMANDS: dict[str, Command] = {
     "board": board.board,
+    "web": web.web,
     "init": init.init,
     "add": add.add,
     "plan": plan.plan,

@@ -1,0 +1,1 @@
+"""`fleet web`: the API's read model in a browser, with no rule of its own."""

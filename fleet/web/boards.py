@@ -1,0 +1,92 @@
+"""One repository's board, as the server follows it for all the pages that are open."""
+
+import asyncio
+import sqlite3
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+
+from board.concurrency import task_group
+from board.errors import FleetError
+from board.events import Notice
+from fleet.api import Fleet
+from fleet.api.live_board import LiveBoard
+from fleet.web.planner import Planner
+
+_SECONDS_BETWEEN_READS = 0.05  # however fast the agents write
+_SECONDS_BETWEEN_TICKS = 2
+_NOTICES = 5
+
+
+@dataclass
+class Board:
+    # Its name in addresses.
+    name: str
+    fleet: Fleet
+    on_change: Callable[[], None]
+    # Why it could not be read the last time.
+    problem: str | None = None
+    notices: deque[Notice] = field(default_factory=lambda: deque(maxlen=_NOTICES))
+    # Only one task at a time may move branches.
+    moving_branches: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _refreshing: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def __post_init__(self) -> None:
+        self.live = LiveBoard(self.fleet)
+        self.planner = Planner(self.fleet, self.on_change)
+
+    @asynccontextmanager
+    async def followed(self) -> AsyncIterator[None]:
+        await self.refresh()
+        async with task_group() as group:
+            tasks = [
+                group.create_task(each) for each in (self.live.follow(self._read), self._tick())
+            ]
+            yield
+            for task in tasks:
+                task.cancel()
+            self.planner.cancel()
+
+    async def refresh(self) -> None:
+        async with self._refreshing:
+            try:
+                news, self.problem = await self.live.refresh(), None
+                self.notices += [event for event in news if isinstance(event, Notice)]
+            except (FleetError, sqlite3.Error) as error:
+                self.problem = str(error)
+        self.on_change()
+
+    async def _read(self) -> None:
+        await self.refresh()
+        await asyncio.sleep(_SECONDS_BETWEEN_READS)
+
+    async def _tick(self) -> None:
+        """A runner that is killed records no event."""
+        while True:
+            await asyncio.sleep(_SECONDS_BETWEEN_TICKS)
+            if self.live.is_active:
+                await self.refresh()
+
+
+@dataclass
+class Changes:
+    """Wakes each page's stream when a board has changed."""
+
+    count: int = 0
+    is_closed: bool = False
+    _next: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def announce(self) -> None:
+        self.count += 1
+        self._next.set()
+        self._next = asyncio.Event()
+
+    def close(self) -> None:
+        self.is_closed = True
+        self.announce()
+
+    async def after(self, seen: int, seconds: float) -> None:
+        with suppress(TimeoutError):
+            if self.count == seen:
+                await asyncio.wait_for(self._next.wait(), seconds)

@@ -1,0 +1,170 @@
+// One card: what it is, what can be done to it, and its conversation, diff and checks.
+
+import { cardButtons } from "./card_actions.js";
+import { diffView } from "./diff.js";
+import { h, once } from "./dom.js";
+import { formView } from "./forms.js";
+import { badge, empty, link, spending, tabs, time } from "./parts.js";
+import { api, listen } from "./server.js";
+import { address, redraw } from "./state.js";
+
+const TABS = { conversation: "Conversation", diff: "Diff", checks: "Checks", about: "About" };
+
+// The card that is being followed.
+let open = null;
+
+export function leaveCard() {
+  open?.stop();
+  open = null;
+}
+
+function follow(board, id) {
+  const url = api(board.name, "cards", id, "live");
+  if (open?.url === url) return open;
+  leaveCard();
+  const page = { url, entries: [] };
+  page.stop = listen(url, ({ entries = [], ...news }, isFirst) => {
+    const root = document.documentElement;
+    const isAtEnd =
+      !isFirst && root.scrollTop > 0 && root.scrollTop + innerHeight > root.scrollHeight - 40;
+    Object.assign(page, news, { entries: [...(isFirst ? [] : page.entries), ...entries] });
+    redraw();
+    if (isAtEnd && document.querySelector(".conversation"))
+      requestAnimationFrame(() => scrollTo(0, root.scrollHeight));
+  });
+  return (open = page);
+}
+
+export function cardView(board, id, tab = "conversation") {
+  const [page, row] = [follow(board, id), board.cards.get(id)];
+  const { card } = page;
+  if (!row)
+    return empty(
+      "There is no such card. It may have been removed or renamed.",
+      link("Go to the board", address(board, "board")),
+    );
+  if (!card) return empty("Loading…");
+  if (tab === "edit") return formView(board, card);
+  const views = { conversation, checks, about, diff: diffView };
+  const facts = [
+    card.checked !== null && (card.checked ? "verified" : "unchecked"),
+    spending(card.spent),
+  ];
+  return [
+    h(
+      "p.meta",
+      null,
+      badge(row),
+      h("code", null, id),
+      request(card),
+      h("span.note", null, facts.filter(Boolean).join(" · ")),
+    ),
+    h("h1", null, card.title),
+    h("p.text.reason", { class: row.needsYou && "needs" }, card.reason),
+    h("p.text", null, card.summary),
+    h(
+      "ul.flags",
+      null,
+      card.flags.filter((flag) => !card.reason?.includes(flag)).map((flag) => h("li", null, flag)),
+    ),
+    cardButtons(board, page),
+    tabs(
+      "The card",
+      Object.entries(TABS).map(([name, label], n) => [
+        label,
+        address(board, "cards", id, name),
+        name === tab,
+        String(n + 1),
+      ]),
+    ),
+    h(
+      "section",
+      { key: tab, class: tab },
+      (Object.hasOwn(views, tab) ? views[tab] : conversation)(board, page),
+    ),
+  ];
+}
+
+function request({ pull_request: url, pull_request_state: now }) {
+  if (!/^https?:\/\//.test(url)) return null;
+  return h(
+    "a",
+    { href: url, rel: "noreferrer", target: "_blank" },
+    now ? `Pull request (${now})` : "Pull request",
+  );
+}
+
+function conversation(board, { card, entries, live }) {
+  const row = board.cards.get(card.id);
+  return [
+    entries.map((each) => once(each, () => entry(board, each))),
+    entries.every((each) => each.kind === "event") && empty(card.whyIdle),
+    card.status === "running" &&
+      h("div.live", { key: "live" }, h("p.note", null, `… ${row.note}`), h("pre", null, live)),
+  ];
+}
+
+function entry(board, { kind, title, text, failed, status, images = [], time: when }) {
+  if (kind === "event")
+    return h("p.event", { class: status }, h("span.note", null, time(when)), title);
+  if (!title) return h("p.text", { class: kind }, text);
+  const mark = failed === undefined ? "" : failed ? "✗ " : "✓ ";
+  const pictures = images.map((path) =>
+    picture(board, { path, name: "An image that the agent was shown" }),
+  );
+  return h(
+    "details",
+    { class: failed && "failed", open: failed },
+    h("summary", null, mark + title),
+    h("pre", null, text),
+    pictures,
+  );
+}
+
+function checks(board, { entries, card }) {
+  const found = entries.filter((each) => each.kind === "check");
+  if (found.length) return found.map((each) => once(each, () => entry(board, each)));
+  const edit =
+    card.actions.edit && link("Edit its checks", address(board, "cards", card.id, "edit"));
+  return empty("No check has run for this card. Checks run when its agent finishes.", edit);
+}
+
+function about(board, { card }) {
+  const parents = card.after.map((id) => [h("a", { href: address(board, "cards", id) }, id), " "]);
+  const commands = card.verify.map((each) => h("pre", null, each));
+  const facts = {
+    After: parents,
+    Checks: commands,
+    Touches: card.touches.join(", "),
+    Base: card.base,
+    Priority: card.priority || "",
+    Model: card.model,
+    Agent: card.agent,
+    "Pull request": card.request,
+    Commit: card.commit,
+  };
+  return [
+    h("p.text", null, card.body),
+    h(
+      "div.attachments",
+      null,
+      card.attachments.map((each) => picture(board, each)),
+    ),
+    h(
+      "dl",
+      null,
+      Object.entries(facts)
+        .filter(([, value]) => String(value ?? ""))
+        .map(([name, value]) => [h("dt", null, name), h("dd", null, value)]),
+    ),
+  ];
+}
+
+function picture(board, { name, path }) {
+  const href = api(board.name, "outputs", path);
+  return h(
+    "a",
+    { href, target: "_blank" },
+    path.includes(".") ? h("img", { src: href, alt: name, loading: "lazy" }) : name,
+  );
+}

@@ -1,0 +1,74 @@
+import contextlib
+import os
+import signal
+from dataclasses import dataclass
+
+import httpx
+import pytest
+from playwright.async_api import expect
+
+from fleet.project import Project
+from fleet.runner import lock
+from tests.support.browser import CHROMIUM, DESKTOP, chromium
+from tests.support.project import read_until
+from tests.support.scripted_server import PATIENCE
+
+
+@dataclass
+class Site:
+    process: object
+    # The address that `fleet web` printed.
+    login: str
+
+    @property
+    def origin(self):
+        return self.login.partition("/?")[0]
+
+    @contextlib.contextmanager
+    def owner(self):
+        """A client that sends what the owner's browser would."""
+        headers = {"Origin": self.origin}
+        with httpx.Client(base_url=self.origin, headers=headers, timeout=PATIENCE) as client:
+            assert client.get(self.login).status_code == 303
+            yield client
+
+
+@pytest.fixture
+def serve(project):
+    with contextlib.ExitStack() as stack:
+
+        def started(*args, port=0):
+            process = stack.enter_context(project.started("web", "--port", str(port), *args))
+            return Site(process, read_until(process, "token=").strip())
+
+        yield started
+    if pid := lock.holder(Project(project.root, project.root / ".git")):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
+@pytest.fixture
+async def visit():
+    """Opens a site's page. An error in a script, or a breach of the page's policy, fails a test."""
+    if not CHROMIUM:
+        pytest.skip("chromium is not installed")
+    expect.set_options(timeout=PATIENCE * 1000)
+    errors = []
+
+    def logged(message):
+        if message.type == "error" and "Failed to load resource" not in message.text:
+            errors.append(message.text)
+
+    async with chromium() as browser:
+
+        async def opened(site, device=DESKTOP):
+            page = await browser.new_page(**device)
+            page.set_default_timeout(PATIENCE * 1000)
+            page.on("pageerror", errors.append)
+            page.on("console", logged)
+            await page.goto(site.login)
+            await page.locator("section.repository").first.wait_for()
+            return page
+
+        yield opened
+    assert not errors

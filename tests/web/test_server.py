@@ -1,0 +1,119 @@
+"""`fleet web` over HTTP: who is let in, and what bad requests get."""
+
+import json
+import signal
+import socket
+
+import httpx
+import pytest
+
+from tests.support.project import Scratch
+
+BOARD = "/api/b/my-project"
+CARD = {"spec": {"title": "Planted"}}
+
+
+def first_message(client, path):
+    with client.stream("GET", path) as response:
+        return json.loads(next(response.iter_lines()).removeprefix("data: "))
+
+
+def test_only_the_token_opens_it_and_it_becomes_a_cookie(project, serve):
+    site = serve()
+    assert site.origin.startswith("http://127.0.0.1:")
+    for path in ("/", "/static/app.js", "/api/live", "/?token=wrong", "/?token=%C3%A9", "/?token="):
+        refused = httpx.get(site.origin + path)
+        assert (refused.status_code, "set-cookie" in refused.headers) == (401, False)
+    added = httpx.post(f"{site.origin}{BOARD}/add", json=CARD, headers={"Origin": site.origin})
+    assert (added.status_code, project.statuses()) == (401, {})
+
+    login = httpx.get(site.login)
+    assert login.headers["location"] == "/"
+    assert "HttpOnly" in login.headers["set-cookie"]
+    with site.owner() as owner:
+        policy = owner.get("/").headers["content-security-policy"]
+    assert "default-src 'none'" in policy
+    assert "unsafe" not in policy
+
+
+def test_another_site_cannot_use_the_owners_cookie(project, serve):
+    site = serve("--allow-host", "Box.example")
+    with site.owner() as owner:
+        for origin in ("http://other.example", "http://127.0.0.1:1", "null", ""):
+            sent = owner.post(f"{BOARD}/add", json=CARD, headers={"Origin": origin})
+            assert sent.status_code == 403
+        assert owner.get("/api/live", headers={"Origin": "null"}).status_code == 403
+        assert owner.get(f"{BOARD}/add").status_code == 405
+        del owner.headers["Origin"]
+        rebound = owner.get("/", headers={"Host": "other.example"})
+        assert (rebound.status_code, "--allow-host" in rebound.text) == (421, True)
+        assert owner.get("/", headers={"Host": "box.example:443"}).status_code == 200
+    assert project.statuses() == {}
+
+
+def test_a_bad_request_is_refused_with_a_reason_and_changes_nothing(project, serve):
+    project.add("one")
+    refusals = [
+        ("add", b"{", 400, "truncated"),
+        ("add", b"\xff", 400, "JSON"),
+        ("add", b'{"spec": {"body": ' + b"[" * 100_000, 400, "JSON"),
+        ("add", b'{"spec": {"title": 3}}', 400, "title"),
+        ("add", b'{"spec": {"title": " "}}', 400, "title"),
+        ("add", b'{"spec": {"title": "a", "after": ["absent"]}}', 400, "absent"),
+        ("add", b" " * 5_000_001, 413, "5 MB"),
+        ("attachments?name=a.png", b" " * 20_000_001, 413, "20 MB"),
+        ("cards/absent/cancel", b"{}", 400, "absent"),
+        ("cards/one/open", b"{}", 404, "action"),
+        ("cards/one/resume", b"{}", 409, "one"),
+    ]
+    with serve().owner() as owner:
+        for path, body, status, reason in refusals:
+            response = owner.post(f"{BOARD}/{path}", content=body)
+            assert (response.status_code, reason in response.text) == (status, True), response.text
+        for path in ("outputs/..%2Fboard.db", "outputs/%2E%2E", "outputs/absent"):
+            assert owner.get(f"{BOARD}/{path}").status_code == 404
+    assert project.statuses() == {"one": "ready"}
+
+
+def test_an_attached_page_is_served_as_text(serve):
+    with serve().owner() as owner:
+        saved = owner.post(f"{BOARD}/attachments?name=a.html", content=b"<script>1</script>")
+        served = owner.get(f"{BOARD}/outputs/{saved.json()['path']}")
+    assert served.text == "<script>1</script>"
+    assert served.headers["content-type"].startswith("text/plain")
+
+
+def test_an_approval_is_only_for_the_work_that_was_seen(busy, serve):
+    with serve().owner() as owner:
+        seen = {"version": owner.get(f"{BOARD}/cards/parse/diff").json()["version"]}
+        busy.fleet("reject", "parse", "-m", "Mend it")
+        busy.fleet("run", "parse", code=3)
+        assert owner.post(f"{BOARD}/cards/parse/approve", json=seen).status_code == 409
+    assert busy.card("parse")["status"] == "review"
+
+
+def test_it_serves_several_repositories_of_one_name(project, serve, tmp_path):
+    other = Scratch(tmp_path / "other" / project.root.name, project.server).create()
+    other.add("theirs")
+    with serve(".", str(other.root), ".").owner() as owner:
+        boards = first_message(owner, "/api/live")
+    cards = {name: [card["id"] for card in each.get("cards", ())] for name, each in boards.items()}
+    assert cards == {"my-project": [], "my-project-2": ["theirs"]}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_it_stops_while_a_page_listens(serve, number):
+    site = serve()
+    with site.owner() as owner, owner.stream("GET", "/api/live") as response:
+        lines = response.iter_lines()
+        next(lines)
+        site.process.send_signal(number)
+        assert "Traceback" not in site.process.communicate()[0]
+        assert not any(lines)
+
+
+def test_a_taken_port_and_a_weak_token_are_refused(project, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "--port" in project.fleet("web", "--port", str(taken.getsockname()[1]), code=2)
+    monkeypatch.setenv("FLEET_WEB_TOKEN", "1234")
+    assert "16 to 200" in project.fleet("web", code=2)
