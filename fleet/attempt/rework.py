@@ -25,12 +25,18 @@ class Rework:
     feedback: str
 
     @classmethod
-    def failed_check(cls, failure: Failure, files: Sequence[str], *, merged: bool = False) -> Self:
+    def failed_check(
+        cls,
+        failure: Failure,
+        files: Sequence[str],
+        *,
+        merged: bool = False,
+        if_none: str = "Mend the cause",
+    ) -> Self:
         reason = failure.headline + (" on the merged tree" if merged else "")
         where = _MERGED_TREE if merged else ""
         output = failure.result.output
-        no_change = "No file has changed so far. Make the change with a tool"
-        advice = f"Mend your work in {listed(files)}" if files else no_change
+        advice = f"Mend your work in {listed(files)}" if files else if_none
         return cls(
             reason, f"The check failed: {reason}.{where}\n{output}\n\n{advice}, then call finish."
         )

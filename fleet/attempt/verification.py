@@ -31,7 +31,8 @@ class Verifier:
         if gate.problem:
             return gate.problem
         if failure := await self.checks.in_worktree(gate.workspace, card, fork):
-            return Rework.failed_check(failure, patch.paths)
+            unchanged = "No file has changed so far. Make the change with a tool"
+            return Rework.failed_check(failure, patch.paths, if_none=unchanged)
         concerns = self.rules.concerns(patch)
         if untouched := await self._untouched(card.conflict, work):
             concerns.append(
