@@ -22,6 +22,7 @@ from mcp_servers.sandbox.external_home import ExternalHome
 from mcp_servers.sandbox.launcher import Completed, Launcher
 from mcp_servers.sandbox.limits import LAST_WRITE_BYTES, Limit
 from mcp_servers.sandbox.output import Output
+from mcp_servers.text import without_terminal_codes
 from mcp_servers.workspace.background import Background
 from mcp_servers.workspace.commands import Commands
 from mcp_servers.workspace.server import WorkspaceTools
@@ -148,7 +149,8 @@ class LocalWorkspace:
             self._check_disk_space()  # a full disk must not fail the card
         # The file tools take relative paths, so a traceback should name files that way too.
         roots = (f"{root}/" for root in (launcher.spec.worktree, launcher.spec.checkout))
-        return replace(result, output=re.sub("|".join(map(re.escape, roots)), "", result.output))
+        plain = without_terminal_codes(result.output)  # a project's own settings may force colour
+        return replace(result, output=re.sub("|".join(map(re.escape, roots)), "", plain))
 
     def _check_disk_space(self) -> None:
         if shutil.disk_usage(self._worktree.path).free < _NEARLY_FULL_BYTES:

@@ -18,8 +18,9 @@ _NOT_FOUND = re.compile(
     re.IGNORECASE,
 )
 _PATH = re.compile(r"[\w~./@+-]*[./][\w./@+-]*\w")
+_PYTHON_MODULE = re.compile(r"No module named '([\w.]{1,200})'")
 _NO_NETWORK = re.compile(
-    r"EAI_AGAIN|ENOTFOUND|ENETUNREACH|connect EACCES|network is unreachable|name resolution"
+    r"EAI_AGAIN|\bENOTFOUND|ENETUNREACH|connect EACCES|network is unreachable|name resolution"
     r"|could not resolve host|resolve host ?name|failed to lookup address|UnknownHostException"
     r"|dial tcp|Failed to establish a new connection|tcp connect error",
     re.IGNORECASE,
@@ -34,9 +35,15 @@ def explain(output: str, spec: SandboxSpec, *, confined: bool) -> list[str]:
     return list(dict.fromkeys(hints))[:_MAX_HINTS]
 
 
+def _missed(output: str) -> Iterator[str]:
+    for module in _PYTHON_MODULE.findall(output):
+        yield from (f"{root}{module.replace('.', '/')}.py" for root in ("", "src/"))
+    for line in filter(_NOT_FOUND.search, output.splitlines()):
+        yield from _PATH.findall(line[:1000])
+
+
 def _paths(output: str, spec: SandboxSpec, confined: bool) -> Iterator[str]:
-    lines = (line[:1000] for line in output.splitlines() if _NOT_FOUND.search(line))
-    for name in islice((name for line in lines for name in _PATH.findall(line)), _MAX_PATHS):
+    for name in islice(_missed(output), _MAX_PATHS):
         path = _on_this_machine(name, spec)
         if not os.access(path, os.F_OK) or any(map(path.is_relative_to, spec.hidden)):
             continue

@@ -96,3 +96,14 @@ def test_a_failure_names_what_was_hidden_and_the_key_that_opens_it(
     assert "not in git" in untracked and "workspace.copy" in untracked
     assert "STRIPE_KEY is withheld" in withheld and "permissions.env" in withheld
     assert "A person" not in missing
+
+
+def test_a_missing_module_is_traced_to_an_ignored_file_and_not_to_the_network(project):
+    project.put({"src/tool/_version.py": ""})
+    error = "ModuleNotFoundError: No module named 'tool._version'"
+    project.commit({"check": f'printf "\\033[31m{error}\\033[0m"; false'})
+    project.configure('verify = "sh check"')
+    said = project.fleet("doctor", code=2)
+    assert "src/tool/_version.py is in the user's checkout" in said
+    assert "Commands have no network" not in said
+    assert "[31m" not in said
