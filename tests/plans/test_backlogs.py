@@ -196,6 +196,7 @@ def test_a_plain_checklist_names_what_it_leaves_out(project):
         ("tasks.json", '{"tasks": [{"id": 1}]}', "Task Master"),
         ("a.jsonl", '{"id": "a", "title": "A", "issue_type": "task"}\n<<<<<<< HEAD\n', "line 2"),
         ("plan.yaml", "- title: a\n  status: done", "no key 'status'"),
+        ("issues.jsonl", json.dumps({**BEADS[1], "priority": float("inf")}), "Beads"),
         *(
             ("plan.yaml", f"- title: a\n  verify: {check}\n", "single quotes")
             for check in (

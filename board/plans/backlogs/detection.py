@@ -25,7 +25,7 @@ def read_backlog(source: Source, suffix: str | None) -> tuple[str, list[Item]] |
         try:
             if (suffix is None or suffix in suffixes) and (items := read(source)) is not None:
                 return tool, items
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise PlanError(
                 None,
                 f"It looks like a backlog of {tool}, but an item is not in that form ({error!r}).",
