@@ -1,4 +1,5 @@
 import json
+import secrets
 import signal
 import sys
 import threading
@@ -66,15 +67,17 @@ def test_the_real_change_scores_all_and_doing_nothing_scores_none(tested, other_
 
 @pytest.mark.bubblewrap
 def test_the_agent_finds_no_trace_of_the_commit_or_of_later_ones(tested):
-    commit = fix(tested, "a", {"tests/a.sh": "grep -q fixed a.txt # FUTURE\n"})
-    later = {"AGENTS.md": "FUTURE", ".agents/skills/x/SKILL.md": "---\nname: FUTURE\n---\n"}
-    tested.commit(later | {"later.py": "def FUTURE(): pass"}, "FUTURE")
-    tested.git("tag", "FUTURE")
-    tested.git("branch", "FUTURE-branch")
-    tested.put({"untracked.txt": "FUTURE"})
+    future = f"future{secrets.token_hex(8)}"  # not in this file, which the search may reach
+    commit = fix(tested, "a", {"tests/a.sh": f"grep -q fixed a.txt # {future}\n"})
+    later = {"AGENTS.md": future, ".agents/skills/x/SKILL.md": f"---\nname: {future}\n---\n"}
+    tested.commit(later | {"later.py": f"def {future}(): pass"}, future)
+    tested.git("tag", future)
+    tested.git("branch", f"{future}-branch")
+    tested.put({"untracked.txt": future})
     look = (
         "git cat-file --batch-all-objects --batch | tr -cd '[:print:]\\n'; git for-each-ref;"
-        f"git log --all; git reflog; grep -rs 'FUTUR[E]' . '{tested.root.parent}' /tmp; ls -R"
+        "git log --all; git reflog; ls -R;"
+        f"grep -rs '[f]{future[1:]}' . '{tested.root.parent}' /tmp"
     )
     tested.server.scripts["Fix a"] = [bash(look), call("read", path="tests/a.sh"), finish()]
     assert not only_result(tested)["solved"]
@@ -82,7 +85,7 @@ def test_the_agent_finds_no_trace_of_the_commit_or_of_later_ones(tested):
     assert "grep -q works old.txt" in found
     assert "fixed" not in found + read
     sent = json.dumps(tested.server.requests)
-    assert "FUTURE" not in sent and commit[:7] not in sent
+    assert future not in sent and commit[:7] not in sent
 
 
 def test_commits_that_make_no_task_are_left_out_with_the_reason(tested):

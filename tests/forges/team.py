@@ -7,6 +7,7 @@ import pytest
 from tests.support.project import Scratch
 from tests.support.remote import BASE
 from tests.support.scripted_server import finish, in_order, write
+from tests.support.waiting import until
 
 
 def on(*kinds):
@@ -24,6 +25,8 @@ class Team:
         self.configure()
         self.add_remote(project, "origin", "author")
         project.git("push", "-qu", "origin", BASE)
+        if site.kind == "gitea":  # it takes a push in later, and has no /pulls while it is empty
+            until(lambda: not site.call("GET", f"/repos/{site.path}")["empty"])
         self.log_in("author")
 
     def configure(self, top="", forge=""):
