@@ -38,6 +38,16 @@ async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
         raise first from first.__cause__
 
 
+@asynccontextmanager
+async def alongside(*work: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
+    """Run the work until the block ends, and then cancel it. An error in it ends the block."""
+    async with task_group() as group:
+        tasks = list(map(group.create_task, work))
+        yield
+        for task in tasks:
+            task.cancel()
+
+
 async def with_timeout(seconds: float, work: Awaitable[_Result]) -> _Result | None:
     """The work's result, or None if it takes longer than `seconds`. See `Countdown`."""
     with suppress(TimeoutError):

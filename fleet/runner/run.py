@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from board.concurrency import task_group
+from board.concurrency import alongside
 from board.errors import EnvironmentProblem
 from board.events import RunStarted
 from board.store.watching import listening, watching_others
@@ -48,17 +48,17 @@ class Run:
         self._scope = Scope(parts.cards, options.ids)
         self._models = parts.models(options.replay_model)
 
-    async def run(self, alongside: Task | None = None) -> str | None:
+    async def run(self, task: Task | None = None) -> str | None:
         """Returns the part of the budget that stopped the run, if any did.
 
-        `alongside` runs from when the board has been recovered until the run ends.
+        `task` runs from when the board has been recovered until the run ends.
         """
         minutes = self._config.budget.minutes
         async with watching_others(self._parts.store):
             try:
                 async with asyncio.timeout(minutes and minutes * 60) as deadline:
                     await self._start()
-                    return await self._rounds_beside(alongside)
+                    return await self._rounds_beside(task)
             except TimeoutError:
                 if not deadline.expired():
                     raise
@@ -74,15 +74,12 @@ class Run:
         await self._parts.store.record(RunStarted(os.getpid(), names, ids, jobs, auto))
         await self._parts.recover()
 
-    async def _rounds_beside(self, alongside: Task | None) -> str | None:
-        async with task_group() as group:
-            others = [group.create_task(alongside(self._parts))] if alongside else []
-            if self._options.watch and not self._options.ids:
-                others.append(group.create_task(recurring.keep_adding(self._parts.store)))
-            spent = await self._rounds()
-            for task in others:
-                task.cancel()
-        return spent
+    async def _rounds_beside(self, task: Task | None) -> str | None:
+        others = [task(self._parts)] if task else []
+        if self._options.watch and not self._options.ids:
+            others.append(recurring.keep_adding(self._parts.store))
+        async with alongside(*others):
+            return await self._rounds()
 
     async def _rounds(self) -> str | None:
         """One round, or with `--watch` another each time that there is new work."""

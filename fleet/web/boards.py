@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
-from board.concurrency import task_group
+from board.concurrency import alongside
 from board.errors import FleetError
 from board.events import Notice
 from fleet.api import Fleet
@@ -39,13 +39,8 @@ class Board:
     @asynccontextmanager
     async def followed(self) -> AsyncIterator[None]:
         await self.refresh()
-        async with task_group() as group:
-            tasks = [
-                group.create_task(each) for each in (self.live.follow(self._read), self._tick())
-            ]
+        async with alongside(self.live.follow(self._read), self._tick()):
             yield
-            for task in tasks:
-                task.cancel()
             self.planner.cancel()
 
     async def refresh(self) -> None:
