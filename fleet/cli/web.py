@@ -10,8 +10,7 @@ from board.errors import FleetError
 from fleet.api import Fleet
 from fleet.api.open_board import trust_check
 from fleet.cli.output import complain
-
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+from mcp_servers.loopback import LOOPBACK
 
 
 async def web(
@@ -34,7 +33,7 @@ async def web(
     def ready(address: str) -> None:
         print(address, flush=True)
         complain("Whoever has this address can run commands here. Ctrl-C stops the server.")
-        if host not in _LOOPBACK:
+        if host not in LOOPBACK:
             complain("It is not encrypted, so use it only on a private network that is.")
 
     async with AsyncExitStack() as stack:

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 import httpx2
 
 from board.errors import EnvironmentProblem
+from mcp_servers.loopback import LOOPBACK
 from subagents.inference.endpoint import Endpoint
 from subagents.inference.failures import BrokenReply
 
@@ -13,7 +14,6 @@ MAX_RESPONSE_BYTES = 64 * 2**20
 
 # `StreamWatch` limits the time to read a reply.
 _TIMEOUT = httpx2.Timeout(10, read=None, write=120, pool=None)
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _KEPT_HEADERS = {
     *("host", "user-agent", "accept", "accept-encoding", "content-type", "content-length"),
     *("anthropic-version", RANK_HEADER.lower()),
@@ -35,7 +35,7 @@ def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
         verify=url.scheme == "https",  # loading certificates is slow, and plain HTTP needs none
         timeout=_TIMEOUT,
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-        trust_env=url.host not in _LOOPBACK,  # a local server is reached without a proxy
+        trust_env=url.host not in LOOPBACK,  # a local server is reached without a proxy
         event_hooks={"request": [set_headers], "response": [_limit_size]},
     )
 

@@ -13,13 +13,13 @@ import httpx2
 
 from board.errors import EnvironmentProblem, Outage
 from fleet.formatting import duration, one_line
+from mcp_servers.loopback import LOOPBACK
 from mcp_servers.text import encodable, map_texts
 
 MAX_FAILED_CHECKS = 5
 _LOG_BYTES = 1_000_000
 _LONGEST_WAIT_SECONDS = 60
 _TRIES = 3
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class ForgeError(EnvironmentProblem):
@@ -54,7 +54,7 @@ class Http:
             # httpx leaves this header out when it is redirected to another host.
             headers={"Authorization": f"Bearer {token}", "User-Agent": "fleet"},
             timeout=60,
-            trust_env=url.host not in _LOOPBACK,
+            trust_env=url.host not in LOOPBACK,
         ) as client:
             yield cls(client)
 
