@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ import typer.testing
 
 from fleet.briefing import skills
 from fleet.cli.app import app
+from fleet.project import Project
+from fleet.runner import lock
 from subagents.inference import replica, retries
 from tests.support.forked import Forked
 from tests.support.scripted_server import PATIENCE, ScriptedServer, finish, write
@@ -105,6 +108,13 @@ class Scratch:
                 yield process
             finally:
                 process.kill()
+
+    def kill_runner(self):
+        """End a run that a board has started in the background."""
+        # A runner that has only just taken the lock has yet to replace the id of the last one.
+        if (pid := lock.holder(Project(self.root, self.root / ".git"))) not in (None, os.getpid()):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
     def at_once(self, count, *args):
         """What each of `count` processes printed."""

@@ -1,7 +1,5 @@
 import asyncio
 import contextlib
-import os
-import signal
 from dataclasses import dataclass
 
 import pytest
@@ -9,8 +7,6 @@ from textual import events
 from textual.pilot import Pilot
 
 from fleet.api import Fleet
-from fleet.project import Project
-from fleet.runner import lock
 from fleet.tui.app import BoardApp
 from tests.support.scripted_server import PATIENCE
 
@@ -106,10 +102,4 @@ def board(project, monkeypatch):
                 yield person
 
     yield opened
-    # A runner that has only just taken the lock has yet to replace the id of the last one.
-    if (pid := lock.holder(Project(project.root, project.root / ".git"))) not in (
-        None,
-        os.getpid(),
-    ):
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
+    project.kill_runner()

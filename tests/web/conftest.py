@@ -1,14 +1,10 @@
 import contextlib
-import os
-import signal
 from dataclasses import dataclass
 
 import httpx
 import pytest
 from playwright.async_api import expect
 
-from fleet.project import Project
-from fleet.runner import lock
 from tests.support.browser import CHROMIUM, DESKTOP, chromium
 from tests.support.project import read_until
 from tests.support.scripted_server import PATIENCE
@@ -42,9 +38,7 @@ def serve(project):
             return Site(process, read_until(process, "token=").strip())
 
         yield started
-    if pid := lock.holder(Project(project.root, project.root / ".git")):
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
+    project.kill_runner()
 
 
 @pytest.fixture
