@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 
 from board.ids import as_id
 from board.plans.backlogs import Item, Source, Status, sections
@@ -72,16 +71,14 @@ def read_linear(source: Source) -> list[Item] | None:
 def _rows(source: Source, needed: set[str], used: tuple[str, ...]) -> list[tuple[str, _Row]] | None:
     if (table := cells_under(source.text, needed, source.omissions)) is None:
         return None
-
-    def read() -> Iterator[tuple[str, _Row]]:
-        for line, cells in table:
-            source.note_unused(dict(cells), used)
-            row = _Row(list)
-            for name, cell in cells:
-                row[key_of(name)].append(cell)
-            yield f"line {line}", row
-
-    return list(read())
+    rows = []
+    for line, cells in table:
+        source.note_unused(dict(cells), used)
+        row = _Row(list)
+        for name, cell in cells:
+            row[key_of(name)].append(cell)
+        rows.append((f"line {line}", row))
+    return rows
 
 
 def _with_outward_links(items: list[Item], blocked: list[list[str]]) -> list[Item]:

@@ -106,12 +106,15 @@ class Publisher:
             return False
         if tip != pushed.head:
             raise _Waits("someone has pushed to its branch, which the next sync takes in")
-        if parent:
-            is_in_place = pushed.base == _head_of(parent)
-        elif (is_in_place := self._on_target.get(pushed.base, False)) is False:
-            is_in_place = await session.repository.contains(await session.target_tip(), pushed.base)
-            self._on_target[pushed.base] = is_in_place
+        base = pushed.base
+        is_in_place = base == _head_of(parent) if parent else await self._is_on_target(base)
         return is_in_place and await session.is_as_pushed(card)
+
+    async def _is_on_target(self, commit: str) -> bool:
+        if commit not in self._on_target:
+            tip = await self.session.target_tip()
+            self._on_target[commit] = await self.session.repository.contains(tip, commit)
+        return self._on_target[commit]
 
     async def _push(self, card: Card, parent: Card | None) -> Card:
         session, branch = self.session, self.session.branch_of(card)
