@@ -7,69 +7,47 @@ compares every NAME in OUT, on the tasks that all of them have done.
 import argparse
 import asyncio
 import json
-import subprocess
-import sys
-import tomllib
+from contextlib import AsyncExitStack
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import httpx
-
-from benchmarks.bug_fixes import agents
-from benchmarks.bug_fixes.meter import Meter
+from benchmarks.bug_fixes.agents import Fleet, MiniSweAgent
+from benchmarks.bug_fixes.meter import Meter, Reading
+from benchmarks.bug_fixes.suite import FILES, TASKS, Task
 from benchmarks.chat_proxy import chat_proxy
 from benchmarks.scheduling import server
 from benchmarks.scratch import repository
 
-_HERE = Path(__file__).resolve().parent
-SUITE = tomllib.loads((_HERE / "tasks.toml").read_text("utf-8"))
-_JUDGE_SECONDS = 60
+_THIS_CHECKOUT = Path(__file__).resolve().parents[2]
 
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("url", help="an OpenAI-compatible API that reports cached tokens")
+    add("url", help="the address of llama.cpp's server")
     add("name", help="what to call this agent in the table")
     add("--out", type=Path, required=True, help="a folder for results and conversations")
-    add("--turns", type=int, default=6, help="the most turns for a task")
-    add("--reply-tokens", type=int, default=512, help="the most tokens in a reply")
+    add("--budget", type=int, default=1500, help="the most completion tokens for a task")
+    add("--tasks", nargs="+", choices=TASKS, default=TASKS, metavar="ID", help="only these")
     agent = parser.add_mutually_exclusive_group().add_argument
-    agent("--fleet", type=Path, default=_HERE.parents[1], help="another checkout of fleet")
+    agent("--fleet", type=Path, default=_THIS_CHECKOUT, help="another checkout of fleet")
     agent("--mini", metavar="PYTHON", help="run mini-swe-agent, which this Python has")
     return parser.parse_args()
 
 
-async def _attempt(
-    http: httpx.AsyncClient, task: dict[str, str], given: argparse.Namespace
-) -> dict[str, Any]:
-    meter, model = Meter(http, given.reply_tokens), await server.model_name(http)
-    check = f'python3 -c "{task["check"]}"'
-    with repository(SUITE["files"]) as project:
-        async with chat_proxy(http, meter.chat) as port:
-            job = agents.Job(project, task["title"], check, given.turns, model, port)
-            if given.mini:
-                log = await agents.mini_swe_agent(job, given.mini)
-            else:
-                log = await agents.fleet(job, given.fleet.resolve())
-        solved = all(_passes(task[code], project.root) for code in ("check", "judge"))
-    return {
-        "solved": solved,
-        "requests": len(meter.exchanges),
-        "uncached": meter.prompt - meter.cached,
-        "completion": meter.completion,
-        "log": log,
-        "exchanges": meter.exchanges,
-    }
-
-
-def _passes(code: str, root: Path) -> bool:
-    argv = [sys.executable, "-c", code]
-    try:
-        done = subprocess.run(argv, cwd=root, capture_output=True, timeout=_JUDGE_SECONDS)
-    except subprocess.TimeoutExpired:
-        return False
-    return done.returncode == 0
+async def _result(agent: Fleet | MiniSweAgent, task: Task, meter: Meter) -> dict[str, Any]:
+    meter.reading = reading = Reading()
+    async with agent.attempt(task, reading.over_budget) as attempt:
+        return {
+            "solved": task.is_solved_in(attempt.folder),
+            "stopped": reading.over_budget.is_set(),
+            "requests": len(reading.exchanges),
+            "uncached": reading.uncached,
+            "completion": reading.completion,
+            "log": attempt.log,
+            "exchanges": [*map(asdict, reading.exchanges)],
+        }
 
 
 def _table(out: Path) -> str:
@@ -79,12 +57,12 @@ def _table(out: Path) -> str:
         if folder.is_dir()
     }
     common = set.intersection(*map(set, results.values()))
-    rows = [f"| Agent | Solved, of {len(common)} | Requests | Uncached | Completion | Computed |"]
-    rows.append("|---" * 6 + "|")
+    keys = ("solved", "stopped", "requests", "uncached", "completion")
+    heads = [f"Agent, on {len(common)} tasks", *map(str.title, keys), "Computed"]
+    rows = [f"| {' | '.join(heads)} |", "|---" * len(heads) + "|"]
     for name, by_task in results.items():
-        keys = ("solved", "requests", "uncached", "completion")
         totals = [sum(by_task[task][key] for task in common) for key in keys]
-        figures = " | ".join(f"{each:,}" for each in (*totals, sum(totals[2:])))
+        figures = " | ".join(f"{each:,}" for each in (*totals, sum(totals[-2:])))
         rows.append(f"| {name} | {figures} |")
     return "\n".join(rows)
 
@@ -92,12 +70,20 @@ def _table(out: Path) -> str:
 async def main(given: argparse.Namespace) -> None:
     folder = given.out / given.name
     folder.mkdir(parents=True, exist_ok=True)
-    async with server.connect(given.url) as http:
-        for task in SUITE["tasks"]:
-            if not (saved := folder / f"{task['id']}.json").exists():
-                result = await _attempt(http, task, given)
+    async with AsyncExitStack() as stack:
+        http = await stack.enter_async_context(server.connect(given.url))
+        meter = Meter(http, given.budget)
+        port = await stack.enter_async_context(chat_proxy(http, meter.chat))
+        agent = (
+            MiniSweAgent(given.mini, await server.model_name(http), port)
+            if given.mini
+            else Fleet(given.fleet.resolve(), stack.enter_context(repository(FILES)), port)
+        )
+        for name in given.tasks:
+            if not (saved := folder / f"{name}.json").exists():
+                result = await _result(agent, TASKS[name], meter)
                 saved.write_text(json.dumps(result, indent=1), "utf-8")
-                print(task["id"], "solved" if result["solved"] else "not solved", flush=True)
+                print(name, "solved" if result["solved"] else "not solved", flush=True)
     print(_table(given.out))
 
 

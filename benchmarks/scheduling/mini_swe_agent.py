@@ -1,7 +1,7 @@
 """Runs mini-swe-agent with its own prompts and settings, on every task at once.
 
 Its argument is JSON: {"url": URL, "model": NAME, "tasks": [[FOLDER, TEXT], ...]}.
-With "turns": N, a task may stop unfinished after N turns. Otherwise each must be submitted.
+Each task must be submitted, unless it has "may_fail": true.
 """
 
 import json
@@ -18,7 +18,6 @@ given = json.loads(sys.argv[1])
 config = yaml.safe_load((package_dir / "config/mini.yaml").read_text("utf-8"))
 config["model"]["model_kwargs"] |= {"api_base": given["url"], "api_key": "none", "timeout": 3600}
 del config["agent"]["mode"]  # only its interactive agent has one
-config["agent"]["step_limit"] = given.get("turns", 0)
 
 
 def work(folder: str, task: str) -> None:
@@ -27,7 +26,7 @@ def work(folder: str, task: str) -> None:
     shell = LocalEnvironment(cwd=folder, timeout=600, **config["environment"])
     status = DefaultAgent(model, shell, **config["agent"]).run(task)["exit_status"]
     print(status)
-    assert status == "Submitted" or "turns" in given
+    assert status == "Submitted" or given.get("may_fail")
 
 
 with ThreadPoolExecutor(len(given["tasks"])) as pool:
