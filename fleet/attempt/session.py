@@ -21,6 +21,7 @@ from fleet.attempt.reviewer import Reviewer
 from fleet.attempt.rework import Rework, hand_back
 from fleet.attempt.setup_gate import SetupGate, SetupNeedsApproval
 from fleet.attempt.verification import Verifier, with_flags
+from fleet.briefing.named_files import named_paths, show_files
 from fleet.briefing.outline import Outline
 from fleet.config.schema import Config
 from fleet.git.card_branch import CardBranch
@@ -34,7 +35,6 @@ from subagents.conversation import Conversation
 from subagents.hand_offs import hand_offs
 from subagents.journal import Journal
 from subagents.model import LiveOutput
-from subagents.named_files import named_files
 
 _Result = TypeVar("_Result")
 
@@ -175,7 +175,7 @@ class AgentSession:
         if not conversation.messages:
             checks = self._parts.config.worktree_checks_for(card)
             inherited = {path for parent in parents for path in parent.branch.files}
-            files = await named_files(card.spec, inherited.union(self._parts.outline), hub)
+            files = await show_files(named_paths(card.spec, self._parts.outline, inherited), hub)
             opening = prompt.opening(setup.instructions, card, hand_offs(parents, hub), checks)
             documents, images = attachments(card.spec, hub)
             await conversation.begin(opening, f"{files}\n\n{documents}".strip(), images)

@@ -6,8 +6,10 @@ from itertools import pairwise
 
 import pytest
 
+from board.cards import Spec
 from board.tokens import estimate_tokens
 from fleet.briefing import parsing
+from fleet.briefing.named_files import named_paths
 from fleet.briefing.repo_map import repo_map
 from fleet.briefing.symbols import Symbols, symbols_in
 from mcp_servers.hidden_characters import HiddenCharacterFilter
@@ -81,6 +83,34 @@ def test_a_short_file_that_a_card_names_comes_with_it(project):
         "short.py holds this, before your change:\n```\nLIMIT = 1\n```" in opening
         and "padding" not in opening
     )
+
+
+def test_the_file_that_defines_a_symbol_of_the_card_comes_with_it(project):
+    project.commit({"dates.py": "def week_of(day): ...\n"})
+    project.add("a", "--body", "Make week_of begin on Monday.")
+    project.fleet("run")
+    assert "dates.py holds this" in project.server.requests[0]["messages"][1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "paths"),
+    [
+        (Spec("Mend load_all, then getUser"), ["io.py", "user.js"]),
+        (Spec("Mend `run`"), ["io.py"]),
+        (Spec("Mend it", body="It fails in io.run(1)."), ["io.py"]),
+        (Spec("Mend load_all", verify=("pytest test_io.py::test_a",)), ["test_io.py", "io.py"]),
+        (Spec("Mend load_all in io.py, as new.py does"), ["io.py", "new.py"]),
+        (Spec("Run it, and let it run on"), []),
+        (Spec("Mend main() and to_text()"), []),
+    ],
+)
+def test_a_card_names_a_symbol_only_if_it_is_written_as_code_and_has_one_definition(spec, paths):
+    outline = {
+        "io.py": Symbols(["load_all", "run", "main"], ["to_text"], []),
+        "user.js": Symbols(["getUser", "main"], [], []),
+        "test_io.py": None,
+    }
+    assert named_paths(spec, outline, inherited={"new.py"}) == paths
 
 
 def test_an_agent_can_see_all_that_it_has_changed(project):
