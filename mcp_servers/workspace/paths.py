@@ -7,6 +7,8 @@ from mcp_servers.builtin import ToolFailure
 from mcp_servers.sandbox.launcher import Launcher
 from mcp_servers.sandbox.spec import SandboxSpec, Sharing
 
+_MAX_ROOT_PARTS = 8
+
 
 def locate(launcher: Launcher, path: str, *, to_change: bool = False) -> Path:
     """Resolve a model's path, following symlinks, and refuse one that the tools may not use."""
@@ -32,11 +34,18 @@ def _split(launcher: Launcher, path: PurePosixPath) -> tuple[Path, PurePosixPath
         if path.is_relative_to(name):
             return root, path.relative_to(name)
     if path.is_absolute():
-        raise ToolFailure(
-            f"{path} is outside the project and $TMPDIR. "
-            "Use a path relative to the project's root, or use bash."
-        )
+        raise ToolFailure(f"{path} is outside the project and $TMPDIR. {_advice(spec, path)}")
     return spec.worktree, path
+
+
+def _advice(spec: SandboxSpec, outside: PurePosixPath) -> str:
+    """Models make up a root, such as /testbed. But /etc/hosts may be meant as it stands."""
+    for start in range(1, _MAX_ROOT_PARTS + 2):
+        end = Path(*outside.parts[start:])
+        real = Path(os.path.realpath(spec.worktree / end))
+        if real.is_relative_to(spec.worktree) and real.is_file():
+            return f"For the project's own file, give the path {end}."
+    return "Use a path relative to the project's root, or use bash."
 
 
 def _check(spec: SandboxSpec, path: str, inside: Path, to_change: bool) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mcp.server.mcpserver import MCPServer
@@ -34,6 +34,7 @@ class WorkspaceTools:
     # Whether a change to this path would be committed.
     _would_commit: Callable[[str], Awaitable[bool]] | None = None
     _commands: Commands | None = None
+    _warned: set[Path] = field(default_factory=set, init=False)
 
     def server(self) -> MCPServer:
         return make_server(
@@ -75,11 +76,7 @@ class WorkspaceTools:
                 return f"Nothing changed: {path} already held exactly this."
             file.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(file, _encode(after, encoding))
-        warning = ""
-        if lost := printable(editing.lost_lines(before, after)):
-            warning = (
-                f"These lines are gone from it:\n{lost}\nTo keep them, write old and new together. "
-            )
+        warning = self._loss_warning(file, before, after)
         return f"Wrote {path}. {warning}{await self._advice(file, before, after)}".rstrip()
 
     async def edit(self, path: str, old: str, new: str) -> str:
@@ -91,6 +88,13 @@ class WorkspaceTools:
         now = printable(editing.changed_part(before, after))
         advice = await self._advice(file, before, after)
         return f"Edited {path}. It now reads, {now}\n{advice}".rstrip()
+
+    def _loss_warning(self, file: Path, before: str, after: str) -> str:
+        """Given once for a file: a second would talk the model out of putting the lines back."""
+        if file in self._warned or not (lost := printable(editing.lost_lines(before, after))):
+            return ""
+        self._warned.add(file)
+        return f"These lines are gone from it:\n{lost}\nTo keep them, write old and new together. "
 
     async def _advice(self, file: Path, before: str, after: str) -> str:
         path = self._in_project(file)
@@ -119,7 +123,9 @@ def _load(path: str, file: Path) -> tuple[str, Encoding]:
 
 def _content(path: str, file: Path) -> bytes:
     if not file.exists():
-        raise ToolFailure(f"No such file: {path}. To create it, call write.")
+        raise ToolFailure(
+            f"No such file: {path}. Find the right one with search, or create it with write."
+        )
     if not file.is_file():  # reading a pipe would hang every card
         raise ToolFailure(f"{path} is not a file. Give a file's path, with its name.")
     if file.stat().st_size > _MAX_FILE_BYTES:

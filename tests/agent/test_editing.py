@@ -208,3 +208,20 @@ async def test_a_rewrite_that_drops_most_of_a_file_says_what_is_gone(tools):
     await tools.write("a", "one\ntwo\nthree\n")
     assert "gone" not in await tools.write("a", "one\ntwo\nfour\n")
     assert "gone from it:\none\ntwo\n" in await tools.write("a", "four\n")
+
+
+async def test_putting_the_lines_back_is_not_warned_against_in_its_turn(tools):
+    await tools.write("a", "one\ntwo\n")
+    assert "gone" in await tools.write("a", "three\nfour\n")
+    assert await tools.write("a", "one\ntwo\n") == "Wrote a."
+
+
+async def test_a_path_under_a_made_up_root_is_refused_with_the_right_one(tools, tmp_path):
+    await tools.write("src/a.py", "kept\n")
+    (tmp_path / "link").symlink_to(__file__)
+    with pytest.raises(ToolFailure, match=r"give the path src/a\.py\.$"):
+        await tools.write("/path/to/src/a.py", "lost\n")
+    assert (tmp_path / "src/a.py").read_text() == "kept\n"
+    for path in ("/testbed/b.py", "/testbed/src", "/testbed/link", f"/testbed/../../..{__file__}"):
+        with pytest.raises(ToolFailure, match="Use a path relative"):
+            await tools.read(path)
