@@ -111,7 +111,7 @@ class Conversation:
             conversation=journal.key,
             is_aside=bool(journal.aside),
             urgency=journal.urgency,
-            repeating=loop_detection.is_repeat(self._turns),
+            repeated_turns=loop_detection.repeated_turns(self._turns),
             rewritten=self._watch.compacted or self._watch.rerendered,
             image_data={image: block.data for image, block in outputs.as_blocks(images).items()},
         )

@@ -39,8 +39,12 @@ def fingerprint(calls: Sequence[ToolCall], results: Sequence[tuple[str, bool]]) 
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
 
 
-def is_repeat(turns: Sequence[str]) -> bool:
-    return bool(turns) and turns[-1] in turns[-_RECENT_TURNS:-1]
+def repeated_turns(turns: Sequence[str]) -> int:
+    """How many of the last turns, in a row, each repeat a recent one."""
+    end = len(turns)
+    while end and turns[end - 1] in turns[max(end - _RECENT_TURNS, 0) : end - 1]:
+        end -= 1
+    return len(turns) - end
 
 
 def judge(turns: Sequence[str]) -> Verdict:

@@ -63,8 +63,8 @@ class Request:
     urgency: int = 0
     # Whether earlier turns were compacted since the last request, or may now render differently.
     rewritten: bool = False
-    # Whether the agent's last turn repeated an earlier one.
-    repeating: bool = False
+    # How many of the agent's last turns, in a row, have repeated earlier ones.
+    repeated_turns: int = 0
     # How many replies in a row have had no call. With each, a call is forced more strictly.
     idle_replies: int = 0
     # The messages' images in base64.

@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from board.messages import Message, ToolCall
 from mcp_servers.text import encodable
@@ -30,6 +32,13 @@ _END_OF_JSON = re.compile(r"</tool_call>|\Z")
 _Found = tuple[int, str, str]
 
 
+class _JsonCall(NamedTuple):
+    name: str
+    arguments: str
+    # What the model said first, in a reply that was held to JSON.
+    thought: str
+
+
 def with_repaired_calls(reply: Reply, prefix: Prefix) -> Reply:
     """The reply with its calls recovered, and their names and arguments repaired."""
     schemas = {tool["name"]: tool["parameters"] for tool in prefix.tools}
@@ -44,6 +53,9 @@ def with_repaired_calls(reply: Reply, prefix: Prefix) -> Reply:
 
 def recover(message: Message) -> Message:
     """Reads Hermes' JSON, Qwen's XML, or a reply that is one JSON call and nothing else."""
+    if whole := _as_call(message.text):
+        call = ToolCall(new_call_id(), encodable(whole.name), whole.arguments)
+        return replace(message, text=encodable(whole.thought), calls=(call,))
     text, prose, calls, position = message.text, [], [], 0
     for start, (end, name, arguments) in _calls_in(text):
         prose.append(text[position:start])
@@ -66,9 +78,6 @@ def mentions_call(text: str, tools: Iterable[str]) -> bool:
 
 
 def _calls_in(text: str) -> Iterator[tuple[int, _Found]]:
-    if whole := _as_call(text):
-        yield 0, (len(text), *whole)
-        return
     # Some chat templates write <think> themselves, so the reply has only the closing tag.
     thought, closed, _ = text.partition("</think>")
     position = len(thought) if closed and "<think>" not in thought else 0
@@ -96,19 +105,17 @@ def _xml(text: str, start: int, name: str) -> _Found:
 def _json(text: str, start: int) -> _Found:
     for end in _END_OF_JSON.finditer(text, start):  # the tag may also occur inside a string
         if call := _as_call(text[start : end.start()]):
-            return end.end(), *call
+            return end.end(), call.name, call.arguments
     # The call cannot run. It is returned anyway, so that the model is told why.
     named = re.match(r"""\{\s*["']name["']\s*:\s*["']([\w.-]+)""", text[start:])
     return len(text), named[1] if named else "", f"<tool_call>{text[start:]}"
 
 
-def _as_call(text: str) -> tuple[str, str] | None:
-    try:
-        match repair.loads(text):
+def _as_call(text: str) -> _JsonCall | None:
+    with suppress(ValueError, TypeError, RecursionError):
+        match found := repair.loads(text):
             case {"name": str(name), "arguments": given} | {"name": str(name), "parameters": given}:
-                return name, given if isinstance(given, str) else json.dumps(
-                    given, ensure_ascii=False
-                )
-    except (ValueError, TypeError, RecursionError):
-        pass
+                if not isinstance(given, str):
+                    given = json.dumps(given, ensure_ascii=False)
+                return _JsonCall(name, given, str(found.get("thought", "")))
     return None

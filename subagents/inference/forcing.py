@@ -12,7 +12,7 @@ class Forcing(IntEnum):
     NONE = 0
     # The API's own switch, `tool_choice`. The model writes its calls as it was trained to.
     TOOL_CHOICE = 1
-    # The reply is held to a JSON schema that allows one call and nothing else.
+    # The reply is held to a JSON schema that allows a thought and one call.
     JSON_REPLY = 2
 
 

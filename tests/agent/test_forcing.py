@@ -4,7 +4,9 @@ import json
 
 import pytest
 
-from tests.support.scripted_server import Step, finish, in_order, write
+from board.messages import Image, Message, ToolCall
+from subagents.inference.apis.json_replies import as_json_turns
+from tests.support.scripted_server import Step, bash, call, finish, in_order, write
 
 CALL = json.dumps({"name": "write", "arguments": {"path": "a", "content": "x"}})
 
@@ -21,6 +23,10 @@ def ways(project, title):
     return list(map(way_of, project.server.requests_of(title)))
 
 
+def as_json(name, arguments):
+    return json.dumps({"thought": f"Now {name}.", "name": name, "arguments": arguments})
+
+
 def talker(*steps):
     """Only talks, unless its reply is held to a JSON schema."""
     left = list(steps)
@@ -29,7 +35,7 @@ def talker(*steps):
         if way_of(request) != "json":
             return text("Let me explain what I would do.")
         ((name, arguments),) = left.pop(0).calls
-        return text(json.dumps({"name": name, "arguments": json.loads(arguments)}))
+        return text(as_json(name, json.loads(arguments)))
 
     return [reply]
 
@@ -74,6 +80,65 @@ def test_a_way_that_a_model_mostly_needs_is_kept_for_later_runs_of_that_model(pr
     project.add("c")
     project.fleet("run")
     assert ways(project, "c") == ["auto", "auto"]
+
+
+def test_a_reply_held_to_json_begins_with_a_thought_which_is_kept_as_its_text(project):
+    project.add("a", steps=talker(write("a"), finish()))
+    project.fleet("run")
+    forced, following = project.server.requests[2:4]
+    choices = forced["response_format"]["json_schema"]["schema"]["anyOf"]
+    assert {tuple(each["required"]) for each in choices} == {("thought", "name", "arguments")}
+    reply, result = following["messages"][-2:]
+    assert (reply["content"], result["role"]) == ("Now write.", "tool")
+    assert reply["tool_calls"][0]["function"]["name"] == "write"
+
+
+def test_a_model_that_is_always_held_to_json_is_sent_its_replies_as_it_wrote_them(project):
+    project.server.models[0]["owned_by"] = "llamacpp"
+    project.add("a", steps=talker(write("a"), write("b"), finish()))
+    project.fleet("run")
+    project.add("b", steps=talker(write("c", "x"), finish()))
+    project.fleet("run")
+    assert project.server.requests_of("b")[-1]["messages"][2:] == [
+        {"role": "assistant", "content": as_json("write", {"path": "c", "content": "x"})},
+        {"role": "user", "content": "The tool answered:\nWrote c."},
+    ]
+
+
+def test_a_reply_held_to_json_cannot_go_on_repeating_a_tool(project):
+    def allowed(request):
+        choices = request["response_format"]["json_schema"]["schema"]["anyOf"]
+        return {each["properties"]["name"]["enum"][0] for each in choices}
+
+    project.server.models[0]["owned_by"] = "llamacpp"
+    look, run = call("read", path="."), bash("true")
+    project.add("a", steps=talker(write("a"), run, look, look, run, write("b"), finish()))
+    project.fleet("run")
+    forced = [each for each in project.server.requests if way_of(each) == "json"]
+    left_out = [allowed(forced[0]) - allowed(each) for each in forced]
+    assert left_out == [*[set()] * 4, {"read"}, {"read", "bash"}, set()]
+    assert all(each["tools"] == forced[0]["tools"] for each in forced)
+
+
+def test_native_calls_become_json_turns_with_the_roles_in_turn():
+    image = Image("output:1.png", 1, 1)
+    calls = (ToolCall("1", "read", '{"path": "é"}'), ToolCall("2", "finish", "{}"))
+    history = [
+        Message("user", "Go."),
+        Message("assistant", "Look.", calls),
+        Message("tool", "", call_id="1", images=(image,)),
+        Message("tool", "No.", call_id="2"),
+        Message("user", "Hurry."),
+        Message("assistant", "Hm."),
+    ]
+    task, reply, results, idle = as_json_turns(history)
+    assert (task, idle) == (history[0], history[-1]) and not reply.calls
+    assert reply.text.splitlines() == [
+        '{"thought": "Look.", "name": "read", "arguments": {"path": "é"}}',
+        '{"thought": "", "name": "finish", "arguments": {}}',
+    ]
+    said = "The tool answered:\n\n\nThe tool answered:\nNo.\n\nHurry."
+    assert results == Message("user", said, images=(image,))
 
 
 def test_a_model_that_only_ends_with_text_is_not_always_forced(project):

@@ -11,10 +11,10 @@ import msgspec
 from board.messages import Message, ToolCall
 from subagents.inference import servers
 from subagents.inference.adjustments import Adjustment
-from subagents.inference.apis import Completion, Json, settings
+from subagents.inference.apis import Completion, Json, json_replies, settings
 from subagents.inference.apis.chat_reply import CALLS, CHAT, THINKING_PARTS, ChatReply
 from subagents.inference.apis.history import history_for
-from subagents.inference.apis.tools import call_schema, tools_for
+from subagents.inference.apis.tools import tools_for
 from subagents.inference.endpoint import Endpoint
 from subagents.inference.failures import BrokenReply, ServerError
 from subagents.inference.forcing import Forcing
@@ -80,18 +80,12 @@ def _tool_fields(endpoint: Endpoint, request: Request) -> Json:
         return {}
     is_json = settings.forcing(endpoint, request) is Forcing.JSON_REPLY
     return {
-        "response_format": _one_call(request) if is_json else None,
+        "response_format": json_replies.response_format(request) if is_json else None,
         "tools": [{"type": "function", "function": each} for each in tools_for(endpoint, request)],
         "tool_choice": "required" if settings.requires_call(endpoint, request) else "auto",
         # Other servers have this on by default.
         "parallel_tool_calls": endpoint.kind is servers.LLAMA_CPP or None,
     }
-
-
-def _one_call(request: Request) -> Json:
-    """The reply then comes as text, from which the agent recovers the call."""
-    schema = call_schema(request.prefix.tools)
-    return {"type": "json_schema", "json_schema": {"name": "tool_call", "schema": schema}}
 
 
 def _vllm_fields(endpoint: Endpoint, request: Request, limit: int | None) -> Json:
@@ -106,7 +100,10 @@ def _vllm_fields(endpoint: Endpoint, request: Request, limit: int | None) -> Jso
 
 def _messages(endpoint: Endpoint, request: Request) -> Iterator[Json]:
     """Only a user message may hold images, so those of a turn's results follow the last result."""
-    for role, group in groupby(history_for(endpoint, request), lambda message: message.role):
+    history = history_for(endpoint, request)
+    if settings.usual_forcing(endpoint) is Forcing.JSON_REPLY:
+        history = json_replies.as_json_turns(history)
+    for role, group in groupby(history, lambda message: message.role):
         messages = list(group)
         turns = [_message(endpoint, each) for each in messages]
         if images := [image for each in messages for image in each.images]:

@@ -1,5 +1,7 @@
 """The settings of one request, which each API sends under its own names."""
 
+from collections.abc import Iterator
+
 from subagents.inference.adjustments import Adjustment
 from subagents.inference.endpoint import Endpoint
 from subagents.inference.forcing import Forcing
@@ -43,24 +45,24 @@ def temperature(endpoint: Endpoint, request: Request) -> float | None:
     """Raised while the agent repeats itself, since greedy decoding cannot break out of a loop."""
     if Adjustment.NO_TEMPERATURE in endpoint.adjustments:
         return None
-    if endpoint.temperature is None or not request.repeating:
+    if endpoint.temperature is None or not request.repeated_turns:
         return endpoint.temperature
     return max(endpoint.temperature, _TEMPERATURE_WHEN_REPEATING)
 
 
 def forcing(endpoint: Endpoint, request: Request) -> Forcing:
     """The usual way for this model, and the next stricter one after each reply with no call."""
-    takes_choice = Adjustment.NO_FORCED_CALL not in endpoint.adjustments
-    offered = []
-    if takes_choice and endpoint.kind.obeys_tool_choice:
-        offered.append(Forcing.TOOL_CHOICE)
-    if endpoint.api == "chat" and Adjustment.NO_JSON_REPLY not in endpoint.adjustments:
-        offered.append(Forcing.JSON_REPLY)
-    is_required = takes_choice and endpoint.tool_choice == "required"
-    configured = Forcing.TOOL_CHOICE if is_required else Forcing.NONE
-    usual = endpoint.forcing if endpoint.forcing in offered else configured
-    ways = [usual, *(each for each in offered if each > usual)]
+    usual = usual_forcing(endpoint)
+    ways = [usual, *(each for each in _offered_forcing(endpoint) if each > usual)]
     return ways[min(request.idle_replies, len(ways) - 1)]
+
+
+def usual_forcing(endpoint: Endpoint) -> Forcing:
+    if endpoint.forcing in _offered_forcing(endpoint):
+        return endpoint.forcing
+    takes_choice = Adjustment.NO_FORCED_CALL not in endpoint.adjustments
+    is_required = takes_choice and endpoint.tool_choice == "required"
+    return Forcing.TOOL_CHOICE if is_required else Forcing.NONE
 
 
 def requires_call(endpoint: Endpoint, request: Request) -> bool:
@@ -73,6 +75,13 @@ def thinks(endpoint: Endpoint, request: Request) -> bool:
         or endpoint.reasoning_effort not in (None, "none")
         or any(each.reasoning and each.model == endpoint.model for each in request.messages)
     )
+
+
+def _offered_forcing(endpoint: Endpoint) -> Iterator[Forcing]:
+    if Adjustment.NO_FORCED_CALL not in endpoint.adjustments and endpoint.kind.obeys_tool_choice:
+        yield Forcing.TOOL_CHOICE
+    if endpoint.api == "chat" and Adjustment.NO_JSON_REPLY not in endpoint.adjustments:
+        yield Forcing.JSON_REPLY
 
 
 def _wanted_tokens(endpoint: Endpoint, request: Request) -> int:

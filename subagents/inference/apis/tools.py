@@ -1,6 +1,6 @@
 """The tools' schemas, in a form that the server takes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from mcp_servers.hub.tools import is_qualified
@@ -22,20 +22,6 @@ def tools_for(endpoint: Endpoint, request: Request) -> list[Mapping[str, Any]]:
     ]
 
 
-def call_schema(tools: Iterable[Mapping[str, Any]]) -> Json:
-    """Allows one call of any of these tools. It is plain, so that any grammar can hold it."""
-    return {"anyOf": [_call_of(tool) for tool in tools]}
-
-
-def _call_of(tool: Mapping[str, Any]) -> Json:
-    properties = {
-        "name": {"type": "string", "enum": [tool["name"]]},
-        "arguments": _plain_schema({**tool["parameters"], "type": "object"}),
-    }
-    closed = {"required": list(properties), "additionalProperties": False}
-    return {"type": "object", "properties": properties, **closed}
-
-
 def _configured(endpoint: Endpoint, tool: Mapping[str, Any]) -> Mapping[str, Any]:
     """An MCP server's tool is never strict: a grammar cannot hold every schema, and may misread it.
 
@@ -43,7 +29,7 @@ def _configured(endpoint: Endpoint, tool: Mapping[str, Any]) -> Mapping[str, Any
     """
     if Adjustment.PLAIN_SCHEMAS not in endpoint.adjustments:
         return tool
-    return {**tool, "parameters": _plain_schema({**tool["parameters"], "type": "object"})}
+    return {**tool, "parameters": plain_schema({**tool["parameters"], "type": "object"})}
 
 
 def _built_in(endpoint: Endpoint, tool: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -55,20 +41,20 @@ def _built_in(endpoint: Endpoint, tool: Mapping[str, Any]) -> Mapping[str, Any]:
     return {**tool, "parameters": closed, "strict": True} if closed else tool
 
 
-def _plain_schema(schema: object) -> Json:
+def plain_schema(schema: object) -> Json:
     """Only the names, types, choices and descriptions, which every server understands."""
     given = schema if isinstance(schema, dict) else {}
     if isinstance(choices := given.get("anyOf"), list) and choices and "type" not in given:
-        given = _plain_schema(choices[0]) | given
+        given = plain_schema(choices[0]) | given
     plain: Json = {"type": given["type"]} if given.get("type") in _TYPES else {}
     if isinstance(given.get("description"), str):
         plain["description"] = given["description"]
     if plain.get("type") == "string" and given.get("enum"):
         plain["enum"] = given["enum"]
     if plain.get("type") == "array":
-        plain["items"] = _plain_schema(given.get("items"))
+        plain["items"] = plain_schema(given.get("items"))
     if isinstance(properties := given.get("properties"), dict):
-        plain["properties"] = {name: _plain_schema(each) for name, each in properties.items()}
+        plain["properties"] = {name: plain_schema(each) for name, each in properties.items()}
         if isinstance(required := given.get("required"), list):
             plain["required"] = [name for name in properties if name in required]
     return plain
