@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from subagents.messages import Prefix, Reply
+from subagents.repetition import is_looping
 from subagents.text_calls import mentions_call, split_off_code
 
 MAX_IDLE_REPLIES = 3
@@ -15,6 +16,10 @@ _GO_ON_THINKING = "Your thinking hit the length limit. Decide on one next step, 
 class Miss(Enum):
     """Why a reply ran nothing: what is wrong with it, and what the model should do next."""
 
+    LOOPED = (
+        "repeated the same text until it was stopped",
+        "Do not explain. Begin with the call.",
+    )
     CUT_OFF = (
         "hit the length limit before it made a call",
         "Do not explain. Begin with the call.",
@@ -38,7 +43,8 @@ class Miss(Enum):
     )
     CODE = (
         "showed code, which changes no file and runs no command",
-        "Call a tool to apply it. If the task is done, call finish.",
+        # A model that is offered `finish` here takes its code for applied.
+        "If it is not in the files yet, put it there with a tool call.",
     )
     TEXT = (
         "had only text",
@@ -54,7 +60,7 @@ class Miss(Enum):
         names = [tool["name"] for tool in prefix.tools]
         prose, code = split_off_code(reply.answer)
         if reply.cut_off:
-            return cls.CUT_OFF
+            return cls.LOOPED if is_looping(reply.message.text) else cls.CUT_OFF
         if mentions_call(code, names):
             return cls.QUOTED
         if mentions_call(prose, names):

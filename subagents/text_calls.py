@@ -77,6 +77,11 @@ def mentions_call(text: str, tools: Iterable[str]) -> bool:
     return bool(re.search(f"<tool_call>|<function=|{as_json}|{as_python}", text))
 
 
+def opens_call(text: str) -> bool:
+    """Whether `recover` may find a call in a text that begins like this."""
+    return text.lstrip().startswith("{") or any(_calls_in(text))
+
+
 def _calls_in(text: str) -> Iterator[tuple[int, _Found]]:
     # Some chat templates write <think> themselves, so the reply has only the closing tag.
     thought, closed, _ = text.partition("</think>")

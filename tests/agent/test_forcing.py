@@ -1,11 +1,13 @@
 """Replies that call no tool, and what fleet does to get a call. The model is scripted."""
 
 import json
+import threading
 
 import pytest
 
 from board.messages import Image, Message, ToolCall
 from subagents.inference.apis.json_replies import as_json_turns
+from subagents.repetition import is_looping
 from tests.support.scripted_server import Step, bash, call, finish, in_order, write
 
 CALL = json.dumps({"name": "write", "arguments": {"path": "a", "content": "x"}})
@@ -44,6 +46,7 @@ def talker(*steps):
     ("reply", "reason"),
     [
         (text("First, note that", "length"), "hit the length limit"),
+        (text("I will now edit it.\n" * 100, "length"), "repeated the same text"),
         (text(f"Like so:\n```json\n{CALL}\n```\nDone."), "inside backticks"),
         (text('I call write(path="a") now.'), "did not make it"),
         (text("", thought=f"<tool_call>{CALL}</tool_call>"), "inside the reasoning"),
@@ -58,6 +61,33 @@ def test_the_model_is_told_why_nothing_ran(project, reply, reason):
     told = project.server.requests[1]["messages"][-1]["content"]
     assert told.startswith("Nothing was run") and reason in told
     assert ways(project, "a") == ["auto", "required", "auto"]
+
+
+def test_a_reply_that_loops_is_stopped_without_waiting_for_its_end(project):
+    endless = text("I will now edit it.\n" * 100, stall=threading.Event())
+    project.add("a", steps=[endless, write("a"), finish()])
+    project.fleet("run")
+    assert "repeated the same text" in project.server.requests[1]["messages"][-1]["content"]
+    assert project.landed() == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("said", "loops"),
+    [
+        ("Well. " + "Again.\n" * 200, True),
+        (" ".join(map(str, range(300))) * 4, True),
+        (" ".join(map(str, range(300))) * 3, False),
+        ("Again.\n" * 100, False),
+        ("".join(f"{number}. Check the result.\n" for number in range(500)), False),
+        ('<tool_call>{"name": "write", "arguments": {"content": "' + "0, " * 900, False),
+        ("So:\n<function=write>\n<parameter=content>\n" + "0\n" * 900, False),
+        ('{"thought": "", "name": "write", "arguments": {"content": "' + "0, " * 900, False),
+        ("", False),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_only_a_long_exact_repetition_outside_a_call_is_a_loop(said, loops):
+    assert is_looping(said) is loops
 
 
 def test_each_idle_reply_is_answered_with_a_stricter_way(project):

@@ -1,7 +1,7 @@
 """The Chat Completions API, which nearly every server offers."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -20,6 +20,7 @@ from subagents.inference.failures import BrokenReply, ServerError
 from subagents.inference.forcing import Forcing
 from subagents.inference.stream_watch import StreamWatch
 from subagents.messages import Request
+from subagents.repetition import is_looping
 
 # Google's documented value for a call that Gemini did not make itself.
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -70,6 +71,9 @@ async def _read(response: httpx2.Response, watch: StreamWatch) -> Completion:
             if error := chunk.get("error"):
                 raise ServerError.in_stream(error)
             watch.add(reply.add(chunk))
+            if not (reply.calls or reply.finish_reason) and is_looping(reply.text):
+                # The server stops when the connection closes.
+                return replace(reply.build(), cut_off=True)
     if not (ended or reply.finish_reason):
         raise BrokenReply("its reply broke off")
     return reply.build()
