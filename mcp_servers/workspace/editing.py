@@ -3,6 +3,7 @@
 Models read and write lines that end in a line feed. The file keeps its own line ends.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher, get_close_matches
@@ -88,10 +89,15 @@ def _loosely_replaced(text: str, old: str, new: str) -> str | None:
 def changed_part(before: str, after: str) -> str:
     """The changed lines of the new text, with a few lines of context."""
     old, new = (lines_of(_without_cr(text)) for text in (before, after))
-    same = len(_common_start([old, new]))
-    end = len(new) - len(_common_start([old[same:][::-1], new[same:][::-1]]))
-    first = max(same - _CONTEXT_LINES, 0)
-    return _excerpt(new[first : end + _CONTEXT_LINES], first)
+    leading, trailing = _shared_ends(old, new)
+    first = max(leading - _CONTEXT_LINES, 0)
+    return _excerpt(new[first : len(new) - trailing + _CONTEXT_LINES], first)
+
+
+def _shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+    """How many lines the two have in common at the start, and how many more at the end."""
+    leading = len(_common_start([old, new]))
+    return leading, len(_common_start([old[leading:][::-1], new[leading:][::-1]]))
 
 
 def lost_lines(before: str, after: str) -> str:
@@ -208,10 +214,23 @@ def _no_match_message(text: str, old: str, new: str) -> str:
     first = max(_nearest(lines, wanted) - _CONTEXT_LINES, 0)
     nearest = _excerpt(lines[first : first + len(wanted) + 2 * _CONTEXT_LINES], first)
     done = " `new` is, so the change may be made already." if new.strip() and new in text else ""
-    return (
-        f"`old` is not in the file.{done} The nearest text, {nearest}\n"
-        "Copy `old` from that exactly, or call write with the whole file."
-    )
+    advice = "Copy `old` from that exactly, or call write with the whole file."
+    if not done and (shorter := _without_context(text, old, new)):
+        advice = f"The lines that you change are there once. To change them, send only {shorter}"
+    return f"`old` is not in the file.{done} The nearest text, {nearest}\n{advice}"
+
+
+def _without_context(text: str, old: str, new: str) -> str | None:
+    """The edit's arguments without the lines that it keeps, if they are short and would match.
+
+    Fleet does not make that edit itself: the lines left out may have named another place.
+    """
+    both = old.split("\n"), new.split("\n")
+    leading, trailing = _shared_ends(*both)
+    old, new = ("\n".join(lines[leading : len(lines) - trailing]) for lines in both)
+    if len(old + new) > _SHOWN_AT_MOST * _SHOWN_CHARS or len([*_loose_matches(text, old)]) != 1:
+        return None
+    return json.dumps({"old": old, "new": new}, ensure_ascii=False)
 
 
 def _nearest(lines: Sequence[str], wanted: Sequence[str]) -> int:

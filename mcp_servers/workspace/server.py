@@ -71,6 +71,12 @@ class WorkspaceTools:
             before, encoding = "", Encoding()
             with suppress(_BinaryFile):  # a binary file is replaced, and its encoding is not kept
                 before, encoding = _load(path, file) if file.exists() else (before, encoding)
+            # In a reply that is held to JSON, Python's triple quotes come out as an empty string.
+            if before.strip() and not content:
+                raise ToolFailure(
+                    f"Not changed: `content` is empty, and {path} would lose all its text. "
+                    "Call edit with only the lines that change. To empty the file, use bash."
+                )
             after = editing.rewrite(before, content)
             if file.exists() and file.read_bytes() == _encode(after, encoding):
                 return f"Nothing changed: {path} already held exactly this."

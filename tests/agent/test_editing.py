@@ -1,6 +1,7 @@
 """`read`, `edit` and `write` on real files."""
 
 import codecs
+import json
 
 import pytest
 from hypothesis import assume, given, settings
@@ -208,6 +209,32 @@ async def test_a_rewrite_that_drops_most_of_a_file_says_what_is_gone(tools):
     await tools.write("a", "one\ntwo\nthree\n")
     assert "gone" not in await tools.write("a", "one\ntwo\nfour\n")
     assert "gone from it:\none\ntwo\n" in await tools.write("a", "four\n")
+
+
+async def test_an_empty_write_makes_a_new_file_and_empties_no_old_one(tools, tmp_path):
+    assert await tools.write("a", "") == "Wrote a."
+    await tools.write("a", "one\n")
+    with pytest.raises(ToolFailure, match="`content` is empty"):
+        await tools.write("a", "")
+    assert (tmp_path / "a").read_text() == "one\n"
+
+
+def test_an_edit_with_wrong_context_is_refused_with_one_that_works():
+    text = 'def f():\n    """Why."""\n    return 1\n'
+    with pytest.raises(ToolFailure) as refusal:
+        replace_once(text, *(f'def f():\n    "Why."\n    return {n}\n' for n in (1, 2)))
+    offered = json.loads(str(refusal.value).partition("send only ")[2])
+    assert replace_once(text, **offered) == text.replace("1", "2")
+
+
+@pytest.mark.parametrize(
+    ("text", "new"),
+    [("x\nx\n", "wrong\ny"), ("x\n", "wrong\nadded\nx"), ("x\nfirst wrong\ny\n", "wrong\ny")],
+    ids=["two places", "only an insertion", "made already"],
+)
+def test_no_shorter_edit_is_offered_if_its_place_is_in_doubt(text, new):
+    with pytest.raises(ToolFailure, match="Copy `old`"):
+        replace_once(text, "wrong\nx", new)
 
 
 async def test_putting_the_lines_back_is_not_warned_against_in_its_turn(tools):
