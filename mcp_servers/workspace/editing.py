@@ -238,11 +238,13 @@ def _nearest(lines: Sequence[str], wanted: Sequence[str]) -> int:
     have, want = ([line.strip()[:_SHOWN_CHARS] for line in each] for each in (lines, wanted))
     want = want[:_SHOWN_LINES]
     anchors = sorted(range(len(want)), key=lambda index: -len(want[index]))[:2]
-    alike = {i: get_close_matches(want[i], set(have[:20_000]), n=3, cutoff=0.3) for i in anchors}
+    alike = {i: get_close_matches(want[i], set(have[:20_000]), n=10, cutoff=0.3) for i in anchors}
     starts = [max(n - i, 0) for i in anchors for n, line in enumerate(have) if line in alike[i]]
 
-    def likeness(start: int) -> float:
+    def likeness(start: int) -> int:
+        """Favours long matches. A ratio would pass over a long line of which `wanted` is a part."""
         pairs = zip(have[start : start + len(want)], want, strict=False)
-        return sum(SequenceMatcher(None, *pair).ratio() for pair in pairs)
+        matchers = (SequenceMatcher(None, *pair) for pair in pairs)
+        return sum(block.size**2 for each in matchers for block in each.get_matching_blocks())
 
     return max(starts[:100], key=likeness, default=0)

@@ -35,6 +35,8 @@ class WorkspaceTools:
     _would_commit: Callable[[str], Awaitable[bool]] | None = None
     _commands: Commands | None = None
     _warned: set[Path] = field(default_factory=set, init=False)
+    # For each file whose syntax the agent has broken and not yet mended, its text before that.
+    _unbroken: dict[Path, str] = field(default_factory=dict, init=False)
 
     def server(self) -> MCPServer:
         return make_server(
@@ -104,8 +106,10 @@ class WorkspaceTools:
 
     async def _advice(self, file: Path, before: str, after: str) -> str:
         path = self._in_project(file)
+        before = self._unbroken.pop(file, before)
         if error := syntax.newly_broken(path or file.name, printable(before), printable(after)):
-            return f"Now its syntax is broken: {error}\nMend that next."
+            self._unbroken[file] = before
+            return f"Its syntax is broken: {error}\nMend that next."
         if path and self._would_commit and not await self._would_commit(path):
             return "It will not be committed: git ignores it, or it is generated."
         return ""

@@ -140,6 +140,13 @@ def test_a_miss_shows_the_nearest_lines_and_several_matches_show_where():
         replace_once(text, "value_3", "x")
 
 
+def test_the_nearest_line_may_be_much_longer_than_the_missed_text():
+    long = 'report(f"{name} took {elapsed_seconds:.1f} s", level=logging.INFO, stacklevel=2)'
+    text = "".join(["elapsed = seconds()\n", *["pass\n"] * 9, long])
+    with pytest.raises(ToolFailure, match="stacklevel"):
+        replace_once(text, "{elapsed_seconds:.2f}", "{elapsed_seconds:.3f}")
+
+
 @pytest.mark.parametrize(
     ("name", "good", "bad"),
     [
@@ -154,11 +161,19 @@ def test_a_miss_shows_the_nearest_lines_and_several_matches_show_where():
         ("a.toml", "a = 1", "a = "),
     ],
 )
-async def test_broken_syntax_is_told_once_and_the_change_is_made(tools, tmp_path, name, good, bad):
+async def test_a_change_that_breaks_syntax_is_made_and_told_until_it_is_mended(
+    tools, tmp_path, name, good, bad
+):
     assert "syntax" not in await tools.write(name, good)
     assert "syntax is broken" in await tools.edit(name, good, bad)
     assert (tmp_path / name).read_text() == bad
-    assert "syntax" not in await tools.write(name, f"\n{bad}")
+    assert "syntax is broken" in await tools.write(name, f"\n{bad}")
+    assert "syntax" not in await tools.write(name, good)
+
+
+async def test_syntax_that_the_agent_did_not_break_is_not_mentioned(tools, tmp_path):
+    (tmp_path / "a.json").write_text('{"a": 1} // a dialect with comments')
+    assert "syntax" not in await tools.edit("a.json", "1", "20")
 
 
 async def test_a_newer_python_is_not_called_broken(tools):
