@@ -26,7 +26,7 @@ class Miss(Enum):
     )
     QUOTED = (
         "had its call inside backticks, where it is only a quotation",
-        "No file has changed. Make your first call again, as a real tool call with no code fence.",
+        "It changed no file. Make its first call again, as a real tool call with no code fence.",
     )
     IN_PROSE = (
         "described a call in its text, and did not make it",

@@ -42,7 +42,7 @@ class Commands:
         if background:
             done = await self._start(command, min(seconds, _START_SECONDS))
         else:
-            done = await self._launcher().shell(command, seconds, self._new_output())
+            done = _never_silent(await self._launcher().shell(command, seconds, self._new_output()))
         notes = [*await self._notes_after(command, done), *self._background.take_news()]
         if done.exit_code is None:
             notes.append(
@@ -54,7 +54,7 @@ class Commands:
         text = done.with_notes(*notes).output
         if not done.ok:
             raise ToolFailure(text)
-        return text or "[no output]"
+        return text
 
     async def _start(self, command: str, seconds: int) -> Completed:
         launcher = self._launcher()
@@ -62,7 +62,7 @@ class Commands:
         ports = await process.wait_for_ports(seconds)
         if process.task.done():
             self._background.forget(process)
-            return process.task.result().with_notes(
+            return _never_silent(process.task.result()).with_notes(
                 "It has ended, and so has all that it started. To keep a server running, give a "
                 "command that stays in the foreground."
             )
@@ -74,3 +74,8 @@ class Commands:
         if ports and not (launcher.spec.network or any(map(launcher.network.reaches, ports))):
             notes.append("Your commands cannot reach it until permissions.ports lists its port.")
         return Completed(0, process.output.text()).with_notes(*notes)
+
+
+def _never_silent(done: Completed) -> Completed:
+    """A small model takes a check that passes in silence for one that failed."""
+    return done.with_notes("It succeeded, with no output.") if done.ok and not done.output else done

@@ -82,3 +82,4 @@ def test_one_that_fails_at_once_and_one_too_many_are_reported(project, monkeypat
     )
     assert failed.startswith("no\n") and "exit code 3" in failed
     assert "Stop one first" in refused and "no background process 9" in unknown
+    assert unknown.startswith("[It succeeded, with no output.]")

@@ -97,7 +97,7 @@ def test_a_new_dependency_is_installed_once_a_person_allows_it(project):
     assert "requirements.txt" in project.card("a")["reason"]
     project.fleet("approve", "a")
     project.fleet("run")
-    assert project.server.results("a")[1] == "[no output]"
+    assert project.server.results("a")[1] == "[It succeeded, with no output.]"
     assert project.text("deps.lock") == "new" and project.landed() == ["a", "child"]
     assert (project.root / ".venv/installed").read_text() == "old\n"
 

@@ -82,7 +82,7 @@ def test_an_edit_inside_a_submodule_is_refused_or_pointed_out(project, tmp_path,
     project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.root, "lib")
     project.configure(config)
     edited, later = outputs(project, "echo changed >lib/README.md", "true")
-    assert "ubmodule" in edited and later == "[no output]"
+    assert "ubmodule" in edited and later == "[It succeeded, with no output.]"
     assert (project.root / "lib/README.md").read_text() == "hello\n"
 
 
@@ -98,7 +98,9 @@ def test_lfs_files_can_be_compared_and_restored(project, sandbox):
         "touch -d 2020-01-01 a.bin; git status --short",
         "echo other >a.bin; git restore a.bin; cat a.bin",
     )
-    assert (touched, restored) == ("[no output]", "big") and project.card("a")["files"] == ["done"]
+    assert (touched, restored) == ("[It succeeded, with no output.]", "big") and project.card("a")[
+        "files"
+    ] == ["done"]
 
 
 @pytest.mark.skipif(not shutil.which("git-crypt"), reason="needs git-crypt")
