@@ -214,7 +214,8 @@ def _no_match_message(text: str, old: str, new: str) -> str:
     first = max(_nearest(lines, wanted) - _CONTEXT_LINES, 0)
     nearest = _excerpt(lines[first : first + len(wanted) + 2 * _CONTEXT_LINES], first)
     done = " `new` is, so the change may be made already." if new.strip() and new in text else ""
-    advice = "Copy `old` from that exactly, or call write with the whole file."
+    # If `write` is offered here, a small model copies the file out and leaves out its change.
+    advice = "Call edit again, with `old` copied exactly from those lines."
     if not done and (shorter := _without_context(text, old, new)):
         advice = f"The lines that you change are there once. To change them, send only {shorter}"
     return f"`old` is not in the file.{done} The nearest text, {nearest}\n{advice}"

@@ -248,7 +248,7 @@ def test_an_edit_with_wrong_context_is_refused_with_one_that_works():
     ids=["two places", "only an insertion", "made already"],
 )
 def test_no_shorter_edit_is_offered_if_its_place_is_in_doubt(text, new):
-    with pytest.raises(ToolFailure, match="Copy `old`"):
+    with pytest.raises(ToolFailure, match="Call edit again"):
         replace_once(text, "wrong\nx", new)
 
 
