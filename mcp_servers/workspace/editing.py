@@ -41,8 +41,7 @@ def replace_once(text: str, old: str, new: str) -> str:
         raise ToolFailure("`old` is empty. Give the text to replace, or call write.")
     if old == new:
         raise ToolFailure(
-            "`old` and `new` are the same, so nothing would change. "
-            "Put the corrected text in `new`, or call write with the whole file."
+            "`old` and `new` are the same, so nothing would change. Put your change in `new`."
         )
     if (edited := _exactly_replaced(text, old, new)) is not None:
         return edited
