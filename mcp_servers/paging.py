@@ -10,12 +10,12 @@ _MIN_LINES = 20
 
 
 def page(text: str, offset: int, limit: int, max_chars: int) -> str:
-    """Whole lines from `offset`, and a footer that says how to get the rest."""
+    """Whole lines from `offset`. Unless they are all of the text, a footer says which they are."""
     if not (lines := lines_of(text)):
         return "[empty]"
     first = max(offset, 1)
     if first > len(lines):
-        raise ToolFailure(f"It has only {len(lines)} lines. Use a smaller offset.")
+        raise ToolFailure(f"It ends at line {len(lines)}. Use a smaller offset.")
     shown: list[str] = []
     chars_left = max_chars
     for line in lines[first - 1 : first - 1 + max(limit, _MIN_LINES)]:
@@ -24,6 +24,9 @@ def page(text: str, offset: int, limit: int, max_chars: int) -> str:
             break
         shown.append(line)
     last = first + len(shown) - 1
-    if last < len(lines):
-        shown.append(f"[Lines {first}-{last} of {len(lines)}. For more, use offset={last + 1}.]")
-    return "".join(shown)
+    text = "".join(shown)
+    if len(shown) == len(lines):
+        return text
+    # A model that takes a file's end for all of it writes the file back without its start.
+    onward = f" For more, use offset={last + 1}." if last < len(lines) else ""
+    return text.removesuffix("\n") + f"\n[Lines {first}-{last} of {len(lines)}.{onward}]"

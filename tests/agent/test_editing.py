@@ -192,6 +192,13 @@ async def test_read_pages_a_large_file_and_names_a_binary_one(tools, tmp_path):
         await tools.read("logo.png")
 
 
+@pytest.mark.parametrize("end", ["", "\n"])
+async def test_the_end_of_a_file_is_not_passed_off_as_all_of_it(tools, tmp_path, end):
+    (tmp_path / "short").write_text("one\ntwo\nthree" + end)
+    assert await tools.read("short", 2) == "two\nthree\n[Lines 2-3 of 3.]"
+    assert await tools.read("short") == "one\ntwo\nthree" + end
+
+
 @pytest.mark.parametrize(
     "start",
     [
