@@ -246,7 +246,7 @@ def test_bad_calls_come_back_as_errors_that_say_what_to_do(project):
         "Did you mean 'read'",
     ]
     expected += [
-        "call write",
+        "create it with write",
         "length limit",
         "nearest text",
         "earlier call failed",
