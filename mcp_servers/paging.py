@@ -23,10 +23,9 @@ def page(text: str, offset: int, limit: int, max_chars: int) -> str:
         if shown and chars_left < _FOOTER_CHARS:
             break
         shown.append(line)
-    last = first + len(shown) - 1
-    text = "".join(shown)
     if len(shown) == len(lines):
         return text
-    # A model that takes a file's end for all of it writes the file back without its start.
+    # The last page has a footer too, or a model takes it for the whole file and writes that back.
+    last = first + len(shown) - 1
     onward = f" For more, use offset={last + 1}." if last < len(lines) else ""
-    return text.removesuffix("\n") + f"\n[Lines {first}-{last} of {len(lines)}.{onward}]"
+    return "".join(shown).removesuffix("\n") + f"\n[Lines {first}-{last} of {len(lines)}.{onward}]"

@@ -98,9 +98,8 @@ def test_lfs_files_can_be_compared_and_restored(project, sandbox):
         "touch -d 2020-01-01 a.bin; git status --short",
         "echo other >a.bin; git restore a.bin; cat a.bin",
     )
-    assert (touched, restored) == ("[It succeeded, with no output.]", "big") and project.card("a")[
-        "files"
-    ] == ["done"]
+    assert (touched, restored) == ("[It succeeded, with no output.]", "big")
+    assert project.card("a")["files"] == ["done"]
 
 
 @pytest.mark.skipif(not shutil.which("git-crypt"), reason="needs git-crypt")
