@@ -33,6 +33,7 @@ class Adjustment(Enum):
     NO_TEMPERATURE = auto()
     NO_CACHE_MARKS = auto()
     NO_CACHE_KEY = auto()
+    NO_SESSION = auto()
     NO_INCLUDE = auto()
     NO_THINKING_BUDGET = auto()
     NO_STREAM_OPTIONS = auto()
@@ -51,6 +52,7 @@ OMITTED_FIELDS = {
     Adjustment.NO_INCLUDE: "include",
     Adjustment.NO_THINKING_BUDGET: "thinking_token_budget",
     Adjustment.NO_CACHE_KEY: "prompt_cache_key",
+    Adjustment.NO_SESSION: "session_id",
     Adjustment.NO_STREAM_OPTIONS: "stream_options",
     Adjustment.NO_STREAM_INTERVAL: "stream_interval",
     Adjustment.NO_PARALLEL_CALLS: "parallel_tool_calls",
@@ -79,7 +81,7 @@ _REMEDIES = (
     (r"strict|grammar", Adjustment.NO_STRICT),
     (r"schema|grammar|pattern|function.?declarations|\.parameters", Adjustment.PLAIN_SCHEMAS),
     (r"schema", Adjustment.NO_STRICT),  # OpenAI's refusal of a strict schema does not say "strict"
-    (r"prompt_cache_breakpoint|cache_control", Adjustment.NO_CACHE_MARKS),
+    (r"prompt_cache_breakpoint|cache_control|must be a string", Adjustment.NO_CACHE_MARKS),
     (
         r"max.{0,12}tokens.{0,80}(too large|range|at most|less than|>|<=)",
         Adjustment.NO_THINKING_ROOM,

@@ -48,6 +48,8 @@ class Endpoint:
     # Whether the model takes images, if the config or the server says.
     images: bool | None = None
     kind: Kind = OTHER
+    # Whether Chat Completions caches a prompt only up to a `cache_control` mark.
+    needs_cache_marks: bool = False
     # The prefix cache of each data-parallel engine, if the server reports them.
     caches: tuple[CacheSize, ...] = ()
     # What fleet has learned from the server's refusals and from the model's replies.

@@ -77,6 +77,8 @@ class Probe:
                 return replace(found, caches=tuple(caches_in(await self.metrics())))
             case servers.OLLAMA:
                 return replace(found, **await self._sampling_in_ollama(name))
+            case servers.OPENROUTER:
+                return replace(found, needs_cache_marks=_needs_cache_marks(name, listed or {}))
         return found
 
     async def metrics(self) -> str:
@@ -111,6 +113,8 @@ class Probe:
         owners = [str(entry.get("owned_by")) for entry in listed.values()]
         if known := next(filter(None, map(servers.BY_OWNER.get, owners)), None):
             return known
+        if any("canonical_slug" in entry for entry in listed.values()):  # behind a proxy
+            return servers.OPENROUTER
         # Ollama's `owned_by` is a model's namespace, so only its own API identifies it.
         return servers.OLLAMA if "models" in await self._native("/api/ps") else servers.OTHER
 
@@ -193,3 +197,11 @@ class Probe:
     def _unreachable(self, why: str) -> ServerUnreachable:
         url = self.endpoint.base_url
         return ServerUnreachable(f"No model server answers at {url} ({why}).", HOW_TO_GET_A_SERVER)
+
+
+def _needs_cache_marks(name: str, listed: dict[str, Any]) -> bool:
+    """OpenRouter lists a price for writing to the cache. Google and OpenAI cache without marks."""
+    # A variant such as `:nitro` is not listed.
+    pricing = (listed.get(name) or listed.get(name.partition(":")[0], {})).get("pricing")
+    is_priced = isinstance(pricing, dict) and bool(amount(pricing.get("input_cache_write")))
+    return "claude" in name or (is_priced and not re.match(r"~?(google|openai)/", name))

@@ -73,8 +73,10 @@ OTHER = Kind(
 OPENAI = replace(OTHER, name="OpenAI", strict=True, api="responses")
 ANTHROPIC = replace(OTHER, name="Anthropic", api="anthropic", min_cached_tokens=4096)
 GEMINI = replace(OTHER, name="Gemini", min_cached_tokens=4096)
+OPENROUTER = replace(OTHER, name="OpenRouter", min_cached_tokens=4096)
 
 BY_HOST = {
+    "openrouter.ai": OPENROUTER,
     "api.openai.com": OPENAI,
     "api.anthropic.com": ANTHROPIC,
     "generativelanguage.googleapis.com": GEMINI,

@@ -11,8 +11,8 @@ from anthropic.types import RawMessageStreamEvent
 
 from board.messages import Image, Message, ToolCall
 from board.usage import Usage
-from subagents.inference.adjustments import Adjustment
 from subagents.inference.apis import Completion, Json, settings
+from subagents.inference.apis.cache_marks import CACHE_MARK
 from subagents.inference.apis.history import NOTHING, history_for
 from subagents.inference.apis.tools import tools_for
 from subagents.inference.endpoint import Endpoint
@@ -24,7 +24,6 @@ from subagents.reported_usage import checked_usage, token_count
 # The key of this API in `Message.provider_data`, which holds the reply's content blocks.
 ANTHROPIC = "anthropic"
 
-_CACHE_MARK = {"type": "ephemeral"}
 _THINKING = ("thinking", "redacted_thinking")
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 
@@ -38,15 +37,14 @@ class AnthropicApi:
 
     def body(self, endpoint: Endpoint, request: Request) -> Json:
         system: Json = {"type": "text", "text": request.prefix.system}
-        # A write costs extra, and a request with no tools is never followed by a second one.
-        is_cached = request.prefix.tools and Adjustment.NO_CACHE_MARKS not in endpoint.adjustments
+        is_cached = settings.marks_cache(endpoint, request)
         return {
             "model": endpoint.model,
             # The tools come before the system text, so this mark ends the shared prefix.
-            "system": [system | {"cache_control": _CACHE_MARK} if is_cached else system],
+            "system": [system | {"cache_control": CACHE_MARK} if is_cached else system],
             "messages": _turns(history_for(endpoint, request), request),
             # This one marks the last block, for the conversation's next turn.
-            "cache_control": _CACHE_MARK if is_cached else None,
+            "cache_control": CACHE_MARK if is_cached else None,
             **_tool_fields(endpoint, request),
             **_thinking_fields(settings.reasoning_effort(endpoint, request)),
             "max_tokens": settings.max_tokens(endpoint, request) or endpoint.max_tokens,  # required

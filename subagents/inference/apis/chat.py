@@ -12,6 +12,7 @@ from board.messages import Message, ToolCall
 from subagents.inference import servers
 from subagents.inference.adjustments import Adjustment
 from subagents.inference.apis import Completion, Json, json_replies, settings
+from subagents.inference.apis.cache_marks import with_cache_marks
 from subagents.inference.apis.chat_reply import CALLS, CHAT, THINKING_PARTS, ChatReply
 from subagents.inference.apis.history import history_for
 from subagents.inference.apis.tools import tools_for
@@ -35,11 +36,14 @@ class ChatApi:
 
     def body(self, endpoint: Endpoint, request: Request) -> Json:
         system = {"role": "system", "content": request.prefix.system}
+        messages = [system, *_messages(endpoint, request)]
+        if endpoint.needs_cache_marks and settings.marks_cache(endpoint, request):
+            messages = with_cache_marks(messages)
         is_renamed = Adjustment.MAX_COMPLETION_TOKENS in endpoint.adjustments
         limit = settings.max_tokens(endpoint, request)
         return {
             "model": endpoint.model,
-            "messages": [system, *_messages(endpoint, request)],
+            "messages": messages,
             **_tool_fields(endpoint, request),
             "max_completion_tokens" if is_renamed else "max_tokens": limit,
             "temperature": settings.temperature(endpoint, request),
@@ -47,6 +51,8 @@ class ChatApi:
             "reasoning_effort": settings.reasoning_effort(endpoint, request),
             "stream": True,
             "stream_options": {"include_usage": True},
+            # This keeps all cards with one provider, whose cache holds their prefix.
+            "session_id": request.prefix.digest if endpoint.kind is servers.OPENROUTER else None,
             **(_vllm_fields(endpoint, request, limit) if endpoint.kind is servers.VLLM else {}),
         }
 

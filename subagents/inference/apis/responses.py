@@ -10,7 +10,6 @@ from openai.types.responses import Response, ResponseStreamEvent
 from board.messages import Message, ToolCall
 from board.usage import Usage
 from subagents.inference import servers
-from subagents.inference.adjustments import Adjustment
 from subagents.inference.apis import Completion, Json, settings
 from subagents.inference.apis.history import history_for
 from subagents.inference.apis.tools import tools_for
@@ -67,7 +66,7 @@ class ResponsesApi:
 
 def _system(endpoint: Endpoint, request: Request) -> Json:
     part: Json = {"type": "input_text", "text": request.prefix.system}
-    if request.prefix.tools and Adjustment.NO_CACHE_MARKS not in endpoint.adjustments:
+    if settings.marks_cache(endpoint, request):
         part["prompt_cache_breakpoint"] = {"mode": "explicit"}
     return {"type": "message", "role": "system", "content": [part]}
 

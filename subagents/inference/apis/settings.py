@@ -50,6 +50,11 @@ def temperature(endpoint: Endpoint, request: Request) -> float | None:
     return max(endpoint.temperature, _TEMPERATURE_WHEN_REPEATING)
 
 
+def marks_cache(endpoint: Endpoint, request: Request) -> bool:
+    """A write costs extra, and a request with no tools is never followed by a second one."""
+    return bool(request.prefix.tools) and Adjustment.NO_CACHE_MARKS not in endpoint.adjustments
+
+
 def forcing(endpoint: Endpoint, request: Request) -> Forcing:
     """The usual way for this model, and the next stricter one after each reply with no call."""
     usual = usual_forcing(endpoint)
