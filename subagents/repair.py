@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from subagents import habits
+
 Schema = Mapping[str, Any]
 
 # The names that these arguments have in the harnesses that models were trained in.
@@ -19,6 +21,9 @@ _ALIASES = {
     "command": ("cmd",),
     "pattern": ("query", "regex"),
     "glob": ("include", "file_pattern", "include_pattern"),
+    "ignore_case": ("-i", "ignoreCase", "case_insensitive"),
+    "context": ("-C", "context_lines"),
+    "timeout": ("timeout_seconds", "timeout_secs", "timeout_sec", "timeout_s"),
     "offset": ("start_line", "line_start"),
     "background": ("run_in_background", "is_background"),
     "summary": ("message", "result"),
@@ -37,7 +42,7 @@ _STRING = re.compile(r""" "(?:[^"\\]|\\.)*+" | '(?:[^'\\]|\\.)*+' """, re.VERBOS
 _TRAILING_COMMA = re.compile(rf"({_STRING.pattern}) | ,(?=\s*[}}\]])", _STRING.flags)
 
 
-def repair(arguments: str, schema: Schema) -> str:
+def repair(arguments: str, schema: Schema, tool: str = "") -> str:
     """Arguments that need no repair, or allow none, come back as they were."""
     try:
         value = loads(arguments)
@@ -45,7 +50,8 @@ def repair(arguments: str, schema: Schema) -> str:
             value = loads(value)
         if not isinstance(value, dict):
             return arguments
-        repaired = json.dumps(conform(value, schema), ensure_ascii=False, allow_nan=False)
+        meant = habits.converted(tool, conform(value, schema))
+        repaired = json.dumps(meant, ensure_ascii=False, allow_nan=False)
         repaired.encode()  # raises for half of a character
     except (ValueError, TypeError, RecursionError):
         return arguments

@@ -46,7 +46,7 @@ def with_repaired_calls(reply: Reply, prefix: Prefix) -> Reply:
 
     def repaired(call: ToolCall) -> ToolCall:
         name = meant_tool(call.name, schemas)
-        return ToolCall(call.id, name, repair.repair(call.arguments, schemas.get(name, {})))
+        return ToolCall(call.id, name, repair.repair(call.arguments, schemas.get(name, {}), name))
 
     return replace(reply, message=replace(message, calls=tuple(map(repaired, message.calls))))
 

@@ -18,7 +18,7 @@ from mcp_servers.sandbox.output import Output
 from mcp_servers.sandbox.spec import Launch, Sandbox, SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
 
-_SHELL = "bash" if shutil.which("bash") else "sh"
+SHELL = "bash" if shutil.which("bash") else "sh"
 _WATCH_SECONDS = 0.25
 _KILLED = 128 + signal.SIGKILL
 
@@ -106,8 +106,10 @@ class Launcher:
         return done.with_notes(self.limits.explain(done.exceeded))
 
     async def shell(self, command: str, timeout: float, output: Output | None = None) -> Completed:
-        """If the command fails for something that the sandbox keeps from it, its output says so."""
-        done = await self.run([_SHELL, "-c", command], timeout, output)
+        return self.explained(await self.run([SHELL, "-c", command], timeout, output))
+
+    def explained(self, done: Completed) -> Completed:
+        """If a command failed for something that the sandbox keeps from it, say so."""
         refusals = self.network.take_refusals()
         if done.ok:
             return done

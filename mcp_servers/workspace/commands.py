@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from mcp_servers.builtin import ToolFailure
 from mcp_servers.sandbox.launcher import Completed, Launcher
 from mcp_servers.sandbox.output import Output
+from mcp_servers.workspace import pipelines
 from mcp_servers.workspace.background import Background
 
 MAX_COMMAND_SECONDS = 1800
+_USUAL_SECONDS = 120
 _MAX_COMMAND_BYTES = 100_000
 # How long a background process is given to open a port before the agent goes on.
 _START_SECONDS = 10
@@ -28,7 +30,7 @@ class Commands:
     _new_output: Callable[[], Output] = Output
 
     async def bash(
-        self, command: str, timeout: int = 120, background: bool = False, stop: int = 0
+        self, command: str, timeout: int = _USUAL_SECONDS, background: bool = False, stop: int = 0
     ) -> str:
         """Run a shell command in the project's root. Nothing stays running after it, unless
         `background` is true: use that for a server. `stop`: a background process to end first."""
@@ -36,18 +38,19 @@ class Commands:
             raise ToolFailure(
                 "The command is too long, or holds a NUL. Put data in files with write."
             )
-        seconds = min(max(timeout, 1), MAX_COMMAND_SECONDS)
+        seconds = seconds_meant(timeout)
         if stop:
             await self._background.stop(stop)
         if background:
             done = await self._start(command, min(seconds, _START_SECONDS))
         else:
-            done = _never_silent(await self._launcher().shell(command, seconds, self._new_output()))
+            ran = await pipelines.run(self._launcher(), command, seconds, self._new_output())
+            done = _never_silent(ran)
         notes = [*await self._notes_after(command, done), *self._background.take_news()]
         if done.exit_code is None:
             notes.append(
-                f"Stopped after {seconds} s. Raise timeout, or do less. "
-                "For a server, set background to true."
+                f"Stopped after {seconds} s. Raise timeout (seconds, up to {MAX_COMMAND_SECONDS}), "
+                "or do less. For a server, set background to true."
             )
         elif not done.ok:
             notes.append(f"exit code {done.exit_code}")
@@ -74,6 +77,17 @@ class Commands:
         if ports and not (launcher.spec.network or any(map(launcher.network.reaches, ports))):
             notes.append("Your commands cannot reach it until permissions.ports lists its port.")
         return Completed(0, process.output.text()).with_notes(*notes)
+
+
+def seconds_meant(timeout: int) -> int:
+    """Some models give milliseconds, and small ones give 0 for an argument that they do not need.
+
+    Whole hours such as 3600 and 7200 are not multiples of 500, so they stay seconds.
+    """
+    if timeout <= 0:
+        return _USUAL_SECONDS
+    is_milliseconds = timeout > MAX_COMMAND_SECONDS and timeout % 500 == 0
+    return min((timeout + 999) // 1000 if is_milliseconds else timeout, MAX_COMMAND_SECONDS)
 
 
 def _never_silent(done: Completed) -> Completed:

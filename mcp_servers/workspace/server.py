@@ -58,14 +58,24 @@ class WorkspaceTools:
             printable(text).replace("\r\n", "\n"), offset, limit, self._max_result_chars
         )
 
-    async def search(self, pattern: str, path: str = ".", glob: str = "") -> str:
-        """Find the lines that match a regular expression. `glob`: which files, such as *.py."""
+    async def search(
+        self,
+        pattern: str = "",
+        path: str = ".",
+        glob: str = "",
+        ignore_case: bool = False,
+        context: int = 0,
+    ) -> str:
+        """Find the lines that match a regular expression, with `context` lines around each.
+        `glob`: which files, such as *.py. With no pattern, list those files."""
         with self._located(path) as target:
             if not target.exists():
                 raise ToolFailure(f"No such path: {path}. Leave it out to search everywhere.")
         if (where := self._in_project(target)) is None:
             raise ToolFailure(f"{path} is outside the project. Use bash to search it.")
-        return await searching.search(self._launcher(), pattern, where, glob)
+        return await searching.search(
+            self._launcher(), pattern, where, glob, ignore_case=ignore_case, context=context
+        )
 
     async def write(self, path: str, content: str) -> str:
         """Create a file, or replace it whole."""
