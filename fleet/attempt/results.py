@@ -16,7 +16,7 @@ class Passed:
     # What the review rules or the reviewer found. Any of these holds the card for a person.
     concerns: tuple[str, ...] = ()
     review_requested: bool = False
-    # With review = "after", most concerns become flags, which do not hold the card.
+    # These do not hold the card, only its delivery. With review = "after", most concerns are flags.
     flags: tuple[str, ...] = ()
 
     @property

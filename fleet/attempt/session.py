@@ -15,6 +15,7 @@ from board.store import Claim
 from fleet.attempt.agent_factory import AgentFactory, AgentSetup
 from fleet.attempt.command_output import showing_commands
 from fleet.attempt.hubs import Hubs
+from fleet.attempt.leftovers import Reminder
 from fleet.attempt.proposals import Proposals
 from fleet.attempt.results import AttemptResult, Blocked, Failed, Interrupted, OutOfAttempts, Passed
 from fleet.attempt.reviewer import Reviewer
@@ -123,16 +124,25 @@ class AgentSession:
                 self._is_paused,
                 partial(showing_commands, workspace, self._live_output, hub.redactor),
             )
-            while isinstance(result := await self._run_agent(setup, assignment, gate), Rework):
-                if not self._has_attempts_left:
+            while isinstance(
+                result := await self._run_agent(setup, assignment, gate), Rework | Reminder
+            ):
+                if isinstance(result, Rework) and not self._has_attempts_left:
                     return OutOfAttempts(result)
-                async with claim.write() as tx:
-                    await hand_back(tx, claim.card, result, self._limits.attempts, self._fork)
+                await self._hand_back(result)
             return result
+
+    async def _hand_back(self, result: Rework | Reminder) -> None:
+        async with self._claim.write() as tx:
+            card = self._claim.card
+            if isinstance(result, Reminder):
+                await tx.add_feedback(card, FeedbackKind.RESULT, result.feedback, fork=self._fork)
+            else:
+                await hand_back(tx, card, result, self._limits.attempts, self._fork)
 
     async def _run_agent(
         self, setup: AgentSetup, assignment: Assignment, gate: SetupGate
-    ) -> AttemptResult | Rework:
+    ) -> AttemptResult | Rework | Reminder:
         """Let the agent work until it stops, and verify the work if it says that it is done."""
         agent = await self._parts.agents.for_attempt(setup, self._used.attempts)
         if agent is not setup.agent:
@@ -140,7 +150,9 @@ class AgentSession:
         match await self._in_time(agent.run(assignment)):
             case Finished(summary):
                 async with assignment.showing_commands():
-                    verdict = await self._parts.verifier.verify(gate, summary, self._fork)
+                    verdict = await self._parts.verifier.verify(
+                        gate, summary, self._fork, has_turns_left=self._has_turns_left
+                    )
                 if isinstance(verdict, Passed):
                     verdict = await self._ask_reviewer(verdict, assignment.hub)
                 if isinstance(verdict, Passed) and self._parts.config.reviews_after:
@@ -219,6 +231,12 @@ class AgentSession:
     @property
     def _used(self) -> LimitUsage:
         return self._claim.card.progress.limit_usage(self._fork)
+
+    @property
+    def _has_turns_left(self) -> bool:
+        """Whether the agent can delete a file, and then finish again, within its limits."""
+        effort, limits = self._used.effort, self._limits
+        return effort.turns + 2 <= limits.turns and effort.tokens < limits.tokens
 
     @property
     def _has_attempts_left(self) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from board.cards import Conflict, Work
 from fleet.attempt.checks import Checks
+from fleet.attempt.leftovers import Leftovers, Reminder
 from fleet.attempt.results import Passed
 from fleet.attempt.review_rules import ADDS_A_SECRET, ReviewRules
 from fleet.attempt.rework import Rework
@@ -21,8 +22,10 @@ class Verifier:
     # Whether the config holds every card for review.
     review_all: bool
 
-    async def verify(self, gate: SetupGate, summary: str, fork: int | None) -> Passed | Rework:
-        """Look for conflict markers, run `setup` and the checks, and apply the review rules."""
+    async def verify(
+        self, gate: SetupGate, summary: str, fork: int | None, *, has_turns_left: bool
+    ) -> Passed | Rework | Reminder:
+        """Look for conflict markers and scratch files, and apply the checks and review rules."""
         await gate.refresh(again=True)
         card, work = gate.claim.card, await gate.branch.existing_work()
         patch = await Patch.of(self.repository, work)
@@ -30,6 +33,9 @@ class Verifier:
             return Rework.markers(marked)
         if gate.problem:
             return gate.problem
+        leftovers = await Leftovers.find(gate.claim.store, self.repository, card, fork, work, patch)
+        if has_turns_left and leftovers.reminder:
+            return leftovers.reminder
         if failure := await self.checks.in_worktree(gate.workspace, card, fork):
             unchanged = "No file has changed so far. Make the change with a tool"
             return Rework.failed_check(failure, patch.paths, if_none=unchanged)
@@ -39,7 +45,8 @@ class Verifier:
                 f"it left git's choice of a side in the conflict in: {listed(untouched)}"
             )
         requested = card.spec.review or self.review_all
-        return Passed(summary, patch.paths, work.head, tuple(concerns), requested)
+        flags = leftovers.flags(summary)
+        return Passed(summary, patch.paths, work.head, tuple(concerns), requested, flags)
 
     async def _untouched(self, conflict: Conflict, work: Work) -> list[str]:
         """Conflicted files that the agent never changed. A binary file has no markers to find."""
@@ -56,4 +63,4 @@ def with_flags(passed: Passed) -> Passed:
     """
     secrets = tuple(each for each in passed.concerns if each.startswith(ADDS_A_SECRET))
     flags = tuple(each for each in passed.concerns if each not in secrets)
-    return replace(passed, concerns=secrets, flags=flags)
+    return replace(passed, concerns=secrets, flags=(*flags, *passed.flags))
