@@ -117,10 +117,10 @@ class ModelSettings(Section):
 class Limits(Section):
     """Limits for each card. A retry resets them."""
 
-    turns: Size = 80
-    tokens: Size = 1_000_000
+    turns: Size = 500
+    tokens: Size = 10_000_000
     """Uncached prompt tokens plus completion tokens."""
-    minutes: Duration = 60
+    minutes: Duration = 180
     """Minutes of work. Time spent waiting does not count."""
     attempts: Count = 3
     """Failed checks and conflicts that are handed back before the card fails."""
