@@ -9,6 +9,7 @@ _CANDIDATES = (
     *("cp1252", "cp932"),
 )
 _BOM = "\ufeff"
+_CONTROLS = bytes(range(9))
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +19,9 @@ class Encoding:
 
     @classmethod
     def of(cls, content: bytes) -> Self:
-        import chardet  # slow to load, and most commands read no file
+        if _is_plain_utf8(content):
+            return cls()
+        import chardet  # slow to load and to run, and most files do not need it
 
         codec = chardet.detect(
             content, max_bytes=len(content) + 1, include_encodings=_CANDIDATES, compat_names=False
@@ -45,3 +48,12 @@ class Encoding:
     def _errors(self) -> str:
         """Stray bytes are kept as surrogates, which UTF-16 and UTF-32 do not allow."""
         return "replace" if self.codec.startswith(("utf-16", "utf-32")) else "surrogateescape"
+
+
+def _is_plain_utf8(content: bytes) -> bool:
+    """UTF-16 with no byte order mark may be valid UTF-8 too, but has NULs or other controls."""
+    try:
+        has_bom = content.decode().startswith(_BOM)
+    except UnicodeDecodeError:
+        return False
+    return not has_bom and len(content.translate(None, _CONTROLS)) == len(content)

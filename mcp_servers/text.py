@@ -51,7 +51,7 @@ def cut(text: str, max_chars: int, advice: str = "") -> str:
 
 def printable(text: str) -> str:
     """Show each byte that could not be decoded as the replacement character."""
-    return _STRAY_BYTE.sub("\ufffd", text)
+    return text if text.isascii() else _STRAY_BYTE.sub("\ufffd", text)
 
 
 def without_terminal_codes(text: str) -> str:

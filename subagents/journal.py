@@ -98,6 +98,11 @@ class Journal:
                 card, effort = self.claim.card, Effort(seconds=self.clock.lap())
                 await tx.update(card, progress=card.progress.charged(self.fork, effort))
 
+    async def log(self, event: Event) -> None:
+        """Like `write`, but cheaper: the time worked is left for the next write to count."""
+        async with (self.claim or self.store).write() as tx:
+            await tx.record(self._tagged(event))
+
     def _tagged(self, event: Event) -> Event:
         card = self.card_id or None
         return msgspec.structs.replace(event, card=card, aside=self.aside, fork=self.fork)

@@ -17,7 +17,9 @@ REASON = "it was stuck: after a nudge, it still repeated itself with the same re
 _RECENT_TURNS = 20
 _STALE_IN_A_ROW = 2
 # Times, addresses and the names of kept outputs differ between runs of one command.
-_NOISE = re.compile(r"\d+[.:]\d+|\d+ ?m?s\b|0x[0-9a-f]+|output:\w+")
+# Each result is searched, and `re` skips ahead quickly only if a pattern has one way to begin.
+_NUMBERS = re.compile(r"[0-9](?:\d*+(?:[.:]\d+| ?m?s\b)|(?<=0)x[0-9a-f]+)")
+_OUTPUT_NAME = re.compile(r"output:\w+")
 
 
 class Verdict(Enum):
@@ -30,7 +32,7 @@ def fingerprint(calls: Sequence[ToolCall], results: Sequence[tuple[str, bool]]) 
     """Turns match if they make the same calls with the same results, or get the same errors."""
     parts = []
     for call, (text, is_error) in zip(calls, results, strict=True):
-        values, outcome = call.values or {}, _NOISE.sub("", text)
+        values, outcome = call.values or {}, _NUMBERS.sub("", _OUTPUT_NAME.sub("", text))
         if is_error and call.name != "bash":  # a failing command may well be doing its job
             parts.append([call.name, outcome.replace(str(values.get("path")), "")])
         else:

@@ -57,6 +57,6 @@ class Hubs:
 
     async def _log(self, journal: Journal, call: Call, decision: Decision) -> None:
         about = cut(self.toolbox.redactor.redact(call.first_argument), _LOGGED_CALL_CHARS)
-        await journal.write(
+        await journal.log(
             ToolCalled(call.tool, call.server, about, decision.verdict, decision.rule)
         )
