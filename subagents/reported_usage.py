@@ -8,7 +8,7 @@ from board.usage import Usage
 _MAX_FIGURE = 10**12
 
 
-def amount(value: object) -> float | None:
+def amount(value: object, most: float = _MAX_FIGURE) -> float | None:
     """A number from zero up, which may have been sent as text."""
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return None
@@ -16,7 +16,7 @@ def amount(value: object) -> float | None:
         number = float(value)
     except (ValueError, OverflowError):
         return None
-    return number if 0 <= number <= _MAX_FIGURE else None
+    return number if 0 <= number <= most else None
 
 
 def token_count(value: object) -> int | None:

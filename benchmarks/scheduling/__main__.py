@@ -1,6 +1,6 @@
 """Run scripted cards of real size in each WAY, from a cold cache, and compare the server's work.
 
-A WAY is auto, a number for --jobs, path-first, mini-swe-agent or two-fleets.
+A WAY is auto, a number for --jobs, all-at-once, eight-at-once, mini-swe-agent or two-fleets.
 With --stand-in and no WAY, the stand-in runs until Ctrl-C, for later calls with --url.
 """
 
@@ -12,17 +12,18 @@ import sys
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
+from random import Random
 
 import httpx
 
+from benchmarks import conversations
 from benchmarks.scheduling import report, server, ways
 from benchmarks.scheduling.measuring import Result, measure
 from benchmarks.scheduling.stand_in.launch import StandIn
 from benchmarks.scheduling.stand_in.shapes import SHAPES
-from benchmarks.scheduling.workload import Card, Workload
+from benchmarks.scheduling.workload import Card, card
 from board.errors import FleetError
-
-_TEST_SECONDS, _SLOW_TEST_SECONDS = (0.1, 5), (10, 60)
+from fleet.serving.offloading import Offloading
 
 
 def _way(word: str) -> str:
@@ -45,18 +46,16 @@ def _arguments() -> argparse.Namespace:
     add = parser.add_argument_group("the stand-in").add_argument
     add("--shape", choices=SHAPES, default="hybrid")
     add("--cache-gib", type=float, help="for each engine; by default what an H100 has left")
+    add("--offload-gib", type=float, help="by default three times the cache; 0 for none")
     add("--vllm-flags", type=shlex.split, default=[], help="as --vllm-flags='-dp 2'")
     add("--port", type=int, default=8412)
 
-    add = parser.add_argument_group("the cards").add_argument
-    add("--caches", type=float, default=2, help="enough cards to fill the cache so many times")
-    add("--cards", type=int, help="or just so many")
-    add("--turns", type=int, nargs=2, default=(12, 24), metavar=("LEAST", "MOST"))
-    add("--lines", type=int, nargs=2, default=(150, 450), metavar=("LEAST", "MOST"), help="a read")
-    add("--slow-tools", action="store_true", help="tests take 10 to 60 s, not 0.1 to 5")
+    conversations.add_options(parser)
+    parser.add_argument("--results-scale", type=float, default=1, help="2 doubles each result")
     given = parser.parse_args()
     if given.url and not given.ways:
         parser.error("name a WAY, such as auto")
+    given.source = conversations.source(parser, given)
     return given
 
 
@@ -65,19 +64,19 @@ def _server(given: argparse.Namespace) -> AbstractAsyncContextManager[str]:
         return nullcontext(given.url)
     shape = SHAPES[given.shape]
     cache_gib = given.cache_gib or shape.cache_gib
-    stand_in = StandIn(given.stand_in, shape, cache_gib, given.port, given.vllm_flags)
+    offload = 3 * cache_gib if given.offload_gib is None else given.offload_gib
+    flags = [*Offloading(round(offload)).flags, *given.vllm_flags]
+    stand_in = StandIn(given.stand_in, shape, cache_gib, given.port, flags)
     return stand_in.running(given.out / "stand-in.log")
 
 
 async def _cards(http: httpx.AsyncClient, given: argparse.Namespace) -> list[Card]:
-    if not (capacity := (await server.metrics(http))["capacity"]):
+    if not (capacity := sum(each.tokens for each in await server.caches(http))):
         raise FleetError("That server reports no cache.", "Start it with `fleet serve`.")
-    tests = _SLOW_TEST_SECONDS if given.slow_tools else _TEST_SECONDS
-    work = Workload(given.turns, given.lines, tests)
-    count = given.cards or work.cards_to_fill(given.caches * capacity)
     times = "simulated" if await server.model_name(http) == "stand-in" else "real"
-    print(f"{count} scripted cards, a cache of {capacity:,} tokens, and {times} step times.\n")
-    return [work.card(number) for number in range(count)]
+    print(f"{given.cards} scripted cards, {capacity:,} tokens of cache, {times} step times.\n")
+    drawn = given.source(Random(given.seed), given.cards)
+    return [card(number, each.scaled(given.results_scale)) for number, each in enumerate(drawn)]
 
 
 async def _compare(http: httpx.AsyncClient, given: argparse.Namespace) -> list[Result]:
@@ -99,7 +98,7 @@ async def main(given: argparse.Namespace) -> int:
             print(f"Ready at {url}", flush=True)
             await asyncio.Event().wait()
         results = await _compare(http, given)
-    verdicts = list(report.verdicts(results, slow_tools=given.slow_tools))
+    verdicts = list(report.verdicts(results))
     print("", *verdicts, sep="\n")
     return 0 if all(verdict.met for verdict in verdicts) else 1
 

@@ -16,6 +16,7 @@ import psutil
 from benchmarks.scheduling import server, ways, workload
 from benchmarks.scheduling.proxy import Exchange, Proxy
 from board.errors import FleetError
+from subagents.admission.cache_size import CacheSize
 
 _POLL_SECONDS = 0.1
 
@@ -29,7 +30,7 @@ class Result:
     turns: int
     computed: int  # prompt tokens that the cache did not have
     floor: int  # distinct tokens in all prompts
-    capacity: int
+    caches: Sequence[CacheSize]
     decoded: int
     mean_requests: float  # at the server, running or waiting
     preemptions: int
@@ -50,24 +51,22 @@ async def measure(
     http: httpx.AsyncClient, way: str, cards: Sequence[workload.Card], mini: str, log: Path
 ) -> tuple[Result, list[Exchange]]:
     if way == ways.MINI:
-        cards = [[workload.in_shell(step) for step in card] for card in cards]
-    proxy, before = Proxy(http, cards, way == ways.PATH_FIRST), await server.metrics(http)
+        cards = [card.in_shell() for card in cards]
+    proxy, before = Proxy(http, cards, way in ways.PATH_FIRST), await server.metrics(http)
     async with AsyncExitStack() as stack:
         port = await stack.enter_async_context(proxy.listening())
         if way == ways.MINI:
-            commands = [
-                await ways.mini(stack, mini, await server.model_name(http), len(cards), port)
-            ]
+            commands = [await ways.mini(stack, mini, await server.model_name(http), cards, port)]
         else:
-            commands = ways.fleets(stack, way, len(cards), port)
+            commands = ways.fleets(stack, way, cards, port)
         log.write_bytes(b"")
         costs = await asyncio.gather(*(_run(command, log) for command in commands))
-    if len({(each.card, each.turn) for each in proxy.exchanges}) < sum(map(len, cards)):
+    steps = sum(len(card.steps) for card in cards)
+    if len({(each.card, each.turn) for each in proxy.exchanges}) < steps:
         raise FleetError(f"With {way}, a card did not take all of its steps.", f"See {log}")
     counters = await server.metrics(http) - before
-    counters["capacity"] = before["capacity"]
-    floor = await _floor(http, proxy)
-    return _result(way, proxy.exchanges, costs, floor, counters), proxy.exchanges
+    floor, caches = await _floor(http, proxy), await server.caches(http)
+    return _result(way, proxy.exchanges, costs, floor, caches, counters), proxy.exchanges
 
 
 async def _run(command: ways.Command, log: Path) -> _Cost:
@@ -106,6 +105,7 @@ def _result(
     exchanges: Sequence[Exchange],
     costs: Sequence[_Cost],
     floor: int,
+    caches: Sequence[CacheSize],
     counters: Counter[str],
 ) -> Result:
     first, last = min(each.asked for each in exchanges), max(each.ended for each in exchanges)
@@ -121,7 +121,7 @@ def _result(
         turns=len(exchanges),
         computed=sum(each["prompt_tokens"] for each in usages) - cached,
         floor=floor,
-        capacity=counters["capacity"],
+        caches=caches,
         decoded=sum(each["completion_tokens"] for each in usages),
         mean_requests=sum(each.ended - each.asked for each in exchanges) / (last - first),
         preemptions=int(counters["num_preemptions_total"]),

@@ -33,6 +33,7 @@ class Exchange:
     card: int | None
     turn: int
     rank: str | None
+    tool_seconds: float = 0
     asked: float = field(default_factory=time.monotonic)
     ended: float = 0
     usage: Json = field(default_factory=dict)
@@ -49,7 +50,7 @@ class Proxy:
     @asynccontextmanager
     async def listening(self) -> AsyncIterator[int]:
         """Gives the port."""
-        for step in (_TRIAL, *(step for card in self._cards for step in card)):
+        for step in (_TRIAL, *(step for card in self._cards for step in card.steps)):
             tokens = await tokenize(self._server, prompt=step.text, add_special_tokens=False)
             self._tokens[step.text] = tokens
         async with chat_proxy(self._server, self._chat) as port:
@@ -79,7 +80,8 @@ class Proxy:
         if self._path_first:
             messages[0]["content"] = f"Directory: /trees/{card}\n{messages[0]['content']}"
         self.openings.setdefault(card, body)
-        return Exchange(card, turn, rank), self._cards[card][turn]
+        step = self._cards[card].steps[turn]
+        return Exchange(card, turn, rank, step.tool_seconds), step
 
     async def _ask(self, body: Json, step: Step, rank: str | None) -> httpx.Response:
         tokens = self._tokens[step.text]

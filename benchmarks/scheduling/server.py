@@ -6,6 +6,9 @@ from typing import Any
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
+from subagents.admission.cache_size import CacheSize
+from subagents.inference.metrics import Metrics
+
 
 def connect(url: str) -> httpx.AsyncClient:
     return httpx.AsyncClient(
@@ -25,11 +28,13 @@ async def tokenize(server: httpx.AsyncClient, **asked: Any) -> list[int]:
 
 
 async def metrics(server: httpx.AsyncClient) -> Counter[str]:
-    """Each metric, and `capacity` in tokens, summed over the engines."""
+    """Each metric, summed over the engines."""
     found: Counter[str] = Counter()
     for family in text_string_to_metric_families((await server.get("/metrics")).text):
         for sample in family.samples:
             found[sample.name.removeprefix("vllm:")] += sample.value
-            if sample.name == "vllm:cache_config_info":
-                found["capacity"] += int(sample.labels["kv_cache_size_tokens"])
     return found
+
+
+async def caches(server: httpx.AsyncClient) -> list[CacheSize]:
+    return Metrics((await server.get("/metrics")).text).caches()

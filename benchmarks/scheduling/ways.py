@@ -8,11 +8,15 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.scheduling import relay, workload
+from benchmarks.scheduling import relay
+from benchmarks.scheduling.workload import Card, project_files
 from benchmarks.scratch import FLEET, repository
 
-PATH_FIRST, MINI, TWO_FLEETS = "path-first", "mini-swe-agent", "two-fleets"
-NAMES = ("auto", PATH_FIRST, MINI, TWO_FLEETS)
+ALL_AT_ONCE, EIGHT_AT_ONCE = "all-at-once", "eight-at-once"
+MINI, TWO_FLEETS = "mini-swe-agent", "two-fleets"
+# These start each prompt with the worktree's path, as most agents do. Each has its number of jobs.
+PATH_FIRST = {ALL_AT_ONCE: "256", EIGHT_AT_ONCE: "8"}
+NAMES = ("auto", *PATH_FIRST, MINI, TWO_FLEETS)
 
 _HERE = Path(__file__).resolve().parent
 _OFFLINE = _HERE.parents[1] / "scripts/offline"
@@ -25,23 +29,28 @@ class Command:
     env: Mapping[str, str]
 
 
-def fleets(stack: AsyncExitStack, way: str, cards: int, port: int) -> list[Command]:
+def fleets(stack: AsyncExitStack, way: str, cards: Sequence[Card], port: int) -> list[Command]:
     if way == TWO_FLEETS:
-        return [_fleet(stack, range(first, cards, 2), "auto", port) for first in (0, 1)]
-    return [_fleet(stack, range(cards), str(cards) if way == PATH_FIRST else way, port)]
+        return [_fleet(stack, cards, slice(first, None, 2), "auto", port) for first in (0, 1)]
+    return [_fleet(stack, cards, slice(None), PATH_FIRST.get(way, way), port)]
 
 
-def _fleet(stack: AsyncExitStack, cards: range, jobs: str, port: int) -> Command:
+def _fleet(
+    stack: AsyncExitStack, cards: Sequence[Card], own: slice, jobs: str, port: int
+) -> Command:
     """Each fleet has a home of its own, as two users would, and knows nothing from earlier runs."""
-    project = stack.enter_context(repository(workload.project_files()))
-    project.add_cards([{"title": workload.title(number)} for number in cards])
+    project = stack.enter_context(repository(project_files(len(cards))))
+    tasks = (card.task.split("\n") for card in cards[own])
+    project.add_cards([{"title": title, "body": body} for title, body in tasks])
     env = project.env | {"FLEET_BASE_URL": f"http://127.0.0.1:{port}/v1"}
     return Command([*FLEET, "run", "--jobs", jobs], project.root, env)
 
 
-async def mini(stack: AsyncExitStack, python: str, model: str, cards: int, port: int) -> Command:
-    root = stack.enter_context(repository(workload.project_files())).root
-    tasks = [(shutil.copytree(root, f"{root}{n}"), workload.title(n)) for n in range(cards)]
+async def mini(
+    stack: AsyncExitStack, python: str, model: str, cards: Sequence[Card], port: int
+) -> Command:
+    root = stack.enter_context(repository(project_files(len(cards)))).root
+    tasks = [(shutil.copytree(root, f"{root}{n}"), card.task) for n, card in enumerate(cards)]
     return await offline_mini(stack, python, root, port, {"model": model, "tasks": tasks})
 
 

@@ -1,21 +1,23 @@
-"""Scripted cards that read Python's standard library. A card's steps depend on its number alone."""
+"""Scripted cards whose replies, results and tool times have the sizes of given conversations."""
 
 import random
 import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate, count
 from pathlib import Path
 from typing import Any
 
+from benchmarks.conversations import Conversation, Turn
+
+# Each of these words is one token.
 _WORDS = (
     "the loader calls this before weights are split so I should check how each layer maps its "
     "names and then add a test for that case since it may break when config has no such key"
 )
-_LEAST_FILE_BYTES = 25_000
-# For choosing the number of cards. The report gives the true sizes.
-_BYTES_PER_TOKEN, _TOKENS_PER_TURN = 4.1, 170
+_SOURCES, _SOURCE_BYTES, _BYTES_PER_TOKEN = "sources.txt", 1_000_000, 4.3
+# What the chat template and the tool add round a reply's thought, and round a result.
+_CALL_TOKENS, _RESULT_TOKENS = 45, 10
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Step:
     thought: str
     tool: str
     arguments: dict[str, Any]
+    tool_seconds: float = 0
 
     @property
     def text(self) -> str:
@@ -32,73 +35,52 @@ class Step:
         return f"{self.thought}\n\n{call}<|im_end|>"
 
 
-Card = Sequence[Step]
-
-
 @dataclass(frozen=True)
-class Workload:
-    """Each pair is the least and the most."""
+class Card:
+    task: str
+    steps: Sequence[Step]
 
-    turns: tuple[int, int]
-    lines: tuple[int, int]  # for each read
-    test_seconds: tuple[float, float]
-
-    def card(self, number: int) -> Card:
-        dice = random.Random(number)
-        files = dice.choices(list(_sources()), k=dice.randint(*self.turns) - 1)
-        calls = [self._call(dice, number, turn, file) for turn, file in enumerate(files)]
-        calls.append(("finish", {"summary": "Added and tested."}))
-        return [Step(_prose(dice, dice.randint(40, 120)), *call) for call in calls]
-
-    def cards_to_fill(self, tokens: float) -> int:
-        totals = accumulate(_estimate_tokens(self.card(number)) for number in count())
-        return next(cards for cards, total in enumerate(totals, 1) if total >= tokens)
-
-    def _call(
-        self, dice: random.Random, card: int, turn: int, file: str
-    ) -> tuple[str, dict[str, Any]]:
-        """Two turns in three read code. The others write a file, or wait for a test."""
-        if turn % 3 != 2:
-            return "read", {"path": file, "limit": dice.randint(*self.lines)}
-        if turn % 6 == 2:
-            code = "\n".join(f"LIMIT_{n} = {dice.randrange(999)}" for n in range(12))
-            return "write", {"path": f"limits_{card}_{turn}.py", "content": code}
-        least, most = self.test_seconds
-        seconds = least * (most / least) ** dice.random()
-        return "bash", {"command": f"sleep {seconds:.1f}; grep -n 'def ' {file} | head"}
+    def in_shell(self) -> "Card":
+        """The same card for mini-swe-agent, whose only tool is a shell."""
+        submit = {"command": "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"}
+        return Card(self.task, [*self.steps[:-1], Step(self.steps[-1].thought, "bash", submit)])
 
 
-def title(number: int) -> str:
-    return f"Task {number}: add limits"
+def card(number: int, conversation: Conversation) -> Card:
+    dice = random.Random(number)
+    *working, last = conversation.turns
+    commands = [_command(dice, turn) for turn in working]
+    if commands:
+        commands[0] += f"; echo done >> notes/{number}"
+    steps = [
+        Step(_thought(dice, turn), "bash", {"command": command}, turn.tool_seconds)
+        for turn, command in zip(working, commands, strict=True)
+    ]
+    steps.append(Step(_thought(dice, last), "finish", {"summary": "Added and tested."}))
+    return Card(f"Task {number}: add limits\n{_prose(dice, conversation.opening)}", steps)
 
 
-def project_files() -> dict[str, str]:
-    return {**_sources(), "AGENTS.md": _prose(random.Random(0), 1000)}
+def project_files(cards: int) -> dict[str, str]:
+    notes = {f"notes/{number}": "" for number in range(cards)}
+    return {_SOURCES: _sources(), "AGENTS.md": _prose(random.Random(0), 2000), **notes}
 
 
-def in_shell(step: Step) -> Step:
-    """The same step for mini-swe-agent, whose only tool is a shell."""
-    commands = {
-        "read": "head -n {limit} {path} | cat -n",
-        "write": "cat > {path} <<'END'\n{content}\nEND",
-        "bash": "{command}",
-        "finish": "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT",
-    }
-    return Step(step.thought, "bash", {"command": commands[step.tool].format(**step.arguments)})
+def _command(dice: random.Random, turn: Turn) -> str:
+    size = max(round((turn.result - _RESULT_TOKENS) * _BYTES_PER_TOKEN), 1)
+    end = dice.randrange(size, _SOURCE_BYTES)
+    return f"sleep {turn.tool_seconds:.1f}; head -c{end} {_SOURCES}|tail -c{size}"
 
 
-@cache
-def _sources() -> dict[str, str]:
-    files = sorted(Path(sysconfig.get_path("stdlib")).glob("[a-z]*.py"))
-    large = (file for file in files if file.stat().st_size > _LEAST_FILE_BYTES)
-    return {f"src/{file.name}": file.read_text("utf-8") for file in large}
+def _thought(dice: random.Random, turn: Turn) -> str:
+    return _prose(dice, max(turn.reply - _CALL_TOKENS, 1))
 
 
 def _prose(dice: random.Random, words: int) -> str:
     return " ".join(dice.choices(_WORDS.split(), k=words))
 
 
-def _estimate_tokens(card: Card) -> float:
-    reads = [step.arguments for step in card if step.tool == "read"]
-    lines = [line for r in reads for line in _sources()[r["path"]].splitlines()[: r["limit"]]]
-    return sum(map(len, lines)) / _BYTES_PER_TOKEN + len(card) * _TOKENS_PER_TURN
+@cache
+def _sources() -> str:
+    """Python's standard library, as code to read."""
+    files = sorted(Path(sysconfig.get_path("stdlib")).glob("[a-z]*.py"))
+    return "".join(file.read_text("ascii", "ignore") for file in files)[:_SOURCE_BYTES]

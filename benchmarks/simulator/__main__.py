@@ -1,138 +1,102 @@
-"""Runs `jobs = "auto"` on seeded workloads, and prints each family's median and worst figures.
+"""Times fleet's default and its rivals on seeded boards. Every time is simulated.
 
-python -m benchmarks.simulator                       every family
-python -m benchmarks.simulator typical --each        one family, and a line for each workload
+python -m benchmarks.simulator                       conversations drawn from published figures
+python -m benchmarks.simulator --shapes FILE         recorded ones
+python -m benchmarks.simulator --draw reading --cache h100 --results-scale 1
 """
 
 import argparse
-import statistics
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import json
+import sys
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor, ProcessPoolExecutor
+from functools import partial
+from itertools import product
 from random import Random
+from statistics import mean
 
-from benchmarks.simulator.fleets import Result, Way, simulate
-from benchmarks.simulator.workloads import FAMILIES, SHAPES, WINDOW, Family, Workload
-from subagents.admission.budgets import UnlimitedBudget
-from subagents.admission.cache_budget import CacheBudget
-from subagents.admission.forecast import Forecast
+from benchmarks import conversations
+from benchmarks.simulator.ways import seconds_by_way
+from benchmarks.simulator.workloads import MACHINES, Workload, board
+from benchmarks.targets import Verdict
 
-CACHES = (0.5, 1, 1.5, 2, 2.5, 3)
-SWEEP = (2, 3, 4, 6, 8, 10, 12, 14, 16, 18, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 128, 192, 256)
-HEADINGS = (
-    "Family",
-    "Tokens ÷ floor, first run",
-    "Later run",
-    "Time ÷ best `--jobs`, first run",
-    "Later run",
-    "Speed ÷ path first",
-)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    floor: int
-    caches: float
-    first: Result
-    # With the sizes that a run of other cards of the family left behind.
-    later: Result
-    best_fixed: Result
-    path_first: Result
-
-    @property
-    def tokens(self) -> list[float]:
-        return [each.computed_tokens / self.floor for each in (self.first, self.later)]
-
-    @property
-    def times(self) -> list[float]:
-        return [each.seconds / self.best_fixed.seconds for each in (self.first, self.later)]
-
-    @property
-    def speed(self) -> float:
-        return self.path_first.seconds / self.first.seconds
+_HEADINGS = {
+    "default": "Default",
+    "endless_cache": "Endless cache",
+    "all_at_once": "All at once",
+    "eight_at_once": "Eight at once",
+    "all_at_once_with_offloading": "All at once, offloading",
+    "default_without_offloading": "`auto`, no offloading",
+    "best_fixed_without_offloading": "Best `--jobs`, no offloading",
+}
 
 
-def auto(workload: Workload, earlier: Forecast | None = None) -> Way:
-    def budget() -> CacheBudget:
-        forecast = Forecast.remembering(earlier.lengths, earlier.growth) if earlier else Forecast()
-        return CacheBudget(workload.cache, forecast, WINDOW)
-
-    return Way(budget)
-
-
-def learned_from(workload: Workload) -> Forecast:
-    budget = CacheBudget(workload.cache, window=WINDOW)
-    simulate(replace(workload, boards=[workload.boards[0][:32]]), Way(lambda: budget))
-    return budget.forecast
-
-
-def sweep(workload: Workload) -> Iterator[Result]:
-    """Fixed numbers of jobs, from half of the cards that fit up to a number that is far slower."""
-    cards = len(workload.boards[0])
-    fit = min(cards * workload.cache.capacity / workload.floor, cards)
-    best = float("inf")
-    for jobs in [*(each for each in SWEEP if fit / 2 <= each < cards), cards]:
-        yield (result := simulate(workload, Way(UnlimitedBudget, jobs)))
-        best = min(best, result.seconds)
-        if result.seconds > 1.5 * best:
-            return
-
-
-def compare(family: Family, seed: int, shape: str, caches: float, cached: bool) -> Comparison:
-    workload = family.workload(seed, SHAPES[shape], caches)
-    earlier = learned_from(family.workload(-seed - 1, SHAPES[shape], caches))
-    first, later = (
-        simulate(workload, replace(auto(workload, known), reports_cached=cached))
-        for known in (None, earlier)
-    )
-    best = min(sweep(workload), key=lambda each: each.seconds)
-    path_first = simulate(workload, Way(UnlimitedBudget, path_first=True))
-    return Comparison(workload.floor, caches, first, later, best, path_first)
-
-
-def comparisons(name: str, given: argparse.Namespace) -> Iterator[Comparison]:
-    family, dice = FAMILIES[name], Random(f"{name} {given.seed}")
-    for number in range(given.workloads):
-        seed, shape = dice.randrange(10**6), given.shapes[number % len(given.shapes)]
-        caches = given.caches[number // len(given.shapes) % len(given.caches)]
-        found = compare(family, seed, shape, caches, not given.no_cached_tokens)
-        if given.each:
-            cards = family.cards[seed % len(family.cards)]
-            figures = " ".join(f"{each:.2f}" for each in (*found.tokens, *found.times, found.speed))
-            print(f"  {name}, {cards} cards, {caches} {shape} caches: {figures}")
-        yield found
-
-
-def cells(found: Sequence[Comparison]) -> Iterator[str]:
-    for column in zip(*((*each.tokens, *each.times) for each in found), strict=True):
-        yield f"{statistics.median(column):.2f} ({max(column):.2f})"
-    speeds = [each.speed for each in found if each.caches >= 2]
-    yield f"{statistics.median(speeds):.1f} ({min(speeds):.1f})" if speeds else ""
-
-
-def arguments() -> argparse.Namespace:
+def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("families", nargs="*", help=f"any of: {', '.join(FAMILIES)}")
-    parser.add_argument("--workloads", type=int, default=12, help="for each family")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=["dense", "hybrid"])
-    parser.add_argument("--caches", nargs="+", type=float, default=CACHES, help="histories need")
-    parser.add_argument("--no-cached-tokens", action="store_true", help="the server reports none")
-    parser.add_argument("--each", action="store_true", help="print every workload")
+    conversations.add_options(parser)
+    add = parser.add_argument
+    add("--results-scale", nargs="+", type=float, default=[1, 2], help="2 doubles each result")
+    add("--cache", nargs="+", choices=MACHINES, default=list(MACHINES))
+    add("--boards", type=int, default=8, help="each figure is the mean of so many")
+    add("--layers", type=int, default=1, help="of cards that wait for the layer before")
+    add("--fleets", type=int, default=1, help="that share the server and the cards")
+    add("--json", action="store_true", help="a line for each workload")
     given = parser.parse_args()
-    if unknown := set(given.families) - FAMILIES.keys():
-        parser.error(f"there is no family named {unknown.pop()}")
+    if not 1 <= given.fleets <= given.cards or min(given.boards, given.layers) < 1:
+        parser.error("there must be a board, a layer, and a fleet with a card")
+    given.source = conversations.source(parser, given)
     return given
 
 
-def main() -> None:
-    given = arguments()
-    print("Simulated. Each cell is the median, then the worst. Speed is at two caches or more.\n")
-    print(f"| {' | '.join(HEADINGS)} |\n{'|---' * len(HEADINGS)}|")
-    for name in given.families or FAMILIES:
-        print(f"| {name} | {' | '.join(cells(list(comparisons(name, given))))} |", flush=True)
+def _workloads(given: argparse.Namespace, cache: str, scale: float) -> Iterator[Workload]:
+    for seed in range(given.seed, given.seed + given.boards):
+        dice = Random(seed)
+        drawn = [each.scaled(scale) for each in given.source(dice, given.cards)]
+        parts = (drawn[first :: given.fleets] for first in range(given.fleets))
+        yield Workload([board(part, dice, given.layers) for part in parts], MACHINES[cache].shape)
+
+
+def _mean_seconds(
+    pool: Executor, given: argparse.Namespace, cache: str, scale: float
+) -> dict[str, float]:
+    runs = list(pool.map(partial(seconds_by_way, MACHINES[cache]), _workloads(given, cache, scale)))
+    return {way: round(mean(run[way] for run in runs), 1) for way in _HEADINGS}
+
+
+def _verdicts(scale: float, seconds: Mapping[str, float]) -> Iterator[Verdict]:
+    def ratio(above: str, below: str, **target: float) -> Verdict:
+        what = f"Results at {scale:g}, {above} ÷ {below}"
+        return Verdict(what, seconds[above] / seconds[below], **target)
+
+    yield ratio("default", "endless_cache", most=1.15)
+    yield ratio("all_at_once", "default", least=2.7)
+    yield ratio("eight_at_once", "default", least=1.6)
+    yield ratio("default_without_offloading", "best_fixed_without_offloading", most=1.05)
+
+
+def main() -> int:
+    given, verdicts = _arguments(), []
+    if not given.json:
+        print("Simulated: the default's seconds, and each other way's time ÷ those.\n")
+        print(f"| Cache | Results | {' | '.join(_HEADINGS.values())} |")
+        print("|---" * (len(_HEADINGS) + 2) + "|")
+    with ProcessPoolExecutor() as pool:
+        for cache, scale in product(given.cache, given.results_scale):
+            seconds = _mean_seconds(pool, given, cache, scale)
+            if given.json:
+                line = json.dumps({"cache": cache, "results_scale": scale, "seconds": seconds})
+            else:
+                default, *others = seconds.values()
+                ratios = " | ".join(f"{each / default:.2f}" for each in others)
+                line = f"| {cache} | {scale:g} | {default:,.0f} s | {ratios} |"
+                verdicts += _verdicts(scale, seconds) if cache == "h100" else []
+            print(line, flush=True)
+    if verdicts:
+        print("\nThe targets, on the H100:", *verdicts, sep="\n")
+    return 0 if all(verdict.met for verdict in verdicts) else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

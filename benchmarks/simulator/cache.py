@@ -57,6 +57,8 @@ class History:
     # For a hybrid model, the position at which its state was last saved.
     checkpoint: int = 0
     held_blocks: int = 0
+    # Whether this request has stored its state in CPU memory, or loaded it from there.
+    copied_state: bool = False
 
 
 class Cache:
@@ -77,34 +79,33 @@ class Cache:
         self._gpu.take(tokens // self._size.block + self._state_blocks)
         return tokens // self._size.block * self._size.block
 
-    def start(self, history: History, prompt: int) -> tuple[int, int] | None:
-        """Take a prompt's blocks. Returns its hits on the GPU and in all, or None if it is full."""
-        blocks = self._blocks(history, prompt) + self._state_blocks
+    def start(self, history: History, total: int) -> tuple[int, int] | None:
+        """Take a request's blocks. Returns its hits on the GPU and in all, or None if it is full.
+
+        vLLM takes a reply's blocks as it goes, and preempts a request if it runs out. Here they are
+        all taken first, so nothing is preempted.
+        """
+        blocks = self._blocks(history, total) + self._state_blocks
         if blocks + self._state_blocks > self._gpu.free:
             return None
         on_gpu = self._hit(self._gpu, history)
         in_all = max(on_gpu, self._hit(self._cpu, history)) if self._cpu else on_gpu
-        if self._state_blocks and on_gpu > history.shared:
-            self._gpu.store(self._state_blocks, (history, history.checkpoint))
+        if self._state_blocks and in_all > history.shared:
+            self._save_state(history, on_cpu=in_all > on_gpu)
         self._gpu.take(blocks, reusing=history)
         history.held_blocks = blocks
         return on_gpu, in_all
 
-    def extend(self, history: History, prompt: int, total: int) -> bool:
-        """Save the prompt's checkpoint and take the reply's blocks. Returns False if it is full."""
-        blocks = self._blocks(history, total) + self._state_blocks
-        if blocks - history.held_blocks + self._state_blocks > self._gpu.free:
-            return False
-        self._gpu.take(blocks - history.held_blocks)
-        history.held_blocks = blocks
-        if self._state_blocks:
-            if self._size.hit_unit < self._size.block:
-                # It also saves the state at the last whole block, and copies two partial blocks.
-                self._gpu.store(min(self._state_blocks + 2, self._gpu.free), object())
-            history.checkpoint = prompt // self._size.hit_unit * self._size.hit_unit
-            for pool in filter(None, (self._gpu, self._cpu)):
-                pool.store(self._state_blocks, (history, history.checkpoint))
-        return True
+    def computed(self, history: History, prompt: int) -> None:
+        """Save a hybrid model's checkpoint."""
+        if not self._state_blocks:
+            return
+        if self._size.hit_unit < self._size.block:
+            # It also saves the state at the last whole block, and copies two partial blocks.
+            self._gpu.store(min(self._state_blocks + 2, self._gpu.free), object())
+        last = history.checkpoint
+        history.checkpoint = prompt // self._size.hit_unit * self._size.hit_unit
+        self._save_state(history, on_cpu=history.checkpoint > last)
 
     def finish(self, history: History, tokens: int) -> None:
         history.tokens = tokens // self._size.hit_unit * self._size.hit_unit
@@ -112,7 +113,17 @@ class Cache:
         self._gpu.release(history.held_blocks - kept)
         self._gpu.release(kept, history)
         if self._cpu:  # it gets a copy of every block, so the two sizes do not add up
+            if history.copied_state:
+                self._cpu.store(self._state_blocks, (history, history.checkpoint))
             self._cpu.store(kept, history)
+        history.copied_state = False
+
+    def _save_state(self, history: History, *, on_cpu: bool) -> None:
+        """A hit on the GPU does not renew the state's copy in CPU memory."""
+        self._gpu.store(self._state_blocks, (history, history.checkpoint))
+        if self._cpu and on_cpu:
+            history.copied_state = True
+            self._cpu.store(self._state_blocks, (history, history.checkpoint))
 
     def _hit(self, pool: Pool, history: History) -> int:
         tokens = history.shared + pool.cached(history) * self._size.block

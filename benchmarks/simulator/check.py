@@ -1,56 +1,47 @@
 """Checks the simulator against vLLM: it replays runs that `benchmarks.scheduling` has saved.
 
-python -m benchmarks.simulator.check hybrid scheduling-results/*.json
+python -m benchmarks.simulator.check scheduling-results/*.json
 """
 
 import argparse
 import json
-from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from benchmarks.simulator.__main__ import auto
+from benchmarks.scheduling.stand_in.shapes import SHAPES
+from benchmarks.scheduling.ways import PATH_FIRST
 from benchmarks.simulator.fleets import Way, simulate
-from benchmarks.simulator.workloads import SHAPES, Card, Turn, Workload
-from subagents.admission.budgets import UnlimitedBudget
-
-Json = dict[str, Any]
-
-
-def cards_in(exchanges: list[Json]) -> list[Card]:
-    """The time between a reply and the next request is taken as the tool's."""
-    by_card: dict[int, list[Json]] = {}
-    for each in sorted(exchanges, key=lambda each: (each["card"], each["turn"])):
-        by_card.setdefault(each["card"], []).append(each)
-    return [
-        Card([_turn(*pair) for pair in pairwise([*turns, {"asked": turns[-1]["ended"]}])])
-        for turns in by_card.values()
-    ]
+from benchmarks.simulator.ways import auto
+from benchmarks.simulator.workloads import Card, Turn, Workload
+from subagents.admission.cache_size import CacheSize
 
 
-def _turn(exchange: Json, following: Json) -> Turn:
-    usage, seconds = exchange["usage"], following["asked"] - exchange["ended"]
-    return Turn(usage["prompt_tokens"], usage["completion_tokens"], seconds)
+def cards_in(run: dict[str, Any]) -> list[Card]:
+    turns: dict[int, list[Turn]] = {}
+    for each in sorted(run["exchanges"], key=lambda each: (each["card"], each["turn"])):
+        usage = each["usage"]
+        turn = Turn(usage["prompt_tokens"], usage["completion_tokens"], each["tool_seconds"])
+        turns.setdefault(each["card"], []).append(turn)
+    return [Card(each) for each in turns.values()]
+
+
+def _way(name: str, cache: CacheSize) -> Way:
+    if name == "auto":
+        return auto(cache)
+    return Way(cache, jobs=int(PATH_FIRST.get(name, name)), path_first=name in PATH_FIRST)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shape", choices=SHAPES)
-    parser.add_argument("files", nargs="+", type=Path, help="one must be of a fixed --jobs")
+    parser.add_argument("files", nargs="+", type=Path, help="runs of one fleet, on one engine")
+    parser.add_argument("--shape", choices=SHAPES, default="hybrid")
     given = parser.parse_args()
-    runs = {file.stem: json.loads(file.read_text()) for file in given.files}
-    # Under admission, the time between turns includes pauses.
-    fixed = next(run for way, run in runs.items() if way.isdigit())
-    cache = replace(SHAPES[given.shape], tokens=fixed["result"]["capacity"])
-    workload = Workload([cards := cards_in(fixed["exchanges"])], cache)
-    ways = {"auto": auto(workload), "path-first": Way(UnlimitedBudget, len(cards), path_first=True)}
-    ways |= {way: Way(UnlimitedBudget, int(way)) for way in runs if way.isdigit()}
     print("| Way | Tokens, vLLM | Simulator | Seconds, vLLM | Simulator |\n|---|---|---|---|---|")
-    for way in (way for way in runs if way in ways):
-        real, simulated = runs[way]["result"], simulate(workload, ways[way])
+    for run in (json.loads(file.read_text()) for file in given.files):
+        real, workload = run["result"], Workload([cards_in(run)], SHAPES[given.shape])
+        simulated = simulate(workload, _way(real["way"], CacheSize(**real["caches"][0])))
         tokens = f"{real['computed']:,} | {simulated.computed_tokens:,}"
-        print(f"| {way} | {tokens} | {real['seconds']:.0f} | {simulated.seconds:.0f} |")
+        print(f"| {real['way']} | {tokens} | {real['seconds']:.0f} | {simulated.seconds:.0f} |")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ from benchmarks.simulator.cache import History
 from benchmarks.simulator.server import Request, Server
 from benchmarks.simulator.workloads import PREFIX_TOKENS, Card, Workload
 from board.usage import Usage
-from subagents.admission.budgets import Budget
+from subagents.admission.budgets import Budget, UnlimitedBudget
+from subagents.admission.cache_size import CacheSize
 from subagents.admission.gate import POLL_SECONDS
 from subagents.admission.ledger import Ledger
 from subagents.admission.reservation import Reservation
@@ -45,11 +46,14 @@ class Clock:
 class Way:
     """How each fleet is run."""
 
-    budget: Callable[[], Budget]
+    # The cache that the server's flags give it.
+    cache: CacheSize
+    budget: Callable[[], Budget] = UnlimitedBudget
     jobs: int = 256
     # With the worktree's path first in the prompt, cards share no prefix.
     path_first: bool = False
     reports_cached: bool = True
+    max_sequences: int = 256
 
 
 @dataclass(frozen=True)
@@ -132,7 +136,7 @@ class Fleet:
         self._ledger.replied(agent.reservation, usage, now - sent, now)
         if now >= self._next_poll:
             self._next_poll = now + POLL_SECONDS
-            self._ledger.saw_requests(self._server.requests)
+            self._ledger.saw(self._server.activity)
         agent.turn += 1
         then = self._ask if agent.turn < len(agent.card.turns) else self._end
         self._clock.after(TURN_SECONDS + turn.tool_seconds, partial(then, agent))
@@ -159,12 +163,12 @@ def _urgencies(cards: Sequence[Card]) -> list[int]:
 
 
 def simulate(workload: Workload, way: Way) -> Result:
-    clock, server = Clock(), Server(workload.cache)
+    clock, server = Clock(), Server(workload.shape, way.cache, way.max_sequences)
     fleets = [Fleet(cards, way, server, clock) for cards in workload.boards]
     for place, fleet in enumerate(fleets):
         clock.after(place * workload.stagger_seconds, fleet.start)
     while not all(fleet.is_done for fleet in fleets):
-        seconds, ended = server.run(clock.until_next) if server.requests else (clock.until_next, [])
+        seconds, ended = server.run(clock.now, clock.until_next)
         clock.advance(seconds)
         for request in ended:
             request.on_reply(request)

@@ -1,4 +1,4 @@
-"""vLLM's scheduler: continuous batching, chunked prefill, priorities and preemption."""
+"""vLLM's scheduler: continuous batching, chunked prefill and priorities."""
 
 import heapq
 import math
@@ -6,14 +6,11 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from benchmarks.scheduling.stand_in.shapes import Shape
 from benchmarks.simulator.cache import Cache, History
-from subagents.admission.cache_size import CacheSize
+from subagents.admission.cache_size import Activity, CacheSize
 
-# Seconds, assumed from an H100's bandwidth and arithmetic for a 27B model. None was measured.
-STEP, TOKEN, SEQUENCE, CONTEXT_TOKEN, TOKEN_PAIR = 12e-3, 60e-6, 110e-6, 24e-9, 0.7e-9
-TOKEN_FROM_CPU = 2.6e-6
 MAX_BATCHED_TOKENS = 8192
-MAX_SEQUENCES = 256
 
 
 @dataclass(order=True, slots=True)
@@ -25,16 +22,24 @@ class Request:
     # The prompt and the reply together.
     total: int = field(compare=False)
     on_reply: Callable[["Request"], None] = field(compare=False)
-    cached: int | None = field(compare=False, default=None)
+    cached: int = field(compare=False, default=0)
     prefilled: int = field(compare=False, default=0)
+    # When its prompt can be computed, which is after any load.
+    started: float = field(compare=False, default=0)
 
 
 class Server:
-    def __init__(self, size: CacheSize) -> None:
+    def __init__(self, shape: Shape, size: CacheSize, max_sequences: int) -> None:
+        self._times, self._max_sequences = shape.times, max_sequences
+        self._load_seconds = shape.token_bytes * shape.times.loaded_byte
         self.cache = Cache(size)
-        self.computed_tokens = 0
+        self.computed_tokens = self.decoded_tokens = self.loaded_tokens = 0
+        # Summed over requests, as vLLM's metrics are.
+        self._decode_seconds = self._prefill_seconds = 0.0
         self._steps = 0
         self._waiting: list[Request] = []
+        # Copies from CPU memory take turns, beside the steps.
+        self._loading: deque[Request] = deque()
         self._prefilling: deque[Request] = deque()
         # A heap, by the step at which each reply ends.
         self._decoding: list[tuple[int, Request]] = []
@@ -42,43 +47,59 @@ class Server:
         self._context = 0
 
     @property
-    def requests(self) -> int:
-        return len(self._waiting) + len(self._prefilling) + len(self._decoding)
+    def activity(self) -> Activity:
+        step = self._decode_seconds / self.decoded_tokens
+        computed = step * self.computed_tokens / self._prefill_seconds
+        return Activity(len(self._waiting) + self._running, computed, step / self._load_seconds)
+
+    @property
+    def _running(self) -> int:
+        return len(self._loading) + len(self._prefilling) + len(self._decoding)
 
     def submit(self, request: Request) -> None:
         heapq.heappush(self._waiting, request)
 
-    def run(self, horizon: float) -> tuple[float, list[Request]]:
+    def run(self, now: float, horizon: float) -> tuple[float, list[Request]]:
         """Take a step, or all the decode steps before a reply ends or `horizon` seconds pass.
 
         Returns the seconds that they took, and the requests that ended.
         """
-        batch = len(self._decoding)
-        tokens, seconds, prefilled = self._prefill(MAX_BATCHED_TOKENS - batch)
-        seconds += max(STEP, (tokens + batch) * TOKEN)
-        seconds += batch * SEQUENCE + self._context * CONTEXT_TOKEN
+        times, batch = self._times, len(self._decoding)
+        tokens, seconds, prefilled = self._prefill(now, MAX_BATCHED_TOKENS - batch)
+        if self._loading:
+            horizon = min(horizon, max(self._loading[0].started - now, 1e-6))
+        if not batch and not tokens:
+            return horizon, []
+        seconds += max(times.weights, (tokens + batch) * times.token)
+        seconds += batch * times.sequence + self._context * times.cached_token
         steps = 1
-        if batch and not tokens:
+        if not tokens:
             until_event = math.ceil(min(horizon / seconds, self._decoding[0][0] - self._steps))
             steps = max(until_event, 1)
         self._steps += steps
         self._context += steps * batch
+        self.decoded_tokens += steps * batch
+        self._decode_seconds += steps * batch * seconds
         ended = self._end_replies()
         for request in prefilled:
+            self._prefill_seconds += now + seconds - request.started
             self._start_reply(request)
         return steps * seconds, ended
 
-    def _prefill(self, budget: int) -> tuple[int, float, list[Request]]:
+    def _prefill(self, now: float, budget: int) -> tuple[int, float, list[Request]]:
         """Returns the tokens computed, the seconds beyond those, and the prompts now complete."""
+        while self._loading and self._loading[0].started <= now:
+            self._prefilling.append(self._loading.popleft())
         tokens, seconds, complete = 0, 0.0, []
         while tokens < budget:
+            while not self._prefilling and self._start_prompt(now, len(complete)):
+                pass
             if not self._prefilling:
-                if (loaded := self._start_prompt(len(complete))) is None:
-                    break
-                seconds += loaded * TOKEN_FROM_CPU
+                break
             request = self._prefilling[0]
             count = min(request.prompt - request.prefilled, budget - tokens)
-            seconds += SEQUENCE + count * (request.prefilled + count / 2) * TOKEN_PAIR
+            pairs = count * (request.prefilled + count / 2)
+            seconds += self._times.sequence + pairs * self._times.token_pair
             request.prefilled += count
             tokens += count
             if request.prefilled == request.prompt:
@@ -86,41 +107,30 @@ class Server:
         self.computed_tokens += tokens
         return tokens, seconds, complete
 
-    def _start_prompt(self, started: int) -> int | None:
-        """Start the next request if it fits. Returns the tokens that came from CPU memory."""
-        if not self._waiting or len(self._decoding) + started >= MAX_SEQUENCES:
-            return None
+    def _start_prompt(self, now: float, started: int) -> bool:
+        """Start the next request, if it fits."""
+        if not self._waiting or self._running + started >= self._max_sequences:
+            return False
         request = self._waiting[0]
-        if not (hits := self.cache.start(request.history, request.prompt)):
-            return None
+        if not (hits := self.cache.start(request.history, request.total)):
+            return False
+        heapq.heappop(self._waiting)
         on_gpu, in_all = hits
-        request.prefilled = min(in_all, request.prompt - 1)
-        if request.cached is None:
-            request.cached = request.prefilled
-        self._prefilling.append(heapq.heappop(self._waiting))
-        return in_all - on_gpu
+        request.cached = request.prefilled = min(in_all, request.prompt - 1)
+        if loaded := in_all - on_gpu:
+            self.loaded_tokens += loaded
+            begins = self._loading[-1].started if self._loading else now
+            request.started = begins + loaded * self._load_seconds
+            self._loading.append(request)
+        else:
+            request.started = now
+            self._prefilling.append(request)
+        return True
 
     def _start_reply(self, request: Request) -> None:
-        """vLLM takes a reply's blocks one at a time. Here they are all taken at its start."""
-        while not self.cache.extend(request.history, request.prompt, request.total):
-            last = max(self._decoding, key=lambda each: each[1], default=None)
-            if last is None or last[1] < request:
-                self._preempt(request)
-                return
-            self._stop_reply(*last)
+        self.cache.computed(request.history, request.prompt)
         self._context += request.prompt
         heapq.heappush(self._decoding, (self._steps + request.total - request.prompt, request))
-
-    def _stop_reply(self, last_step: int, request: Request) -> None:
-        self._decoding = [each for each in self._decoding if each[1] is not request]
-        heapq.heapify(self._decoding)
-        request.prompt = request.total - (last_step - self._steps)
-        self._context -= request.prompt
-        self._preempt(request)
-
-    def _preempt(self, request: Request) -> None:
-        self.cache.finish(request.history, request.prompt)
-        self.submit(request)
 
     def _end_replies(self) -> list[Request]:
         ended = []

@@ -1,15 +1,15 @@
-"""Seeded workloads. The cache is sized to the cards, so that each needs a set number of caches."""
+"""Boards of cards, and the machines that they run on."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
 from random import Random
 
-from subagents.admission.cache_size import CacheSize
+from benchmarks.conversations import Conversation
+from benchmarks.scheduling.stand_in.shapes import SHAPES, Shape
 
 PREFIX_TOKENS = 3300
-WINDOW = 131_072
-_TASK_TOKENS = 60
+WINDOW = 262_144
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,81 +30,42 @@ class Card:
 class Workload:
     # The cards of each fleet.
     boards: list[list[Card]]
-    cache: CacheSize
+    shape: Shape
     # How long after the first fleet the second starts.
-    stagger_seconds: float = 0
-
-    @property
-    def floor(self) -> int:
-        """The prompt tokens that are computed if each is computed once."""
-        own = (card.turns[-1].prompt - PREFIX_TOKENS for board in self.boards for card in board)
-        return sum(own) + PREFIX_TOKENS * len(self.boards)
-
-
-def _log_uniform(dice: Random, least: float, most: float) -> float:
-    return least * math.exp(dice.random() * math.log(most / least))
+    stagger_seconds: float = 20
 
 
 @dataclass(frozen=True)
-class Family:
-    """Two turns in three read code. The others write a file or run a test, by turns."""
+class Machine:
+    shape: Shape
+    gpu_gib: float
+    cache_gib: float
+    # Half of it is in /dev/shm, as Linux has it by default.
+    memory_gib: float
 
-    turns: Callable[[Random], int] = lambda dice: dice.randint(12, 24)
-    read_tokens: tuple[int, int] = (1400, 4200)
-    reply_tokens: tuple[int, int] = (70, 170)
-    test_seconds: tuple[float, float] = (0.1, 5)
-    cards: tuple[int, ...] = (16, 32, 64, 128)
-    # How many cards each layer of the graph has, as a fraction of all.
-    layer: float = 1
-    fleets: int = 1
-    offload: float = 0
 
-    def workload(self, seed: int, shape: CacheSize, caches: float) -> Workload:
-        dice = Random(seed)
-        count = self.cards[seed % len(self.cards)] // self.fleets
-        boards = [self._board(dice, count) for _ in range(self.fleets)]
-        sizes = [card.turns[-1].prompt for board in boards for card in board]
-        tokens = round(max(sum(sizes) * self.layer / caches, 1.5 * max(sizes)))
-        offloaded = round(tokens * self.offload)
-        cache = replace(shape, tokens=tokens, offloaded_tokens=offloaded)
-        return Workload(boards, cache, dice.choice((0, 20, 60)))
+MACHINES = {
+    "h100": Machine(SHAPES["hybrid"], gpu_gib=79, cache_gib=40, memory_gib=256),
+    "dense": Machine(SHAPES["dense"], gpu_gib=79, cache_gib=55, memory_gib=256),
+    # The same model and step times, in the memory of a 48 GB card.
+    "small": Machine(SHAPES["hybrid"], gpu_gib=47, cache_gib=12, memory_gib=128),
+}
 
-    def _board(self, dice: Random, count: int) -> list[Card]:
-        width = round(count * self.layer)
-        return [Card(self._turns(dice), _parents(dice, place, width)) for place in range(count)]
 
-    def _turns(self, dice: Random) -> list[Turn]:
-        turns, prompt = [], PREFIX_TOKENS + _TASK_TOKENS
-        for number in range(self.turns(dice)):
-            reply = dice.randint(*self.reply_tokens)
-            seconds = _log_uniform(dice, *self.test_seconds) if number % 6 == 5 else 0
-            turns.append(Turn(prompt, reply, seconds))
-            prompt += reply + (100 if number % 3 == 2 else dice.randint(*self.read_tokens))
-            if prompt > WINDOW * 0.8:  # compaction is not simulated
-                break
-        return [*turns[:-1], replace(turns[-1], tool_seconds=0)]
+def board(conversations: Sequence[Conversation], dice: Random, layers: int = 1) -> list[Card]:
+    """Each card below the first layer waits for one or two of the layer above it."""
+    width = max(len(conversations) // layers, 1)
+    return [
+        Card(_turns(each), _parents(dice, place, width)) for place, each in enumerate(conversations)
+    ]
+
+
+def _turns(conversation: Conversation) -> list[Turn]:
+    turns, first = conversation.turns, PREFIX_TOKENS + conversation.opening
+    prompts = accumulate((turn.reply + turn.result for turn in turns[:-1]), initial=first)
+    return [Turn(size, t.reply, t.tool_seconds) for size, t in zip(prompts, turns, strict=True)]
 
 
 def _parents(dice: Random, place: int, width: int) -> tuple[int, ...]:
     start = (place // width - 1) * width
-    return tuple(dice.sample(range(start, start + width), dice.randint(1, 2))) if start >= 0 else ()
-
-
-FAMILIES = {
-    "typical": Family(),
-    "short": Family(lambda dice: dice.randint(4, 10), (500, 2500), cards=(32, 64, 128, 256)),
-    "long": Family(lambda dice: dice.randint(30, 60), (800, 3200), cards=(16, 32, 48, 64)),
-    "heavy-tails": Family(lambda dice: 3 + round(dice.lognormvariate(2.3, 0.9))),
-    "long-replies": Family(reply_tokens=(200, 1200)),
-    "slow-tools": Family(test_seconds=(5, 60)),
-    "deep-graphs": Family(cards=(64, 96, 128, 256), layer=1 / 4),
-    "two-fleets": Family(cards=(32, 48, 64, 128), fleets=2),
-    "offload": Family(offload=2),
-}
-# Their sizes come from the workload. The hybrid ones have the blocks of Qwen3.8-27B, without and
-# with `--prefix-match-unit 16`.
-SHAPES = {
-    "dense": CacheSize(0, block=16, hit_unit=16),
-    "hybrid-blocks": CacheSize(0, block=784, hit_unit=784, state_tokens=3 * 784),
-    "hybrid": CacheSize(0, block=784, hit_unit=16, state_tokens=3 * 784),
-}
+    return tuple({dice.randrange(start, start + width) for _ in range(2)}) if start >= 0 else ()

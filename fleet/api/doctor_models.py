@@ -6,12 +6,14 @@ from board.errors import FleetError
 from fleet.api.findings import Finding
 from fleet.attempt.models import endpoints_for
 from fleet.config.schema import Config
+from fleet.serving import offloading
 from subagents.inference.apis.selection import how_to_use
 from subagents.inference.capabilities import CapabilityCheck, FirstTurn, TemplateReport
 from subagents.inference.client import Client
 from subagents.inference.endpoint import Endpoint
 from subagents.inference.failures import NotAStream, TransientError
-from subagents.inference.servers import Kind
+from subagents.inference.probe import Probe
+from subagents.inference.servers import VLLM, Kind
 
 
 async def diagnose_model(config: Config, tier: str) -> AsyncIterator[Finding]:
@@ -47,6 +49,8 @@ async def _abilities(client: Client, tier: str) -> AsyncIterator[Finding]:
     cached = await check.cached_tokens(system := check.cacheable_system())
     yield Finding("  streaming", "ok", "replies come as they are written")
     yield _cache(cached, kind)
+    if kind is VLLM and cached:
+        yield await _speed(client)
     first = await check.first_turn()
     yield _tool_calls(first, kind)
     await check.second_turn(first)
@@ -75,6 +79,18 @@ def _cache(cached: int | None, kind: Kind) -> Finding:
         return Finding("  cache", "ok", f"{cached:,} tokens of a repeated prompt were cached")
     lack = "it reports no cached tokens" if cached is None else "a repeated prompt was not cached"
     return Finding("  cache", "warning", f"{lack}. {kind.cache_fix}")
+
+
+async def _speed(client: Client) -> Finding:
+    """The metrics are read again, since they show the cache in CPU memory only after a step."""
+    if not (caches := (await Probe(client.http, client.endpoint).metrics()).caches()):
+        lack = "/metrics gives no cache size, so fleet has to guess how many agents fit."
+        return Finding("  speed", "warning", f"{lack} Leave out --disable-log-stats.")
+    cache = caches[0]
+    sizes = f"it caches {cache.tokens:,} tokens, and {cache.offloaded_tokens:,} in CPU memory"
+    if advice := offloading.advice(client.name, cache):
+        return Finding("  speed", "warning", f"{sizes}.\n{advice}")
+    return Finding("  speed", "ok", sizes)
 
 
 def _tool_calls(first: FirstTurn, kind: Kind) -> Finding:

@@ -1,5 +1,6 @@
 """`fleet serve`."""
 
+import os
 import shlex
 import time
 from collections.abc import Sequence
@@ -11,7 +12,9 @@ import typer
 from board.errors import EnvironmentProblem
 from fleet.cli.output import complain, indented, say
 from fleet.project import fleet_home
-from fleet.serving import catalog, command, machine, placement
+from fleet.serving import catalog, command, machine, offloading, placement
+from fleet.serving.flags import has_flag
+from fleet.serving.offloading import Offloading
 
 _DEFAULT_PORT = 8000
 _SECONDS_BETWEEN_STEPS = 5
@@ -31,7 +34,11 @@ async def serve(
     ] = False,
     offload: Annotated[
         int | None,
-        typer.Option(metavar="GIB", min=1, help="Keep evicted histories in so much CPU memory."),
+        typer.Option(
+            metavar="GIB",
+            min=0,
+            help="CPU memory for evicted histories. By default what is free allows; 0 is none.",
+        ),
     ] = None,
     fp8_cache: Annotated[
         bool, typer.Option("--fp8-cache", help="Double the cache. It may change replies.")
@@ -53,12 +60,32 @@ async def serve(
     if chosen and not command.places_itself(flags):
         _explain(model, chosen, found.gpus)
     template = await _template(model.name, flags, may_download=not only_print)
-    tuning = command.tuning_flags(offload_gib=offload, fp8_cache=fp8_cache, speculate=speculate)
-    arguments = command.arguments(model.name, port, chosen, template, [*tuning, *flags])
+    tuning = command.tuning_flags(model.name, chosen, fp8_cache=fp8_cache, speculate=speculate)
+    flags = [*tuning, *Offloading(offload or 0).flags, *flags]
+    extra = _offloading(model, chosen, flags) if offload is None else Offloading()
+    # If vLLM cannot start with the offloading that fleet has chosen, it is started without.
+    attempts = [
+        command.arguments(model.name, port, chosen, template, [*each, *flags])
+        for each in ([extra.flags, []] if extra.gib else [[]])
+    ]
     if only_print:
-        _print(arguments, command.device_order(found))
+        _print(attempts[0], command.device_order(found))
     else:
-        await _run(model.name, port, arguments, command.device_order(found))
+        await _run(model.name, port, attempts, command.device_order(found))
+
+
+def _offloading(
+    model: catalog.Model, chosen: placement.Placement | None, flags: Sequence[str]
+) -> Offloading:
+    if not chosen or has_flag(flags, offloading.FLAG):
+        return Offloading()
+    version = machine.version_of(vllm) if (vllm := machine.find_vllm()) else None
+    found = offloading.by_default(model, chosen, flags, machine.memory(), version, os.environ)
+    if found.gib:
+        complain(f"Each copy keeps evicted histories in {found.gib} GiB of CPU memory.")
+    else:
+        complain(f"Serving without CPU offloading. {offloading.COST}\n{indented(found.obstacle)}")
+    return found
 
 
 def _print(arguments: list[str], variables: dict[str, str]) -> None:
@@ -66,7 +93,7 @@ def _print(arguments: list[str], variables: dict[str, str]) -> None:
     say(shlex.join([*map("=".join, variables.items()), "vllm", *arguments]))
 
 
-async def _run(model: str, port: int, arguments: list[str], variables: dict[str, str]) -> None:
+async def _run(model: str, port: int, attempts: list[list[str]], variables: dict[str, str]) -> None:
     from fleet.serving import process
 
     if not (vllm := machine.find_vllm()):
@@ -78,9 +105,15 @@ async def _run(model: str, port: int, arguments: list[str], variables: dict[str,
     log = fleet_home() / f"vllm-{port}.log"
     say(f"Starting {model}. The first start downloads it. vLLM's log is {log}")
     environment = variables | command.NO_USAGE_REPORTS | {"PATH": machine.search_path(vllm)}
-    await process.serve(
-        [vllm, *arguments], environment, port, log, _Progress().show, lambda: _say_ready(port)
-    )
+    for arguments in attempts:
+        try:
+            await process.serve(
+                [vllm, *arguments], environment, port, log, _Progress().show, lambda: _ready(port)
+            )
+        except process.DiedStarting as error:
+            if arguments is attempts[-1]:
+                raise
+            complain(f"{error.cause}\nTrying again without CPU offloading. {offloading.COST}")
 
 
 def _pick_model(gpus: Sequence[machine.Gpu]) -> catalog.Model:
@@ -119,7 +152,7 @@ async def _template(model: str, flags: Sequence[str], *, may_download: bool) -> 
     from fleet.serving import templates
 
     family = catalog.family_of(model)
-    if not (family and family.template) or command.has_flag(flags, "--chat-template"):
+    if not (family and family.template) or has_flag(flags, "--chat-template"):
         return None
     file = fleet_home() / "templates" / family.template
     if may_download and not file.exists():
@@ -149,7 +182,7 @@ class _Progress:
             say((f"{seconds:4.0f} s  {line[:110]}", "dim"))
 
 
-def _say_ready(port: int) -> None:
+def _ready(port: int) -> None:
     url = f"http://127.0.0.1:{port}/v1"
     export = "" if port == _DEFAULT_PORT else f"export FLEET_BASE_URL={url}; "
     say((f"Ready at {url}. ", "green"), "Ctrl-C stops it.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 OLDEST_CAPABILITY = 7.5  # Turing. vLLM has no kernels for older GPUs
+FP8_CACHE_CAPABILITY = 8.0  # FlashInfer's. The other kernels need more
 
 _PARAMETERS = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([mbt])(?![a-z\d])", re.IGNORECASE)
 _BILLIONS = {"m": 0.001, "b": 1, "t": 1000}
@@ -21,6 +22,10 @@ class Model:
     gib: float | None  # the free GPU memory that its weights and a useful cache need, if known
     capability: float = OLDEST_CAPABILITY
 
+    @property
+    def gib_without_cache(self) -> float:
+        return (self.gib - _OVERHEAD_GIB) / _CACHE_ALLOWANCE + _OVERHEAD_GIB if self.gib else 0
+
 
 @dataclass(frozen=True, slots=True)
 class Family:
@@ -28,7 +33,8 @@ class Family:
     tool_parser: str
     reasoning_parser: str | None = None
     template: str | None = None
-    hybrid: bool = False
+    offloads: bool = False
+    fp8_cache_capability: float = FP8_CACHE_CAPABILITY
     flags: Sequence[str] = ()
 
 

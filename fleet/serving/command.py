@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from board.errors import InvalidInput
-from fleet.serving.catalog import family_of
-from fleet.serving.machine import Machine
+from fleet.serving.catalog import FP8_CACHE_CAPABILITY, family_of
+from fleet.serving.flags import has_flag
+from fleet.serving.machine import Gpu, Machine
 from fleet.serving.placement import Placement
 
 NO_USAGE_REPORTS = {"VLLM_NO_USAGE_STATS": "1"}
@@ -23,16 +24,10 @@ _PLACEMENT_FLAGS = (
 # Drafts copied from the prompt suit edits, and need no second model. They are short, because a
 # hybrid model keeps a copy of its state for each drafted token.
 _DRAFTS = '{"method": "ngram", "num_speculative_tokens": 4}'
-_GIB_FOR_FINE_HITS = 70
 _MOST_SEQUENCES = 128
 _SEQUENCES_WITHOUT_A_GPU = 64
 _DEFAULT_MEMORY_SHARE = 0.92  # vLLM's own
 _CUDA_CONTEXT_GIB = 0.5
-
-
-def has_flag(given: Sequence[str], *flags: str) -> bool:
-    """vLLM takes a flag with dashes or underscores, and its value after a space or "="."""
-    return any(word.partition("=")[0].replace("_", "-") in flags for word in given)
 
 
 def places_itself(given: Sequence[str]) -> bool:
@@ -48,20 +43,21 @@ def arguments(
 ) -> list[str]:
     """The arguments for `vllm`. The user's come last, so they override a repeated flag."""
     words = ["serve", model, "--host", "127.0.0.1", "--port", str(port), *_FOR_AGENTS]
-    words += ["--max-num-seqs", str(_sequences(placement))]
+    words += ["--max-num-seqs", str(sequences(placement))]
     if placement and not places_itself(given):
         words += _placement_flags(placement)
-    words += _family_flags(model, given) + _match_unit_flags(model, placement, given)
+    words += _family_flags(model, given)
     if template:
         words += ["--chat-template", str(template)]
     return [*words, *given]
 
 
-def tuning_flags(*, offload_gib: int | None, fp8_cache: bool, speculate: bool) -> list[str]:
+def tuning_flags(
+    model: str, placement: Placement | None, *, fp8_cache: bool, speculate: bool
+) -> list[str]:
     words = []
-    if offload_gib:
-        words += ["--kv-offloading-size", str(offload_gib)]
     if fp8_cache:
+        _check_fp8_cache(model, placement.gpus if placement else [])
         words += ["--kv-cache-dtype", "fp8"]
     if speculate:
         words += ["--speculative-config", _DRAFTS]
@@ -73,7 +69,18 @@ def device_order(machine: Machine) -> dict[str, str]:
     return {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} if machine.mixed else {}
 
 
-def _sequences(placement: Placement | None) -> int:
+def _check_fp8_cache(model: str, gpus: Sequence[Gpu]) -> None:
+    least = family.fp8_cache_capability if (family := family_of(model)) else FP8_CACHE_CAPABILITY
+    for gpu in gpus:
+        if gpu.capability and gpu.capability < least:
+            raise InvalidInput(
+                f"An fp8 cache for {model} needs compute capability {least}, "
+                f"and {gpu.name} has {gpu.capability}.",
+                "Leave out --fp8-cache.",
+            )
+
+
+def sequences(placement: Placement | None) -> int:
     """About one for each GiB, which is more than the cache has room for histories.
 
     vLLM's default is 256 or more, and it refuses a hybrid model whose cache has fewer blocks.
@@ -101,17 +108,6 @@ def _free_share(placement: Placement) -> float:
     """vLLM asks for a share of each GPU's total memory, and exits if that much is not free."""
     share = min((gpu.free_gib - _CUDA_CONTEXT_GIB) / gpu.total_gib for gpu in placement.gpus)
     return max(math.floor(share * 100), 1) / 100
-
-
-def _match_unit_flags(model: str, placement: Placement | None, given: Sequence[str]) -> list[str]:
-    """A hybrid model's block has hundreds of tokens, and each turn would compute one anew.
-
-    A finer unit saves more checkpoints. In a small cache those cost more time than it gains, and
-    with offloading it loses most of the hits from CPU memory.
-    """
-    family, has_room = family_of(model), placement and placement.gib_per_copy >= _GIB_FOR_FINE_HITS
-    wanted = family and family.hybrid and has_room and not has_flag(given, "--kv-offloading-size")
-    return ["--prefix-match-unit", "16"] if wanted else []
 
 
 def _family_flags(model: str, given: Sequence[str]) -> list[str]:

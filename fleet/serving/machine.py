@@ -1,14 +1,21 @@
-"""Finding vLLM and the GPUs on this machine."""
+"""Finding vLLM, the GPUs and the memory of this machine."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 _TIMEOUT_SECONDS = 30
+_SHM = Path("/dev/shm")
+_CONTAINER_LIMITS = (
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+)
 _FIELDS = ("index", "uuid", "memory.total", "memory.free", "compute_cap", "name")
 
 
@@ -27,9 +34,34 @@ class Machine:
     mixed: bool  # it has GPUs of several kinds, visible or not
 
 
+@dataclass(frozen=True, slots=True)
+class Memory:
+    free_gib: float
+    # The free part of /dev/shm.
+    shm_gib: float
+
+
+def memory() -> Memory:
+    """In a container, the machine's free memory may be more than its limit allows."""
+    import psutil  # slow to import, and every command imports this file
+
+    free = psutil.virtual_memory().available
+    for limit in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            free = min(free, int(limit.read_text()))
+    return Memory(free / 2**30, shutil.disk_usage(_SHM).free / 2**30 if _SHM.is_dir() else 0)
+
+
 def find_vllm() -> str | None:
     """The `vllm` extra installs it next to fleet. Under pipx, that folder is not on PATH."""
     return shutil.which("vllm", path=Path(sys.executable).parent) or shutil.which("vllm")
+
+
+def version_of(vllm: str) -> tuple[int, ...] | None:
+    """From its environment's files, since `vllm --version` takes many seconds."""
+    installed = Path(vllm).resolve().parents[1].glob("lib/python*/*-packages/vllm-*.dist-info")
+    found = (re.match(r"vllm-(\d+)\.(\d+)", each.name) for each in installed)
+    return next(((int(each[1]), int(each[2])) for each in found if each), None)
 
 
 def search_path(vllm: str) -> str:

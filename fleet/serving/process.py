@@ -39,6 +39,10 @@ def check_free(port: int) -> None:
             ) from None
 
 
+class DiedStarting(EnvironmentProblem):
+    """vLLM ended before it was healthy."""
+
+
 async def serve(
     argv: Sequence[str],
     environment: Mapping[str, str],
@@ -50,9 +54,12 @@ async def serve(
     """Run vLLM until this is cancelled. If vLLM exits first, that is an error."""
     log.parent.mkdir(parents=True, exist_ok=True)
     process, errors = await _start(argv, environment), ErrorLog()
+    kind: type[EnvironmentProblem] = DiedStarting
 
     async def announce() -> None:
+        nonlocal kind
         await _until_healthy(port)
+        kind = EnvironmentProblem
         errors.forget_errors()
         on_ready()
 
@@ -67,7 +74,7 @@ async def serve(
             health.cancel()
     finally:
         await uninterruptible(_stop(process))
-    raise _ended(process.returncode, errors.lines(), log)
+    raise kind(*_cause_and_fix(process.returncode, errors.lines(), log))
 
 
 async def _start(argv: Sequence[str], environment: Mapping[str, str]) -> Process:
@@ -86,13 +93,11 @@ async def _start(argv: Sequence[str], environment: Mapping[str, str]) -> Process
         ) from None
 
 
-def _ended(code: int | None, errors: Sequence[str], log: Path) -> EnvironmentProblem:
+def _cause_and_fix(code: int | None, errors: Sequence[str], log: Path) -> tuple[str, str]:
     how = "was killed, as when RAM runs out" if code == -signal.SIGKILL else "ended"
     said = "\n".join(errors)
     advice = " Free some GPU memory, or name a smaller model." if _NO_MEMORY.search(said) else ""
-    return EnvironmentProblem(
-        f"vLLM {how}, with exit code {code}:\n{said}", f"Its full output is in {log}.{advice}"
-    )
+    return f"vLLM {how}, with exit code {code}:\n{said}", f"Its full output is in {log}.{advice}"
 
 
 async def _lines(process: Process, log: Path) -> AsyncIterator[str]:

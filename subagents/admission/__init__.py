@@ -6,7 +6,8 @@ between turns while it does not fit.
 
     forecast.py   How large will these conversations grow?
     budgets.py    Do they fit? `cache_budget.py` and `latency_budget.py` answer that.
-    ledger.py     Who is admitted, and who waits?
+    cache_size.py What does the server report?
+    ledger.py     Who is admitted, and who waits? Each has a `reservation.py`.
     gate.py       Makes requests wait for the ledger. Only this file uses the clock.
 
 Each engine of a server has one gate (`subagents.inference.engines`), which is asked at two points:

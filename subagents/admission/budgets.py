@@ -8,6 +8,7 @@ from collections.abc import Collection
 from typing import Protocol
 
 from board.usage import Usage
+from subagents.admission.cache_size import Activity
 from subagents.admission.reservation import Reservation
 
 Reservations = Collection[Reservation]
@@ -39,8 +40,8 @@ class Budget(Protocol):
         """Back off, because the server has refused a request as one too many."""
         return
 
-    def saw_requests(self, own: int, total: int) -> None:
-        """Learn how many requests the server has, and how many of them are this fleet's."""
+    def saw(self, activity: Activity, own_requests: int) -> None:
+        """Learn from the server's metrics."""
         return
 
 

@@ -1,4 +1,4 @@
-"""What a server says about its prefix cache."""
+"""What a server says about its prefix cache, and about its work."""
 
 from dataclasses import dataclass
 
@@ -18,16 +18,17 @@ class CacheSize:
     offloaded_tokens: int = 0
 
     @property
-    def capacity(self) -> int:
-        return max(self.tokens, self.offloaded_tokens)
-
-    @property
     def overhead(self) -> int:
-        """The room that a conversation at work takes beyond its tokens.
+        """A conversation's running state and checkpoint. Matching inside blocks saves more."""
+        return self.block + (5 if self.hit_unit < self.block else 2) * self.state_tokens
 
-        A hybrid model holds three states: the running one, the checkpoint that this turn began
-        from, and the checkpoint for the next turn. Matching inside blocks saves more checkpoints,
-        and copies partial blocks, which together take about as much again.
-        """
-        states = 6 if self.hit_unit < self.block else 3
-        return self.block + states * self.state_tokens
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    """One engine's work. The defaults are for a server that has not measured it yet."""
+
+    # Running or waiting, from all clients.
+    requests: int = 0
+    # How many prompt tokens could be computed, or loaded from CPU memory, in one step's time.
+    computed_per_step: float = 200
+    loaded_per_step: float = 8000

@@ -1,5 +1,6 @@
 """Predicts how much room conversations will need, from how others have grown and ended."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -7,21 +8,15 @@ from typing import Self
 
 from subagents.admission.reservation import Reservation
 
-# Until a turn has been seen, one is assumed to add this many tokens: about a file of 150 lines.
-_FIRST_GROWTH = 1500
-# With a small window the guess is smaller, so that this many turns fit in it.
-_TURNS_IN_WINDOW = 20
-# The growth is an average over about this many turns.
-_GROWTH_TURNS = 200
-# Where little is known, a conversation of `t` turns is expected to take 30 + t more. The longer
-# it has lasted, the more likely it is to be one of the long ones.
-_TURNS_LEFT, _TURNS_LEFT_PER_TURN = 30, 1
-# That guess counts as much as this many conversations.
-_GUESS_WEIGHT = 4
-# An earlier run counts as much as this many conversations, so that today's soon outweigh it.
-REMEMBERED = 16
+# The tokens of a turn and of its reply in published runs, which hold until turns have been seen.
+_FIRST_GROWTH, _FIRST_REPLY = 600, 250
+_AVERAGED_TURNS = 200
+# In those runs few conversations end early, and then a twentieth end at each turn: a heavy tail.
+_LATE_ENDING, _EARLY_TURNS = 0.05, 10
+# Those runs count as much as this many conversations, and an earlier run as much as that many.
+_GUESS_WEIGHT, REMEMBERED = 4, 16
 # The numbers of turns from now at which the total is predicted.
-_HORIZONS = (1, 2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64)
+_HORIZONS = (1, 3, 6, 10, 16, 24, 36, 54)
 
 
 @dataclass
@@ -34,12 +29,13 @@ class Forecast:
 
     # The tokens that a turn adds.
     growth: float = _FIRST_GROWTH
-    _growth_samples: int = 1
+    _samples: int = 1
     # By number of turns: how many conversations have got that far, and how many ended there.
     _reached: Counter[int] = field(default_factory=Counter)
     _ended: Counter[int] = field(default_factory=Counter)
     # By number of turns, the fraction of conversations that go on. Filled in when it is needed.
     _survival: list[float] = field(default_factory=list)
+    reply: float = _FIRST_REPLY
 
     @classmethod
     def remembering(cls, lengths: Sequence[int], growth: float) -> Self:
@@ -53,13 +49,10 @@ class Forecast:
         count = min(len(every), REMEMBERED)
         return [every[(2 * place + 1) * len(every) // (2 * count)] for place in range(count)]
 
-    def fit_first_guess(self, window: float) -> None:
-        if self._growth_samples == 1:
-            self.growth = min(self.growth, window / _TURNS_IN_WINDOW)
-
-    def grew(self, tokens: int) -> None:
-        self._growth_samples = min(self._growth_samples + 1, _GROWTH_TURNS)
-        self.growth += (tokens - self.growth) / self._growth_samples
+    def grew(self, tokens: int, reply: int) -> None:
+        self._samples = min(self._samples + 1, _AVERAGED_TURNS)
+        self.growth += (tokens - self.growth) / self._samples
+        self.reply += (reply - self.reply) / self._samples
 
     def reached(self, turns: int) -> None:
         self._reached[turns] += 1
@@ -69,31 +62,32 @@ class Forecast:
         self._ended[turns] += 1
         self._survival = []
 
-    def peak(self, reservations: Collection[Reservation], overhead: int, largest: float) -> float:
-        """The most tokens that these are expected to hold at once, if all take turns at one pace.
+    def peak(
+        self, reservations: Collection[Reservation], turns: float, overhead: int, largest: float
+    ) -> float:
+        """The most tokens that these are expected to hold within so many turns, taken at one pace.
 
         Each holds `overhead` besides its own tokens, which never exceed `largest`.
         """
-        by_turns: dict[int, list[int]] = {}
-        for reservation in reservations:
-            by_turns.setdefault(reservation.turns, []).append(reservation.own_tokens)
-        survival = self._survival_until(max(by_turns, default=0) + _HORIZONS[-1])
-        totals = [0.0] * len(_HORIZONS)
-        for turns, sizes in by_turns.items():
-            # Whether a conversation's last reply was its final one is not known until it leaves.
-            known = max(turns - 1, 0)
-            weight, size = len(sizes) / survival[known], sum(sizes) / len(sizes)
-            for place, ahead in enumerate(_HORIZONS):
-                tokens = min(size + ahead * self.growth, largest) + overhead
-                totals[place] += weight * survival[known + ahead - 1] * tokens
-        return max(totals)
+        # Whether a conversation's last reply was its final one is not known until it leaves.
+        known = [(max(each.turns - 1, 0), each.own_tokens) for each in reservations]
+        survival = self._survival_until(max(known, default=(0, 0))[0] + _HORIZONS[-1])
+
+        def total(ahead: int) -> float:
+            return sum(
+                (min(size + ahead * self.growth, largest) + overhead)
+                * (survival[taken + ahead - 1] / survival[taken])
+                for taken, size in known
+            )
+
+        return max(map(total, {math.ceil(min(ahead, turns)) for ahead in _HORIZONS}))
 
     def _survival_until(self, last: int) -> list[float]:
         if len(self._survival) <= last:
             self._survival, going_on, ending = [], 1.0, 0.0
             for turns in range(last + 1):
                 # Past the turns that have been seen, they go on ending at the last rate.
-                guess = max(ending, 1 / (_TURNS_LEFT + _TURNS_LEFT_PER_TURN * turns))
+                guess = max(ending, _LATE_ENDING * turns / (turns + _EARLY_TURNS))
                 ended, reached = self._ended.get(turns, 0), self._reached.get(turns, 0)
                 ending = min((ended + _GUESS_WEIGHT * guess) / (reached + _GUESS_WEIGHT), 0.5)
                 going_on *= 1 - ending

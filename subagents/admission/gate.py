@@ -11,7 +11,7 @@ from subagents.admission.reservation import Reservation
 from subagents.clock import waiting
 from subagents.messages import Prefix, Request
 
-# How often a gate should be told the server's number of requests, while agents take turns.
+# How often a gate's ledger should be told the server's activity, while agents take turns.
 POLL_SECONDS = 1.0
 
 
@@ -52,10 +52,6 @@ class AdmissionGate:
 
     def throttled(self) -> None:
         self.ledger.budget.throttled(self.ledger.admitted.values())
-
-    def saw_requests(self, total: int) -> None:
-        """The server has this many requests, running or waiting, from all of its clients."""
-        self.ledger.saw_requests(total)
 
     def leave(self, key: str, *, ended: bool = False) -> None:
         self._wakeups.pop(key, None)

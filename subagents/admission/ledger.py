@@ -5,6 +5,7 @@ from math import inf
 
 from board.usage import Usage
 from subagents.admission.budgets import Budget
+from subagents.admission.cache_size import Activity
 from subagents.admission.reservation import Reservation
 
 # With this many agents in long commands, their machine is the bottleneck, so lending more places
@@ -65,9 +66,8 @@ class Ledger:
         if ended and reservation and reservation.turns:
             self.budget.ended(reservation)
 
-    def saw_requests(self, total: int) -> None:
-        own = sum(each.is_in_flight for each in self.admitted.values())
-        self.budget.saw_requests(own, total)
+    def saw(self, activity: Activity) -> None:
+        self.budget.saw(activity, sum(each.is_in_flight for each in self.admitted.values()))
 
     def next_vacancy(self, now: float) -> float | None:
         """When the next idle agent lends its place, if nothing else happens first."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from subagents.admission.budgets import UnlimitedBudget
 from subagents.admission.cache_budget import CacheBudget
-from subagents.admission.cache_size import CacheSize
+from subagents.admission.cache_size import Activity, CacheSize
 from subagents.admission.forecast import Forecast
 from subagents.admission.gate import AdmissionGate
 from subagents.admission.latency_budget import LatencyBudget
@@ -48,9 +48,9 @@ class Engines:
             elif self._forecast:
                 ledger.budget = CacheBudget(size, self._forecast, window or math.inf)
 
-    def saw_requests(self, totals: Sequence[int]) -> None:
-        for engine, total in zip(self._all, totals, strict=False):
-            engine.gate.saw_requests(total)
+    def saw(self, activities: Sequence[Activity]) -> None:
+        for engine, activity in zip(self._all, activities, strict=False):
+            engine.gate.ledger.saw(activity)
 
     def book(self, key: str, prefix: Prefix, urgency: int) -> bool:
         for engine in self._by_preference(key):

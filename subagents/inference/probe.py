@@ -13,7 +13,7 @@ from mcp_servers.text import encodable
 from subagents.inference import servers
 from subagents.inference.endpoint import Endpoint
 from subagents.inference.failures import TransientError, key_refused
-from subagents.inference.metrics import caches_in
+from subagents.inference.metrics import Metrics
 from subagents.inference.servers import Kind
 from subagents.reported_usage import amount, token_count
 
@@ -74,19 +74,19 @@ class Probe:
             found = replace(found, images=await self._takes_images_in_ollama(name))
         match kind:
             case servers.VLLM | servers.SGLANG:
-                return replace(found, caches=tuple(caches_in(await self.metrics())))
+                return replace(found, caches=tuple((await self.metrics()).caches()))
             case servers.OLLAMA:
                 return replace(found, **await self._sampling_in_ollama(name))
             case servers.OPENROUTER:
                 return replace(found, needs_cache_marks=_needs_cache_marks(name, listed or {}))
         return found
 
-    async def metrics(self) -> str:
-        """The text of /metrics. It is empty on any failure."""
+    async def metrics(self) -> Metrics:
+        """They are empty on any failure."""
         with suppress(*_FAILURES, TimeoutError):
             async with asyncio.timeout(PROBE_SECONDS):
-                return (await self.http.get(f"{self.endpoint.root}/metrics")).text
-        return ""
+                return Metrics((await self.http.get(f"{self.endpoint.root}/metrics")).text)
+        return Metrics("")
 
     async def _models(self, base: str) -> dict[str, Any] | None:
         """The models by name, or None from a server that has no such list."""

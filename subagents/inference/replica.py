@@ -12,7 +12,6 @@ from subagents.admission.gate import POLL_SECONDS
 from subagents.inference.client import Client
 from subagents.inference.engines import Engine, Engines
 from subagents.inference.failures import Busy, CacheFull, TransientError, window_full
-from subagents.inference.metrics import caches_in, requests_in
 from subagents.inference.probe import Probe, ServerUnreachable
 from subagents.inference.retries import RequestSpecificFailure, Retries
 from subagents.inference.throttle import Throttle
@@ -84,7 +83,7 @@ class Replica:
             await self._notify(f"The model server at {self.url} is failing ({why}).")
 
     async def _poll_metrics(self) -> None:
-        """Tell admission about other clients' requests, and about a cache that has appeared."""
+        """Tell admission what the server's work costs, and how much of it is for others."""
         if not self.engines.admits_by_cache or time.monotonic() < self._next_poll:
             return
         began, self._next_poll = time.monotonic(), math.inf
@@ -93,9 +92,9 @@ class Replica:
         finally:  # a slow route is asked less often, since an agent waits for it
             now = time.monotonic()
             self._next_poll = now + max(POLL_SECONDS, 10 * (now - began))
-        self.engines.saw_requests(requests_in(metrics))
-        # vLLM reports CPU offloading only after its first step.
-        self.engines.set_caches(caches_in(metrics), self.client.window)
+        self.engines.saw(metrics.activities())
+        # The size of the cache in CPU memory is known only after a step.
+        self.engines.set_caches(metrics.caches(), self.client.window)
 
     async def _send_with_retries(
         self, engine: Engine, request: Request, live_output: LiveOutput

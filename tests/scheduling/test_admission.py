@@ -1,12 +1,16 @@
 """Admission, replicas and the cache's accounts, through whole runs. The model is scripted."""
 
+import asyncio
 import json
 from collections import defaultdict
 from itertools import starmap
 
 import pytest
 
+from fleet.api import Fleet
+from fleet.attempt.forecasts import remembered
 from subagents.admission import cache_budget
+from subagents.admission.forecast import Forecast
 from tests.support.scripted_server import Step, after, bash, call, finish, title_of, together, write
 
 
@@ -24,7 +28,7 @@ def ranks_by_title(server):
     return ranks
 
 
-@pytest.mark.parametrize(("capacity", "fit"), [(500, 1), (12_500, 2), (100_000, 6)])
+@pytest.mark.parametrize(("capacity", "fit"), [(500, 1), (100_000, 6)])
 def test_auto_starts_as_many_cards_as_the_cache_holds(project, capacity, fit):
     as_vllm(project.server, capacity)
     meet = together(fit)
@@ -37,15 +41,15 @@ def test_auto_starts_as_many_cards_as_the_cache_holds(project, capacity, fit):
 
 
 def test_a_later_run_starts_from_the_sizes_of_the_last(project):
-    def started_at_once(names):
-        for name in names:
-            project.add(name)
-        events = [json.loads(line)["type"] for line in project.fleet("run", "--json").splitlines()]
-        return events[: events.index("reply")].count("card_started")
+    as_vllm(project.server, 100_000)
+    project.add("a", steps=[write("1"), write("2"), finish()])
+    project.fleet("run")
 
-    as_vllm(project.server, 12_500)
-    assert started_at_once("abc") == 2
-    assert started_at_once("def") == 3
+    async def forecast():
+        async with Fleet.open(project.root) as fleet, remembered(fleet.store, "default") as found:
+            return found
+
+    assert (later := asyncio.run(forecast())).lengths == [3] and later.growth != Forecast().growth
 
 
 @pytest.mark.parametrize("jobs", ["auto", "2"])

@@ -1,5 +1,7 @@
 """Admission as plain policy: the time is given, and nothing waits."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 from board.messages import Message
 from board.usage import CacheUse, Usage
 from subagents.admission.cache_budget import GRACE_SECONDS, CacheBudget
-from subagents.admission.cache_size import CacheSize
+from subagents.admission.cache_size import Activity, CacheSize
 from subagents.admission.forecast import Forecast
 from subagents.admission.latency_budget import LatencyBudget
 from subagents.admission.ledger import Ledger
@@ -18,10 +20,11 @@ from subagents.messages import Reply, Source
 PREFIX = 1000
 
 
-def ledger_of(room, **cache):
+def ledger_of(room, reply=1, **cache):
     """An earlier run has shown that a conversation takes ten turns of 100 tokens."""
-    size = CacheSize(PREFIX + room, block=16, hit_unit=16, **cache)
-    return Ledger(CacheBudget(size, Forecast.remembering([10] * 16, 100)))
+    size = CacheSize(round((PREFIX + room) / 0.9), block=16, hit_unit=16, **cache)
+    forecast = replace(Forecast.remembering([10] * 16, 100), reply=reply)
+    return Ledger(CacheBudget(size, forecast))
 
 
 def reservation(key, own=0, **more):
@@ -41,10 +44,10 @@ def booked(ledger, now=0):
 
 
 def test_the_prefix_counts_once_and_each_card_gets_room_to_grow():
-    assert booked(ledger_of(4300)) == 5
+    assert booked(ledger_of(4300)) == 4
     two_prefixes = ledger_of(4600)
     assert two_prefixes.book(Reservation("other", "another prefix", PREFIX), 0)
-    assert booked(two_prefixes) == 3
+    assert booked(two_prefixes) == 2
 
 
 def test_room_that_a_card_is_about_to_leave_is_counted_on():
@@ -54,7 +57,25 @@ def test_room_that_a_card_is_about_to_leave_is_counted_on():
 
 def test_hybrid_states_take_room_and_cpu_memory_gives_it():
     assert booked(ledger_of(5200, state_tokens=300)) == 2
-    assert booked(ledger_of(2200, offloaded_tokens=PREFIX + 4300)) == 5
+    assert booked(ledger_of(2200, offloaded_tokens=PREFIX + 4700)) == 4
+
+
+def test_cpu_memory_counts_only_as_far_as_the_link_can_load_it():
+    ledger = ledger_of(2200, offloaded_tokens=10**6)
+    ledger.saw(Activity(loaded_per_step=2100))
+    assert booked(ledger) == 4
+
+
+@pytest.mark.parametrize(
+    ("reply", "computed_per_step", "least", "most"),
+    [(1, 200, 4, 4), (50, 200, 10, 20), (90, 200, 15, 25), (90, 2, 4, 4)],
+)
+def test_the_more_a_fuller_batch_gains_the_more_pauses_are_risked(
+    reply, computed_per_step, least, most
+):
+    ledger = ledger_of(4300, reply)
+    ledger.saw(Activity(computed_per_step=computed_per_step))
+    assert least <= booked(ledger) <= most
 
 
 def test_conversations_that_have_not_ended_raise_the_forecast():
@@ -62,7 +83,7 @@ def test_conversations_that_have_not_ended_raise_the_forecast():
         forecast = Forecast.remembering([3] * 4, 100)
         for turn in [*range(1, 21)] * still_at_work:
             forecast.reached(turn)
-        return forecast.peak([reservation("new")], 0, 10**6)
+        return forecast.peak([reservation("new")], 99, 0, 10**6)
 
     assert peak_after(still_at_work=20) > 5 * peak_after(still_at_work=0)
 
@@ -107,19 +128,19 @@ def test_a_booking_keeps_no_one_who_asks_from_an_idle_server():
 
 
 def test_misses_lower_the_trust_in_the_cache_and_hits_restore_it():
-    ledger = admitted(ledger_of(9000), a=3000)
-    ledger.replied(ledger.admitted["a"], Usage(4100, PREFIX, 0), 1, 0)
-    assert ledger.budget.trust < 0.75
+    ledger = admitted(ledger_of(9000, reply=5), a=3000)
+    ledger.replied(ledger.admitted["a"], Usage(4100, PREFIX, 5), 1, 0)
+    assert ledger.budget.trust < 0.96
     for prompt in range(5000, 16_000, 1000):
-        ledger.replied(ledger.admitted["a"], Usage(prompt, prompt - 1000, 0), 1, 0)
+        ledger.replied(ledger.admitted["a"], Usage(prompt, prompt - 1000, 5), 1, 0)
     assert ledger.budget.trust == 1
 
 
-@pytest.mark.parametrize(("at_the_server", "fit"), [(2, 11), (4, 4)])
+@pytest.mark.parametrize(("at_the_server", "fit"), [(2, 8), (4, 2)])
 def test_other_clients_get_a_share_of_the_cache(at_the_server, fit):
     ledger = admitted(ledger_of(10_900), a=0, b=0)
     for _ in range(100):
-        ledger.saw_requests(at_the_server)
+        ledger.saw(Activity(at_the_server))
     assert booked(ledger) == fit
 
 

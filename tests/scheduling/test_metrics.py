@@ -2,8 +2,16 @@
 
 import pytest
 
-from subagents.admission.cache_size import CacheSize
-from subagents.inference.metrics import caches_in, requests_in
+from subagents.admission.cache_size import Activity, CacheSize
+from subagents.inference.metrics import Metrics
+
+
+def caches_in(text):
+    return Metrics(text).caches()
+
+
+def requests_in(text):
+    return [each.requests for each in Metrics(text).activities()]
 
 
 def line(name, value=1.0, **labels):
@@ -22,18 +30,53 @@ def test_old_and_new_versions_of_vllm():
     assert caches_in(new) == [CacheSize(900, 16, 16)]
 
 
-def test_a_hybrid_models_state_is_worked_out():
+@pytest.mark.parametrize("engines", [1, 2, 8])
+def test_a_hybrid_models_state_is_worked_out_whatever_the_number_of_engines(engines):
     """These are the labels of vLLM 0.32 for Qwen3.8-27B with 40 GiB of cache."""
-    metrics = vllm(
-        block_size=784,
-        mamba_block_size=784,
-        num_gpu_blocks=835,
-        kv_cache_size_tokens=641906,
-        kv_cache_max_concurrency=2.4486803519061584,
-        cache_hit_alignment_tokens=None,
-        prefix_match_unit=16,
-    )
-    assert caches_in(metrics) == [CacheSize(641906, 784, 16, state_tokens=3 * 784)]
+    labels = {
+        "block_size": 784,
+        "mamba_block_size": 784,
+        "num_gpu_blocks": 835 * engines,
+        "kv_cache_size_tokens": 641906,
+        "kv_cache_max_concurrency": 2.4486803519061584,
+        "prefix_match_unit": 16,
+    }
+    metrics = "".join(vllm(engine=rank, **labels) for rank in range(engines))
+    assert caches_in(metrics) == [CacheSize(641906, 784, 16, state_tokens=3 * 784)] * engines
+
+
+STORED = line("vllm:kv_offload_store_bytes_total", 10**8 * 16 * 2**16) + line(
+    "vllm:kv_offload_cpu_allocation_size_sum", 10**8
+)
+
+
+@pytest.mark.parametrize(
+    ("gib", "more", "tokens"),
+    [
+        (None, "", 0),
+        (4.0, "", 32_768),
+        (4.0, STORED, 65_536),
+        (4.0, STORED + line("vllm:kv_offload_config_info", cpu_kv_cache_size_tokens=900), 900),
+    ],
+)
+def test_the_cache_in_cpu_memory_is_reported_or_measured_or_guessed(gib, more, tokens):
+    [cache] = caches_in(vllm(block_size=16, num_gpu_blocks=9, kv_offloading_size=gib) + more)
+    assert cache.offloaded_tokens == tokens
+
+
+def test_the_costs_of_a_miss_and_of_a_load_come_from_the_servers_sums():
+    sums = {
+        "num_requests_running": 2,
+        "inter_token_latency_seconds_sum": 25,
+        "inter_token_latency_seconds_count": 100,
+        "request_prefill_kv_computed_tokens_sum": 800,
+        "request_prefill_time_seconds_sum": 2,
+        "external_prefix_cache_hits_total": 4000,
+        "kv_offload_load_time_total": 0.5,
+    }
+    lines = [line(f"vllm:{name}", value) for name, value in sums.items()]
+    assert Metrics("".join(lines)).activities() == [Activity(2, 100, 2000)]
+    assert Metrics("".join(lines[:4])).activities() == [Activity(2)]
 
 
 def test_each_engine_has_its_own_cache_and_requests():
@@ -46,7 +89,7 @@ def test_each_engine_has_its_own_cache_and_requests():
         + line("vllm:num_requests_waiting_by_reason", 7, engine=1)
         + line("vllm:num_requests_waiting", 4, engine=1)
     )
-    assert [each.capacity for each in caches_in(metrics)] == [100, 900]
+    assert [(c.tokens, c.offloaded_tokens) for c in caches_in(metrics)] == [(100, 0), (200, 900)]
     assert requests_in(metrics) == [3, 5]
 
 

@@ -4,6 +4,7 @@ import functools
 import http.server
 import json
 import os
+import re
 import shlex
 import signal
 import socket
@@ -12,7 +13,9 @@ import threading
 
 import pytest
 
-from fleet.serving import catalog, machine, templates
+from fleet.serving import catalog, machine, offloading, templates
+from fleet.serving.placement import Placement
+from subagents.admission.cache_size import CacheSize
 from tests.support.project import assert_none_left, read_until
 
 VLLM = """
@@ -54,7 +57,9 @@ DISPLAY = "8188, 6900, 8.9, RTX 4060"
 
 
 @pytest.fixture
-def gpus(install):
+def gpus(install, monkeypatch):
+    monkeypatch.setattr(machine, "memory", lambda: machine.Memory(free_gib=240, shm_gib=128))
+
     def plug_in(*cards):
         rows = "\n".join(f"{number}, GPU-{number}a, {card}" for number, card in enumerate(cards))
         install("nvidia-smi", f"print({rows!r})")
@@ -127,17 +132,109 @@ def test_only_tuning_that_cannot_change_replies_is_on_by_default(project, gpus):
         printed(project),
         printed(project, "--offload", "64", "--fp8-cache", "--speculate"),
     )
-    assert flag(plain, "--prefix-match-unit") == "16" and flag(tuned, "--prefix-match-unit") is None
-    assert "--kv-" not in plain and "--speculative" not in plain
-    assert "--kv-offloading-size 64 --kv-cache-dtype fp8" in tuned
+    assert flag(plain, "--kv-offloading-size") == "120"
+    assert "--kv-cache-dtype" not in plain and "--speculative" not in plain
+    assert (flag(tuned, "--kv-offloading-size"), flag(tuned, "--kv-cache-dtype")) == ("64", "fp8")
     assert json.loads(flag(tuned, "--speculative-config"))["method"] == "ngram"
-    assert "--prefix-match-unit" not in printed(project, "openai/gpt-oss-20b")
+    assert "offloading" not in project.fleet("serve", "--print", "--offload", "0")
+    assert printed(project, "--kv_offloading_size=9").count("offloading") == 1
 
 
-def test_a_small_cache_keeps_its_room_and_matches_whole_blocks(project, gpus):
-    gpus("49140, 48000, 8.9, RTX 6000 Ada")
-    line = printed(project)
-    assert "Qwen3.8" in line and "--prefix-match-unit" not in line
+QWEN = catalog.BEST_FIRST[0].name
+EXPANDABLE = {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True"}
+
+
+@pytest.mark.parametrize(
+    ("case", "gib", "said"),
+    [
+        ({}, 120, ""),
+        ({"free": 2000, "shm": 1000}, 158, ""),
+        ({"shm": 64}, 63, ""),
+        ({"gpus": 2}, 60, ""),
+        ({"gpus": 2, "flags": ["-tp", "2", "-dp=1"], "free": 600, "shm": 300}, 299, ""),
+        ({"shm": 0.06}, 0, "--shm-size 121g"),
+        ({"free": 60}, 0, "--offload 56"),
+        ({"gpus": 8}, 0, "It needs 448 GiB"),
+        ({"model": "deepseek-ai/DeepSeek-V4-Flash"}, 0, "not known to be sound"),
+        ({"model": "new/model"}, 0, "not known to be sound"),
+        ({"vllm": (0, 27)}, 0, "Upgrade vLLM"),
+        ({"flags": ["--speculative-config.method", "mtp"]}, 0, "--speculative-config"),
+        ({"flags": ["--prefix-match-unit=16"]}, 0, "--prefix-match-unit"),
+        ({"environment": EXPANDABLE}, 0, "PYTORCH_CUDA_ALLOC_CONF"),
+    ],
+)
+def test_how_much_is_offloaded_by_default(case, gib, said):
+    cards = [machine.Gpu(number, "H100", 79, 79) for number in range(case.get("gpus", 1))]
+    found = offloading.by_default(
+        catalog.named(case.get("model", QWEN)),
+        Placement(cards, split=1),
+        case.get("flags", []),
+        machine.Memory(case.get("free", 240), case.get("shm", 128)),
+        case.get("vllm"),
+        case.get("environment", {}),
+    )
+    assert found.gib == gib and said in found.obstacle and bool(said) == bool(found.obstacle)
+
+
+def test_without_room_it_serves_and_says_the_cost_and_the_fix(project, gpus, monkeypatch):
+    gpus(H100)
+    monkeypatch.setattr(machine, "memory", lambda: machine.Memory(240, 0.06))
+    said = " ".join(project.fleet("serve", "--print").split())
+    assert "will take longer" in said and "--shm-size" in said and "--kv-offloading" not in said
+
+
+def test_a_containers_limit_bounds_its_free_memory(tmp_path, monkeypatch):
+    (tmp_path / "none").write_text("max\n")
+    (tmp_path / "some").write_text(f"{2**20}\n")
+    monkeypatch.setattr(machine, "_CONTAINER_LIMITS", list(tmp_path.glob("*o?e")))
+    assert machine.memory().free_gib == 1 / 1024
+
+
+def test_an_old_vllm_is_known_by_its_files(project, gpus, install, tmp_path):
+    gpus(H100)
+    install("vllm", "")
+    (tmp_path / "lib/python3.12/site-packages/vllm-0.27.1.dist-info").mkdir(parents=True)
+    assert "Upgrade vLLM" in " ".join(project.fleet("serve", "--print").split())
+
+
+@pytest.mark.parametrize(
+    ("words", "starts"), [([], ["True", "False"]), (["--offload", "9"], ["True"])]
+)
+def test_only_fleets_own_offloading_is_given_up_if_vllm_dies(project, gpus, install, words, starts):
+    gpus(H100)
+    install("vllm", "import sys; sys.exit(f'offloads={\"--kv-offloading-size\" in sys.argv}')")
+    said = project.fleet("serve", "--port", free_port(), *words, code=2)
+    assert re.findall(r"offloads=(\w+)", said) == starts
+
+
+@pytest.mark.parametrize(
+    ("card", "model", "code"),
+    [
+        ("24576, 24300, 7.5, Titan RTX", "Qwen/Qwen3-8B", 2),
+        ("24576, 24300, 8.6, RTX 3090", "Qwen/Qwen3-8B", 0),
+        ("24576, 24300, 8.6, RTX 3090", "openai/gpt-oss-20b", 2),
+        (RTX_4090, "openai/gpt-oss-20b", 0),
+    ],
+)
+def test_an_fp8_cache_is_refused_where_vllm_has_no_kernel_for_it(project, gpus, card, model, code):
+    gpus(card)
+    said = project.fleet("serve", model, "--print", "--fp8-cache", code=code)
+    assert ("Leave out --fp8-cache" in said) == bool(code)
+
+
+@pytest.mark.parametrize(
+    ("model", "cache", "advice"),
+    [
+        (QWEN, CacheSize(1000, 784, 784, 2352), "--kv-offloading-size"),
+        ("an-alias", CacheSize(1000, 16, 16, offloaded_tokens=900), "--kv-offloading-size"),
+        (QWEN, CacheSize(1000, 784, 16, 2352, 3000), "--prefix-match-unit"),
+        (QWEN, CacheSize(1000, 784, 784, 2352, 3000), None),
+        ("deepseek-ai/DeepSeek-V4-Flash", CacheSize(1000, 16, 16), None),
+    ],
+)
+def test_the_flag_that_would_gain_most(model, cache, advice):
+    found = offloading.advice(model, cache)
+    assert advice in found if advice else found is None
 
 
 def test_it_asks_for_no_more_memory_than_is_free(project, gpus):

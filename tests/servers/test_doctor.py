@@ -72,3 +72,12 @@ def test_doctor_names_the_fix_for_each_lack(project):
     assert "--enable-cache-report" in said and "--tool-call-parser" in said
     server.routes["/v1/chat/completions"] = lambda _: {"choices": []}
     assert "Turn streaming on" in project.fleet("doctor", code=2)
+
+
+def test_doctor_tells_a_vllms_owner_which_flag_would_gain_most(project):
+    project.server.models[0]["owned_by"] = "vllm"
+    labels = 'block_size="16",kv_cache_size_tokens="90000"'
+    project.server.routes["/metrics"] = f"vllm:cache_config_info{{{labels}}} 1\n"
+    serve(project.server, whole)
+    said = " ".join(project.fleet("doctor").split())
+    assert "caches 90,000 tokens" in said and "--kv-offloading-size" in said

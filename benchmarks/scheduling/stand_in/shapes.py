@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from subagents.admission.cache_size import CacheSize
+
 
 @dataclass(frozen=True)
 class StepTimes:
@@ -13,6 +15,7 @@ class StepTimes:
     sequence: float  # for each sequence in the batch
     cached_token: float  # to read a token from the cache
     token_pair: float  # for a token to attend to an earlier one
+    loaded_byte: float = 1 / 25e9  # to copy from CPU memory, at half of what PCIe 5 carries
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,15 @@ class Shape:
     name: str  # `fleet serve` chooses its flags by this
     cache_gib: float
     times: StepTimes
+    token_bytes: int
+    # The tokens in a block, and the blocks of a hybrid model's state. vLLM derives both.
+    block: int
+    state_blocks: int
     config: dict[str, Any]
+
+    def cache(self, gib: float, offloaded_gib: float = 0) -> CacheSize:
+        tokens, offloaded = (int(each * 2**30 / self.token_bytes) for each in (gib, offloaded_gib))
+        return CacheSize(tokens, self.block, self.block, self.state_blocks * self.block, offloaded)
 
 
 _COMMON = {"dtype": "bfloat16", "tie_word_embeddings": False, "eos_token_id": 128012}
@@ -29,6 +40,9 @@ _DENSE = Shape(
     "qwen3-8b",
     cache_gib=55,
     times=StepTimes(6e-3, 27e-6, 10e-6, 54e-9, 1.05e-9),
+    token_bytes=144 << 10,
+    block=16,
+    state_blocks=0,
     config={
         **_COMMON,
         "architectures": ["Qwen3ForCausalLM"],
@@ -48,6 +62,9 @@ _HYBRID = Shape(
     "qwen3.8-27b-fp8",
     cache_gib=40,
     times=StepTimes(12e-3, 60e-6, 110e-6, 24e-9, 0.7e-9),
+    token_bytes=64 << 10,
+    block=784,
+    state_blocks=3,
     config={
         **_COMMON,
         "architectures": ["Qwen3_5ForCausalLM"],

@@ -27,7 +27,6 @@ from vllm.v1.executor.abstract import Executor  # noqa: E402
 from vllm.v1.outputs import KVConnectorOutput, ModelRunnerOutput  # noqa: E402
 
 _OVERLAP_SECONDS = 0.03  # of the scheduler's own time, which a GPU's step would hide
-_COPY_BYTES_A_SECOND = 25e9  # from CPU memory. ASSUMED: half of what PCIe 5 carries
 
 
 class Sleeper(Executor):
@@ -37,7 +36,7 @@ class Sleeper(Executor):
             self._times.cached_token /= 2
         self._requests: dict[str, NewRequestData] = {}
         self._due = 0.0
-        self._offloading = _Offloading(self.vllm_config)
+        self._offloading = _Offloading(self.vllm_config, self._times.loaded_byte)
         self._answers = {
             "get_kv_cache_spec": [_cache_layout(self.vllm_config)],
             "get_supported_kv_cache_layouts": [["LBNHC"]],
@@ -91,8 +90,9 @@ class Sleeper(Executor):
 class _Offloading:
     """The worker's side of --kv-offloading-size. Stores take no time, and loads take turns."""
 
-    def __init__(self, config: VllmConfig) -> None:
+    def __init__(self, config: VllmConfig, byte_seconds: float) -> None:
         self._cache = config.cache_config
+        self._byte_seconds = byte_seconds
         self._loads: dict[int, tuple[str, float]] = {}
         self._due = 0.0
 
@@ -101,19 +101,23 @@ class _Offloading:
             return None
         from vllm.distributed.kv_transfer.kv_connector.v1.offloading import common
 
+        moved = common.TransferStats()
+        for job in jobs.store_jobs.values():
+            moved.store.record(self._bytes(job), 0)
         for number, job in jobs.load_jobs.items():
-            self._loads[number] = job.req_id, self._queue(len(job.dst_spec.block_ids))
+            moved.load.record(self._bytes(job), seconds := self._bytes(job) * self._byte_seconds)
+            self._due = max(self._due, time.monotonic()) + seconds
+            self._loads[number] = job.req_id, self._due
         loaded = [number for number, (_, due) in self._loads.items() if due <= time.monotonic()]
         done = dict.fromkeys([*jobs.store_jobs, *loaded], 1)
         return KVConnectorOutput(
             finished_recving={self._loads.pop(number)[0] for number in loaded},
-            kv_connector_worker_meta=common.OffloadingWorkerMetadata(done),
+            kv_connector_worker_meta=common.OffloadingWorkerMetadata(done, moved),
         )
 
-    def _queue(self, blocks: int) -> float:
-        size = blocks * self._cache.kv_cache_memory_bytes / self._cache.num_gpu_blocks
-        self._due = max(self._due, time.monotonic()) + size / _COPY_BYTES_A_SECOND
-        return self._due
+    def _bytes(self, job: Any) -> int:
+        block = self._cache.kv_cache_memory_bytes // self._cache.num_gpu_blocks
+        return len(job.dst_spec.block_ids) * block
 
 
 def _next_token(request: NewRequestData) -> list[int]:
