@@ -7,8 +7,8 @@ from fleet.api.open_board import OpenBoard
 from fleet.config.schema import Config
 from fleet.delivery import pull_request as whole_stack
 from fleet.delivery import to_base
-from fleet.delivery.requests import sync as syncing
-from fleet.delivery.requests.session import Synced
+from fleet.delivery.pull_requests import sync as syncing
+from fleet.delivery.pull_requests.session import Synced
 from fleet.delivery.result import Delivery
 from fleet.runner import lock
 from fleet.runner.components import Components

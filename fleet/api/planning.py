@@ -5,10 +5,10 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
 from board.cards import Card, Spec
+from fleet.agents.proposals import Proposals
 from fleet.api.bases import pin_base
 from fleet.api.open_board import OpenBoard
 from fleet.api.running import Observer, following
-from fleet.attempt.proposals import Proposals
 from fleet.config.roles import PLAN
 from fleet.config.schema import Config
 from fleet.runner.components import Components

@@ -81,7 +81,9 @@ async def run(
 
 
 async def _keep_in_sync(parts: Components) -> None:
-    from fleet.delivery.requests.watching import keep_in_sync  # only `--watch` needs to load it
+    from fleet.delivery.pull_requests.watching import (
+        keep_in_sync,  # only `--watch` needs to load it
+    )
 
     await keep_in_sync(parts)
 

@@ -9,9 +9,9 @@ from mcp.client.oauth import OAuthError, UserAuth
 
 from board.errors import EnvironmentProblem, InvalidInput, did_you_mean
 from board.events import ListedServer, ToolsListed
+from fleet.agents import mcp_clients, mcp_logins
+from fleet.agents.toolbox import CardCallbacks, Toolbox
 from fleet.api.open_board import OpenBoard
-from fleet.attempt import mcp_clients, mcp_logins
-from fleet.attempt.toolbox import CardCallbacks, Toolbox
 from fleet.config import variables
 from fleet.config.schema import Config
 from fleet.runner.components import Components

@@ -9,12 +9,13 @@ from board.cards import Card, Work
 from board.concurrency import uninterruptible
 from board.events import CardBlocked, CardFailed, CardFinished, CardHeld, FeedbackKind
 from board.store import Claim, Superseded, Transaction
+from fleet.agents.spending import BudgetSpent
 from fleet.attempt.best_of import Race
 from fleet.attempt.branch import prepare_branch
-from fleet.attempt.results import AttemptResult, Blocked, Failed, Interrupted, OutOfAttempts, Passed
-from fleet.attempt.rework import hand_back
+from fleet.attempt.results import AttemptResult, Blocked, Failed, Interrupted, OutOfAttempts
 from fleet.attempt.session import AgentSession, SessionParts
-from fleet.attempt.spending import BudgetSpent
+from fleet.gates.rework import hand_back
+from fleet.gates.verification import Passed
 from fleet.git.card_branch import CardBranch
 from fleet.git.command import GitError
 from fleet.live_output import LiveOutputFile

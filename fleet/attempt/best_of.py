@@ -13,10 +13,10 @@ from fleet.attempt.results import (
     Blocked,
     Interrupted,
     OutOfAttempts,
-    Passed,
     is_flawless,
 )
 from fleet.attempt.session import AgentSession
+from fleet.gates.verification import Passed
 from fleet.git.card_branch import CardBranch, archive
 from subagents.model import LiveOutput, NullOutput
 

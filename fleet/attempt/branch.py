@@ -5,9 +5,9 @@ from dataclasses import replace
 from board.cards import Conflict, Work
 from board.events import FeedbackKind
 from board.store import Claim
-from fleet.attempt.rework import Rework
-from fleet.attempt.user_edits import take_user_edits
 from fleet.formatting import listed
+from fleet.gates.rework import Rework
+from fleet.gates.user_edits import take_user_edits
 from fleet.git.card_branch import CardBranch
 from fleet.git.patch import Patch
 from fleet.project import Project

@@ -3,27 +3,8 @@
 from dataclasses import dataclass
 
 from board.cards import Need
-from fleet.attempt.rework import Rework
-
-
-@dataclass(frozen=True, slots=True)
-class Passed:
-    """The agent finished, and the card's checks passed."""
-
-    summary: str
-    files: tuple[str, ...]
-    head: str
-    # What the review rules or the reviewer found. Any of these holds the card for a person.
-    concerns: tuple[str, ...] = ()
-    review_requested: bool = False
-    # These do not hold the card, only its delivery. With review = "after", most concerns are flags.
-    flags: tuple[str, ...] = ()
-
-    @property
-    def reason(self) -> str | None:
-        """Why the card is held for review, if it is."""
-        requested = ["review was asked for"] if self.review_requested else []
-        return "; ".join([*self.concerns, *requested]) or None
+from fleet.gates.rework import Rework
+from fleet.gates.verification import Passed
 
 
 @dataclass(frozen=True, slots=True)

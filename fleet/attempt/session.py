@@ -12,19 +12,19 @@ from board.concurrency import CORES
 from board.errors import InvalidInput
 from board.events import FeedbackKind
 from board.store import Claim
-from fleet.attempt.agent_factory import AgentFactory, AgentSetup
+from fleet.agents.factory import AgentFactory, AgentSetup
+from fleet.agents.hubs import Hubs
+from fleet.agents.proposals import Proposals
 from fleet.attempt.command_output import showing_commands
-from fleet.attempt.hubs import Hubs
-from fleet.attempt.leftovers import Reminder
-from fleet.attempt.proposals import Proposals
-from fleet.attempt.results import AttemptResult, Blocked, Failed, Interrupted, OutOfAttempts, Passed
-from fleet.attempt.reviewer import Reviewer
-from fleet.attempt.rework import Rework, hand_back
-from fleet.attempt.setup_gate import SetupGate, SetupNeedsApproval
-from fleet.attempt.verification import Verifier, with_flags
+from fleet.attempt.results import AttemptResult, Blocked, Failed, Interrupted, OutOfAttempts
 from fleet.briefing.named_files import named_paths, show_files
 from fleet.briefing.outline import Outline
 from fleet.config.schema import Config
+from fleet.gates.leftovers import Reminder
+from fleet.gates.reviewer import Reviewer
+from fleet.gates.rework import Rework, hand_back
+from fleet.gates.setup_gate import SetupGate, SetupNeedsApproval
+from fleet.gates.verification import Passed, Verifier, with_flags
 from fleet.git.card_branch import CardBranch
 from fleet.git.command import GitError
 from fleet.workspaces import Workspaces

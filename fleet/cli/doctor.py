@@ -10,7 +10,7 @@ _LEVELS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗"
 
 async def doctor() -> Exit:
     """Check that everything is ready for a run."""
-    from fleet.api.doctor import diagnose
+    from fleet.doctor.diagnosis import diagnose
 
     code = Exit.DONE
     async with Fleet.open() as fleet:

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 
 from board.errors import InvalidInput
-from fleet.api.evaluating import EvalOptions, Evaluation, Finding, LeftOut, Reason, Task
 from fleet.cli.output import complain, indented, say, say_table
+from fleet.evaluation.evaluating import EvalOptions, Evaluation
+from fleet.evaluation.finding import Finding
+from fleet.evaluation.tasks import LeftOut, Reason, Task
 from fleet.formatting import count, listed, one_line, percent, short
 from fleet.reports.scores import Result, Score
 

@@ -59,8 +59,9 @@ async def evaluate(
     no_sandbox: NoSandbox = False,
 ) -> Exit:
     """Measure how many of this repository's own commits a model can make. Nothing lands."""
-    from fleet.api import evaluating, running
+    from fleet.api import running
     from fleet.cli import eval_output
+    from fleet.evaluation import evaluating
 
     options = evaluating.EvalOptions(
         revision,

@@ -14,10 +14,10 @@ from fleet.project import Project
 async def init() -> None:
     """Write a fleet.toml with the project's detected checks and setup commands."""
     from fleet.api import trust
-    from fleet.api.hook_checks import hook_report
     from fleet.config.grants import added_by
     from fleet.config.schema import Config
     from fleet.config.starter import write_starter
+    from fleet.doctor.hook_checks import hook_report
 
     project = await Project.find(Path.cwd())
     found = write_starter(checkout := project.checkout)

@@ -13,7 +13,7 @@ from fleet.exit_codes import Exit
 from fleet.formatting import count, listed, one_line, percent, short
 
 if TYPE_CHECKING:
-    from fleet.api.replaying import Comparison, Trial
+    from fleet.evaluation.replaying import Comparison, Trial
 
 
 async def replay(
@@ -25,7 +25,7 @@ async def replay(
     no_sandbox: NoSandbox = False,
 ) -> Exit:
     """Run finished cards again with another model, and compare. Nothing lands."""
-    from fleet.api import replaying
+    from fleet.evaluation import replaying
 
     def progress(each: "Comparison") -> None:
         now = each.replay

@@ -7,9 +7,9 @@ from board.cards import CLOSED, Card, Work
 from board.errors import InvalidInput, Refused
 from board.store import Store
 from board.store.facts import Fact
-from fleet.attempt.external_logins import secrets_of
-from fleet.attempt.review_rules import ReviewRules
+from fleet.agents.external_logins import secrets_of
 from fleet.config.schema import Config
+from fleet.gates.review_rules import ReviewRules
 from fleet.git.card_branch import CardBranch
 from fleet.git.command import GitError
 from fleet.git.delivered import identities_in, undelivered
@@ -17,9 +17,9 @@ from fleet.git.others_work import others_work
 from fleet.git.patch import Patch
 from fleet.git.remote import Remote
 from fleet.merge.build import Change
-from fleet.merge.conflict_cards import ConflictCards
 from fleet.merge.rejections import rework_for
 from fleet.merge.stack import Stack
+from fleet.merge.unowned_commits import ConflictCards
 
 _TAKEN_IN = "Take in the commits that were pushed to the pull request"
 

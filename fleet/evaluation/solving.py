@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from board.errors import Outage
-from fleet.attempt.external_agents import ExternalAgents
-from fleet.attempt.results import Blocked, Passed
+from fleet.agents.external_agents import ExternalAgents
+from fleet.agents.toolbox import Toolbox
+from fleet.attempt.results import Blocked
 from fleet.attempt.session import SessionParts
-from fleet.attempt.toolbox import Toolbox
 from fleet.config.schema import Config
 from fleet.evaluation import passes
 from fleet.evaluation.judge import Judge, SetupFailed
@@ -20,6 +20,7 @@ from fleet.evaluation.scratch import ScratchProject
 from fleet.evaluation.tasks import Task
 from fleet.evaluation.trials import Entrant, Outcome, Trials, turns_of
 from fleet.formatting import listed, one_line
+from fleet.gates.verification import Passed
 from fleet.project import Project
 from fleet.reports.scores import Result
 from fleet.runner.components import Components

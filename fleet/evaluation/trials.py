@@ -12,7 +12,7 @@ from board.concurrency import task_group, uninterruptible
 from board.errors import Outage
 from board.events import CardStarted, ModelReplied
 from board.store import Claim, Store
-from fleet.attempt.models import Models
+from fleet.agents.models import Models
 from fleet.attempt.results import AttemptResult
 from fleet.attempt.session import AgentSession, SessionParts
 from fleet.config.roles import BUILD, REVIEWER, Role

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from board.cards import Card, Work
-from fleet.attempt.checks import Checks
 from fleet.config.schema import Config
+from fleet.gates.checks import Checks
 from fleet.git.bounded_dict import BoundedDict
 from fleet.git.repository import Commit, Merge, Repository
 from fleet.notices import Notices

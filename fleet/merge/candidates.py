@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from board.cards import Card, Work
 from board.store import Store
-from fleet.attempt.review_rules import ReviewRules
-from fleet.attempt.rework import Rework
-from fleet.attempt.user_edits import take_user_edits
+from fleet.gates.review_rules import ReviewRules
+from fleet.gates.rework import Rework
+from fleet.gates.user_edits import take_user_edits
 from fleet.git.card_branch import CardBranch
 from fleet.git.patch import Patch
 from fleet.merge.build import Change
-from fleet.merge.conflict_cards import carried_by
 from fleet.merge.message import MessageRefused, Messages
+from fleet.merge.unowned_commits import carried_by
 from fleet.project import Project
 
 

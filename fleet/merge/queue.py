@@ -14,17 +14,17 @@ from board.events import CardFailed, CardHeld, CardLanded
 from board.ordering import mergeable
 from board.store import Store, Transaction
 from board.store.card_cache import CardCache
-from fleet.attempt.rework import Rework
 from fleet.config.schema import Config
+from fleet.gates.rework import Rework
 from fleet.git.base import BaseMissing
 from fleet.git.card_branch import CardBranch, archive
 from fleet.git.command import GitError
 from fleet.merge.build import Builder, Change, Placed, Rejection
 from fleet.merge.candidates import Candidates, NeedsReview
-from fleet.merge.conflict_cards import carried_by
 from fleet.merge.rejections import return_card, return_to_agent, rework_for
 from fleet.merge.stack import Stack
 from fleet.merge.stacks import Stacks
+from fleet.merge.unowned_commits import carried_by
 
 
 class _Stale(Exception):

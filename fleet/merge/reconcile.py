@@ -10,8 +10,8 @@ from fleet.config.schema import Config
 from fleet.git.base import Base
 from fleet.git.integration import Integration
 from fleet.git.repository import Commit
-from fleet.merge.conflict_cards import ConflictCards
 from fleet.merge.snapshot import Snapshot, take_snapshot
+from fleet.merge.unowned_commits import ConflictCards
 from fleet.merge.withdraw import withdraw
 from fleet.notices import Notices
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from board.cards import Card, State
 from board.events import CardHeld, CardReturned
 from board.store import Transaction
-from fleet.attempt.rework import Rework, hand_back
+from fleet.gates.rework import Rework, hand_back
 from fleet.git.repository import Repository
 from fleet.merge.build import Conflicts, FailsCheck, PartlyThere, Rejection
 

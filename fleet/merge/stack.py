@@ -14,10 +14,10 @@ from fleet.git.base import DETACHED, Base
 from fleet.git.command import GitError
 from fleet.git.integration import Integration, record_base
 from fleet.merge.build import Build, Builder, Change, Placed, Rejection
-from fleet.merge.conflict_cards import ConflictCards
 from fleet.merge.reconcile import Reconciler, still_stacked
 from fleet.merge.rejections import return_card, rework_for
 from fleet.merge.snapshot import Snapshot, take_snapshot
+from fleet.merge.unowned_commits import ConflictCards
 from fleet.merge.withdraw import withdraw
 from fleet.notices import Notices
 from fleet.workspaces import Failure

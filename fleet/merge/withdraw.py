@@ -14,7 +14,7 @@ from board.store import Transaction
 from board.store.facts import Fact
 from fleet.git.card_branch import CardBranch
 from fleet.git.repository import Repository
-from fleet.merge.conflict_cards import carried_by
+from fleet.merge.unowned_commits import carried_by
 
 
 def dependents(card: Card, cards: Cards) -> list[Card]:

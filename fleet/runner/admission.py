@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from board.cards import Card
 from board.errors import InvalidInput
-from fleet.attempt.external_agents import ExternalAgents
-from fleet.attempt.models import Models
-from fleet.attempt.prefixes import Prefixes
+from fleet.agents.external_agents import ExternalAgents
+from fleet.agents.models import Models
+from fleet.agents.prefixes import Prefixes
 from fleet.config.roles import BUILD
 from fleet.config.schema import Config
 from subagents.journal import conversation_key

@@ -12,32 +12,32 @@ from board.events import ToolsListed
 from board.store import Store
 from board.store.card_cache import CardCache
 from board.store.facts import Fact
-from fleet.attempt.agent_factory import AgentFactory
-from fleet.attempt.checks import Checks
-from fleet.attempt.external_agents import ExternalAgents
-from fleet.attempt.hubs import Hubs
-from fleet.attempt.models import Models
-from fleet.attempt.prefixes import Prefixes
-from fleet.attempt.review_rules import ReviewRules
-from fleet.attempt.reviewer import Reviewer
+from fleet.agents.external_agents import ExternalAgents
+from fleet.agents.factory import AgentFactory
+from fleet.agents.hubs import Hubs
+from fleet.agents.models import Models
+from fleet.agents.prefixes import Prefixes
+from fleet.agents.toolbox import Toolbox
 from fleet.attempt.session import SessionParts
-from fleet.attempt.toolbox import Toolbox
-from fleet.attempt.verification import Verifier
 from fleet.briefing.outline import cache_of, outline_of
 from fleet.briefing.rules import ROOT, find_rules
 from fleet.config import variables
 from fleet.config.roles import REVIEWER
 from fleet.config.schema import Config
+from fleet.gates.checks import Checks
+from fleet.gates.review_rules import ReviewRules
+from fleet.gates.reviewer import Reviewer
+from fleet.gates.verification import Verifier
 from fleet.git.base import DETACHED, Base, checked_out_branch
 from fleet.git.integration import recorded_base
 from fleet.merge.build import Builder
 from fleet.merge.candidates import Candidates
-from fleet.merge.conflict_cards import ConflictCards
 from fleet.merge.fresh_clone import EarlierClones
 from fleet.merge.message import Messages
 from fleet.merge.queue import MergeQueue
 from fleet.merge.stack import Stack
 from fleet.merge.stacks import Stacks
+from fleet.merge.unowned_commits import ConflictCards
 from fleet.notices import Notices
 from fleet.project import Project
 from fleet.runner.recovery import recover

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fleet.attempt.scratch_files import Evidence, left_over
+from fleet.gates.scratch_files import Evidence, left_over
 from tests.support.scripted_server import bash, finish, write
 
 

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from fleet.attempt import checks
+from fleet.gates import checks
 from fleet.notices import Notices
 
 

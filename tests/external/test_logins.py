@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fleet.attempt.external_logins import Login
+from fleet.agents.external_logins import Login
 from fleet.config.external import PRESETS
 from mcp_servers.sandbox.bubblewrap import Bubblewrap
 from mcp_servers.sandbox.fallbacks import Landlock

@@ -7,8 +7,8 @@ from itertools import starmap
 
 import pytest
 
+from fleet.agents.forecasts import remembered
 from fleet.api import Fleet
-from fleet.attempt.forecasts import remembered
 from subagents.admission import cache_budget
 from subagents.admission.forecast import Forecast
 from tests.support.scripted_server import Step, after, bash, call, finish, title_of, together, write

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from subagents.inference.metrics import caches_in
+from subagents.inference.metrics import Metrics
 from tests.support.scripted_server import Step, finish, write
 
 
@@ -53,7 +53,9 @@ def test_a_call_whose_name_is_not_text_is_the_servers_failure(project):
 
 
 def test_a_model_list_or_a_cache_that_makes_no_sense_is_ignored(project):
-    assert caches_in('vllm:cache_config_info{block_size="0",kv_cache_size_tokens="9"} 1') == []
+    assert (
+        Metrics('vllm:cache_config_info{block_size="0",kv_cache_size_tokens="9"} 1').caches() == []
+    )
     project.server.models = [{"id": 1}, {"id": 2}]
     project.add("a")
     assert "lists no model" in project.fleet("run", code=2)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from board.cards import Card, Work
 from board.events import Feedback, ModelReplied
 from board.store import Store
-from fleet.attempt import scratch_files
 from fleet.formatting import listed
+from fleet.gates import scratch_files
 from fleet.git.patch import Patch
 from fleet.git.repository import Repository
 

@@ -7,7 +7,7 @@ from board.errors import FleetError
 from board.events import EventType
 from board.store.watching import listening
 from fleet.delivery.forges.http import RateLimited
-from fleet.delivery.requests.sync import stacks_with_requests, sync_once
+from fleet.delivery.pull_requests.sync import stacks_with_requests, sync_once
 from fleet.runner.components import Components
 
 # After one of these, the forge has something to hear before the next poll.

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from fleet.attempt.external_agents import ExternalAgents
-from fleet.attempt.models import Models
-from fleet.attempt.prefixes import Prefixes
+from fleet.agents.external_agents import ExternalAgents
+from fleet.agents.models import Models
+from fleet.agents.prefixes import Prefixes
 from fleet.config.roles import BUILD, PLAN, REVIEWER
 from fleet.config.schema import LARGE_MODEL, SMALL_MODEL, Config
 from mcp_servers.hub.toolset import ToolSet

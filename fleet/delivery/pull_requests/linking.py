@@ -3,7 +3,7 @@
 from board.cards import Card, RequestState
 from board.errors import Refused
 from fleet.delivery.forges import Request
-from fleet.delivery.requests.session import Session
+from fleet.delivery.pull_requests.session import Session
 from fleet.git import request_branch
 from fleet.merge.message import subject_of
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from board.cards import SetupRequest
 from board.store import Claim
-from fleet.attempt.checks import Checks
-from fleet.attempt.rework import Rework
 from fleet.config.schema import Config
 from fleet.formatting import listed, one_line
+from fleet.gates.checks import Checks
+from fleet.gates.rework import Rework
 from fleet.git.card_branch import CardBranch
 from fleet.git.patch import Patch
 from fleet.workspaces import Workspace

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from board.cards import Card, Unanswered
 from board.events import CardFailed, CardReturned, FeedbackKind
 from fleet.delivery.forges import FailedCheck, Request
-from fleet.delivery.requests.session import Session, change_request
+from fleet.delivery.pull_requests.session import Session, change_request
 from fleet.formatting import escape_controls, listed, one_line
 from fleet.merge.reconcile import still_stacked
 from fleet.merge.withdraw import withdraw

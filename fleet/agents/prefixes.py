@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from board.errors import EnvironmentProblem
 from board.store import Store
 from board.store.facts import Fact
-from fleet.attempt.toolbox import Toolbox
+from fleet.agents.toolbox import Toolbox
 from fleet.briefing import repo_map, skills
 from fleet.briefing.outline import Outline
 from fleet.briefing.surroundings import surroundings

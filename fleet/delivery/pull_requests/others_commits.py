@@ -3,10 +3,10 @@
 from board.cards import Card, Conflict, Work
 from board.events import CardReturned, Feedback, FeedbackKind
 from board.store import Transaction
-from fleet.attempt.rework import Rework
 from fleet.delivery.forges import Request
-from fleet.delivery.requests.session import Session, change_request
+from fleet.delivery.pull_requests.session import Session, change_request
 from fleet.formatting import listed
+from fleet.gates.rework import Rework
 from fleet.git.card_branch import CardBranch
 from fleet.git.repository import Repository
 from fleet.merge.reconcile import still_stacked

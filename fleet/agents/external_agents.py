@@ -10,8 +10,8 @@ from importlib.util import find_spec
 
 from board.concurrency import in_background, uninterruptible
 from board.errors import InvalidInput, Outage
-from fleet.attempt.external_logins import Login, secrets_of
-from fleet.attempt.spending import Spending
+from fleet.agents.external_logins import Login, secrets_of
+from fleet.agents.spending import Spending
 from fleet.config import variables
 from fleet.config.external import ExternalSettings
 from fleet.config.schema import Config

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from board.cards import Work
-from fleet.attempt.review_rules import ReviewRules
+from fleet.gates.review_rules import ReviewRules
 from fleet.git.command import GitError
 from fleet.git.numbered_diff import NumberedDiff
 from fleet.git.patch import HUGE_BYTES, Patch

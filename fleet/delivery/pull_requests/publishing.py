@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from board.cards import Card, Cards, RequestState, Work
 from board.errors import Refused
 from board.graph import scope_of
-from fleet.delivery.requests import issues, linking, reviews
-from fleet.delivery.requests.outcomes import wanted_anew
-from fleet.delivery.requests.session import Session, change_request
+from fleet.delivery.pull_requests import issues, linking, reviews
+from fleet.delivery.pull_requests.outcomes import wanted_anew
+from fleet.delivery.pull_requests.session import Session, change_request
 from fleet.formatting import listed
 from fleet.git import request_branch
 from fleet.git.delivered import includes

@@ -11,22 +11,19 @@ from typing import Protocol
 
 from board.errors import InvalidInput
 from board.events import Event, Notice
+from fleet.agents import external_agents
 from fleet.api.running import following
-from fleet.attempt import external_agents
 from fleet.config.detection import detect
 from fleet.config.roles import BUILD, PLAN, REVIEWER
 from fleet.config.schema import ClusterSettings, Config
-from fleet.evaluation.finding import Finder, recent_commits
-from fleet.evaluation.finding import Finding as Finding
+from fleet.evaluation.finding import Finder, Finding, recent_commits
 from fleet.evaluation.judge import Judge
 from fleet.evaluation.leaks import OutsideFiles
 from fleet.evaluation.saved import Saved
 from fleet.evaluation.scratch import ScratchProject
 from fleet.evaluation.solving import Solver
 from fleet.evaluation.suite import Suite
-from fleet.evaluation.tasks import LeftOut as LeftOut
-from fleet.evaluation.tasks import Reason as Reason
-from fleet.evaluation.tasks import Task as Task
+from fleet.evaluation.tasks import LeftOut, Task
 from fleet.evaluation.trials import AT_ONCE, Entrant, Trials
 from fleet.git.base import checked_out_branch
 from fleet.git.repository import Commit

@@ -3,7 +3,7 @@
 from board.cards import CLOSED, Card, PullRequest, RequestState, State
 from board.events import CardCancelled
 from fleet.delivery.forges import Request
-from fleet.delivery.requests.session import Session, change_request
+from fleet.delivery.pull_requests.session import Session, change_request
 from fleet.git import request_branch
 from fleet.git.delivered import undelivered
 from fleet.merge.reconcile import mark_delivered

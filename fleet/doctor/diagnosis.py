@@ -5,14 +5,14 @@ from collections.abc import AsyncIterator, Awaitable
 
 from board.errors import FleetError
 from board.events import Notice
-from fleet.api.doctor_models import diagnose_model
-from fleet.api.findings import Finding, Level
-from fleet.api.hook_checks import hook_report
 from fleet.api.open_board import OpenBoard
 from fleet.api.running import Observer, following
 from fleet.config.external import ExternalSettings
 from fleet.config.roles import BUILD
 from fleet.config.schema import Config
+from fleet.doctor.findings import Finding, Level
+from fleet.doctor.hook_checks import hook_report
+from fleet.doctor.models import diagnose_model
 from fleet.formatting import count
 from fleet.git.preflight import check_repository
 from fleet.runner import lock

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from fleet.attempt.agent_factory import AgentFactory
-from fleet.attempt.hubs import Hubs
-from fleet.attempt.rework import Rework
+from fleet.agents.factory import AgentFactory
+from fleet.agents.hubs import Hubs
 from fleet.config.roles import REVIEWER
+from fleet.gates.rework import Rework
 from fleet.git.card_branch import CardBranch
 from mcp_servers.hub.hub import Hub
 from subagents import prompt

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mcp import Client
 
-from fleet.attempt import mcp_logins
+from fleet.agents import mcp_logins
 from fleet.config import variables
 from fleet.config.schema import McpServer
 from mcp_servers.hub import transports

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from board.events import ToolCalled
-from fleet.attempt.agent_factory import AgentSetup
-from fleet.attempt.models import Models
-from fleet.attempt.proposals import Proposals
-from fleet.attempt.toolbox import CardCallbacks, Toolbox
+from fleet.agents.factory import AgentSetup
+from fleet.agents.models import Models
+from fleet.agents.proposals import Proposals
+from fleet.agents.toolbox import CardCallbacks, Toolbox
 from fleet.workspaces import Workspace
 from mcp_servers.hub.hub import Call, Hub
 from mcp_servers.permissions.policy import Decision

@@ -10,7 +10,7 @@ from board.cards import Card, RequestState, State, is_ready
 from board.graph import scope_of
 from fleet.delivery.forges import Request
 from fleet.delivery.preparing import prepare
-from fleet.delivery.requests import (
+from fleet.delivery.pull_requests import (
     failed_checks,
     issues,
     linking,
@@ -18,8 +18,8 @@ from fleet.delivery.requests import (
     outcomes,
     reviews,
 )
-from fleet.delivery.requests.publishing import Publisher
-from fleet.delivery.requests.session import Session, Synced
+from fleet.delivery.pull_requests.publishing import Publisher
+from fleet.delivery.pull_requests.session import Session, Synced
 from fleet.merge.stack import Stack
 from fleet.runner import lock
 from fleet.runner.components import Components

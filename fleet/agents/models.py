@@ -7,9 +7,9 @@ from contextlib import AsyncExitStack
 
 from board.store import Store
 from board.store.facts import Fact
-from fleet.attempt.forecasts import remembered
-from fleet.attempt.kept_forcing import kept_forcing
-from fleet.attempt.spending import Metered, Spending
+from fleet.agents.forecasts import remembered
+from fleet.agents.kept_forcing import kept_forcing
+from fleet.agents.spending import Metered, Spending
 from fleet.config import variables
 from fleet.config.schema import Config, PriceSettings
 from fleet.notices import Notices

@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator
 
 from board.errors import FleetError
-from fleet.api.findings import Finding
-from fleet.attempt.models import endpoints_for
+from fleet.agents.models import endpoints_for
 from fleet.config.schema import Config
+from fleet.doctor.findings import Finding
 from fleet.serving import offloading
 from subagents.inference.apis.selection import how_to_use
 from subagents.inference.capabilities import CapabilityCheck, FirstTurn, TemplateReport

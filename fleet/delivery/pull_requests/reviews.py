@@ -9,9 +9,9 @@ from board.errors import FleetError
 from board.events import CardApproved, CardRejected, CardReturned, FeedbackKind, Notice
 from board.store import Transaction
 from fleet.delivery.forges import Comment, Request
-from fleet.delivery.requests import markers
-from fleet.delivery.requests.session import Session, change_request
-from fleet.delivery.requests.visible_text import visible
+from fleet.delivery.pull_requests import markers
+from fleet.delivery.pull_requests.session import Session, change_request
+from fleet.delivery.pull_requests.visible_text import visible
 from fleet.formatting import count, escape_controls, listed
 from fleet.git.message_text import without_keywords
 from fleet.merge.reconcile import still_stacked

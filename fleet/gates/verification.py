@@ -3,15 +3,34 @@
 from dataclasses import dataclass, replace
 
 from board.cards import Conflict, Work
-from fleet.attempt.checks import Checks
-from fleet.attempt.leftovers import Leftovers, Reminder
-from fleet.attempt.results import Passed
-from fleet.attempt.review_rules import ADDS_A_SECRET, ReviewRules
-from fleet.attempt.rework import Rework
-from fleet.attempt.setup_gate import SetupGate
 from fleet.formatting import listed
+from fleet.gates.checks import Checks
+from fleet.gates.leftovers import Leftovers, Reminder
+from fleet.gates.review_rules import ADDS_A_SECRET, ReviewRules
+from fleet.gates.rework import Rework
+from fleet.gates.setup_gate import SetupGate
 from fleet.git.patch import Patch
 from fleet.git.repository import Repository
+
+
+@dataclass(frozen=True, slots=True)
+class Passed:
+    """The agent finished, and the card's checks passed."""
+
+    summary: str
+    files: tuple[str, ...]
+    head: str
+    # What the review rules or the reviewer found. Any of these holds the card for a person.
+    concerns: tuple[str, ...] = ()
+    review_requested: bool = False
+    # These do not hold the card, only its delivery. With review = "after", most concerns are flags.
+    flags: tuple[str, ...] = ()
+
+    @property
+    def reason(self) -> str | None:
+        """Why the card is held for review, if it is."""
+        requested = ["review was asked for"] if self.review_requested else []
+        return "; ".join([*self.concerns, *requested]) or None
 
 
 @dataclass(frozen=True)

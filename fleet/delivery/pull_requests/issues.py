@@ -8,9 +8,9 @@ from board.cards import MAX_TITLE_CHARS, Card, PullRequest, RequestState, Spec, 
 from board.events import CardCancelled
 from board.store.facts import Fact
 from fleet.delivery.forges import Issue
-from fleet.delivery.requests import markers
-from fleet.delivery.requests.session import Session
-from fleet.delivery.requests.visible_text import visible
+from fleet.delivery.pull_requests import markers
+from fleet.delivery.pull_requests.session import Session
+from fleet.delivery.pull_requests.visible_text import visible
 from fleet.formatting import listed, one_line
 from fleet.reports.markdown import fenced
 from fleet.views import views

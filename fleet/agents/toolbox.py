@@ -15,8 +15,8 @@ from mcp.shared.exceptions import MCPError
 from board.cards import Spec
 from board.errors import EnvironmentProblem, FleetError, InvalidInput, did_you_mean
 from board.events import ListedServer
-from fleet.attempt import mcp_clients
-from fleet.attempt.tool_audit import audit_servers, audit_skills
+from fleet.agents import mcp_clients
+from fleet.agents.tool_audit import audit_servers, audit_skills
 from fleet.briefing.skills import find_skills
 from fleet.config.schema import BUILT_IN_SERVERS, Config
 from fleet.project import Project

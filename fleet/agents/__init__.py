@@ -1,0 +1,1 @@
+"""What a run's agents need: models, tools and prompts."""

@@ -1,0 +1,1 @@
+"""What a card's work must pass before it lands."""

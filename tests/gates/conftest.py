@@ -1,0 +1,1 @@
+from tests.support.remote import forge, gh, reviewer  # noqa: F401
