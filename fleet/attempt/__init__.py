@@ -1,5 +1,9 @@
-"""One attempt at one card: its agent, its checks, its review and its rework.
+"""One attempt at one card, from its dispatch until it stops running.
 
-Start with `attempt.py`, which prepares the branch and records the result, and `session.py`, which
-runs the agent. `rework.py` is where a failed check or a conflict is handed back.
+attempt.py         Prepares the branch, runs the agent, and records the result on the board.
+branch.py          Starts the card's branch, or merges in what has landed since.
+session.py         Runs one agent, and gives its finished work to `fleet.gates`.
+best_of.py         Races several agents on one card.
+results.py         The ways in which an attempt can end.
+command_output.py  Shows a running command's output.
 """

@@ -111,7 +111,7 @@ class Attempt:
             head=passed.head,
             summary=passed.summary,
             files=passed.files,
-            flags=passed.flags,
+            flags=passed.ruling.flag_texts,
         )
         event = CardHeld if passed.reason else CardFinished
         await tx.move(card, event, reason=passed.reason, branch=branch)

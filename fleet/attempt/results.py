@@ -43,4 +43,4 @@ AttemptResult = Passed | Blocked | OutOfAttempts | Failed | Interrupted
 
 def is_flawless(result: AttemptResult) -> bool:
     """Whether the checks passed, and nothing in the work itself calls for a review."""
-    return isinstance(result, Passed) and not (result.concerns or result.flags)
+    return isinstance(result, Passed) and result.ruling.is_flawless

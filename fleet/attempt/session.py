@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
@@ -20,11 +20,10 @@ from fleet.attempt.results import AttemptResult, Blocked, Failed, Interrupted, O
 from fleet.briefing.named_files import named_paths, show_files
 from fleet.briefing.outline import Outline
 from fleet.config.schema import Config
-from fleet.gates.leftovers import Reminder
-from fleet.gates.reviewer import Reviewer
+from fleet.gates.card_setup import CardSetup, SetupNeedsApproval
 from fleet.gates.rework import Rework, hand_back
-from fleet.gates.setup_gate import SetupGate, SetupNeedsApproval
-from fleet.gates.verification import Passed, Verifier, with_flags
+from fleet.gates.submission import Author
+from fleet.gates.verification import Passed, Verifier
 from fleet.git.card_branch import CardBranch
 from fleet.git.command import GitError
 from fleet.workspaces import Workspaces
@@ -49,8 +48,6 @@ class SessionParts:
     hubs: Hubs
     workspaces: Workspaces
     verifier: Verifier
-    # None unless the config has [agents.reviewer].
-    reviewer: Reviewer | None
     outline: Outline
     # Cards take turns to prepare their branches, so that the first does not wait for the last.
     preparing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(CORES))
@@ -110,14 +107,16 @@ class AgentSession:
             aclosing(setup.agent),
         ):
             self._conversation = await self._open_conversation(setup, hub, parents)
-            gate = SetupGate(parts.config, parts.verifier.checks, claim, workspace, self.branch)
-            await self._install_dependencies(gate)
+            card_setup = CardSetup(
+                parts.config, parts.verifier.checks, claim, workspace, self.branch
+            )
+            await self._install_dependencies(card_setup)
             assignment = Assignment(
                 self._conversation,
                 hub,
                 self._live_output,
                 workspace.checkpoint,
-                lambda: self._between_turns(gate),
+                lambda: self._between_turns(card_setup),
                 parts.hubs.folder_rules,
                 self._check_limits,
                 workspace.spawn,
@@ -125,59 +124,47 @@ class AgentSession:
                 partial(showing_commands, workspace, self._live_output, hub.redactor),
             )
             while isinstance(
-                result := await self._run_agent(setup, assignment, gate), Rework | Reminder
+                result := await self._run_agent(setup, assignment, card_setup), Rework
             ):
-                if isinstance(result, Rework) and not self._has_attempts_left:
+                if not (result.is_free or self._has_attempts_left):
                     return OutOfAttempts(result)
                 await self._hand_back(result)
             return result
 
-    async def _hand_back(self, result: Rework | Reminder) -> None:
+    async def _hand_back(self, rework: Rework) -> None:
         async with self._claim.write() as tx:
             card = self._claim.card
-            if isinstance(result, Reminder):
-                await tx.add_feedback(card, FeedbackKind.RESULT, result.feedback, fork=self._fork)
+            if rework.is_free:
+                await tx.add_feedback(card, FeedbackKind.RESULT, rework.feedback, fork=self._fork)
             else:
-                await hand_back(tx, card, result, self._limits.attempts, self._fork)
+                await hand_back(tx, card, rework, self._limits.attempts, self._fork)
 
     async def _run_agent(
-        self, setup: AgentSetup, assignment: Assignment, gate: SetupGate
-    ) -> AttemptResult | Rework | Reminder:
+        self, setup: AgentSetup, assignment: Assignment, card_setup: CardSetup
+    ) -> AttemptResult | Rework:
         """Let the agent work until it stops, and verify the work if it says that it is done."""
         agent = await self._parts.agents.for_attempt(setup, self._used.attempts)
         if agent is not setup.agent:
             self._parts.agents.release(self._journal)
         match await self._in_time(agent.run(assignment)):
             case Finished(summary):
+                author = Author(
+                    summary=summary,
+                    setup=card_setup,
+                    hub=assignment.hub,
+                    journal=self._journal,
+                    has_turns_left=self._has_turns_left,
+                    has_attempts_left=self._has_attempts_left,
+                    in_time=self._in_time,
+                )
                 async with assignment.showing_commands():
-                    verdict = await self._parts.verifier.verify(
-                        gate, summary, self._fork, has_turns_left=self._has_turns_left
-                    )
-                if isinstance(verdict, Passed):
-                    verdict = await self._ask_reviewer(verdict, assignment.hub)
-                if isinstance(verdict, Passed) and self._parts.config.reviews_after:
-                    return with_flags(verdict)
-                return verdict
+                    return await self._parts.verifier.verify(author)
             case Asked(question):
                 return Blocked(Need.ANSWER, question)
             case NeedsPermission(request):
                 return Blocked(Need.PERMISSION, request)
             case GaveUp(reason):
                 return Failed(reason)
-
-    async def _ask_reviewer(self, passed: Passed, hub: Hub) -> Passed | Rework:
-        if not (self._parts.reviewer and passed.files):
-            return passed
-        review = self._parts.reviewer.review(self.branch, passed.summary, hub, self._journal)
-        match await self._in_time(review):
-            case Rework() as rework if self._has_attempts_left:
-                return rework
-            case Rework(reason):  # the checks pass, so a person decides
-                return replace(passed, concerns=(*passed.concerns, reason))
-            case GaveUp(reason):
-                concern = f"the reviewer gave no verdict: {reason}"
-                return replace(passed, concerns=(*passed.concerns, concern))
-        return passed
 
     async def _open_conversation(
         self, setup: AgentSetup, hub: Hub, parents: Sequence[Card]
@@ -193,9 +180,9 @@ class AgentSession:
             await conversation.begin(opening, f"{files}\n\n{documents}".strip(), images)
         return conversation
 
-    async def _between_turns(self, gate: SetupGate) -> None:
+    async def _between_turns(self, card_setup: CardSetup) -> None:
         self._check_limits()
-        await self._install_dependencies(gate)
+        await self._install_dependencies(card_setup)
         if await self._is_paused():
             raise _Paused
 
@@ -203,9 +190,10 @@ class AgentSession:
         card = await self._claim.store.find(self._claim.card.id)
         return card is not None and card.is_paused
 
-    async def _install_dependencies(self, gate: SetupGate) -> None:
-        if await gate.refresh():
-            news = gate.problem.feedback if gate.problem else "The dependencies are installed."
+    async def _install_dependencies(self, card_setup: CardSetup) -> None:
+        if await card_setup.refresh():
+            problem = card_setup.problem
+            news = problem.feedback if problem else "The dependencies are installed."
             async with self._claim.write() as tx:
                 await tx.add_feedback(self._claim.card, FeedbackKind.REMARK, news, fork=self._fork)
 

@@ -104,8 +104,8 @@ class RemoteWork:
         if external := self.config.external(card.spec.agent):
             self.rules.redactor.learn(secrets_of(external))
         # A push would publish a secret, or have the forge run a workflow that no one has read.
-        if held := self.rules.concerns(patch):
-            raise Refused(f"{'; '.join(held)}.")
+        if held := self.rules.findings(patch):
+            raise Refused(f"{'; '.join(each.text for each in held)}.")
         await self._check_what_it_stands_on(work)
         theirs = await self.remote.fetch(branch.name)
         if theirs and not await repository.contains(work.head, theirs):

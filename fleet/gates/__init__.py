@@ -1,1 +1,20 @@
-"""What a card's work must pass before it lands."""
+"""Judges a card's finished work: it goes back to its agent, waits for a person, or may land.
+
+A gate looks at a submission, and returns a `Rework` or a list of findings. One rule then turns the
+findings into holds and flags, for an agent's work and a person's edits alike.
+
+    verification.py   Lists the gates in order, and runs them. A new gate is added here.
+    submission.py     What a gate is given.
+    findings.py       What a gate finds, and the rule that holds or flags the card. No I/O.
+    rework.py         What an agent is told when its work goes back.
+
+The gates, and what they use:
+
+    conflicts.py      Are conflict markers left, or a conflict that the agent never touched?
+    card_setup.py     May `setup` run on the card's manifests, and does it pass?
+    leftovers.py      Are scratch files left? `scratch_files.py` recognises them.
+    checks.py         Do the checks pass? The merge queue runs them too.
+    review_rules.py   Does the diff change protected paths, drop tests or add a secret?
+    reviewer.py       Does the reviewer's agent approve?
+    user_edits.py     Takes a person's edits from `fleet open` into the work.
+"""

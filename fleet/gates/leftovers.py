@@ -1,71 +1,44 @@
-"""Asks an agent once about scratch files in its work. Fleet never deletes one itself."""
+"""The gate that asks an agent once about scratch files in its work. Fleet never deletes one."""
 
-from dataclasses import dataclass
-
-from board.cards import Card, Work
 from board.events import Feedback, ModelReplied
-from board.store import Store
 from fleet.formatting import listed
 from fleet.gates import scratch_files
-from fleet.git.patch import Patch
-from fleet.git.repository import Repository
+from fleet.gates.findings import Finding, Severity
+from fleet.gates.rework import Rework
+from fleet.gates.submission import Author, Submission
 
 _QUESTION = "Not finished: these new files would be committed, and look like scratch files:"
+_ADVICE = (
+    "Delete each that the project does not need, and move a test to where the others are. "
+    "Then call finish with your whole summary. If one must stay, name it there and say why."
+)
 _MAX_NAMED = 30
 
 
-@dataclass(frozen=True, slots=True)
-class Reminder:
-    """A result for `finish` that uses up no attempt."""
+async def leftover_files(author: Author, submission: Submission) -> Rework | list[Finding]:
+    """An agent that was asked may keep a file by naming it in its summary."""
+    if not scratch_files.candidates(files := submission.patch.files):
+        return []
+    history = await author.journal.store.history_of(submission.card, Feedback)
+    feedback = [each for each in history if each.fork in (None, author.journal.fork)]
+    paths = scratch_files.left_over(files, await _evidence(author, submission, feedback))
+    if any(each.text.startswith(_QUESTION) for each in feedback):
+        paths = [p for p in paths if not scratch_files.mentions(author.summary, p.split("/")[-1])]
+    elif paths and author.has_turns_left:
+        question = f"{_QUESTION} {listed(paths, _MAX_NAMED)}\n{_ADVICE}"
+        return Rework("it has left scratch files", question, is_free=True)
+    text = f"it adds what looks like scratch files: {listed(paths)}"
+    return [Finding("scratch_files", text, Severity.FLAG)] if paths else []
 
-    feedback: str
 
-
-@dataclass(frozen=True, slots=True)
-class Leftovers:
-    paths: tuple[str, ...] = ()
-    was_asked: bool = False
-
-    @classmethod
-    async def find(
-        cls,
-        store: Store,
-        repository: Repository,
-        card: Card,
-        fork: int | None,
-        work: Work,
-        patch: Patch,
-    ) -> "Leftovers":
-        if not scratch_files.candidates(patch.files):
-            return cls()
-        feedback = [e for e in await store.history_of(card, Feedback) if e.fork in (None, fork)]
-        replies = [e for e in await store.history_of(card, ModelReplied) if e.fork == fork]
-        spec = card.spec
-        asked_for = [spec.title, spec.body, *spec.verify, *spec.touches]
-        asked_for += [text for e in feedback if e.person for text in (e.text, *e.edited)]
-        commands = ((call.values or {}).get("command", "") for e in replies for call in e.calls)
-        existing = await repository.git.fields("ls-tree", "-rz", "--name-only", work.base)
-        evidence = scratch_files.Evidence(
-            "\n".join(asked_for), "\n".join(map(str, commands)), existing
-        )
-        was_asked = any(each.text.startswith(_QUESTION) for each in feedback)
-        return cls(tuple(scratch_files.left_over(patch.files, evidence)), was_asked)
-
-    @property
-    def reminder(self) -> Reminder | None:
-        if self.was_asked or not self.paths:
-            return None
-        return Reminder(
-            f"{_QUESTION} {listed(self.paths, _MAX_NAMED)}\n"
-            "Delete each that the project does not need, and move a test to where the others are. "
-            "Then call finish with your whole summary. If one must stay, name it there and say why."
-        )
-
-    def flags(self, summary: str) -> tuple[str, ...]:
-        """An agent that was asked may keep a file by naming it in the commit message."""
-        kept = [
-            path
-            for path in self.paths
-            if not (self.was_asked and scratch_files.mentions(summary, path.rpartition("/")[2]))
-        ]
-        return (f"it adds what looks like scratch files: {listed(kept)}",) if kept else ()
+async def _evidence(
+    author: Author, submission: Submission, feedback: list[Feedback]
+) -> scratch_files.Evidence:
+    spec, journal, git = submission.card.spec, author.journal, submission.repository.git
+    asked_for = [spec.title, spec.body, *spec.verify, *spec.touches]
+    asked_for += [text for each in feedback if each.person for text in (each.text, *each.edited)]
+    replies = await journal.store.history_of(submission.card, ModelReplied)
+    calls = (call for each in replies if each.fork == journal.fork for call in each.calls)
+    commands = (str((call.values or {}).get("command", "")) for call in calls)
+    existing = await git.fields("ls-tree", "-rz", "--name-only", submission.work.base)
+    return scratch_files.Evidence("\n".join(asked_for), "\n".join(commands), existing)

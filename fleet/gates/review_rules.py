@@ -1,4 +1,4 @@
-"""Rules that hold a change for review even though it passes its checks."""
+"""What a person should see in a diff, even though it passes its checks."""
 
 import re
 from collections import Counter
@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from board import globs
 from fleet.config.loading import FILE_NAME
 from fleet.formatting import listed
+from fleet.gates.findings import Finding, Severity
 from fleet.git.patch import HUGE_BYTES, SUBMODULE_MODE, FileChange, Patch
 from mcp_servers.redaction import Redactor
-
-ADDS_A_SECRET = "it adds what looks like a secret to"
 
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|specs?|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$|Tests?\.\w+$"
@@ -42,25 +41,30 @@ class ReviewRules:
     protect: Sequence[str]
     redactor: Redactor
 
-    def concerns(self, patch: Patch) -> list[str]:
-        """The reasons to hold this change for a person."""
-        files = patch.files
-        if not files:
-            return ["it changed nothing"]
+    def findings(self, patch: Patch) -> list[Finding]:
+        if not (files := patch.files):
+            return [Finding("no_change", "it changed nothing")]
         guarded = [FILE_NAME, *self.protect]
-        found = {
-            "it changes protected paths": [
-                p for f in files for p in sorted(f.paths) if globs.covers(guarded, p)
-            ],
-            "it deletes tests": list(_deleted_tests(files)),
-            "it skips tests in": [file.path for file in files if _skips_tests(file)],
-            ADDS_A_SECRET: [f.path for f in files if _adds_a_secret(f, self.redactor)],
-            "it adds huge files": [
-                f"{f.path} ({f.size / 1e6:.0f} MB)" for f in files if f.size > HUGE_BYTES
-            ],
-            "it moves submodules": [file.path for file in files if file.mode == SUBMODULE_MODE],
-        }
-        return [f"{what}: {listed(where)}" for what, where in found.items() if where]
+        protected = [p for f in files for p in sorted(f.paths) if globs.covers(guarded, p)]
+        skipping = [file.path for file in files if _skips_tests(file)]
+        secrets = [file.path for file in files if _adds_a_secret(file, self.redactor)]
+        huge = [f"{f.path} ({f.size / 1e6:.0f} MB)" for f in files if f.size > HUGE_BYTES]
+        submodules = [file.path for file in files if file.mode == SUBMODULE_MODE]
+        return [
+            *_if_any("protected_path", "it changes protected paths", protected),
+            *_if_any("deleted_test", "it deletes tests", list(_deleted_tests(files))),
+            *_if_any("skipped_test", "it skips tests in", skipping),
+            # On the stack, a secret would be in every later card's files, and in any push of them.
+            *_if_any("secret", "it adds what looks like a secret to", secrets, Severity.HOLD),
+            *_if_any("huge_file", "it adds huge files", huge),
+            *_if_any("submodule", "it moves submodules", submodules),
+        ]
+
+
+def _if_any(
+    kind: str, what: str, places: Sequence[str], severity: Severity = Severity.REVIEW
+) -> list[Finding]:
+    return [Finding(kind, f"{what}: {listed(places)}", severity)] if places else []
 
 
 def _deleted_tests(files: Sequence[FileChange]) -> Iterator[str]:

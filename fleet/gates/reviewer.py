@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from fleet.agents.factory import AgentFactory
 from fleet.agents.hubs import Hubs
 from fleet.config.roles import REVIEWER
+from fleet.gates.findings import Finding
 from fleet.gates.rework import Rework
-from fleet.git.card_branch import CardBranch
-from mcp_servers.hub.hub import Hub
+from fleet.gates.submission import Author, Submission
 from subagents import prompt
-from subagents.agent import GaveUp
-from subagents.journal import Journal
+from subagents.agent import Finished, GaveUp
 
 _VERDICT = re.compile(r"\W*(?:(?P<yes>approved?)|changes)\b[\s*_.:,-]*(?P<words>.*)", re.I | re.S)
 
@@ -21,21 +20,26 @@ class Reviewer:
     agents: AgentFactory
     hubs: Hubs
 
-    async def review(
-        self, branch: CardBranch, summary: str, hub: Hub, journal: Journal
-    ) -> Rework | GaveUp | None:
-        """Returns None if the reviewer approves."""
-        assert journal.claim
-        setup, work = await self.agents.create(REVIEWER), await branch.existing_work()
-        subtask = self.hubs.subtask(setup, hub, journal.side_conversation(REVIEWER))
-        diff = await branch.repository.git("diff-tree", "-p", "-M", work.base, work.head)
-        shown = subtask.hub.fit(diff.encode(errors="replace").decode())
-        opening = prompt.review(setup.instructions, journal.claim.card.spec, summary, shown)
-        outcome = await subtask.run(opening, _ask_for_a_verdict)
+    async def judge(self, author: Author, submission: Submission) -> Rework | list[Finding]:
+        if not submission.patch.files:
+            return []
+        outcome = await author.in_time(self._review(author, submission))
         if isinstance(outcome, GaveUp):
-            return outcome
-        verdict = _VERDICT.fullmatch(outcome.summary)
-        return Rework.review(verdict["words"]) if verdict and not verdict["yes"] else None
+            return [Finding("reviewer", f"the reviewer gave no verdict: {outcome.reason}")]
+        if not (verdict := _VERDICT.fullmatch(outcome.summary)) or verdict["yes"]:
+            return []
+        wants = f"reviewer wants changes: {verdict['words']}"
+        if not author.has_attempts_left:  # the checks pass, so a person decides
+            return [Finding("reviewer", f"the {wants}")]
+        return Rework(f"the {wants}", f"A {wants}\n\nMake them, then call finish.")
+
+    async def _review(self, author: Author, submission: Submission) -> Finished | GaveUp:
+        setup, work = await self.agents.create(REVIEWER), submission.work
+        subtask = self.hubs.subtask(setup, author.hub, author.journal.side_conversation(REVIEWER))
+        diff = await submission.repository.git("diff-tree", "-p", "-M", work.base, work.head)
+        shown = subtask.hub.fit(diff.encode(errors="replace").decode())
+        opening = prompt.review(setup.instructions, submission.card.spec, author.summary, shown)
+        return await subtask.run(opening, _ask_for_a_verdict)
 
 
 def _ask_for_a_verdict(summary: str) -> str | None:

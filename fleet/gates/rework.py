@@ -23,6 +23,8 @@ class Rework:
     reason: str
     # The whole story, for the agent.
     feedback: str
+    # Whether it is only a question, which uses up no attempt.
+    is_free: bool = False
 
     @classmethod
     def failed_check(
@@ -39,13 +41,6 @@ class Rework:
         advice = f"Mend your work in {listed(files)}" if files else if_none
         return cls(
             reason, f"The check failed: {reason}.{where}\n{output}\n\n{advice}, then call finish."
-        )
-
-    @classmethod
-    def review(cls, wanted: str) -> Self:
-        return cls(
-            f"the reviewer wants changes: {wanted}",
-            f"A reviewer wants changes: {wanted}\n\nMake them, then call finish.",
         )
 
     @classmethod

@@ -1,15 +1,14 @@
 """Turns a finished card's branch into the change that would land it."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from board.cards import Card, Work
+from board.cards import Card
 from board.store import Store
-from fleet.gates.review_rules import ReviewRules
 from fleet.gates.rework import Rework
 from fleet.gates.user_edits import take_user_edits
+from fleet.gates.verification import Verifier
 from fleet.git.card_branch import CardBranch
-from fleet.git.patch import Patch
 from fleet.merge.build import Change
 from fleet.merge.message import MessageRefused, Messages
 from fleet.merge.unowned_commits import carried_by
@@ -28,15 +27,19 @@ class NeedsReview:
 class Candidates:
     project: Project
     store: Store
-    rules: ReviewRules
+    verifier: Verifier
     messages: Messages
 
     async def change_for(self, card: Card) -> Change | NeedsReview | Rework:
         """The card's work, with any edits from `fleet open` included."""
         branch = CardBranch(self.project.repository, card.id)
         work = await take_user_edits(self.project, self.store, card, await branch.existing_work())
-        if work.head != card.branch.head and (problem := await self._vet_edits(card, work)):
-            return problem
+        if work.head != card.branch.head:
+            if isinstance(ruling := await self.verifier.verify_edits(card, work), Rework):
+                return ruling
+            card = await self._with_flags(card, ruling.flag_texts)
+            if ruling.reason:
+                return NeedsReview(f"with your edits, {ruling.reason}", work.head)
         # Each landing has an identity of its own. An earlier version of the card may yet reach the
         # base, from an old pull request, and must not pass for this one.
         identity = secrets.token_hex(16)
@@ -60,14 +63,9 @@ class Candidates:
             return False
         return (await repository.apply(approved, parent)).tree == await repository.tree_of(commit)
 
-    async def _vet_edits(self, card: Card, work: Work) -> NeedsReview | Rework | None:
-        """The agent's work was vetted when it finished. This vets what a person changed since."""
-        patch = await Patch.of(self.project.repository, work)
-        if marked := patch.with_markers(card.conflict.paths):
-            return Rework.markers(marked)
-        if not card.branch.head:
-            return None
-        vetted = await Patch.of(self.project.repository, Work(work.base, card.branch.head))
-        known = self.rules.concerns(vetted)
-        new = [each for each in self.rules.concerns(patch) if each not in known]
-        return NeedsReview(f"with your edits, {'; '.join(new)}", work.head) if new else None
+    async def _with_flags(self, card: Card, flags: tuple[str, ...]) -> Card:
+        branch = replace(card.branch, flags=tuple(dict.fromkeys([*card.branch.flags, *flags])))
+        async with self.store.write() as tx:
+            if (current := await tx.find(card.id)) and current.dispatch == card.dispatch:
+                await tx.update(current, branch=replace(current.branch, flags=branch.flags))
+        return replace(card, branch=branch)

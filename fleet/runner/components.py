@@ -6,6 +6,7 @@ and the layers in pyproject.toml keep `attempt` and `merge` from importing it.
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from typing import Self
 
 from board.events import ToolsListed
@@ -68,7 +69,8 @@ class Components:
         self.stacks = Stacks(store, base, self._new_stack)
         self.earlier_clones = EarlierClones(config, store, self.stacks, self.notices)
         messages = Messages(repository, config.commit)
-        candidates = Candidates(project, store, self.review_rules, messages)
+        self.verifier = Verifier(config, repository, self.checks, self.review_rules)
+        candidates = Candidates(project, store, self.verifier, messages)
         self.queue = MergeQueue(config, store, self.cards, self.stacks, candidates, self.builder)
 
     @classmethod
@@ -118,9 +120,9 @@ class Components:
         )
         agents = AgentFactory(config, models, external_agents, prefixes)
         hubs = Hubs(toolbox, models, rules)
-        verifier = Verifier(repository, self.checks, self.review_rules, config.reviews_before)
         reviewer = Reviewer(agents, hubs) if REVIEWER in config.agents else None
-        return SessionParts(config, agents, hubs, self.workspaces, verifier, reviewer, outline)
+        verifier = replace(self.verifier, reviewer=reviewer)
+        return SessionParts(config, agents, hubs, self.workspaces, verifier, outline)
 
     def _new_stack(self, base: Base) -> Stack:
         return Stack(self.config, self.store, base, self.builder, self.conflict_cards, self.notices)

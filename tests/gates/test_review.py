@@ -7,37 +7,11 @@ import pytest
 from tests.support.project import processes_with, read_until, wait_for_process
 from tests.support.scripted_server import after, bash, finish, write
 
-TESTS = "def test_one():\n    pass\n\n\ndef test_two():\n    pass\n"
-CHANGES = {
-    "echo >> fleet.toml": "protected paths: fleet.toml",
-    "mkdir -p .github/workflows; touch .github/workflows/ci.yml": "protected paths",
-    "mv .mcp.json harmless": "protected paths: .mcp.json",
-    "rm tests/test_a.py": "deletes tests",
-    "mv tests/test_a.py tests/old_a.py": "deletes tests",
-    "sed -i 1,4d tests/test_a.py": "deletes tests: test_one",
-    "sed -i '1i @pytest.mark.skip' tests/test_a.py": "skips tests",
-    "sed -i s/it/it.skip/ a.test.js": "skips tests",
-    "echo 'collect_ignore = [1]' > conftest.py": "skips tests",
-    "printf 'ghp_%036d' 7 > 'odd \"name'": 'secret to: odd "name',
-    "echo A=1 > .env": "secret",
-    "head -c 6000000 /dev/zero > blob": "huge files: blob (6 MB)",
-    "mv tests/test_a.py tests/test_b.py": None,
-    "sed -i s/pass/assert\\ 1/ tests/test_a.py": None,
-    "head -2 tests/test_a.py > tests/test_c.py; sed -i 1,4d tests/test_a.py": None,
-    "printf 'Heading\\n=======\\n' > notes.py": None,
-    "mkdir env; touch env/pyvenv.cfg env/.env real": None,
-}
 
-
-def test_what_holds_a_card_for_a_person(project):
-    project.commit({"tests/test_a.py": TESTS, "a.test.js": "it('works', f)\n", ".mcp.json": "{}"})
-    project.configure("review = true")
-    for number, command in enumerate(CHANGES):
-        project.add(f"c{number}", steps=[bash(command) + finish()])
-    project.fleet("run", code=3)
-    for number, (command, expected) in enumerate(CHANGES.items()):
-        reason = project.card(f"c{number}")["reason"]
-        assert expected in reason if expected else reason == "review was asked for", command
+def test_litter_is_not_committed_and_so_holds_no_card(project):
+    project.add("a", steps=[bash("mkdir env; touch env/pyvenv.cfg env/.env real") + finish()])
+    project.fleet("run")
+    assert project.files() == {"README.md", "real"}
 
 
 def test_protected_paths_hold_a_card_until_it_is_approved(project):

@@ -56,9 +56,13 @@ def test_an_approval_stands_while_the_cards_own_diff_is_unchanged(morning):
 
 @pytest.mark.slow
 def test_edits_to_a_landed_card_are_delivered_with_its_approval(morning):
-    Path(morning.fleet("open", "other").split("\n")[0], "other.txt").write_text("polished\n")
+    """A protected path is a flag for a person's edits too, as it is for an agent's work."""
+    folder = Path(morning.fleet("open", "other").split("\n")[0])
+    (folder / "other.txt").write_text("polished\n")
+    (folder / ".mcp.json").write_text("{}")
     morning.fleet("approve", "other")
     morning.fleet("deliver")
+    assert morning.card("other")["flags"] == ["it changes protected paths: .mcp.json"]
     assert morning.text("other.txt", "HEAD") == "polished"
 
 

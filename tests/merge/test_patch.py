@@ -98,12 +98,12 @@ async def test_a_large_diff_is_read_to_its_last_line_but_not_held(project, repos
     tracemalloc.start()
     try:
         patch = await Patch.of(repository, work)
-        marked, concerns = patch.with_markers(()), ReviewRules([], Redactor()).concerns(patch)
+        marked, found = patch.with_markers(()), ReviewRules([], Redactor()).findings(patch)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
     assert marked == ["z"]
-    assert concerns == [
+    assert [each.text for each in found] == [
         "it deletes tests: test_last in gone.py",
         "it adds what looks like a secret to: z",
     ]

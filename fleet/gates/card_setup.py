@@ -24,7 +24,7 @@ class SetupNeedsApproval(Exception):
 
 
 @dataclass
-class SetupGate:
+class CardSetup:
     config: Config
     checks: Checks
     claim: Claim

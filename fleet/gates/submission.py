@@ -1,0 +1,37 @@
+"""Finished work, as the gates are given it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from board.cards import Card, Work
+from fleet.gates.card_setup import CardSetup
+from fleet.git.patch import Patch
+from fleet.git.repository import Repository
+from mcp_servers.hub.hub import Hub
+from subagents.agent import Finished, GaveUp
+from subagents.journal import Journal
+
+
+@dataclass(frozen=True)
+class Submission:
+    """All that there is of a person's edits. A gate that needs no more judges those too."""
+
+    repository: Repository
+    card: Card
+    work: Work
+    patch: Patch
+
+
+@dataclass(frozen=True, kw_only=True)
+class Author:
+    """The agent that has called `finish`, with its workspace still open."""
+
+    summary: str
+    setup: CardSetup
+    hub: Hub
+    journal: Journal
+    # Whether it could still change a file and finish again, and whether that may cost an attempt.
+    has_turns_left: bool
+    has_attempts_left: bool
+    # Runs another agent on the card's behalf, within the card's time limit.
+    in_time: Callable[[Awaitable[Finished | GaveUp]], Awaitable[Finished | GaveUp]]
