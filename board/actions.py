@@ -1,10 +1,11 @@
 """What a person can do to a card. Operations refuse by these rules, and views offer by them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from enum import StrEnum
 from functools import partial
 
 from board.cards import IN_FLIGHT, Card, Need, State
+from board.delivery import why_it_stays
 from board.errors import Refused
 from board.events import CardAnswered, CardApproved, CardCancelled, CardRejected, CardRetried
 from board.transitions import refusal_of
@@ -26,8 +27,10 @@ class Action(StrEnum):
     DELIVER = "deliver"
 
 
-def open_actions(card: Card) -> frozenset[Action]:
-    return frozenset(action for action, refusal in _RULES.items() if not refusal(card))
+def open_actions(card: Card, staying: Collection[str] = ()) -> frozenset[Action]:
+    """`staying` has the ids of the board's cards that cannot be delivered: see `why_they_stay`."""
+    rules = _RULES | {Action.DELIVER: partial(_deliver, staying=staying)}
+    return frozenset(action for action, refusal in rules.items() if not refusal(card))
 
 
 def require(card: Card, action: Action) -> None:
@@ -73,16 +76,14 @@ def _undo(card: Card) -> Refused | None:
     )
 
 
-def _deliver(card: Card) -> Refused | None:
-    if card.awaits_approval:
-        return Refused(
-            f"Card {card.id!r} is not approved.", f"Run `fleet approve {card.id}` first."
-        )
-    # A delivery first merges the cards that wait in the queue.
-    is_next = card.state is State.MERGING and not card.landing.withdrawn
-    if not (card.is_stacked or is_next):
-        return Refused(f"Card {card.id!r} is not on a stack.", f"See `fleet show {card.id}`.")
-    return None
+def _deliver(card: Card, staying: Collection[str] = ()) -> Refused | None:
+    why = "it is delivered already" if card.landing.delivered else why_it_stays(card, staying)
+    if not why:
+        return None
+    command = "approve" if card.awaits_approval else "show"
+    return Refused(
+        f"Card {card.id!r} cannot be delivered: {why}.", f"Run `fleet {command} {card.id}`."
+    )
 
 
 def _answer(card: Card) -> Refused | None:

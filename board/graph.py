@@ -10,7 +10,7 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import TYPE_CHECKING
 
-from board.cards import CLOSED, Cards
+from board.cards import CLOSED, Card, Cards
 from board.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -66,12 +66,11 @@ class Graph:
 
     def remaining_paths(self) -> dict[str, int]:
         """For each card, the length of the longest chain of unfinished cards that it starts."""
-        parents = {card.id: card.spec.after for card in self._cards.values()}
-        lengths = dict.fromkeys(parents, 0)
-        for card_id in reversed(list(TopologicalSorter(parents).static_order())):
-            lengths[card_id] += self._cards[card_id].state not in CLOSED
-            for parent in parents[card_id]:
-                lengths[parent] = max(lengths[parent], lengths[card_id])
+        lengths = dict.fromkeys(self._cards, 0)
+        for card in reversed(parents_first(self._cards)):
+            lengths[card.id] += card.state not in CLOSED
+            for parent in card.spec.after:
+                lengths[parent] = max(lengths[parent], lengths[card.id])
         return lengths
 
     def critical_path(self) -> list[str]:
@@ -80,6 +79,12 @@ class Graph:
 
         unfinished = [card.id for card in self._cards.values() if card.state not in CLOSED]
         return list(nx.dag_longest_path(nx.DiGraph(self._graph.subgraph(unfinished))))
+
+
+def parents_first(cards: Cards) -> list[Card]:
+    """The cards, each after those of its parents that are among them."""
+    parents = {card.id: card.spec.after for card in cards.values()}
+    return [cards[each] for each in TopologicalSorter(parents).static_order() if each in cards]
 
 
 def scope_of(cards: Cards, ids: Sequence[str]) -> set[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from board.cards import IN_FLIGHT, Card, Cards
+from board.delivery import all_needing_approval
 from board.events import CardRemoved, Event
 from board.store import Store
 from board.store.facts import Fact
@@ -70,6 +71,10 @@ class OpenBoard:
         return None if is_here else base
 
     async def views_of(self, cards: Cards) -> dict[str, CardView]:
+        if any(card.is_stacked for card in cards.values()):
+            from fleet.config.files import reviews_after
+
+            cards = all_needing_approval(cards) if reviews_after(self.project.checkout) else cards
         return views(cards, await self.default_base(), is_running=self._is_running(cards))
 
     def _is_running(self, cards: Cards) -> bool:

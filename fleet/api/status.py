@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from graphlib import TopologicalSorter
 from typing import Any
 
+from board.delivery import may_go
 from board.usage import Spent
 from fleet.api.background import run_status
 from fleet.api.open_board import OpenBoard
@@ -38,14 +38,10 @@ class Status:
 
     @property
     def to_deliver(self) -> list[CardView]:
-        """The landed cards that are in no pull request, and that no missing approval holds back."""
-        stacked = {view.id: view.card for view in self.cards.values() if view.card.is_stacked}
-        parents = {card.id: stacked.keys() & card.spec.after for card in stacked.values()}
-        free: set[str] = set()
-        for card_id in TopologicalSorter(parents).static_order():
-            if not stacked[card_id].awaits_approval and parents[card_id] <= free:
-                free.add(card_id)
-        return [v for v in self.cards.values() if v.id in free and not v.is_offered]
+        """The landed cards that may go, and are in no pull request."""
+        going = may_go({view.id: view.card for view in self.cards.values()})
+        landed = (self.cards[card.id] for card in going if card.is_stacked)
+        return [view for view in landed if not view.is_offered]
 
     def as_json(self) -> dict[str, Any]:
         """Users script against these fields."""

@@ -6,18 +6,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 from pydantic import ValidationError
 
 from board.errors import InvalidInput
 from board.pasted_text import parse_pasted
 from board.toml_limits import check_toml_limits
 from fleet.config import error_messages
+from fleet.config.files import config_files
 from fleet.config.normalising import FloatWithText, normalised
 from fleet.config.schema import DEFAULT_MODEL, Config
 from fleet.text_files import read_text
 
-FILE_NAME = "fleet.toml"
 MAX_CHARS = 1_000_000
 MAX_DEPTH = 50
 
@@ -29,9 +28,7 @@ _ADDITIVE = ("deny", "ask")
 
 def load(checkout: Path | None) -> Config:
     """With no checkout, it holds only the user's own settings."""
-    paths = [platformdirs.user_config_path("fleet") / "config.toml"]
-    paths += [checkout / FILE_NAME] if checkout else []
-    layers = {str(path): _read_toml(path) for path in paths if path.exists()} | _environment()
+    layers = {str(path): _read_toml(path) for path in config_files(checkout)} | _environment()
     config = _validated(layers)
     if not checkout:
         return config

@@ -7,7 +7,7 @@ from string import Template
 
 from board.errors import Refused
 from fleet.config.detection import Detected, detect
-from fleet.config.loading import FILE_NAME
+from fleet.config.files import FILE_NAME
 
 
 def write_starter(checkout: Path) -> Detected:

@@ -4,9 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from board.cards import Card, Cards, Work
+from board.delivery import all_needing_approval, why_they_stay
 from fleet.delivery.result import Delivery
 from fleet.merge.build import Change
 from fleet.merge.rejections import rework_for
+from fleet.merge.snapshot import Snapshot
 from fleet.merge.stack import Stack
 
 
@@ -33,17 +35,12 @@ async def build_offer(
     noted in `delivery`.
     """
     snapshot = await stack.snapshot()
-    # These count as delivered at once, so that their children do not wait for the next rebuild.
-    going = {card.id for card in snapshot.delivered}
-    chosen: list[Change] = []
-    for change in snapshot.changes:
-        if _name(change) in elsewhere:
-            delivery.stayed[_name(change)] = "it has a pull request of its own"
-        elif why := _why_it_stays(change, board, going, wanted, all_need_approval):
-            delivery.stayed[_name(change)] = why
-        else:
-            chosen.append(change)
-            going.update(_ids(change))
+    board = all_needing_approval(board) if all_need_approval else board
+    reasons = _why_they_stay(snapshot, board, wanted, elsewhere)
+    delivery.stayed |= {
+        _name(c): reasons[_name(c)] for c in snapshot.changes if _name(c) in reasons
+    }
+    chosen = [change for change in snapshot.changes if _name(change) not in reasons]
     build, rejections = await stack.build(snapshot, chosen, snapshot.base_tip)
     placed = {each.change.identity for each in build.placed}
     left_out = {
@@ -62,23 +59,21 @@ async def build_offer(
     return Offer(Work(snapshot.base_tip, build.tip), cards)
 
 
-def _why_it_stays(
-    change: Change,
-    board: Cards,
-    going: Collection[str],
-    wanted: Collection[str] | None,
-    all_need_approval: bool,
-) -> str | None:
-    card = change.card
-    if wanted is not None and set(wanted).isdisjoint(_ids(change)):
-        return "it was not asked for"
-    if not card:
-        return None
-    if card.awaits_approval or (all_need_approval and not card.landing.approved):
-        return "it is not approved"
-    parents = [board[parent] for parent in card.spec.after if parent in board]
-    staying = [parent.id for parent in parents if parent.is_stacked and parent.id not in going]
-    return f"it needs {', '.join(staying)}" if staying else None
+def _why_they_stay(
+    snapshot: Snapshot, board: Cards, wanted: Collection[str] | None, elsewhere: Collection[str]
+) -> dict[str, str]:
+    stacked = {card.id: card for card in board.values() if card.is_stacked}
+    # These count as delivered at once, so that their children do not wait for the next rebuild.
+    for card in snapshot.delivered:
+        stacked.pop(card.id, None)
+    here = {card_id for change in snapshot.changes for card_id in _ids(change)}
+    kept_back = dict.fromkeys(stacked.keys() - here, "it is not on this stack")
+    for change in snapshot.changes:
+        if _name(change) in elsewhere:
+            kept_back[_name(change)] = "it has a pull request of its own"
+        elif wanted is not None and set(wanted).isdisjoint(_ids(change)):
+            kept_back[_name(change)] = "it was not asked for"
+    return why_they_stay(stacked, kept_back)
 
 
 def _ids(change: Change) -> list[str]:

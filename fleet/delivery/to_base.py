@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from board.cards import Cards
 from board.concurrency import uninterruptible
+from board.delivery import NOT_APPROVED, NOT_LANDED
 from board.errors import Refused
 from board.graph import scope_of
 from fleet.delivery.fast_forward import check_fast_forward, fast_forward
@@ -80,11 +81,11 @@ def _refuse_unless_all_go(
     ]
     if staying:
         needed = scope_of(board, [card.id for card in staying])
-        reasons = {card.id: "it has not landed" for card in staying} | {
+        reasons = {card.id: NOT_LANDED for card in staying} | {
             card_id: why for card_id, why in delivery.stayed.items() if card_id in needed
         }
         fix = "`fleet show ID` says what a card waits for."
-        if unapproved := [each for each in reasons if board[each].awaits_approval]:
+        if unapproved := [each for each, why in reasons.items() if why == NOT_APPROVED]:
             fix = f"Review the work, then run `fleet approve {' '.join(unapproved)}`."
         raise Refused(
             "\n".join(

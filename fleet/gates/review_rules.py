@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from board import globs
-from fleet.config.loading import FILE_NAME
+from fleet.config.files import FILE_NAME
 from fleet.formatting import listed
 from fleet.gates.findings import Finding, Severity
 from fleet.git.patch import HUGE_BYTES, SUBMODULE_MODE, FileChange, Patch

@@ -12,7 +12,7 @@ from board.events import RunStarted
 from board.store.watching import listening, watching_others
 from fleet.attempt.attempt import Attempt
 from fleet.attempt.session import SessionParts
-from fleet.config.loading import FILE_NAME
+from fleet.config.files import FILE_NAME
 from fleet.config.roles import REVIEWER
 from fleet.config.schema import LARGE_MODEL, SMALL_MODEL
 from fleet.git.base import DETACHED, Base, BaseMissing, checked_out_branch
