@@ -13,25 +13,40 @@ BUILD, PLAN, REVIEWER = "build", "plan", "reviewer"
 
 class Role(Section):
     model: Text | None = None
-    """A [models.NAME]. A card's own model overrides it."""
+    """A `[models.NAME]`. A card's own model overrides it. By default `"default"`."""
     mode: Mode | None = None
-    """Overrides the mode under [permissions]."""
+    """The role's permission mode.
+
+    `deny` and `ask` rules apply in every mode. By default `permissions.mode`.
+    """
     tools: Many[Text] = ["*"]
-    """Globs for the tools that the agent may use, besides `finish`."""
+    """Names or globs of the tools that the role may use, besides `finish`."""
     prompt: str | None = None
-    """Instructions that the agent is given before its card."""
+    """Instructions that the agent gets before its card.
+
+    `plan` and `reviewer` come with their own.
+    """
     preset: Text | None = None
-    """An external agent that fleet knows. By default the preset with this role's name."""
+    """An external agent that fleet knows. By default the preset with this table's name."""
     acp: Argv | None = None
-    """The command that starts an external agent that speaks the Agent Client Protocol."""
+    """Starts an external agent that speaks the Agent Client Protocol.
+
+    Give a list, or a line that is split as a shell would split it. By default the preset's.
+    """
     command: Argv | None = None
-    """Runs an external agent once. The prompt replaces {prompt}, or else goes to standard input."""
+    """Runs an external agent once for each prompt, and is given as `acp` is.
+
+    The prompt replaces `{prompt}`, or else goes to standard input.
+    """
     login: Many[InHome] | None = None
-    """Files that an external agent gets a copy of."""
+    """Files under `~/` that the external agent gets a copy of. By default the preset's."""
     env: dict[Variable, Argument] = {}
-    """Variables for an external agent."""
+    """Environment variables for the external agent. `${VAR}` is expanded."""
     patience: Duration | None = None
-    """Seconds that an external agent may be silent. By default 900; for a command, no limit."""
+    """Seconds that the external agent may be silent.
+
+    By default 900, or no limit for a `command`.
+    """
 
     def external(self, name: str) -> ExternalSettings | None:
         """None for a role of the built-in agent."""

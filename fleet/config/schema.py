@@ -1,4 +1,8 @@
-"""Every key of fleet.toml, declared once."""
+"""Every key of fleet.toml, declared once.
+
+The keys' docstrings are also the manual, and the hints in editors. After you change one, run
+`scripts/config_docs.py`. A closing sentence that begins "By default" fills the column of defaults.
+"""
 
 import os
 from collections.abc import Iterable
@@ -56,80 +60,107 @@ _Item = TypeVar("_Item")
 
 class CheckSettings(Section):
     merge: Many[Text] = []
-    """Slow suites, run only on merged trees."""
+    """Slow test suites.
+
+    They run on merged trees and once on the starting tree, but never in a card's worktree.
+    """
     parallel: Size | None = None
-    """How many cards' checks run at once. By default the CPU count, or 1 with `ports`."""
+    """How many trees are checked at once.
+
+    By default the CPU count, no limit on a cluster, and 1 with `permissions.ports`.
+    """
     timeout: Duration = 1800
     """Seconds for each check, and for each `setup` command."""
     retries: Count = 0
-    """How often the queue repeats a failed check before it blames a card."""
+    """How often the merge queue repeats a failed check before it blames a card."""
 
 
 class PriceSettings(Section):
-    """Prices per million tokens."""
+    """The price of a million tokens of each kind."""
 
     input: Money
+    """Prompt tokens."""
     output: Money
+    """Completion tokens."""
     cached: Money | None = None
-    """Tokens read from the cache. By default the price of input."""
+    """Prompt tokens that are read from the cache. By default the price of `input`."""
     cache_write: Money | None = None
-    """Tokens written to the cache. By default the price of input."""
+    """Prompt tokens that are written to the cache. By default the price of `input`."""
 
 
 class ModelSettings(Section):
     base_url: Annotated[Many[Url], Field(min_length=1)] = ["http://127.0.0.1:8000/v1"]
-    """One server, or several replicas of one model."""
+    """The address of the server's API, or a list of replicas of one model."""
     model: Text | None = None
-    """The model's name. Not needed if the server offers just one."""
+    """The model's name on the server. By default the server's only model."""
     api: ApiName | None = None
-    """By default "responses" for OpenAI, "anthropic" for Anthropic, and "chat" for any other."""
+    """The API that fleet speaks. By default chosen by the server's address."""
     api_key_env: Variable | None = None
-    """The variable that holds the API key."""
+    """The name of the variable that holds the API key."""
     fallback: Many[Text] = []
-    """Other [models.NAME] tables to try, in order, while this model's servers fail."""
+    """Other `[models.NAME]` to try, in order, while this model's servers fail."""
     patience: Annotated[float, Field(ge=0, le=10_000_000)] = 300
-    """Seconds that agents wait out an outage, before the run stops."""
+    """Seconds that agents wait for an outage to end, before the run stops."""
     stall: Duration | None = None
-    """Seconds that a reply may be silent once it has begun. By default 600, or 1800 for Ollama."""
+    """Seconds that a reply may be silent once it has begun.
+
+    Raise it for a slow server that sends each tool call whole. By default 600, or 1800 for Ollama.
+    """
     context: Annotated[int, Field(ge=1024)] | None = None
-    """The context window in tokens. Not needed if the server reports it."""
+    """The context window, in tokens. By default what the server reports."""
     profile: Literal["capable", "small"] = "capable"
-    """The prompt's wording. "small" asks for whole files and an early `finish`."""
+    """The prompt's wording.
+
+    `"capable"` asks the model to explore and test. `"small"` asks for whole files and an early
+    `finish`.
+    """
     images: bool | None = None
-    """Whether the model is sent images. By default it is, until its server refuses one."""
+    """Whether the model is sent images. By default true, until the server refuses one."""
     tool_choice: Literal["auto", "required"] = "auto"
-    """With "auto", fleet forces calls only once the model has replied without one."""
+    """`"required"` asks for a tool call in every reply.
+
+    `"auto"` forces one only after a reply that had none.
+    """
     tools: Many[Text] | None = None
-    """The tools that this model is offered, besides `finish`. By default every tool."""
+    """Names or globs of the tools that the model is offered, besides `finish`. By default all."""
     max_tokens: Size = 8192
-    """The limit for one reply. A model that thinks gets 32,000 or more, if the window allows."""
+    """The longest reply. A model that thinks gets more. Fleet lowers it to fit the window."""
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = (
         None
     )
     """How much the model thinks. By default the model's own setting."""
     temperature: Annotated[float, Field(ge=0)] | None = None
+    """Sent with each request. By default the server's own setting."""
     headers: Headers = {}
+    """HTTP headers for each request, other than `Content-Length` and `Transfer-Encoding`.
+
+    `${VAR}` is expanded.
+    """
     extra_body: JsonObject = {}
-    """Further fields for each request."""
+    """Further fields for each request. They must be valid JSON, so no dates, `nan` or `inf`."""
     price: PriceSettings | None = None
+    """What the model's tokens cost. With a price, each card gets a `cost`."""
 
 
 class Limits(Section):
     """Limits for each card. A retry resets them."""
 
     turns: Size = 500
+    """Replies of the model."""
     tokens: Size = 10_000_000
     """Uncached prompt tokens plus completion tokens."""
     minutes: Duration = 180
-    """Minutes of work. Time spent waiting does not count."""
+    """The agent's working time. Waiting and checks do not count."""
     attempts: Count = 3
-    """Failed checks and conflicts that are handed back before the card fails."""
+    """How many failed checks, conflicts and rejections by the reviewer are handed back to the
+    agent. One more fails the card.
+    """
     memory: Annotated[Gibibytes, Field(ge=0.01)] | None = None
     """GiB for each command, check or `setup` command, with all that it starts."""
     processes: Annotated[int, Field(ge=16, le=4_000_000)] | None = None
-    """Processes and threads, for each of those."""
+    """Processes and threads for each such command. It must be at least 16."""
     free_disk: Gibibytes = 1
-    """GiB. A command that goes on writing when less is free is stopped."""
+    """GiB of disk to keep free. A command that goes on writing below that is stopped."""
 
 
 class RunBudget(Section):
@@ -138,49 +169,64 @@ class RunBudget(Section):
     tokens: Size | None = None
     """Uncached prompt tokens plus completion tokens."""
     cost: Annotated[float, Field(gt=0)] | None = None
-    """In the currency of each model's price."""
+    """Money, in the currency of the models' prices. Every model then needs a `price`."""
     minutes: Duration | None = None
+    """Wall-clock time."""
 
 
 class CommitSettings(Section):
     subject: Subject = "{title}"
-    """The form of a landed card's subject, with {title} and {id}."""
+    """The form of a landed card's subject, with `{title}` and `{id}`, as in `"feat: {title}"`."""
     signoff: bool | None = None
-    """Add a Signed-off-by trailer. By default as git's format.signOff says."""
+    """Add a `Signed-off-by` trailer with your git identity. By default git's `format.signOff`."""
     hook: bool = True
-    """Pass each message through the commit-msg hook of your checkout."""
+    """Pass each message through the `commit-msg` hook of your checkout."""
 
 
 class ForgeSettings(Section):
-    """Where pull requests go. The remote's address often tells the first three keys."""
+    """Where pull requests go."""
 
     kind: ForgeKind | None = None
-    """Forgejo counts as "gitea"."""
+    """`"github"`, `"gitlab"`, or `"gitea"`, which is also for Forgejo.
+
+    By default taken from the remote's host.
+    """
     url: Url | None = None
-    """The forge's address on the web."""
+    """The forge's address on the web. By default taken from the remote's address."""
     repository: RepositoryName | None = None
-    """The repository that takes the requests, as "owner/name"."""
+    """The repository that takes the pull requests, as `"owner/name"`.
+
+    By default the one that the base tracks.
+    """
     token_env: Variable | None = None
-    """The variable that holds a token. By default the login of `gh` or `glab`."""
+    """The name of the variable that holds the token.
+
+    By default the forge's usual variables, and then the login of `gh` or `glab`.
+    """
     bots: Many[Text] = []
-    """Accounts without write access whose comments go to agents too."""
+    """Accounts without write access that may steer agents, such as `"coderabbitai[bot]"`."""
     label: Text | None = None
     """Open issues with this label become cards."""
     poll: Annotated[float, Field(ge=0.1, le=86_400)] = 60
-    """Seconds between two looks at the forge, under `fleet run --watch`."""
+    """Seconds between two syncs under `fleet run --watch`."""
 
 
 class Notify(Section):
     command: Text | None = None
-    """Runs in the checkout, with the event as JSON on its standard input."""
+    """Runs in the checkout for each event, with the event as JSON on its standard input."""
     on: Many[EventName] = ["card_blocked", "card_held", "card_failed", "run_finished"]
+    """The events to send."""
 
 
 class WorkspaceSettings(Section):
     share: Many[Inside] | None = None
-    """Ignored paths that cards may use and cannot change. Detected by default."""
+    """Git-ignored paths in your checkout that cards can use but not change.
+
+    This needs bubblewrap. By default each `.venv`, `venv` and `node_modules`, and ignored tool
+    folders on your `PATH`, such as `.pixi`.
+    """
     copy_: Many[Inside] = Field(default=[], alias="copy")
-    """Ignored files that each card gets a copy of."""
+    """Git-ignored files that each card gets a copy of."""
     protect: Many[Inside] = [
         ".github/workflows",
         ".github/actions",
@@ -193,25 +239,31 @@ class WorkspaceSettings(Section):
         ".vscode/mcp.json",
         ".cursor/mcp.json",
     ]
-    """A card that changes these paths is held for review. fleet.toml is always protected."""
+    """A card that changes these paths is held for review. `fleet.toml` is always protected."""
 
 
 class Permissions(Section):
     mode: Mode = "auto"
+    """What agents may do where no permission rule matches."""
     sandbox: Literal["auto", "off"] = "auto"
+    """`"auto"` picks the best sandbox available. `"off"` uses none."""
     network: NetworkAccess = False
-    """true, false, or the hosts that commands and `setup` may reach, such as "*.example.org"."""
+    """`true`, `false`, or the hosts that commands and `setup` may reach, such as `"*.npmjs.org"`.
+    """
     ports: Many[Annotated[int, Field(ge=1, le=65535)]] = []
-    """The host's loopback ports that commands may reach."""
+    """Loopback ports of this machine that commands may reach."""
     env: Many[Variable] = []
     """Variables that commands get although they look like secrets."""
     logins: Many[Login] = []
-    """Variables and files whose logins `setup` gets, such as "NPM_TOKEN" or "~/.npmrc"."""
+    """Variables and files whose logins `setup` gets, such as `"NPM_TOKEN"` or `"~/.npmrc"`."""
     readable: Many[Readable] = []
     """Further paths that commands may read, such as a toolchain in an unusual place."""
     allow: Many[Rule] = []
+    """Calls that need no permission. A rule is a tool's name or glob, or `"bash(COMMAND GLOB)"`."""
     ask: Many[Rule] = []
+    """Calls that wait for your permission. These rules beat `allow`."""
     deny: Many[Rule] = []
+    """Calls that are refused. These rules beat `ask` and `allow`."""
 
     @property
     def policy(self) -> Policy:
@@ -234,12 +286,18 @@ class OAuthSettings(Section):
     """A client that is registered with the server's authorization server."""
 
     issuer: Text
+    """The address of the authorization server."""
     client_id: Text
+    """The id that the client is registered with."""
     client_secret_env: Variable | None = None
-    """The variable that holds the client's secret."""
+    """The name of the variable that holds the client's secret."""
     scopes: Many[Text] = []
+    """The scopes to ask for."""
     grant: Literal["authorization_code", "client_credentials"] = "authorization_code"
-    """With "client_credentials" there is no login, which suits CI."""
+    """`"authorization_code"` logs in through a browser.
+
+    `"client_credentials"` needs a secret and no login, which suits CI.
+    """
     redirect_uri: Url | None = None
     """The loopback address that the client is registered with."""
 
@@ -252,26 +310,38 @@ class OAuthSettings(Section):
 
 class McpServer(Section):
     enabled: bool = True
-    """false turns the server off, also if it comes from hub.mcp_json."""
+    """`false` turns the server off, also if it comes from `hub.mcp_json`."""
     command: Text | None = None
+    """The program of a server over stdio. Give either this or `url`."""
     args: Many[Argument] = []
+    """The program's arguments."""
     env: dict[EnvName, Argument] = {}
+    """Environment variables for the program."""
     cwd: Text | None = None
-    """The folder that it starts in. By default the checkout."""
+    """The folder that the program starts in. By default the checkout."""
     url: Text | None = None
+    """The address of a server over streamable HTTP."""
     headers: Headers = {}
+    """HTTP headers to send to `url`."""
     sse: bool = False
     """Use the older SSE transport."""
     oauth: OAuthSettings | None = None
-    """Needed only if the server does not register clients by itself, or for CI."""
+    """A registered client. It is needed only for CI, or if the server does not register clients."""
     scope: Literal["fleet", "card"] = "fleet"
-    """One process for all cards, or one in each card's sandbox."""
+    """`"fleet"` starts one process for all cards, outside the sandbox.
+
+    `"card"` starts one in each card's sandbox.
+    """
     tools: Many[Text] = ["*"]
-    """Globs for the tools that are offered."""
+    """Names or globs of the tools to offer."""
     timeout: Duration = 60
-    """Seconds for each call. They start again whenever the server reports progress."""
+    """Seconds for one call.
+
+    They start again at each report of progress. The server gets the same time to start, but at
+    least 30 seconds.
+    """
     max_timeout: Duration | None = None
-    """Seconds for each call, whatever its progress. By default ten times the timeout."""
+    """Seconds for one call, whatever its progress. By default ten times `timeout`."""
     _origin: str | None = None
 
     @model_validator(mode="after")
@@ -297,9 +367,15 @@ class McpServer(Section):
 
 class HubSettings(Section):
     mcp_json: McpFiles = False
-    """Also use the servers in these files of other clients. true stands for .mcp.json."""
+    """Also use the servers in these files of other clients.
+
+    `true` stands for `.mcp.json`. Of two servers with one name, an `[mcp.NAME]` wins, and then the
+    earlier file.
+    """
     tool_tokens: Count = 2000
-    """Past this size, configured servers' tools move behind a search-and-call pair."""
+    """If your servers' tools take more tokens than this, the model gets `find_tools` and
+    `call_tool` in their place.
+    """
     secrets: Many[Variable] = []
     """Further variables whose values are redacted."""
 
@@ -312,15 +388,15 @@ class HubSettings(Section):
 
 class ClusterSettings(Section):
     address: ClusterAddress | None = None
-    """The address of a Ray cluster. Workspaces then run on its nodes."""
+    """A Ray cluster for the workspaces: `"auto"`, `"HOST:PORT"` or `"ray://HOST:PORT"`."""
     cpus: Annotated[float, Field(ge=0.01, le=1024)] = 1
     """The CPUs that each workspace asks for."""
     memory: Annotated[float, Field(gt=0, le=100_000)] | None = None
     """The memory that each workspace asks for, in GiB."""
     checkout: Annotated[str, Field(pattern=r"^/[^\x00]*$")] | None = None
-    """A clone on each node, for `share` and for submodules."""
+    """The absolute path of a clone on each node, for `share` and for submodules."""
     patience: Duration = 600
-    """Seconds to wait while the cluster has no room at all."""
+    """Seconds to wait while the cluster has no room for any workspace."""
 
     @model_validator(mode="after")
     def _has_address(self) -> Self:
@@ -333,20 +409,28 @@ class ClusterSettings(Section):
 
 class Config(Section):
     verify: Many[Text] = []
-    """Every card must pass these, and so must the merged tree."""
+    """Checks that must pass on every card, and on the merged tree."""
     setup: Many[Text] = []
-    """Commands that prepare a worktree. They have network access."""
+    """Commands that prepare each worktree. They have network access."""
     jobs: Jobs = "auto"
-    """How many agents work at once."""
+    """How many agents work at once: a number, or `"auto"` for as many as the server has room for.
+    """
     review: Review = False
-    """true holds every card for review before it lands. "after" does so before it is delivered."""
+    """`true` holds every card for your review before it lands.
+
+    `"after"` lets cards land, and delivers only those that you approve.
+    """
     base: Text | None = None
-    """Where cards are delivered. By default the branch checked out when the first was added."""
+    """The branch that cards are delivered to, unless a card names another.
+
+    It may be a remote branch, such as `"origin/main"`. By default the branch that was checked out
+    at the first `fleet add`.
+    """
     commit: CommitSettings = CommitSettings()
     checks: CheckSettings = CheckSettings()
     models: dict[Argument, ModelSettings] = {DEFAULT_MODEL: ModelSettings()}
     agents: Annotated[dict[Argument, Role], Field(validate_default=True)] = {}
-    """Roles. With [agents.reviewer], each card's diff is reviewed before it lands."""
+    """Roles and external agents. `[agents.reviewer]` has each diff reviewed before it lands."""
     limits: Limits = Limits()
     budget: RunBudget = RunBudget()
     forge: ForgeSettings = ForgeSettings()
