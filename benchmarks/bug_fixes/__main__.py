@@ -19,8 +19,6 @@ from benchmarks.chat_proxy import chat_proxy
 from benchmarks.scheduling import server
 from benchmarks.scratch import repository
 
-_THIS_CHECKOUT = Path(__file__).resolve().parents[2]
-
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -30,9 +28,7 @@ def _arguments() -> argparse.Namespace:
     add("--out", type=Path, required=True, help="a folder for results and conversations")
     add("--budget", type=int, default=1500, help="the most completion tokens for a task")
     add("--tasks", nargs="+", choices=TASKS, default=TASKS, metavar="ID", help="only these")
-    agent = parser.add_mutually_exclusive_group().add_argument
-    agent("--fleet", type=Path, default=_THIS_CHECKOUT, help="another checkout of fleet")
-    agent("--mini", metavar="PYTHON", help="run mini-swe-agent, which this Python has")
+    add("--mini", metavar="PYTHON", help="run mini-swe-agent, which this Python has")
     return parser.parse_args()
 
 
@@ -77,7 +73,7 @@ async def main(given: argparse.Namespace) -> None:
         agent = (
             MiniSweAgent(given.mini, await server.model_name(http), port)
             if given.mini
-            else Fleet(given.fleet.resolve(), stack.enter_context(repository(FILES)), port)
+            else Fleet(stack.enter_context(repository(FILES)), port)
         )
         for name in given.tasks:
             if not (saved := folder / f"{name}.json").exists():

@@ -27,7 +27,6 @@ class Attempt:
 class Fleet:
     """One board has every task, as a user's would. Each card starts from the same commit."""
 
-    source: Path
     project: Scratch
     port: int
 
@@ -47,10 +46,7 @@ class Fleet:
         await self._run("rm", task.id)
 
     async def _run(self, *args: str, stop: asyncio.Event | None = None) -> str:
-        env = self.project.env | {
-            "PYTHONPATH": str(self.source),
-            "FLEET_BASE_URL": f"http://127.0.0.1:{self.port}/v1",
-        }
+        env = self.project.env | {"FLEET_BASE_URL": f"http://127.0.0.1:{self.port}/v1"}
         command = Command([*FLEET, *args], self.project.root, env)
         return await _output(command, stop or asyncio.Event(), (0, 1, 3) if stop else (0,))
 
