@@ -2,8 +2,8 @@
 
 - `schema.py` and `roles.py` declare the keys, with the kinds of value in `fields.py`.
   `json_schemas.py` derives the schemas for editors.
-- `loading.py` reads and validates the files, with `normalising.py`, `mcp_json.py` and
-  `error_messages.py`. `variables.py` reads the environment variables that they name.
+- `files.py` finds the files. `loading.py` reads and validates them, with `normalising.py`,
+  `mcp_json.py` and `error_messages.py`. `variables.py` reads the variables that they name.
 - `external.py` and `presets.toml` describe the external agents.
 - `grants.py` lists what a checkout's config would start, open or send, for `fleet trust`.
 - `starter.py` writes a first file, from the guesses of `detection.py` and `linters.py`.
