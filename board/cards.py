@@ -236,7 +236,7 @@ class Landing:
     # Whether the base has the card's work, however it got there.
     delivered: bool = False
     # The random id in the commit's Fleet-Change trailer, which stays the same when it is replayed.
-    change: str | None = None
+    identity: str | None = None
     # Whether it may be delivered only once a person has approved it, and whether one has.
     needs_approval: bool = False
     approved: bool = False
@@ -247,11 +247,6 @@ class Landing:
     withdrawn: bool = False
     # The id of the card that `fleet undo` added to revert it, once it was delivered.
     reverted_by: str | None = None
-
-    @property
-    def identity(self) -> str | None:
-        """What tells this landing from any other. Board format 1 had only the commit's hash."""
-        return self.change or self.commit
 
 
 class RequestState(StrEnum):

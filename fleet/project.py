@@ -88,7 +88,7 @@ class Project:
         return self.board_folder / "opened" / f"{name}.json"
 
     def has_opened(self, path: Path, name: str) -> bool:
-        """Whether `fleet open` made this worktree. The first release kept no record."""
+        """Whether `fleet open` made this worktree. The record finds one that has been moved."""
         return _is_opened(path) or self.opened_record(name).exists()
 
     def make_home(self) -> Path:

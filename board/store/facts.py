@@ -33,6 +33,10 @@ class Fact(StrEnum):
     SCHEDULE = "schedule"
 
 
+# The key of a setting that a migration leaves, until its part outside the board is done too.
+NEEDS_UPGRADE = "needs upgrade"
+
+
 class _Prefix(TypedDict):
     tools: list[dict[str, Any]]
     system: str

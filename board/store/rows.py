@@ -65,7 +65,7 @@ _STORED_KEYS = {
     "commit": "landing.commit",
     "checked": "landing.checked",
     "delivered": "landing.delivered",
-    "change": "landing.change",
+    "change": "landing.identity",
     "needs_approval": "landing.needs_approval",
     "approved": "landing.approved",
     "offered": "landing.offered",

@@ -39,6 +39,9 @@ MIGRATIONS: list[list[str]] = [
     # Format 2 has more fields, states and events, which need no new table. The number keeps
     # older releases, which would deliver cards that have been taken back, from opening it.
     ["CREATE INDEX events_by_type ON events (type, id)"],
+    # Format 3 has one shape of landing and of conflict card. `fleet.merge.upgrade` converts the
+    # older ones, since that needs git.
+    ["""INSERT INTO facts SELECT 'setting', 'needs upgrade', '"yes"' FROM cards LIMIT 1"""],
 ]
 
 

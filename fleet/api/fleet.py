@@ -381,9 +381,8 @@ class Fleet(OpenBoard):
             await notice_delivery(self, card)
 
     async def _withdraw(self, tx: Transaction, card: Card, reason: str) -> Card:
-        from fleet.merge.withdraw import refuse_if_carried, withdraw
+        from fleet.merge.withdraw import withdraw
 
-        await refuse_if_carried(tx, self.project.repository, card)
         return await withdraw(tx, self.project.repository, card, reason)
 
     async def _rebuild_without(self, card: Card, sandbox: bool) -> None:

@@ -12,7 +12,7 @@ from board.cards import IN_FLIGHT, Card, Cards
 from board.delivery import all_needing_approval
 from board.events import CardRemoved, Event
 from board.store import Store
-from board.store.facts import Fact
+from board.store.facts import NEEDS_UPGRADE, Fact
 from fleet.api.bases import default_base
 from fleet.git.base import DETACHED, checked_out_branch
 from fleet.os_errors import translated_os_errors
@@ -39,6 +39,10 @@ class OpenBoard:
         with translated_os_errors():
             project = await Project.find(Path(start) if start else Path.cwd())
             async with Store.open(project.board_folder) as store:
+                if await store.get_fact(Fact.SETTING, NEEDS_UPGRADE):
+                    from fleet.merge.upgrade import upgrade  # slow to load
+
+                    await upgrade(project, store)
                 yield cls(project, store)
 
     def config(self) -> "Config":

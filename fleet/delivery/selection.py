@@ -53,9 +53,7 @@ async def build_offer(
         alone = "without the cards that stay, " if len(chosen) < len(snapshot.changes) else ""
         left_out[_name(rejection.change)] = alone + reason
     delivery.hold_back(left_out)
-    cards = [
-        board[card_id] for each in build.placed for card_id in _ids(each.change) if card_id in board
-    ]
+    cards = [board[name] for each in build.placed if (name := _name(each.change)) in board]
     return Offer(Work(snapshot.base_tip, build.tip), cards)
 
 
@@ -66,21 +64,14 @@ def _why_they_stay(
     # These count as delivered at once, so that their children do not wait for the next rebuild.
     for card in snapshot.delivered:
         stacked.pop(card.id, None)
-    here = {card_id for change in snapshot.changes for card_id in _ids(change)}
+    here = set(map(_name, snapshot.changes))
     kept_back = dict.fromkeys(stacked.keys() - here, "it is not on this stack")
     for change in snapshot.changes:
         if _name(change) in elsewhere:
             kept_back[_name(change)] = "it has a pull request of its own"
-        elif wanted is not None and set(wanted).isdisjoint(_ids(change)):
+        elif wanted is not None and _name(change) not in wanted:
             kept_back[_name(change)] = "it was not asked for"
     return why_they_stay(stacked, kept_back)
-
-
-def _ids(change: Change) -> list[str]:
-    """The change's card, and those that a conflict card has carried."""
-    if not (change.card and change.commit):
-        return []
-    return [change.card.id, *change.commit.cards[1:]]
 
 
 def _name(change: Change) -> str:

@@ -11,7 +11,6 @@ from fleet.gates.verification import Verifier
 from fleet.git.card_branch import CardBranch
 from fleet.merge.build import Change
 from fleet.merge.message import MessageRefused, Messages
-from fleet.merge.unowned_commits import carried_by
 from fleet.project import Project
 
 
@@ -44,9 +43,7 @@ class Candidates:
         # base, from an old pull request, and must not pass for this one.
         identity = secrets.token_hex(16)
         try:
-            message = await self.messages.write(
-                card, await carried_by(self.project.repository, card), identity
-            )
+            message = await self.messages.write(card, identity)
         except MessageRefused as refusal:
             fix = (
                 "Change its title with `fleet edit`, or commit.subject in fleet.toml, then approve"

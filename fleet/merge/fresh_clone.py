@@ -94,7 +94,7 @@ class EarlierClones:
                 offered = any(each.identity == commit.identity for each in pushed)
                 landing = Landing(
                     commit=commit.id,
-                    change=commit.identity,
+                    identity=commit.identity,
                     approved=offered and self.config.reviews_after,
                     offered=offered,
                 )

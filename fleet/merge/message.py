@@ -25,12 +25,8 @@ class Messages:
     settings: CommitSettings
     _has_hook: bool | None = None
 
-    async def write(self, card: Card, carried: list[str], identity: str) -> str:
-        """`carried` names the cards whose work a conflict card brings along."""
-        ours = [
-            *(f"Fleet-Card: {each}" for each in (card.id, *carried)),
-            f"Fleet-Change: {identity}",
-        ]
+    async def write(self, card: Card, identity: str) -> str:
+        ours = [f"Fleet-Card: {card.id}", f"Fleet-Change: {identity}"]
         trailers = [*ours, *await self._sign_off()]
         parts = [subject_of(card, self.settings), as_body(card.branch.summary), "\n".join(trailers)]
         message = await self._through_hook("\n\n".join(filter(None, parts)))

@@ -24,7 +24,6 @@ from fleet.merge.candidates import Candidates, NeedsReview
 from fleet.merge.rejections import return_card, return_to_agent, rework_for
 from fleet.merge.stack import Stack
 from fleet.merge.stacks import Stacks
-from fleet.merge.unowned_commits import carried_by
 
 
 class _Stale(Exception):
@@ -126,7 +125,7 @@ class MergeQueue:
         return replace(
             card.landing,
             candidate=placed.commit,
-            change=placed.change.identity,
+            identity=placed.change.identity,
             checked=bool(self.config.merge_checks_for([card])),
             needs_approval=card.landing.needs_approval or needs_approval,
             approved=await self.candidates.is_approved(card, placed.parent, placed.commit),
@@ -143,9 +142,6 @@ class MergeQueue:
             for card, each in zip(cards, placed, strict=True):
                 landing = replace(card.landing, commit=each.commit, withdrawn=False)
                 await tx.move(card, CardLanded, landing=landing)
-                for carried in (await tx.cards(await carried_by(repository, card))).values():
-                    if carried.is_stacked:
-                        await tx.update(carried, landing=landing)
             # Also inside, or it could delete the branch that an instant `fleet undo` has restored.
             await archive(repository, [CardBranch(repository, card.id) for card in cards])
 

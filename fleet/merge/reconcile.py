@@ -11,7 +11,6 @@ from fleet.git.base import Base
 from fleet.git.integration import Integration
 from fleet.git.repository import Commit
 from fleet.merge.snapshot import Snapshot, take_snapshot
-from fleet.merge.unowned_commits import ConflictCards
 from fleet.merge.withdraw import withdraw
 from fleet.notices import Notices
 
@@ -22,19 +21,16 @@ class Reconciler:
     store: Store
     base: Base
     branch: Integration
-    conflict_cards: ConflictCards
     notices: Notices
 
     async def reconcile(self) -> Snapshot:
         """Returns a snapshot on which the board and git agree. The caller holds the lock."""
         await self.find_landed()
         snapshot = await take_snapshot(self.store, self.base, self.branch)
-        carried = await self.conflict_cards.carried_cards() if snapshot.missing else set()
-        missing = [card for card in snapshot.missing if card.id not in carried]
         async with self.store.write() as tx:
             await mark_delivered(tx, snapshot.delivered, snapshot.arrivals)
             await self._adopt(tx, snapshot.unknown)
-            await self._requeue(tx, missing)
+            await self._requeue(tx, snapshot.missing)
             await self._cancel(tx, snapshot.dropped)
         if snapshot.dropped:
             ids = ", ".join(card.id for card in snapshot.dropped)
@@ -42,7 +38,7 @@ class Reconciler:
                 f"{self.base.name} no longer has {ids}. "
                 "They are cancelled, and `fleet retry` brings one back."
             )
-        if snapshot.unknown or missing or snapshot.dropped:
+        if snapshot.unknown or snapshot.missing or snapshot.dropped:
             return await take_snapshot(self.store, self.base, self.branch)
         return snapshot
 
@@ -76,7 +72,7 @@ class Reconciler:
                 branch=Branch(files=tuple(sorted(files[commit.id]))),
                 landing=Landing(
                     commit=commit.id,
-                    change=commit.identity,
+                    identity=commit.identity,
                     checked=bool(self.config.merge_checks),
                     approved=was_offered,
                     offered=was_offered,
@@ -105,11 +101,11 @@ async def still_stacked(tx: Transaction, card: Card) -> Card | None:
 async def mark_delivered(
     tx: Transaction, cards: Sequence[Card], arrivals: Sequence[Commit] = ()
 ) -> None:
-    """`arrivals` are the base's new commits. A card that is one of them is pointed to it."""
+    """Mark the cards as delivered. If one's commit is among `arrivals`, store that hash."""
     commits = {commit.identity: commit.id for commit in arrivals if len(commit.changes) <= 1}
     for card in cards:
         if current := await still_stacked(tx, card):
             was = current.landing
             commit = commits.get(str(was.identity), was.commit)
-            landing = replace(was, commit=commit, change=was.identity, delivered=True)
+            landing = replace(was, commit=commit, delivered=True)
             await tx.move(current, CardDelivered, landing=landing)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from board.cards import Card, Cards, State
+from board.cards import Card, State
 from board.store import Store
 from board.store.facts import Fact
 from fleet.git.base import Base
@@ -51,14 +51,16 @@ async def take_snapshot(store: Store, base: Base, branch: Integration) -> Snapsh
     snapshot.arrivals = arrivals = await repository.log(
         base_tip, f"^{tips.fork_point or snapshot.tip}"
     )
-    # A pull request's history may hold a card's withdrawn commit, and its tree not.
+    # A merged request can list a withdrawn commit whose changes it no longer has. Such a commit
+    # does not prove delivery.
     evidence = [c for c in arrivals if len(c.changes) > 1 or c.identity not in withdrawn]
     delivered = await delivered_among(repository, commits, evidence)
-    owners = _Owners(board)
+    # By identity, since an id or a title could be another clone's too.
+    owners = {card.landing.identity: card for card in board.values() if card.state is State.DONE}
     for commit in commits:
-        card = owners.of(commit)
+        card = owners.get(commit.identity)
         if commit.id in delivered or (card and card.landing.delivered):
-            snapshot.delivered += [each for each in owners.all_of(commit) if each.is_stacked]
+            snapshot.delivered += [card] if card and card.is_stacked else []
         elif commit.identity in withdrawn or (card and not base.is_target_of(card)):
             pass
         elif commit.cards and not card:
@@ -66,37 +68,15 @@ async def take_snapshot(store: Store, base: Base, branch: Integration) -> Snapsh
         else:
             snapshot.changes.append(_as_change(commit, card))
     snapshot.is_whole = len(snapshot.changes) == len(commits)
-    present = {card.id for commit in commits for card in owners.all_of(commit)}
+    present = {commit.identity for commit in commits}
     ours = [card for card in board.values() if base.is_target_of(card)]
     await _find_absent(
-        repository, snapshot, [c for c in ours if c.is_stacked and c.id not in present]
+        repository,
+        snapshot,
+        [c for c in ours if c.is_stacked and c.landing.identity not in present],
     )
     snapshot.dropped = await _dropped(repository, snapshot, ours)
     return snapshot
-
-
-class _Owners:
-    """Finds a commit's cards by its identity. An id or a title could be another clone's too."""
-
-    def __init__(self, board: Cards) -> None:
-        self._board = board
-        done = [card for card in board.values() if card.state is State.DONE]
-        # A conflict card shares its commit with the cards that it carried, and is the owner.
-        done.sort(key=lambda card: card.branch.carried is not None)
-        self._by_identity = {card.landing.identity: card for card in done}
-
-    def of(self, commit: Commit) -> Card | None:
-        if card := self._by_identity.get(commit.identity):
-            return card
-        # Board format 1 had no identities, and its hashes could be out of date after a crash.
-        named = self._board.get(commit.cards[0]) if commit.cards and not commit.changes else None
-        return named if named and named.is_stacked and not named.landing.change else None
-
-    def all_of(self, commit: Commit) -> list[Card]:
-        if not (owner := self.of(commit)):
-            return []
-        carried = (self._board.get(card_id) for card_id in commit.cards[1:])
-        return [owner, *(card for card in carried if card and card.state is State.DONE)]
 
 
 def _as_change(commit: Commit, card: Card | None) -> Change:

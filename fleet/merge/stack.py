@@ -46,7 +46,7 @@ class Stack:
     ) -> None:
         self.base = base
         self.branch = Integration(base.repository, None if base.is_default else base.name)
-        self.reconciler = Reconciler(config, store, base, self.branch, conflict_cards, notices)
+        self.reconciler = Reconciler(config, store, base, self.branch, notices)
         # Held by whichever task is moving the branch.
         self.moving = asyncio.Lock()
         self._config = config
@@ -177,7 +177,6 @@ class Stack:
             await tx.record(BranchSynced(build.onto, build.tip))
         if self.base.is_default and self.base.name != DETACHED:
             await record_base(repository, self.base.name, build.onto)
-        await self._conflict_cards.make_children_wait()
 
     async def _keep_what_a_person_did(self, snapshot: Snapshot) -> None:
         """A person has reset or rewritten the branch, and it is about to be put back."""
@@ -197,16 +196,10 @@ class Stack:
 
     async def _note_commit(self, tx: Transaction, placed: Placed) -> None:
         change = placed.change
-        if not (change.card and change.commit and await still_stacked(tx, change.card)):
-            return
-        for card in (await tx.cards([change.card.id, *change.commit.cards[1:]])).values():
-            landing = replace(
-                card.landing,
-                commit=placed.commit,
-                change=change.identity,
-                needs_approval=card.landing.needs_approval or self._config.reviews_after,
-            )
-            if card.is_stacked and landing != card.landing:
+        if change.card and change.commit and (card := await still_stacked(tx, change.card)):
+            needs_approval = card.landing.needs_approval or self._config.reviews_after
+            landing = replace(card.landing, commit=placed.commit, needs_approval=needs_approval)
+            if landing != card.landing:
                 await tx.update(card, landing=landing)
 
 

@@ -1,17 +1,16 @@
 """Conflict cards: cards that fleet adds for commits that no card owns, and that no longer apply.
 
-A person may have made those on the integration branch, or pushed them to the pull request. In
-board format 1 a conflict card also carried other cards' work, and such a card still runs.
+A person may have made those on the integration branch, or pushed them to the pull request.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from board.cards import CLOSED, MAX_TITLE_CHARS, Branch, Card, Spec, State, Work
+from board.cards import CLOSED, MAX_TITLE_CHARS, Branch, Card, Spec, Work
 from board.store import Store
 from fleet.formatting import escape_controls, one_line
 from fleet.git.base import Base
-from fleet.git.repository import Commit, Repository
+from fleet.git.repository import Commit
 from fleet.notices import Notices
 
 _PRIORITY = 1000  # above any that people usually give
@@ -20,7 +19,6 @@ _PRIORITY = 1000  # above any that people usually give
 @dataclass(frozen=True)
 class ConflictCards:
     store: Store
-    repository: Repository
     notices: Notices
 
     async def unfinished(self) -> list[Card]:
@@ -45,28 +43,3 @@ class ConflictCards:
         await self.notices.post(
             f"{commits[0].subject!r} {problem}. The new card {card_id} resolves that."
         )
-
-    async def make_children_wait(self) -> None:
-        """Make each card whose parent's work is being brought over wait for the conflict card."""
-        for conflict in await self.unfinished():
-            carried = set(await carried_by(self.repository, conflict))
-            async with self.store.write() as tx:
-                for card in (await tx.cards()).values():
-                    after = card.spec.after
-                    if card.state is State.DONE or conflict.id in after:
-                        continue
-                    if carried.intersection(after):
-                        await tx.edit(card, replace(card.spec, after=(*after, conflict.id)))
-
-    async def carried_cards(self) -> set[str]:
-        """The cards whose work an unfinished conflict card is bringing over."""
-        return {
-            each
-            for card in await self.unfinished()
-            for each in await carried_by(self.repository, card)
-        }
-
-
-async def carried_by(repository: Repository, card: Card) -> list[str]:
-    commits = await repository.commits_of(card.branch.carried) if card.branch.carried else []
-    return [card_id for commit in commits for card_id in commit.cards]

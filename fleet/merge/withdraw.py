@@ -7,14 +7,12 @@ runner's lock then rebuilds the stack's branch without the card.
 from dataclasses import replace
 
 from board.cards import Card, Cards, Conflict, Landing, State, Work
-from board.errors import Refused
 from board.events import CardInterrupted, CardWithdrawn
 from board.graph import Graph
 from board.store import Transaction
 from board.store.facts import Fact
 from fleet.git.card_branch import CardBranch
 from fleet.git.repository import Repository
-from fleet.merge.unowned_commits import carried_by
 
 
 def dependents(card: Card, cards: Cards) -> list[Card]:
@@ -61,16 +59,6 @@ async def _work_beyond_commit(repository: Repository, card: Card) -> Work | None
     original = await CardBranch(repository, card.id).work_at(head)
     alone = await repository.apply(landed, original.base)
     return original if alone.clean and alone.tree != await repository.tree_of(head) else None
-
-
-async def refuse_if_carried(tx: Transaction, repository: Repository, card: Card) -> None:
-    """A card whose work went into a conflict card (board format 1) has no commit of its own."""
-    for other in (await tx.cards()).values():
-        if other.state is not State.CANCELLED and card.id in await carried_by(repository, other):
-            raise Refused(
-                f"The work of card {card.id!r} is part of {other.id}.",
-                f"Undo or cancel {other.id} first.",
-            )
 
 
 async def _take_off(tx: Transaction, repository: Repository, card: Card, reason: str) -> Card:

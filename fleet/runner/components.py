@@ -64,7 +64,7 @@ class Components:
         self.review_rules = ReviewRules(config.workspace.protect, self.redactor)
         outputs = OutputStore(project.outputs)
         self.checks = Checks(config, store, repository, self.redactor, outputs, self.workspaces)
-        self.conflict_cards = ConflictCards(store, repository, self.notices)
+        self.conflict_cards = ConflictCards(store, self.notices)
         self.builder = Builder(config, repository, self.checks, self.notices)
         self.stacks = Stacks(store, base, self._new_stack)
         self.earlier_clones = EarlierClones(config, store, self.stacks, self.notices)

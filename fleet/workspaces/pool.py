@@ -115,9 +115,7 @@ def _registered_pool(project: Project, entry: str, name: str) -> Path | None:
     if not (worktree and worktree.path.match(f"pools/{name}/*/*") and worktree.path.is_dir()):
         return None
     pool = worktree.path.parents[1]
-    # The first release left no link in the pool.
-    links = (pool / "repository", pool.parents[1] / "checkout/.git")
-    owner = next((link.resolve() for link in links if link.exists()), project.git_dir)
+    owner = (pool / "repository").resolve()
     is_copy = owner != project.git_dir and (owner / "worktrees" / entry).exists()
     return None if is_copy else pool
 

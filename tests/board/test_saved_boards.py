@@ -4,6 +4,7 @@ Each runner was killed while the card `running` was in a command. The files are 
 """
 
 import json
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -11,10 +12,24 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.project import Scratch
+from tests.support.project import INTEGRATION, Scratch
 from tests.support.scripted_server import bash, finish, write
 
 SAVED = Path(__file__).with_name("saved")
+
+CHANGED_SINCE_FORMAT_1 = {
+    # The first release showed these two as at work, though their runner was dead.
+    "running": {"status": "ready", "reason": ...},
+    "merging": {"reason": ...},
+    # It showed this one as done, though its work was in a conflict card and had not landed.
+    "clashing": {
+        "status": "merging",
+        "after": ["conflict-3646fc7"],
+        "commit": None,
+        "files": [],
+        **dict.fromkeys(["reason", "branch", "checked"], ...),
+    },
+}
 
 every_format = pytest.mark.parametrize("folder", sorted(SAVED.iterdir()), ids=lambda f: f.name)
 format_1 = pytest.mark.parametrize("folder", [SAVED / "format-1"], ids=["format-1"])
@@ -32,6 +47,8 @@ def saved(folder, tmp_path, server):
     (project.root / ".git/fleet").mkdir()
     with closing(sqlite3.connect(project.root / ".git/fleet/board.db")) as db:
         db.executescript((folder / "board.sql").read_text("utf-8"))
+    if (folder / "outputs").exists():
+        shutil.copytree(folder / "outputs", project.root / ".git/fleet/outputs")
     return project
 
 
@@ -57,16 +74,12 @@ def is_within(then, now):
 @every_format
 def test_its_cards_and_logs_read_as_the_release_printed_them(saved, folder):
     listed = json.loads((folder / "list.json").read_text())
-    # The first release showed these two as at work, though their runner was dead.
-    stalled = {"running": {"status": "ready"}, "merging": {}} if folder.name == "format-1" else {}
     for then, now in zip(listed, json.loads(saved.fleet("list", "--json")), strict=True):
-        if then["id"] in stalled:
-            assert "fleet run" in now["reason"]
-            then |= stalled[then["id"]] | {"reason": now["reason"]}
-        assert then.items() <= now.items()
+        changed = CHANGED_SINCE_FORMAT_1.get(then["id"], {}) if folder.name == "format-1" else {}
+        then |= {key: now[key] if value is ... else value for key, value in changed.items()}
+        assert then == {key: now[key] for key in then}
         stored_events = saved_events(folder, then["id"])
-        for stored, read in zip(stored_events, saved.events(then["id"]), strict=True):
-            assert is_within(stored, read)
+        assert is_within(stored_events, saved.events(then["id"])[: len(stored_events)])
 
 
 @every_format
@@ -79,20 +92,43 @@ def test_no_row_of_it_is_taken_for_damaged(saved):
 def test_its_undelivered_card_can_be_taken_back_and_delivered(saved):
     saved.fleet("undo", "landed")
     assert "landed.txt" not in saved.files()
-    assert "conflict-" in saved.fleet("undo", "clashing", code=1)
     saved.fleet("retry", "landed")
     assert "conflict-" in saved.fleet("deliver", code=1)
     assert sorted(saved.landed("HEAD")) == ["delivered", "landed", "merging"]
 
 
 @format_1
-def test_cancelling_its_conflict_card_gives_the_work_back_to_the_card_that_made_it(saved, server):
-    (conflict,) = [each for each in saved.statuses() if each.startswith("conflict-")]
-    saved.fleet("cancel", conflict)
-    server.scripts["clashing"] = [None, None, write("shared.txt", "both\n"), finish()]
-    saved.fleet("deliver", code=1)
-    saved.fleet("run", "clashing")
-    assert saved.text("shared.txt") == "both"
+def test_a_hash_that_a_crash_left_out_of_date_is_corrected(saved):
+    with closing(sqlite3.connect(saved.root / ".git/fleet/board.db")) as db, db:
+        stale = "json_set(progress, '$.commit', json_extract(progress, '$.candidate'))"
+        db.execute(f"UPDATE cards SET progress = {stale} WHERE id = 'landed'")
+    assert saved.card("landed")["commit"] == saved.git("rev-parse", INTEGRATION)
+
+
+@format_1
+def test_a_conflict_card_that_had_landed_keeps_its_commit(saved):
+    message = "Bring over\n\nFleet-Card: conflict-3646fc7\nFleet-Card: clashing"
+    saved.git("switch", "-q", INTEGRATION)
+    commit = saved.commit({"shared.txt": "both\n"}, message)
+    saved.git("update-ref", "refs/fleet/last", commit)
+    saved.git("switch", "-q", "-")
+    with closing(sqlite3.connect(saved.root / ".git/fleet/board.db")) as db, db:
+        landed = "state = 'done', progress = json_set(progress, '$.commit', ?)"
+        db.execute(
+            f"UPDATE cards SET {landed} WHERE id IN ('clashing', 'conflict-3646fc7')", [commit]
+        )
+    saved.fleet("deliver")
+    assert saved.text("shared.txt", "HEAD") == "both"
+    assert saved.card("clashing")["delivered"] and saved.card("conflict-3646fc7")["delivered"]
+
+
+@format_1
+def test_a_dead_runners_pool_is_linked_to_the_repository_that_made_it(saved, tmp_path):
+    pool = tmp_path / "home/pools/0123abcd"
+    saved.git("worktree", "add", "-q", "--detach", pool / "0/fleet-0123abcd-0")
+    (tmp_path / "home/checkout").symlink_to(saved.root)
+    saved.fleet("list")
+    assert (pool / "repository").resolve() == saved.root / ".git"
 
 
 @format_1
@@ -179,4 +215,28 @@ def test_every_card_runs_on_to_its_own_base(saved, server):
     assert sorted(saved.landed("HEAD") + saved.landed("release")) == sorted(saved.statuses())
     assert {"undone.txt", "paused.txt", "merging.txt", "mended.txt"} <= saved.files("HEAD")
     assert "Blue." in server.results("asking")[0]
+    assert "Keep it short." in json.dumps(server.requests_of("waiting")[0])
+
+
+@pytest.mark.parametrize("folder", [SAVED / "format-2-with-requests"], ids=["with-requests"])
+def test_every_card_runs_on_beside_those_in_pull_requests(saved, server):
+    for card_id in ("waiting", "draft", "cancelled", "ready", "paused"):
+        server.scripts[card_id] = [write(f"{card_id}.txt"), finish()]
+    for card_id in ("asking", "permission"):
+        server.scripts[card_id] = [None, write(f"{card_id}.txt"), finish()]
+    server.scripts["running"] = [None, None, finish()]
+    server.scripts["failed"] = [None, None, None, write("mended.txt"), finish()]
+    saved.fleet("answer", "asking", "Blue.")
+    saved.fleet("reject", "permission", "-m", "No network.")
+    saved.fleet("approve", "review", "draft")
+    saved.fleet("resume", "paused")
+    for card_id in ("failed", "cancelled", "undone"):
+        saved.fleet("retry", card_id)
+
+    saved.fleet("run")
+
+    assert sorted(saved.landed()) == sorted(saved.statuses())
+    assert {"running.txt", "undone.txt", "merging.txt", "mended.txt"} <= saved.files()
+    assert saved.card("requested")["pull_request_state"] == "open"
+    assert "in a PR" in saved.fleet("show", "offered")
     assert "Keep it short." in json.dumps(server.requests_of("waiting")[0])
