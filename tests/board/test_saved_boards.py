@@ -22,13 +22,8 @@ CHANGED_SINCE_FORMAT_1 = {
     "running": {"status": "ready", "reason": ...},
     "merging": {"reason": ...},
     # It showed this one as done, though its work was in a conflict card and had not landed.
-    "clashing": {
-        "status": "merging",
-        "after": ["conflict-3646fc7"],
-        "commit": None,
-        "files": [],
-        **dict.fromkeys(["reason", "branch", "checked"], ...),
-    },
+    "clashing": {"status": "waiting", "after": ["conflict-3646fc7"], "commit": None, "files": []}
+    | dict.fromkeys(["reason", "branch", "checked"], ...),
 }
 
 every_format = pytest.mark.parametrize("folder", sorted(SAVED.iterdir()), ids=lambda f: f.name)
