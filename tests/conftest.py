@@ -82,3 +82,8 @@ def external_agent(project, tmp_path):
 def marker():
     """A number of seconds to sleep for, by which this test's processes can be told from others."""
     return f"600.{secrets.randbelow(10**9)}"
+
+
+@pytest.fixture(params=["chat", "responses", "anthropic"])
+def api(request):
+    return request.param

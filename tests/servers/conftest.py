@@ -1,6 +1,0 @@
-import pytest
-
-
-@pytest.fixture(params=["chat", "responses", "anthropic"])
-def api(request):
-    return request.param
