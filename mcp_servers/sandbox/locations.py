@@ -1,10 +1,11 @@
 """Where the user's tools keep their files: in the home folder, unless a variable moves them."""
 
 import os
+import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 # Each variable, and the place in the home folder that it moves.
 MOVES = {
@@ -37,12 +38,23 @@ SCRATCH = re.compile(
 
 def locate(usual: str, env: Mapping[str, str]) -> Path:
     """The real place of what is usually at this path in the home folder."""
-    wanted = PurePosixPath(usual)
+    return locate_all([usual], env)[usual]
+
+
+def locate_all(usual_places: Iterable[str], env: Mapping[str, str]) -> dict[str, Path]:
+    """Like `locate` for each path, and much quicker, since every command needs dozens."""
+    home = Path.home()
     moved = {MOVES[name]: place for name in MOVES if (place := _place(env.get(name, "")))}
-    for folder in (wanted, *wanted.parents):
-        if place := moved.get(str(folder)):
-            return place / wanted.relative_to(folder)
-    return Path.home() / wanted
+    innermost_first = sorted(moved, key=len, reverse=True)
+
+    def real(usual: str) -> Path:
+        plain = posixpath.normpath(usual)
+        for folder in innermost_first:
+            if f"{plain}/".startswith(f"{folder}/"):
+                return moved[folder] / plain[len(folder) + 1 :]
+        return home / usual
+
+    return {usual: real(usual) for usual in usual_places}
 
 
 def with_go_settings(env: Mapping[str, str]) -> dict[str, str]:

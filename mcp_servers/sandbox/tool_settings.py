@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from mcp_servers.atomic_write import write_atomically
-from mcp_servers.sandbox.locations import locate
+from mcp_servers.sandbox.locations import locate, locate_all
 from mcp_servers.sandbox.logins import without_logins
 from mcp_servers.sandbox.spec import SandboxSpec
 
@@ -79,7 +79,7 @@ class ToolSettings:
             for name, text in _read({name: folder / name for name in _IN_ANY_FOLDER}).items()
         }
         return cls(
-            _read({name: locate(name, env) for name in at_home}),
+            _read(locate_all(at_home, env)),
             _read({name: checkout / name for name in local if name not in skip}),
             above,
             logins,

@@ -10,10 +10,9 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import filterfalse
 from pathlib import Path
 
-from mcp_servers.sandbox.locations import locate
+from mcp_servers.sandbox.locations import locate_all
 
 SYSTEM = [
     Path(name)
@@ -57,44 +56,46 @@ def readable(
     env: Mapping[str, str], extra: Iterable[Path] = (), needed: Iterable[Path] = ()
 ) -> list[Path]:
     """`extra` paths are shown as they are. No `needed` one may bring the whole home folder."""
-    on_path = [Path(entry) for entry in env.get("PATH", "").split(os.pathsep)]
+    on_path = {Path(entry) for entry in env.get("PATH", "").split(os.pathsep)}
     wanted = [
         *SYSTEM,
         *needed,
         Path("/etc/resolv.conf").resolve(),
-        *(locate(usual, env) for usual in _TOOLCHAINS),
+        *locate_all(_TOOLCHAINS, env).values(),
         *(Path(env[name]) for name in _VARIABLES if name in env),
         *(path for folder in on_path for path in installation(folder)),
         *(path for folder in on_path for path in _linked_from(folder)),
     ]
-    return outermost([*(path for path in wanted if not _exposes_home(path)), *extra])
+    return outermost([*_without_home(set(wanted)), *extra])
 
 
 def caches(env: Mapping[str, str]) -> list[Path]:
-    found = {locate(usual, env) for usual in _CACHES}
-    return sorted(path for path in found if path.is_dir() and not _exposes_home(path))
+    return sorted(_without_home(filter(Path.is_dir, set(locate_all(_CACHES, env).values()))))
 
 
 def moved(env: Mapping[str, str]) -> dict[str, Path]:
     """The toolchains and caches that a variable has moved, by their usual places."""
-    places = {usual: locate(usual, env) for usual in (*_TOOLCHAINS, *_CACHES)}
-    return {u: real for u, real in places.items() if real != Path.home() / u and real.is_dir()}
+    home, places = Path.home(), locate_all((*_TOOLCHAINS, *_CACHES), env)
+    return {u: real for u, real in places.items() if real.is_dir() and real != home / u}
 
 
-def _exposes_home(path: Path) -> bool:
-    """Whether the path is the home folder or one of its parents, even by way of a link."""
-    return Path.home().resolve().is_relative_to(os.path.realpath(path))
+def _without_home(paths: Iterable[Path]) -> list[Path]:
+    """The existing paths, but for the home folder, its parents and any link to one of those."""
+    home = Path.home().resolve()
+    exposing = set(map(str, (home, *home.parents)))
+    return [p for p in paths if os.access(p, os.F_OK) and os.path.realpath(p) not in exposing]
 
 
 def _linked_from(folder: Path) -> Iterator[Path]:
     """The programs that a folder links to, as ~/.local/bin does, with their installations."""
     if not folder.is_absolute() or any(map(folder.is_relative_to, SYSTEM)):
         return
-    with suppress(OSError):
-        for link in filter(Path.is_symlink, folder.iterdir()):
-            if os.access(link, os.X_OK) and link.is_file():
-                programs = (program := link.resolve()).parent
-                yield from installation(programs) if programs.name == "bin" else [program]
+    with suppress(OSError), os.scandir(folder) as entries:
+        links = [each for each in entries if each.is_symlink() and os.access(each, os.X_OK)]
+        programs = {Path(os.path.realpath(link)) for link in links if link.is_file()}
+        yield from (program for program in programs if program.parent.name != "bin")
+        for parent in {program.parent for program in programs if program.parent.name == "bin"}:
+            yield from installation(parent)
 
 
 def own_python() -> Iterator[Path]:
@@ -106,9 +107,8 @@ def needed_by(argv: Sequence[str]) -> list[Path]:
     """The files that a command names, and the installations of those that are programs."""
     programs = [Path(found) for found in map(shutil.which, argv) if found]
     folders = [each.parent for path in programs for each in (path, path.resolve())]
-    outside_home = [folder for folder in folders if not _exposes_home(folder)]
     named = map(Path, filter(os.path.isfile, argv))
-    return [*named, *(path for folder in outside_home for path in installation(folder))]
+    return [*named, *(path for folder in _without_home(folders) for path in installation(folder))]
 
 
 def installation(programs: Path) -> Iterator[Path]:
@@ -118,7 +118,7 @@ def installation(programs: Path) -> Iterator[Path]:
         return
     yield from (programs.parent / name for name in _BESIDE_BIN)
     if any(os.access(programs.parent / name, os.F_OK) for name in _WHOLE_INSTALLATION):
-        yield from filterfalse(_exposes_home, [programs.parent])
+        yield from _without_home([programs.parent])
     if os.access(settings := programs.parent / "pyvenv.cfg", os.R_OK):
         base = re.search(r"^home *= *(.+)$", settings.read_text(errors="replace"), re.MULTILINE)
         if base and Path(base[1]) != programs:
