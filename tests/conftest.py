@@ -1,19 +1,18 @@
 import gc
 import secrets
-from pathlib import Path
 
 import hypothesis
 import pytest
 
-from mcp_servers.sandbox.bubblewrap import Bubblewrap
-
+# ruff: noqa: E402
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support import ray_cluster  # noqa: E402
-from tests.support.busy_board import _busy_original, busy  # noqa: E402, F401
-from tests.support.external import ScriptedAgent  # noqa: E402
-from tests.support.project import Scratch, isolate  # noqa: E402
-from tests.support.scripted_server import ScriptedServer  # noqa: E402
+from tests.support.busy_board import _busy_original, busy  # noqa: F401
+from tests.support.external import ScriptedAgent
+from tests.support.lone_agent import LoneAgent
+from tests.support.markers import pytest_collection_modifyitems  # noqa: F401
+from tests.support.project import Scratch, isolate
+from tests.support.scripted_server import ScriptedServer
 
 # Its deadline and its check for slow data both go by the clock, so a busy machine would fail them.
 hypothesis.settings.register_profile(
@@ -24,18 +23,6 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("fleet")
-
-
-def pytest_collection_modifyitems(items):
-    if not Bubblewrap.find(Path(__file__).parent):
-        for item in items:
-            if item.get_closest_marker("bubblewrap"):
-                item.add_marker(pytest.mark.skip(reason="bubblewrap does not work here"))
-    only_offline = pytest.mark.skipif(not ray_cluster.is_offline(), reason=ray_cluster.HOW)
-    for item in items:
-        if item.get_closest_marker("offline"):
-            item.add_marker(only_offline)
-            item.add_marker(pytest.mark.filterwarnings("ignore"))  # Ray leaves files open
 
 
 def pytest_collection_finish():
@@ -49,6 +36,7 @@ def _own_world(tmp_path, monkeypatch):
     isolate(tmp_path, monkeypatch)
     yield
     gc.collect()  # what a test leaves open warns now, and so does not fail a later test
+    gc.freeze()  # so that the next collection has only the next test's objects to go through
 
 
 @pytest.fixture
@@ -71,6 +59,11 @@ def other_server():
 @pytest.fixture
 def project(tmp_path, server):
     return Scratch(tmp_path / "my prójéct", server).create()
+
+
+@pytest.fixture
+def agent(tmp_path):
+    return LoneAgent(tmp_path / "checkout")
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ pytestmark = [
     pytest.mark.offline,
     pytest.mark.agents,
     pytest.mark.timeout(600),
-    pytest.mark.skipif(not FOLDERS, reason="FLEET_TEST_AGENTS does not say where they are"),
+    pytest.mark.needs_variable("FLEET_TEST_AGENTS"),
 ]
 
 

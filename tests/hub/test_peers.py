@@ -18,9 +18,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples/mcp"
 pytestmark = [
     pytest.mark.peers,
     pytest.mark.timeout(600),
-    pytest.mark.skipif(
-        not os.environ.get("FLEET_TEST_PEERS"), reason="FLEET_TEST_PEERS is not set"
-    ),
+    pytest.mark.needs_variable("FLEET_TEST_PEERS"),
 ]
 
 

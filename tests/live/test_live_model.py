@@ -17,17 +17,14 @@ EXAMPLE = Path(__file__).parents[2] / "examples/small-model"
 pytestmark = [pytest.mark.live, pytest.mark.timeout(1800)]
 
 
-def named_by(variable):
-    return os.environ.get(variable) or pytest.skip(f"{variable} names no server")
-
-
 def example_board(project, monkeypatch, variable):
-    monkeypatch.setenv("FLEET_BASE_URL", named_by(variable))
+    monkeypatch.setenv("FLEET_BASE_URL", os.environ[variable])
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     shutil.copy(EXAMPLE / "fleet.toml", project.root)
     subprocess.run([EXAMPLE / "add-cards"], cwd=project.root, check=True)
 
 
+@pytest.mark.needs_variable("FLEET_TEST_TINY_URL")
 def test_a_model_that_cannot_code_still_ends_cleanly_on_a_shared_prefix(project, monkeypatch):
     example_board(project, monkeypatch, "FLEET_TEST_TINY_URL")
     # A new salt gives a cold cache, so a first turn can only hit what a sibling has computed.
@@ -46,6 +43,7 @@ def test_a_model_that_cannot_code_still_ends_cleanly_on_a_shared_prefix(project,
     assert sum(usage["cached_tokens"] > 0 for usage in first_turns) == len(siblings) - 1
 
 
+@pytest.mark.needs_variable("FLEET_TEST_CODER_URL")
 def test_a_real_model_lands_real_cards(project, monkeypatch):
     example_board(project, monkeypatch, "FLEET_TEST_CODER_URL")
     print(project.fleet("run"))
@@ -55,9 +53,10 @@ def test_a_real_model_lands_real_cards(project, monkeypatch):
     assert subprocess.check_output(trial, cwd=project.root, text=True) == "TEELF\n"
 
 
+@pytest.mark.needs_variable("FLEET_TEST_TINY_URL")
 def test_by_the_servers_own_tokens_prompts_share_their_start_and_only_grow(project):
     """The replies are scripted, to cover each kind of turn. The template and tokens are real."""
-    url = named_by("FLEET_TEST_TINY_URL").removesuffix("/v1") + "/tokenize"
+    url = os.environ["FLEET_TEST_TINY_URL"].removesuffix("/v1") + "/tokenize"
 
     def tokens(request, **more):
         given = {"messages": request["messages"], "tools": request["tools"], **more}

@@ -146,13 +146,9 @@ def test_export_has_every_ended_conversation_with_its_reward(worked):
         assert SECRET not in said and "[REDACTED:github-token]" in said
 
 
-def needs(variable):
-    return pytest.mark.skipif(not os.environ.get(variable), reason=f"{variable} names no Python")
-
-
 @pytest.mark.trainers
 @pytest.mark.timeout(900)
-@needs("FLEET_TEST_TRL")
+@pytest.mark.needs_variable("FLEET_TEST_TRL")
 def test_trls_loss_covers_the_agents_actions_and_no_tool_result(worked, tmp_path):
     (tmp_path / "data.jsonl").write_text(worked.fleet("export"))
     script = Path(__file__).parents[1] / "support/trl_labels.py"
@@ -169,7 +165,7 @@ def test_trls_loss_covers_the_agents_actions_and_no_tool_result(worked, tmp_path
 
 
 @pytest.mark.trainers
-@needs("FLEET_TEST_HARBOR")
+@pytest.mark.needs_variable("FLEET_TEST_HARBOR")
 def test_harbors_validator_takes_every_trajectory(worked, tmp_path):
     validator = [os.environ["FLEET_TEST_HARBOR"], "-m", "harbor.utils.trajectory_validator"]
     lines = worked.fleet("export", "--format", "atif").splitlines()

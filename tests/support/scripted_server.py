@@ -5,9 +5,11 @@ It speaks several APIs. Scripts and tests see every request in the form of Chat 
 
 import json
 import re
+import socket
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import TCPServer
 
 from subagents.inference.retries import CONTROL_TEXT
 from tests.support import chat_api, gemini_api, messages_api, responses_api
@@ -42,6 +44,10 @@ class Step:
 
 def call(tool, /, **arguments):
     return Step([(tool, json.dumps(arguments))])
+
+
+def text(said, finish_reason="stop", **more):
+    return Step(text=said, finish_reason=finish_reason, **more)
 
 
 def write(path, content="x\n"):
@@ -129,10 +135,24 @@ class ScriptedServer(ThreadingHTTPServer):
         self.asked = threading.Condition()
         self.headers = []
         self.errors = []
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self._is_stopping = False
+        self._accepting = threading.Thread(target=self._accept, daemon=True)
+        self._accepting.start()
+
+    def server_bind(self):
+        TCPServer.server_bind(self)  # HTTPServer's would also look up the host's name
+        self.server_port = self.server_address[1]
+
+    def _accept(self):
+        """Unlike `serve_forever`, this does not poll, so it is free while idle and ends at once."""
+        while not self._is_stopping:
+            self.handle_request()
 
     def stop(self):
-        self.shutdown()
+        if not self._is_stopping:
+            self._is_stopping = True
+            socket.create_connection(self.server_address).close()
+            self._accepting.join()
         for stall in self.stalls:
             stall.set()
         self.server_close()
