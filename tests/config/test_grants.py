@@ -1,0 +1,96 @@
+"""Each config key either changes what the user is asked to trust, or is known to be harmless."""
+
+import pytest
+
+from fleet.config.error_messages import all_keys
+from fleet.config.grants import added_by
+
+COMMAND = "mcp.NAME.command = 'a'"
+URL = "mcp.NAME.url = 'https://a.example'"
+CLIENT = f"{URL}\nmcp.NAME.oauth.client_id = 'c'"
+EXTERNAL = "agents.NAME.acp = ['a']"
+
+# For each key: the rest of a config, and two values that must give different lists.
+GRANTING = {
+    "verify": ("permissions.sandbox = 'off'", "'a'", "'b'"),
+    "checks.merge": ("permissions.sandbox = 'off'", "'a'", "'b'"),
+    "setup": ("", "'a'", "'b'"),
+    "notify.command": ("", "'a'", "'b'"),
+    "models.NAME.base_url": ("", "'https://a.example'", "'https://b.example'"),
+    "models.NAME.api_key_env": ("", "'A'", "'B'"),
+    "models.NAME.headers": ("", "{}", "{A = '${B}'}"),
+    "agents.NAME.preset": ("", "'claude'", "'gemini'"),
+    "agents.NAME.acp": ("", "['a']", "['b']"),
+    "agents.NAME.command": ("", "['a']", "['b']"),
+    "agents.NAME.login": (EXTERNAL, "[]", "['~/.a']"),
+    "agents.NAME.env": (EXTERNAL, "{}", "{A = '${B}'}"),
+    "forge.kind": ("", None, "'gitea'"),
+    "forge.url": ("", "'https://a.example'", "'https://b.example'"),
+    "forge.repository": ("", "'a/a'", "'b/b'"),
+    "forge.token_env": ("", "'A'", "'B'"),
+    "forge.bots": ("", "'a'", "'b'"),
+    "forge.label": ("", "'a'", "'b'"),
+    "workspace.share": ("", "'a'", "'b'"),
+    "workspace.copy": ("", "'a'", "'b'"),
+    "permissions.mode": ("", "'ask'", "'edit'"),
+    "permissions.sandbox": ("", "'auto'", "'off'"),
+    "permissions.network": ("", "['a.example']", "true"),
+    "permissions.ports": ("", "1", "2"),
+    "permissions.env": ("", "'A'", "'B'"),
+    "permissions.logins": ("", "'A'", "'B'"),
+    "permissions.readable": ("", "'/a'", "'/b'"),
+    "permissions.allow": ("", "'read'", "'bash'"),
+    "hub.mcp_json": ("", "false", "true"),
+    "mcp.NAME.enabled": (COMMAND, "false", "true"),
+    "mcp.NAME.command": ("", "'a'", "'b'"),
+    "mcp.NAME.args": (COMMAND, "'a'", "'b'"),
+    "mcp.NAME.env": (COMMAND, "{}", "{A = '${B}'}"),
+    "mcp.NAME.cwd": (COMMAND, "'a'", "'b'"),
+    "mcp.NAME.scope": (COMMAND, "'card'", "'fleet'"),
+    "mcp.NAME.url": ("", "'https://a.example'", "'https://b.example'"),
+    "mcp.NAME.headers": (URL, "{}", "{A = '${B}'}"),
+    "mcp.NAME.oauth.issuer": (f"{CLIENT}\nmcp.NAME.oauth.client_secret_env = 'A'", "'a'", "'b'"),
+    "mcp.NAME.oauth.client_secret_env": (f"{CLIENT}\nmcp.NAME.oauth.issuer = 'a'", "'A'", "'B'"),
+    "cluster.address": ("", "'a.example:1'", "'b.example:1'"),
+}
+# By table. These start, open and send nothing beyond what a key above has already shown.
+HARMLESS = {
+    "": "jobs review base",
+    "commit": "subject signoff hook",
+    "checks": "parallel timeout retries",
+    "models.NAME": "model api fallback patience stall context profile images tool_choice tools "
+    "max_tokens reasoning_effort temperature extra_body",
+    "models.NAME.price": "input output cached cache_write",
+    "agents.NAME": "model tools prompt patience",
+    "limits": "turns tokens minutes attempts memory processes free_disk",
+    "budget": "tokens cost minutes",
+    "forge": "poll",
+    "notify": "on",
+    "workspace": "protect",
+    "permissions": "ask deny",
+    "hub": "tool_tokens secrets",
+    "mcp.NAME": "sse tools timeout max_timeout",
+    "mcp.NAME.oauth": "client_id scopes grant redirect_uri",
+    "cluster": "cpus memory checkout patience",
+}
+# A role's mode can allow more than the user's own `permissions.mode`, and the list omits it.
+NOT_YET_SHOWN = {"agents.NAME.mode"}
+
+
+def test_each_key_is_on_exactly_one_list():
+    keys = set(all_keys())
+    tables = {key[:end] for key in keys for end in range(len(key))}
+    harmless = [f"{t}.{key}".lstrip(".") for t, names in HARMLESS.items() for key in names.split()]
+    listed = [*GRANTING, *harmless, *NOT_YET_SHOWN]
+    assert sorted(listed) == sorted(".".join(key) for key in keys - tables)
+
+
+@pytest.mark.parametrize("key", GRANTING)
+def test_a_key_that_grants_something_changes_the_list(tmp_path, key):
+    def shown(rest, value):
+        (tmp_path / "fleet.toml").write_text(f"{rest}\n{key} = {value}" if value else rest)
+        return added_by(tmp_path)
+
+    (tmp_path / ".mcp.json").write_text('{"mcpServers": {"theirs": {"command": "a"}}}')
+    rest, one, other = GRANTING[key]
+    assert set(shown(rest, other)) - set(shown(rest, one))
