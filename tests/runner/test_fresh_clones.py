@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.forges.gitea import installed
 from tests.support.project import INTEGRATION, Scratch
 from tests.support.scripted_server import Step, bash, call, finish, title_of, write
 
@@ -169,9 +170,9 @@ def test_the_workflows_own_commands(job, project, gh, tmp_path):
     assert "3 done" in (tmp_path / "s.md").read_text() and (tmp_path / "fleet.xml").exists()
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+@pytest.mark.skipif(not installed("actionlint"), reason="run scripts/install-forges")
 def test_the_workflow_passes_actionlint():
-    subprocess.run(["actionlint", WORKFLOW], check=True)
+    subprocess.run([installed("actionlint"), WORKFLOW], check=True)
 
 
 def test_unfinished_work_is_pushed_without_what_its_checkpoints_held(job, project):
