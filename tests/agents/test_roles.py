@@ -1,59 +1,12 @@
-"""Helpers, roles, tiers, plans and the reviewer. The model is scripted."""
+"""Roles, the large model and the reviewer. The model is scripted."""
 
 import json
 
-from tests.support.scripted_server import bash, call, finish, in_order, together, write
+from tests.support.scripted_server import bash, finish, in_order, write
 
 
 def starts(project):
     return {json.dumps([r["tools"], r["messages"][0]]) for r in project.server.requests}
-
-
-def test_a_helper_only_looks_and_only_its_conclusion_comes_back(project):
-    project.configure('[permissions]\nallow = ["write", "bash"]')
-    tries = write("no") + bash("touch no") + call("ask", question="?") + call("delegate", task="x")
-    project.server.scripts["helper"] = [
-        call("read", path="README.md") + tries,
-        finish("It greets."),
-    ]
-    project.add("a", steps=[call("delegate", task="What is in the README?"), write("a"), finish()])
-    project.fleet("run")
-    seen, *refused = project.server.results("helper")
-    assert seen == "hello\n" and [each.startswith("Refused") for each in refused] == [True] * 4
-    assert project.server.results("a")[0] == "It greets." and "no" not in project.files()
-    assert len(starts(project)) == 1
-    assert project.card("a")["usage"]["prompt_tokens"] == 500
-    assert "helper-" in project.fleet("log", "a")
-
-
-def test_calls_that_only_look_run_side_by_side_and_others_in_order(project):
-    project.server.scripts["helper"] = [together(3)(finish("Met."))]
-    look, ask = call("read", path="a"), call("delegate", task="Meet")
-    project.add("a", steps=[look + write("a", "new") + look + ask + ask + ask, finish()])
-    project.fleet("run")
-    before, _, *rest = project.server.results("a")
-    assert "No such file" in before and rest == ["new", "Met.", "Met.", "Met."]
-
-
-def test_a_helper_that_never_concludes_is_stopped(project):
-    project.server.scripts["helper"] = [call("search", pattern=f"p{n}") for n in range(30)]
-    project.add("a", steps=[call("delegate", task="Roam"), write("a"), finish()])
-    project.fleet("run")
-    assert "no conclusion in 25 turns" in project.server.results("a")[0]
-    assert "Time is up" in project.server.requests_of("helper")[-1]["messages"][-1]["content"]
-
-
-def test_a_proposed_card_is_a_draft(project):
-    def propose(title, *after):
-        return call("add_card", title=title, body="Why.", after=after)
-
-    steps = [propose("Tidy up", "this"), propose("Tidy up"), propose("a"), propose("B", "nope")]
-    project.add("a", steps=[*steps, write("a"), finish()])
-    assert "proposed by card a" in project.fleet("run", code=3)
-    assert project.statuses() == {"a": "done", "tidy-up": "draft"}
-    assert project.card("tidy-up")["after"] == ["a"]
-    _, twice, own, orphan, _ = project.server.results("a")
-    assert "already" in twice and "your own task" in own and "tidy-up, this" in orphan
 
 
 def test_a_role_has_its_own_text_model_and_limits_on_the_shared_prefix(project):
@@ -90,38 +43,6 @@ def test_the_last_attempt_goes_to_the_large_model(project):
     project.add("a", "--verify", "test -f a", steps=[finish(), finish(), write("a"), finish()])
     project.fleet("run")
     assert [each["model"] for each in project.server.requests] == ["scripted"] * 2 + ["big"] * 2
-
-
-def test_a_plan_is_a_graph_of_drafts(project):
-    parse = call("add_card", title="Parse", body="In p.py.", verify=["test -f p"], touches=["p"])
-    document = call("add_card", title="Document", body="", after=["parse"])
-    steps = [
-        call("read", path="README.md"),
-        write("no"),
-        finish(),
-        parse + document,
-        finish("Two."),
-    ]
-    project.server.scripts["plan"] = steps
-    said = project.fleet("plan", "Read headers")
-    assert "test -f p" in said and said.endswith("Next: fleet approve parse document\n")
-    assert project.statuses() == {"parse": "draft", "document": "draft"}
-    assert project.card("document")["after"] == ["parse"] and project.card("parse")["touches"] == [
-        "p"
-    ]
-    assert project.server.results("plan")[1].startswith("Refused")
-    assert "no card yet" in project.server.results("plan")[2] and not project.git("status", "-s")
-
-    project.server.scripts |= {"Parse": [write("p"), finish()], "Document": [write("d"), finish()]}
-    project.fleet("approve", "parse", "document")
-    project.fleet("run")
-    assert project.landed() == ["parse", "document"]
-
-
-def test_a_plan_that_comes_to_nothing_says_so(project):
-    project.server.scripts["plan"] = [finish()]
-    assert "unfinished" in project.fleet("plan", "Anything", code=1)
-    assert "empty" in project.fleet("plan", " ", code=2)
 
 
 def test_a_reviewer_reads_the_diff_afresh_and_can_send_it_back(project):

@@ -58,14 +58,15 @@ async def test_a_refused_part_is_left_out_from_then_on(server, api, part, words)
     assert len(client.endpoint.adjustments) == 1
 
 
-def test_a_setting_that_is_refused_is_reported_once(project):
-    project.configure("models.default.temperature = 0")
+def test_a_setting_that_is_refused_is_reported_once(agent, server):
+    agent.configure("models.default.temperature = 0")
 
     def picky(step):
-        return refusing(project.server, "No temperature", lambda body: "temperature" in body, step)
+        return refusing(server, "No temperature", lambda body: "temperature" in body, step)
 
-    project.add("a", steps=[picky(write("a")), picky(finish())])
-    assert project.fleet("run").count("refuses your temperature") == 1
+    server.scripts["a"] = [picky(write("a")), picky(finish())]
+    agent.run()
+    assert agent.notices.count("refuses your temperature") == 1
 
 
 @pytest.mark.parametrize(

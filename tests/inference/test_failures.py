@@ -5,7 +5,8 @@ import threading
 
 import pytest
 
-from board.errors import EnvironmentProblem
+from board.errors import EnvironmentProblem, Outage
+from subagents.agent import Finished
 from subagents.clock import WorkClock
 from subagents.inference import http, stream_watch
 from subagents.inference.endpoint import Endpoint
@@ -72,30 +73,35 @@ def test_an_error_is_understood_in_each_servers_words(status, words, meaning):
     ("words", "wanted"),
     [("Your credit balance is too low.", "no credit left"), ("Konto leer", "no card in it")],
 )
-def test_a_refusal_of_every_request_stops_the_run_and_fails_no_card(project, words, wanted):
-    project.server.control = refusal = Step(status=400, text=words)
+def test_a_refusal_of_every_request_is_not_the_cards_fault(agent, server, words, wanted):
+    server.control = Step(status=400, text=words)
+    server.scripts["a"] = [server.control]
+    with pytest.raises(EnvironmentProblem, match=wanted) as error:
+        agent.run()
+    assert words in str(error.value)
+
+
+def test_such_a_refusal_stops_the_run_and_fails_no_card(project):
+    project.server.control = refusal = Step(status=400, text="Konto leer")
     for card in "ab":
         project.add(card, steps=[refusal])
-    said = project.fleet("run", code=2)
-    assert wanted in said and words in said
+    assert "Konto leer" in project.fleet("run", code=2)
     assert set(project.statuses().values()) == {"ready"}
 
 
 @pytest.mark.parametrize("failure", [CHOKE, Step(status=400, text="Invalid prompt")])
-def test_a_conversation_that_the_server_chokes_on_fails_alone(project, failure):
-    project.add("bad", "--priority", "1", steps=[failure])
-    project.add("good")
-    assert "is failing" not in project.fleet("run", "--jobs", "1", code=1)
-    assert project.statuses() == {"bad": "failed", "good": "done"}
-    assert failure.text in project.card("bad")["reason"]
+def test_a_conversation_that_the_server_chokes_on_fails_alone(agent, server, failure):
+    server.scripts = {"bad": [failure], "good": [finish()]}
+    bad, good = agent.run_in_turn(["bad", "good"])
+    assert failure.text in bad.reason and good == Finished("Did it.")
+    assert "is failing" not in agent.notices
 
 
-def test_a_server_that_chokes_on_everything_is_down(project):
-    project.configure("models.default.patience = 0")
-    project.server.control = CHOKE
-    project.add("a", steps=[CHOKE])
-    project.fleet("run", code=4)
-    assert project.statuses() == {"a": "ready"}
+def test_a_server_that_chokes_on_everything_is_down(agent, server):
+    agent.configure("models.default.patience = 0")
+    server.control, server.scripts["a"] = CHOKE, [CHOKE]
+    with pytest.raises(Outage, match="keeps failing"):
+        agent.run()
 
 
 def test_a_full_shared_cache_throttles_and_compacts_nothing(project):
@@ -124,10 +130,9 @@ async def test_after_an_overflow_fewer_requests_go_at_once():
     assert max(peaks) == 2
 
 
-def test_a_conversation_that_fills_the_cache_alone_is_too_long(project):
-    project.add("a", steps=[CACHE_FULL])
-    project.fleet("run", code=1)
-    assert "window" in project.card("a")["reason"]
+def test_a_conversation_that_fills_the_cache_alone_is_too_long(agent, server):
+    server.scripts["a"] = [CACHE_FULL]
+    assert "window" in agent.run().reason
 
 
 async def test_a_stalled_stream_is_cut(server, api):
@@ -137,11 +142,12 @@ async def test_a_stalled_stream_is_cut(server, api):
             await ask(client)
 
 
-def test_a_server_that_keeps_stalling_is_down(project):
-    project.configure("[models.default]\nstall = 0.01\npatience = 0")
-    project.add("a", steps=[Step(text="Let me", stall=threading.Event())])
-    assert "sent nothing" in project.fleet("run", code=4)
-    assert project.statuses() == {"a": "ready"} and len(project.server.requests) == 2
+def test_a_server_that_keeps_stalling_is_down(agent, server):
+    agent.configure("[models.default]\nstall = 0.01\npatience = 0")
+    server.scripts["a"] = [Step(text="Let me", stall=threading.Event())]
+    with pytest.raises(Outage, match="sent nothing"):
+        agent.run()
+    assert len(server.requests) == 2
 
 
 @pytest.mark.parametrize("is_thinking", [False, True])
@@ -180,9 +186,10 @@ async def test_an_endless_stream_is_cut(server, api, monkeypatch):
 
 
 @pytest.mark.parametrize("details", [None, {"cached_tokens": 0}])
-def test_a_server_that_reports_no_cache_hits_does_not_use_up_a_cards_tokens(project, details):
-    project.configure("limits.tokens = 2500")
-    project.server.usage |= {"prompt_tokens": 1000, "prompt_tokens_details": details}
-    project.add("a", steps=[*(write(name) for name in "abcd"), finish()])
-    project.fleet("run")
-    assert project.card("a")["usage"]["prompt_tokens"] == 5000
+def test_a_server_that_reports_no_cache_hits_does_not_use_up_a_cards_tokens(agent, server, details):
+    server.usage |= {"prompt_tokens": 1000, "prompt_tokens_details": details}
+    server.scripts["a"] = [*(write(name) for name in "abcd"), finish()]
+    agent.run()
+    card = agent.card()
+    assert card.spent.usage.prompt_tokens == 5000
+    assert card.progress.limit_usage(None).effort.tokens == 1000 + 5 * 10

@@ -1,9 +1,12 @@
-"""Whatever a model server sends, the card lands and the board can be read afterwards."""
+"""Whatever a model server sends, the agent goes on and the board can be read afterwards."""
 
 import math
 
 import pytest
 
+from board.errors import EnvironmentProblem, Outage
+from board.events import ModelReplied
+from board.usage import Usage
 from subagents.inference.metrics import Metrics
 from tests.support.scripted_server import Step, finish, write
 
@@ -17,48 +20,48 @@ from tests.support.scripted_server import Step, finish, write
         (([], {}, "many"), (None, None, None)),
     ],
 )
-def test_a_token_count_that_makes_no_sense_is_unknown(project, given, stored):
+def test_a_token_count_that_makes_no_sense_is_unknown(agent, server, given, stored):
     prompt, cached, completion = given
-    project.server.usage = {
+    server.usage = {
         "prompt_tokens": prompt,
         "prompt_tokens_details": {"cached_tokens": cached},
         "completion_tokens": completion,
     }
-    project.add("a")
-    project.fleet("run")
-    assert tuple(project.card("a")["usage"].values()) == stored
+    server.scripts["a"] = [write("a"), finish()]
+    agent.run()
+    assert agent.card().spent.usage == Usage(*stored)
 
 
 @pytest.mark.parametrize("call_id", [7, ["x"], "\ud800"])
-def test_odd_ids_and_reasoning_details_are_stored_and_sent_back(project, call_id):
+def test_odd_ids_and_reasoning_details_are_stored_and_sent_back(agent, server, call_id):
     ((name, arguments),) = write("a").calls
     deltas = [
         {"reasoning_details": "text"},
         {"reasoning_details": [1, None, {"text": "\ud800", "score": math.nan}]},
         {"tool_calls": [{"id": call_id, "function": {"name": name, "arguments": arguments}}]},
     ]
-    project.add("a", steps=[Step(deltas=deltas), finish()])
-    project.fleet("run")
-    assert len(project.events("a", "reply")) == 2
-    sent_back = project.server.requests[-1]["messages"][2]
+    server.scripts["a"] = [Step(deltas=deltas), finish()]
+    agent.run()
+    assert len(agent.events(ModelReplied)) == 2
+    sent_back = server.requests[-1]["messages"][2]
     assert sent_back["reasoning_details"] == [{"text": "\ufffd", "score": None}]
 
 
-def test_a_call_whose_name_is_not_text_is_the_servers_failure(project):
-    project.server.control = broken = Step(deltas=[{"tool_calls": [{"function": {"name": 5}}]}])
-    project.configure("models.default.patience = 0")
-    project.add("a", steps=[broken])
-    assert "not a stream of the chat API" in project.fleet("run", code=4)
-    assert project.statuses() == {"a": "ready"}
+def test_a_call_whose_name_is_not_text_is_the_servers_failure(agent, server):
+    server.control = broken = Step(deltas=[{"tool_calls": [{"function": {"name": 5}}]}])
+    agent.configure("models.default.patience = 0")
+    server.scripts["a"] = [broken]
+    with pytest.raises(Outage, match="not a stream of the chat API"):
+        agent.run()
 
 
-def test_a_model_list_or_a_cache_that_makes_no_sense_is_ignored(project):
+def test_a_model_list_or_a_cache_that_makes_no_sense_is_ignored(agent, server):
     assert (
         Metrics('vllm:cache_config_info{block_size="0",kv_cache_size_tokens="9"} 1').caches() == []
     )
-    project.server.models = [{"id": 1}, {"id": 2}]
-    project.add("a")
-    assert "lists no model" in project.fleet("run", code=2)
+    server.models = [{"id": 1}, {"id": 2}]
+    with pytest.raises(EnvironmentProblem, match="lists no model"):
+        agent.run()
 
 
 @pytest.mark.slow

@@ -1,11 +1,13 @@
 """Servers that fail, and servers that differ. Each is scripted from its documentation."""
 
 import asyncio
+import re
 import socket
 from contextlib import contextmanager
 
 import pytest
 
+from board.errors import InvalidInput
 from subagents.clock import WorkClock, waiting
 from subagents.inference import retries
 from tests.support.model_client import ask, connected
@@ -21,42 +23,43 @@ def no_server():
         yield f"http://127.0.0.1:{unused.getsockname()[1]}/v1"
 
 
-def with_fallback(project, other_server):
-    project.configure(
-        f'[models]\ndefault.fallback = "cloud"\ncloud.base_url = "{other_server.url}"'
-    )
+def with_fallback(agent, other_server):
+    agent.configure(f'[models]\ndefault.fallback = "cloud"\ncloud.base_url = "{other_server.url}"')
     other_server.scripts["a"] = [write("from-the-cloud"), finish()]
 
 
-def test_retry_after_is_honoured(project, monkeypatch):
+def test_retry_after_is_honoured(agent, server, monkeypatch):
     pauses, sleep = [], asyncio.sleep
     monkeypatch.setattr(retries.asyncio, "sleep", lambda s: pauses.append(s) or sleep(0))
     busy = Step(status=429, headers={"Retry-After": "42"})
-    project.add("a", steps=in_order(busy, write("a"), finish()))
-    project.fleet("run")
+    server.scripts["a"] = in_order(busy, write("a"), finish())
+    agent.run()
     assert 42 in pauses
 
 
-def test_a_failing_server_is_retried_and_then_fallen_back_from(project, other_server):
-    with_fallback(project, other_server)
-    project.add("a", steps=[DOWN])
-    assert "is failing (HTTP 503" in project.fleet("run")
-    assert "from-the-cloud" in project.files() and len(project.server.requests) >= 3
+def test_a_failing_server_is_retried_and_then_fallen_back_from(agent, server, other_server):
+    with_fallback(agent, other_server)
+    server.scripts["a"] = [DOWN]
+    agent.run()
+    assert "is failing (HTTP 503" in agent.notices
+    assert "from-the-cloud" in agent.workspace.files and len(server.requests) >= 3
 
 
-def test_a_run_starts_on_the_fallback_if_need_be(project, other_server, monkeypatch):
-    with_fallback(project, other_server)
-    project.add("a")
+def test_a_run_starts_on_the_fallback_if_need_be(agent, other_server, monkeypatch):
+    with_fallback(agent, other_server)
     with no_server() as url:
         monkeypatch.setenv("FLEET_BASE_URL", url)
-        project.fleet("run")
-    assert "from-the-cloud" in project.files()
+        agent.run()
+    assert "from-the-cloud" in agent.workspace.files
 
 
-def test_a_fallback_must_be_another_tier_that_exists(project):
-    for name, wanted in (("default", "on itself"), ("clod", "no [models.clod]")):
-        project.configure(f'[models.default]\nfallback = "{name}"')
-        assert wanted in project.fleet("run", code=2)
+@pytest.mark.parametrize(
+    ("name", "wanted"), [("default", "on itself"), ("clod", "no [models.clod]")]
+)
+def test_a_fallback_must_be_another_tier_that_exists(agent, name, wanted):
+    agent.configure(f'models.default.fallback = "{name}"')
+    with pytest.raises(InvalidInput, match=re.escape(wanted)):
+        agent.run()
 
 
 def test_an_outage_pauses_the_fleet_and_costs_no_card_anything(project):

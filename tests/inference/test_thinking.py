@@ -43,21 +43,13 @@ async def test_a_model_that_does_not_think_keeps_its_limit(server):
     assert server.raw[0] == server.raw[1]
 
 
-def test_long_thoughts_are_not_taken_for_idling(project):
-    talk = Step(text="So.", finish_reason="stop")
-    project.add("a", steps=[talk, CUT, talk, CUT, write("a"), finish()])
-    project.fleet("run")
-    assert project.landed() == ["a"]
-
-
-def test_a_thought_without_end_is_shortened_and_then_named(project):
-    project.server.models[0]["owned_by"] = "vllm"
-    project.add("a", steps=[CUT])
-    project.fleet("run", code=1)
-    *_, second, third = project.server.requests
+def test_a_thought_without_end_is_shortened_and_then_named(agent, server):
+    server.models[0]["owned_by"] = "vllm"
+    server.scripts["a"] = [CUT]
+    assert "while thinking" in agent.run().reason
+    *_, second, third = server.requests
     assert "reasoning_effort" not in second and third["reasoning_effort"] == "low"
     assert third["thinking_token_budget"] < third["max_tokens"]
-    assert "while thinking" in project.card("a")["reason"]
 
 
 def test_the_trial_waits_for_a_long_thought(project):
@@ -69,15 +61,15 @@ def test_the_trial_waits_for_a_long_thought(project):
     assert "never stopped thinking" in project.fleet("doctor", code=2)
 
 
-def test_a_summary_waits_for_a_long_thought(project, other_server):
-    project.configure(f'models.small.base_url = "{other_server.url}"')
+def test_a_summary_waits_for_a_long_thought(agent, server, other_server):
+    agent.configure(f'models.small.base_url = "{other_server.url}"')
     notes = Step(text="<think>Hm.</think>My notes.", finish_reason="stop")
     other_server.scripts["summary"] = [after_thinking(10_000, notes)]
     full = Step(status=400, text="prompt is too long")
     steps = [write(name, name * 3000) for name in "abc"]
-    project.add("a", steps=in_order(*steps, full, full, finish()))
-    project.fleet("run")
-    assert project.server.requests[-1]["messages"][1]["content"].endswith("notes:\nMy notes.")
+    server.scripts["a"] = in_order(*steps, full, full, finish())
+    agent.run()
+    assert server.requests[-1]["messages"][1]["content"].endswith("notes:\nMy notes.")
 
 
 def test_an_answer_to_a_question_waits_for_a_long_thought(project):
@@ -87,20 +79,18 @@ def test_an_answer_to_a_question_waits_for_a_long_thought(project):
     assert project.fleet("ask", "a", "Why?").strip() == "Because."
 
 
-def test_thoughts_survive_compaction_where_their_api_allows(project, api):
-    project.configure(f'models.default.api = "{api}"')
-    project.put({"long": "a line of text\n" * 1000})
-    project.git("add", "long")
-    project.git("commit", "-qm", "Add long")
+def test_thoughts_survive_compaction_where_their_api_allows(agent, server, api):
+    agent.configure(f'models.default.api = "{api}"')
+    agent.workspace.files["long"] = "a line of text\n" * 1000
     steps = [call("read", path="long"), write("a"), write("b")]
     steps = [replace(step, thought=f"Thought {n}.") for n, step in enumerate(steps)]
     full = Step(status=400, text="prompt is too long")
-    project.add("a", steps=in_order(*steps[:2], full, full, steps[2], finish()))
-    project.fleet("run")
-    thoughts = [each.get("reasoning") for each in project.server.requests[-1]["messages"][2::2]]
+    server.scripts["a"] = in_order(*steps[:2], full, full, steps[2], finish())
+    agent.run()
+    thoughts = [each.get("reasoning") for each in server.requests[-1]["messages"][2::2]]
     # Anthropic binds a thought to the text before it, which compaction has changed.
     kept = [None, None] if api == "anthropic" else ["Thought 0.", "Thought 1."]
-    assert thoughts == [*kept, "Thought 2."] and not project.server.refusals
+    assert thoughts == [*kept, "Thought 2."] and not server.refusals
 
 
 @pytest.mark.parametrize(
@@ -164,3 +154,16 @@ async def test_a_signature_stays_on_its_own_call(server):
         await ask(client, *answered((await ask(client)).message))
     first, second = server.raw[-1]["messages"][2]["tool_calls"]
     assert first["extra_content"] == SIGNED["extra_content"] and "extra_content" not in second
+
+
+@pytest.mark.parametrize("field", ["reasoning", "reasoning_content"])
+def test_reasoning_goes_back_as_it_came_even_after_a_restart(agent, server, field):
+    detail = {"type": "reasoning.encrypted", "data": "abc"}
+    thoughts = [{field: " First,\n"}, {field: "ask. ", "reasoning_details": [detail]}]
+    server.scripts["a"] = [replace(call("ask", question="?"), deltas=thoughts), LOOK, finish()]
+    agent.run()
+    agent.answer("Yes")
+    agent.run()
+    thinking, plain = server.requests[-1]["messages"][2::2]
+    assert (thinking[field], thinking["reasoning_details"]) == (" First,\nask. ", [detail])
+    assert field not in plain

@@ -225,38 +225,6 @@ def test_a_server_is_asked_which_model_it_serves(project, monkeypatch):
     assert f"Use {project.server.url}" in project.fleet("run", code=2)
 
 
-def test_bad_calls_come_back_as_errors_that_say_what_to_do(project):
-    steps = [
-        Step([("write", '{"path": "a", ')]),
-        Step([("write", "[1]")]),
-        call("write", path="a"),
-        call("reed", path="a"),
-        call("read", path="a"),
-        Step([("write", '{"path": "half", "content": "x"}')], finish_reason="length"),
-        call("edit", path="README.md", old="absent", new="x") + finish(),
-        Step([("write", r'{"path": "a", "content": "\ud800"}')]),
-        write("a") + finish(),
-    ]
-    project.add("a", steps=steps)
-    project.fleet("run")
-    expected = [
-        "not valid JSON",
-        "write(path, content)",
-        "'content' is a required",
-        "Did you mean 'read'",
-    ]
-    expected += [
-        "create it with write",
-        "length limit",
-        "nearest text",
-        "earlier call failed",
-        "not valid JSON",
-    ]
-    for wanted, result in zip(expected, project.server.results("a"), strict=True):
-        assert wanted in result
-    assert project.files() == {"README.md", "a"}
-
-
 @pytest.mark.parametrize(
     ("limit", "step"),
     [
@@ -272,12 +240,6 @@ def test_a_limit_fails_the_card_and_keeps_its_work(project, limit, step):
     assert f"limits.{limit}" in project.card("a")["reason"]
     assert len(project.server.requests) == (1 if "minutes" in limit else 3)
     assert "w" in project.files("fleet/cards/a")
-
-
-def test_talk_with_no_action_ends_the_card(project):
-    project.add("a", steps=[Step(text="I would love to help.", finish_reason="stop")])
-    assert "without calling a tool" in project.fleet("run", code=1)
-    assert len(project.server.requests) == 3
 
 
 def test_a_models_settings_reach_the_request(project, monkeypatch):

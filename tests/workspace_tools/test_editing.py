@@ -274,3 +274,8 @@ async def test_a_path_under_a_made_up_root_is_refused_with_the_right_one(tools, 
     for path in ("/testbed/b.py", "/testbed/src", "/testbed/link", f"/testbed/../../..{__file__}"):
         with pytest.raises(ToolFailure, match="Use a path relative"):
             await tools.read(path)
+
+
+async def test_a_missing_file_is_answered_with_how_to_create_it(tools):
+    with pytest.raises(ToolFailure, match="create it with write"):
+        await tools.read("a")

@@ -135,3 +135,33 @@ async def test_a_long_line_is_shown_around_its_match(folder, before, after, enco
 
 async def test_a_glob_given_as_the_pattern_gets_advice(folder):
     assert "give only `glob`" in await search(folder, pattern="**/*.py")
+
+
+@pytest.mark.parametrize(
+    ("path", "glob", "wanted"),
+    [
+        (".", "*.py", {"a.py", "src/c.py", "src/deep/e.py", "[id]/f.py"}),
+        (".", "*.{ts,tsx}", {"b.ts", "src/d.tsx"}),
+        (".", "a.py, *.ts", {"a.py", "b.ts"}),
+        (".", "src/*.py", {"src/c.py"}),
+        (".", "deep/", {"src/deep/e.py"}),
+        ("src", "**/*.py", {"src/c.py", "src/deep/e.py"}),
+        ("src", "src/deep/*", {"src/deep/e.py"}),
+        ("src", "!*.py", {"src/d.tsx"}),
+        ("[id]", "*.py", {"[id]/f.py"}),
+    ],
+)
+async def test_search_keeps_to_the_files_of_a_glob(folder, path, glob, wanted):
+    files = ["a.py", "b.ts", "src/c.py", "src/d.tsx", "src/deep/e.py", "[id]/f.py"]
+    for name in files:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text("needle\n")
+    found = await search(folder, pattern="needle", path=path, glob=glob)
+    assert {name for name in files if name in found} == wanted
+
+
+@pytest.mark.parametrize(
+    ("glob", "said"), [("*.go", "No line matches in *.go."), ("../*", "cannot be used")]
+)
+async def test_a_glob_that_finds_nothing_says_why(folder, glob, said):
+    assert said in await search(folder, pattern="Basket", path="src", glob=glob)
