@@ -1,1 +1,7 @@
-"""What every agent of a run is told about the project: its rules, its skills and a map of it."""
+"""What every agent of a run is told about the project.
+
+rules.py, skills.py   AGENTS.md and SKILL.md files.
+repo_map.py           Ranks the files of `outline.py`, whose `symbols.py` come from `parsing.py`.
+named_files.py        The short files that a card names.
+surroundings.py       What an agent's commands can reach.
+"""

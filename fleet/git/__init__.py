@@ -1,1 +1,9 @@
-"""Fleet's use of git: commands, refs, merges and worktrees. Nothing here changes the checkout."""
+"""Fleet's use of git. Nothing here changes the user's checkout.
+
+command.py      Runs git. `repository.py` and `worktree.py` are the operations on it.
+base.py         The user's branch. `delivered.py` tells which of a stack's commits it has.
+card_branch.py  A card's checkpoints.
+integration.py  The refs of a stack.
+remote.py       Fetching and pushing, with the branches of `request_branch.py`.
+patch.py        Parses a diff. `numbered_diff.py` lays it out for a person.
+"""

@@ -1,4 +1,10 @@
-"""The `Workspace` interface: a checkout of one commit, in which tools and commands run."""
+"""The `Workspace` interface: a checkout of one commit, in which tools and commands run.
+
+factory.py       Chooses between `machine.py` and `cluster/`.
+local.py         A workspace here: a worktree from `pool.py`, whose owner `lease.py` records.
+sandboxing.py    What its commands may reach. `git_view.py` is their git directory.
+shared_paths.py  Brings in installed dependencies. `manifests.py` says when to install again.
+"""
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress

@@ -1,1 +1,10 @@
-"""Starting processes, and limiting what the operating system lets them access."""
+"""Starting processes, and limiting what the operating system lets them access.
+
+launcher.py    Starts every process. Start here.
+spec.py        What a command may access. `toolchains.py` and `environment.py` fill it in.
+selection.py   Picks what enforces it: `bubblewrap.py`, `fallbacks.py` or `unconfined.py`.
+network.py     A workspace's loopback, and the `proxy.py` that lets it reach `hosts.py`.
+limits.py      Memory, processes and disk, with `cgroups.py` or `process_tree.py`.
+lifetime.py    Stops a command and its children. Without bubblewrap, `reaper.py` finds them.
+hints.py       Tells an agent what the sandbox kept from a command that failed.
+"""

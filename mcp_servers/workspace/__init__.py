@@ -1,1 +1,7 @@
-"""The `workspace` server: one worktree's files, and commands that run in it."""
+"""The `workspace` server: one worktree's files, and commands that run in it.
+
+server.py     The five tools. `paths.py` keeps them inside the worktree.
+editing.py    `edit`. `syntax.py` says when a change has broken a file.
+searching.py  `search`.
+commands.py   `bash`, with `background.py` and `pipelines.py`.
+"""

@@ -1,4 +1,8 @@
-"""The APIs that fleet speaks: Chat Completions, OpenAI Responses and Anthropic Messages."""
+"""The APIs that fleet speaks. `selection.py` chooses one for a server.
+
+chat.py, responses.py, anthropic.py   Chat Completions, OpenAI Responses and Anthropic Messages.
+history.py, tools.py, settings.py     The parts of a request that all three share.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
