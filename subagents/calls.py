@@ -7,29 +7,31 @@ from board.concurrency import task_group
 from board.events import Feedback, FeedbackKind
 from board.messages import ToolCall
 from mcp_servers.board_server import ASK, BOARD, FINISH
-from mcp_servers.hub.hub import Hub, PermissionNeeded, Result
+from mcp_servers.hub.hub import CallResult, Hub, PermissionNeeded
 from subagents.agent import Asked, Assignment, Finished, NeedsPermission, Outcome
 from subagents.conversation import Conversation
 from subagents.folder_rules import with_rules
 
 _MAX_PARALLEL_CALLS = 8
 
-_CUT_OFF = Result("Not run: your reply hit the length limit. Make a shorter call.", is_error=True)
-_TOO_SOON = Result("Not finished: an earlier call failed. Deal with that first.", is_error=True)
-_SKIPPED = Result(
+_CUT_OFF = CallResult(
+    "Not run: your reply hit the length limit. Make a shorter call.", is_error=True
+)
+_TOO_SOON = CallResult("Not finished: an earlier call failed. Deal with that first.", is_error=True)
+_SKIPPED = CallResult(
     "Not run: the call before it had to wait. Call it again if need be.", is_error=True
 )
-_UNSEEN_EDITS = Result(
+_UNSEEN_EDITS = CallResult(
     "Not written: a person has changed this file since you saw it. Call read first.", is_error=True
 )
-_INTERRUPTED = Result(
+_INTERRUPTED = CallResult(
     "Interrupted, outcome unknown. Check what it did, and call it again if need be.", is_error=True
 )
 
 
 async def act(assignment: Assignment) -> Outcome | None:
     """Run the open calls. A call that ends the run stays open: later feedback is its result."""
-    results: list[Result] = []
+    results: list[CallResult] = []
     for batch in _batches(assignment.conversation.open_calls, assignment.hub):
         for call, result in zip(batch, await _run(batch, assignment), strict=True):
             if call.name == FINISH and any(earlier.is_error for earlier in results):
@@ -66,7 +68,7 @@ async def resume(assignment: Assignment) -> None:
 async def answer(conversation: Conversation, answers: Sequence[Feedback]) -> None:
     """Give the call that ended the run its result, and skip the calls after it."""
     skipped = [_SKIPPED] * (len(conversation.open_calls) - 1)
-    await conversation.add_results([Result(""), *skipped], answers=answers)
+    await conversation.add_results([CallResult(""), *skipped], answers=answers)
 
 
 def _batches(calls: Sequence[ToolCall], hub: Hub) -> Iterator[Sequence[ToolCall]]:
@@ -77,8 +79,10 @@ def _batches(calls: Sequence[ToolCall], hub: Hub) -> Iterator[Sequence[ToolCall]
         yield from (run[start : start + size] for start in range(0, len(run), size))
 
 
-async def _run(batch: Sequence[ToolCall], assignment: Assignment) -> list[Result | NeedsPermission]:
-    async def run(call: ToolCall) -> Result | NeedsPermission:
+async def _run(
+    batch: Sequence[ToolCall], assignment: Assignment
+) -> list[CallResult | NeedsPermission]:
+    async def run(call: ToolCall) -> CallResult | NeedsPermission:
         if assignment.conversation.would_overwrite_unseen_edits(call):
             return _UNSEEN_EDITS
         try:
@@ -91,13 +95,13 @@ async def _run(batch: Sequence[ToolCall], assignment: Assignment) -> list[Result
     return [task.result() for task in tasks]
 
 
-def _outcome(call: ToolCall, result: Result | NeedsPermission) -> Outcome:
+def _outcome(call: ToolCall, result: CallResult | NeedsPermission) -> Outcome:
     if isinstance(result, NeedsPermission):
         return result
     return Finished(result.text) if call.name == FINISH else Asked(result.text)
 
 
-async def _save(assignment: Assignment, results: Sequence[Result]) -> None:
+async def _save(assignment: Assignment, results: Sequence[CallResult]) -> None:
     conversation = assignment.conversation
     commit = await assignment.checkpoint() if any(result.acted for result in results) else None
     results_with_rules = with_rules(

@@ -22,7 +22,7 @@ from board.events import (
 from board.messages import Image, Message, ToolCall
 from board.usage import CacheUse
 from mcp_servers.board_server import ASK
-from mcp_servers.hub.hub import Result
+from mcp_servers.hub.hub import CallResult
 from mcp_servers.hub.output_store import OutputStore
 from subagents import loop_detection
 from subagents.cache_misses import CacheWatch
@@ -133,7 +133,10 @@ class Conversation:
         self._apply(await self.journal.write_reply(reply, tokens, cache))
 
     async def add_results(
-        self, results: Sequence[Result], commit: str | None = None, answers: Sequence[Feedback] = ()
+        self,
+        results: Sequence[CallResult],
+        commit: str | None = None,
+        answers: Sequence[Feedback] = (),
     ) -> None:
         """Answer the open calls in order. `answers` go with the first result.
 
@@ -159,7 +162,7 @@ class Conversation:
         self._apply(await self.journal.write_reply(reply, reply.computed_tokens(0), CacheUse()))
 
     async def record_external_result(
-        self, call: ToolCall, result: Result, commit: str | None
+        self, call: ToolCall, result: CallResult, commit: str | None
     ) -> None:
         await self._save(_result_event(call, result, commit))
 
@@ -254,7 +257,7 @@ class Conversation:
         self.tokens += message.tokens
 
 
-def _result_event(call: ToolCall, result: Result, commit: str | None = None) -> ToolResult:
+def _result_event(call: ToolCall, result: CallResult, commit: str | None = None) -> ToolResult:
     return ToolResult(
         call_id=call.id,
         tool=result.tool or call.name,

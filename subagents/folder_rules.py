@@ -6,18 +6,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from board.messages import Message, ToolCall
-from mcp_servers.hub.hub import Result
+from mcp_servers.hub.hub import CallResult
 
 # The text of each nested AGENTS.md, by folder.
 FolderRules = Mapping[str, str]
 
 
 def with_rules(
-    results: Iterable[Result],
+    results: Iterable[CallResult],
     calls: Iterable[ToolCall],
     rules: FolderRules,
     messages: Sequence[Message],
-) -> Iterator[Result]:
+) -> Iterator[CallResult]:
     """Rules are added unless `messages` still holds them, so pruned rules are sent again."""
     pending = dict(sorted(rules.items()))
     for result, call in zip(results, calls, strict=False):

@@ -9,7 +9,7 @@ from mcp.server.mcpserver import MCPServer
 from board.events import Feedback, FeedbackKind
 from mcp_servers.board_server import ADD_CARD, ASK
 from mcp_servers.builtin import ToolFailure, make_server
-from mcp_servers.hub.hub import Hub, Result
+from mcp_servers.hub.hub import CallResult, Hub
 from subagents import calls
 from subagents.agent import Agent, Asked, Assignment, Finished, GaveUp
 from subagents.conversation import Conversation
@@ -73,7 +73,7 @@ class Subtask:
                 if not (problem := objection(outcome.summary)):
                     return outcome
                 await conversation.add_results(
-                    [Result(problem, True)] * len(conversation.open_calls)
+                    [CallResult(problem, True)] * len(conversation.open_calls)
                 )
         except _OutOfTurns:
             return GaveUp(f"it came to no conclusion in {self.turns} turns")

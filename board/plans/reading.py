@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from board.errors import InvalidInput, did_you_mean
 from board.ids import check_id
 from board.pasted_text import parse_pasted
-from board.plans.backlogs import Item, Source, Status
+from board.plans.backlogs import BacklogFile, Item, ItemState
 from board.plans.backlogs.detection import read_backlog
 from board.plans.backlogs.flattening import flatten
 from board.plans.document import MAX_CARDS, MAX_CHARS, MAX_DEPTH, PlanError, Table, key_of, too_deep
@@ -57,7 +57,7 @@ def read_plan(text: str, suffix: str = "", path: PurePath | None = None) -> Plan
     suffix = suffix.lower()
 
     def read(text: str) -> Plan:
-        source = Source(text, path or PurePath(), Omissions())
+        source = BacklogFile(text, path or PurePath(), Omissions())
         is_known = suffix in _READERS
         if (is_known or not _is_own_format(text)) and (
             backlog := read_backlog(source, suffix if is_known else None)
@@ -78,7 +78,7 @@ def plan_of(tool: str, items: Sequence[Item], omissions: Omissions) -> Plan:
         _checked(
             item.place,
             {key: getattr(item, key) for key in ("id", "title", "body", "after", "priority")}
-            | {"draft": item.status is Status.HELD},
+            | {"draft": item.status is ItemState.HELD},
         )
         for item in cards
     ]

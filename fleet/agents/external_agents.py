@@ -141,8 +141,8 @@ async def _try(
         if await process.wait():
             raise external.missing(agent_spec.name)
     if external.acp:
-        from subagents.external.session import Session
+        from subagents.external.session import AcpSession
 
         with suppress(AgentFailure):
-            async with Session.start(agent_spec, workspace.spawn, home) as session:
+            async with AcpSession.start(agent_spec, workspace.spawn, home) as session:
                 await session.open(with_tools=False)

@@ -11,7 +11,7 @@ from pathlib import Path
 from board.cards import Card, Cards
 from board.errors import InvalidInput
 from board.events import CardCancelled
-from board.plans.backlogs import Item, Source
+from board.plans.backlogs import BacklogFile, Item
 from board.plans.backlogs.detection import read_backlog
 from board.plans.document import MAX_CHARS, PlanError
 from board.plans.matching import Changes, match
@@ -97,7 +97,7 @@ def _read_folder(folder: Path) -> Plan:
     omissions, items = Omissions(), dict[str, Item]()
     for file in (each for inner in folders for each in sorted(inner.glob("*.md"), key=_by_number)):
         try:
-            found = read_backlog(Source(_text(_content(file)), file, omissions), ".md")
+            found = read_backlog(BacklogFile(_text(_content(file)), file, omissions), ".md")
         except InvalidInput as error:
             raise PlanError(file.name, error.cause, error.fix) from None
         if not found or found[0] != _BACKLOG_MD:

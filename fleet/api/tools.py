@@ -16,7 +16,7 @@ from fleet.config import variables
 from fleet.config.schema import Config
 from fleet.runner.components import Components
 from fleet.workspaces import Workspace
-from mcp_servers.hub.hub import Result
+from mcp_servers.hub.hub import CallResult
 from mcp_servers.hub.toolset import ToolSet
 from mcp_servers.text import DEFAULT_RESULT_CHARS
 
@@ -86,7 +86,7 @@ def _login_of(config: Config, name: str) -> UserAuth:
     return mcp_logins.in_browser(server, variables.expand(str(server.url), wanted_by), wanted_by)
 
 
-async def call_tool(fleet: OpenBoard, config: Config, name: str, arguments: str) -> Result:
+async def call_tool(fleet: OpenBoard, config: Config, name: str, arguments: str) -> CallResult:
     """Call a tool as an agent would. A rule that says `ask` counts as approved."""
     async with _trying(fleet, config) as (toolbox, workspace):
         if failure := toolbox.failures.get(name.partition("__")[0]):

@@ -75,7 +75,7 @@ async def serve(
 
 
 def _offloading(
-    model: catalog.Model, chosen: placement.Placement | None, flags: Sequence[str]
+    model: catalog.ServedModel, chosen: placement.Placement | None, flags: Sequence[str]
 ) -> Offloading:
     if not chosen or has_flag(flags, offloading.FLAG):
         return Offloading()
@@ -116,7 +116,7 @@ async def _run(model: str, port: int, attempts: list[list[str]], variables: dict
             complain(f"{error.cause}\nTrying again without CPU offloading. {offloading.COST}")
 
 
-def _pick_model(gpus: Sequence[machine.Gpu]) -> catalog.Model:
+def _pick_model(gpus: Sequence[machine.Gpu]) -> catalog.ServedModel:
     if model := placement.best_model(gpus):
         return model
     cause = "No NVIDIA GPU was found, so fleet picks no model."
@@ -132,7 +132,7 @@ def _pick_model(gpus: Sequence[machine.Gpu]) -> catalog.Model:
 
 
 def _explain(
-    model: catalog.Model, chosen: placement.Placement, gpus: Sequence[machine.Gpu]
+    model: catalog.ServedModel, chosen: placement.Placement, gpus: Sequence[machine.Gpu]
 ) -> None:
     copies = f", as {chosen.copies} copies" if chosen.copies > 1 else ""
     split = f", split over {chosen.split} GPUs" if chosen.split > 1 else ""

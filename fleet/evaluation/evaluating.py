@@ -29,7 +29,7 @@ from fleet.git.base import checked_out_branch
 from fleet.git.repository import Commit
 from fleet.project import Project
 from fleet.reports.scores import Result, Score
-from fleet.workspaces.pool import Pool
+from fleet.workspaces.pool import WorktreePool
 from fleet.workspaces.shared_paths import SharedPaths
 from mcp_servers.sandbox.spec import Sharing
 
@@ -191,7 +191,7 @@ async def _solver(user: Project, config: Config, suite: Suite) -> AsyncIterator[
     # A cluster's nodes keep the repository's history, and each task has checks of its own.
     config = config.model_copy(update={"cluster": ClusterSettings(), "verify": [], "base": base})
     # If fleet is killed, the next run or `fleet gc` removes a pool's folder.
-    async with Pool.open(user) as pool:
+    async with WorktreePool.open(user) as pool:
         project = await ScratchProject.create(user, pool.folder / "judge", base, None)
         async with Trials.open(project, config) as trials:
             parts = trials.parts

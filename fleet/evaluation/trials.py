@@ -21,7 +21,7 @@ from fleet.git.card_branch import CardBranch
 from fleet.project import Project
 from fleet.reports.figures import own_turns
 from fleet.runner.components import Components
-from fleet.workspaces.pool import Pool
+from fleet.workspaces.pool import WorktreePool
 from subagents.model import NullOutput
 
 AT_ONCE = 8
@@ -65,7 +65,7 @@ class Trials:
     async def open(cls, project: Project, config: Config) -> AsyncIterator[Self]:
         # A pool's folder is hidden from agents, and `fleet gc` removes it if fleet is killed.
         async with (
-            Pool.open(project) as pool,
+            WorktreePool.open(project) as pool,
             Store.open(pool.folder / "board") as store,
             Components.open(project, store, _unaided(config)) as parts,
         ):

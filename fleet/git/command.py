@@ -40,7 +40,7 @@ class GitError(EnvironmentProblem):
 
 
 @dataclass(frozen=True, slots=True)
-class Output:
+class GitOutput:
     status: int
     text: str
     error: str
@@ -86,12 +86,12 @@ class Git:
                 child.stdin.close()
                 error = pool.submit(child.stderr.read)  # git would block on a full pipe
                 shutil.copyfileobj(child.stdout, file)
-            if not (output := Output.of(child.returncode, b"", error.result())).ok:
+            if not (output := GitOutput.of(child.returncode, b"", error.result())).ok:
                 raise GitError(f"`git {args[0]}` failed in {self.folder}:\n{output.error}")
 
         await uninterruptible(asyncio.to_thread(copy))
 
-    async def try_run(self, *args: str, stdin: str | bytes = "") -> Output:
+    async def try_run(self, *args: str, stdin: str | bytes = "") -> GitOutput:
         # A thread cannot be cancelled. Wait for git to end, so that nothing races with it.
         running = asyncio.get_running_loop().run_in_executor(None, self._execute, args, stdin)
         output = await uninterruptible(running)
@@ -99,10 +99,10 @@ class Git:
             raise disk_full(output.error.splitlines()[0])
         return output
 
-    def _execute(self, args: tuple[str, ...], stdin: str | bytes) -> Output:
+    def _execute(self, args: tuple[str, ...], stdin: str | bytes) -> GitOutput:
         process = self._start(args)
         text, error = process.communicate(os.fsencode(stdin))
-        return Output.of(process.returncode, text, error)
+        return GitOutput.of(process.returncode, text, error)
 
     def _start(self, args: tuple[str, ...]) -> Any:
         import git  # it runs git as it loads, so it must wait for `check_version`
@@ -125,11 +125,11 @@ def zero_separated(paths: Iterable[str]) -> str:
     return "".join(f"{path}\0" for path in paths)
 
 
-def run_directly(folder: Path, *args: str) -> Output:
+def run_directly(folder: Path, *args: str) -> GitOutput:
     """Run git without GitPython, which takes longer to import than `fleet add` to run."""
     argv = ["git", "-C", str(folder), *args]
     done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    return Output.of(done.returncode, done.stdout, done.stderr)
+    return GitOutput.of(done.returncode, done.stdout, done.stderr)
 
 
 def check_version() -> None:

@@ -54,7 +54,7 @@ class _DiffText:
 
 
 @dataclass(slots=True)
-class Section:
+class FileSection:
     """One `diff --git` section: a header, and then any hunks."""
 
     _text: _DiffText
@@ -87,7 +87,7 @@ class FileChange:
     blob: str
     size: int = 0
     # A file that changes its type, such as to a symbolic link, has two.
-    sections: list[Section] = field(default_factory=list)
+    sections: list[FileSection] = field(default_factory=list)
 
     @property
     def path(self) -> str:
@@ -199,7 +199,7 @@ async def _read_sections(git: Git, work: Work, files: Sequence[FileChange], *opt
 def _find_sections(text: _DiffText, files: Iterator[FileChange]) -> None:
     """Give each file its sections. They come in the same order as the files."""
     size = text.file.seek(0, os.SEEK_END)
-    title, section = b"", Section(text, 0, 0, 0)
+    title, section = b"", FileSection(text, 0, 0, 0)
     for offset, heading in _headings(text, size):
         section.hunks_start = min(section.hunks_start, offset)
         if heading == b"@@":
@@ -207,7 +207,7 @@ def _find_sections(text: _DiffText, files: Iterator[FileChange]) -> None:
         if heading != title:
             title, file = heading, next(files)
         section.end = offset
-        section = Section(text, offset, hunks_start=size, end=size)
+        section = FileSection(text, offset, hunks_start=size, end=size)
         file.sections.append(section)
 
 

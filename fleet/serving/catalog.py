@@ -17,7 +17,7 @@ _OVERHEAD_GIB = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Model:
+class ServedModel:
     name: str
     gib: float | None  # the free GPU memory that its weights and a useful cache need, if known
     capability: float = OLDEST_CAPABILITY
@@ -39,11 +39,11 @@ class Family:
 
 
 BEST_FIRST = (
-    Model("Qwen/Qwen3.8-27B-FP8", 44),
-    Model("RedHatAI/Qwen3.8-27B-INT4", 30),
-    Model("openai/gpt-oss-20b", 19, capability=8.0),
-    Model("RedHatAI/Qwen3.5-9B-quantized.w4a16", 14),
-    Model("RedHatAI/Qwen3.5-4B-quantized.w4a16", 7),
+    ServedModel("Qwen/Qwen3.8-27B-FP8", 44),
+    ServedModel("RedHatAI/Qwen3.8-27B-INT4", 30),
+    ServedModel("openai/gpt-oss-20b", 19, capability=8.0),
+    ServedModel("RedHatAI/Qwen3.5-9B-quantized.w4a16", 14),
+    ServedModel("RedHatAI/Qwen3.5-4B-quantized.w4a16", 7),
 )
 
 
@@ -56,9 +56,9 @@ def family_of(name: str) -> Family | None:
     return next((each for each in families() if re.search(each.pattern, name, re.IGNORECASE)), None)
 
 
-def named(name: str) -> Model:
+def named(name: str) -> ServedModel:
     known = next((model for model in BEST_FIRST if model.name == name), None)
-    return known or Model(name, _estimate_gib(name))
+    return known or ServedModel(name, _estimate_gib(name))
 
 
 def _estimate_gib(name: str) -> float | None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from fleet.serving.catalog import Model, family_of
+from fleet.serving.catalog import ServedModel, family_of
 from fleet.serving.flags import has_flag, value_of
 from fleet.serving.machine import Memory
 from fleet.serving.placement import Placement
@@ -41,7 +41,7 @@ class Offloading:
 
 
 def by_default(
-    model: Model,
+    model: ServedModel,
     placement: Placement,
     given: Sequence[str],
     memory: Memory,
@@ -72,7 +72,10 @@ def by_default(
 
 
 def _why_unsound(
-    model: Model, given: Sequence[str], vllm: tuple[int, ...] | None, environment: Mapping[str, str]
+    model: ServedModel,
+    given: Sequence[str],
+    vllm: tuple[int, ...] | None,
+    environment: Mapping[str, str],
 ) -> str | None:
     if not ((family := family_of(model.name)) and family.offloads):
         return f"It is not known to be sound for {model.name}. To try it: --offload GIB"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from fleet.serving.catalog import BEST_FIRST, Model
+from fleet.serving.catalog import BEST_FIRST, ServedModel
 from fleet.serving.machine import Gpu
 
 _SPLITS = (1, 2, 4, 8)  # a split must divide the model's attention heads
@@ -28,11 +28,11 @@ class Placement:
         return self.copies * self.gib_per_copy
 
 
-def best_model(gpus: Sequence[Gpu]) -> Model | None:
+def best_model(gpus: Sequence[Gpu]) -> ServedModel | None:
     return next((model for model in BEST_FIRST if _fitting(model, gpus)), None)
 
 
-def place(model: Model, gpus: Sequence[Gpu]) -> Placement | None:
+def place(model: ServedModel, gpus: Sequence[Gpu]) -> Placement | None:
     """Split the model no further than it needs, and fill the other GPUs with copies.
 
     A model that is too large, or of unknown size, gets the most memory that one copy can have.
@@ -42,11 +42,11 @@ def place(model: Model, gpus: Sequence[Gpu]) -> Placement | None:
     return max(_options(model, gpus), key=lambda each: (each.gib_per_copy, each.gib), default=None)
 
 
-def _fitting(model: Model, gpus: Sequence[Gpu]) -> list[Placement]:
+def _fitting(model: ServedModel, gpus: Sequence[Gpu]) -> list[Placement]:
     return [each for each in _options(model, gpus) if model.gib and each.gib_per_copy >= model.gib]
 
 
-def _options(model: Model, gpus: Sequence[Gpu]) -> Iterator[Placement]:
+def _options(model: ServedModel, gpus: Sequence[Gpu]) -> Iterator[Placement]:
     usable = [gpu for gpu in gpus if gpu.free_gib and _new_enough(gpu, model)]
     for alike in _groups(usable):
         for split in _SPLITS:
@@ -54,7 +54,7 @@ def _options(model: Model, gpus: Sequence[Gpu]) -> Iterator[Placement]:
                 yield Placement(sorted(alike[:count], key=lambda gpu: gpu.number), split)
 
 
-def _new_enough(gpu: Gpu, model: Model) -> bool:
+def _new_enough(gpu: Gpu, model: ServedModel) -> bool:
     return gpu.capability is None or gpu.capability >= model.capability
 
 

@@ -15,7 +15,7 @@ from fleet.workspaces import BaseRefs
 from fleet.workspaces.git_view import GitView, ViewSource
 from fleet.workspaces.lease import Lease
 from fleet.workspaces.local import LocalWorkspace
-from fleet.workspaces.pool import Pool, rescue
+from fleet.workspaces.pool import WorktreePool, rescue
 from fleet.workspaces.sandboxing import Sandboxing
 from mcp_servers.redaction import Redactor
 
@@ -25,7 +25,7 @@ class LocalWorkspaces:
     project: Project
     sandboxing: Sandboxing
     views: ViewSource
-    pool: Pool
+    pool: WorktreePool
     base_refs: BaseRefs
 
     @classmethod
@@ -35,7 +35,7 @@ class LocalWorkspaces:
     ) -> AsyncIterator[Self]:
         sandboxing = await Sandboxing.find(project, config, redactor)
         views = await ViewSource.of(project.repository)
-        async with Pool.open(project) as pool:
+        async with WorktreePool.open(project) as pool:
             yield cls(project, sandboxing, views, pool, base_refs)
 
     @asynccontextmanager

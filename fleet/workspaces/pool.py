@@ -33,7 +33,7 @@ from fleet.workspaces.lease import DamagedLease, Lease, drop_lease, has_lease
 _ENTRY = re.compile(r"fleet-(?P<pool>[0-9a-f]{8})-(?P<slot>\d+)")
 
 
-class Pool:
+class WorktreePool:
     def __init__(self, project: Project, folder: Path) -> None:
         self._project = project
         self.folder = folder

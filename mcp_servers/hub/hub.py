@@ -27,7 +27,7 @@ _FILE_TOOLS = ("read", "search", "edit", "write")
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class CallResult:
     text: str
     is_error: bool = False
     # Whether a tool ran that may have changed files.
@@ -84,12 +84,12 @@ class Hub:
     exempt: frozenset[str]
     log: Callable[[Call, Decision], Awaitable[None]]
 
-    async def call(self, name: str, arguments: object, *, granted: bool = False) -> Result:
+    async def call(self, name: str, arguments: object, *, granted: bool = False) -> CallResult:
         """Run a tool. A failure is returned as an error result, for the model to act on."""
         try:
             result = await self._route(name, arguments, granted)
         except ToolFailure as failure:
-            result = Result(str(failure), is_error=True)
+            result = CallResult(str(failure), is_error=True)
         return replace(result, text=self.fit(result.text, is_exact=result.tool in _FILE_TOOLS))
 
     async def permit(self, call: Call, *, granted: bool = False) -> None:
@@ -109,10 +109,10 @@ class Hub:
         plain = text if is_exact else without_terminal_codes(text)
         return self.outputs.fit(self.redactor.redact(plain), self.max_result_chars)
 
-    async def _route(self, name: str, arguments: object, granted: bool) -> Result:
+    async def _route(self, name: str, arguments: object, granted: bool) -> CallResult:
         if self.toolset.searchable and name == toolset.FIND:
             given, ignored = toolset.find_checker.parse(arguments, may_ignore=True)
-            return Result(self.toolset.find(given["query"])).with_note(ignored)
+            return CallResult(self.toolset.find(given["query"])).with_note(ignored)
         if self.toolset.searchable and name == toolset.CALL:
             # Unwrapped here, so that the policy judges the tool that really runs.
             inner, _ = toolset.call_checker.parse(arguments, may_ignore=False)
@@ -128,14 +128,14 @@ class Hub:
         # The result of these two is not sent to the model. It is the summary or the question.
         return result if tool.name in (FINISH, ASK) else result.with_note(ignored)
 
-    def _read_stored_output(self, tool: Tool, arguments: Arguments) -> Result | None:
+    def _read_stored_output(self, tool: Tool, arguments: Arguments) -> CallResult | None:
         """Answer a `read` of a stored output here, because the workspace may be on another node."""
         if tool.name != "read" or (stored := self.outputs.fetch(arguments["path"])) is None:
             return None
         if isinstance(stored, Image):
-            return Result(str(stored), tool=tool.name, images=(stored,))
+            return CallResult(str(stored), tool=tool.name, images=(stored,))
         offset, limit = arguments.get("offset", 1), arguments.get("limit", paging.PAGE_LINES)
-        return Result(
+        return CallResult(
             paging.page(stored, int(offset), int(limit), self.max_result_chars), tool=tool.name
         )
 
@@ -146,14 +146,14 @@ class Hub:
                 "value. Leave that text as it is: use edit on the parts around it."
             )
 
-    async def _run(self, tool: Tool, arguments: Arguments) -> Result:
+    async def _run(self, tool: Tool, arguments: Arguments) -> CallResult:
         acted = not tool.read_only
         try:
             result = await self.connections[tool.server].call(partial(tool.invoke, arguments))
         except (ServerFailure, MCPError) as failure:
             lost = isinstance(failure, ServerFailure)
-            return Result(str(failure), True, acted, tool.name, server_failed=lost)
+            return CallResult(str(failure), True, acted, tool.name, server_failed=lost)
         read = partial(results.read, result, self.outputs)
         text, images = await asyncio.to_thread(read) if results.has_images(result) else read()
-        answer = Result(text, result.is_error, acted, tool.name, images=images)
+        answer = CallResult(text, result.is_error, acted, tool.name, images=images)
         return answer.with_note("" if result.is_error else tool.reminder)

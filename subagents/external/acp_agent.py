@@ -5,25 +5,25 @@ from typing import Any
 
 from board.concurrency import in_background
 from board.events import APPROVED, ConversationStarted, FeedbackKind, ModelReplied, SessionOpened
-from mcp_servers.hub.hub import Result
+from mcp_servers.hub.hub import CallResult
 from subagents.agent import Assignment, GaveUp, Outcome
 from subagents.external import mcp_bridge
 from subagents.external.prompting import next_prompt
-from subagents.external.session import Session
+from subagents.external.session import AcpSession
 from subagents.external.spec import AgentFailure, ExternalAgentSpec
-from subagents.external.transcript import Transcript
+from subagents.external.transcript import AcpRecorder
 from subagents.external.turn import Turn
 from subagents.external.usage import Tally
 from subagents.journal import Journal
 
-_BETWEEN_TURNS = Result("Your turn has ended. Wait for the next message.", is_error=True)
+_BETWEEN_TURNS = CallResult("Your turn has ended. Wait for the next message.", is_error=True)
 
 
 class AcpAgent:
     def __init__(self, agent_spec: ExternalAgentSpec) -> None:
         self._agent_spec = agent_spec
         self._stack = AsyncExitStack()
-        self._started: tuple[Session, Transcript] | None = None
+        self._started: tuple[AcpSession, AcpRecorder] | None = None
         self._remembers = False
         self._turn: Turn | None = None
 
@@ -37,10 +37,10 @@ class AcpAgent:
     async def aclose(self) -> None:
         await self._stack.aclose()
 
-    async def _start(self, assignment: Assignment) -> tuple[Session, Transcript]:
+    async def _start(self, assignment: Assignment) -> tuple[AcpSession, AcpRecorder]:
         assert assignment.spawn
         journal, stack = assignment.conversation.journal, self._stack
-        starting = Session.start(self._agent_spec, assignment.spawn, journal.home_name)
+        starting = AcpSession.start(self._agent_spec, assignment.spawn, journal.home_name)
         session = await stack.enter_async_context(starting)
         prefix = self._agent_spec.tool_prefix
         serving = mcp_bridge.serve(session.process, assignment.hub, prefix, self._call)
@@ -50,10 +50,10 @@ class AcpAgent:
         earlier, tally = await _last_session(journal, name, folder)
         self._remembers = loaded = await session.open(earlier)
         await journal.write(SessionOpened(name, folder, session.id, loaded))
-        return session, Transcript(self._agent_spec, assignment, tally if loaded else Tally())
+        return session, AcpRecorder(self._agent_spec, assignment, tally if loaded else Tally())
 
     async def _work(
-        self, assignment: Assignment, session: Session, transcript: Transcript
+        self, assignment: Assignment, session: AcpSession, transcript: AcpRecorder
     ) -> Outcome:
         conversation = assignment.conversation
         await assignment.between_turns()  # first, so that a pause does not use up a grant
@@ -79,7 +79,7 @@ class AcpAgent:
             notice = turn.refusals
             await assignment.between_turns()
 
-    async def _call(self, name: str, arguments: dict[str, Any]) -> Result:
+    async def _call(self, name: str, arguments: dict[str, Any]) -> CallResult:
         return await self._turn.call(name, arguments) if self._turn else _BETWEEN_TURNS
 
 

@@ -10,7 +10,7 @@ from mcp.server import Server
 from board.concurrency import task_group
 from mcp_servers.builtin import relay_server, text_result
 from mcp_servers.hub.framing import messages_over
-from mcp_servers.hub.hub import Hub, Result
+from mcp_servers.hub.hub import CallResult, Hub
 from mcp_servers.processes import Pipe, Process
 from subagents.external.session import SERVER
 
@@ -19,7 +19,7 @@ async def serve(
     process: Process,
     hub: Hub,
     prefix: str,
-    call: Callable[[str, dict[str, Any]], Awaitable[Result]],
+    call: Callable[[str, dict[str, Any]], Awaitable[CallResult]],
 ) -> None:
     """Serve each MCP connection that the agent's process opens, until cancelled."""
 

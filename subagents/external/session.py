@@ -97,7 +97,7 @@ class _Client:
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
 
-class Session:
+class AcpSession:
     def __init__(self, agent_spec: ExternalAgentSpec, process: Process) -> None:
         self.id = ""
         self.sees_images = False

@@ -9,7 +9,7 @@ from board.errors import EnvironmentProblem
 from board.events import PlanStep, PlanUpdated
 from board.messages import Message, ToolCall
 from board.usage import Spent, Usage
-from mcp_servers.hub.hub import Result
+from mcp_servers.hub.hub import CallResult
 from subagents.agent import Assignment
 from subagents.external.redacted_output import RedactedOutput
 from subagents.external.spec import ExternalAgentSpec
@@ -21,7 +21,7 @@ _FINAL_STATUSES = ("completed", "failed")
 _OPENHANDS_BATCH = "Confirm Agent Actions"
 
 
-class Transcript:
+class AcpRecorder:
     """The record of one ACP session."""
 
     def __init__(self, agent_spec: ExternalAgentSpec, assignment: Assignment, tally: Tally) -> None:
@@ -79,7 +79,7 @@ class Transcript:
     async def _record_end(self, commit: str | None) -> None:
         for step in self._steps.values():
             if step.recorded and not step.ended:
-                result = Result("The turn ended before this call did.", is_error=True)
+                result = CallResult("The turn ended before this call did.", is_error=True)
                 await self.assignment.conversation.record_external_result(
                     step.recorded, result, commit
                 )
@@ -116,7 +116,7 @@ class Transcript:
         assert step.recorded
         step.ended = True
         commit = await self._try_checkpoint() if step.may_have_acted else None
-        result = Result(self.assignment.hub.fit(step.output), is_error=step.status == "failed")
+        result = CallResult(self.assignment.hub.fit(step.output), is_error=step.status == "failed")
         await self.assignment.conversation.record_external_result(step.recorded, result, commit)
         return step
 

@@ -10,25 +10,25 @@ from acp import schema
 from board.messages import Message
 from mcp_servers.board_server import ASK, FINISH
 from mcp_servers.builtin import ToolFailure
-from mcp_servers.hub.hub import Call, PermissionNeeded, Result
+from mcp_servers.hub.hub import Call, CallResult, PermissionNeeded
 from mcp_servers.permissions.policy import Verdict
 from subagents.agent import Asked, Finished, GaveUp, NeedsPermission, Outcome
-from subagents.external.session import PermissionRequest, Session
+from subagents.external.session import AcpSession, PermissionRequest
 from subagents.external.spec import AgentError, AgentFailure
 from subagents.external.steps import Step
-from subagents.external.transcript import Transcript
+from subagents.external.transcript import AcpRecorder
 
 _Result = TypeVar("_Result")
 _SECONDS_TO_STOP = 10
 
-_WAIT = Result("A person has been asked. End your turn: their word will be your next message.")
-_NOTED = Result("Noted. End your turn now. If a check fails, you will be told.")
+_WAIT = CallResult("A person has been asked. End your turn: their word will be your next message.")
+_NOTED = CallResult("Noted. End your turn now. If a check fails, you will be told.")
 
 
 @dataclass
 class Turn:
-    session: Session
-    transcript: Transcript
+    session: AcpSession
+    transcript: AcpRecorder
     # The requests that a person has approved, each for one call.
     grants: list[str]
     # The calls that were refused. ACP cannot carry a reason, so the next prompt gives it.
@@ -55,7 +55,7 @@ class Turn:
         await self.transcript.end_turn()
         return self._waiting_for or (self._outcome(response.stop_reason) if response else None)
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> Result:
+    async def call(self, name: str, arguments: dict[str, Any]) -> CallResult:
         """A call to one of the hub's tools."""
         if self._waiting_for:
             return _WAIT

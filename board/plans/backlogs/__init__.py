@@ -9,7 +9,7 @@ from board.plans.document import key_of
 from board.plans.omissions import Omissions
 
 
-class Status(Enum):
+class ItemState(Enum):
     OPEN = auto()
     # Put off, or optional. It becomes a draft.
     HELD = auto()
@@ -23,7 +23,7 @@ class Item:
     title: str
     place: str
     body: str = ""
-    status: Status = Status.OPEN
+    status: ItemState = ItemState.OPEN
     priority: int = 0
     after: list[str] = field(default_factory=list)
     # The item that this one is a part of.
@@ -33,16 +33,16 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Source:
+class BacklogFile:
     text: str
     path: PurePath
     omissions: Omissions
 
-    def status(self, word: object) -> Status:
+    def status(self, word: object) -> ItemState:
         known = _STATUSES.get(key_of(str(word or "open").replace("'", "")))
         if not known:
             self.omissions.add("Statuses that were taken for open", str(word))
-        return known or Status.OPEN
+        return known or ItemState.OPEN
 
     def priority(self, word: object) -> int:
         if (known := _PRIORITIES.get(key_of(str(word or "none")))) is None:
@@ -64,11 +64,12 @@ def sections(*titled: tuple[str, object]) -> str:
 _STATUSES = {
     word: status
     for status, words in {
-        Status.OPEN: "open pending new to_do todo backlog ready triage reopened in_progress "
+        ItemState.OPEN: "open pending new to_do todo backlog ready triage reopened in_progress "
         "selected_for_development",
-        Status.HELD: "deferred blocked draft on_hold review in_review pinned",
-        Status.DONE: "done closed completed complete resolved released",
-        Status.DROPPED: "cancelled canceled duplicate wont_do wontfix rejected tombstone archived",
+        ItemState.HELD: "deferred blocked draft on_hold review in_review pinned",
+        ItemState.DONE: "done closed completed complete resolved released",
+        ItemState.DROPPED: "cancelled canceled duplicate wont_do wontfix rejected tombstone "
+        "archived",
     }.items()
     for word in words.split()
 }

@@ -3,17 +3,17 @@
 import re
 
 from board.ids import as_id
-from board.plans.backlogs import Item, Source, Status, sections
+from board.plans.backlogs import BacklogFile, Item, ItemState, sections
 from board.plans.document import key_of
 from board.plans.from_yaml import read_yaml
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
 _MARKER = re.compile(r"^<!-- [A-Z:_]+:(BEGIN|END) -->\n?", re.MULTILINE)
 _USED = ("id", "title", "status", "priority", "dependencies", "parent_task_id", "references")
-_FOLDERS = {"drafts": Status.HELD, "completed": Status.DONE}
+_FOLDERS = {"drafts": ItemState.HELD, "completed": ItemState.DONE}
 
 
-def read(source: Source) -> list[Item] | None:
+def read(source: BacklogFile) -> list[Item] | None:
     parts = _FRONT_MATTER.fullmatch(source.text)
     if not (parts and {"id", "title", "status"} <= set(re.findall(r"(?m)^(\w+):", parts[1]))):
         return None
@@ -35,7 +35,7 @@ def read(source: Source) -> list[Item] | None:
         [_named(each, fields["id"]) for each in _listed(fields.get("dependencies"))],
         fields.get("parent_task_id") and _named(fields["parent_task_id"], fields["id"]),
     )
-    if item.status is Status.OPEN:
+    if item.status is ItemState.OPEN:
         item.status = _FOLDERS.get(source.path.parent.name, item.status)
     return [item]
 

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from board.ids import as_id
-from board.plans.backlogs import Item, Source, sections
+from board.plans.backlogs import BacklogFile, Item, sections
 from board.plans.document import PlanError
 
 _TEXTS = {
@@ -18,7 +18,7 @@ _USED = ("id", "title", "status", "priority", "issue_type", "dependencies", *_TE
 _MEDIUM = 2
 
 
-def read(source: Source) -> list[Item] | None:
+def read(source: BacklogFile) -> list[Item] | None:
     if not re.match(r'\s*\{.*"issue_type".*\}[^\S\n]*$', source.text, re.MULTILINE):
         return None
     items = {}
@@ -35,7 +35,7 @@ def read(source: Source) -> list[Item] | None:
     return list(items.values())
 
 
-def _item(source: Source, issue: dict[str, Any], place: str) -> Item:
+def _item(source: BacklogFile, issue: dict[str, Any], place: str) -> Item:
     source.note_unused(issue, _USED)
     item = Item(
         as_id(issue["id"]),

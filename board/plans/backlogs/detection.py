@@ -2,13 +2,21 @@
 
 from collections.abc import Callable
 
-from board.plans.backlogs import Item, Source, backlog_md, beads, task_lists, task_master, trackers
+from board.plans.backlogs import (
+    BacklogFile,
+    Item,
+    backlog_md,
+    beads,
+    task_lists,
+    task_master,
+    trackers,
+)
 from board.plans.document import PlanError
 
 _MARKDOWN = (".md", ".markdown")
 _TABLES = (".csv", ".tsv")
 # Each reader returns None for a text that is not in its format.
-_READERS: list[tuple[str, tuple[str, ...], Callable[[Source], list[Item] | None]]] = [
+_READERS: list[tuple[str, tuple[str, ...], Callable[[BacklogFile], list[Item] | None]]] = [
     ("Beads", (".jsonl", ".json"), beads.read),
     ("Task Master", (".json",), task_master.read),
     ("Backlog.md", _MARKDOWN, backlog_md.read),
@@ -19,7 +27,7 @@ _READERS: list[tuple[str, tuple[str, ...], Callable[[Source], list[Item] | None]
 ]
 
 
-def read_backlog(source: Source, suffix: str | None) -> tuple[str, list[Item]] | None:
+def read_backlog(source: BacklogFile, suffix: str | None) -> tuple[str, list[Item]] | None:
     """The tool's name and the items. With no `suffix`, every reader is tried."""
     for tool, suffixes, read in _READERS:
         try:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from board.cards import MAX_TITLE_CHARS
-from board.plans.backlogs import Item, Status, sections
+from board.plans.backlogs import Item, ItemState, sections
 from board.plans.omissions import Omissions
 
-_LEFT_OUT = {Status.DONE: "Left out, as done", Status.DROPPED: "Left out, as cancelled"}
+_LEFT_OUT = {ItemState.DONE: "Left out, as done", ItemState.DROPPED: "Left out, as cancelled"}
 _MAX_LEVELS = 20
 
 
@@ -50,7 +50,7 @@ def flatten(items: Sequence[Item], omissions: Omissions) -> tuple[list[Item], se
                 *(c for c in inherited if c not in family),
             ]
             cards.append(_card(item, after, above))
-    omissions.add("Added as drafts", *(each.id for each in cards if each.status is Status.HELD))
+    omissions.add("Added as drafts", *(each.id for each in cards if each.status is ItemState.HELD))
     return cards, set(ended)
 
 

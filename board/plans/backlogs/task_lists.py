@@ -6,7 +6,7 @@ from itertools import groupby
 from textwrap import dedent
 
 from board.ids import as_id
-from board.plans.backlogs import Item, Source, Status, sections
+from board.plans.backlogs import BacklogFile, Item, ItemState, sections
 from board.plans.from_checklist import visible_lines
 
 _BOX = r"\s*[-*+]\s+\\?\[(?P<mark>[^\]]?)\](?P<optional>\\?\*)?\s+"
@@ -28,7 +28,7 @@ class _Task:
     body: list[str] = field(default_factory=list)
 
 
-def read_spec_kit(source: Source) -> list[Item] | None:
+def read_spec_kit(source: BacklogFile) -> list[Item] | None:
     """A task waits for all before it. Neighbours that are marked [P] run side by side."""
     if not (tasks := _tasks(source, _SPEC_KIT)):
         return None
@@ -38,11 +38,11 @@ def read_spec_kit(source: Source) -> list[Item] | None:
         run = list(group)
         for step in [run] if is_parallel else [[each] for each in run]:
             items += (added := [_spec_kit_item(source, task, earlier) for task in step])
-            earlier = [each.id for each in added if each.status is Status.OPEN] or earlier
+            earlier = [each.id for each in added if each.status is ItemState.OPEN] or earlier
     return items
 
 
-def read_kiro(source: Source) -> list[Item] | None:
+def read_kiro(source: BacklogFile) -> list[Item] | None:
     """A task waits for the one before it. Nothing waits for an optional one."""
     is_kiro = ".kiro" in source.path.parts or _ONLY_IN_KIRO.search(source.text)
     if not (is_kiro and (tasks := _tasks(source, _KIRO))):
@@ -60,11 +60,11 @@ def read_kiro(source: Source) -> list[Item] | None:
             ("", item.body), ("It is a part of", titles.get(key.rpartition(".")[0]))
         )
         items.append(item)
-        earlier = [item.id] if item.status is Status.OPEN else earlier
+        earlier = [item.id] if item.status is ItemState.OPEN else earlier
     return items
 
 
-def _spec_kit_item(source: Source, task: _Task, earlier: list[str]) -> Item:
+def _spec_kit_item(source: BacklogFile, task: _Task, earlier: list[str]) -> Item:
     title = _TAGS.sub("", task.match["title"], count=1)
     named = re.findall(r"T\d+[a-z]?", " ".join(_DEPENDS.findall(title)))
     item = _item(source, task, title, [*earlier, *(_id(source, key) for key in named)])
@@ -72,16 +72,18 @@ def _spec_kit_item(source: Source, task: _Task, earlier: list[str]) -> Item:
     return item
 
 
-def _item(source: Source, task: _Task, title: str, after: list[str]) -> Item:
+def _item(source: BacklogFile, task: _Task, title: str, after: list[str]) -> Item:
     is_done = task.match["mark"] in ("x", "X", "✓")
-    status = Status.DONE if is_done else Status.HELD if task.match["optional"] else Status.OPEN
+    status = (
+        ItemState.DONE if is_done else ItemState.HELD if task.match["optional"] else ItemState.OPEN
+    )
     body = dedent("\n".join(task.body)).strip()
     body = sections(("", body), ("Its specification is in", _feature(source)))
     key = _id(source, task.match["key"])
     return Item(key, title, f"line {task.line}", body, status, after=list(after))
 
 
-def _feature(source: Source) -> str:
+def _feature(source: BacklogFile) -> str:
     """The folder with the list's specification, such as .kiro/specs/search."""
     parts = source.path.parent.parts
     if parts[-2:-1] != ("specs",):
@@ -89,13 +91,13 @@ def _feature(source: Source) -> str:
     return "/".join(parts[-3:] if ".kiro" in parts[-3:] else parts[-2:])
 
 
-def _id(source: Source, key: str) -> str:
+def _id(source: BacklogFile, key: str) -> str:
     """Each feature numbers its tasks from 1, so the id has its name."""
     feature = _feature(source).rpartition("/")[2][:50]
     return as_id(f"{feature}-{key}" if feature else key if key[0] == "T" else f"task-{key}")
 
 
-def _tasks(source: Source, pattern: re.Pattern[str]) -> list[_Task]:
+def _tasks(source: BacklogFile, pattern: re.Pattern[str]) -> list[_Task]:
     """Empty unless most of the file's top-level checkboxes are tasks of this form."""
     tasks, others, phase, is_inside = list[_Task](), [], "", False
     for number, line in visible_lines(source.text):

@@ -5,12 +5,12 @@ import re
 from typing import Any
 
 from board.ids import as_id
-from board.plans.backlogs import Item, Source, Status, sections
+from board.plans.backlogs import BacklogFile, Item, ItemState, sections
 
 _USED = ("id", "title", "description", "details", "testStrategy", "status", "priority")
 
 
-def read(source: Source) -> list[Item] | None:
+def read(source: BacklogFile) -> list[Item] | None:
     if not re.match(r"\s*\{", source.text) or '"tasks"' not in source.text:
         return None
     try:
@@ -25,12 +25,12 @@ def read(source: Source) -> list[Item] | None:
         for task in content["tasks"]:
             items.append(item := _item(source, "task" if tag == "master" else tag, task))
             # A tag is a separate line of work, such as a branch.
-            if tag != "master" and "master" in tags and item.status is Status.OPEN:
-                item.status = Status.HELD
+            if tag != "master" and "master" in tags and item.status is ItemState.OPEN:
+                item.status = ItemState.HELD
     return items
 
 
-def _item(source: Source, prefix: str, task: dict[str, Any]) -> Item:
+def _item(source: BacklogFile, prefix: str, task: dict[str, Any]) -> Item:
     source.note_unused(task, (*_USED, "dependencies", "subtasks"))
     steps = "\n".join(_step(source, each) for each in task.get("subtasks") or ())
     body = sections(
@@ -52,8 +52,8 @@ def _item(source: Source, prefix: str, task: dict[str, Any]) -> Item:
     )
 
 
-def _step(source: Source, subtask: dict[str, Any]) -> str:
-    if source.status(subtask.get("status")) in (Status.DONE, Status.DROPPED):
+def _step(source: BacklogFile, subtask: dict[str, Any]) -> str:
+    if source.status(subtask.get("status")) in (ItemState.DONE, ItemState.DROPPED):
         return f"- [x] {subtask['title']} ({subtask['status']})"
     keys = ("description", "details", "acceptanceCriteria", "testStrategy")
     about = sections(*(("", subtask.get(key)) for key in keys))

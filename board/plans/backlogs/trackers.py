@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from board.ids import as_id
-from board.plans.backlogs import Item, Source, Status, sections
+from board.plans.backlogs import BacklogFile, Item, ItemState, sections
 from board.plans.document import key_of
 from board.plans.from_table import cells_under
 
@@ -14,7 +14,11 @@ _CRITERIA = "custom_field_(acceptance_criteria)"
 _JIRA_PARENTS = ("parent_key", "parent", "parent_id", "custom_field_(epic_link)")
 _JIRA = ("summary", "issue_key", "issue_id", "issue_type", "status", "status_category", "priority")
 _LINEAR = ("id", "title", "status", "priority", "parent_issue", "blocked_by", "blocks")
-_LINEAR_ENDS = {"canceled": Status.DROPPED, "completed": Status.DONE, "archived": Status.DROPPED}
+_LINEAR_ENDS = {
+    "canceled": ItemState.DROPPED,
+    "completed": ItemState.DONE,
+    "archived": ItemState.DROPPED,
+}
 
 
 class _Row(defaultdict[str, list[str]]):
@@ -27,7 +31,7 @@ class _Row(defaultdict[str, list[str]]):
         return [as_id(each) for cell in self[key] for each in re.findall(r"[^\s,;]+", cell)]
 
 
-def read_jira(source: Source) -> list[Item] | None:
+def read_jira(source: BacklogFile) -> list[Item] | None:
     used = (*_JIRA, *_JIRA_PARENTS, "description", _CRITERIA, _BLOCKED_BY, _BLOCKS)
     if (rows := _rows(source, {"summary", "issue_key"}, used)) is None:
         return None
@@ -40,7 +44,7 @@ def read_jira(source: Source) -> list[Item] | None:
             row.one("summary"),
             place,
             sections(("", row.one("description")), ("Acceptance criteria", row.one(_CRITERIA))),
-            Status.DONE if is_done else source.status(row.one("status")),
+            ItemState.DONE if is_done else source.status(row.one("status")),
             source.priority(row.one("priority")),
             row.ids(_BLOCKED_BY),
             as_id(keys.get(parent, parent)) if parent else None,
@@ -50,7 +54,7 @@ def read_jira(source: Source) -> list[Item] | None:
     return _with_outward_links(items, [row.ids(_BLOCKS) for _, row in rows])
 
 
-def read_linear(source: Source) -> list[Item] | None:
+def read_linear(source: BacklogFile) -> list[Item] | None:
     used = (*_LINEAR, *_LINEAR_ENDS, "description")
     if (rows := _rows(source, {"id", "title", "team", "status"}, used)) is None:
         return None
@@ -68,7 +72,9 @@ def read_linear(source: Source) -> list[Item] | None:
     return _with_outward_links(items, [row.ids("blocks") for _, row in rows])
 
 
-def _rows(source: Source, needed: set[str], used: tuple[str, ...]) -> list[tuple[str, _Row]] | None:
+def _rows(
+    source: BacklogFile, needed: set[str], used: tuple[str, ...]
+) -> list[tuple[str, _Row]] | None:
     if (table := cells_under(source.text, needed, source.omissions)) is None:
         return None
     rows = []
