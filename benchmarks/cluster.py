@@ -21,7 +21,6 @@ from scratch import Scratch, repository
 from fleet.api import Fleet
 from fleet.config.schema import Config
 from fleet.git.card_branch import CardBranch
-from fleet.runner.components import Components
 from mcp_servers.text import DEFAULT_RESULT_CHARS
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -35,7 +34,7 @@ async def trials(
     fleet: Fleet, name: str, config: Config, stack: AsyncExitStack
 ) -> list[CapabilityCheck]:
     """A read; and a write with its checkpoint."""
-    parts = await stack.enter_async_context(Components.open(fleet.project, fleet.store, config))
+    parts = await stack.enter_async_context(fleet.parts(config))
     tip, branch = await parts.base.tip(), CardBranch(parts.project.repository, name).ref
     await parts.project.repository.set_ref(branch, tip)
     workspace = await stack.enter_async_context(parts.workspaces.open(tip, branch))

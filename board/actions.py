@@ -97,7 +97,7 @@ def _answer(card: Card) -> Refused | None:
 
 def _say(card: Card) -> Refused | None:
     finished = f"The agent of card {card.id!r} has finished, and would not hear this."
-    if card.state is State.REVIEW or card.is_stacked:
+    if card.has_work_to_review:
         return Refused(finished, f"Send it back with `fleet reject {card.id} -m TEXT`.")
     if card.state in (State.MERGING, State.DONE):
         return Refused(finished, "Add a new card.")

@@ -289,6 +289,8 @@ class PullRequest:
     # The keys of the comments and failed checks that have been dealt with.
     seen: tuple[str, ...] = ()
     unanswered: tuple[Unanswered, ...] = ()
+    # How many times a failed check has sent the card back.
+    failed_checks: int = 0
     # When its checks were last asked for, or 0 if they were pending.
     checks_read: float = 0
 
@@ -339,6 +341,11 @@ class Card:
     @property
     def awaits_approval(self) -> bool:
         return self.is_stacked and self.landing.needs_approval and not self.landing.approved
+
+    @property
+    def has_work_to_review(self) -> bool:
+        """Whether an approval or a rejection would be of its finished work."""
+        return self.state is State.REVIEW or self.is_stacked
 
     @property
     def is_paused(self) -> bool:

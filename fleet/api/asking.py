@@ -4,8 +4,7 @@ from board.cards import Card
 from board.errors import Refused
 from board.store import Claim
 from fleet.api.open_board import OpenBoard
-from fleet.runner.components import Components
-from mcp_servers.hub.output_store import OutputStore
+from fleet.runner.agent_parts import AgentParts
 from subagents import questions
 from subagents.conversation import Conversation
 from subagents.journal import Journal
@@ -26,12 +25,11 @@ async def ask(fleet: OpenBoard, card: Card, question: str) -> str:
             f"Card {card.id!r} ran on an external agent, which keeps its conversation to itself.",
             see_log,
         )
-    async with Components.open(fleet.project, fleet.store, config) as parts:
+    async with fleet.parts(config) as parts:
         tier = config.tier_for(card.spec.agent, card.spec.model)
-        model = await parts.models().get(tier, for_tools=False)
-        outputs = OutputStore(fleet.project.outputs)
+        model = await AgentParts.of(parts).models.get(tier, for_tools=False)
         try:
-            answer = await questions.answer(model, conversation, outputs, question)
+            answer = await questions.answer(model, conversation, parts.outputs, question)
         except RequestRejected as rejection:
             reason = parts.redactor.redact(str(rejection))
             raise Refused(f"The model refused the question: {reason}", see_log) from None

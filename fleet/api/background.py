@@ -91,6 +91,11 @@ def _log(fleet: OpenBoard) -> Path:
 
 async def start_run(fleet: OpenBoard, ids: Sequence[str] = (), module: Sequence[str] = RUN) -> int:
     """Start a runner in the background, and return its process id once it has begun."""
+    async with fleet.moving_branches:
+        return await _start_run(fleet, ids, module)
+
+
+async def _start_run(fleet: OpenBoard, ids: Sequence[str], module: Sequence[str]) -> int:
     if pid := lock.holder(fleet.project):
         raise lock.AlreadyRunning(str(pid))
     fleet.check_trust()  # the runner has no terminal to ask in

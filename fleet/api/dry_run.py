@@ -8,7 +8,6 @@ from board.graph import Graph, scope_of
 from board.ordering import startable
 from fleet.api.open_board import OpenBoard
 from fleet.config.schema import Config
-from fleet.runner.components import Components
 from fleet.views import CardView
 
 
@@ -22,7 +21,7 @@ class DryRun:
 async def dry_run(fleet: OpenBoard, config: Config, ids: Sequence[str]) -> DryRun:
     cards = await fleet.store.cards()
     scope = scope_of(cards, [(await fleet.store.card(each)).id for each in ids])
-    async with Components.open(fleet.project, fleet.store, config) as parts:
+    async with fleet.parts(config) as parts:
         _set(cards, await parts.earlier_clones.known_to_have_landed(), State.DONE)
     _set(cards, [card for card in cards.values() if card.state is State.RUNNING], State.QUEUED)
     _set(cards, [card for card in cards.values() if card.state is State.MERGING], State.DONE)

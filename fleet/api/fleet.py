@@ -9,22 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from board.actions import Action, require
-from board.cards import Attachment, Card, CardChanges, Need, Reviewed, Spec, State, Work, check_text
+from board.cards import Attachment, Card, Need, Spec, State, Work, check_text
 from board.errors import InvalidInput, Refused
 from board.events import (
-    APPROVED,
     CardAnswered,
-    CardApproved,
     CardCancelled,
     CardDrafted,
-    CardMoved,
     CardPaused,
     CardPausing,
-    CardRejected,
     CardRestored,
     CardResumed,
     CardRetried,
-    CardReturned,
     CardWithdrawn,
     Event,
     Feedback,
@@ -41,7 +36,7 @@ from fleet.views import CardView
 
 if TYPE_CHECKING:
     from board.plans.matching import Changes
-    from fleet.api.delivering import Delivery
+    from fleet.api.delivering import Delivery, Synced
     from fleet.api.planning import Plan
     from fleet.api.status import Status
     from fleet.api.taking_back import Affected
@@ -101,7 +96,7 @@ class Fleet(OpenBoard):
         from fleet.api import running
         from fleet.runner.run import RunOptions
 
-        config = running.adjusted(self.config(), jobs, sandbox=sandbox)
+        config = running.adjusted(self.with_sandbox(sandbox).config(), jobs)
         return await running.run(self, config, on_event, RunOptions(ids, allow_failing_base, watch))
 
     async def status(self) -> "Status":
@@ -123,8 +118,28 @@ class Fleet(OpenBoard):
         """Move these cards with their ancestors, or all that may go, to their bases."""
         from fleet.api import delivering
 
-        config = self.config() if sandbox else self.config().without_sandbox()
-        return await delivering.deliver(self, config, ids)
+        return await delivering.deliver(self, self.with_sandbox(sandbox).config(), ids)
+
+    async def pr(self, *, unfinished: bool = False) -> "Delivery":
+        """Push the cards that may go, and open one pull request for each base.
+
+        With `unfinished`, push the branches of unfinished cards too.
+        """
+        from fleet.api import delivering
+
+        return await delivering.pull_request(self, unfinished=unfinished)
+
+    async def pr_each(self, ids: Sequence[str] = (), *, unfinished: bool = False) -> "Synced":
+        """Give these cards and their ancestors, or all that have landed, a pull request each."""
+        from fleet.api import delivering
+
+        return await delivering.sync(self, ids, unfinished=unfinished)
+
+    async def sync(self) -> "Synced":
+        """Read the forge's merges, comments, checks and issues, and update the pull requests."""
+        from fleet.api import delivering
+
+        return await delivering.sync(self)
 
     async def plan(
         self, goal: str, *, ask: Callable[[str], Awaitable[str]] | None = None
@@ -181,25 +196,28 @@ class Fleet(OpenBoard):
         async with self.store.write() as tx:
             await tx.check_unneeded(await _card_for(tx, card_id, Action.REMOVE))
 
-    async def remove(self, card_id: str, *, sandbox: bool = True) -> Card:
+    async def remove(self, card_id: str) -> Card:
         """Take the card off the board, and off its stack. Returns it as it was before."""
+        from fleet.merge.withdraw import withdraw
+
         await self._notice_delivery(card_id)
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.REMOVE)
             await tx.check_unneeded(card)
             if card.is_stacked:
-                await self._withdraw(tx, card, "it was removed")
+                await withdraw(tx, self.project.repository, card, "it was removed")
             await tx.remove(card)
         await CardBranch(self.project.repository, card.id).archive()
-        await self._rebuild_without(card, sandbox)
+        await self.rebuild_without(card)
         return card
 
-    async def undo(self, card_id: str, *, seen: Card | None = None, sandbox: bool = True) -> Card:
+    async def undo(self, card_id: str, *, seen: Card | None = None) -> Card:
         """Take a landed card back, and return it: it is now cancelled, and keeps its work.
 
         For a delivered card, add a card that reverts it, and return that one.
         """
         from fleet.api.taking_back import add_revert
+        from fleet.merge import decisions
 
         await self._notice_delivery(card_id)
         async with self.store.write() as tx:
@@ -207,10 +225,16 @@ class Fleet(OpenBoard):
             if card.landing.delivered:
                 review = self.read_config().reviews_before
                 return await add_revert(tx, self.project.repository, card, review=review)
-            withdrawn = await self._withdraw(tx, card, "it was undone")
-            undone = await tx.move(withdrawn, CardCancelled, reason="it was undone")
-        await self._rebuild_without(card, sandbox)
+            undone = await decisions.take_back(tx, self.project.repository, card, "it was undone")
+        await self.rebuild_without(card)
         return undone
+
+    async def rebuild_without(self, card: Card) -> None:
+        """Rebuild the stack's branch if the card has left it. `card` is as it was before that."""
+        if card.is_stacked:
+            from fleet.api.taking_back import rebuild
+
+            await rebuild(self)
 
     async def affected_by(self, card_id: str) -> "list[Affected]":
         """The other cards that would move if this one were undone, rejected or removed."""
@@ -250,62 +274,48 @@ class Fleet(OpenBoard):
 
     async def approve(self, card_ids: Sequence[str], *, seen: Card | None = None) -> list[Card]:
         """Approve all of the cards or none. Returns them as they were before."""
+        from fleet.merge import decisions
+        from fleet.merge.withdraw import withdraw
+
         async with self.store.write() as tx:
-            cards = {
-                card.id: card
-                for card in [await _card_for(tx, each, Action.APPROVE, seen) for each in card_ids]
-            }
-            edited = []
-            for card in cards.values():
-                if card.is_stacked:
-                    landing = replace(card.landing, approved=True)
-                    work = await self._reviewed_work(card)
-                    reviewed = Reviewed(card.reviewed.first or work, work, approved=work)
-                    await tx.move(card, CardApproved, landing=landing, reviewed=reviewed)
-                    edited += [card] if await UserWorktree.of(self.project, card).edits() else []
-                    continue
-                await self._decide(tx, card, CardApproved)
-                if card.need is Need.PERMISSION:
-                    await tx.add_feedback(card, FeedbackKind.GRANT, f"{APPROVED}{card.reason}")
-                elif card.need is Need.SETUP:
-                    await tx.add_feedback(
-                        card, FeedbackKind.RESULT, "Not finished yet: setup had to run first."
-                    )
-            # The edits from `fleet open` are part of what was approved, so the card lands again.
-            for card_id in (card.id for card in edited):
-                if (card := await tx.card(card_id)).is_stacked:
-                    await self._withdraw(tx, card, "it lands again, with your edits")
-        for card in edited[:1]:
-            await self._rebuild_without(card, sandbox=True)
-        return list(cards.values())
+            asked = [await _card_for(tx, each, Action.APPROVE, seen) for each in card_ids]
+            cards = list({card.id: card for card in asked}.values())
+            for card in cards:
+                await decisions.approve(tx, card, await self._work_to_review(card))
+            # Edits from `fleet open` are part of what was approved, so the card lands again.
+            # The run or the delivery that lands it first rebuilds the stack.
+            for card_id in [card.id for card in cards if card.is_stacked]:
+                card = await tx.card(card_id)
+                if card.is_stacked and await UserWorktree.of(self.project, card).edits():
+                    why = "it lands again, with your edits"
+                    await withdraw(tx, self.project.repository, card, why)
+        return cards
 
     async def reject(
-        self, card_id: str, message: str, *, seen: Card | None = None, sandbox: bool = True
+        self, card_id: str, message: str, *, seen: Card | None = None, rebuild: bool = True
     ) -> Card:
-        """Reject a draft, a request, or finished or landed work. Returns the card as it was."""
+        """Reject a draft, a request, or finished or landed work. Returns the card as it was.
+
+        Rebuilding a stack can take long. With `rebuild` false, call `rebuild_without` for that.
+        """
+        from fleet.gates.rework import Rework
+        from fleet.merge import decisions
+
         check_text("The message", message)
         await self._notice_delivery(card_id)
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.REJECT, seen)
-            is_work = card.state is State.REVIEW or card.is_stacked
-            text = (
-                f"A person reviewed your work, and wants changes: {_checked_message(message)}"
-                if is_work
-                else f"A person said no. {message}".strip()
-            )
-            if card.is_stacked:
-                work = await self._reviewed_work(card)
-                withdrawn = await self._withdraw(tx, card, "it was rejected")
-                await tx.move(
-                    withdrawn,
-                    CardReturned,
-                    reason="it was rejected",
-                    reviewed=Reviewed(card.reviewed.first or work, work),
+            if card.has_work_to_review:
+                text = (
+                    f"A person reviewed your work, and wants changes: {_checked_message(message)}"
                 )
+                person = decisions.Person(await self._work_to_review(card))
+                rework = Rework("it was rejected", text)
+                await decisions.send_back(tx, self.project.repository, card, rework, person)
             else:
-                await self._decide(tx, card, CardRejected)
-            await tx.add_feedback(card, FeedbackKind.RESULT, text, person=True, setback=is_work)
-        await self._rebuild_without(card, sandbox)
+                await decisions.refuse(tx, card, message)
+        if rebuild:
+            await self.rebuild_without(card)
         return card
 
     async def answer(self, card_id: str, text: str, *, seen: Card | None = None) -> Card:
@@ -356,22 +366,11 @@ class Fleet(OpenBoard):
         async with self.store.write() as tx:
             return await tx.move(await _card_for(tx, card_id, Action.RESUME), CardResumed)
 
-    async def _decide(self, tx: Transaction, card: Card, event: type[CardMoved]) -> None:
-        changes: CardChanges = {}
-        if card.need is Need.SETUP:
-            changes["setup"] = replace(card.setup, allowed=event is CardApproved)
-        if card.state is State.REVIEW:
-            changes["conflict"] = replace(card.conflict, tree=None)
-            work = await self._reviewed_work(card)
-            approved = work if event is CardApproved else None
-            changes["reviewed"] = Reviewed(card.reviewed.first or work, work, approved)
-        await tx.move(card, event, **changes)
-
-    async def _reviewed_work(self, card: Card) -> Work | None:
-        """The work as `fleet diff` shows it."""
+    async def _work_to_review(self, card: Card) -> Work | None:
+        """The card's finished work, as `fleet diff` shows it."""
         from fleet.api.work import work_of
 
-        return await work_of(self, card)
+        return await work_of(self, card) if card.has_work_to_review else None
 
     async def _notice_delivery(self, card_id: str) -> None:
         """A person may have merged the card with git, and it is then too late to take it off."""
@@ -379,18 +378,6 @@ class Fleet(OpenBoard):
             from fleet.api.taking_back import notice_delivery
 
             await notice_delivery(self, card)
-
-    async def _withdraw(self, tx: Transaction, card: Card, reason: str) -> Card:
-        from fleet.merge.withdraw import withdraw
-
-        return await withdraw(tx, self.project.repository, card, reason)
-
-    async def _rebuild_without(self, card: Card, sandbox: bool) -> None:
-        """`card` is as it was before the change."""
-        if card.is_stacked:
-            from fleet.api.taking_back import rebuild
-
-            await rebuild(self, sandbox=sandbox)
 
 
 async def _card_for(

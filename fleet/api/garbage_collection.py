@@ -12,8 +12,7 @@ from fleet.git.card_branch import ARCHIVE, BRANCHES
 from fleet.git.delivered import identities_in
 from fleet.git.integration import PERSONS_ARCHIVES, Integration, other_bases
 from fleet.git.repository import Repository
-from fleet.runner import lock
-from fleet.runner.components import Components
+from fleet.runner.landing_parts import LandingParts
 from fleet.user_worktree import UserWorktree
 from fleet.workspaces import trash
 from fleet.workspaces.pool import clear_external_homes
@@ -36,13 +35,11 @@ class Collected:
 
 async def collect_garbage(fleet: OpenBoard, older_than_days: float | None = None) -> Collected:
     project, done = fleet.project, Collected()
-    with lock.exclusive(project):
-        before = size_of(project.home) + size_of(project.board_folder)
-        async with Components.open(fleet.project, fleet.store, fleet.config()) as parts:
-            await parts.recover()
-            await _close_worktrees(parts, done)
-            await _drop_empty_stacks(parts, done)
-            await _drop_archives(parts, done)
+    before = size_of(project.home) + size_of(project.board_folder)
+    async with fleet.stacks() as parts:
+        await _close_worktrees(parts, done)
+        await _drop_empty_stacks(parts, done)
+        await _drop_archives(parts, done)
         await trash.empty(project, seconds=None)
         clear_external_homes(project, unused_for=timedelta())
         if older_than_days is not None:
@@ -55,7 +52,7 @@ async def collect_garbage(fleet: OpenBoard, older_than_days: float | None = None
     return done
 
 
-async def _close_worktrees(parts: Components, done: Collected) -> None:
+async def _close_worktrees(parts: LandingParts, done: Collected) -> None:
     cards = (await parts.store.cards()).values()
     in_use = [
         UserWorktree.of(parts.project, card) for card in cards if card.state is not State.DONE
@@ -69,7 +66,7 @@ async def _close_worktrees(parts: Components, done: Collected) -> None:
             await opened.remove()
 
 
-async def _drop_empty_stacks(parts: Components, done: Collected) -> None:
+async def _drop_empty_stacks(parts: LandingParts, done: Collected) -> None:
     """Delete each branch under fleet/into that holds nothing, and that no card is headed for."""
     repository, cards = parts.project.repository, (await parts.store.cards()).values()
     in_use = {card.spec.base for card in cards if card.is_stacked or card.state not in CLOSED}
@@ -85,7 +82,7 @@ async def _drop_empty_stacks(parts: Components, done: Collected) -> None:
             done.branches.append(branch.name)
 
 
-async def _drop_archives(parts: Components, done: Collected) -> None:
+async def _drop_archives(parts: LandingParts, done: Collected) -> None:
     """Delete each archive ref whose work is still there without it."""
     repository, cards = parts.project.repository, await parts.store.cards()
     if not (archives := await repository.refs(ARCHIVE)):

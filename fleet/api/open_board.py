@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -21,6 +21,7 @@ from fleet.views import CardView, views
 
 if TYPE_CHECKING:
     from fleet.config.schema import Config
+    from fleet.runner.landing_parts import LandingParts
 
 _PAGE = 1000
 
@@ -32,10 +33,16 @@ trust_check: ContextVar[Callable[[Project], None] | None] = ContextVar("trust_ch
 class OpenBoard:
     project: Project
     store: Store
+    # False runs every command without the sandbox, whatever the config says.
+    sandbox: bool = True
+    # Held by whichever task of this process may be holding the runner's lock, other than a run.
+    moving_branches: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, start: str | Path | None = None) -> AsyncIterator[Self]:
+    async def open(
+        cls, start: str | Path | None = None, *, sandbox: bool = True
+    ) -> AsyncIterator[Self]:
         with translated_os_errors():
             project = await Project.find(Path(start) if start else Path.cwd())
             async with Store.open(project.board_folder) as store:
@@ -43,7 +50,44 @@ class OpenBoard:
                     from fleet.merge.upgrade import upgrade  # slow to load
 
                     await upgrade(project, store)
-                yield cls(project, store)
+                yield cls(project, store, sandbox)
+
+    def with_sandbox(self, sandbox: bool) -> Self:
+        """The same board, for one call that may turn the sandbox off."""
+        return replace(self, sandbox=self.sandbox and sandbox)
+
+    @asynccontextmanager
+    async def parts(self, config: "Config | None" = None) -> AsyncIterator["LandingParts"]:
+        """The stacks and workspaces, for an operation that moves no branch. It takes no lock."""
+        from fleet.runner.landing_parts import LandingParts  # slow to load
+
+        async with LandingParts.open(self.project, self.store, config or self.config()) as parts:
+            yield parts
+
+    @asynccontextmanager
+    async def stacks(
+        self, config: "Config | None" = None, *, beside_a_run: bool = False
+    ) -> AsyncIterator["LandingParts"]:
+        """The same parts under the runner's lock, with any crash cleaned up.
+
+        If another process or a run has the lock, this refuses. With `beside_a_run` it goes on
+        without the lock, and `moves_stacks` is then false.
+        """
+        from fleet.runner import lock
+
+        config, has_lock = config or self.config(), True
+        async with self.moving_branches, AsyncExitStack() as held:
+            try:
+                held.enter_context(lock.exclusive(self.project))
+            except lock.AlreadyRunning:
+                if not beside_a_run:
+                    raise
+                has_lock = False
+            parts = await held.enter_async_context(self.parts(config))
+            parts.moves_stacks = has_lock
+            if has_lock:
+                await parts.recover()
+            yield parts
 
     def config(self) -> "Config":
         """The config, for an operation that starts or sends what it names."""
@@ -57,7 +101,8 @@ class OpenBoard:
     def read_config(self) -> "Config":
         from fleet.config.loading import load  # building its schema would slow every `add`
 
-        return load(self.project.checkout)
+        config = load(self.project.checkout)
+        return config if self.sandbox else config.without_sandbox()
 
     def check_names(self, tier: str | None, role: str | None) -> None:
         """Raise if the config has no such model or role."""

@@ -11,7 +11,7 @@ from fleet.api.open_board import OpenBoard
 from fleet.api.running import Observer, following
 from fleet.config.roles import PLAN
 from fleet.config.schema import Config
-from fleet.runner.components import Components
+from fleet.runner.agent_parts import AgentParts
 from mcp_servers.board_server import ADD_CARD
 from subagents import prompt
 from subagents.agent import Finished, GaveUp
@@ -45,12 +45,12 @@ async def plan(
     store, proposals = fleet.store, Proposals(fleet.store)
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(following(store, observer))
-        parts = await stack.enter_async_context(Components.open(fleet.project, fleet.store, config))
-        models = parts.models()
-        await models.get(config.tier_for(PLAN, model))
+        parts = await stack.enter_async_context(fleet.parts(config))
+        agents = AgentParts.of(parts)
+        await agents.models.get(config.tier_for(PLAN, model))
         tip = await parts.latest_commit()
-        toolbox = await stack.enter_async_context(parts.toolbox(tip))
-        sessions = await parts.session_parts(models, toolbox, tip)
+        toolbox = await stack.enter_async_context(agents.toolbox(tip))
+        sessions = await agents.session_parts(toolbox, tip)
         setup, journal = (
             await sessions.agents.create(PLAN, model),
             Journal(store).side_conversation(PLAN),

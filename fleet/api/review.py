@@ -1,15 +1,11 @@
 """Comments on the lines of a diff. They wait on the board until they are sent to the agent."""
 
-import asyncio
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from board.actions import Action
 from board.cards import Card
 from board.errors import Refused
-from board.events import Feedback
 from board.store.facts import Fact
-from board.store.watching import listening
 from fleet.api.fleet import Fleet
 from fleet.views import CardView
 
@@ -44,33 +40,18 @@ async def save_comments(fleet: Fleet, card: Card, comments: Sequence[Comment]) -
         await tx.set_fact(Fact.COMMENTS, str(card.serial), [asdict(each) for each in comments])
 
 
-async def send_comments(fleet: Fleet, view: CardView, note: str = "") -> Awaitable[Card]:
+async def send_comments(fleet: Fleet, view: CardView, note: str = "") -> None:
     """Send the comments to the agent: as a rejection of finished work, and otherwise as a remark.
 
-    This returns once the message is on the board. Await the result for the rest of the operation:
-    the stack is rebuilt and checked without a rejected card, which can take long.
+    This returns once the message is on the board. Then call `Fleet.rebuild_without`, which can
+    take long.
     """
-    card, store = view.card, fleet.store
+    card = view.card
     comments = await comments_on(fleet, card)
     if not (text := "\n\n".join(filter(None, [note.strip(), *map(str, comments)]))):
         raise Refused("There is nothing to send.", "Write a note, or comment on a line first.")
-    since = await store.last_event_id()
-
-    async def is_sent() -> bool:
-        told = await store.all_of(Feedback, since)
-        return any(each.card == card.id and each.person for each in told)
-
-    with listening(store) as changed:
-        sending = asyncio.create_task(
-            fleet.reject(card.id, text, seen=card)
-            if view.comment_action is Action.REJECT
-            else fleet.say(card.id, text)
-        )
-        sending.add_done_callback(lambda _: changed.set())
-        while not (sending.done() or await is_sent()):
-            await changed.wait()
-            changed.clear()
-    if not await is_sent():
-        await sending  # raises the refusal
+    if card.has_work_to_review:
+        await fleet.reject(card.id, text, seen=card, rebuild=False)
+    else:
+        await fleet.say(card.id, text)
     await save_comments(fleet, card, [])
-    return sending

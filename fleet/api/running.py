@@ -22,9 +22,9 @@ from fleet.exit_codes import Exit
 from fleet.formatting import escape_controls
 from fleet.reports.run_report import RunReport
 from fleet.runner import live_run
-from fleet.runner.components import Components
+from fleet.runner.landing_parts import LandingParts
 from fleet.runner.notify_command import notifying
-from fleet.runner.run import Run
+from fleet.runner.run import Runner
 from fleet.runner.run import RunOptions as RunOptions
 from fleet.views import CardView
 from mcp_servers.redaction import Redactor
@@ -33,12 +33,12 @@ from mcp_servers.redaction import Redactor
 Observer = Callable[[Event], object]
 
 
-def adjusted(config: Config, jobs: int | str | None, *, sandbox: bool) -> Config:
+def adjusted(config: Config, jobs: int | str | None) -> Config:
     try:
         overrides = {} if jobs is None else {"jobs": parse_jobs(jobs)}
     except ValueError as error:
         raise InvalidInput(f"--jobs {jobs} is wrong: {error}.") from None
-    return (config if sandbox else config.without_sandbox()).model_copy(update=overrides)
+    return config.model_copy(update=overrides)
 
 
 async def run(
@@ -64,10 +64,12 @@ async def run(
             spent, interrupted = None, False
             try:
                 async with (
-                    Components.open(fleet.project, fleet.store, config) as parts,
+                    fleet.parts(config) as parts,
                     live_run.stoppable(fleet.project, store),
                 ):
-                    spent = await Run(parts, options).run(_keep_in_sync if options.watch else None)
+                    spent = await Runner(parts, options).run(
+                        _keep_in_sync if options.watch else None
+                    )
             except live_run.Stopped:
                 interrupted = True
             except BaseException as error:
@@ -80,12 +82,10 @@ async def run(
         return outcome
 
 
-async def _keep_in_sync(parts: Components) -> None:
-    from fleet.delivery.pull_requests.watching import (
-        keep_in_sync,  # only `--watch` needs to load it
-    )
+async def _keep_in_sync(parts: LandingParts) -> None:
+    from fleet.delivery.pull_requests import watching  # only `--watch` needs to load it
 
-    await keep_in_sync(parts)
+    await watching.keep_in_sync(parts)
 
 
 @asynccontextmanager
@@ -120,7 +120,7 @@ async def following(store: Store, observer: Observer) -> AsyncIterator[None]:
 async def output_on_base(fleet: OpenBoard, config: Config, command: str) -> str:
     """Run a command in a sandboxed checkout of the base, and return what it printed."""
     async with (
-        Components.open(fleet.project, fleet.store, config) as parts,
+        fleet.parts(config) as parts,
         parts.workspaces.open(await parts.base.tip()) as workspace,
     ):
         return (await workspace.check(command)).output

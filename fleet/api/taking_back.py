@@ -15,8 +15,6 @@ from fleet.git.repository import Repository
 from fleet.merge.reconcile import mark_delivered
 from fleet.merge.stack import without
 from fleet.merge.withdraw import dependents, sharing_a_change, work_of_commit
-from fleet.runner import lock
-from fleet.runner.components import Components
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +26,7 @@ class Affected:
 
 async def notice_delivery(fleet: OpenBoard, card: Card) -> None:
     """Mark the cards of its stack that have reached the base without `fleet deliver`."""
-    async with Components.open(fleet.project, fleet.store, fleet.config()) as parts:
+    async with fleet.parts() as parts:
         stack = await parts.stacks.of(card)
         with suppress(EnvironmentProblem):  # taking a card back works offline too
             await stack.base.fetch()
@@ -56,7 +54,7 @@ async def affected_by(fleet: OpenBoard, card: Card) -> list[Affected]:
         Affected(each.id, f"lands again, with the change that it shares with {card.id}")
         for each in await sharing_a_change(fleet.project.repository, card, board)
     ]
-    async with Components.open(fleet.project, fleet.store, fleet.config()) as parts:
+    async with fleet.parts() as parts:
         snapshot = await (await parts.stacks.of(card)).snapshot()
         leaving = next((c for c in snapshot.changes if c.card and c.card.id == card.id), None)
         if leaving:
@@ -79,13 +77,15 @@ async def affected_by(fleet: OpenBoard, card: Card) -> list[Affected]:
     return found
 
 
-async def rebuild(fleet: OpenBoard, *, sandbox: bool = True) -> None:
+async def rebuild(fleet: OpenBoard) -> None:
     """Rebuild the branches without the cards that have left. During a run, the runner does so."""
-    config = fleet.config() if sandbox else fleet.config().without_sandbox()
-    with suppress(lock.AlreadyRunning), lock.exclusive(fleet.project):
-        async with Components.open(fleet.project, fleet.store, config) as parts:
-            await parts.recover()
-            await parts.stacks.refresh_stale()
+    try:
+        async with fleet.stacks(beside_a_run=True) as parts:
+            if parts.moves_stacks:
+                await parts.stacks.refresh_stale()
+    except EnvironmentProblem as error:
+        saved = "The card has left the stack. The next `fleet run` or `fleet deliver` rebuilds it."
+        raise EnvironmentProblem(error.cause, f"{error.fix}\n{saved}".strip()) from error
 
 
 async def add_revert(tx: Transaction, repository: Repository, card: Card, *, review: bool) -> Card:

@@ -14,7 +14,6 @@ from fleet.agents.toolbox import CardCallbacks, Toolbox
 from fleet.api.open_board import OpenBoard
 from fleet.config import variables
 from fleet.config.schema import Config
-from fleet.runner.components import Components
 from fleet.workspaces import Workspace
 from mcp_servers.hub.hub import CallResult
 from mcp_servers.hub.toolset import ToolSet
@@ -24,11 +23,11 @@ _FOLDED = "They pass hub.tool_tokens, so models reach them through find_tools an
 
 
 @asynccontextmanager
-async def _trying(fleet: OpenBoard, config: Config) -> AsyncIterator[tuple[Toolbox, Workspace]]:
-    async with Components.open(fleet.project, fleet.store, config) as parts:
+async def _trying(fleet: OpenBoard) -> AsyncIterator[tuple[Toolbox, Workspace]]:
+    async with fleet.parts() as parts:
         tip = await parts.latest_commit()
         async with (
-            Toolbox(config, fleet.project, parts.redactor) as toolbox,
+            Toolbox(parts.config, fleet.project, parts.redactor) as toolbox,
             parts.workspaces.open(tip) as workspace,
         ):
             await toolbox.discover(workspace)
@@ -45,9 +44,9 @@ class Listing:
     instructions: dict[str, str]
 
 
-async def list_tools(fleet: OpenBoard, config: Config) -> Listing:
+async def list_tools(fleet: OpenBoard) -> Listing:
     """Start every server."""
-    async with _trying(fleet, config) as (toolbox, _):
+    async with _trying(fleet) as (toolbox, _):
         await fleet.store.record(ToolsListed(toolbox.listing()))
         notices = toolbox.notices + ([_FOLDED] if toolbox.toolset(None).searchable else [])
         schemas = {tool.name: tool.schema for tool in (*toolbox.built_in, *toolbox.configured)}
@@ -86,13 +85,13 @@ def _login_of(config: Config, name: str) -> UserAuth:
     return mcp_logins.in_browser(server, variables.expand(str(server.url), wanted_by), wanted_by)
 
 
-async def call_tool(fleet: OpenBoard, config: Config, name: str, arguments: str) -> CallResult:
+async def call_tool(fleet: OpenBoard, name: str, arguments: str) -> CallResult:
     """Call a tool as an agent would. A rule that says `ask` counts as approved."""
-    async with _trying(fleet, config) as (toolbox, workspace):
+    async with _trying(fleet) as (toolbox, workspace):
         if failure := toolbox.failures.get(name.partition("__")[0]):
             raise EnvironmentProblem(failure)
         everything = ToolSet([*toolbox.built_in, *toolbox.configured])
-        policy = config.permissions.policy
+        policy = fleet.read_config().permissions.policy
         async with toolbox.hub(
             workspace, everything, DEFAULT_RESULT_CHARS, policy, CardCallbacks()
         ) as hub:

@@ -37,10 +37,10 @@ async def reject(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Send work back to its agent, or reject a draft or a request."""
-    async with Fleet.open() as fleet:
+    async with Fleet.open(sandbox=not no_sandbox) as fleet:
         if (await fleet.card(card_id)).card.is_stacked:
             await warn_of_effects(fleet, card_id, ask=not yes)
-        card = await fleet.reject(card_id, message, sandbox=not no_sandbox)
+        card = await fleet.reject(card_id, message)
         say(f"Rejected {_what_was_decided(card)}")
         if card.state is not State.DRAFT:
             _say_next(fleet)

@@ -6,7 +6,7 @@ import typer
 
 from board.errors import InvalidInput
 from fleet.api import Fleet
-from fleet.cli.options import CardIds, NoSandbox, configured
+from fleet.cli.options import CardIds, NoSandbox
 from fleet.cli.output import indented, say
 from fleet.exit_codes import Exit
 
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 async def deliver(card_ids: CardIds = None, no_sandbox: NoSandbox = False) -> Exit:
     """Move landed cards to their base: these with their ancestors, or all that may go."""
-    async with Fleet.open() as fleet:
-        return _report(await fleet.deliver(card_ids or (), sandbox=not no_sandbox))
+    async with Fleet.open(sandbox=not no_sandbox) as fleet:
+        return _report(await fleet.deliver(card_ids or ()))
 
 
 async def pull_request(
@@ -31,25 +31,18 @@ async def pull_request(
     no_sandbox: NoSandbox = False,
 ) -> Exit:
     """Push the cards that may be delivered, and open a pull request."""
-    from fleet.api import delivering
-
     if card_ids and not each:
         raise InvalidInput("One request takes all cards that may go.", "To name cards, add --each.")
-    async with Fleet.open() as fleet:
-        config = configured(fleet, no_sandbox)
+    async with Fleet.open(sandbox=not no_sandbox) as fleet:
         if not each:
-            return _report(await delivering.pull_request(fleet, config, unfinished=unfinished))
-        for note in await delivering.push_unfinished(fleet, config) if unfinished else ():
-            say(note)
-        return _report_sync(await delivering.sync(fleet, config, card_ids or ()))
+            return _report(await fleet.pr(unfinished=unfinished))
+        return _report_sync(await fleet.pr_each(card_ids or (), unfinished=unfinished))
 
 
 async def sync(no_sandbox: NoSandbox = False) -> Exit:
     """Read the forge's merges, comments, checks and issues, and update the pull requests."""
-    from fleet.api import delivering
-
-    async with Fleet.open() as fleet:
-        return _report_sync(await delivering.sync(fleet, configured(fleet, no_sandbox)))
+    async with Fleet.open(sandbox=not no_sandbox) as fleet:
+        return _report_sync(await fleet.sync())
 
 
 def _report_sync(synced: "Synced") -> Exit:

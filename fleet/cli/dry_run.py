@@ -11,7 +11,7 @@ from fleet.cli.output import say, say_json
 async def show_dry_run(
     fleet: Fleet, ids: Sequence[str], jobs: str | None, *, as_json: bool
 ) -> None:
-    config = adjusted(fleet.read_config(), jobs, sandbox=True)
+    config = adjusted(fleet.read_config(), jobs)
     result = await dry_run(fleet, config, ids)
     if as_json:
         waves = [[card.id for card in wave] for wave in result.waves]

@@ -74,8 +74,8 @@ async def evaluate(
         fresh,
         dry_run,
     )
-    async with Fleet.open() as fleet:
-        config = running.adjusted(fleet.config(), jobs, sandbox=not no_sandbox)
+    async with Fleet.open(sandbox=not no_sandbox) as fleet:
+        config = running.adjusted(fleet.config(), jobs)
         done = await evaluating.evaluate(fleet.project, config, options, eval_output.Progress())
         is_shallow = await fleet.project.repository.is_shallow()
     if as_json:

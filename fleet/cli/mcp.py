@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from fleet.api import Fleet
-from fleet.cli.options import NoSandbox, configured
+from fleet.cli.options import NoSandbox
 from fleet.cli.output import complain, indented, say
 from fleet.exit_codes import Exit
 from fleet.formatting import count, one_line
@@ -23,8 +23,8 @@ async def list_tools(
     """Start every MCP server, and list its health, tools and token cost."""
     from fleet.api import tools
 
-    async with Fleet.open() as fleet:
-        listing = await tools.list_tools(fleet, configured(fleet, no_sandbox))
+    async with Fleet.open(sandbox=not no_sandbox) as fleet:
+        listing = await tools.list_tools(fleet)
     for server in listing.servers:
         name, server_tools = (server.name, "bold"), server.tools
         if server.failure:
@@ -73,8 +73,8 @@ async def call(
     """Call a tool as an agent would, in a throwaway worktree."""
     from fleet.api.tools import call_tool
 
-    async with Fleet.open() as fleet:
-        result = await call_tool(fleet, configured(fleet, no_sandbox), tool, arguments)
+    async with Fleet.open(sandbox=not no_sandbox) as fleet:
+        result = await call_tool(fleet, tool, arguments)
     (complain if result.is_error else say)(result.text)
     return Exit.FAILED if result.is_error else Exit.DONE
 

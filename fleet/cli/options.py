@@ -1,15 +1,12 @@
 """Arguments and options that several commands share."""
 
 import asyncio
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from board.errors import FleetError
 from fleet.api import Fleet
-
-if TYPE_CHECKING:
-    from fleet.config.schema import Config
 
 
 def complete_id(incomplete: str) -> list[str]:
@@ -31,8 +28,3 @@ CardId = Annotated[str, id_argument()]
 CardIds = Annotated[list[str] | None, id_argument("[ID...]")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 NoSandbox = Annotated[bool, typer.Option("--no-sandbox", help="Run commands without the sandbox.")]
-
-
-def configured(fleet: Fleet, no_sandbox: bool) -> "Config":
-    config = fleet.config()
-    return config.without_sandbox() if no_sandbox else config

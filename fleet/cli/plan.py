@@ -14,7 +14,7 @@ from board.events import Event, Notice, ToolCalled
 from fleet.api import Fleet
 from fleet.cli.add import Model
 from fleet.cli.board import in_a_terminal
-from fleet.cli.options import NoSandbox, configured
+from fleet.cli.options import NoSandbox
 from fleet.cli.output import complain, indented, say
 from fleet.exit_codes import Exit
 from fleet.formatting import count
@@ -32,10 +32,10 @@ async def plan(
 
     if not goal.strip():
         raise InvalidInput("The goal is empty.", "Say what the cards should achieve.")
-    async with Fleet.open() as fleet:
+    async with Fleet.open(sandbox=not no_sandbox) as fleet:
         proposal = await planning.plan(
             fleet,
-            configured(fleet, no_sandbox),
+            fleet.config(),
             goal,
             _show_step,
             model,

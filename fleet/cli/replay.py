@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fleet.api import Fleet
-from fleet.cli.options import AsJson, CardIds, NoSandbox, configured
+from fleet.cli.options import AsJson, CardIds, NoSandbox
 from fleet.cli.output import complain, say, say_json, say_table
 from fleet.exit_codes import Exit
 from fleet.formatting import count, listed, one_line, percent, short
@@ -31,9 +31,8 @@ async def replay(
         now = each.replay
         complain(f"{each.card.id}: {'passed' if now.passed else one_line(f'failed: {now.reason}')}")
 
-    async with Fleet.open() as fleet:
-        config = configured(fleet, no_sandbox)
-        replayed = await replaying.replay(fleet, config, model, card_ids or (), progress)
+    async with Fleet.open(sandbox=not no_sandbox) as fleet:
+        replayed = await replaying.replay(fleet, fleet.config(), model, card_ids or (), progress)
     if as_json:
         say_json([_as_json(each) for each in replayed.comparisons], indent=2)
     elif replayed.comparisons:

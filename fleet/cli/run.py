@@ -44,7 +44,7 @@ async def run(
 
     _check_report_paths(junit, summary)
     ids = card_ids or ()
-    async with Fleet.open() as fleet, warmed_up(fleet.project):
+    async with Fleet.open(sandbox=not no_sandbox) as fleet, warmed_up(fleet.project):
         from fleet.api.ci_reports import writing_reports
         from fleet.cli import progress
         from fleet.cli.dry_run import show_dry_run
@@ -59,7 +59,6 @@ async def run(
                     ids,
                     on_event=observer,
                     jobs=jobs,
-                    sandbox=not no_sandbox,
                     allow_failing_base=allow_failing_base,
                     watch=watch,
                 )

@@ -22,14 +22,14 @@ async def undo(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Take a landed card back. If it is delivered, add a card that reverts it, and print its id."""
-    async with Fleet.open() as fleet:
+    async with Fleet.open(sandbox=not no_sandbox) as fleet:
         if dry_run:
             if not await warn_of_effects(fleet, card_id, ask=False):
                 say("No other card would be affected.")
             return
         await warn_of_effects(fleet, card_id, ask=not yes)
         view = await fleet.card(card_id)
-        card = await fleet.undo(view.id, seen=view.card, sandbox=not no_sandbox)
+        card = await fleet.undo(view.id, seen=view.card)
     if card.id == view.id:
         say(
             f"Took {card.id} off {view.stack_branch}, and kept its work. "

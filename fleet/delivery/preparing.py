@@ -13,16 +13,18 @@ from fleet.delivery.result import Delivery
 from fleet.git.preflight import check_repository
 from fleet.merge.stack import BaseFails, Stack
 from fleet.runner import lock
-from fleet.runner.components import Components
+from fleet.runner.landing_parts import LandingParts
 
 # A runner that is killed writes nothing, so this often the lock is looked at.
 _POLL_SECONDS = 1
 
 
-async def prepare(parts: Components, wanted: Collection[str] | None) -> list[Stack]:
-    """Returns the stacks that the delivery concerns. The caller holds the runner's lock."""
-    await parts.recover()
-    stacks = await stacks_for(parts, wanted)
+async def prepare(parts: LandingParts, wanted: Collection[str] | None) -> list[Stack]:
+    """Returns the stacks that the delivery concerns."""
+    if not parts.moves_stacks:
+        await _wait_for_the_runner(parts, wanted)
+        return await _stacks_for(parts, wanted)
+    stacks = await _stacks_for(parts, wanted)
     for stack in stacks:
         await stack.base.fetch()
         await check_repository(stack.base.repository, await stack.base.tip())
@@ -34,7 +36,7 @@ async def prepare(parts: Components, wanted: Collection[str] | None) -> list[Sta
     return stacks
 
 
-async def stacks_for(parts: Components, wanted: Collection[str] | None) -> list[Stack]:
+async def _stacks_for(parts: LandingParts, wanted: Collection[str] | None) -> list[Stack]:
     cards = (await parts.store.cards(wanted)).values()
     with_work = await parts.stacks.for_cards(
         c for c in cards if c.is_stacked or c.state is State.MERGING
@@ -50,7 +52,7 @@ async def stacks_for(parts: Components, wanted: Collection[str] | None) -> list[
     return list(dict.fromkeys([*in_git, *with_work]))
 
 
-async def wait_for_the_runner(parts: Components, wanted: Collection[str] | None) -> None:
+async def _wait_for_the_runner(parts: LandingParts, wanted: Collection[str] | None) -> None:
     """Beside a run, wait until it has merged the cards that are in its queue now."""
     store = parts.store
     started = await store.latest(RunStarted)
@@ -67,7 +69,7 @@ async def wait_for_the_runner(parts: Components, wanted: Collection[str] | None)
 
 
 async def note_what_is_left(
-    parts: Components, delivery: Delivery, since: int, wanted: Collection[str] | None
+    parts: LandingParts, delivery: Delivery, since: int, wanted: Collection[str] | None
 ) -> None:
     """Add the cards with finished work that are not on a stack, and the notices since `since`."""
     board = await parts.store.cards(wanted)

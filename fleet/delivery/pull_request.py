@@ -16,38 +16,36 @@ from fleet.git.remote import Remote
 from fleet.merge.reconcile import still_stacked
 from fleet.merge.stack import Stack
 from fleet.reports.pull_request import describe
-from fleet.runner import lock
-from fleet.runner.components import Components
+from fleet.runner.landing_parts import LandingParts
 
 
-async def pull_request(parts: Components, *, unfinished: bool = False) -> Delivery:
-    delivery, since = Delivery(), await parts.store.last_event_id()
-    with lock.exclusive(parts.project):
-        await Remote.of(parts.base)  # raises if there is none
-        await parts.recover()
-        if unfinished:  # first, so that they are safe even if the rest is refused
-            delivery.notes += await push_unfinished(parts)
-        try:
-            for stack in await prepare(parts, None):
-                location = await Location.of(parts.config.forge, stack.base)
-                async with connect(location, parts.redactor) as forge:
-                    await _push(parts, await Destination.of(stack, location, forge), delivery)
-        except Refused as refusal:
-            raise Refused("\n".join([*delivery.notes, refusal.cause]), refusal.fix) from refusal
-        await note_what_is_left(parts, delivery, since, None)
+async def pull_request(parts: LandingParts, since: int, *, unfinished: bool) -> Delivery:
+    """The result tells of the events after `since`."""
+    delivery = Delivery()
+    await Remote.of(parts.base)  # raises if there is none
+    if unfinished:  # first, so that they are safe even if the rest is refused
+        delivery.notes += await push_unfinished(parts)
+    try:
+        for stack in await prepare(parts, None):
+            location = await Location.of(parts.config.forge, stack.base)
+            async with connect(location, parts.redactor) as forge:
+                await _push(parts, await Destination.of(stack, location, forge), delivery)
+    except Refused as refusal:
+        raise Refused("\n".join([*delivery.notes, refusal.cause]), refusal.fix) from refusal
+    await note_what_is_left(parts, delivery, since, None)
     return delivery
 
 
-async def push_unfinished(parts: Components) -> list[str]:
+async def push_unfinished(parts: LandingParts) -> list[str]:
     remote_work = _remote_work(parts, await Remote.to_push_to(parts.base))
     return [note async for note in remote_work.push_unfinished()]
 
 
-def _remote_work(parts: Components, remote: Remote) -> RemoteWork:
+def _remote_work(parts: LandingParts, remote: Remote) -> RemoteWork:
     return RemoteWork(parts.config, parts.store, remote, parts.review_rules, parts.conflict_cards)
 
 
-async def _push(parts: Components, destination: Destination, delivery: Delivery) -> None:
+async def _push(parts: LandingParts, destination: Destination, delivery: Delivery) -> None:
     stack, remote = destination.stack, destination.location.remote
     remote_work, repository = _remote_work(parts, remote), remote.repository
     branch = await destination.branch(await remote_work.our_identities())
@@ -79,7 +77,7 @@ async def _push(parts: Components, destination: Destination, delivery: Delivery)
         await _mark_offered(parts, offer, proposal.url)
 
 
-async def _refuse_open_conflicts(parts: Components, stack: Stack) -> None:
+async def _refuse_open_conflicts(parts: LandingParts, stack: Stack) -> None:
     """A push would otherwise drop what a reviewer has pushed."""
     cards = list(filter(stack.base.is_target_of, await parts.conflict_cards.unfinished()))
     if cards:
@@ -91,7 +89,7 @@ async def _refuse_open_conflicts(parts: Components, stack: Stack) -> None:
         )
 
 
-async def _mark_offered(parts: Components, offer: Offer, url: str | None) -> None:
+async def _mark_offered(parts: LandingParts, offer: Offer, url: str | None) -> None:
     async with parts.store.write() as tx:
         for offered in offer.cards:
             if card := await still_stacked(tx, offered):

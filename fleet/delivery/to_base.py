@@ -1,7 +1,6 @@
 """`fleet deliver`: moves each base forward to the cards that may go."""
 
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack
 
 from board.cards import Cards
 from board.concurrency import uninterruptible
@@ -9,46 +8,37 @@ from board.delivery import NOT_APPROVED, NOT_LANDED
 from board.errors import Refused
 from board.graph import scope_of
 from fleet.delivery.fast_forward import check_fast_forward, fast_forward
-from fleet.delivery.preparing import note_what_is_left, prepare, stacks_for, wait_for_the_runner
+from fleet.delivery.preparing import note_what_is_left, prepare
 from fleet.delivery.result import Delivery, Move
 from fleet.delivery.selection import Offer, build_offer
 from fleet.formatting import listed
 from fleet.merge.reconcile import mark_delivered, still_stacked
 from fleet.merge.stack import BaseFails, Stack
-from fleet.runner import lock
-from fleet.runner.components import Components
+from fleet.runner.landing_parts import LandingParts
 from fleet.user_worktree import UserWorktree
 from fleet.workspaces.manifests import Manifests
 
 
-async def deliver(parts: Components, ids: Sequence[str] = ()) -> Delivery:
-    """Deliver these cards with their ancestors, all or none. With no ids, all that may go."""
+async def deliver(parts: LandingParts, ids: Sequence[str], since: int) -> Delivery:
+    """Deliver these cards with their ancestors, all or none. With no ids, all that may go.
+
+    The result tells of the events after `since`.
+    """
     store, delivery = parts.store, Delivery()
-    since, named = await store.last_event_id(), [(await store.card(each)).id for each in ids]
-    wanted = scope_of(await store.cards(), named) if named else None
-    with ExitStack() as held:
-        try:
-            held.enter_context(lock.exclusive(parts.project))
-        except lock.AlreadyRunning:
-            await wait_for_the_runner(parts, wanted)
-            stacks, has_lock = await stacks_for(parts, wanted), False
-        else:
-            stacks, has_lock = await prepare(parts, wanted), True
-        offers = {
-            stack: await _offer(parts, stack, wanted, delivery)
-            for stack in _local(stacks, delivery)
-        }
-        await note_what_is_left(parts, delivery, since, wanted)
-        _refuse_unless_all_go(named, await store.cards(), offers.values(), delivery)
-        offers = {stack: o for stack, o in offers.items() if o.work.base != o.work.head}
-        for stack, offer in offers.items():  # so that no base moves if another cannot
-            await check_fast_forward(stack.base, offer.work)
-        for stack, offer in offers.items():
-            await uninterruptible(_move_base(parts, stack, offer))
-            await _report(parts, stack, offer, delivery)
-        if has_lock:  # otherwise the runner puts the rest on the new base
-            for stack in offers:
-                await stack.refresh(follow_base=True)
+    wanted = scope_of(await store.cards(), ids) if ids else None
+    stacks = _local(await prepare(parts, wanted), delivery)
+    offers = {stack: await _offer(parts, stack, wanted, delivery) for stack in stacks}
+    await note_what_is_left(parts, delivery, since, wanted)
+    _refuse_unless_all_go(ids, await store.cards(), offers.values(), delivery)
+    offers = {stack: o for stack, o in offers.items() if o.work.base != o.work.head}
+    for stack, offer in offers.items():  # so that no base moves if another cannot
+        await check_fast_forward(stack.base, offer.work)
+    for stack, offer in offers.items():
+        await uninterruptible(_move_base(parts, stack, offer))
+        await _report(parts, stack, offer, delivery)
+    if parts.moves_stacks:  # otherwise the runner puts the rest on the new base
+        for stack in offers:
+            await stack.refresh(follow_base=True)
     return delivery
 
 
@@ -63,7 +53,7 @@ def _local(stacks: Sequence[Stack], delivery: Delivery) -> list[Stack]:
 
 
 async def _offer(
-    parts: Components, stack: Stack, wanted: Collection[str] | None, delivery: Delivery
+    parts: LandingParts, stack: Stack, wanted: Collection[str] | None, delivery: Delivery
 ) -> Offer:
     try:
         board, after = await parts.store.cards(), parts.config.reviews_after
@@ -95,7 +85,7 @@ def _refuse_unless_all_go(
         )
 
 
-async def _move_base(parts: Components, stack: Stack, offer: Offer) -> None:
+async def _move_base(parts: LandingParts, stack: Stack, offer: Offer) -> None:
     """Git moves inside the transaction, so a `fleet undo` comes either before or after it."""
     async with parts.store.write() as tx:
         for card in offer.cards:
@@ -108,7 +98,7 @@ async def _move_base(parts: Components, stack: Stack, offer: Offer) -> None:
         await mark_delivered(tx, offer.cards, await stack.base.repository.commits_of(offer.work))
 
 
-async def _report(parts: Components, stack: Stack, offer: Offer, delivery: Delivery) -> None:
+async def _report(parts: LandingParts, stack: Stack, offer: Offer, delivery: Delivery) -> None:
     repository, setup = stack.base.repository, parts.config.setup
     delivery.moves.append(
         Move(f"Moved {stack.base.name} forward by", await repository.commits_of(offer.work))

@@ -16,7 +16,8 @@ from fleet.doctor.models import diagnose_model
 from fleet.formatting import count
 from fleet.git.preflight import check_repository
 from fleet.runner import lock
-from fleet.runner.components import Components
+from fleet.runner.agent_parts import AgentParts
+from fleet.runner.landing_parts import LandingParts
 from fleet.runner.run import failing_start
 from fleet.runner.scope import Scope
 from fleet.workspaces.sandboxing import limits_of, sandbox_for
@@ -35,14 +36,14 @@ async def diagnose(fleet: OpenBoard, observer: Observer) -> AsyncIterator[Findin
         config = fleet.config()
         impatient = config.cluster.model_copy(update={"patience": _CLUSTER_SECONDS})
         config = config.model_copy(update={"cluster": impatient})
-        async with Components.open(fleet.project, fleet.store, config) as parts:
+        async with fleet.parts(config) as parts:
             async for finding in _diagnose(parts, observer):
                 yield finding
     except FleetError as error:
         yield Finding("config", "problem", str(error))
 
 
-async def _diagnose(parts: Components, observer: Observer) -> AsyncIterator[Finding]:
+async def _diagnose(parts: LandingParts, observer: Observer) -> AsyncIterator[Finding]:
     """What cannot be tried for an earlier problem is left out."""
     levels: list[Level] = []
     async for finding in _repository(parts):
@@ -59,7 +60,7 @@ async def _diagnose(parts: Components, observer: Observer) -> AsyncIterator[Find
         yield await _finding("tools", _tools(parts))
 
 
-async def _repository(parts: Components) -> AsyncIterator[Finding]:
+async def _repository(parts: LandingParts) -> AsyncIterator[Finding]:
     config = parts.config
     yield (git := await _finding("git", _git(parts)))
     if hooks := hook_report(parts.project.checkout, config):
@@ -98,7 +99,7 @@ async def _board(fleet: OpenBoard) -> _Result:
     return "ok", f"{count(cards, 'card')}{running}; worktrees go in {fleet.project.make_home()}"
 
 
-async def _git(parts: Components) -> _Result:
+async def _git(parts: LandingParts) -> _Result:
     repository = parts.project.repository
     await parts.base.fetch()
     await check_repository(repository, await parts.base.tip())
@@ -106,7 +107,7 @@ async def _git(parts: Components) -> _Result:
     return "ok", f"{await repository.git('version')}; the base is {parts.base.name}"
 
 
-async def _sandbox(parts: Components) -> _Result:
+async def _sandbox(parts: LandingParts) -> _Result:
     sandbox = sandbox_for(parts.project, parts.config)
     if not sandbox.gaps:
         return "ok", sandbox.name
@@ -114,14 +115,14 @@ async def _sandbox(parts: Components) -> _Result:
     return "warning", f"{sandbox.name}: {sandbox.gaps}.{advice}"
 
 
-async def _workspace(parts: Components) -> _Result:
+async def _workspace(parts: LandingParts) -> _Result:
     before = await parts.store.last_event_id()
     async with parts.workspaces.open(await parts.latest_commit()):
         notices = await _notices(parts, before)
     return ("warning", "\n".join(notices)) if notices else ("ok", "a workspace opened")
 
 
-async def _checks(parts: Components) -> _Result:
+async def _checks(parts: LandingParts) -> _Result:
     checks = parts.config.merge_checks
     if failure := await parts.checks.first_failure(await parts.latest_commit(), checks):
         raise failing_start(f"the base {parts.base.name}", failure)
@@ -136,11 +137,12 @@ async def _agent(name: str, external: ExternalSettings) -> _Result:
     return "ok", program
 
 
-async def _tools(parts: Components) -> _Result:
+async def _tools(parts: LandingParts) -> _Result:
     """Start the MCP servers, and set up the agent of each waiting card."""
     commit, before = await parts.latest_commit(), await parts.store.last_event_id()
-    async with parts.toolbox(commit) as toolbox:
-        sessions = await parts.session_parts(parts.models(), toolbox, commit)
+    agents = AgentParts.of(parts)
+    async with agents.toolbox(commit) as toolbox:
+        sessions = await agents.session_parts(toolbox, commit)
         for role, tier in await Scope(parts.cards, ()).agent_choices() or [(BUILD, None)]:
             await sessions.agents.create(role, tier)
     if notices := await _notices(parts, before):
@@ -148,5 +150,5 @@ async def _tools(parts: Components) -> _Result:
     return "ok", f"{count(len(toolbox.built_in) + len(toolbox.configured), 'tool')} for agents"
 
 
-async def _notices(parts: Components, after: int) -> list[str]:
+async def _notices(parts: LandingParts, after: int) -> list[str]:
     return [each.text for each in await parts.store.events(after) if isinstance(each, Notice)]

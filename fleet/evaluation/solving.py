@@ -23,7 +23,8 @@ from fleet.formatting import listed, one_line
 from fleet.gates.verification import Passed
 from fleet.project import Project
 from fleet.reports.scores import Result
-from fleet.runner.components import Components
+from fleet.runner.agent_parts import AgentParts
+from fleet.runner.landing_parts import LandingParts
 from fleet.workspaces import in_clean_checkout, trash
 from mcp_servers.hub.tools import is_qualified
 from mcp_servers.permissions.policy import SETUP_RULE
@@ -111,12 +112,12 @@ class Solver:
         """The rules, skills and map are those of `start`. Today's may describe the answer."""
         config, then = sealed(self.trials.parts.config), Project(project.files, project.git_dir)
         async with (
-            Components.open(project, self.trials.store, config) as parts,
+            LandingParts.open(project, self.trials.store, config) as parts,
             Toolbox(config, then, parts.redactor) as toolbox,
         ):
             await in_clean_checkout(parts.workspaces, start, toolbox.discover)
             toolbox.require_all()
-            yield await parts.session_parts(self.trials.models, toolbox, start)
+            yield await AgentParts(parts, self.trials.models).session_parts(toolbox, start)
 
     async def _judge(self, task: Task, code: str) -> tuple[list[str], str]:
         """What fails, and the output. A failure gets a second run, in case a test is flaky."""

@@ -20,7 +20,8 @@ from fleet.config.schema import LARGE_MODEL, SMALL_MODEL, Config
 from fleet.git.card_branch import CardBranch
 from fleet.project import Project
 from fleet.reports.figures import own_turns
-from fleet.runner.components import Components
+from fleet.runner.agent_parts import AgentParts
+from fleet.runner.landing_parts import LandingParts
 from fleet.workspaces.pool import WorktreePool
 from subagents.model import NullOutput
 
@@ -56,7 +57,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Trials:
-    parts: Components
+    parts: LandingParts
     # Shared by all trials, so that they share one budget and take turns on each server.
     models: Models
 
@@ -67,9 +68,9 @@ class Trials:
         async with (
             WorktreePool.open(project) as pool,
             Store.open(pool.folder / "board") as store,
-            Components.open(project, store, _unaided(config)) as parts,
+            LandingParts.open(project, store, _unaided(config)) as parts,
         ):
-            yield cls(parts, parts.models())
+            yield cls(parts, AgentParts.of(parts).models)
 
     @property
     def store(self) -> Store:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from board.cards import Card, Work
 from board.events import CardFailed, FeedbackKind
@@ -10,8 +10,10 @@ from board.store import Transaction
 from board.usage import Effort
 from fleet.formatting import listed
 from fleet.git.repository import Merge, Repository
-from fleet.workspaces import Failure
 from mcp_servers.text import cut
+
+if TYPE_CHECKING:
+    from fleet.workspaces import Failure  # slow to load, and `fleet approve` imports this file
 
 _MAX_NAMED = 10
 _MERGED_TREE = " That is a clean checkout, with other cards' work and no ignored files."
@@ -23,13 +25,13 @@ class Rework:
     reason: str
     # The whole story, for the agent.
     feedback: str
-    # Whether it is only a question, which uses up no attempt.
+    # Whether it uses up no attempt: it is only a question, or no fault of the agent's.
     is_free: bool = False
 
     @classmethod
     def failed_check(
         cls,
-        failure: Failure,
+        failure: "Failure",
         files: Sequence[str],
         *,
         merged: bool = False,
@@ -69,11 +71,16 @@ class Rework:
 
 
 async def hand_back(
-    tx: Transaction, card: Card, rework: Rework, limit: int, fork: int | None = None
+    tx: Transaction,
+    card: Card,
+    rework: Rework,
+    limit: int,
+    fork: int | None = None,
+    earlier: int = 0,
 ) -> Card:
     """Send the feedback to the agent and spend an attempt. With none left, the card fails."""
     await tx.add_feedback(card, FeedbackKind.RESULT, rework.feedback, setback=True, fork=fork)
-    if card.progress.limit_usage(fork).attempts < limit:
+    if card.progress.limit_usage(fork).attempts + earlier < limit:
         return await tx.update(card, progress=card.progress.charged(fork, Effort(), attempts=1))
     reason = f"{rework.reason}, with no attempt left (limits.attempts = {limit})"
     return await tx.move(card, CardFailed, reason=reason)

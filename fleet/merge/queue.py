@@ -21,7 +21,8 @@ from fleet.git.card_branch import CardBranch, archive
 from fleet.git.command import GitError
 from fleet.merge.build import Builder, Change, Placed, Rejection
 from fleet.merge.candidates import Candidates, NeedsReview
-from fleet.merge.rejections import return_card, return_to_agent, rework_for
+from fleet.merge.decisions import Fault, send_back
+from fleet.merge.rejections import return_card, rework_for
 from fleet.merge.stack import Stack
 from fleet.merge.stacks import Stacks
 
@@ -101,8 +102,8 @@ class MergeQueue:
                     branch = replace(current.branch, head=head)
                     await tx.move(current, CardHeld, reason=reason, branch=branch)
                 case Card() as current, Rework() as rework:
-                    limit = self.config.limits.attempts
-                    await return_to_agent(tx, current, rework, limit, collided=False)
+                    fault = Fault(self.config.limits.attempts)
+                    await send_back(tx, self.builder.repository, current, rework, fault)
         return None
 
     async def _land(self, stack: Stack, placed: Sequence[Placed]) -> None:
@@ -147,10 +148,11 @@ class MergeQueue:
 
     async def _hand_back(self, rejection: Rejection) -> None:
         assert rejection.change.card
-        rework = await rework_for(self.builder.repository, rejection)
+        repository, limit = self.builder.repository, self.config.limits.attempts
+        rework = await rework_for(repository, rejection)
         async with self.store.write() as tx:
             if card := await _still_merging(tx, rejection.change.card):
-                await return_card(tx, card, rejection, rework, self.config.limits.attempts)
+                await return_card(tx, repository, card, rejection, rework, limit)
 
     async def _fail(self, card: Card, reason: str) -> None:
         async with self.store.write() as tx:

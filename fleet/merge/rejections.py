@@ -1,13 +1,13 @@
 """What happens to a card that a build has rejected: it goes back to its agent, or to a person."""
 
-from dataclasses import replace
-
-from board.cards import Card, State
-from board.events import CardHeld, CardReturned
+from board.cards import Card
+from board.events import CardHeld
 from board.store import Transaction
-from fleet.gates.rework import Rework, hand_back
+from fleet.gates.rework import Rework
 from fleet.git.repository import Repository
 from fleet.merge.build import Conflicts, FailsCheck, PartlyThere, Rejection
+from fleet.merge.decisions import Fault, send_back
+from fleet.merge.withdraw import withdraw
 
 
 async def rework_for(repository: Repository, rejection: Rejection) -> Rework:
@@ -28,21 +28,19 @@ async def rework_for(repository: Repository, rejection: Rejection) -> Rework:
 
 
 async def return_card(
-    tx: Transaction, card: Card, rejection: Rejection, rework: Rework, limit: int
+    tx: Transaction,
+    repository: Repository,
+    card: Card,
+    rejection: Rejection,
+    rework: Rework,
+    limit: int,
 ) -> None:
     """Hold a card for review if the base has a part of it. Return any other to its agent."""
     if isinstance(rejection, PartlyThere):
+        if card.is_stacked:
+            card = await withdraw(tx, repository, card, rework.reason)
         await tx.move(card, CardHeld, reason=rework.reason)
     else:
         # A check that fails on the very tree that the agent had is no other card's doing.
         collided = rejection.onto != rejection.change.work.base
-        await return_to_agent(tx, card, rework, limit, collided=collided)
-
-
-async def return_to_agent(
-    tx: Transaction, card: Card, rework: Rework, limit: int, *, collided: bool
-) -> None:
-    card = await hand_back(tx, card, rework, limit)
-    if card.state is State.MERGING:  # or else it had no attempt left, and has failed
-        progress = replace(card.progress, collisions=card.progress.collisions + collided)
-        await tx.move(card, CardReturned, reason=rework.reason, progress=progress)
+        await send_back(tx, repository, card, rework, Fault(limit, collided=collided))

@@ -18,7 +18,6 @@ from fleet.merge.reconcile import Reconciler, still_stacked
 from fleet.merge.rejections import return_card, rework_for
 from fleet.merge.snapshot import Snapshot, take_snapshot
 from fleet.merge.unowned_commits import ConflictCards
-from fleet.merge.withdraw import withdraw
 from fleet.notices import Notices
 from fleet.workspaces import Failure
 
@@ -172,8 +171,8 @@ class Stack:
                 if rejection.change.card and (
                     card := await still_stacked(tx, rejection.change.card)
                 ):
-                    card = await withdraw(tx, repository, card, rework.reason)
-                    await return_card(tx, card, rejection, rework, self._config.limits.attempts)
+                    limit = self._config.limits.attempts
+                    await return_card(tx, repository, card, rejection, rework, limit)
             await tx.record(BranchSynced(build.onto, build.tip))
         if self.base.is_default and self.base.name != DETACHED:
             await record_base(repository, self.base.name, build.onto)

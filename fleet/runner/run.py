@@ -20,15 +20,16 @@ from fleet.git.preflight import check_repository
 from fleet.merge.stack import BaseFails, Stack
 from fleet.runner import open_files, recurring
 from fleet.runner.admission import Admission
-from fleet.runner.components import Components
+from fleet.runner.agent_parts import AgentParts
 from fleet.runner.dispatch import Dispatcher
+from fleet.runner.landing_parts import LandingParts
 from fleet.runner.scope import Scope
 from fleet.workspaces import Failure
 from subagents.model import Model
 
 _WATCHING = "Nothing is ready. Watching for cards; Ctrl-C stops the run."
 
-Task = Callable[[Components], Coroutine[None, None, None]]
+Task = Callable[[LandingParts], Coroutine[None, None, None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,13 +41,14 @@ class RunOptions:
     replay_model: Model | None = None
 
 
-class Run:
-    def __init__(self, parts: Components, options: RunOptions) -> None:
+class Runner:
+    def __init__(self, parts: LandingParts, options: RunOptions) -> None:
         self._parts = parts
         self._config = parts.config
         self._options = options
         self._scope = Scope(parts.cards, options.ids)
-        self._models = parts.models(options.replay_model)
+        self._agents = AgentParts.of(parts, options.replay_model)
+        self._models = self._agents.models
 
     async def run(self, task: Task | None = None) -> str | None:
         """Returns the part of the budget that stopped the run, if any did.
@@ -99,8 +101,8 @@ class Run:
         parts.cards.invalidate()  # following the base changes cards without an event for each
         if not await self._scope.with_work():
             return
-        async with parts.toolbox(tip) as toolbox:
-            sessions = await parts.session_parts(self._models, toolbox, tip)
+        async with self._agents.toolbox(tip) as toolbox:
+            sessions = await self._agents.session_parts(toolbox, tip)
             # An agent that cannot be set up stops the run here, before it fails any card.
             for role, tier in await self._scope.agent_choices():
                 await sessions.agents.create(role, tier)

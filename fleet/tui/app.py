@@ -141,8 +141,7 @@ class BoardApp(BaseApp):
     def action_start_run(self, *flags: str) -> None:
         async def start() -> None:
             try:
-                async with self.moving_branches:
-                    await background.start_run(self.fleet, module=[*self._runner, *flags])
+                await background.start_run(self.fleet, module=[*self._runner, *flags])
             except FleetError as error:
                 self.start_failure = str(error)
             finally:

@@ -23,8 +23,6 @@ class BaseApp(App[None]):
         self.starting = False
         # What the board is doing in the background, in words.
         self.activities: list[str] = []
-        # Held while the board moves branches, since only one process or task at a time may.
-        self.moving_branches = asyncio.Lock()
         # Why the last attempt to start a run failed.
         self.start_failure: str | None = None
 

@@ -44,19 +44,14 @@ def offer_card(app: BaseApp, view: CardView) -> None:
 
 
 def offer_pull_request(app: BaseApp) -> None:
-    async def push() -> "Delivery":
-        from fleet.api.delivering import pull_request
-
-        return await pull_request(app.fleet, app.fleet.config())
-
     question = "Push the cards that may be delivered, and open a pull request?"
-    app.push_screen(Confirm(question, "Push", lambda: _start(app, push)))
+    app.push_screen(Confirm(question, "Push", lambda: _start(app, app.fleet.pr)))
 
 
 def _start(app: BaseApp, deliver: Callable[[], Awaitable["Delivery"]]) -> None:
     async def work() -> None:
         try:
-            async with app.busy("delivering"), app.moving_branches:
+            async with app.busy("delivering"):
                 delivery = await deliver()
         except FleetError as error:
             app.push_screen(Report("Not delivered", str(error)))

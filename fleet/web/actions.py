@@ -39,27 +39,22 @@ async def on_board(board: Board, action: str, order: Order) -> str:
             board.planner.answer(order.text)
         case "run":
             flags = ["--allow-failing-base"] if order.allow_failing_base else []
-            async with board.moving_branches:
-                await background.start_run(fleet, module=[*background.RUN, *flags])
+            await background.start_run(fleet, module=[*background.RUN, *flags])
         case "stop":
             await fleet.stop()
         case _:
-            async with board.moving_branches:
-                return await _deliver(board, action)
+            return await _deliver(board, action)
     return ""
 
 
 async def _deliver(board: Board, action: str, *ids: str) -> str:
-    from fleet.api import delivering  # slow to load
-
     fleet = board.fleet
     if action in ("pr-each", "sync"):
-        offering = () if action == "pr-each" else None
-        synced = await delivering.sync(fleet, fleet.config(), offering)
+        synced = await (fleet.pr_each() if action == "pr-each" else fleet.sync())
         left = (f"{name}: {why}" for name, why in (synced.waiting | synced.failed).items())
         return "\n".join([*synced.lines, *left]) or "Nothing has changed."
     if action == "pr":
-        done = await delivering.pull_request(fleet, fleet.config())
+        done = await fleet.pr()
     else:
         done = await fleet.deliver(ids)
     left = (f"{name} stayed: {why}" for name, why in done.stayed.items())
@@ -69,8 +64,7 @@ async def _deliver(board: Board, action: str, *ids: str) -> str:
 async def on_card(board: Board, view: CardView, action: str, order: Order) -> str:
     fleet, card = board.fleet, view.card
     if action in _MOVES_BRANCHES:
-        async with board.moving_branches:
-            return await _move_branches(board, view, action, order)
+        return await _move_branches(board, view, action, order)
     match action:
         case "ask":
             return await fleet.ask(card.id, order.text)
@@ -80,7 +74,7 @@ async def on_card(board: Board, view: CardView, action: str, order: Order) -> st
         case "answer":
             await fleet.answer(card.id, order.text, seen=card)
         case "say":
-            await (await review.send_comments(fleet, view, order.text))
+            await review.send_comments(fleet, view, order.text)
         case "comment":
             await review.save_comments(fleet, card, order.comments)
         case _:
@@ -95,7 +89,8 @@ async def _move_branches(board: Board, view: CardView, action: str, order: Order
         case "approve":
             await fleet.approve([card.id], seen=card)
         case "reject" if view.comment_action == action:
-            await (await review.send_comments(fleet, view, order.text))
+            await review.send_comments(fleet, view, order.text)
+            await fleet.rebuild_without(card)
         case "reject":
             await fleet.reject(card.id, order.text, seen=card)
         case "undo" if card.landing.delivered:

@@ -28,8 +28,6 @@ class Board:
     # Why it could not be read the last time.
     problem: str | None = None
     notices: deque[Notice] = field(default_factory=lambda: deque(maxlen=_NOTICES))
-    # Only one task at a time may move branches.
-    moving_branches: asyncio.Lock = field(default_factory=asyncio.Lock)
     _refreshing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def __post_init__(self) -> None:

@@ -11,6 +11,7 @@ import pytest
 
 from fleet.project import Project
 from fleet.workspaces.pool import clear_abandoned
+from mcp_servers.sandbox.fallbacks import Landlock
 from tests.recovery.test_damaged_files import BRANCH, abandon_worktree
 from tests.support.project import Scratch
 from tests.support.scripted_server import bash, finish, write
@@ -23,7 +24,8 @@ def held(project, *steps):
 
 
 def open_card(project):
-    return Scratch(Path(project.fleet("open", "a").splitlines()[-1]), project.server)
+    path = next(line for line in project.fleet("open", "a").splitlines() if line.startswith("/"))
+    return Scratch(Path(path), project.server)
 
 
 def land(project):
@@ -141,6 +143,22 @@ def test_edits_land_whatever_happens_to_the_folders(project, tmp_path, monkeypat
     assert not opened.root.exists()
 
 
+def test_approving_an_edited_landed_card_needs_no_sandbox(project, monkeypatch):
+    def without_bubblewrap(name, *more, which=shutil.which, **options):
+        return None if name == "bwrap" else which(name, *more, **options)
+
+    monkeypatch.setattr(shutil, "which", without_bubblewrap)
+    monkeypatch.setattr(Landlock, "find", lambda: None)
+    project.configure('review = "after"\nverify = "true"')
+    project.add("a")
+    project.add("b")
+    project.fleet("run", "--no-sandbox")
+    open_card(project).put({"a.txt": "my fix"})
+    project.fleet("approve", "a", "b")
+    project.fleet("deliver", "--no-sandbox")
+    assert project.text("a.txt", "HEAD") == "my fix"
+
+
 def test_a_copy_of_the_repository_leaves_the_originals_worktree_alone(project):
     opened = held(project)
     opened.put({"a.txt": "my fix"})
@@ -162,7 +180,8 @@ def test_a_new_repository_at_the_old_path_leaves_the_worktree_alone(project):
 
 
 async def test_a_stopped_runs_files_go_to_the_moved_repository_and_not_to_a_copy(project):
-    await abandon_worktree(project, f'["{BRANCH}", {{}}]')
+    owner = await abandon_worktree(project, f'["{BRANCH}", {{}}]')
+    (owner.home / "pools/0123abcd/repository").symlink_to(owner.git_dir)
     for each, is_owner in ((copied, False), (renamed, True)):
         root = (found := each(project)).root
         await clear_abandoned(Project(root, root / ".git"))

@@ -1,5 +1,7 @@
 """`fleet sync`: what happens on the forge, and what that does to a card."""
 
+import json
+
 import pytest
 
 from tests.forges.team import on, on_each_forge
@@ -34,6 +36,15 @@ def test_comments_go_to_the_agent_once_and_are_answered(team, project, site):
     answers = dict(said := site.said_by("author", team.number("a")))
     assert len(said) == 2 and answers.keys() == {"a.txt", None}
     assert "has pushed" in answers["a.txt"] and "@everyone" not in answers[None]
+
+
+def test_asking_for_changes_on_the_forge_counts_as_a_review(team, project, site):
+    team.offer("a")
+    site.review(1, "Not yet", "changes")
+    project.fleet("sync")
+    team.next_attempt("a")
+    project.fleet("run")
+    assert json.loads(project.fleet("stats", "--json"))["total"]["changed_in_review"] == 1
 
 
 def test_who_may_steer(team, project, site):

@@ -11,7 +11,6 @@ from hypothesis.stateful import RuleBasedStateMachine, run_state_machine_as_test
 
 from fleet.api import Fleet
 from fleet.git.card_branch import CardBranch
-from fleet.runner.components import Components
 from tests.support.project import Scratch
 
 picks = st.integers(0, 99)
@@ -51,7 +50,7 @@ class RealFleet(RuleBasedStateMachine):
         return self.loop.run(work)
 
     def open_components(self):
-        parts = Components.open(self.fleet.project, self.fleet.store, self.fleet.config())
+        parts = self.fleet.parts()
         return self.do(self.exits.enter_async_context(parts))
 
     def commit(self, card_id, change):

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Sequence
 
-from board.cards import Card, Unanswered
-from board.events import CardFailed, CardReturned, FeedbackKind
+from board.cards import Card, State, Unanswered
 from fleet.delivery.forges import FailedCheck, Request
 from fleet.delivery.pull_requests.session import Session, change_request
 from fleet.formatting import escape_controls, listed, one_line
+from fleet.gates.rework import Rework
+from fleet.merge.decisions import Fault, send_back
 from fleet.merge.reconcile import still_stacked
-from fleet.merge.withdraw import withdraw
 from mcp_servers.text import without_terminal_codes
 
 _KEY = "check-"
@@ -55,21 +55,18 @@ async def _hand_back(
     )
     advice = "Mend the cause, then call finish. If your work is not the cause, say so in finish."
     text = "\n\n".join([f"Not finished: {reason}.", *logs, advice])
-    # A landing resets the card's own count. After the card has failed, this one starts again too.
-    attempts = sum(key.startswith(_KEY) for key in card.request.seen) % (limit + 1)
     async with session.store.write() as tx:
         if not (current := await still_stacked(tx, card)):
             return
-        current = await withdraw(tx, session.repository, current, reason)
-        await tx.add_feedback(current, FeedbackKind.RESULT, text, setback=True)
-        if attempts < limit:
-            await tx.move(current, CardReturned, reason=reason)
-        else:
-            reason += f", with no attempt left (limits.attempts = {limit})"
-            await tx.move(current, CardFailed, reason=reason)
-        unanswered = (*current.request.unanswered, Unanswered(_key(card), None, request.head))
+        was = current.request
+        fault = Fault(limit, earlier=was.failed_checks)
+        current = await send_back(tx, session.repository, current, Rework(reason, text), fault)
         await change_request(
-            tx, card, seen=(*current.request.seen, _key(card)), unanswered=unanswered
+            tx,
+            card,
+            failed_checks=0 if current.state is State.FAILED else was.failed_checks + 1,
+            seen=(*was.seen, _key(card)),
+            unanswered=(*was.unanswered, Unanswered(_key(card), None, request.head)),
         )
 
 

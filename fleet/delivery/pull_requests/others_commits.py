@@ -1,7 +1,7 @@
 """Takes what other people have pushed to a request's branch into its card."""
 
 from board.cards import Card, Conflict, Work
-from board.events import CardReturned, Feedback, FeedbackKind
+from board.events import Feedback, FeedbackKind
 from board.store import Transaction
 from fleet.delivery.forges import Request
 from fleet.delivery.pull_requests.session import Session, change_request
@@ -9,6 +9,7 @@ from fleet.formatting import listed
 from fleet.gates.rework import Rework
 from fleet.git.card_branch import CardBranch
 from fleet.git.repository import Repository
+from fleet.merge.decisions import Fault, send_back
 from fleet.merge.reconcile import still_stacked
 from fleet.merge.withdraw import withdraw
 
@@ -67,6 +68,7 @@ async def _merge(tx: Transaction, repository: Repository, card: Card, edits: Wor
     told = f"A person has pushed changes to {listed(paths)}. They are in your files. Keep them."
     await tx.record(Feedback(FeedbackKind.REMARK, told, edited=paths, card=card.id))
     if not merge.clean:
-        await tx.add_feedback(card, FeedbackKind.RESULT, Rework.markers(merge.conflicts).feedback)
-        conflict = Conflict(tuple(merge.conflicts), merge.tree)
-        await tx.move(card, CardReturned, reason=f"{_WHY}, and that conflicts", conflict=conflict)
+        card = await tx.update(card, conflict=Conflict(tuple(merge.conflicts), merge.tree))
+        markers = Rework.markers(merge.conflicts).feedback
+        rework = Rework(f"{_WHY}, and that conflicts", markers, is_free=True)
+        await send_back(tx, repository, card, rework, Fault(limit=0))

@@ -1,15 +1,12 @@
 """What the end of a request means for its card, and the end of a card for its request."""
 
-from board.cards import CLOSED, Card, PullRequest, RequestState, State
-from board.events import CardCancelled
+from board.cards import Card, PullRequest, RequestState, State
 from fleet.delivery.forges import Request
 from fleet.delivery.pull_requests.session import Session, change_request
 from fleet.git import request_branch
 from fleet.git.delivered import undelivered
+from fleet.merge.decisions import take_back
 from fleet.merge.reconcile import mark_delivered
-from fleet.merge.withdraw import withdraw
-
-_WAS_CLOSED = "its pull request was closed"
 
 
 async def on_merged(session: Session, card: Card, request: Request) -> None:
@@ -32,10 +29,7 @@ async def on_closed(session: Session, card: Card, request: Request) -> None:
         return
     async with session.store.write() as tx:
         card = await change_request(tx, card, "closed", state=RequestState.CLOSED)
-        if card.is_stacked:
-            card = await withdraw(tx, session.repository, card, _WAS_CLOSED)
-        if card.state not in CLOSED:
-            await tx.move(card, CardCancelled, reason=_WAS_CLOSED)
+        await take_back(tx, session.repository, card, "its pull request was closed")
 
 
 async def close_if_cancelled(session: Session, card: Card, request: Request) -> bool:

@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
-from board.cards import CLOSED, Card, Reviewed, State, Unanswered
+from board.cards import CLOSED, Card, Unanswered
 from board.errors import FleetError
-from board.events import CardApproved, CardRejected, CardReturned, FeedbackKind, Notice
+from board.events import Notice
 from board.store import Transaction
 from fleet.delivery.forges import Comment, Request
 from fleet.delivery.pull_requests import markers
 from fleet.delivery.pull_requests.session import Session, change_request
 from fleet.delivery.pull_requests.visible_text import visible
 from fleet.formatting import count, escape_controls, listed
+from fleet.gates.rework import Rework
 from fleet.git.message_text import without_keywords
+from fleet.merge import decisions
 from fleet.merge.reconcile import still_stacked
-from fleet.merge.withdraw import withdraw, work_of_commit
+from fleet.merge.withdraw import work_of_commit
 from fleet.reports.markdown import literal
 from mcp_servers.text import cut
 from subagents import prompt
@@ -37,8 +38,8 @@ async def read_comments(session: Session, card: Card, request: Request) -> Card:
     heeded = [c for c in worded if c.by_a_writer or await session.may_steer(c.author)]
     approves = await _is_approved(session, card, new)
     async with session.store.write() as tx:
-        if approves:
-            await _approve(tx, session, card)
+        if approves and (current := await still_stacked(tx, card)):
+            await decisions.approve(tx, current, await work_of_commit(session.repository, current))
         if strangers := sorted({each.author for each in worded if each not in heeded}):
             await tx.record(Notice(_passed_over(strangers, request)))
         unanswered = [Unanswered(each.id, each.thread, request.head) for each in heeded]
@@ -52,7 +53,7 @@ async def read_comments(session: Session, card: Card, request: Request) -> Card:
             unanswered=(*card.request.unanswered, *unanswered),
         )
         if heeded and (card.is_stacked or card.state not in CLOSED):
-            await _tell(tx, session, card, heeded)
+            await _send_back(tx, session, card, heeded)
         return await tx.card(card.id)
 
 
@@ -92,27 +93,14 @@ async def _is_approved(session: Session, card: Card, comments: Sequence[Comment]
     )
 
 
-async def _approve(tx: Transaction, session: Session, card: Card) -> None:
-    if current := await still_stacked(tx, card):
-        work = await work_of_commit(session.repository, current)
-        reviewed = Reviewed(current.reviewed.first or work, work, approved=work)
-        landing = replace(current.landing, approved=True)
-        await tx.move(current, CardApproved, landing=landing, reviewed=reviewed)
-
-
-async def _tell(tx: Transaction, session: Session, card: Card, comments: Sequence[Comment]) -> None:
+async def _send_back(
+    tx: Transaction, session: Session, card: Card, comments: Sequence[Comment]
+) -> None:
     said = session.parts.redactor.redact("\n\n".join(map(_in_words, comments)))
-    text = prompt.text(
-        "forge_comments", comments=session.parts.checks.outputs.fit(said, _MESSAGE_CHARS)
-    )
-    if card.is_stacked:
-        card = await withdraw(tx, session.repository, card, _WHY)
-    has_finished = card.state in (State.MERGING, State.REVIEW)
-    if has_finished:
-        event = CardReturned if card.state is State.MERGING else CardRejected
-        await tx.move(card, event, reason=_WHY)
-    kind = FeedbackKind.RESULT if has_finished else FeedbackKind.REMARK
-    await tx.add_feedback(card, kind, text, person=True, setback=has_finished)
+    text = prompt.text("forge_comments", comments=session.parts.outputs.fit(said, _MESSAGE_CHARS))
+    saw = await work_of_commit(session.repository, card) if card.is_stacked else None
+    reviewer = decisions.Person(saw, rejects=any(each.verdict for each in comments))
+    await decisions.send_back(tx, session.repository, card, Rework(_WHY, text), reviewer)
 
 
 def _in_words(comment: Comment) -> str:

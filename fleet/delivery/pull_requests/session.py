@@ -17,7 +17,7 @@ from fleet.git.base import DETACHED
 from fleet.merge.stack import Stack
 from fleet.merge.withdraw import work_of_commit
 from fleet.reports.event_text import headline
-from fleet.runner.components import Components
+from fleet.runner.landing_parts import LandingParts
 
 _REPORTED = (RequestChanged, CardMoved, CardAdded, Notice)
 
@@ -41,7 +41,13 @@ class Synced:
 
 class Session:
     def __init__(
-        self, parts: Components, stack: Stack, place: Location, forge: Forge, me: str, done: Synced
+        self,
+        parts: LandingParts,
+        stack: Stack,
+        place: Location,
+        forge: Forge,
+        me: str,
+        done: Synced,
     ) -> None:
         self.parts, self.stack, self.location, self.forge = parts, stack, place, forge
         self.me, self.report = me, done
@@ -55,7 +61,7 @@ class Session:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, parts: Components, stack: Stack, report: Synced) -> AsyncIterator[Self]:
+    async def open(cls, parts: LandingParts, stack: Stack, report: Synced) -> AsyncIterator[Self]:
         if stack.base.name == DETACHED:
             raise EnvironmentProblem(
                 "No branch is checked out, so a pull request has no target.",

@@ -1,13 +1,12 @@
 """One sync: reads the forge, corrects the board, and then brings the requests up to date."""
 
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
-from graphlib import TopologicalSorter
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from filelock import AsyncFileLock
 
 from board.cards import Card, RequestState, State, is_ready
-from board.graph import scope_of
+from board.graph import parents_first, scope_of
 from fleet.delivery.forges import Request
 from fleet.delivery.preparing import prepare
 from fleet.delivery.pull_requests import (
@@ -21,25 +20,14 @@ from fleet.delivery.pull_requests import (
 from fleet.delivery.pull_requests.publishing import Publisher
 from fleet.delivery.pull_requests.session import Session, Synced
 from fleet.merge.stack import Stack
-from fleet.runner import lock
-from fleet.runner.components import Components
+from fleet.runner.landing_parts import LandingParts
 
 
-async def sync(parts: Components, offering: Sequence[str] | None = None) -> Synced:
+async def sync(parts: LandingParts, offering: Sequence[str] | None = None) -> Synced:
     """`offering` names cards that are to get requests. An empty list stands for all that landed.
 
-    Beside a run, that run rebuilds the stacks.
+    Beside a run or inside one, that run rebuilds the stacks.
     """
-    with ExitStack() as held, suppress(lock.AlreadyRunning):
-        held.enter_context(lock.exclusive(parts.project))
-        await parts.recover()
-        return await sync_once(parts, offering, moves_stacks=True)
-    return await sync_once(parts, offering, moves_stacks=False)
-
-
-async def sync_once(
-    parts: Components, offering: Sequence[str] | None, *, moves_stacks: bool
-) -> Synced:
     report, label = Synced(), parts.config.forge.label
     async with _one_at_a_time(parts), AsyncExitStack() as opened:
         since, sessions = await parts.store.last_event_id(), dict[Stack, Session]()
@@ -58,12 +46,12 @@ async def sync_once(
         if label:
             session = await session_for(parts.stacks.default)
             await issues.take_issues(session, labelled := await session.forge.issues(label))
-        if moves_stacks and (adopted := await parts.earlier_clones.adopt_work()):
+        if parts.moves_stacks and (adopted := await parts.earlier_clones.adopt_work()):
             await parts.queue.drain(adopted)
         for stack in await stacks_with_requests(parts):
             await _read(await session_for(stack))
         await _want(parts, wanted)
-        if moves_stacks and sessions:
+        if parts.moves_stacks and sessions:
             await prepare(parts, None)
         for each in sessions.values():
             await _publish(each)
@@ -76,7 +64,7 @@ async def sync_once(
     return report
 
 
-async def stacks_with_requests(parts: Components) -> list[Stack]:
+async def stacks_with_requests(parts: LandingParts) -> list[Stack]:
     cards = (await parts.store.cards()).values()
     return await parts.stacks.for_cards(
         card
@@ -87,12 +75,12 @@ async def stacks_with_requests(parts: Components) -> list[Stack]:
 
 
 @asynccontextmanager
-async def _one_at_a_time(parts: Components) -> AsyncIterator[None]:
+async def _one_at_a_time(parts: LandingParts) -> AsyncIterator[None]:
     async with AsyncFileLock(parts.project.board_folder / "forge.lock", run_in_executor=False):
         yield
 
 
-async def _cards_to_offer(parts: Components, ids: Sequence[str] | None) -> list[Card]:
+async def _cards_to_offer(parts: LandingParts, ids: Sequence[str] | None) -> list[Card]:
     if ids is None:
         return []
     board, named = await parts.store.cards(), [(await parts.store.card(each)).id for each in ids]
@@ -101,7 +89,7 @@ async def _cards_to_offer(parts: Components, ids: Sequence[str] | None) -> list[
     return [card for card in board.values() if card.is_stacked or card.state is State.MERGING]
 
 
-async def _want(parts: Components, cards: Collection[Card]) -> None:
+async def _want(parts: LandingParts, cards: Collection[Card]) -> None:
     async with parts.store.write() as tx:
         for card in (await tx.cards([each.id for each in cards])).values():
             has_ended = card.state is State.CANCELLED or card.landing.delivered
@@ -109,7 +97,7 @@ async def _want(parts: Components, cards: Collection[Card]) -> None:
                 await tx.update(card, request=outcomes.wanted_anew(card.request))
 
 
-async def _note_the_rest(parts: Components, wanted: Collection[Card], report: Synced) -> None:
+async def _note_the_rest(parts: LandingParts, wanted: Collection[Card], report: Synced) -> None:
     for card in (await parts.store.cards([each.id for each in wanted])).values():
         if card.state is not State.DONE:
             report.waiting[card.id] = card.reason or f"it has not landed, and is {card.state}"
@@ -161,6 +149,4 @@ async def _publish(session: Session) -> None:
 
 
 def _parents_first(cards: Iterable[Card]) -> list[Card]:
-    by_id = {card.id: card for card in cards}
-    order = TopologicalSorter({card.id: card.spec.after for card in by_id.values()}).static_order()
-    return [by_id[card_id] for card_id in order if card_id in by_id]
+    return parents_first({card.id: card for card in cards})

@@ -7,8 +7,8 @@ from board.errors import FleetError
 from board.events import EventType
 from board.store.watching import listening
 from fleet.delivery.forges.http import RateLimited
-from fleet.delivery.pull_requests.sync import stacks_with_requests, sync_once
-from fleet.runner.components import Components
+from fleet.delivery.pull_requests.sync import stacks_with_requests, sync
+from fleet.runner.landing_parts import LandingParts
 
 # After one of these, the forge has something to hear before the next poll.
 _NEWS = {
@@ -21,7 +21,7 @@ _NEWS = {
 }
 
 
-async def keep_in_sync(parts: Components) -> None:
+async def keep_in_sync(parts: LandingParts) -> None:
     """Runs until it is cancelled. A problem is reported once, and does not stop the run."""
     reported: set[str] = set()
     while True:
@@ -40,15 +40,15 @@ async def keep_in_sync(parts: Components) -> None:
         await with_timeout(parts.config.forge.poll, _news(parts, since))
 
 
-async def _sync(parts: Components) -> set[str]:
+async def _sync(parts: LandingParts) -> set[str]:
     """Returns the problems with single cards."""
     if not (parts.config.forge.label or await stacks_with_requests(parts)):
         return set()
-    report = await sync_once(parts, None, moves_stacks=False)
+    report = await sync(parts)
     return {f"{name}: {why}" for name, why in (report.waiting | report.failed).items()}
 
 
-async def _news(parts: Components, since: int) -> None:
+async def _news(parts: LandingParts, since: int) -> None:
     with listening(parts.store) as changed:
         while True:
             changed.clear()

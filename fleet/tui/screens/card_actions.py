@@ -117,8 +117,10 @@ class CardActionsScreen(LiveScreen):
         await self.app.fleet.approve([card.id], seen=card)
 
     async def send_comments(self, view: CardView, note: str) -> None:
-        rest = await review.send_comments(self.app.fleet, view, note)
-        self.app.perform(self._take_back(view.id, lambda: rest) if view.card.is_stacked else rest)
+        await review.send_comments(self.app.fleet, view, note)
+        if view.card.is_stacked:
+            rebuild = partial(self.app.fleet.rebuild_without, view.card)
+            self.app.perform(self._take_back(view.id, rebuild))
 
     async def action_reject(self, label: str) -> None:
         card = self.card
@@ -220,7 +222,7 @@ class CardActionsScreen(LiveScreen):
 
     async def _take_back(self, card_id: str, operation: Callable[[], Awaitable[object]]) -> None:
         app = self.app
-        async with app.busy(f"checking the stack without {card_id}"), app.moving_branches:
+        async with app.busy(f"checking the stack without {card_id}"):
             await operation()
 
     async def _effects(self, card_id: str) -> str:

@@ -61,7 +61,7 @@ class ToolsScreen(LiveScreen):
             await self.app.import_runner()
             from fleet.api.tools import list_tools
 
-            await list_tools(self.app.fleet, self.app.fleet.config())
+            await list_tools(self.app.fleet)
 
         self.app.tell("Starting the servers…", seconds=3)
         self.app.perform(probe())
