@@ -240,9 +240,6 @@ class Landing:
     # Whether it may be delivered only once a person has approved it, and whether one has.
     needs_approval: bool = False
     approved: bool = False
-    # Whether `fleet pr` has pushed it, and the pull request's URL if that is known.
-    offered: bool = False
-    pull_request: str | None = None
     # It was on the stack and has left, and no agent has worked on it since.
     withdrawn: bool = False
     # The id of the card that `fleet undo` added to revert it, once it was delivered.
@@ -270,12 +267,17 @@ class Unanswered:
 
 @dataclass(frozen=True, slots=True)
 class PullRequest:
-    """The card's own pull request. It outlives the card's landings."""
+    """The pull request that has the card's work: its own, or the joint one of its whole stack.
 
-    state: RequestState | None = None
-    # While it is wanted, these two are the previous request's, if there was one.
-    number: int = 0
+    Its own outlives the card's landings. It is in the joint one only until it leaves the stack.
+    """
+
+    is_joint: bool = False
+    # While its own is wanted, this and `number` are the previous request's, if there was one.
     url: str | None = None
+    # The rest is about its own.
+    state: RequestState | None = None
+    number: int = 0
     # The branch's head as the card has it, and the commit at which the card's own diff begins.
     pushed: Work | None = None
     # The latest of the card's commits on the stack that is known to make the same change.
@@ -297,6 +299,21 @@ class PullRequest:
     @property
     def is_active(self) -> bool:
         return self.state in (RequestState.WANTED, RequestState.OPEN)
+
+    @property
+    def is_open(self) -> bool:
+        return self.is_joint or self.state is RequestState.OPEN
+
+    def wanted_anew(self) -> Self:
+        """The record for the card's first own request, or for one after a closed or merged one."""
+        return type(self)(self.is_joint, self.url, RequestState.WANTED, self.number)
+
+    def joined(self, url: str | None) -> Self:
+        """The record once the card is in the joint request. With no `url`, the user opens that."""
+        return replace(self, is_joint=True, url=url or (self.url if self.is_joint else None))
+
+    def off_the_stack(self) -> Self:
+        return replace(self, is_joint=False, url=None) if self.is_joint else self
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,25 +52,16 @@ class CardView:
             return self.status
         if landing.delivered:
             return "delivered"
-        if self.is_offered:
+        if self.card.request.is_open:
             return "in a PR"
         if landing.approved:
             return "approved"
         return "to review" if self.card.awaits_approval else "landed"
 
     @property
-    def is_offered(self) -> bool:
-        """Whether its work is in an open pull request: its own, or that of all cards."""
-        return self.card.landing.offered or self.card.request.state is RequestState.OPEN
-
-    @property
-    def request_url(self) -> str | None:
-        return self.card.landing.pull_request or self.card.request.url
-
-    @property
     def request_state(self) -> str | None:
         """Fleet follows only a card's own request."""
-        return None if self.card.landing.pull_request else self.card.request.state
+        return None if self.card.request.is_joint else self.card.request.state
 
     @property
     def request(self) -> str:
@@ -78,7 +69,7 @@ class CardView:
         if self.request_state == RequestState.WANTED:
             return "not opened yet"
         state = self.request_state and f"({self.request_state})"
-        return " ".join(filter(None, [self.request_url, state]))
+        return " ".join(filter(None, [self.card.request.url, state]))
 
     @property
     def branch(self) -> str | None:
@@ -163,7 +154,7 @@ class CardView:
             "commit": card.landing.commit,
             "checked": card.landing.checked if done else None,
             "approved": card.landing.approved,
-            "pull_request": self.request_url,
+            "pull_request": self.card.request.url,
             "pull_request_state": self.request_state,
             "delivered": card.landing.delivered,
             "flags": card.branch.flags,

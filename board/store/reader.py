@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
@@ -54,6 +54,10 @@ class Reader:
             return card
         hint = did_you_mean(card_id, await self.ids())
         raise InvalidInput(f"There is no card {card_id!r}.", f"{hint}`fleet list` shows them all.")
+
+    async def exact_ids(self, ids: Iterable[str]) -> list[str]:
+        """The ids as the board spells them. Raises for one that it does not have."""
+        return [(await self.card(each)).id for each in ids]
 
     async def ids(self) -> list[str]:
         return [card_id for (card_id,) in await self._query("SELECT id FROM cards")]

@@ -68,8 +68,6 @@ _STORED_KEYS = {
     "change": "landing.identity",
     "needs_approval": "landing.needs_approval",
     "approved": "landing.approved",
-    "offered": "landing.offered",
-    "pull_request": "landing.pull_request",
     "withdrawn": "landing.withdrawn",
     "reverted_by": "landing.reverted_by",
     "request": "request",
@@ -98,6 +96,10 @@ def card_from_row(row: Sequence[Any]) -> Card:
     card_id, serial, state, spec_json, progress_json, edges = row
     with _reading(f"card {card_id}"):
         spec, progress = json.loads(spec_json), json.loads(progress_json)
+        # Earlier releases kept the joint pull request under two keys of its own.
+        is_joint, url = progress.pop("offered", False), progress.pop("pull_request", None)
+        if is_joint:
+            progress["request"] = progress.get("request", {}) | {"is_joint": True, "url": url}
         _refuse_unknown("state", [state], _STATES)
         _refuse_unknown("card field", spec.keys(), Spec.__dataclass_fields__)
         _refuse_unknown("card field", progress.keys(), _STORED_KEYS)

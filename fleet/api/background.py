@@ -99,7 +99,7 @@ async def _start_run(fleet: OpenBoard, ids: Sequence[str], module: Sequence[str]
     if pid := lock.holder(fleet.project):
         raise lock.AlreadyRunning(str(pid))
     fleet.check_trust()  # the runner has no terminal to ask in
-    ids = [(await fleet.store.card(each)).id for each in ids]
+    ids = await fleet.store.exact_ids(ids)
     since = await fleet.store.last_event_id()
     log = _log(fleet)
     with log.open("wb") as output:

@@ -2,29 +2,39 @@
 
 from collections.abc import Sequence
 
+from board.errors import Refused
 from fleet.api.bases import pin_base
 from fleet.api.open_board import OpenBoard
 from fleet.config.schema import Config
-from fleet.delivery import pull_request as whole_stack
 from fleet.delivery import to_base
+from fleet.delivery.preparing import note_what_is_left
+from fleet.delivery.pull_requests import joint
 from fleet.delivery.pull_requests import sync as syncing
 from fleet.delivery.pull_requests.session import Synced
 from fleet.delivery.result import Delivery
+from fleet.delivery.unfinished import push_unfinished
+from fleet.git.remote import Remote
 
 __all__ = ["Delivery", "Synced", "deliver", "pull_request", "sync"]
 
 
 async def deliver(fleet: OpenBoard, config: Config, ids: Sequence[str] = ()) -> Delivery:
-    ids = [(await fleet.store.card(each)).id for each in ids]
-    since = await fleet.store.last_event_id()
+    ids = await fleet.store.exact_ids(ids)
     async with fleet.stacks(config, beside_a_run=True) as parts:
-        return await to_base.deliver(parts, ids, since)
+        return await to_base.deliver(parts, ids)
 
 
 async def pull_request(fleet: OpenBoard, *, unfinished: bool) -> Delivery:
-    since = await fleet.store.last_event_id()
     async with fleet.stacks() as parts:
-        return await whole_stack.pull_request(parts, since, unfinished=unfinished)
+        await Remote.of(parts.base)  # raises if there is none
+        # These go first, so that they are safe even if the rest is refused.
+        delivery = Delivery(notes=await push_unfinished(parts) if unfinished else [])
+        try:
+            await joint.offer_stacks(parts, delivery)
+        except Refused as refusal:
+            raise Refused("\n".join([*delivery.notes, refusal.cause]), refusal.fix) from refusal
+        await note_what_is_left(parts, delivery, None)
+        return delivery
 
 
 async def sync(
@@ -33,7 +43,7 @@ async def sync(
     async with fleet.store.write() as tx:
         await pin_base(fleet.project, tx)
     async with fleet.stacks(beside_a_run=not unfinished) as parts:
-        notes = await whole_stack.push_unfinished(parts) if unfinished else []
+        notes = await push_unfinished(parts) if unfinished else []
         synced = await syncing.sync(parts, offering)
     synced.lines[:0] = notes
     return synced

@@ -20,7 +20,7 @@ class DryRun:
 
 async def dry_run(fleet: OpenBoard, config: Config, ids: Sequence[str]) -> DryRun:
     cards = await fleet.store.cards()
-    scope = scope_of(cards, [(await fleet.store.card(each)).id for each in ids])
+    scope = scope_of(cards, await fleet.store.exact_ids(ids))
     async with fleet.parts(config) as parts:
         _set(cards, await parts.earlier_clones.known_to_have_landed(), State.DONE)
     _set(cards, [card for card in cards.values() if card.state is State.RUNNING], State.QUEUED)

@@ -46,7 +46,7 @@ async def run(
 ) -> RunReport:
     """However it ends, the observer's last event is `run_finished`."""
     store, redactor = fleet.store, Redactor(variables.secrets(config))
-    options = replace(options, ids=[(await store.card(each)).id for each in options.ids])
+    options = replace(options, ids=await store.exact_ids(options.ids))
 
     def observe(event: Event) -> object:
         notify(event)

@@ -41,7 +41,7 @@ class Status:
         """The landed cards that may go, and are in no pull request."""
         going = may_go({view.id: view.card for view in self.cards.values()})
         landed = (self.cards[card.id] for card in going if card.is_stacked)
-        return [view for view in landed if not view.is_offered]
+        return [view for view in landed if not view.card.request.is_open]
 
     def as_json(self) -> dict[str, Any]:
         """Users script against these fields."""

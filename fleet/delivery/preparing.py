@@ -69,10 +69,10 @@ async def _wait_for_the_runner(parts: LandingParts, wanted: Collection[str] | No
 
 
 async def note_what_is_left(
-    parts: LandingParts, delivery: Delivery, since: int, wanted: Collection[str] | None
+    parts: LandingParts, delivery: Delivery, wanted: Collection[str] | None
 ) -> None:
-    """Add the cards with finished work that are not on a stack, and the notices since `since`."""
-    board = await parts.store.cards(wanted)
+    """Add the cards with finished work that are not on a stack, and the operation's notices."""
+    board, since = await parts.store.cards(wanted), parts.since
     just_withdrawn = {event.card for event in await parts.store.all_of(CardWithdrawn, since)}
     merged_in_vain = {event.card for event in await parts.store.all_of(CardReturned, since)}
     merged_in_vain |= {event.card for event in await parts.store.all_of(CardFailed, since)}

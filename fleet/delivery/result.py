@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from board.cards import Card
 from fleet.formatting import count
 from fleet.git.repository import Commit
 
@@ -43,6 +44,11 @@ class Delivery:
             if self.stayed
             else "Nothing to deliver: the base has all that has landed."
         )
+
+    def add(self, action: str, commits: Sequence[Commit], cards: Sequence[Card]) -> None:
+        self.moves.append(Move(action, commits))
+        self.delivered += [card.id for card in cards]
+        self.unchecked += [card.id for card in cards if not card.landing.checked]
 
     def hold_back(self, reasons: Mapping[str, str]) -> None:
         """Note cards that should have gone, and could not."""

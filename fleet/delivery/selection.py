@@ -10,32 +10,36 @@ from fleet.merge.build import Change
 from fleet.merge.rejections import rework_for
 from fleet.merge.snapshot import Snapshot
 from fleet.merge.stack import Stack
+from fleet.runner.landing_parts import LandingParts
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class Selection:
     """A checked commit on the base's tip, and the cards that it holds."""
 
     work: Work
     cards: Sequence[Card]
 
+    @property
+    def is_empty(self) -> bool:
+        return self.work.base == self.work.head
 
-async def build_offer(
+
+async def select(
+    parts: LandingParts,
     stack: Stack,
-    board: Cards,
     wanted: Collection[str] | None,
     delivery: Delivery,
-    *,
-    all_need_approval: bool,
     elsewhere: Collection[str] = (),
-) -> Offer:
+) -> Selection:
     """`wanted` has the cards' ancestors too. With None, all that may go are taken.
 
     `elsewhere` has the cards with requests of their own. The cards that stay behind are
     noted in `delivery`.
     """
+    board: Cards = await parts.store.cards()
+    board = all_needing_approval(board) if parts.config.reviews_after else board
     snapshot = await stack.snapshot()
-    board = all_needing_approval(board) if all_need_approval else board
     reasons = _why_they_stay(snapshot, board, wanted, elsewhere)
     delivery.stayed |= {
         _name(c): reasons[_name(c)] for c in snapshot.changes if _name(c) in reasons
@@ -54,7 +58,7 @@ async def build_offer(
         left_out[_name(rejection.change)] = alone + reason
     delivery.hold_back(left_out)
     cards = [board[name] for each in build.placed if (name := _name(each.change)) in board]
-    return Offer(Work(snapshot.base_tip, build.tip), cards)
+    return Selection(Work(snapshot.base_tip, build.tip), cards)
 
 
 def _why_they_stay(

@@ -9,8 +9,8 @@ from board.errors import Refused
 from board.graph import scope_of
 from fleet.delivery.fast_forward import check_fast_forward, fast_forward
 from fleet.delivery.preparing import note_what_is_left, prepare
-from fleet.delivery.result import Delivery, Move
-from fleet.delivery.selection import Offer, build_offer
+from fleet.delivery.result import Delivery
+from fleet.delivery.selection import Selection, select
 from fleet.formatting import listed
 from fleet.merge.reconcile import mark_delivered, still_stacked
 from fleet.merge.stack import BaseFails, Stack
@@ -19,25 +19,25 @@ from fleet.user_worktree import UserWorktree
 from fleet.workspaces.manifests import Manifests
 
 
-async def deliver(parts: LandingParts, ids: Sequence[str], since: int) -> Delivery:
-    """Deliver these cards with their ancestors, all or none. With no ids, all that may go.
-
-    The result tells of the events after `since`.
-    """
+async def deliver(parts: LandingParts, ids: Sequence[str]) -> Delivery:
+    """Deliver these cards with their ancestors, all or none. With no ids, all that may go."""
     store, delivery = parts.store, Delivery()
     wanted = scope_of(await store.cards(), ids) if ids else None
     stacks = _local(await prepare(parts, wanted), delivery)
-    offers = {stack: await _offer(parts, stack, wanted, delivery) for stack in stacks}
-    await note_what_is_left(parts, delivery, since, wanted)
-    _refuse_unless_all_go(ids, await store.cards(), offers.values(), delivery)
-    offers = {stack: o for stack, o in offers.items() if o.work.base != o.work.head}
-    for stack, offer in offers.items():  # so that no base moves if another cannot
-        await check_fast_forward(stack.base, offer.work)
-    for stack, offer in offers.items():
-        await uninterruptible(_move_base(parts, stack, offer))
-        await _report(parts, stack, offer, delivery)
+    try:
+        selections = {stack: await select(parts, stack, wanted, delivery) for stack in stacks}
+    except BaseFails as error:
+        raise Refused(error.cause, f"Nothing was delivered. {error.fix}") from None
+    await note_what_is_left(parts, delivery, wanted)
+    _refuse_unless_all_go(ids, await store.cards(), selections.values(), delivery)
+    selections = {stack: each for stack, each in selections.items() if not each.is_empty}
+    for stack, chosen in selections.items():  # so that no base moves if another cannot
+        await check_fast_forward(stack.base, chosen.work)
+    for stack, chosen in selections.items():
+        await uninterruptible(_move_base(parts, stack, chosen))
+        await _report(parts, stack, chosen, delivery)
     if parts.moves_stacks:  # otherwise the runner puts the rest on the new base
-        for stack in offers:
+        for stack in selections:
             await stack.refresh(follow_base=True)
     return delivery
 
@@ -52,20 +52,10 @@ def _local(stacks: Sequence[Stack], delivery: Delivery) -> list[Stack]:
     return [stack for stack in stacks if not stack.base.remote]
 
 
-async def _offer(
-    parts: LandingParts, stack: Stack, wanted: Collection[str] | None, delivery: Delivery
-) -> Offer:
-    try:
-        board, after = await parts.store.cards(), parts.config.reviews_after
-        return await build_offer(stack, board, wanted, delivery, all_need_approval=after)
-    except BaseFails as error:
-        raise Refused(error.cause, f"Nothing was delivered. {error.fix}") from None
-
-
 def _refuse_unless_all_go(
-    named: Sequence[str], board: Cards, offers: Collection[Offer], delivery: Delivery
+    named: Sequence[str], board: Cards, selections: Collection[Selection], delivery: Delivery
 ) -> None:
-    going = {card.id for offer in offers for card in offer.cards}
+    going = {card.id for chosen in selections for card in chosen.cards}
     staying = [
         board[each] for each in named if each not in going and not board[each].landing.delivered
     ]
@@ -85,33 +75,30 @@ def _refuse_unless_all_go(
         )
 
 
-async def _move_base(parts: LandingParts, stack: Stack, offer: Offer) -> None:
+async def _move_base(parts: LandingParts, stack: Stack, chosen: Selection) -> None:
     """Git moves inside the transaction, so a `fleet undo` comes either before or after it."""
     async with parts.store.write() as tx:
-        for card in offer.cards:
+        for card in chosen.cards:
             if not await still_stacked(tx, card):
                 raise Refused(
                     f"Card {card.id!r} left the stack while the delivery was being checked.",
                     "Nothing was changed. Run `fleet deliver` again.",
                 )
-        await fast_forward(stack.base, offer.work)
-        await mark_delivered(tx, offer.cards, await stack.base.repository.commits_of(offer.work))
+        await fast_forward(stack.base, chosen.work)
+        await mark_delivered(tx, chosen.cards, await stack.base.repository.commits_of(chosen.work))
 
 
-async def _report(parts: LandingParts, stack: Stack, offer: Offer, delivery: Delivery) -> None:
+async def _report(parts: LandingParts, stack: Stack, chosen: Selection, delivery: Delivery) -> None:
     repository, setup = stack.base.repository, parts.config.setup
-    delivery.moves.append(
-        Move(f"Moved {stack.base.name} forward by", await repository.commits_of(offer.work))
-    )
-    delivery.delivered += [card.id for card in offer.cards]
-    delivery.unchecked += [card.id for card in offer.cards if not card.landing.checked]
+    commits = await repository.commits_of(chosen.work)
+    delivery.add(f"Moved {stack.base.name} forward by", commits, chosen.cards)
     manifests = Manifests(setup)
-    if changed := [path for path in await repository.files(offer.work) if path in manifests]:
+    if changed := [path for path in await repository.files(chosen.work) if path in manifests]:
         how = f"Run `{'; '.join(setup)}`" if setup else "Install them again"
         delivery.notes.append(
             f"Dependencies may have changed, in {listed(changed)}. {how} in your checkout."
         )
-    for card in offer.cards:
+    for card in chosen.cards:
         if await (worktree := UserWorktree.of(parts.project, card)).edits():
             delivery.notes.append(
                 f"Your edits in {worktree.worktree.path} were not delivered with {card.id}."

@@ -72,6 +72,10 @@ class Build:
     def tip(self) -> str:
         return self.placed[-1].commit if self.placed else self.onto
 
+    @property
+    def first_rejection(self) -> Rejection | None:
+        return self.failed or next(iter(self.rejected), None)
+
 
 @dataclass(frozen=True)
 class Builder:

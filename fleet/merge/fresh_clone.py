@@ -96,9 +96,8 @@ class EarlierClones:
                     commit=commit.id,
                     identity=commit.identity,
                     approved=offered and self.config.reviews_after,
-                    offered=offered,
                 )
-                await self._mark_done(card, landing)
+                await self._mark_done(card, landing, offered=offered)
             elif not await self._take_request(card, theirs):
                 await self._take_unfinished(card, theirs.get(f"{MIRRORED}/{BRANCHES}/{card.id}"))
 
@@ -143,7 +142,7 @@ class EarlierClones:
             summary = "\n\n".join(commit.message.strip().split("\n\n")[1:-1])
             files = tuple(await repository.files(work))
             request = PullRequest(
-                RequestState.WANTED, pushed=work, is_shared=work.head != commit.id
+                state=RequestState.WANTED, pushed=work, is_shared=work.head != commit.id
             )
             async with self.store.write() as tx:
                 if (current := await tx.find(card.id)) and current.state is State.QUEUED:
@@ -163,11 +162,12 @@ class EarlierClones:
         withdrawn = await self.store.fact_keys(Fact.WITHDRAWN)
         return by_name(commit for commit in commits if commit.identity not in withdrawn)
 
-    async def _mark_done(self, card: Card, landing: Landing) -> None:
-        checked = bool(self.config.merge_checks_for([card]))
+    async def _mark_done(self, card: Card, landing: Landing, *, offered: bool = False) -> None:
+        landing = replace(landing, checked=bool(self.config.merge_checks_for([card])))
         async with self.store.write() as tx:
             if current := await tx.find(card.id):
-                await tx.move(current, CardFoundLanded, landing=replace(landing, checked=checked))
+                request = current.request.joined(None) if offered else current.request
+                await tx.move(current, CardFoundLanded, landing=landing, request=request)
 
     async def _take_unfinished(self, card: Card, tip: str | None) -> None:
         repository = self.stacks.default.base.repository

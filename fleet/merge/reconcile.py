@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from board.cards import MAX_TITLE_CHARS, Branch, Card, Landing, Spec
+from board.cards import MAX_TITLE_CHARS, Branch, Card, Landing, PullRequest, Spec
 from board.events import CardCancelled, CardDelivered, CardFoundLanded
 from board.store import Store, Transaction
 from fleet.config.schema import Config
@@ -75,8 +75,8 @@ class Reconciler:
                     identity=commit.identity,
                     checked=bool(self.config.merge_checks),
                     approved=was_offered,
-                    offered=was_offered,
                 ),
+                request=PullRequest(is_joint=was_offered),
             )
 
     async def _requeue(self, tx: Transaction, cards: Sequence[Card]) -> None:

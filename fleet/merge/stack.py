@@ -127,7 +127,7 @@ class Stack:
         tree_of = self.base.repository.tree_of
         if await tree_of(build.tip) != await tree_of(tip):
             await self.branch.move(build.tip, expected=tip)
-        return build.failed or next(iter(build.rejected), None)
+        return build.first_rejection
 
     async def _stands_on(self, snapshot: Snapshot, onto: str) -> bool:
         """Whether the top is already just `onto` plus the stack, with nothing to replay."""

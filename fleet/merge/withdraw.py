@@ -85,6 +85,7 @@ async def _take_off(tx: Transaction, repository: Repository, card: Card, reason:
             approved=(card.reviewed.approved or work) if card.landing.approved else None,
         ),
         landing=Landing(withdrawn=True, needs_approval=card.landing.needs_approval),
+        request=card.request.off_the_stack(),
     )
 
 

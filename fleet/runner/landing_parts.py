@@ -43,12 +43,13 @@ class LandingParts:
         self.exits = exits
         # Whether this operation holds the runner's lock for itself, and so rebuilds the stacks.
         self.moves_stacks = False
+        # The id of the board's last event before this operation.
+        self.since = 0
         repository = project.repository
         self.cards = CardCache(store)
         self.redactor = Redactor(variables.secrets(config))
         self.notices = Notices(store, self.redactor)
         self.workspaces = LazyWorkspaces(self._start_workspaces)
-        self.review_rules = ReviewRules(config.workspace.protect, self.redactor)
         self.outputs = outputs = OutputStore(project.outputs)
         self.checks = Checks(config, store, repository, self.redactor, outputs, self.workspaces)
         self.conflict_cards = ConflictCards(store, self.notices)
@@ -56,7 +57,8 @@ class LandingParts:
         self.stacks = Stacks(store, base, self._new_stack)
         self.earlier_clones = EarlierClones(config, store, self.stacks, self.notices)
         messages = Messages(repository, config.commit)
-        self.verifier = Verifier(config, repository, self.checks, self.review_rules)
+        rules = ReviewRules(config.workspace.protect, self.redactor)
+        self.verifier = Verifier(config, repository, self.checks, rules)
         candidates = Candidates(project, store, self.verifier, messages)
         self.queue = MergeQueue(config, store, self.cards, self.stacks, candidates, self.builder)
 
@@ -69,7 +71,9 @@ class LandingParts:
         )
         base = await Base.named(project.repository, name or DETACHED)
         async with AsyncExitStack() as exits:
-            yield cls(project, store, config, base, exits)
+            parts = cls(project, store, config, base, exits)
+            parts.since = await store.last_event_id()
+            yield parts
 
     async def recover(self) -> None:
         await recover(self.project, self.store, self.stacks, self.notices)

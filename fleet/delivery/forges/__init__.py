@@ -21,7 +21,7 @@ class Topic:
 
 
 @dataclass(frozen=True, slots=True)
-class Request(Topic):
+class ForgeRequest(Topic):
     state: RequestState
     head: str
     target: str
@@ -63,34 +63,38 @@ class FailedCheck:
     log: str
 
 
-class Forge(Protocol):
-    """An instance serves one sync, so it may remember what it has read."""
+class Opener(Protocol):
+    """The part of a forge that opens pull requests."""
 
     async def me(self) -> str:
         """The login that the token belongs to."""
 
-    async def may_write(self, login: str) -> bool: ...
-
-    async def requests(self, numbers: Collection[int]) -> list[Request]:
-        """These requests, in a few calls however many they are."""
-
-    async def find(self, branch: str) -> Request | None:
+    async def find(self, branch: str) -> ForgeRequest | None:
         """The open request from this branch, or else the latest, whoever opened it."""
 
-    async def create(self, branch: str, target: str, title: str, body: str) -> Request: ...
+    async def create(self, branch: str, target: str, title: str, body: str) -> ForgeRequest: ...
 
-    async def update(self, request: Request, target: str, title: str | None, body: str) -> None: ...
+    async def update(self, request: ForgeRequest, target: str, body: str) -> None: ...
 
-    async def close(self, request: Request) -> None: ...
+
+class Forge(Opener, Protocol):
+    """An instance serves one sync, so it may remember what it has read."""
+
+    async def may_write(self, login: str) -> bool: ...
+
+    async def requests(self, numbers: Collection[int]) -> list[ForgeRequest]:
+        """These requests, in a few calls however many they are."""
+
+    async def close(self, request: ForgeRequest) -> None: ...
 
     async def comments(self, topic: Topic) -> list[Comment]:
         """With a request's reviews, but not those that are still drafts."""
 
     async def comment(self, topic: Topic, text: str, thread: str | None = None) -> None: ...
 
-    async def check_state(self, request: Request) -> CheckState: ...
+    async def check_state(self, request: ForgeRequest) -> CheckState: ...
 
-    async def failed_checks(self, request: Request) -> Sequence[FailedCheck]: ...
+    async def failed_checks(self, request: ForgeRequest) -> Sequence[FailedCheck]: ...
 
     async def issues(self, label: str) -> list[Issue]:
         """All open issues with this label."""

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from board.cards import RequestState
-from fleet.delivery.forges import CheckState, Comment, FailedCheck, Issue, Request, Topic
+from fleet.delivery.forges import CheckState, Comment, FailedCheck, ForgeRequest, Issue, Topic
 from fleet.delivery.forges.http import MAX_FAILED_CHECKS, Http
 from fleet.delivery.forges.location import Address
 
@@ -45,7 +45,7 @@ class Gitea:
             return False
         return login in map(_login, await self.http.get_or_none(f"{self._home}/assignees") or ())
 
-    async def requests(self, numbers: Collection[int]) -> list[Request]:
+    async def requests(self, numbers: Collection[int]) -> list[ForgeRequest]:
         still_open = {each["number"]: each for each in await self._pulls("open")}
         found = [
             still_open.get(number) or await self.http.get_or_none(f"{self._home}/pulls/{number}")
@@ -53,24 +53,24 @@ class Gitea:
         ]
         return [self._request(each) for each in found if each]
 
-    async def find(self, branch: str) -> Request | None:
+    async def find(self, branch: str) -> ForgeRequest | None:
         wanted = branch, (self.fork or self.repository).path.casefold()
         for state in ("open", "closed"):
             if found := [each for each in await self._pulls(state) if _source(each) == wanted]:
                 return self._request(max(found, key=lambda each: each["number"]))
         return None
 
-    async def create(self, branch: str, target: str, title: str, body: str) -> Request:
+    async def create(self, branch: str, target: str, title: str, body: str) -> ForgeRequest:
         head = f"{self.fork.owner}:{branch}" if self.fork else branch
         fields = {"head": head, "base": target, "title": title, "body": body}
         return self._request(await self.http.send("POST", f"{self._home}/pulls", **fields))
 
-    async def update(self, request: Request, target: str, title: str | None, body: str) -> None:
+    async def update(self, request: ForgeRequest, target: str, body: str) -> None:
         base = None if target == request.target else target
         path = f"{self._home}/pulls/{request.number}"
-        await self.http.send("PATCH", path, base=base, title=title, body=body)
+        await self.http.send("PATCH", path, base=base, body=body)
 
-    async def close(self, request: Request) -> None:
+    async def close(self, request: ForgeRequest) -> None:
         await self.http.send("PATCH", f"{self._home}/pulls/{request.number}", state="closed")
 
     async def comments(self, topic: Topic) -> list[Comment]:
@@ -79,7 +79,9 @@ class Gitea:
             for each in await self.http.pages(f"{self._home}/issues/{topic.number}/comments")
         ]
         reviews = f"{self._home}/pulls/{topic.number}/reviews"
-        listed = await self.http.pages(reviews, limit=_PAGE) if isinstance(topic, Request) else []
+        listed = (
+            await self.http.pages(reviews, limit=_PAGE) if isinstance(topic, ForgeRequest) else []
+        )
         for review in (each for each in listed if each["state"] in (*_VERDICTS, "COMMENT")):
             found.append(_review(review))
             if review["comments_count"]:
@@ -101,11 +103,11 @@ class Gitea:
             comments=[{"path": path, side: int(line), "body": text}],
         )
 
-    async def check_state(self, request: Request) -> CheckState:
+    async def check_state(self, request: ForgeRequest) -> CheckState:
         states = {each["status"] for each in await self._statuses(request)}
         return "failed" if states & {*_FAILED} else "pending" if "pending" in states else "other"
 
-    async def failed_checks(self, request: Request) -> list[FailedCheck]:
+    async def failed_checks(self, request: ForgeRequest) -> list[FailedCheck]:
         failed = [each for each in await self._statuses(request) if each["status"] in _FAILED]
         jobs = await self._jobs(request) if failed else {}
         checks = []
@@ -143,11 +145,11 @@ class Gitea:
             )
         return self._listed[state]
 
-    async def _statuses(self, request: Request) -> list[Any]:
+    async def _statuses(self, request: ForgeRequest) -> list[Any]:
         path = f"{self._home}/commits/{request.head}/status"
         return (await self.http.get(path, limit=_PAGE))["statuses"] or []
 
-    async def _jobs(self, request: Request) -> dict[str, int]:
+    async def _jobs(self, request: ForgeRequest) -> dict[str, int]:
         """The ids of the commit's Actions jobs, by the ends of their links. It needs Gitea 1.25."""
         runs = f"{self._home}/actions/runs"
         listed = await self.http.get_or_none(runs, head_sha=request.head) or {}
@@ -159,9 +161,9 @@ class Gitea:
             }
         return jobs
 
-    def _request(self, pull: Any) -> Request:
+    def _request(self, pull: Any) -> ForgeRequest:
         counts = pull["comments"], pull.get("review_comments")
-        return Request(
+        return ForgeRequest(
             pull["number"],
             pull["html_url"],
             _login(pull["user"]),

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from board.cards import RequestState
-from fleet.delivery.forges import CheckState, Comment, FailedCheck, Issue, Request, Topic
+from fleet.delivery.forges import CheckState, Comment, FailedCheck, ForgeRequest, Issue, Topic
 from fleet.delivery.forges.http import MAX_FAILED_CHECKS, ForgeError, Http
 from fleet.delivery.forges.location import Address
 
@@ -55,7 +55,7 @@ class GitHub:
         path = f"{self._rest}/collaborators/{quote(login, safe='')}/permission"
         return (await self.http.get_or_none(path) or {}).get("permission") in ("write", "admin")
 
-    async def requests(self, numbers: Collection[int]) -> list[Request]:
+    async def requests(self, numbers: Collection[int]) -> list[ForgeRequest]:
         fields = [f"r{n}: pullRequest(number: {n}) {{ ...Request }}" for n in numbers]
         found: list[Any] = []
         for start in range(0, len(fields), _PAGE):
@@ -63,7 +63,7 @@ class GitHub:
             found += (await self._send(query, self._names))["repository"].values()
         return [self._request(each) for each in found if each]
 
-    async def find(self, branch: str) -> Request | None:
+    async def find(self, branch: str) -> ForgeRequest | None:
         source = (self.fork or self.repository).path.casefold()
         found = await self._ask("Find", **self._names, branch=branch)
         ours = [
@@ -73,7 +73,7 @@ class GitHub:
         ]
         return max(ours, key=lambda each: each.state is RequestState.OPEN, default=None)
 
-    async def create(self, branch: str, target: str, title: str, body: str) -> Request:
+    async def create(self, branch: str, target: str, title: str, body: str) -> ForgeRequest:
         fields = {
             "repositoryId": (await self._ask("Ids", **self._names))["repository"]["id"],
             "headRefName": f"{self.fork.owner}:{branch}" if self.fork else branch,
@@ -82,13 +82,12 @@ class GitHub:
         made = await self._ask("Create", input={**fields, "title": title, "body": body})
         return self._request(made["createPullRequest"]["pullRequest"])
 
-    async def update(self, request: Request, target: str, title: str | None, body: str) -> None:
+    async def update(self, request: ForgeRequest, target: str, body: str) -> None:
         # To name even the same base again can dismiss approvals.
-        changes = {"title": title, "baseRefName": target != request.target and target, "body": body}
-        given = {name: value for name, value in changes.items() if value}
-        await self._ask("Update", input={"pullRequestId": request.node, **given})
+        base = {} if target == request.target else {"baseRefName": target}
+        await self._ask("Update", input={"pullRequestId": request.node, "body": body, **base})
 
-    async def close(self, request: Request) -> None:
+    async def close(self, request: ForgeRequest) -> None:
         await self._ask("Update", input={"pullRequestId": request.node, "state": "CLOSED"})
 
     async def comments(self, topic: Topic) -> list[Comment]:
@@ -96,7 +95,7 @@ class GitHub:
             Comment(c["id"], _login(c["author"]), c["body"], is_resolved=c["isMinimized"])
             for c in await self._list("Comments", id=topic.node)
         ]
-        if isinstance(topic, Request):
+        if isinstance(topic, ForgeRequest):
             reviews = await self._list("Reviews", id=topic.node)
             found += [_review(each) for each in reviews if each["state"] != "PENDING"]
             for thread in await self._list("Threads", id=topic.node):
@@ -109,10 +108,10 @@ class GitHub:
         else:
             await self._ask("Comment", input={"subjectId": topic.node, "body": text})
 
-    async def check_state(self, request: Request) -> CheckState:
+    async def check_state(self, request: ForgeRequest) -> CheckState:
         return request.checks or "other"
 
-    async def failed_checks(self, request: Request) -> list[FailedCheck]:
+    async def failed_checks(self, request: ForgeRequest) -> list[FailedCheck]:
         checks = await self._list("Checks", id=request.node)
         failed = [each for each in checks if each.get("conclusion", each.get("state")) in _FAILED]
         return [await self._failed_check(each) for each in failed[:MAX_FAILED_CHECKS]]
@@ -170,9 +169,9 @@ class GitHub:
             raise ForgeError(f"{self.repository.host} answered: {said}")
         return answer["data"]
 
-    def _request(self, pull: Any) -> Request:
+    def _request(self, pull: Any) -> ForgeRequest:
         checks = (pull["statusCheckRollup"] or {}).get("state")
-        return Request(
+        return ForgeRequest(
             pull["number"],
             pull["url"],
             _login(pull["author"]),

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from board.cards import RequestState
-from fleet.delivery.forges import CheckState, Comment, FailedCheck, Issue, Request, Topic
+from fleet.delivery.forges import CheckState, Comment, FailedCheck, ForgeRequest, Issue, Topic
 from fleet.delivery.forges.http import MAX_FAILED_CHECKS, Http
 from fleet.delivery.forges.location import Address
 
@@ -44,7 +44,7 @@ class GitLab:
         members = await self.http.pages(f"{self._home}/members/all", query=login, per_page=_PAGE)
         return any(m["username"] == login and m["access_level"] >= _DEVELOPER for m in members)
 
-    async def requests(self, numbers: Collection[int]) -> list[Request]:
+    async def requests(self, numbers: Collection[int]) -> list[ForgeRequest]:
         found, wanted = [], list(numbers)
         for start in range(0, len(wanted), _PAGE):
             query: dict[str, Any] = {"iids[]": wanted[start:][:_PAGE], "per_page": _PAGE}
@@ -54,13 +54,13 @@ class GitLab:
         failed = await self.http.get_or_none(f"{self._source}/pipelines", **query) or []
         return [self._request(each, failed) for each in found]
 
-    async def find(self, branch: str) -> Request | None:
+    async def find(self, branch: str) -> ForgeRequest | None:
         source = (await self.http.get(self._source))["id"]
         found = await self.http.get(f"{self._home}/merge_requests", source_branch=branch)
         ours = [self._request(each) for each in found if each["source_project_id"] == source]
         return max(ours, key=lambda each: each.state is RequestState.OPEN, default=None)
 
-    async def create(self, branch: str, target: str, title: str, body: str) -> Request:
+    async def create(self, branch: str, target: str, title: str, body: str) -> ForgeRequest:
         made = await self.http.send(
             "POST",
             f"{self._source}/merge_requests",
@@ -72,11 +72,10 @@ class GitLab:
         )
         return self._request(made)
 
-    async def update(self, request: Request, target: str, title: str | None, body: str) -> None:
-        fields = {"target_branch": target, "title": title, "description": body}
-        await self.http.send("PUT", self._path(request), **fields)
+    async def update(self, request: ForgeRequest, target: str, body: str) -> None:
+        await self.http.send("PUT", self._path(request), target_branch=target, description=body)
 
-    async def close(self, request: Request) -> None:
+    async def close(self, request: ForgeRequest) -> None:
         await self.http.send("PUT", self._path(request), state_event="close")
 
     async def comments(self, topic: Topic) -> list[Comment]:
@@ -85,16 +84,16 @@ class GitLab:
         notes.sort(key=lambda each: each[0]["id"])
         found = [_comment(note, thread) for note, thread in notes if not note["system"]]
         events = [note for note, _ in notes if note["system"]]
-        return [*found, *(_verdicts(events, topic.head) if isinstance(topic, Request) else ())]
+        return [*found, *(_verdicts(events, topic.head) if isinstance(topic, ForgeRequest) else ())]
 
     async def comment(self, topic: Topic, text: str, thread: str | None = None) -> None:
         within = f"/discussions/{thread}" if thread else ""
         await self.http.send("POST", f"{self._path(topic)}{within}/notes", body=text)
 
-    async def check_state(self, request: Request) -> CheckState:
+    async def check_state(self, request: ForgeRequest) -> CheckState:
         return request.checks or "other"
 
-    async def failed_checks(self, request: Request) -> list[FailedCheck]:
+    async def failed_checks(self, request: ForgeRequest) -> list[FailedCheck]:
         pipeline = (await self.http.get(self._path(request))).get("head_pipeline")
         if not pipeline or pipeline["status"] != "failed":
             return []
@@ -122,15 +121,15 @@ class GitLab:
         ]
 
     def _path(self, topic: Topic) -> str:
-        kind = "merge_requests" if isinstance(topic, Request) else "issues"
+        kind = "merge_requests" if isinstance(topic, ForgeRequest) else "issues"
         return f"{self._home}/{kind}/{topic.number}"
 
-    def _request(self, found: Any, failed_pipelines: Sequence[Any] = ()) -> Request:
+    def _request(self, found: Any, failed_pipelines: Sequence[Any] = ()) -> ForgeRequest:
         merged_result = f"refs/merge-requests/{found['iid']}/merge"
         failed = any(
             found["sha"] == p["sha"] or p["ref"] == merged_result for p in failed_pipelines
         )
-        return Request(
+        return ForgeRequest(
             found["iid"],
             found["web_url"],
             _login(found),

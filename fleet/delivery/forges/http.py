@@ -97,7 +97,7 @@ class Http:
         return end.decode(errors="replace")
 
     def version(self, updated: str, *counts: object, lag: float = 2) -> str:
-        """For `Request.version`. Activity within `lag` seconds may leave the time as it is."""
+        """For `ForgeRequest.version`. Activity within `lag` seconds may leave the time as it is."""
         is_new = datetime.fromisoformat(updated) > self._server_time - timedelta(seconds=lag)
         return "" if is_new else " ".join(map(str, [updated, *counts]))
 

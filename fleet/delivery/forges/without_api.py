@@ -4,54 +4,83 @@ import asyncio
 import json
 import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from board.cards import RequestState
+from fleet.delivery.forges import ForgeRequest
+from fleet.delivery.forges.http import ForgeError
 from fleet.delivery.forges.location import Address, Location
+from fleet.git.base import DETACHED
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
-    # What was done, or what the user has to do.
-    message: str
-    url: str | None = None
-    has_failed: bool = False
+class OpenByHand(Exception):
+    """There is no `gh` for this forge. The message says how the user can open the pull request."""
 
 
-async def propose(
-    location: Location, branch: str, target: str | None, title: str, body: str
-) -> Proposal:
-    repository, fork = location.repository, location.fork
-    head = f"{fork.owner}:{branch}" if fork else branch
-    where = f": {compare_link(repository, target, head)}" if repository else "."
-    by_hand = f"No pull request was opened. Open one from {branch} on {location.remote.name}{where}"
-    if not shutil.which("gh") or location.settings.kind not in (None, "github"):
-        return Proposal(by_hand)
-    # Without this, `gh` prefers a remote named upstream to the one that has the branch.
-    named = ["--repo", f"{repository.host}/{repository.path}"] if repository else []
+@dataclass(frozen=True)
+class WithoutApi:
+    """An `Opener`. It cannot tell who has opened a pull request, and leaves the author empty."""
 
-    async def gh(*args: str) -> subprocess.CompletedProcess[str]:
-        return await asyncio.to_thread(
+    location: Location
+
+    async def me(self) -> str:
+        return (await self.location.remote.repository.own_email()).partition("@")[0]
+
+    async def find(self, branch: str) -> ForgeRequest | None:
+        with suppress(ForgeError, ValueError, KeyError, TypeError):
+            if self._has_gh:
+                found = json.loads(
+                    await self._gh("view", self._head(branch), "--json", "url,state")
+                )
+                return _open_at(found["url"]) if found["state"] == "OPEN" else None
+        return None
+
+    async def create(self, branch: str, target: str, title: str, body: str) -> ForgeRequest:
+        repository, head = self.location.repository, self._head(branch)
+        base = None if target == DETACHED else target
+        link = f": {compare_link(repository, base, head)}" if repository else "."
+        by_hand = f"Open one from {branch} on {self.location.remote.name}{link}"
+        if not self._has_gh:
+            raise OpenByHand(by_hand)
+        options = ["--head", head, *(["--base", base] if base else []), "--title", title]
+        return _open_at(
+            await self._gh("create", *options, "--body-file", "-", body=body, fix=by_hand)
+        )
+
+    async def update(self, request: ForgeRequest, target: str, body: str) -> None:
+        await self._gh("edit", request.url, "--body-file", "-", body=body)
+
+    @property
+    def _has_gh(self) -> bool:
+        return bool(shutil.which("gh")) and self.location.settings.kind in (None, "github")
+
+    def _head(self, branch: str) -> str:
+        return f"{self.location.fork.owner}:{branch}" if self.location.fork else branch
+
+    async def _gh(self, *args: str, body: str = "", fix: str = "") -> str:
+        # Without this, `gh` prefers a remote named upstream to the one that has the branch.
+        repository = self.location.repository
+        named = ["--repo", f"{repository.host}/{repository.path}"] if repository else []
+        done = await asyncio.to_thread(
             subprocess.run,
             ["gh", "pr", *args, *named],
             input=body,
-            cwd=location.remote.repository.git.folder,
+            cwd=self.location.remote.repository.git.folder,
             capture_output=True,
             text=True,
             errors="replace",
-            check=False,
         )
+        if done.returncode:
+            raise ForgeError(f"gh failed: {done.stderr.strip()}", fix)
+        return done.stdout.strip()
 
-    if url := _open_request(await gh("view", head, "--json", "url,state")):
-        done, said = await gh("edit", url, "--body-file", "-"), f"Updated {url}"
-    else:
-        onto = ["--base", target] if target else []
-        done = await gh("create", "--head", head, *onto, "--title", title, "--body-file", "-")
-        url = done.stdout.strip()
-        said = f"Opened {url}"
-    if done.returncode:
-        return Proposal(f"gh failed: {done.stderr.strip()}\n{by_hand}", has_failed=True)
-    return Proposal(said, url)
+
+def _open_at(url: str) -> ForgeRequest:
+    return ForgeRequest(
+        0, url, "", "", RequestState.OPEN, head="", target="", version="", checks=None
+    )
 
 
 def compare_link(repository: Address, target: str | None, branch: str) -> str:
@@ -63,11 +92,3 @@ def compare_link(repository: Address, target: str | None, branch: str) -> str:
     if "bitbucket" in repository.host:
         return f"{home}/pull-requests/new?source={branch}"
     return f"{home}/compare/{f'{quote(target)}...' if target else ''}{branch}?expand=1"
-
-
-def _open_request(viewed: subprocess.CompletedProcess[str]) -> str | None:
-    try:
-        request = json.loads(viewed.stdout)
-        return str(request["url"]) if request["state"] == "OPEN" else None
-    except (ValueError, KeyError, TypeError):
-        return None

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from board.cards import Card, State, Unanswered
-from fleet.delivery.forges import FailedCheck, Request
+from fleet.delivery.forges import FailedCheck, ForgeRequest
 from fleet.delivery.pull_requests.session import Session, change_request
 from fleet.formatting import escape_controls, listed, one_line
 from fleet.gates.rework import Rework
@@ -31,7 +31,7 @@ async def read_checks(session: Session, cards: Sequence[Card]) -> None:
                 await _read(session, await session.store.card(card.id), request)
 
 
-async def _read(session: Session, card: Card, request: Request) -> None:
+async def _read(session: Session, card: Card, request: ForgeRequest) -> None:
     if not (state := request.checks):
         state = await session.forge.check_state(request)
         await session.save(card, checks_read=0 if state == "pending" else time.time())
@@ -44,7 +44,7 @@ async def _read(session: Session, card: Card, request: Request) -> None:
 
 
 async def _hand_back(
-    session: Session, card: Card, request: Request, checks: Sequence[FailedCheck]
+    session: Session, card: Card, request: ForgeRequest, checks: Sequence[FailedCheck]
 ) -> None:
     redact, limit = session.parts.redactor.redact, session.parts.config.limits.attempts
     names = redact(listed([one_line(each.name, 80) for each in checks]))

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from board.cards import MAX_TITLE_CHARS, Card, PullRequest, RequestState, Spec, State
+from board.cards import MAX_TITLE_CHARS, Card, Spec, State
 from board.events import CardCancelled
 from board.store.facts import Fact
 from fleet.delivery.forges import Issue
@@ -16,7 +16,6 @@ from fleet.reports.markdown import fenced
 from fleet.views import views
 
 _PREFIX = "issue-"
-_WANTED = PullRequest(RequestState.WANTED)
 _UNSTARTED = (State.DRAFT, State.QUEUED)
 
 
@@ -76,7 +75,9 @@ async def _add(session: Session, issue: Issue, blockers: Sequence[int]) -> None:
         if not (card := await tx.find(_card_id(issue))):
             card = await tx.add(spec, _card_id(issue), draft=not is_trusted)
             card = replace(card, planned=True, proposed=not is_trusted)
-        await tx.update(card, request=card.request if card.request.state else _WANTED)
+        await tx.update(
+            card, request=card.request if card.request.state else card.request.wanted_anew()
+        )
         await tx.set_fact(Fact.ISSUE, str(issue.number), "")
 
 

@@ -2,7 +2,7 @@
 
 from board.cards import Card, RequestState
 from board.errors import Refused
-from fleet.delivery.forges import Request
+from fleet.delivery.forges import ForgeRequest
 from fleet.delivery.pull_requests.session import Session
 from fleet.git import request_branch
 from fleet.merge.message import subject_of
@@ -18,7 +18,7 @@ async def finish_push(session: Session, card: Card) -> Card:
     return await session.save(card, pushed=pushing, pushing=None, matches=None)
 
 
-def own_request(session: Session, card: Card) -> Request:
+def own_request(session: Session, card: Card) -> ForgeRequest:
     request = session.requests.get(card.request.number)
     if not request or request.author != session.me:
         raise Refused(
@@ -28,7 +28,7 @@ def own_request(session: Session, card: Card) -> Request:
     return request
 
 
-async def find_request(session: Session, card: Card) -> tuple[Card, Request | None]:
+async def find_request(session: Session, card: Card) -> tuple[Card, ForgeRequest | None]:
     """For a card that was pushed, and has no request on record."""
     found = await session.forge.find(session.branch_of(card))
     if not found or (found.state is not RequestState.OPEN and found.number <= card.request.number):
@@ -58,12 +58,12 @@ async def claim_branch(session: Session, card: Card) -> Card:
     return (await find_request(session, card))[0]
 
 
-async def link(session: Session, card: Card, request: Request, news: str) -> Card:
+async def link(session: Session, card: Card, request: ForgeRequest, news: str) -> Card:
     if request.author != session.me:
         raise Refused(
             f"{request.author} has opened {request.url} from the branch of card {card.id!r}.",
             "Fleet does not edit another person's request. Close it, and fleet opens its own.",
         )
     session.requests[request.number] = request
-    fields = {"number": request.number, "url": request.url}
+    fields = {"number": request.number, "url": request.url, "is_joint": False}
     return await session.save(card, news, state=RequestState.OPEN, version="", **fields)

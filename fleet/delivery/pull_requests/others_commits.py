@@ -3,7 +3,7 @@
 from board.cards import Card, Conflict, Work
 from board.events import Feedback, FeedbackKind
 from board.store import Transaction
-from fleet.delivery.forges import Request
+from fleet.delivery.forges import ForgeRequest
 from fleet.delivery.pull_requests.session import Session, change_request
 from fleet.formatting import listed
 from fleet.gates.rework import Rework
@@ -16,7 +16,7 @@ from fleet.merge.withdraw import withdraw
 _WHY = "someone pushed to its pull request"
 
 
-async def take_in(session: Session, card: Card, request: Request) -> Card:
+async def take_in(session: Session, card: Card, request: ForgeRequest) -> Card:
     """The card lands again, with their changes. One that is off the stack has to land first."""
     repository, ours = session.repository, card.request.pushed
     tip = (await session.tips()).get(session.branch_of(card))

@@ -1,7 +1,7 @@
 """What the end of a request means for its card, and the end of a card for its request."""
 
-from board.cards import Card, PullRequest, RequestState, State
-from fleet.delivery.forges import Request
+from board.cards import Card, RequestState, State
+from fleet.delivery.forges import ForgeRequest
 from fleet.delivery.pull_requests.session import Session, change_request
 from fleet.git import request_branch
 from fleet.git.delivered import undelivered
@@ -9,7 +9,7 @@ from fleet.merge.decisions import take_back
 from fleet.merge.reconcile import mark_delivered
 
 
-async def on_merged(session: Session, card: Card, request: Request) -> None:
+async def on_merged(session: Session, card: Card, request: ForgeRequest) -> None:
     """If the card has changed since, or went into another branch, the rest gets a new request."""
     base = session.stack.base
     is_on_base = request.target == base.branch
@@ -21,7 +21,7 @@ async def on_merged(session: Session, card: Card, request: Request) -> None:
         await mark_delivered(tx, [card] if is_whole else [])
 
 
-async def on_closed(session: Session, card: Card, request: Request) -> None:
+async def on_closed(session: Session, card: Card, request: ForgeRequest) -> None:
     target = request.target
     if target.startswith(f"{request_branch.FOLDER}/") and target not in await session.tips():
         # The forge closed it, because its parent's branch was deleted. It cannot be reopened.
@@ -32,7 +32,7 @@ async def on_closed(session: Session, card: Card, request: Request) -> None:
         await take_back(tx, session.repository, card, "its pull request was closed")
 
 
-async def close_if_cancelled(session: Session, card: Card, request: Request) -> bool:
+async def close_if_cancelled(session: Session, card: Card, request: ForgeRequest) -> bool:
     """Work that a person has taken back must not stay open to a merge."""
     if is_cancelled := card.state is State.CANCELLED:
         await session.forge.close(request)
@@ -41,15 +41,10 @@ async def close_if_cancelled(session: Session, card: Card, request: Request) -> 
 
 
 async def notice_merged_stack(session: Session) -> None:
-    """The request that plain `fleet pr` opened is known to be merged only by its commits."""
+    """Tell from the base's commits whether the joint pull request has been merged."""
     base, top = session.stack.base, (await session.stack.branch.tips()).last
-    if top and any(card.is_stacked and card.landing.offered for card in await session.cards()):
+    if top and any(card.is_stacked and card.request.is_joint for card in await session.cards()):
         theirs, ours = await session.target_tip(), await base.tip()
         left = {commit.id for commit in await undelivered(session.repository, top, theirs)}
         if any(each.id not in left for each in await undelivered(session.repository, top, ours)):
             await base.note_merged(theirs)
-
-
-def wanted_anew(request: PullRequest) -> PullRequest:
-    """A record for the request that follows a closed or merged one."""
-    return PullRequest(RequestState.WANTED, request.number, request.url)

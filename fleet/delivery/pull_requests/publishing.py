@@ -7,7 +7,6 @@ from board.cards import Card, Cards, RequestState, Work
 from board.errors import Refused
 from board.graph import scope_of
 from fleet.delivery.pull_requests import issues, linking, reviews
-from fleet.delivery.pull_requests.outcomes import wanted_anew
 from fleet.delivery.pull_requests.session import Session, change_request
 from fleet.formatting import listed
 from fleet.git import request_branch
@@ -16,7 +15,6 @@ from fleet.merge.build import Change
 from fleet.merge.reconcile import mark_delivered, still_stacked
 from fleet.merge.rejections import rework_for
 from fleet.merge.withdraw import work_of_commit
-from fleet.reports.pull_request import describe
 
 
 class _Waits(Exception):
@@ -97,7 +95,7 @@ class Publisher:
         async with session.store.write() as tx:
             await mark_delivered(tx, [card] if is_there else [])
             card = await tx.card(card.id)
-            return card if is_there else await tx.update(card, request=wanted_anew(card.request))
+            return card if is_there else await tx.update(card, request=card.request.wanted_anew())
 
     async def _is_current(self, card: Card, parent: Card | None) -> bool:
         """A base that has only moved on is no reason to push: that would dismiss approvals."""
@@ -127,10 +125,8 @@ class Publisher:
             if not await still_stacked(tx, card):
                 raise _Waits("it has left the stack")
             await change_request(tx, card, pushing=work)
-        await session.location.remote.push(work.head, branch, replacing=tips.get(branch))
+        await session.push([card], work.head, branch, tips.get(branch))
         tips[branch] = work.head
-        if card.planned:
-            await session.location.remote.note_offer(work.head)
         return await session.save(
             card, pushed=work, pushing=None, matches=card.landing.commit, checks_read=time.time()
         )
@@ -138,7 +134,7 @@ class Publisher:
     async def _build(self, card: Card, onto: str) -> Work:
         repository, change = self.session.repository, await self._change_of(card)
         build = await self.session.parts.builder.build(onto, [change], change.work.head)
-        if rejection := build.failed or next(iter(build.rejected), None):
+        if rejection := build.first_rejection:
             raise Refused(
                 f"On its own, {(await rework_for(repository, rejection)).reason}.",
                 "If it needs another card or a commit of yours, get that merged first.",
@@ -150,22 +146,21 @@ class Publisher:
         return Change(commit.work, commit.message, commit.identity, card, commit)
 
     async def _open_or_update(self, card: Card, target: str, *, is_new_work: bool) -> Card:
-        session = self.session
-        title, body = describe([card], closes=await issues.issue_of(session, card))
-        if card.request.state is RequestState.WANTED:
-            made = await session.forge.create(session.branch_of(card), target, title, body)
-            return await linking.link(session, card, made, "opened")
-        request = session.requests[card.request.number]
-        if not (is_new_work or request.target != target):
+        session, is_wanted = self.session, card.request.state is RequestState.WANTED
+        request = None if is_wanted else session.requests[card.request.number]
+        if request and request.target == target and not is_new_work:
             return card
-        await session.forge.update(request, target, None, body)
+        branch, closes = session.branch_of(card), await issues.issue_of(session, card)
+        made = await session.propose([card], branch, target, request, closes)
+        if is_wanted:
+            return await linking.link(session, card, made, "opened")
         return await session.save(card, "updated")
 
 
 def _check_ready(card: Card) -> None:
     if card.branch.flags and not card.landing.approved:
         raise _Waits(f"it is flagged ({'; '.join(card.branch.flags)}), and needs your approval")
-    if card.landing.offered:
+    if card.request.is_joint:
         raise _Waits("it is in the request that plain `fleet pr` opened")
 
 

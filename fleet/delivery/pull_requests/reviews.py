@@ -7,7 +7,7 @@ from board.cards import CLOSED, Card, Unanswered
 from board.errors import FleetError
 from board.events import Notice
 from board.store import Transaction
-from fleet.delivery.forges import Comment, Request
+from fleet.delivery.forges import Comment, ForgeRequest
 from fleet.delivery.pull_requests import markers
 from fleet.delivery.pull_requests.session import Session, change_request
 from fleet.delivery.pull_requests.visible_text import visible
@@ -27,7 +27,7 @@ _CODE_LINES = 4
 _WHY = "its pull request has comments"
 
 
-async def read_comments(session: Session, card: Card, request: Request) -> Card:
+async def read_comments(session: Session, card: Card, request: ForgeRequest) -> Card:
     if request.version and request.version == card.request.version:
         return card
     comments = await session.forge.comments(request)
@@ -57,7 +57,7 @@ async def read_comments(session: Session, card: Card, request: Request) -> Card:
         return await tx.card(card.id)
 
 
-async def answer(session: Session, card: Card, request: Request) -> None:
+async def answer(session: Session, card: Card, request: ForgeRequest) -> None:
     """Call this once the request has all of the card's work."""
     if not (card.request.unanswered and card.request.pushed):
         return
@@ -111,7 +111,7 @@ def _in_words(comment: Comment) -> str:
     return escape_controls("\n".join([f"{comment.author} {how}:", *code, text]))
 
 
-def _passed_over(logins: Sequence[str], request: Request) -> str:
+def _passed_over(logins: Sequence[str], request: ForgeRequest) -> str:
     return (
         f"The comments of {listed(logins)} on {request.url} go to no agent, since the forge does "
         "not say that they may write to the repository. To heed them, name them in forge.bots."

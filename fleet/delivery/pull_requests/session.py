@@ -9,9 +9,9 @@ from board.cards import Card
 from board.errors import EnvironmentProblem, FleetError, Outage
 from board.events import CardAdded, CardMoved, Event, Notice, RequestChanged
 from board.store import Transaction
-from fleet.delivery.forges import Comment, Forge, Request
-from fleet.delivery.forges.connection import connect
+from fleet.delivery.forges import Comment, Forge, ForgeRequest
 from fleet.delivery.forges.location import Location
+from fleet.delivery.pull_requests.destination import Destination, connect
 from fleet.git import request_branch
 from fleet.git.base import DETACHED
 from fleet.merge.stack import Stack
@@ -39,25 +39,15 @@ class Synced:
         return [f"{card}: {line}" if card else line for card, line in told if line]
 
 
-class Session:
-    def __init__(
-        self,
-        parts: LandingParts,
-        stack: Stack,
-        place: Location,
-        forge: Forge,
-        me: str,
-        done: Synced,
-    ) -> None:
-        self.parts, self.stack, self.location, self.forge = parts, stack, place, forge
-        self.me, self.report = me, done
-        self.store, self.repository = parts.store, parts.project.repository
-        self.folder = request_branch.folder_of(me)
-        # The open requests that this sync has seen, by their numbers.
-        self.requests: dict[int, Request] = {}
-        self._tips: dict[str, str] | None = None
-        self._target_tip: str | None = None
-        self._writers: dict[str, bool] = {}
+@dataclass
+class Session(Destination):
+    forge: Forge
+    report: Synced
+    # The open requests that this sync has seen, by their numbers.
+    requests: dict[int, ForgeRequest] = field(default_factory=dict)
+    _tips: dict[str, str] | None = None
+    _target_tip: str | None = None
+    _writers: dict[str, bool] = field(default_factory=dict)
 
     @classmethod
     @asynccontextmanager
@@ -82,12 +72,12 @@ class Session:
         return list(filter(self.stack.base.is_target_of, (await self.store.cards()).values()))
 
     def branch_of(self, card: Card) -> str:
-        return f"{self.folder}/{card.id}"
+        return f"{request_branch.folder_of(self.me)}/{card.id}"
 
     async def tips(self) -> dict[str, str]:
         """The remote's branches of this login. Git tells, since a forge's API can lag behind."""
         if self._tips is None:
-            self._tips = await self.location.remote.fetch_folder(self.folder)
+            self._tips = await self.location.remote.fetch_folder(request_branch.folder_of(self.me))
         return self._tips
 
     async def target_tip(self) -> str:

@@ -7,7 +7,7 @@ from filelock import AsyncFileLock
 
 from board.cards import Card, RequestState, State, is_ready
 from board.graph import parents_first, scope_of
-from fleet.delivery.forges import Request
+from fleet.delivery.forges import ForgeRequest
 from fleet.delivery.preparing import prepare
 from fleet.delivery.pull_requests import (
     failed_checks,
@@ -70,7 +70,7 @@ async def stacks_with_requests(parts: LandingParts) -> list[Stack]:
         card
         for card in cards
         if card.request.state is RequestState.OPEN
-        or (card.is_stacked and (card.request.state or card.landing.pull_request))
+        or (card.is_stacked and (card.request.state or card.request.url))
     )
 
 
@@ -83,7 +83,7 @@ async def _one_at_a_time(parts: LandingParts) -> AsyncIterator[None]:
 async def _cards_to_offer(parts: LandingParts, ids: Sequence[str] | None) -> list[Card]:
     if ids is None:
         return []
-    board, named = await parts.store.cards(), [(await parts.store.card(each)).id for each in ids]
+    board, named = await parts.store.cards(), await parts.store.exact_ids(ids)
     if named:
         return [board[each] for each in scope_of(board, named)]
     return [card for card in board.values() if card.is_stacked or card.state is State.MERGING]
@@ -94,7 +94,7 @@ async def _want(parts: LandingParts, cards: Collection[Card]) -> None:
         for card in (await tx.cards([each.id for each in cards])).values():
             has_ended = card.state is State.CANCELLED or card.landing.delivered
             if card.request.state in (None, RequestState.CLOSED) and not has_ended:
-                await tx.update(card, request=outcomes.wanted_anew(card.request))
+                await tx.update(card, request=card.request.wanted_anew())
 
 
 async def _note_the_rest(parts: LandingParts, wanted: Collection[Card], report: Synced) -> None:
@@ -122,7 +122,7 @@ async def _read(session: Session) -> None:
 
 async def _read_one(session: Session, card: Card) -> None:
     card = await linking.finish_push(session, card)
-    request: Request | None = None
+    request: ForgeRequest | None = None
     if card.request.state is RequestState.OPEN:
         request = linking.own_request(session, card)
     elif card.request.pushed:

@@ -1,0 +1,70 @@
+"""Where one base's pull requests go. Each is pushed and opened here, for one card or several."""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from board.cards import Card
+from fleet.delivery.forges import Forge, ForgeRequest, Opener
+from fleet.delivery.forges.gitea import Gitea
+from fleet.delivery.forges.github import GitHub
+from fleet.delivery.forges.gitlab import GitLab
+from fleet.delivery.forges.http import Http
+from fleet.delivery.forges.location import Location
+from fleet.merge.stack import Stack
+from fleet.reports.pull_request import describe
+from fleet.runner.landing_parts import LandingParts
+from mcp_servers.redaction import Redactor
+
+_FORGES: dict[str, type[GitHub | GitLab | Gitea]] = {
+    "github": GitHub,
+    "gitlab": GitLab,
+    "gitea": Gitea,
+}
+
+
+@asynccontextmanager
+async def connect(location: Location, redactor: Redactor) -> AsyncIterator[Forge | None]:
+    """Gives None if there is no forge, or no login for it."""
+    if not (location.repository and (login := await location.login())):
+        yield None
+        return
+    kind, token = login
+    redactor.learn([("forge-token", token)])
+    forge = _FORGES[kind]
+    async with Http.open(forge.api_of(location.repository), token) as http:
+        yield forge(http, location.repository, location.fork)
+
+
+@dataclass
+class Destination:
+    parts: LandingParts
+    stack: Stack
+    location: Location
+    forge: Opener
+    # Whom the forge takes the user for.
+    me: str
+
+    def __post_init__(self) -> None:
+        self.store, self.repository = self.parts.store, self.parts.project.repository
+
+    async def push(self, cards: Iterable[Card], tip: str, branch: str, theirs: str | None) -> None:
+        """Push the cards' commit, unless the remote's branch has moved from `theirs`."""
+        await self.location.remote.push(tip, branch, replacing=theirs)
+        if any(card.planned for card in cards):  # a fresh clone will look for it
+            await self.location.remote.note_offer(tip)
+
+    async def propose(
+        self,
+        cards: Sequence[Card],
+        branch: str,
+        target: str,
+        request: ForgeRequest | None,
+        closes: int | None = None,
+    ) -> ForgeRequest:
+        """Open a pull request for the cards, or update `request` if they have one."""
+        title, body = describe(cards, closes)
+        if not request:
+            return await self.forge.create(branch, target, title, body)
+        await self.forge.update(request, target, body)
+        return request
