@@ -1,69 +1,12 @@
 """What all events have in common."""
 
 from datetime import datetime
-from enum import StrEnum
 from typing import Any, ClassVar
 
 import msgspec
 
-
-class EventType(StrEnum):
-    """The name under which each kind of event is stored and printed."""
-
-    RUN_STARTED = "run_started"
-    RUN_FINISHED = "run_finished"
-    NOTICE = "notice"
-    BRANCH_SYNCED = "branch_synced"
-    TOOLS_LISTED = "tools_listed"
-
-    CARD_ADDED = "card_added"
-    CARD_EDITED = "card_edited"
-    CARD_REMOVED = "card_removed"
-
-    CARD_DRAFTED = "card_drafted"
-    CARD_APPROVED = "card_approved"
-    CARD_REJECTED = "card_rejected"
-    CARD_ANSWERED = "card_answered"
-    CARD_STARTED = "card_started"
-    CARD_FINISHED = "card_finished"
-    CARD_HELD = "card_held"
-    CARD_BLOCKED = "card_blocked"
-    CARD_PAUSING = "card_pausing"
-    CARD_PAUSED = "card_paused"
-    CARD_RESUMED = "card_resumed"
-    CARD_FAILED = "card_failed"
-    CARD_INTERRUPTED = "card_interrupted"
-    CARD_RETURNED = "card_returned"
-    CARD_LANDED = "card_landed"
-    CARD_FOUND_LANDED = "card_found_landed"
-    CARD_RETRIED = "card_retried"
-    CARD_CANCELLED = "card_cancelled"
-    CARD_WITHDRAWN = "card_withdrawn"
-    CARD_RESTORED = "card_restored"
-    CARD_OFFERED = "card_offered"
-    CARD_REQUEST_CHANGED = "card_request_changed"
-    CARD_DELIVERED = "card_delivered"
-
-    CONVERSATION_STARTED = "conversation_started"
-    CONVERSATION_ENDED = "conversation_ended"
-    REPLY = "reply"
-    TOOL_CALLED = "tool_called"
-    TOOL_RESULT = "tool_result"
-    USER_MESSAGE = "user_message"
-    FEEDBACK = "feedback"
-    GRANT_USED = "grant_used"
-    COMPACTED = "compacted"
-    FORK_ENDED = "fork_ended"
-    SESSION_OPENED = "session_opened"
-    PLAN_UPDATED = "plan_updated"
-
-    CHECK_STARTED = "check_started"
-    CHECK_FINISHED = "check_finished"
-
-    @property
-    def changes_a_card(self) -> bool:
-        return self.startswith("card_")
-
+# The type of each event that adds, changes, moves or removes a card starts with this.
+CARD_CHANGE = "card_"
 
 # These have columns of their own. All other fields are stored together, as JSON.
 _COLUMNS = frozenset({"id", "time", "card"})
@@ -76,7 +19,8 @@ _LEFT_OUT_IF_EMPTY = frozenset(
 class Event(msgspec.Struct, kw_only=True):
     """One entry of the log. Each kind is a subclass, whose fields are the stored keys."""
 
-    type: ClassVar[EventType]
+    # The name under which its kind is stored and printed.
+    type: ClassVar[str]
 
     # The store gives these two as it saves the event.
     id: int = 0
@@ -102,4 +46,4 @@ class Event(msgspec.Struct, kw_only=True):
 
     def as_json(self) -> dict[str, Any]:
         card = {"card": self.card} if self.card else {}
-        return {"type": self.type.value, "time": self.time, **card, **self.data}
+        return {"type": self.type, "time": self.time, **card, **self.data}

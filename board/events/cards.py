@@ -3,7 +3,7 @@
 from typing import Self
 
 from board.cards import Card
-from board.events.base import Event, EventType
+from board.events.base import Event
 
 
 class CardChanged(Event):
@@ -13,15 +13,15 @@ class CardChanged(Event):
 
 
 class CardAdded(CardChanged):
-    type = EventType.CARD_ADDED
+    type = "card_added"
 
 
 class CardEdited(CardChanged):
-    type = EventType.CARD_EDITED
+    type = "card_edited"
 
 
 class CardRemoved(CardChanged):
-    type = EventType.CARD_REMOVED
+    type = "card_removed"
 
 
 class CardMoved(Event):
@@ -37,99 +37,99 @@ class CardMoved(Event):
 
 
 class CardDrafted(CardMoved):
-    type = EventType.CARD_DRAFTED
+    type = "card_drafted"
 
 
 class CardApproved(CardMoved):
-    type = EventType.CARD_APPROVED
+    type = "card_approved"
 
 
 class CardRejected(CardMoved):
-    type = EventType.CARD_REJECTED
+    type = "card_rejected"
 
 
 class CardAnswered(CardMoved):
-    type = EventType.CARD_ANSWERED
+    type = "card_answered"
 
 
 class CardStarted(CardMoved):
-    type = EventType.CARD_STARTED
+    type = "card_started"
 
 
 class CardFinished(CardMoved):
     """Its own checks passed, and it waits in the merge queue."""
 
-    type = EventType.CARD_FINISHED
+    type = "card_finished"
 
 
 class CardHeld(CardMoved):
     """Its own checks passed, and it waits for a person's review."""
 
-    type = EventType.CARD_HELD
+    type = "card_held"
 
 
 class CardBlocked(CardMoved):
-    type = EventType.CARD_BLOCKED
+    type = "card_blocked"
 
 
 class CardPausing(CardMoved):
     """A person paused it, and its agent will stop at the end of this turn."""
 
-    type = EventType.CARD_PAUSING
+    type = "card_pausing"
 
 
 class CardPaused(CardMoved):
-    type = EventType.CARD_PAUSED
+    type = "card_paused"
 
 
 class CardResumed(CardMoved):
-    type = EventType.CARD_RESUMED
+    type = "card_resumed"
 
 
 class CardFailed(CardMoved):
-    type = EventType.CARD_FAILED
+    type = "card_failed"
 
 
 class CardInterrupted(CardMoved):
-    type = EventType.CARD_INTERRUPTED
+    type = "card_interrupted"
 
 
 class CardReturned(CardMoved):
     """The merge queue handed it back to its agent."""
 
-    type = EventType.CARD_RETURNED
+    type = "card_returned"
 
 
 class CardRetried(CardMoved):
-    type = EventType.CARD_RETRIED
+    type = "card_retried"
 
 
 class CardCancelled(CardMoved):
-    type = EventType.CARD_CANCELLED
+    type = "card_cancelled"
 
 
 class CardWithdrawn(CardMoved):
     """It was taken off its stack."""
 
-    type = EventType.CARD_WITHDRAWN
+    type = "card_withdrawn"
 
 
 class CardRestored(CardMoved):
     """It has finished work on its branch, and joins the merge queue with no agent."""
 
-    type = EventType.CARD_RESTORED
+    type = "card_restored"
 
 
 class CardOffered(CardMoved):
     """`fleet pr` pushed it."""
 
-    type = EventType.CARD_OFFERED
+    type = "card_offered"
 
 
 class RequestChanged(Event):
     """The card's own pull request was opened, updated, merged or closed."""
 
-    type = EventType.CARD_REQUEST_CHANGED
+    type = "card_request_changed"
     url: str
     change: str
 
@@ -137,11 +137,11 @@ class RequestChanged(Event):
 class CardDelivered(CardMoved):
     """Its base has received it."""
 
-    type = EventType.CARD_DELIVERED
+    type = "card_delivered"
 
 
 class CardLanded(CardMoved):
-    type = EventType.CARD_LANDED
+    type = "card_landed"
     commit: str
     checked: bool
 
@@ -154,4 +154,4 @@ class CardLanded(CardMoved):
 class CardFoundLanded(CardLanded):
     """Git shows that it landed before a crash, or in another clone."""
 
-    type = EventType.CARD_FOUND_LANDED
+    type = "card_found_landed"

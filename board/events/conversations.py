@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, Literal
 
-from board.events.base import Event, EventType
+from board.events.base import Event
 from board.messages import Image, Message, ToolCall
 from board.usage import CacheUse, Usage
 
@@ -29,17 +29,17 @@ class Input(Event, kw_only=True):
 
 
 class ConversationStarted(Input):
-    type = EventType.CONVERSATION_STARTED
+    type = "conversation_started"
     # The digest of the prompt's shared prefix, which is stored apart.
     prefix: str
 
 
 class UserMessage(Input):
-    type = EventType.USER_MESSAGE
+    type = "user_message"
 
 
 class ToolResult(Input):
-    type = EventType.TOOL_RESULT
+    type = "tool_result"
     call_id: str
     tool: str
     error: bool
@@ -56,7 +56,7 @@ class ToolResult(Input):
 
 
 class ModelReplied(Event):
-    type = EventType.REPLY
+    type = "reply"
     text: str
     calls: Sequence[ToolCall]
     model: str
@@ -87,7 +87,7 @@ class ModelReplied(Event):
 class ToolCalled(Event):
     """The permission policy has judged a call."""
 
-    type = EventType.TOOL_CALLED
+    type = "tool_called"
     tool: str
     server: str
     # The call's first argument, which is usually a path or a command.
@@ -108,7 +108,7 @@ class FeedbackKind(StrEnum):
 class Feedback(Event):
     """A message that waits for the agent: a failed check, a conflict, an answer or a remark."""
 
-    type = EventType.FEEDBACK
+    type = "feedback"
     kind: FeedbackKind
     text: str
     # Whether a person wrote it.
@@ -120,12 +120,12 @@ class Feedback(Event):
 
 
 class GrantUsed(Event):
-    type = EventType.GRANT_USED
+    type = "grant_used"
     heard: list[int]
 
 
 class Compacted(Event):
-    type = EventType.COMPACTED
+    type = "compacted"
     how: Literal["pruned", "summarised"]
     # The conversation's size, in tokens.
     before: int
@@ -136,11 +136,11 @@ class Compacted(Event):
 class ConversationEnded(Event):
     """The conversation cannot go on, so the card's next attempt starts a new one."""
 
-    type = EventType.CONVERSATION_ENDED
+    type = "conversation_ended"
 
 
 class ForkEnded(Event):
-    type = EventType.FORK_ENDED
+    type = "fork_ended"
     won: bool
     # These two are None for a fork that was stopped because another had won.
     passed: bool | None
@@ -152,7 +152,7 @@ class ForkEnded(Event):
 class SessionOpened(Event):
     """An external agent opened an ACP session, or loaded an earlier one."""
 
-    type = EventType.SESSION_OPENED
+    type = "session_opened"
     agent: str
     folder: str
     session: str
@@ -168,5 +168,5 @@ class PlanStep:
 class PlanUpdated(Event):
     """An external agent changed its own to-do list."""
 
-    type = EventType.PLAN_UPDATED
+    type = "plan_updated"
     steps: list[PlanStep]

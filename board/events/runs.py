@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from board.events.base import Event, EventType
+from board.events.base import Event
 from board.usage import CacheUse, Usage
 
 # A card's own worktree, a candidate for the integration branch, or the tree that a run starts on.
@@ -11,7 +11,7 @@ CheckedTree = Literal["worktree", "merged", "base"]
 
 
 class RunStarted(Event):
-    type = EventType.RUN_STARTED
+    type = "run_started"
     pid: int
     # The models and external agents that its cards start on.
     models: list[str]
@@ -25,7 +25,7 @@ class RunStarted(Event):
 class RunFinished(Event):
     """A run's last event: `RunCompleted` or `RunAborted`."""
 
-    type = EventType.RUN_FINISHED
+    type = "run_finished"
     exit_code: int
 
 
@@ -45,14 +45,14 @@ class RunAborted(RunFinished):
 
 
 class Notice(Event):
-    type = EventType.NOTICE
+    type = "notice"
     text: str
 
 
 class BranchSynced(Event):
     """The integration branch was brought up to date with the base."""
 
-    type = EventType.BRANCH_SYNCED
+    type = "branch_synced"
     base: str
     tip: str
 
@@ -73,12 +73,12 @@ class ListedServer:
 
 
 class ToolsListed(Event):
-    type = EventType.TOOLS_LISTED
+    type = "tools_listed"
     servers: list[ListedServer]
 
 
 class CheckStarted(Event):
-    type = EventType.CHECK_STARTED
+    type = "check_started"
     command: str
     tree: CheckedTree
     # If several cards are checked together: the first few of them, and how many there are.
@@ -87,7 +87,7 @@ class CheckStarted(Event):
 
 
 class CheckFinished(Event):
-    type = EventType.CHECK_FINISHED
+    type = "check_finished"
     command: str
     tree: CheckedTree
     passed: bool

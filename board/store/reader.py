@@ -8,14 +8,13 @@ from typing import Any, TypeVar, cast
 
 from board.cards import Card
 from board.errors import InvalidInput, did_you_mean
-from board.events import Event, EventType
+from board.events import CARD_CHANGE, Event
 from board.schedules import Schedule
 from board.store import rows
 from board.store.connection import Connection
 from board.store.facts import Fact
 from board.store.failures import DamagedRow
 
-_CARD_CHANGES = frozenset(kind for kind in EventType if kind.changes_a_card)
 _Event = TypeVar("_Event", bound=Event)
 # An agent's card is read several times in each turn, and is often as it was the last time.
 _remembered_card = lru_cache(maxsize=512)(rows.card_from_row)
@@ -109,7 +108,7 @@ class Reader:
     async def card_changes(self, after: int) -> tuple[int, list[tuple[str, str]]]:
         """The latest event's id, and the type and card of each card event since `after`."""
         found = self._lookup("SELECT id, type, card FROM events WHERE id > ? ORDER BY id", after)
-        changes = [(kind, card) for _, kind, card in found if kind in _CARD_CHANGES]
+        changes = [(kind, card) for _, kind, card in found if kind.startswith(CARD_CHANGE)]
         return found[-1][0] if found else after, changes
 
     async def get_fact(self, kind: Fact, key: str) -> Any:

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from board.cards import Card, Spec, State
-from board.events import ConversationEnded, EventType
+from board.events import ConversationEnded, ConversationStarted, ModelReplied, ToolResult
 from board.store import rows
 from board.store.connection import Connection
 from board.store.failures import DamagedRow
 from board.store.transaction import Transaction
 
-_TURNS = (EventType.CONVERSATION_STARTED, EventType.REPLY, EventType.TOOL_RESULT)
+_TURNS = (ConversationStarted.type, ModelReplied.type, ToolResult.type)
 _BLANK = rows.card_to_row(Card("blank", Spec("A damaged card")))
 _REASON = (
     "its row on the board was damaged. Check it with `fleet show`, and correct it with `fleet edit`"

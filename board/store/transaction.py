@@ -1,7 +1,7 @@
 """The changes that can be made to a board. Each is recorded together with its event."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
@@ -20,7 +20,6 @@ from board.events import (
     CardPaused,
     CardRemoved,
     Event,
-    EventType,
     Feedback,
     FeedbackKind,
 )
@@ -140,12 +139,10 @@ class Transaction(Reader):
     async def record(self, event: Event) -> None:
         self._db.direct.execute(_RECORD, rows.event_to_row(event))
 
-    async def delete_events(self, card_id: str, events: Collection[EventType]) -> bool:
-        """Delete the card's events of these types. Returns whether it had any."""
-        where = f"card = ? AND type IN ({', '.join('?' * len(events))})"
-        return bool(
-            await self._query(f"DELETE FROM events WHERE {where} RETURNING 1", card_id, *events)
-        )
+    async def delete_transcript(self, card_id: str) -> bool:
+        """Delete what the card's agent heard and said, and its output. False if there was none."""
+        where = "card = ? AND type NOT GLOB 'card_*' AND type NOT GLOB 'run_*'"
+        return bool(await self._query(f"DELETE FROM events WHERE {where} RETURNING 1", card_id))
 
     async def set_fact(self, kind: Fact, key: str, value: object) -> None:
         await self._query("REPLACE INTO facts VALUES (?, ?, ?)", kind, key, json.dumps(value))

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 
 from board.cards import CLOSED, State
-from board.events import EventType
 from fleet.api.open_board import OpenBoard
 from fleet.folders import size_of
 from fleet.git.card_branch import ARCHIVE, BRANCHES
@@ -18,8 +17,6 @@ from fleet.workspaces import trash
 from fleet.workspaces.pool import clear_external_homes
 from mcp_servers.hub.output_store import NAME_START, OutputStore
 
-# All that was said to an agent or by it, and all that its code printed.
-_TRANSCRIPT = frozenset(each for each in EventType if not each.startswith(("card_", "run_")))
 _CARD_ARCHIVES = f"{ARCHIVE}/cards"
 _USERS_BRANCHES = ("--exclude=fleet/*", "--branches", "--exclude=*/fleet/*", "--remotes")
 
@@ -141,7 +138,7 @@ async def _forget_transcripts(fleet: OpenBoard, age: timedelta, done: Collected)
         for card_id, time in (await tx.last_active()).items():
             finished = card_id not in cards or cards[card_id].state in CLOSED
             if finished and datetime.now(UTC) - datetime.fromisoformat(time) >= age:
-                done.transcripts += await tx.delete_events(card_id, _TRANSCRIPT)
+                done.transcripts += await tx.delete_transcript(card_id)
         texts = await tx.mentioning(NAME_START)
     attached = [each.path for card in cards.values() for each in card.spec.attachments]
     OutputStore(fleet.project.outputs).keep_only_for([*texts, *attached])

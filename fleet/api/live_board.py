@@ -7,7 +7,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from board.cards import Card, Cards, State
-from board.events import BranchSynced, CardStarted, Event, ModelReplied, RunFinished, RunStarted
+from board.events import (
+    CARD_CHANGE,
+    BranchSynced,
+    CardStarted,
+    Event,
+    ModelReplied,
+    RunFinished,
+    RunStarted,
+)
 from board.graph import scope_of
 from board.store.card_cache import CardCache
 from board.store.watching import listening, watching_others
@@ -113,7 +121,7 @@ class LiveBoard:
 
     async def _read_usage(self, news: Sequence[Event]) -> None:
         """Read the running cards' token usage, which changes too often for the cache."""
-        if not any(isinstance(event, ModelReplied) or event.type.changes_a_card for event in news):
+        if not any(isinstance(e, ModelReplied) or e.type.startswith(CARD_CHANGE) for e in news):
             return
         running = [key for key, view in self.cards.items() if view.card.state is State.RUNNING]
         for card in (await self.fleet.store.cards(running)).values():

@@ -13,8 +13,12 @@ from board.events import (
     CardPausing,
     CardResumed,
     CardStarted,
+    CheckStarted,
+    ConversationStarted,
     Event,
-    EventType,
+    ModelReplied,
+    ToolResult,
+    UserMessage,
 )
 
 
@@ -44,11 +48,11 @@ _BY_STATUS = {
     "review": Phase.PERSON,
 }
 _WHILE_RUNNING = {
-    EventType.CONVERSATION_STARTED: Phase.MODEL,
-    EventType.USER_MESSAGE: Phase.MODEL,
-    EventType.TOOL_RESULT: Phase.MODEL,
-    EventType.REPLY: Phase.TOOLS,
-    EventType.CHECK_STARTED: Phase.CHECKS,
+    ConversationStarted.type: Phase.MODEL,
+    UserMessage.type: Phase.MODEL,
+    ToolResult.type: Phase.MODEL,
+    ModelReplied.type: Phase.TOOLS,
+    CheckStarted.type: Phase.CHECKS,
 }
 # After a crash, the next command records these late. The phase that they end has no known length.
 _PERHAPS_LATE = (CardInterrupted, CardCancelled, CardFoundLanded)

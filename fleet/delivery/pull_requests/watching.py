@@ -4,7 +4,7 @@ import asyncio
 
 from board.concurrency import with_timeout
 from board.errors import FleetError
-from board.events import EventType
+from board.events import CardApproved, CardBlocked, CardCancelled, CardFailed, CardHeld, CardLanded
 from board.store.watching import listening
 from fleet.delivery.forges.http import RateLimited
 from fleet.delivery.pull_requests.sync import stacks_with_requests, sync
@@ -12,12 +12,8 @@ from fleet.runner.landing_parts import LandingParts
 
 # After one of these, the forge has something to hear before the next poll.
 _NEWS = {
-    EventType.CARD_LANDED,
-    EventType.CARD_APPROVED,
-    EventType.CARD_FAILED,
-    EventType.CARD_BLOCKED,
-    EventType.CARD_HELD,
-    EventType.CARD_CANCELLED,
+    kind.type
+    for kind in (CardLanded, CardApproved, CardFailed, CardBlocked, CardHeld, CardCancelled)
 }
 
 
