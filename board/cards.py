@@ -351,6 +351,12 @@ class Card:
         return f"{self.serial} {self.progress.claims} {self.state} {self.landing.delivered}"
 
     @property
+    def is_untouched(self) -> bool:
+        """Whether it has yet to run for the first time, and has no work."""
+        is_waiting = self.state in (State.DRAFT, State.QUEUED)
+        return is_waiting and not (self.progress.claims or self.branch.started)
+
+    @property
     def is_stacked(self) -> bool:
         """Whether it has landed, and is not yet delivered."""
         return self.state is State.DONE and not self.landing.delivered

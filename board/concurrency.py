@@ -48,6 +48,17 @@ async def alongside(*work: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
             task.cancel()
 
 
+@asynccontextmanager
+async def cut_short(seconds: float | None) -> AsyncIterator[asyncio.Timeout]:
+    """Like `asyncio.timeout`, but the block then ends with no error. `expired()` tells."""
+    try:
+        async with asyncio.timeout(seconds) as deadline:
+            yield deadline
+    except TimeoutError:
+        if not deadline.expired():
+            raise
+
+
 async def with_timeout(seconds: float, work: Awaitable[_Result]) -> _Result | None:
     """The work's result, or None if it takes longer than `seconds`. See `Countdown`."""
     with suppress(TimeoutError):

@@ -37,7 +37,9 @@ def match(plan: Plan, board: Cards) -> Changes:
     names = _names(entries, changes.ids, board)
     if plan.tool:
         ended = {card_id.casefold() for card_id in plan.ended}
-        changes.cancelled = [c for c in board.values() if c.id.casefold() in ended and _is_new(c)]
+        changes.cancelled = [
+            c for c in board.values() if c.id.casefold() in ended and c.is_untouched
+        ]
         gone = [*changes.cancelled, *(c for c in board.values() if c.state is State.CANCELLED)]
         known_names = names.keys() - (ended & {card.id.casefold() for card in gone})
         entries = [_with_known_parents(each, known_names, ended, plan) for each in entries]
@@ -60,10 +62,6 @@ def match(plan: Plan, board: Cards) -> Changes:
         for each, name in zip(recurring, _ids(recurring, {}), strict=True)
     ]
     return changes
-
-
-def _is_new(card: Card) -> bool:
-    return card.state in (State.DRAFT, State.QUEUED) and not card.branch.started
 
 
 def _with_known_parents(

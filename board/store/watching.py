@@ -23,8 +23,8 @@ def listening(store: Store) -> Iterator[asyncio.Event]:
 
 
 @asynccontextmanager
-async def watching_others(store: Store) -> AsyncIterator[None]:
-    """Within the block, writes by other processes also wake the store's listeners."""
+async def watching_others(store: Store) -> AsyncIterator[asyncio.Event]:
+    """Like `listening`. Within the block, other processes' writes wake all listeners too."""
     stop = asyncio.Event()
 
     async def watch() -> None:
@@ -37,7 +37,8 @@ async def watching_others(store: Store) -> AsyncIterator[None]:
     watcher = asyncio.create_task(watch())
     await asyncio.sleep(0)  # its first step sets the watch up
     try:
-        yield
+        with listening(store) as changed:
+            yield changed
     finally:
         stop.set()
         await watcher

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from board.errors import EnvironmentProblem
 from board.events import CardChanged, CardMoved, Event, Notice, RunAborted, RunFinished, RunStarted
-from board.store.watching import listening, watching_others
+from board.store.watching import watching_others
 from fleet.api.open_board import OpenBoard
 from fleet.runner import lock
 
@@ -64,8 +64,8 @@ async def news_since(fleet: OpenBoard, cursor: int, *, seconds: float, at_most: 
     """Events of cards and runs, and notices. During a run, wait up to `seconds` for the first."""
     news: list[Event] = []
     deadline = asyncio.get_running_loop().time() + seconds
-    async with watching_others(fleet.store):
-        with listening(fleet.store) as changed, suppress(TimeoutError):
+    async with watching_others(fleet.store) as changed:
+        with suppress(TimeoutError):
             while True:
                 changed.clear()
                 running, events = is_running(fleet), await fleet.store.events(cursor)
@@ -119,15 +119,14 @@ async def _start_run(fleet: OpenBoard, ids: Sequence[str], module: Sequence[str]
             loop.call_soon_threadsafe(fleet.store.wake_listeners)
 
     threading.Thread(target=reap, daemon=True).start()
-    async with watching_others(fleet.store):
-        with listening(fleet.store) as changed:
-            while True:
-                changed.clear()
-                ended = runner.returncode is not None
-                if any(isinstance(each, RunStarted) for each in await fleet.store.events(since)):
-                    return runner.pid
-                if ended:
-                    raise EnvironmentProblem(
-                        f"The run did not start.\n{log.read_text(errors='replace').strip()}"
-                    )
-                await changed.wait()
+    async with watching_others(fleet.store) as changed:
+        while True:
+            changed.clear()
+            ended = runner.returncode is not None
+            if any(isinstance(each, RunStarted) for each in await fleet.store.events(since)):
+                return runner.pid
+            if ended:
+                raise EnvironmentProblem(
+                    f"The run did not start.\n{log.read_text(errors='replace').strip()}"
+                )
+            await changed.wait()

@@ -18,7 +18,7 @@ from board.events import (
 )
 from board.graph import scope_of
 from board.store.card_cache import CardCache
-from board.store.watching import listening, watching_others
+from board.store.watching import watching_others
 from fleet.api.background import RunStatus, is_running, run_status
 from fleet.api.fleet import Fleet
 from fleet.api.open_board import OpenBoard
@@ -67,12 +67,11 @@ class LiveBoard:
 
     async def follow(self, on_change: Callable[[], Awaitable[None]]) -> None:
         """Call `on_change` now, and again after any process writes to the board. Never returns."""
-        async with watching_others(self.fleet.store):
-            with listening(self.fleet.store) as changed:
-                while True:
-                    changed.clear()
-                    await on_change()
-                    await changed.wait()
+        async with watching_others(self.fleet.store) as changed:
+            while True:
+                changed.clear()
+                await on_change()
+                await changed.wait()
 
     async def refresh(self) -> list[Event]:
         """Returns what has happened since the last call."""

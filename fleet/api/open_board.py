@@ -164,8 +164,10 @@ class OpenBoard:
 
         With `follow`, it then waits for more. That ends only if the card is removed.
         """
+        from board.store.watching import watching_others  # slow to load
+
         card, seen = None if card_id is None else await self.store.card(card_id), 0
-        async with self._changes() if follow else nullcontext() as changed:
+        async with watching_others(self.store) if follow else nullcontext() as changed:
             while True:
                 page = await (
                     self.store.history(card, seen) if card else self.store.events(seen, _PAGE)
@@ -181,11 +183,3 @@ class OpenBoard:
                     changed.clear()
                 else:
                     return
-
-    @asynccontextmanager
-    async def _changes(self) -> AsyncIterator[asyncio.Event]:
-        from board.store.watching import listening, watching_others  # slow to load
-
-        async with watching_others(self.store):
-            with listening(self.store) as changed:
-                yield changed

@@ -1,7 +1,6 @@
 """`fleet plan`: a read-only agent explores the repository, and proposes draft cards."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
 from board.cards import Card, Spec
@@ -17,6 +16,8 @@ from subagents import prompt
 from subagents.agent import Finished, GaveUp
 from subagents.journal import Journal
 from subagents.subtask import no_answer
+
+_NO_CARD = f"There is no card yet. Call {ADD_CARD} first."
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,30 +44,23 @@ async def plan(
     async with fleet.store.write() as tx:
         await pin_base(fleet.project, tx)
     store, proposals = fleet.store, Proposals(fleet.store)
-    async with AsyncExitStack() as stack:
-        await stack.enter_async_context(following(store, observer))
-        parts = await stack.enter_async_context(fleet.parts(config))
-        agents = AgentParts.of(parts)
+    async with following(store, observer), fleet.parts(config) as parts:
+        agents, tip = AgentParts.of(parts), await parts.latest_commit()
         await agents.models.get(config.tier_for(PLAN, model))
-        tip = await parts.latest_commit()
-        toolbox = await stack.enter_async_context(agents.toolbox(tip))
-        sessions = await agents.session_parts(toolbox, tip)
-        setup, journal = (
-            await sessions.agents.create(PLAN, model),
-            Journal(store).side_conversation(PLAN),
-        )
-        workspace = await stack.enter_async_context(parts.workspaces.open(tip))
-        hub = await stack.enter_async_context(
-            sessions.hubs.open(setup, workspace, journal, proposals)
-        )
-        subtask = replace(
-            sessions.hubs.subtask(setup, hub, journal),
-            turns=config.limits.turns,
-            barred=(),
-            ask=ask or no_answer,
-        )
-        outcome = await subtask.run(
-            prompt.plan(setup.instructions, goal, config.verify, may_ask=ask is not None),
-            lambda _: None if proposals.ids else f"There is no card yet. Call {ADD_CARD} first.",
-        )
+        async with agents.toolbox(tip) as toolbox:
+            sessions = await agents.session_parts(toolbox, tip)
+            setup = await sessions.agents.create(PLAN, model)
+            journal = Journal(store).side_conversation(PLAN)
+            async with (
+                parts.workspaces.open(tip) as workspace,
+                sessions.hubs.open(setup, workspace, journal, proposals) as hub,
+            ):
+                helper = sessions.hubs.subtask(setup, hub, journal)
+                planner = replace(
+                    helper, turns=config.limits.turns, barred=(), ask=ask or no_answer
+                )
+                outcome = await planner.run(
+                    prompt.plan(setup.instructions, goal, config.verify, may_ask=ask is not None),
+                    lambda _: None if proposals.ids else _NO_CARD,
+                )
     return Plan(list((await store.cards(proposals.ids)).values()), outcome)

@@ -61,23 +61,19 @@ async def run(
             notifying(config.notify, store, fleet.project.checkout, complain) as notify,
             following(store, observe),
         ):
-            spent, interrupted = None, False
+            spent, beside = None, _keep_in_sync if options.watch else None
             try:
                 async with (
                     fleet.parts(config) as parts,
-                    live_run.stoppable(fleet.project, store),
+                    live_run.stoppable(fleet.project, store) as stop,
                 ):
-                    spent = await Runner(parts, options).run(
-                        _keep_in_sync if options.watch else None
-                    )
-            except live_run.Stopped:
-                interrupted = True
+                    spent = await Runner(parts, options).run(beside)
             except BaseException as error:
                 said = redactor.redact(str(error)) or None
                 await uninterruptible(_finish(store, RunAborted(Exit.for_error(error), said)))
                 raise
             cards = await views_of(fleet, options.ids)
-            outcome = RunReport(before, cards, parts.base.remote is not None, spent, interrupted)
+            outcome = RunReport(before, cards, parts.base.remote is not None, spent, stop.expired())
             await _finish(store, outcome.as_event())
         return outcome
 

@@ -8,7 +8,7 @@ from board.errors import Refused
 from board.events import CardFailed, CardReturned, CardWithdrawn, Notice, RunStarted
 from board.graph import scope_of
 from board.ordering import mergeable
-from board.store.watching import listening, watching_others
+from board.store.watching import watching_others
 from fleet.delivery.result import Delivery
 from fleet.git.preflight import check_repository
 from fleet.merge.stack import BaseFails, Stack
@@ -61,11 +61,10 @@ async def _wait_for_the_runner(parts: LandingParts, wanted: Collection[str] | No
     cards = await store.cards()
     scope = scope_of(cards, started.ids).intersection(cards if wanted is None else wanted)
     waiting = {card.id for card in mergeable(cards, scope)}
-    async with watching_others(store):
-        with listening(store) as changed:
-            while lock.holder(parts.project) == holder and mergeable(await store.cards(), waiting):
-                await with_timeout(_POLL_SECONDS, changed.wait())
-                changed.clear()
+    async with watching_others(store) as changed:
+        while lock.holder(parts.project) == holder and mergeable(await store.cards(), waiting):
+            await with_timeout(_POLL_SECONDS, changed.wait())
+            changed.clear()
 
 
 async def note_what_is_left(

@@ -12,7 +12,6 @@ from fleet.api.open_board import OpenBoard
 from fleet.attempt.results import is_flawless
 from fleet.config.schema import Config
 from fleet.evaluation.trials import Entrant, Trials, turns_of
-from fleet.runner.agent_parts import AgentParts
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +55,7 @@ async def replay(
     async def compare(card: Card) -> None:
         start = str(card.branch.origin)
         outcome = await trials.run(
-            await agents.session_parts(toolbox, start),
+            await trials.session_parts(toolbox, start),
             Entrant.built_in(config, tier, card.spec.agent),
             card.spec,
             start,
@@ -75,8 +74,7 @@ async def replay(
     async with Trials.open(fleet.project, await _with_base(fleet, config)) as trials:
         await _copy_brief(fleet.store, trials.store)
         await trials.connect(entrant)
-        agents = AgentParts(trials.parts, trials.models)
-        async with agents.toolbox(str(cards[0].branch.origin)) as toolbox:
+        async with trials.toolbox(str(cards[0].branch.origin)) as toolbox:
             stopped_by = await trials.run_all(partial(compare, card) for card in cards)
     left = [card.id for card in cards if card.id not in done]
     return Replayed([done[card.id] for card in cards if card.id in done], stopped_by, left)

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from board.errors import Outage
 from fleet.agents.external_agents import ExternalAgents
-from fleet.agents.toolbox import Toolbox
 from fleet.attempt.results import Blocked
 from fleet.attempt.session import SessionParts
 from fleet.config.schema import Config
@@ -25,7 +24,7 @@ from fleet.project import Project
 from fleet.reports.scores import Result
 from fleet.runner.agent_parts import AgentParts
 from fleet.runner.landing_parts import LandingParts
-from fleet.workspaces import in_clean_checkout, trash
+from fleet.workspaces import trash
 from mcp_servers.hub.tools import is_qualified
 from mcp_servers.permissions.policy import SETUP_RULE
 
@@ -111,13 +110,10 @@ class Solver:
     async def _sessions(self, project: ScratchProject, start: str) -> AsyncIterator[SessionParts]:
         """The rules, skills and map are those of `start`. Today's may describe the answer."""
         config, then = sealed(self.trials.parts.config), Project(project.files, project.git_dir)
-        async with (
-            LandingParts.open(project, self.trials.store, config) as parts,
-            Toolbox(config, then, parts.redactor) as toolbox,
-        ):
-            await in_clean_checkout(parts.workspaces, start, toolbox.discover)
-            toolbox.require_all()
-            yield await AgentParts(parts, self.trials.models).session_parts(toolbox, start)
+        async with LandingParts.open(project, self.trials.store, config) as parts:
+            agents = AgentParts(parts, self.trials.models)
+            async with agents.toolbox(start, then) as toolbox:
+                yield await agents.session_parts(toolbox, start)
 
     async def _judge(self, task: Task, code: str) -> tuple[list[str], str]:
         """What fails, and the output. A failure gets a second run, in case a test is flaky."""

@@ -1,6 +1,5 @@
 """Runs agents on a temporary board, each with no help from another model. Nothing lands."""
 
-import asyncio
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
@@ -8,11 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from board.cards import Card, Progress, Spec, Work
-from board.concurrency import task_group, uninterruptible
+from board.concurrency import cut_short, task_group, uninterruptible
 from board.errors import Outage
 from board.events import CardStarted, ModelReplied
 from board.store import Claim, Store
-from fleet.agents.models import Models
 from fleet.attempt.results import AttemptResult
 from fleet.attempt.session import AgentSession, SessionParts
 from fleet.config.roles import BUILD, REVIEWER, Role
@@ -56,10 +54,8 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Trials:
-    parts: LandingParts
-    # Shared by all trials, so that they share one budget and take turns on each server.
-    models: Models
+class Trials(AgentParts):
+    """All trials share `models`, and so share one budget and take turns on each server."""
 
     @classmethod
     @asynccontextmanager
@@ -70,7 +66,7 @@ class Trials:
             Store.open(pool.folder / "board") as store,
             LandingParts.open(project, store, _unaided(config)) as parts,
         ):
-            yield cls(parts, AgentParts.of(parts).models)
+            yield cls.of(parts)
 
     @property
     def store(self) -> Store:
@@ -121,15 +117,10 @@ class Trials:
                     stopped_by = stopped_by or self.models.spending.exhausted or outage.cause
 
         minutes = config.budget.minutes
-        try:
-            async with asyncio.timeout(minutes and minutes * 60) as deadline, task_group() as group:
-                for _ in range(at_once if config.jobs == "auto" else config.jobs):
-                    group.create_task(work())
-        except TimeoutError:
-            if not deadline.expired():
-                raise
-            return f"budget.minutes = {minutes:g}"
-        return stopped_by
+        async with cut_short(minutes and minutes * 60) as deadline, task_group() as group:
+            for _ in range(at_once if config.jobs == "auto" else config.jobs):
+                group.create_task(work())
+        return f"budget.minutes = {minutes:g}" if deadline.expired() else stopped_by
 
 
 async def turns_of(store: Store, card: Card) -> list[ModelReplied]:

@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from board.cards import Card
-from board.concurrency import uninterruptible
+from board.concurrency import in_background
 from board.errors import Outage
 from board.events import CheckedTree, CheckFinished, CheckStarted
 from board.store import Store
@@ -107,12 +107,8 @@ class Checks:
                     f"{name} has run for {duration(time.monotonic() - began)}. {said}"
                 )
 
-        reporting = asyncio.create_task(report())
-        try:
+        async with in_background(report()):
             return await work
-        finally:
-            reporting.cancel()
-            await uninterruptible(asyncio.gather(reporting, return_exceptions=True))
 
     def _loggable(self, result: Completed) -> Completed:
         return replace(

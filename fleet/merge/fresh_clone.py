@@ -21,8 +21,6 @@ from fleet.merge.stack import Stack
 from fleet.merge.stacks import Stacks
 from fleet.notices import Notices
 
-_UNSTARTED = (State.DRAFT, State.QUEUED)
-
 
 @dataclass(frozen=True)
 class EarlierClones:
@@ -52,9 +50,7 @@ class EarlierClones:
         return found
 
     async def _candidates(self) -> list[Card]:
-        planned = (card for card in (await self.store.cards()).values() if card.planned)
-        untouched = (card for card in planned if not (card.progress.claims or card.branch.started))
-        return [card for card in untouched if card.state in _UNSTARTED]
+        return [c for c in (await self.store.cards()).values() if c.planned and c.is_untouched]
 
     async def _fetch(self) -> dict[str, str]:
         """Fetch fleet's refs from the remote, and the whole history, where any card may be."""

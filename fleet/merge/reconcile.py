@@ -87,9 +87,8 @@ class Reconciler:
     async def _cancel(self, tx: Transaction, cards: Sequence[Card]) -> None:
         reason = f"it was delivered, and then reset off {self.base.name}"
         for card in (await tx.cards([card.id for card in cards])).values():
-            await tx.move(
-                await withdraw(tx, self.base.repository, card, reason), CardCancelled, reason=reason
-            )
+            card = await withdraw(tx, self.base.repository, card, reason)
+            await tx.move(card, CardCancelled, reason=reason)
 
 
 async def still_stacked(tx: Transaction, card: Card) -> Card | None:

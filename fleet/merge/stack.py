@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from board.cards import Work
 from board.concurrency import uninterruptible
@@ -33,32 +33,28 @@ class BaseFails(GitError):
         self.failure = failure
 
 
+@dataclass(eq=False)
 class Stack:
-    def __init__(
-        self,
-        config: Config,
-        store: Store,
-        base: Base,
-        builder: Builder,
-        conflict_cards: ConflictCards,
-        notices: Notices,
-    ) -> None:
-        self.base = base
-        self.branch = Integration(base.repository, None if base.is_default else base.name)
-        self.reconciler = Reconciler(config, store, base, self.branch, notices)
-        # Held by whichever task is moving the branch.
-        self.moving = asyncio.Lock()
-        self._config = config
-        self._store = store
-        self._builder = builder
-        self._conflict_cards = conflict_cards
-        self._notices = notices
-        # How many cards had ever been withdrawn when this process last rebuilt the branch.
-        self._withdrawals: int | None = None
+    config: Config
+    store: Store
+    base: Base
+    builder: Builder
+    conflict_cards: ConflictCards
+    notices: Notices
+    # Held by whichever task is moving the branch.
+    moving: asyncio.Lock = field(default_factory=asyncio.Lock)
+    # How many cards had ever been withdrawn when this process last rebuilt the branch.
+    _withdrawals: int | None = None
+
+    def __post_init__(self) -> None:
+        self.branch = Integration(
+            self.base.repository, None if self.base.is_default else self.base.name
+        )
+        self.reconciler = Reconciler(self.config, self.store, self.base, self.branch, self.notices)
 
     async def is_stale(self) -> bool:
         """Whether the branch may still hold a card that the board has taken off."""
-        return self._withdrawals != await self._store.count_facts(Fact.WITHDRAWN)
+        return self._withdrawals != await self.store.count_facts(Fact.WITHDRAWN)
 
     async def tip(self) -> str:
         """The commit for a card to start from."""
@@ -68,7 +64,7 @@ class Stack:
         return tip
 
     async def snapshot(self) -> Snapshot:
-        return await take_snapshot(self._store, self.base, self.branch)
+        return await take_snapshot(self.store, self.base, self.branch)
 
     async def refresh(self, *, follow_base: bool, allow_failing_base: bool = False) -> str:
         """Rebuild the branch as the board says, and return its tip. It needs the runner's lock.
@@ -76,7 +72,7 @@ class Stack:
         A card that no longer applies or passes leaves the stack with its descendants. Without
         `follow_base`, the stack stays on the commit that it is on, unless a part was delivered.
         """
-        withdrawals = await self._store.count_facts(Fact.WITHDRAWN)
+        withdrawals = await self.store.count_facts(Fact.WITHDRAWN)
         snapshot = await self.reconciler.reconcile()
         on_base = follow_base or not snapshot.tips.fork_point or await self._overlaps_base(snapshot)
         onto = snapshot.base_tip if on_base else str(snapshot.tips.fork_point)
@@ -91,7 +87,7 @@ class Stack:
             except BaseFails:
                 if not allow_failing_base:
                     raise
-                build = await self._builder.place(onto, snapshot.changes)
+                build = await self.builder.place(onto, snapshot.changes)
                 rejections = build.rejected
         await uninterruptible(self._install(snapshot, build, rejections))
         self._withdrawals = withdrawals
@@ -104,12 +100,12 @@ class Stack:
 
         With `blame_base`, raises `BaseFails` if `onto` fails without any of them.
         """
-        checks, required = self._builder.checks, self._config.merge_checks
+        checks, required = self.builder.checks, self.config.merge_checks
         is_all = len(changes) == len(snapshot.changes) and await self._stands_on(snapshot, onto)
         if is_all and not (changes and await checks.first_failure(snapshot.tip, required)):
             return _as_it_is(snapshot, onto), ()
         failed: list[Rejection] = []
-        while (build := await self._builder.build(onto, changes, snapshot.tip)).failed:
+        while (build := await self.builder.build(onto, changes, snapshot.tip)).failed:
             if (
                 blame_base
                 and not build.placed
@@ -123,7 +119,7 @@ class Stack:
     async def add(self, change: Change) -> Rejection | None:
         """Put a change that belongs to no card on top, unless it conflicts or fails the checks."""
         tip = await self.tip()
-        build = await self._builder.build(tip, [change], tip)
+        build = await self.builder.build(tip, [change], tip)
         tree_of = self.base.repository.tree_of
         if await tree_of(build.tip) != await tree_of(tip):
             await self.branch.move(build.tip, expected=tip)
@@ -145,7 +141,7 @@ class Stack:
         above_fork = await self.base.repository.commits_of(
             Work(str(snapshot.tips.fork_point), snapshot.tip)
         )
-        withdrawn = await self._store.fact_keys(Fact.WITHDRAWN)
+        withdrawn = await self.store.fact_keys(Fact.WITHDRAWN)
         kept = {change.identity for change in snapshot.changes}
         return any(commit.identity not in kept | withdrawn for commit in above_fork)
 
@@ -160,10 +156,10 @@ class Stack:
         reworks = [await rework_for(repository, each) for each in rejections]
         for rejection, rework in zip(rejections, reworks, strict=True):
             if not rejection.change.card and (commit := rejection.change.commit):
-                await self._conflict_cards.add(
+                await self.conflict_cards.add(
                     [commit], self.base, f"is on {self.branch.name}, and {rework.reason}"
                 )
-        async with self._store.write() as tx:
+        async with self.store.write() as tx:
             await self.branch.replace(build.tip, build.onto, expected=tips)
             for placed in build.placed:
                 await self._note_commit(tx, placed)
@@ -171,7 +167,7 @@ class Stack:
                 if rejection.change.card and (
                     card := await still_stacked(tx, rejection.change.card)
                 ):
-                    limit = self._config.limits.attempts
+                    limit = self.config.limits.attempts
                     await return_card(tx, repository, card, rejection, rework, limit)
             await tx.record(BranchSynced(build.onto, build.tip))
         if self.base.is_default and self.base.name != DETACHED:
@@ -188,7 +184,7 @@ class Stack:
         ):
             ref = await self.branch.archive(theirs, by_a_person=True)
             kept = f" The commits that it had are kept as {ref}."
-        await self._notices.post(
+        await self.notices.post(
             f"{name} had been moved, and was rebuilt from the board.{kept} "
             "To take a card off it, use `fleet undo`."
         )
@@ -196,7 +192,7 @@ class Stack:
     async def _note_commit(self, tx: Transaction, placed: Placed) -> None:
         change = placed.change
         if change.card and change.commit and (card := await still_stacked(tx, change.card)):
-            needs_approval = card.landing.needs_approval or self._config.reviews_after
+            needs_approval = card.landing.needs_approval or self.config.reviews_after
             landing = replace(card.landing, commit=placed.commit, needs_approval=needs_approval)
             if landing != card.landing:
                 await tx.update(card, landing=landing)

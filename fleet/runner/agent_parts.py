@@ -17,6 +17,7 @@ from fleet.briefing.outline import cache_of, outline_of
 from fleet.briefing.rules import ROOT, find_rules
 from fleet.config.roles import REVIEWER
 from fleet.gates.reviewer import Reviewer
+from fleet.project import Project
 from fleet.runner.landing_parts import LandingParts
 from fleet.workspaces import in_clean_checkout
 from subagents.model import Model
@@ -24,7 +25,7 @@ from subagents.model import Model
 
 @dataclass(frozen=True)
 class AgentParts:
-    landing: LandingParts
+    parts: LandingParts
     models: Models
 
     @classmethod
@@ -34,10 +35,13 @@ class AgentParts:
         return cls(parts, models)
 
     @asynccontextmanager
-    async def toolbox(self, commit: str) -> AsyncIterator[Toolbox]:
-        """Start every MCP server in a checkout of the commit, and list its tools."""
-        parts = self.landing
-        async with Toolbox(parts.config, parts.project, parts.redactor) as toolbox:
+    async def toolbox(self, commit: str, project: Project | None = None) -> AsyncIterator[Toolbox]:
+        """Start every MCP server in a checkout of the commit, and list its tools.
+
+        Skills and servers are looked for in the checkout of `project`, by default the user's.
+        """
+        parts = self.parts
+        async with Toolbox(parts.config, project or parts.project, parts.redactor) as toolbox:
             await in_clean_checkout(parts.workspaces, commit, toolbox.discover)
             await parts.store.record(ToolsListed(toolbox.listing()))
             toolbox.require_all()
@@ -45,7 +49,7 @@ class AgentParts:
 
     async def session_parts(self, toolbox: Toolbox, commit: str) -> SessionParts:
         """What agents need to work on the project, with a map of it as it is at the commit."""
-        parts, models = self.landing, self.models
+        parts, models = self.parts, self.models
         config, git = parts.config, parts.project.repository.git
         rules = await find_rules(git, toolbox.read)
         outline = await outline_of(git, commit, cache_of(parts.project))

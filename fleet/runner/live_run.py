@@ -14,7 +14,7 @@ from pathlib import Path
 
 import msgspec
 
-from board.concurrency import in_background
+from board.concurrency import cut_short, in_background
 from board.errors import Refused
 from board.store import Store
 from board.store.watching import listening
@@ -33,10 +33,6 @@ class LiveRun:
 
 # The run that the current task is part of.
 _own: ContextVar[LiveRun | None] = ContextVar("run", default=None)
-
-
-class Stopped(Exception):
-    """Someone asked the run to stop, and it has."""
 
 
 def find(project: Project) -> LiveRun | None:
@@ -63,8 +59,8 @@ def announced(project: Project) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def stoppable(project: Project, store: Store) -> AsyncIterator[None]:
-    """A request to stop cancels the block, which then raises `Stopped`."""
+async def stoppable(project: Project, store: Store) -> AsyncIterator[asyncio.Timeout]:
+    """A request to stop ends the block. `expired()` then tells."""
 
     async def cancel_on_request() -> None:
         with listening(store) as changed:
@@ -73,13 +69,8 @@ async def stoppable(project: Project, store: Store) -> AsyncIterator[None]:
                 changed.clear()
         scope.reschedule(0)
 
-    try:
-        async with asyncio.timeout(None) as scope, in_background(cancel_on_request()):
-            yield
-    except TimeoutError:
-        if scope.expired():
-            raise Stopped from None
-        raise
+    async with cut_short(None) as scope, in_background(cancel_on_request()):
+        yield scope
 
 
 async def stop(project: Project, store: Store) -> LiveRun | None:

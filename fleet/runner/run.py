@@ -1,12 +1,11 @@
 """One run: checks that all is in order before any card starts, and then dispatches cards."""
 
-import asyncio
 import os
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from board.concurrency import alongside
+from board.concurrency import alongside, cut_short
 from board.errors import EnvironmentProblem
 from board.events import RunStarted
 from board.store.watching import listening, watching_others
@@ -56,14 +55,9 @@ class Runner:
         `task` runs from when the board has been recovered until the run ends.
         """
         minutes = self._config.budget.minutes
-        async with watching_others(self._parts.store):
-            try:
-                async with asyncio.timeout(minutes and minutes * 60) as deadline:
-                    await self._start()
-                    return await self._rounds_beside(task)
-            except TimeoutError:
-                if not deadline.expired():
-                    raise
+        async with watching_others(self._parts.store), cut_short(minutes and minutes * 60):
+            await self._start()
+            return await self._rounds_beside(task)
         return f"budget.minutes = {minutes:g}" if await self._scope.can_progress() else None
 
     async def _start(self) -> None:

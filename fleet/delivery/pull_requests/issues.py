@@ -16,7 +16,6 @@ from fleet.reports.markdown import fenced
 from fleet.views import views
 
 _PREFIX = "issue-"
-_UNSTARTED = (State.DRAFT, State.QUEUED)
 
 
 async def issue_of(session: Session, card: Card) -> int | None:
@@ -86,7 +85,7 @@ async def _follow_changes(session: Session, known: set[int], issues: Mapping[int
     async with session.store.write() as tx:
         gone = await tx.cards([f"{_PREFIX}{number}" for number in known - issues.keys()])
         for card in gone.values():
-            if card.state in _UNSTARTED and not card.progress.claims and not card.branch.started:
+            if card.is_untouched:
                 await tx.move(card, CardCancelled, reason="its issue was closed, or lost its label")
 
 
