@@ -1,11 +1,14 @@
 """The board: cards, their dependency graph, the log of events, and the store that keeps them.
 
-cards.py        A card. `ids.py`, `usage.py` and `schedules.py` have parts of it.
-transitions.py  Every change of state. `actions.py` says which ones a person may ask for.
-ordering.py     Which card starts or merges next, in the dependencies of `graph.py`.
-delivery.py     Which cards may be delivered.
-events/         What the log holds, with the conversations of `messages.py`.
-store/          Cards and events on disk.
-plans/          Files of many cards.
-errors.py       The errors that users meet. The other files are utilities.
+    cards.py        A card. `ids.py` names it, and `usage.py` counts what it has cost.
+    transitions.py  Which moves can a card make?
+    actions.py      What may a person do to it?
+    ordering.py     Which cards start and merge next? It uses `graph.py` and `globs.py`.
+    delivery.py     Which cards may be delivered?
+    schedules.py    When is a recurring card due?
+    events/         The log's records. `messages.py` and `tokens.py` describe a conversation's.
+    store/          The board in SQLite.
+    plans/          Reads plan files, with `pasted_text.py` and `toml_limits.py`.
+
+All packages use `errors.py`, `concurrency.py` and `countdown.py`.
 """

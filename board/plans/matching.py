@@ -17,7 +17,7 @@ _Names = dict[str, list[str]]
 
 
 @dataclass
-class Changes:
+class PlanChanges:
     # The plan's ids, in its order.
     ids: list[str]
     added: list[Card] = field(default_factory=list)
@@ -31,9 +31,9 @@ class Changes:
     tool: str | None = None
 
 
-def match(plan: Plan, board: Cards) -> Changes:
+def match(plan: Plan, board: Cards) -> PlanChanges:
     entries = [each for each in plan.entries if not each.card.every]
-    changes = Changes(_ids(entries, board), omissions=plan.omissions, tool=plan.tool)
+    changes = PlanChanges(_ids(entries, board), omissions=plan.omissions, tool=plan.tool)
     names = _names(entries, changes.ids, board)
     if plan.tool:
         ended = {card_id.casefold() for card_id in plan.ended}
@@ -67,7 +67,7 @@ def match(plan: Plan, board: Cards) -> Changes:
 def _with_known_parents(
     entry: Entry, known: Collection[str], ended: Collection[str], plan: Plan
 ) -> Entry:
-    """An export is often a part of a backlog. A card that waits for the rest is only a draft."""
+    """Drop the parents that a partial export lacks. A card that had any becomes a draft."""
     after = [each for each in entry.card.after if each.casefold() in known]
     unknown = [
         each for each in entry.card.after if each not in after and each.casefold() not in ended

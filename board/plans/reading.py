@@ -100,7 +100,7 @@ def _check_count(cards: Sequence[object]) -> None:
 
 
 def _is_own_format(text: str) -> bool:
-    """A card's body may hold a task list. Front matter looks like a card, and is none."""
+    """Whether it is a TOML or YAML plan. Markdown's front matter does not count."""
     has_front_matter = re.match(r"\s*---\s*\n.*?\n---", text[:100_000], re.DOTALL)
     return bool(_TOML_CARD.search(text) or (_YAML_CARD.search(text) and not has_front_matter))
 

@@ -1,10 +1,11 @@
 """The board on disk: SQLite in WAL mode, shared by every fleet process of a repository.
 
-store.py        An open board. Start here. `watching.py` wakes on its changes.
-reader.py       Queries, with `card_cache.py`. `facts.py` has what is not about a card.
-transaction.py  Writes. An attempt makes them through its `claim.py`.
-schema.py       Tables and migrations. `rows.py` has the stored keys.
-connection.py   SQLite itself. `failures.py` words its errors, and `repair.py` mends a board.
+store.py        An open board. `reader.py` has its queries, and `transaction.py` its writes.
+claim.py        The right to write to a running card.
+card_cache.py   The cards in memory. `watching.py` wakes a task when the board changes.
+schema.py       The tables. `rows.py` and `facts.py` say what they hold.
+connection.py   Which statements run in a thread.
+repair.py       Repairs damaged rows. `failures.py` explains SQLite's errors.
 """
 
 from board.store.claim import Claim, Superseded

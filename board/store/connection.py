@@ -17,7 +17,7 @@ _ROWS_PER_FETCH = 64
 
 
 @dataclass(frozen=True, slots=True)
-class Connection:
+class Database:
     # For what may wait for a lock or for the disk, and for what scans the board.
     threaded: aiosqlite.Connection
     direct: sqlite3.Connection
@@ -39,26 +39,26 @@ class Connection:
 
 
 @asynccontextmanager
-async def for_reading(path: Path) -> AsyncIterator[Connection]:
-    """It has two connections, or a lookup during a long query would see that query's old data."""
+async def for_reading(path: Path) -> AsyncIterator[Database]:
+    """Open two connections. With one, a lookup during a long query would see old data."""
     async with _in_thread(path) as scans:
         with closing(_connect(path)) as direct:
-            yield Connection(scans.threaded, direct)
+            yield Database(scans.threaded, direct)
 
 
 @asynccontextmanager
-async def for_writing(path: Path) -> AsyncIterator[Connection]:
-    """Both ways share one connection, since they share its transaction."""
+async def for_writing(path: Path) -> AsyncIterator[Database]:
+    """Open one connection, so that direct and threaded statements share its transaction."""
     async with _in_thread(path) as connection:
         connection.direct.execute("PRAGMA foreign_keys = ON")
         yield connection
 
 
 @asynccontextmanager
-async def _in_thread(path: Path) -> AsyncIterator[Connection]:
+async def _in_thread(path: Path) -> AsyncIterator[Database]:
     db = _connect(path)
     async with aiosqlite.Connection(lambda: db, _ROWS_PER_FETCH) as threaded:
-        yield Connection(threaded, db)
+        yield Database(threaded, db)
 
 
 def _connect(path: Path) -> sqlite3.Connection:

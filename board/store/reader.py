@@ -11,7 +11,7 @@ from board.errors import InvalidInput, did_you_mean
 from board.events import CARD_CHANGE, Event
 from board.schedules import Schedule
 from board.store import rows
-from board.store.connection import Connection
+from board.store.connection import Database
 from board.store.facts import Fact
 from board.store.failures import DamagedRow
 
@@ -21,7 +21,7 @@ _remembered_card = lru_cache(maxsize=512)(rows.card_from_row)
 
 
 class Reader:
-    def __init__(self, db: Connection) -> None:
+    def __init__(self, db: Database) -> None:
         self._db = db
 
     async def cards(self, only: Collection[str] | None = None) -> dict[str, Card]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from board.cards import Card, Spec, State
 from board.events import ConversationEnded, ConversationStarted, ModelReplied, ToolResult
 from board.store import rows
-from board.store.connection import Connection
+from board.store.connection import Database
 from board.store.failures import DamagedRow
 from board.store.transaction import Transaction
 
@@ -18,7 +18,7 @@ _REASON = (
 )
 
 
-async def repair(db: Connection) -> list[str]:
+async def repair(db: Database) -> list[str]:
     """Run this inside a transaction. Returns what was damaged, in words for the user."""
     dangling = "DELETE FROM edges WHERE parent NOT IN (SELECT id FROM cards) RETURNING child"
     damaged = [
@@ -27,7 +27,7 @@ async def repair(db: Connection) -> list[str]:
     return [*damaged, *await _cards(db), *await _events(db), *await _facts(db)]
 
 
-async def _cards(db: Connection) -> list[str]:
+async def _cards(db: Database) -> list[str]:
     damaged = []
     for row in await db.threaded.execute_fetchall(rows.SELECT_CARDS):
         try:
@@ -54,7 +54,7 @@ def _salvaged(
     return rows.card_from_row(columns)
 
 
-async def _events(db: Connection) -> list[str]:
+async def _events(db: Database) -> list[str]:
     unreadable = []
     async with db.threaded.execute(rows.SELECT_EVENTS) as events:
         async for row in events:
@@ -72,7 +72,7 @@ async def _events(db: Connection) -> list[str]:
     return [f"event {event_id}" for event_id, _, _ in unreadable]
 
 
-async def _facts(db: Connection) -> list[str]:
+async def _facts(db: Database) -> list[str]:
     damaged = []
     for kind, key, value in await db.threaded.execute_fetchall(
         "SELECT kind, key, value FROM facts"

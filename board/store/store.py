@@ -12,7 +12,7 @@ from board.concurrency import uninterruptible
 from board.errors import EnvironmentProblem
 from board.events import Event
 from board.store import schema
-from board.store.connection import Connection, for_reading, for_writing
+from board.store.connection import Database, for_reading, for_writing
 from board.store.failures import DamagedRow, folder_for_damaged, set_aside, translated_failures
 from board.store.reader import Reader
 from board.store.repair import repair
@@ -20,7 +20,7 @@ from board.store.transaction import Transaction
 
 
 class Store(Reader):
-    def __init__(self, folder: Path, reader: Connection, writer: Connection) -> None:
+    def __init__(self, folder: Path, reader: Database, writer: Database) -> None:
         super().__init__(reader)
         self.path = folder / "board.db"
         self.wake_file = folder / "wake"

@@ -1,6 +1,16 @@
-"""Everything that a person can do with a board. Every user interface is built on this.
+"""Everything that a person can do with a board. docs/python.md says which parts are public.
 
-docs/python.md says which parts are public.
+Start with `Fleet`, in `fleet.py`. Its base, in `open_board.py`, reads the board and the config, and
+takes the runner's lock. Operations that are slow to import have files of their own:
+
+    Adding     `importing.py` (plans), `code_comments.py`, `planning.py`, `attaching.py`.
+               `bases.py` checks a card's base, and `task_changes.py` tells its agent of an edit.
+    Running    `running.py`, `background.py` (in another process), `dry_run.py`, `ci_reports.py`.
+               `trust.py` asks about the config first, and `warming_up.py` speeds up the start.
+    Following  `status.py`, `live_board.py`, `asking.py` (questions to a card's agent).
+    Reviewing  `work.py` (diffs and `fleet open`), `review.py` (comments on lines).
+    Finishing  `delivering.py`, `taking_back.py`, `garbage_collection.py`.
+    Measuring  `stats.py`, `exporting.py`. For MCP servers, `tools.py` and `tool_stats.py`.
 """
 
 from board.cards import Spec

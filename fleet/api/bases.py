@@ -56,7 +56,7 @@ def _check_parents(card: Card, board: Cards, default: str) -> None:
 
 
 def _configured_base(project: Project) -> str | None:
-    """Loading the config would slow `add` and `list`, so that is done only if it may name one."""
+    """The config's base. The config is slow to load, so its text is searched first."""
     with suppress(OSError, FleetError):
         if re.search(rb"(?im)^\W*base\W*=", (project.checkout / "fleet.toml").read_bytes()):
             from fleet.config.loading import load

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from board.ids import IdAllocator
-from board.plans.matching import Changes
+from board.plans.matching import PlanChanges
 from board.plans.model import PlanCard
 from board.plans.omissions import Omissions
 from board.plans.reading import Entry, Plan
@@ -28,7 +28,7 @@ _MAX_LINE_CHARS = 2000
 
 
 @dataclass(frozen=True, slots=True)
-class _Request:
+class _Todo:
     path: str
     line: int
     # The comment on the marked line, and what the lines that belong to it say.
@@ -36,8 +36,8 @@ class _Request:
     text: str
 
 
-async def import_comments(fleet: OpenBoard, *, dry_run: bool = False) -> Changes:
-    """Cards start from the base, so that is where the comments are looked for."""
+async def import_comments(fleet: OpenBoard, *, dry_run: bool = False) -> PlanChanges:
+    """Add a card for each comment that is committed on the base, where cards start."""
     repository, omissions = fleet.project.repository, Omissions()
     name = await fleet.default_base()
     if name == DETACHED:  # the board is new
@@ -59,10 +59,10 @@ async def import_comments(fleet: OpenBoard, *, dry_run: bool = False) -> Changes
     )
 
 
-async def _find(git: Git, commit: str | None) -> list[_Request]:
-    """With no commit, in the user's files."""
+async def _find(git: Git, commit: str | None) -> list[_Todo]:
+    """The marked comments in the commit, or with None in the user's files."""
     search = ("grep", "-l", "-z", "-I", "-F", "-e", _TODO, "-e", _AI, commit or "--untracked")
-    found: list[_Request] = []
+    found: list[_Todo] = []
     for name in (await git.try_run(*search)).text.split("\0")[:-1]:
         if commit:
             content = (await git("cat-file", "blob", name)).encode(errors="surrogateescape")
@@ -72,7 +72,7 @@ async def _find(git: Git, commit: str | None) -> list[_Request]:
     return found
 
 
-def _requests(path: str, lines: Sequence[str]) -> Iterator[_Request]:
+def _requests(path: str, lines: Sequence[str]) -> Iterator[_Todo]:
     def alone(line: str) -> str:
         """The comment of a line that has nothing else, and no marker of its own."""
         comment = _comment(path, line) if _LEADER.match(line.lstrip()) else ""
@@ -88,7 +88,7 @@ def _requests(path: str, lines: Sequence[str]) -> Iterator[_Request]:
             parts = [*reversed(above), comment.removesuffix(_AI)]
         else:
             continue
-        yield _Request(path, index + 1, comment, " ".join(" ".join(parts).split()))
+        yield _Todo(path, index + 1, comment, " ".join(" ".join(parts).split()))
 
 
 def _comment(path: str, line: str) -> str:
@@ -100,8 +100,8 @@ def _comment(path: str, line: str) -> str:
     return ""
 
 
-def _entry(places: Sequence[_Request]) -> Entry:
-    """Its id does not depend on the line, which moves as the file is edited."""
+def _entry(places: Sequence[_Todo]) -> Entry:
+    """One card for equal comments in a file. Its id leaves out the line, which can move."""
     first = places[0]
     digest = hashlib.sha256(ascii((first.path, first.comment)).encode()).hexdigest()[:4]
     where = ", ".join(f"{each.path}:{each.line}" for each in places)

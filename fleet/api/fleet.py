@@ -35,9 +35,9 @@ from fleet.user_worktree import UserWorktree
 from fleet.views import CardView
 
 if TYPE_CHECKING:
-    from board.plans.matching import Changes
+    from board.plans.matching import PlanChanges
     from fleet.api.delivering import Delivery, Synced
-    from fleet.api.planning import Plan
+    from fleet.api.planning import Proposal
     from fleet.api.status import Status
     from fleet.api.taking_back import Affected
     from fleet.reports.run_report import RunReport
@@ -59,13 +59,13 @@ class Fleet(OpenBoard):
 
         return attaching.keep(self.project, name, content)
 
-    async def add_plan(self, path: str | Path, *, dry_run: bool = False) -> "Changes":
+    async def add_plan(self, path: str | Path, *, dry_run: bool = False) -> "PlanChanges":
         """Add or update the cards of a plan or a backlog, all or none."""
         from fleet.api.importing import import_plan
 
         return await import_plan(self, Path(path), dry_run=dry_run)
 
-    async def add_comments(self, *, dry_run: bool = False) -> "Changes":
+    async def add_comments(self, *, dry_run: bool = False) -> "PlanChanges":
         """Add a card for each comment on the base that asks for one."""
         from fleet.api.code_comments import import_comments
 
@@ -143,7 +143,7 @@ class Fleet(OpenBoard):
 
     async def plan(
         self, goal: str, *, ask: Callable[[str], Awaitable[str]] | None = None
-    ) -> "Plan":
+    ) -> "Proposal":
         """Have an agent propose drafts. `ask` gets each of its questions and returns the answer."""
         from fleet.api import planning
 
@@ -373,7 +373,7 @@ class Fleet(OpenBoard):
         return await work_of(self, card) if card.has_work_to_review else None
 
     async def _notice_delivery(self, card_id: str) -> None:
-        """A person may have merged the card with git, and it is then too late to take it off."""
+        """Mark the card as delivered if a person has merged it with git."""
         if (card := await self.store.card(card_id)).is_stacked:
             from fleet.api.taking_back import notice_delivery
 

@@ -14,7 +14,7 @@ from board.events import CardCancelled
 from board.plans.backlogs import BacklogFile, Item
 from board.plans.backlogs.detection import read_backlog
 from board.plans.document import MAX_CHARS, PlanError
-from board.plans.matching import Changes, match
+from board.plans.matching import PlanChanges, match
 from board.plans.omissions import Omissions
 from board.plans.reading import Plan, plan_of, read_plan, too_large
 from board.store import Transaction
@@ -35,7 +35,7 @@ class _DryRun(Exception):
     """Rolls the import back."""
 
 
-async def import_plan(fleet: OpenBoard, path: Path, *, dry_run: bool = False) -> Changes:
+async def import_plan(fleet: OpenBoard, path: Path, *, dry_run: bool = False) -> PlanChanges:
     name = "standard input" if str(path) == STANDARD_INPUT else str(path)
     content = None if path.is_dir() else _content(path)
     try:
@@ -47,7 +47,7 @@ async def import_plan(fleet: OpenBoard, path: Path, *, dry_run: bool = False) ->
         raise InvalidInput(f"{name}: {error.cause}", f"{error.fix}\nNo card was changed.") from None
 
 
-async def apply(fleet: OpenBoard, plan: Plan, *, dry_run: bool) -> Changes:
+async def apply(fleet: OpenBoard, plan: Plan, *, dry_run: bool) -> PlanChanges:
     uses = {(each.card.model, each.card.agent): each.place for each in reversed(plan.entries)}
     for (model, agent), place in uses.items():
         try:
@@ -67,7 +67,7 @@ async def apply(fleet: OpenBoard, plan: Plan, *, dry_run: bool) -> Changes:
     return changes
 
 
-async def _save(fleet: OpenBoard, tx: Transaction, changes: Changes, board: Cards) -> None:
+async def _save(fleet: OpenBoard, tx: Transaction, changes: PlanChanges, board: Cards) -> None:
     await tx.add_all(changes.added)
     await tx.edit_all(changes.updated)
     recurring = [Card(each.id, each.spec) for each in changes.schedules]
@@ -86,7 +86,7 @@ async def _save(fleet: OpenBoard, tx: Transaction, changes: Changes, board: Card
 
 
 def _start_of_a_schedule() -> datetime:
-    """Each CI job has a new board. It takes the latest time, and git tells if that was done."""
+    """When a new schedule starts. In CI each board is new, so it starts with the last time due."""
     return datetime.min if os.environ.get("CI") else datetime.now() - timedelta(minutes=1)
 
 

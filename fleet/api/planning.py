@@ -21,7 +21,7 @@ _NO_CARD = f"There is no card yet. Call {ADD_CARD} first."
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class Proposal:
     cards: list[Card]
     outcome: Finished | GaveUp
 
@@ -34,7 +34,7 @@ async def plan(
     model: str | None = None,
     *,
     ask: Callable[[str], Awaitable[str]] | None = None,
-) -> Plan:
+) -> Proposal:
     """Planning takes no lock, so it works during a run.
 
     `ask` gets each of the planner's questions. Without it, or after an empty answer, the planner
@@ -63,4 +63,4 @@ async def plan(
                     prompt.plan(setup.instructions, goal, config.verify, may_ask=ask is not None),
                     lambda _: None if proposals.ids else _NO_CARD,
                 )
-    return Plan(list((await store.cards(proposals.ids)).values()), outcome)
+    return Proposal(list((await store.cards(proposals.ids)).values()), outcome)

@@ -51,7 +51,7 @@ def _instructions(checkout: Path) -> Iterator[str]:
 
 
 def _record(project: Project) -> Path:
-    """It is outside the repository, so that a downloaded copy cannot bring its own."""
+    """The file of what was accepted. It is outside the repository, so no download brings one."""
     return project.home / "trusted"
 
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from board.errors import InvalidInput
 from fleet.cli.output import complain, indented, say, say_table
 from fleet.evaluation.evaluating import EvalOptions, Evaluation
-from fleet.evaluation.finding import Finding
+from fleet.evaluation.finding import Examined
 from fleet.evaluation.tasks import LeftOut, Reason, Task
 from fleet.formatting import count, listed, one_line, percent, short
 from fleet.reports.scores import Result, Score
@@ -25,7 +25,7 @@ _FIXES = {
 
 
 @dataclass
-class Progress:
+class EvalProgress:
     """Goes to standard error, so that standard output has only the report."""
 
     _notes: set[str] = field(default_factory=set)
@@ -42,7 +42,7 @@ class Progress:
         tests = "; ".join(map(one_line, commands))
         complain(f"Looking for tasks in up to {count(commits, 'commit')}. The tests are: {tests}")
 
-    def tried(self, finding: Finding) -> None:
+    def tried(self, finding: Examined) -> None:
         verdict = "a task" if isinstance(finding, Task) else f"left out, {finding.reason.text}"
         complain(f"  {_label(finding)}: {verdict}")
         # If every commit is going to fail alike, the user need not wait for the end to see why.
@@ -173,5 +173,5 @@ def _reasons(left_out: Sequence[LeftOut]) -> Iterator[str]:
         yield f"{len(commits):>5}  {reason.text}: {listed(commits, 3)}"
 
 
-def _label(finding: Finding) -> str:
+def _label(finding: Examined) -> str:
     return f"{finding.commit[:8]} {one_line(finding.subject, _SUBJECT_CHARS)}"

@@ -76,7 +76,7 @@ async def evaluate(
     )
     async with Fleet.open(sandbox=not no_sandbox) as fleet:
         config = running.adjusted(fleet.config(), jobs)
-        done = await evaluating.evaluate(fleet.project, config, options, eval_output.Progress())
+        done = await evaluating.evaluate(fleet.project, config, options, eval_output.EvalProgress())
         is_shallow = await fleet.project.repository.is_shallow()
     if as_json:
         say_json(eval_output.as_json(done), indent=2)

@@ -7,10 +7,10 @@ from fleet.cli.output import complain, say
 from fleet.formatting import count, listed
 
 if TYPE_CHECKING:
-    from board.plans.matching import Changes
+    from board.plans.matching import PlanChanges
 
 
-def report_import(changes: "Changes", *, dry_run: bool) -> None:
+def report_import(changes: "PlanChanges", *, dry_run: bool) -> None:
     """The ids go to standard output, for scripts."""
     added, updated, left = changes.added, changes.updated, changes.left_alone
     if dry_run:

@@ -1,5 +1,8 @@
 """Delivers landed cards: to their base with `fleet deliver`, or to a forge with `fleet pr`.
 
-`selection.py` decides which cards may go together. `to_base.py` and `pull_request.py` send them.
-`pull_requests/` gives each card a pull request of its own, and `forges/` speaks to the forges.
+preparing.py    Puts the stacks on their bases' tips, and lands the cards that wait.
+selection.py    Builds and checks a commit of the cards that may go. `result.py` reports them.
+to_base.py      `fleet deliver`, which moves the base with `fast_forward.py`.
+pull_requests/  `fleet pr` and `fleet sync`. `forges/` speaks to the forges for them.
+unfinished.py   `fleet pr --unfinished`.
 """

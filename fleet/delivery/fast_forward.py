@@ -57,7 +57,7 @@ async def _edits_in_the_way(git: Git, changing: list[str]) -> list[str]:
 
 
 def _refuse_if_busy(base: Base) -> None:
-    """Git does not list a branch in a rebase or bisection as checked out, so look."""
+    """Refuse during a rebase or bisection of the base. Git does not list it as checked out."""
     common = base.repository.git_dir
     for folder in (common, *common.glob("worktrees/*")):
         for marker in filter(Path.is_file, (folder / name for name in _UNDER_WAY)):

@@ -76,7 +76,7 @@ def _refuse_unless_all_go(
 
 
 async def _move_base(parts: LandingParts, stack: Stack, chosen: Selection) -> None:
-    """Git moves inside the transaction, so a `fleet undo` comes either before or after it."""
+    """Move the base and mark the cards in one transaction, so no `fleet undo` comes between."""
     async with parts.store.write() as tx:
         for card in chosen.cards:
             if not await still_stacked(tx, card):

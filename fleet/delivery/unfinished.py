@@ -46,7 +46,7 @@ async def _push(parts: LandingParts, remote: Remote, card: Card, branch: CardBra
 
 
 async def _check_what_it_stands_on(parts: LandingParts, work: Work) -> None:
-    """Pushing a branch also publishes the landed cards below it."""
+    """Refuse if the push would also publish a flagged or withdrawn card below the work."""
     below = await parts.project.repository.log(work.base, "--not", "--remotes")
     withdrawn = await parts.store.fact_keys(Fact.WITHDRAWN)
     cards = (await parts.store.cards()).values()

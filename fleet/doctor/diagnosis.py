@@ -10,7 +10,7 @@ from fleet.api.running import Observer, following
 from fleet.config.external import ExternalSettings
 from fleet.config.roles import BUILD
 from fleet.config.schema import Config
-from fleet.doctor.findings import Finding, Level
+from fleet.doctor import Diagnosis, Level
 from fleet.doctor.hook_checks import hook_report
 from fleet.doctor.models import diagnose_model
 from fleet.formatting import count
@@ -27,7 +27,7 @@ _Result = tuple[Level, str]
 _CLUSTER_SECONDS = 30
 
 
-async def diagnose(fleet: OpenBoard, observer: Observer) -> AsyncIterator[Finding]:
+async def diagnose(fleet: OpenBoard, observer: Observer) -> AsyncIterator[Diagnosis]:
     """The observer gets the events of the checks, while they run."""
     yield (board := await _finding("board", _board(fleet)))
     if board.level == "problem":
@@ -40,11 +40,11 @@ async def diagnose(fleet: OpenBoard, observer: Observer) -> AsyncIterator[Findin
             async for finding in _diagnose(parts, observer):
                 yield finding
     except FleetError as error:
-        yield Finding("config", "problem", str(error))
+        yield Diagnosis("config", "problem", str(error))
 
 
-async def _diagnose(parts: LandingParts, observer: Observer) -> AsyncIterator[Finding]:
-    """What cannot be tried for an earlier problem is left out."""
+async def _diagnose(parts: LandingParts, observer: Observer) -> AsyncIterator[Diagnosis]:
+    """Try each thing in turn, and skip those that an earlier problem rules out."""
     levels: list[Level] = []
     async for finding in _repository(parts):
         levels.append(finding.level)
@@ -60,21 +60,21 @@ async def _diagnose(parts: LandingParts, observer: Observer) -> AsyncIterator[Fi
         yield await _finding("tools", _tools(parts))
 
 
-async def _repository(parts: LandingParts) -> AsyncIterator[Finding]:
+async def _repository(parts: LandingParts) -> AsyncIterator[Diagnosis]:
     config = parts.config
     yield (git := await _finding("git", _git(parts)))
     if hooks := hook_report(parts.project.checkout, config):
-        yield Finding("hooks", "warning" if hooks.offers else "ok", "\n".join(hooks.lines))
+        yield Diagnosis("hooks", "warning" if hooks.offers else "ok", "\n".join(hooks.lines))
     if not config.cluster.address:
         yield (sandbox := await _finding("sandbox", _sandbox(parts)))
-        yield Finding("limits", "ok", limits_of(config).describe())
+        yield Diagnosis("limits", "ok", limits_of(config).describe())
         if sandbox.level == "problem":
             return
     if git.level != "problem":
         yield await _finding("cluster" if config.cluster.address else "worktree", _workspace(parts))
 
 
-async def _agents_and_models(config: Config) -> AsyncIterator[Finding]:
+async def _agents_and_models(config: Config) -> AsyncIterator[Diagnosis]:
     for name in config.agents:
         if (external := config.external(name)) and not config.cluster.address:
             yield await _finding(f"agents.{name}", _agent(name, external))
@@ -85,11 +85,11 @@ async def _agents_and_models(config: Config) -> AsyncIterator[Finding]:
             yield finding
 
 
-async def _finding(topic: str, trial: Awaitable[_Result]) -> Finding:
+async def _finding(topic: str, trial: Awaitable[_Result]) -> Diagnosis:
     try:
-        return Finding(topic, *await trial)
+        return Diagnosis(topic, *await trial)
     except FleetError as error:
-        return Finding(topic, "problem", str(error))
+        return Diagnosis(topic, "problem", str(error))
 
 
 async def _board(fleet: OpenBoard) -> _Result:

@@ -16,7 +16,7 @@ from fleet.api.running import following
 from fleet.config.detection import detect
 from fleet.config.roles import BUILD, PLAN, REVIEWER
 from fleet.config.schema import ClusterSettings, Config
-from fleet.evaluation.finding import Finder, Finding, recent_commits
+from fleet.evaluation.finding import Examined, Finder, recent_commits
 from fleet.evaluation.judge import Judge
 from fleet.evaluation.leaks import OutsideFiles
 from fleet.evaluation.saved import Saved
@@ -68,7 +68,7 @@ class EvalObserver(Protocol):
 
     def searching(self, commands: Sequence[str], commits: int) -> None: ...
 
-    def tried(self, finding: Finding) -> None: ...
+    def tried(self, finding: Examined) -> None: ...
 
     def solving(self, tasks: int, trials: int, saved: int) -> None: ...
 
@@ -76,7 +76,7 @@ class EvalObserver(Protocol):
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _Contestant:
     name: str
     entrant: Entrant
     model: str | None
@@ -125,12 +125,12 @@ class _Evaluator:
     observer: EvalObserver
     solver: Solver
 
-    async def enter(self, name: str, entrant: Entrant) -> _Entry:
+    async def enter(self, name: str, entrant: Entrant) -> _Contestant:
         model, config = await self.solver.connect(entrant), self.solver.trials.parts.config
         sections = [config.role_named(entrant.role), config.limits]
         sections += [config.models[entrant.tier]] if entrant.tier else []
         given = [section.model_dump(mode="json", exclude_defaults=True) for section in sections]
-        return _Entry(name, entrant, model, self._saved("results", name, model, given))
+        return _Contestant(name, entrant, model, self._saved("results", name, model, given))
 
     async def find(self, commits: Sequence[Commit]) -> tuple[list[Task], list[LeftOut]]:
         judge, saved = self.solver.judge, self._saved("tasks")
@@ -143,7 +143,7 @@ class _Evaluator:
             saved.forget(each.commit for each in found)  # the user may now install what was missing
         return tasks, [each for each in found if isinstance(each, LeftOut)]
 
-    async def open_ways(self, entries: Sequence[_Entry]) -> list[str]:
+    async def open_ways(self, entries: Sequence[_Contestant]) -> list[str]:
         """The ways to the answers that fleet cannot close."""
         external = (entry.name for entry in entries if not entry.entrant.tier)
         ways = [
@@ -153,8 +153,8 @@ class _Evaluator:
             ways.append(f"Commands can read {git_dir}, so an agent could look up the answers.")
         return ways
 
-    async def solve(self, tasks: Sequence[Task], entries: Sequence[_Entry]) -> str | None:
-        async def solve_one(task: Task, entry: _Entry) -> None:
+    async def solve(self, tasks: Sequence[Task], entries: Sequence[_Contestant]) -> str | None:
+        async def solve_one(task: Task, entry: _Contestant) -> None:
             entry.results[task.commit] = await self.solver.solve(task, entry.entrant, entry.saved)
             self.observer.judged(entry.name, entry.results[task.commit])
 
@@ -169,7 +169,7 @@ class _Evaluator:
         self.observer.solving(len(tasks), len(jobs), len(tasks) * len(entries) - len(jobs))
         return await self.solver.trials.run_all(jobs, self._at_once(entries))
 
-    def _at_once(self, entries: Sequence[_Entry]) -> int:
+    def _at_once(self, entries: Sequence[_Contestant]) -> int:
         if self.config.permissions.ports:  # the tests share a service, such as a database
             return self.config.checks_at_once
         return AT_ONCE if all(e.entrant.tier for e in entries) else external_agents.AT_ONCE

@@ -14,7 +14,7 @@ from fleet.evaluation.tasks import LeftOut, Reason, Task, subject_of
 from fleet.git.command import GitError
 from fleet.git.repository import Commit, Repository
 
-Finding = Task | LeftOut
+Examined = Task | LeftOut
 
 _DETAIL_LINES = 15
 _DETAIL_CHARS = 2000
@@ -49,11 +49,11 @@ class Finder:
     outside: OutsideFiles
     saved: Saved
     # Called for each commit whose tests had to be run.
-    on_tried: Callable[[Finding], None]
+    on_tried: Callable[[Examined], None]
 
-    async def find(self, commits: Sequence[Commit], wanted: int, at_once: int) -> list[Finding]:
+    async def find(self, commits: Sequence[Commit], wanted: int, at_once: int) -> list[Examined]:
         """Look at the commits in order, until `wanted` of them are tasks."""
-        files, found = await self.repository.files_of(commits), dict[str, Finding]()
+        files, found = await self.repository.files_of(commits), dict[str, Examined]()
         waiting, places = iter(commits), wanted
 
         # A commit holds a place while it is looked at, so timing cannot change which are chosen.
@@ -69,7 +69,7 @@ class Finder:
                 group.create_task(work())
         return [found[commit.id] for commit in commits if commit.id in found]
 
-    async def _examine(self, commit: Commit, paths: Collection[str]) -> Finding:
+    async def _examine(self, commit: Commit, paths: Collection[str]) -> Examined:
         suite = self.judge.suite
         if reason := await self._unfit(commit, paths):
             return _left_out(commit, reason)
@@ -99,7 +99,7 @@ class Finder:
         command = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d")
         return await self.repository.git.fields(*command, commit.parent, commit.id)
 
-    async def _try(self, commit: Commit, tests: list[str], sources: list[str]) -> Finding:
+    async def _try(self, commit: Commit, tests: list[str], sources: list[str]) -> Examined:
         try:
             await _download(self.repository, commit)
             before = await self.judge.project.copy_tree(self.judge.user, commit.parent)
@@ -123,7 +123,7 @@ async def _compare(
     commands: list[str],
     tests: list[str],
     sources: list[str],
-) -> Finding:
+) -> Examined:
     first = await changed.run(commands)
     if not any(first.passed.values()):
         return _left_out(commit, Reason.FAILS_AFTER, first.output)
@@ -154,7 +154,7 @@ async def _compare(
 
 
 async def _download(repository: Repository, commit: Commit) -> None:
-    """A partial clone fetches files when a diff needs them. A scratch repository cannot."""
+    """In a partial clone, fetch the commit's files, which a scratch repository cannot do."""
     if (await repository.git.try_run("config", "--get-regexp", r"^remote\..*\.promisor$")).ok:
         nothing = await repository.git("hash-object", "-t", "tree", "--stdin")
         for each in (commit.parent, commit.id):

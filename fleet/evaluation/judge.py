@@ -33,7 +33,7 @@ class SetupFailed(EnvironmentProblem):
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class SuiteRun:
     passed: Passes
     # Of the commands that failed.
     output: str
@@ -45,11 +45,11 @@ class Checkout:
     workspace: Workspace
     redactor: Redactor
 
-    async def run(self, commands: Iterable[str], usual_seconds: float | None = None) -> Run:
+    async def run(self, commands: Iterable[str], usual_seconds: float | None = None) -> SuiteRun:
         began = time.monotonic()
         results = {command: await self._check(command, usual_seconds) for command in commands}
         failures = (f"`{c}` {r.verdict}\n{r.output}" for c, r in results.items() if not r.ok)
-        return Run(
+        return SuiteRun(
             {command: passes.passed_in(result) for command, result in results.items()},
             "\n".join(failures),
             time.monotonic() - began,
@@ -106,5 +106,5 @@ class Judge:
             return await repository.commit(await git("write-tree"), [], "To be judged")
 
     def _is_fixed(self, entry: str) -> bool:
-        """No agent can move a submodule, so those are the commit's too."""
+        """Whether the entry comes from the real commit. Submodules do, as no agent moves one."""
         return entry.startswith(SUBMODULE_MODE) or self.suite.is_fixed(entry.partition("\t")[2])

@@ -73,7 +73,7 @@ class _Change:
         return blob.hexdigest() in self.later or self._resembles(lines)
 
     def _resembles(self, lines: Set[str]) -> bool:
-        """The copy may be from a commit that this clone lacks, so half of each is enough."""
+        """Whether the lines have half of the file and of the change, as a later version would."""
         added, shared = self.after - self.before, _size(lines & self.after)
         is_same_file = shared >= max(_size(self.after) / 2, _MIN_SHARED_CHARS)
         return is_same_file and _size(lines & added) > _size(added) / 2

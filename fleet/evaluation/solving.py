@@ -17,7 +17,7 @@ from fleet.evaluation.judge import Judge, SetupFailed
 from fleet.evaluation.saved import Saved
 from fleet.evaluation.scratch import ScratchProject
 from fleet.evaluation.tasks import Task
-from fleet.evaluation.trials import Entrant, Outcome, Trials, turns_of
+from fleet.evaluation.trials import Entrant, TrialOutcome, Trials, turns_of
 from fleet.formatting import listed, one_line
 from fleet.gates.verification import Passed
 from fleet.project import Project
@@ -108,7 +108,7 @@ class Solver:
 
     @asynccontextmanager
     async def _sessions(self, project: ScratchProject, start: str) -> AsyncIterator[SessionParts]:
-        """The rules, skills and map are those of `start`. Today's may describe the answer."""
+        """Set agents up with the rules, skills and map of `start`. Today's may hold the answer."""
         config, then = sealed(self.trials.parts.config), Project(project.files, project.git_dir)
         async with LandingParts.open(project, self.trials.store, config) as parts:
             agents = AgentParts(parts, self.trials.models)
@@ -137,7 +137,7 @@ class Solver:
             raise Outage(f"Setup fails on {task.commit[:8]}, where it passed: {failure}") from None
 
 
-def _why_unsolved(outcome: Outcome, failing: list[str], *, has_changes: bool) -> str:
+def _why_unsolved(outcome: TrialOutcome, failing: list[str], *, has_changes: bool) -> str:
     verdict = f"fails {listed(failing, 3)}" if has_changes else "it changed nothing"
     if isinstance(outcome.result, Passed):
         return verdict

@@ -46,7 +46,7 @@ class Entrant:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class TrialOutcome:
     card: Card
     result: AttemptResult
     # All that the agent changed, however its session ended.
@@ -84,7 +84,7 @@ class Trials(AgentParts):
         start: str,
         card_id: str | None = None,
         parents: Sequence[Card] = (),
-    ) -> Outcome:
+    ) -> TrialOutcome:
         """Have the entrant work on a new card, from the commit `start`."""
         # An agent that cannot be set up is an error, and no failure of its model.
         await sessions.agents.create(entrant.role, entrant.tier)
@@ -97,7 +97,7 @@ class Trials(AgentParts):
         try:
             session = AgentSession(sessions, claim, branch, None, NullOutput())
             result = await session.run(await branch.start(Work(start, start)), parents)
-            return Outcome(claim.card, result, await branch.existing_work())
+            return TrialOutcome(claim.card, result, await branch.existing_work())
         finally:
             await uninterruptible(repository.change_refs(f"delete {branch.ref}"))
 

@@ -1,6 +1,13 @@
 """The stack: a base's landed cards that are not yet delivered, in order, each one commit.
 
-`build.py` is the one function from which every branch is made. `queue.py` puts finished cards on
-the stack, and hands a conflict back to the card's agent. `withdraw.py` takes cards off it, and
-`stack.py` rebuilds the branch when that has happened or the base has moved.
+queue.py            Lands finished cards. `candidates.py` and `message.py` prepare each one.
+build.py            Puts changes on a commit, and checks them. Every branch is made here.
+rejections.py       Hands a conflict or a failed check back to the card's agent.
+decisions.py        Approves a card, sends it back or takes it back, whoever decides.
+withdraw.py         Takes a card and its descendants off the stack, on the board only.
+stack.py            Rebuilds the branch after that. `stacks.py` has a stack for each base.
+snapshot.py         Compares the board with git, and `reconcile.py` then corrects the board.
+unowned_commits.py  Makes a card of people's commits that no longer apply.
+fresh_clone.py      Finds in git what earlier clones did for a plan's cards.
+upgrade.py          Converts an old board, once.
 """

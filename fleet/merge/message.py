@@ -54,7 +54,7 @@ def subject_of(card: Card, settings: CommitSettings) -> str:
 
 
 def _run_hook(checkout: Path, message: str) -> str:
-    """The hook is the user's own and runs in their checkout, where no agent can change it."""
+    """Run the commit-msg hook in the user's checkout, where no agent can change it."""
     with tempfile.TemporaryDirectory(prefix="fleet-") as folder:
         (file := Path(folder, "COMMIT_EDITMSG")).write_text(f"{message}\n", "utf-8")
         # To a file, since a process that the hook leaves behind would hold a pipe open.

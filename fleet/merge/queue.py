@@ -107,7 +107,7 @@ class MergeQueue:
         return None
 
     async def _land(self, stack: Stack, placed: Sequence[Placed]) -> None:
-        """Save the commits' ids first, so that recovery can tell whether the branch moved."""
+        """Land the cards. Their commits are saved first, so recovery can tell if they landed."""
         if not placed:
             return
         landings = [await self._landing(each) for each in placed]

@@ -80,7 +80,7 @@ async def take_snapshot(store: Store, base: Base, branch: Integration) -> Snapsh
 
 
 def _as_change(commit: Commit, card: Card | None) -> Change:
-    """A commit with no identity keeps its first hash as one when it is replayed."""
+    """The commit as a change. A card's that has no Fleet-Change trailer gets its hash as one."""
     message = commit.message.rstrip()
     if card and not commit.changes:
         message += f"\nFleet-Change: {commit.identity}"

@@ -174,7 +174,7 @@ class Stack:
             await record_base(repository, self.base.name, build.onto)
 
     async def _keep_what_a_person_did(self, snapshot: Snapshot) -> None:
-        """A person has reset or rewritten the branch, and it is about to be put back."""
+        """If a person has reset or rewritten the branch, archive their commits and say so."""
         theirs, name = snapshot.tips.branch, self.branch.name
         if not theirs or theirs == snapshot.tip:
             return

@@ -26,7 +26,7 @@ async def upgrade(project: Project, store: Store) -> None:
 
 
 def _link_pools(project: Project) -> None:
-    """A dead runner's pool of worktrees did not say which repository it belongs to."""
+    """Link each pool of worktrees that a dead runner left to its repository."""
     for entry in project.git_dir.glob("worktrees/fleet-*"):
         worktree = Worktree.registered(project.repository, entry.name)
         if worktree and worktree.path.match("pools/*/*/*") and worktree.path.is_dir():
@@ -37,7 +37,7 @@ def _link_pools(project: Project) -> None:
 
 
 async def _give_identities(tx: Transaction, repository: Repository) -> None:
-    """A landing was known by its hash, which a crash during a rebuild could leave out of date."""
+    """Give each landing its hash as an identity. Git's is used, as the stored one may be stale."""
     cards = (await tx.cards()).values()
     old = [c for c in cards if (c.landing.commit or c.landing.candidate) and not c.landing.identity]
     if not old:

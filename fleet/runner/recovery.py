@@ -58,7 +58,7 @@ async def _remember_base(store: Store, base: Base, notices: Notices) -> None:
 
 
 def _remove_stale_locks(git_dir: Path) -> None:
-    """Only those on fleet's own refs. Any other lock may belong to the user's running git."""
+    """Remove git's lock files on fleet's refs. Any other may belong to the user's running git."""
     for folder in ("refs/heads/fleet", "refs/fleet", "logs/refs/heads/fleet"):
         for lock in (git_dir / folder).rglob("*.lock"):
             lock.unlink(missing_ok=True)

@@ -1,4 +1,9 @@
-"""Reads other tools' backlogs. Each format has a file, and `detection.py` has the table of them."""
+"""Reads other tools' backlogs.
+
+detection.py   Picks the reader: `backlog_md.py`, `beads.py`, `task_master.py`,
+               `task_lists.py` (spec-kit and Kiro) or `trackers.py` (Jira and Linear).
+flattening.py  Turns the items that a reader finds into cards.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field

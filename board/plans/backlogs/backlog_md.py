@@ -41,7 +41,7 @@ def read(source: BacklogFile) -> list[Item] | None:
 
 
 def _named(other: str, own_id: str) -> str:
-    """A project that has changed its prefix still has links with the first one, or with none."""
+    """The id that a link means. A link may have the default prefix `task-`, or none."""
     prefix = own_id.rpartition("-")[0]
     number = re.fullmatch(r"(?:task-)?([\d.]+)", other, re.IGNORECASE)
     return as_id(f"{prefix}-{number[1]}" if number and prefix.lower() != "draft" else other)

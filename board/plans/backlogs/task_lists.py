@@ -92,7 +92,7 @@ def _feature(source: BacklogFile) -> str:
 
 
 def _id(source: BacklogFile, key: str) -> str:
-    """Each feature numbers its tasks from 1, so the id has its name."""
+    """The task's id. It starts with the feature's name, since each numbers its tasks from 1."""
     feature = _feature(source).rpartition("/")[2][:50]
     return as_id(f"{feature}-{key}" if feature else key if key[0] == "T" else f"task-{key}")
 

@@ -1,4 +1,9 @@
-"""The `Forge` interface: what fleet needs from GitHub, GitLab, Gitea or Forgejo."""
+"""The `Forge` interface: what fleet needs from GitHub, GitLab, Gitea or Forgejo.
+
+location.py     Which forge and repository does a base go to, and with which login?
+http.py         Paging, rate limits and errors, for `github.py`, `gitlab.py` and `gitea.py`.
+without_api.py  Only opens pull requests, through `gh` or by a link.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -38,7 +43,7 @@ class Issue(Topic):
 
 
 @dataclass(frozen=True, slots=True)
-class Comment:
+class ForgeComment:
     # Unique within its request.
     id: str
     author: str
@@ -87,7 +92,7 @@ class Forge(Opener, Protocol):
 
     async def close(self, request: ForgeRequest) -> None: ...
 
-    async def comments(self, topic: Topic) -> list[Comment]:
+    async def comments(self, topic: Topic) -> list[ForgeComment]:
         """With a request's reviews, but not those that are still drafts."""
 
     async def comment(self, topic: Topic, text: str, thread: str | None = None) -> None: ...

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from board.cards import RequestState
-from fleet.delivery.forges import CheckState, Comment, FailedCheck, ForgeRequest, Issue, Topic
+from fleet.delivery.forges import CheckState, FailedCheck, ForgeComment, ForgeRequest, Issue, Topic
 from fleet.delivery.forges.http import MAX_FAILED_CHECKS, Http
 from fleet.delivery.forges.location import Address
 
@@ -73,9 +73,9 @@ class Gitea:
     async def close(self, request: ForgeRequest) -> None:
         await self.http.send("PATCH", f"{self._home}/pulls/{request.number}", state="closed")
 
-    async def comments(self, topic: Topic) -> list[Comment]:
+    async def comments(self, topic: Topic) -> list[ForgeComment]:
         found = [
-            Comment(f"c{each['id']}", _login(each["user"]), each["body"])
+            ForgeComment(f"c{each['id']}", _login(each["user"]), each["body"])
             for each in await self.http.pages(f"{self._home}/issues/{topic.number}/comments")
         ]
         reviews = f"{self._home}/pulls/{topic.number}/reviews"
@@ -185,8 +185,8 @@ def _source(pull: Any) -> tuple[str, str]:
     return head["label"].rpartition(":")[2], (head["repo"] or {}).get("full_name", "").casefold()
 
 
-def _review(review: Any) -> Comment:
-    return Comment(
+def _review(review: Any) -> ForgeComment:
+    return ForgeComment(
         f"r{review['id']}",
         _login(review["user"]),
         review["body"],
@@ -197,10 +197,10 @@ def _review(review: Any) -> Comment:
     )
 
 
-def _on_a_line(comment: Any, review: Any) -> Comment:
+def _on_a_line(comment: Any, review: Any) -> ForgeComment:
     side = "new_position" if comment["position"] else "old_position"
     line = comment["position"] or comment["original_position"]
-    return Comment(
+    return ForgeComment(
         f"c{comment['id']}",
         _login(comment["user"]),
         comment["body"],

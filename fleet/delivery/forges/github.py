@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from board.cards import RequestState
-from fleet.delivery.forges import CheckState, Comment, FailedCheck, ForgeRequest, Issue, Topic
+from fleet.delivery.forges import CheckState, FailedCheck, ForgeComment, ForgeRequest, Issue, Topic
 from fleet.delivery.forges.http import MAX_FAILED_CHECKS, ForgeError, Http
 from fleet.delivery.forges.location import Address
 
@@ -90,9 +90,9 @@ class GitHub:
     async def close(self, request: ForgeRequest) -> None:
         await self._ask("Update", input={"pullRequestId": request.node, "state": "CLOSED"})
 
-    async def comments(self, topic: Topic) -> list[Comment]:
+    async def comments(self, topic: Topic) -> list[ForgeComment]:
         found = [
-            Comment(c["id"], _login(c["author"]), c["body"], is_resolved=c["isMinimized"])
+            ForgeComment(c["id"], _login(c["author"]), c["body"], is_resolved=c["isMinimized"])
             for c in await self._list("Comments", id=topic.node)
         ]
         if isinstance(topic, ForgeRequest):
@@ -189,15 +189,15 @@ def _has_api_host(repository: Address) -> bool:
 
 
 def _login(actor: Any) -> str:
-    """GraphQL leaves out the suffix that tells a bot from a person with the same name."""
+    """The login. A bot's gets the suffix [bot], which GraphQL leaves out."""
     if not actor:
         return "ghost"
     is_bot = actor.get("__typename") == "Bot"
     return f"{actor['login'].removesuffix('[bot]')}[bot]" if is_bot else str(actor["login"])
 
 
-def _review(review: Any) -> Comment:
-    return Comment(
+def _review(review: Any) -> ForgeComment:
+    return ForgeComment(
         review["id"],
         _login(review["author"]),
         review["body"],
@@ -208,9 +208,9 @@ def _review(review: Any) -> Comment:
     )
 
 
-def _in_thread(thread: Any) -> Iterator[Comment]:
+def _in_thread(thread: Any) -> Iterator[ForgeComment]:
     for each in (c for c in thread["comments"]["nodes"] if c["state"] != "PENDING"):
-        yield Comment(
+        yield ForgeComment(
             each["id"],
             _login(each["author"]),
             each["body"],

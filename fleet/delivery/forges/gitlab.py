@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from board.cards import RequestState
-from fleet.delivery.forges import CheckState, Comment, FailedCheck, ForgeRequest, Issue, Topic
+from fleet.delivery.forges import CheckState, FailedCheck, ForgeComment, ForgeRequest, Issue, Topic
 from fleet.delivery.forges.http import MAX_FAILED_CHECKS, Http
 from fleet.delivery.forges.location import Address
 
@@ -78,7 +78,7 @@ class GitLab:
     async def close(self, request: ForgeRequest) -> None:
         await self.http.send("PUT", self._path(request), state_event="close")
 
-    async def comments(self, topic: Topic) -> list[Comment]:
+    async def comments(self, topic: Topic) -> list[ForgeComment]:
         threads = await self.http.pages(f"{self._path(topic)}/discussions", per_page=_PAGE)
         notes = [(note, thread) for thread in threads for note in thread["notes"]]
         notes.sort(key=lambda each: each[0]["id"])
@@ -150,9 +150,9 @@ def _login(written: Any) -> str:
     return str(written["author"]["username"])
 
 
-def _comment(note: Any, thread: Any) -> Comment:
+def _comment(note: Any, thread: Any) -> ForgeComment:
     place = note.get("position") or {}
-    return Comment(
+    return ForgeComment(
         str(note["id"]),
         _login(note),
         note["body"],
@@ -163,17 +163,17 @@ def _comment(note: Any, thread: Any) -> Comment:
     )
 
 
-def _verdicts(events: Sequence[Any], head: str) -> Iterator[Comment]:
-    """An approval names no commit, so it counts only if no push has followed it."""
-    standing: dict[str, Comment] = {}
+def _verdicts(events: Sequence[Any], head: str) -> Iterator[ForgeComment]:
+    """Each person's verdict since the last push. GitLab's approvals name no commit."""
+    standing: dict[str, ForgeComment] = {}
     for event in events:
         who, what, key = _login(event), event["body"], str(event["id"])
         if re.match(r"added \d+ commit", what):
             standing.clear()
         elif what.startswith("approved this merge request"):
-            standing[who] = Comment(key, who, "", "approved", head)
+            standing[who] = ForgeComment(key, who, "", "approved", head)
         elif what.startswith("requested changes"):
-            standing[who] = Comment(key, who, "", "changes", head)
+            standing[who] = ForgeComment(key, who, "", "changes", head)
         elif what.startswith("unapproved this merge request"):
             standing.pop(who, None)
     yield from standing.values()

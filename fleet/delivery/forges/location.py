@@ -96,7 +96,7 @@ class Location:
 
 
 def _address(remote_url: str, settings: ForgeSettings) -> Address | None:
-    """A forge may be served under a path, which is no part of its repositories' names."""
+    """The repository's address, less any path under which the forge itself is served."""
     if address := Address.of(remote_url):
         root = urlsplit(settings.url or "").path.strip("/")
         return replace(address, path=address.path.removeprefix(f"{root}/"))

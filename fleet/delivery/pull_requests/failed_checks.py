@@ -19,7 +19,7 @@ _SETTLED_PER_SYNC = 4
 
 
 async def read_checks(session: Session, cards: Sequence[Card]) -> None:
-    """`cards` have open requests. Parents come first, since a child inherits their failures."""
+    """Send back each card whose checks failed. Give parents first: children inherit failures."""
     unseen = [card for card in cards if _key(card) not in card.request.seen and card.is_stacked]
     settled = [card for card in unseen if card.request.checks_read]
     settled.sort(key=lambda card: card.request.checks_read)
@@ -71,7 +71,7 @@ async def _hand_back(
 
 
 def _key(card: Card) -> str:
-    """Each pushed commit goes back once, however many of its checks fail."""
+    """Marks the pushed commit as dealt with, so that it goes back only once."""
     return _KEY + (card.request.pushed.head if card.request.pushed else "")
 
 

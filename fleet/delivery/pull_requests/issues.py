@@ -66,7 +66,7 @@ async def report_on(session: Session, issues: Sequence[Issue]) -> None:
 
 
 async def _add(session: Session, issue: Issue, blockers: Sequence[int]) -> None:
-    """Anyone can open an issue, and a template can label it. So a stranger's is only a draft."""
+    """Add the issue's card. A stranger's is a draft, since a template can set the label."""
     is_trusted = await session.may_steer(issue.author)
     after = tuple(f"{_PREFIX}{number}" for number in blockers)
     spec = Spec(one_line(visible(issue.title), MAX_TITLE_CHARS), visible(issue.body), after)

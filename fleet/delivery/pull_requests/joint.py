@@ -98,7 +98,7 @@ class _Joint(Destination):
         await repository.set_ref(stack.branch.pushed, theirs)
 
     async def _refuse_open_conflicts(self) -> None:
-        """A push would otherwise drop what a reviewer has pushed."""
+        """Refuse while a conflict card is open, since a push would drop a reviewer's commits."""
         unfinished = await self.parts.conflict_cards.unfinished()
         if cards := list(filter(self.stack.base.is_target_of, unfinished)):
             ids = " ".join(card.id for card in cards)

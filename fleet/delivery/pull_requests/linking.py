@@ -29,7 +29,7 @@ def own_request(session: Session, card: Card) -> ForgeRequest:
 
 
 async def find_request(session: Session, card: Card) -> tuple[Card, ForgeRequest | None]:
-    """For a card that was pushed, and has no request on record."""
+    """Ask the forge for the request of a card that was pushed, and has none on record."""
     found = await session.forge.find(session.branch_of(card))
     if not found or (found.state is not RequestState.OPEN and found.number <= card.request.number):
         return card, None

@@ -17,7 +17,7 @@ _WHY = "someone pushed to its pull request"
 
 
 async def take_in(session: Session, card: Card, request: ForgeRequest) -> Card:
-    """The card lands again, with their changes. One that is off the stack has to land first."""
+    """Add others' commits to a landed card's work. The card then lands again."""
     repository, ours = session.repository, card.request.pushed
     tip = (await session.tips()).get(session.branch_of(card))
     if not (ours and tip and tip != ours.head and card.is_stacked):

@@ -10,7 +10,7 @@ from fleet.merge.reconcile import mark_delivered
 
 
 async def on_merged(session: Session, card: Card, request: ForgeRequest) -> None:
-    """If the card has changed since, or went into another branch, the rest gets a new request."""
+    """Record the merge. The card is delivered if its present work went into the base."""
     base = session.stack.base
     is_on_base = request.target == base.branch
     if is_on_base:
@@ -33,7 +33,7 @@ async def on_closed(session: Session, card: Card, request: ForgeRequest) -> None
 
 
 async def close_if_cancelled(session: Session, card: Card, request: ForgeRequest) -> bool:
-    """Work that a person has taken back must not stay open to a merge."""
+    """Close a cancelled card's pull request. Returns whether the card is cancelled."""
     if is_cancelled := card.state is State.CANCELLED:
         await session.forge.close(request)
         await session.save(card, "closed", state=RequestState.CLOSED)

@@ -30,7 +30,7 @@ class Publisher:
     _on_target: dict[str, bool] = field(default_factory=dict)
 
     async def publish(self, card: Card) -> None:
-        """Call this for parents first."""
+        """Bring the card's branch and pull request up to date. Call this for parents first."""
         try:
             await self._publish(card)
         except _Waits as reason:
@@ -74,7 +74,7 @@ class Publisher:
         return self._published[nearest[0]] if nearest else None
 
     async def _check_other_parents(self, card: Card, parent: Card | None) -> None:
-        """A parent's request may be older than the merge of another parent."""
+        """Wait if the parent's pull request lacks the work of another, merged parent."""
         if not parent:
             return
         repository, below = self.session.repository, scope_of(self.board, [parent.id])
@@ -86,7 +86,7 @@ class Publisher:
                 )
 
     async def _reopen_for_the_rest(self, card: Card) -> Card:
-        """The card's request was merged, though perhaps not into the base, or not all of it."""
+        """After a merge, deliver the card if the base has all of it, or want a new request."""
         session = self.session
         tip, change = await session.target_tip(), await self._change_of(card)
         is_there = await includes(session.repository, tip, change.work)
@@ -98,7 +98,7 @@ class Publisher:
             return card if is_there else await tx.update(card, request=card.request.wanted_anew())
 
     async def _is_current(self, card: Card, parent: Card | None) -> bool:
-        """A base that has only moved on is no reason to push: that would dismiss approvals."""
+        """Whether its branch needs no push. A newer base needs none: a push drops approvals."""
         session, pushed = self.session, card.request.pushed
         if not (pushed and (tip := (await session.tips()).get(session.branch_of(card)))):
             return False

@@ -7,7 +7,7 @@ from board.cards import CLOSED, Card, Unanswered
 from board.errors import FleetError
 from board.events import Notice
 from board.store import Transaction
-from fleet.delivery.forges import Comment, ForgeRequest
+from fleet.delivery.forges import ForgeComment, ForgeRequest
 from fleet.delivery.pull_requests import markers
 from fleet.delivery.pull_requests.session import Session, change_request
 from fleet.delivery.pull_requests.visible_text import visible
@@ -58,7 +58,7 @@ async def read_comments(session: Session, card: Card, request: ForgeRequest) -> 
 
 
 async def answer(session: Session, card: Card, request: ForgeRequest) -> None:
-    """Call this once the request has all of the card's work."""
+    """Answer the feedback with the agent's summary. Call this once its work is pushed."""
     if not (card.request.unanswered and card.request.pushed):
         return
     done = markers.answered(await session.forge.comments(request), session.me)
@@ -81,8 +81,8 @@ async def answer(session: Session, card: Card, request: ForgeRequest) -> None:
     await session.save(card, "answered", unanswered=())
 
 
-async def _is_approved(session: Session, card: Card, comments: Sequence[Comment]) -> bool:
-    """An approval counts only for the very commit that the card's work is in."""
+async def _is_approved(session: Session, card: Card, comments: Sequence[ForgeComment]) -> bool:
+    """Whether a writer has newly approved the commit that has the card's present work."""
     head = card.request.pushed and card.request.pushed.head
     latest = {each.author: each for each in comments if each.verdict}
     approvals = [c for c in latest.values() if c.verdict == "approved" and c.commit == head]
@@ -94,7 +94,7 @@ async def _is_approved(session: Session, card: Card, comments: Sequence[Comment]
 
 
 async def _send_back(
-    tx: Transaction, session: Session, card: Card, comments: Sequence[Comment]
+    tx: Transaction, session: Session, card: Card, comments: Sequence[ForgeComment]
 ) -> None:
     said = session.parts.redactor.redact("\n\n".join(map(_in_words, comments)))
     text = prompt.text("forge_comments", comments=session.parts.outputs.fit(said, _MESSAGE_CHARS))
@@ -103,7 +103,7 @@ async def _send_back(
     await decisions.send_back(tx, session.repository, card, Rework(_WHY, text), reviewer)
 
 
-def _in_words(comment: Comment) -> str:
+def _in_words(comment: ForgeComment) -> str:
     place = ":".join(str(each) for each in (comment.path, comment.line) if each)
     how = f"on {place}" if place else "asks for changes" if comment.verdict else "writes"
     code = [f"    {line[:200]}" for line in comment.code.splitlines()[1:][-_CODE_LINES:]]

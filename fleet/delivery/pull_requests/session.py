@@ -9,7 +9,7 @@ from board.cards import Card
 from board.errors import EnvironmentProblem, FleetError, Outage
 from board.events import CardAdded, CardMoved, Event, Notice, RequestChanged
 from board.store import Transaction
-from fleet.delivery.forges import Comment, Forge, ForgeRequest
+from fleet.delivery.forges import Forge, ForgeComment, ForgeRequest
 from fleet.delivery.forges.location import Location
 from fleet.delivery.pull_requests.destination import Destination, connect
 from fleet.git import request_branch
@@ -110,7 +110,7 @@ class Session(Destination):
         named = login.casefold() in map(str.casefold, self.parts.config.forge.bots)
         return named or await self.is_writer(login)
 
-    async def is_by_a_writer(self, comment: Comment) -> bool:
+    async def is_by_a_writer(self, comment: ForgeComment) -> bool:
         return comment.by_a_writer or await self.is_writer(comment.author)
 
     async def save(self, card: Card, news: str = "", **changes: Any) -> Card:
