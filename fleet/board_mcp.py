@@ -1,17 +1,21 @@
 """`fleet mcp serve`: the board as MCP tools, for an editor or another agent.
 
-There are no tools to approve, answer or deliver, since only a person may do those.
+It has a tool for each action that `fleet.views.actions` opens to agents.
 """
 
+import base64
 import json
 from dataclasses import dataclass
 
 from mcp.server.mcpserver import MCPServer
 
-from board.cards import Spec
+from board.actions import Action
+from board.cards import Attachment
 from board.errors import InvalidInput
-from fleet.api import Fleet, background, work
-from mcp_servers.builtin import make_server
+from fleet.api import Fleet, background, performing, work
+from fleet.views.actions import FOR_ANY_CARD
+from fleet.views.fields import FIELDS
+from mcp_servers.builtin import ToolFunction, make_server
 from mcp_servers.text import cut
 
 _MAX_EVENTS = 200
@@ -27,14 +31,24 @@ async def serve(fleet: Fleet) -> None:
 
 
 @dataclass(frozen=True)
+class AttachedFile:
+    """Its content is sent, since a path would let a client read any file of the user's."""
+
+    name: str
+    text: str = ""
+    base64: str = ""
+
+
+@dataclass(frozen=True)
 class BoardTools:
     fleet: Fleet
 
     def server(self) -> MCPServer:
+        actions = [action for action, row in FOR_ANY_CARD.items() if row.for_agents]
         return make_server(
             "fleet",
             read_only=[self.list_cards, self.show_card, self.read_diff, self.follow_run],
-            mutating=[self.add_card, self.cancel_card, self.retry_card, self.start_run],
+            mutating=[self.add_card, *map(self._tool_for, actions), self.start_run],
         )
 
     async def list_cards(self) -> str:
@@ -62,29 +76,44 @@ class BoardTools:
         review: bool = False,
         draft: bool = False,
         base: str = "",
+        model: str = "",
+        agent: str = "",
+        best_of: int = 1,
+        attachments: tuple[AttachedFile, ...] = (),
     ) -> str:
         """Add a card, and return its id. It starts once the cards in `after` have landed, and
         lands once the shell commands in `verify` pass. `base` is the branch that it is for, if
-        that is not the board's usual one."""
-        spec = Spec(
-            title,
-            body,
-            _distinct(after),
-            verify,
-            touches,
-            priority,
-            review=review,
-            base=base or None,
-        )
-        return (await self.fleet.add(spec, _checked(id) or None, draft=draft)).id
+        that is not the board's usual one. `model` and `agent` name a model and a role in
+        fleet.toml. `best_of` agents try it at once. Give each attachment as text or as base64."""
+        given = {**locals(), "id": _checked(id), "after": _distinct(after)}
+        given["attachments"] = tuple(map(self._attachment, attachments))
+        values = {name: field.parse(given[name]) for name, field in FIELDS.items()}
+        return (await performing.save(self.fleet, None, values)).id
 
-    async def cancel_card(self, id: str) -> str:
-        """Stop a card. Its work is kept."""
-        return await self.show_card((await self.fleet.cancel(_checked(id))).id)
+    def _attachment(self, file: AttachedFile) -> Attachment:
+        try:
+            content = base64.b64decode(file.base64) or file.text.encode()
+        except ValueError:
+            raise InvalidInput(
+                f"Cannot decode the attachment {file.name[:40]!r}.", "Give valid base64, or text."
+            ) from None
+        return self.fleet.attachment(file.name, content)
 
-    async def retry_card(self, id: str) -> str:
-        """Queue a failed or cancelled card again."""
-        return await self.show_card((await self.fleet.retry(_checked(id))).id)
+    def _tool_for(self, action: Action) -> ToolFunction:
+        async def with_text(id: str, text: str) -> str:
+            view = await self.fleet.card(_checked(id))
+            result = await performing.on_card(self.fleet, view, action, text)
+            return str(result) if result.title else await self.show_card(view.id)
+
+        async def plain(id: str) -> str:
+            return await with_text(id, "")
+
+        row = FOR_ANY_CARD[action]
+        tool = with_text if row.field else plain
+        tool.__name__, tool.__doc__ = f"{action}_card", f"{row.help}."
+        # `make_server` remembers a tool's description by its code, which closures share.
+        tool.__code__ = tool.__code__.replace(co_name=tool.__name__)
+        return tool
 
     async def start_run(self, ids: tuple[str, ...] = ()) -> str:
         """Run these cards and their ancestors, or all, in the background. Pass the cursor that it

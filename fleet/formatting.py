@@ -8,19 +8,6 @@ from board.usage import CacheUse, Usage
 # Control codes, lone surrogates, and the marks that reverse the direction of text.
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
-MARKS = {
-    "draft": "~",
-    "waiting": "◌",
-    "ready": "○",
-    "running": "▶",
-    "merging": "»",
-    "blocked": "?",
-    "review": "!",
-    "failed": "✗",
-    "done": "✓",
-    "cancelled": "-",
-}
-
 
 def escape_controls(text: str) -> str:
     """Escape control codes, so that a terminal displays them instead of acting on them."""

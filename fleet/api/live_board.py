@@ -11,8 +11,10 @@ from board.events import (
     CARD_CHANGE,
     BranchSynced,
     CardStarted,
+    CheckFinished,
     Event,
     ModelReplied,
+    RunAborted,
     RunFinished,
     RunStarted,
 )
@@ -23,9 +25,10 @@ from fleet.api.background import RunStatus, is_running, run_status
 from fleet.api.fleet import Fleet
 from fleet.api.open_board import OpenBoard
 from fleet.live_output import LiveOutputFile
-from fleet.reports import event_text
 from fleet.reports.throughput import Throughput
-from fleet.views import CardView
+from fleet.views import CardView, event_text
+from fleet.views.actions import ActionView, BoardAction, offered_on_board
+from fleet.views.review_queue import in_review_order
 
 _RECENT_EVENTS = 2000  # read at the start, for the running cards' steps and the sparklines
 
@@ -39,12 +42,15 @@ class LiveBoard:
     # Whether any process is moving cards: a runner, or a delivery that merges them.
     is_active: bool = False
     default_base: str = ""
+    # The actions that are open on the whole board.
+    actions: dict[BoardAction, ActionView[BoardAction]] = field(default_factory=dict)
     throughput: Throughput = field(default_factory=Throughput)
     steps: dict[str, str] = field(default_factory=dict)
     started_at: dict[str, float] = field(default_factory=dict)
     # Goes up whenever a card is added, changed, moved or removed.
     version: int = 0
     _seen: int | None = None
+    _to_review: list[str] | None = None
     _last_event_time: float = 0
 
     @cached_property
@@ -61,6 +67,20 @@ class LiveBoard:
     @property
     def board(self) -> dict[str, Card]:
         return {card_id: view.card for card_id, view in self.cards.items()}
+
+    @property
+    def to_review(self) -> list[str]:
+        if self._to_review is None:
+            self._to_review = in_review_order(self.cards)
+        return self._to_review
+
+    async def has_failing_base(self) -> bool:
+        """Whether the latest run ended with an error, after a check of its base had failed."""
+        started, ended = self.run.started, self.run.finished
+        if not (started and isinstance(ended, RunAborted) and ended.error):
+            return False
+        check = await self.fleet.store.latest(CheckFinished)
+        return bool(check and check.id > started.id and not check.passed)
 
     def live_output(self, card_id: str) -> LiveOutputFile:
         return LiveOutputFile.of(self.fleet.project, card_id)
@@ -116,7 +136,8 @@ class LiveBoard:
                 self.started_at[card.id] = started.timestamp if started else self.now
         self.default_base = await self.fleet.default_base()
         self.cards, self.children = await self.fleet.views_of(cards), dict(children)
-        self.version = self._cache.version
+        self.actions = offered_on_board(self.cards, is_running=bool(self.run.pid))
+        self.version, self._to_review = self._cache.version, None
 
     async def _read_usage(self, news: Sequence[Event]) -> None:
         """Read the running cards' token usage, which changes too often for the cache."""

@@ -1,5 +1,6 @@
 """`fleet add` and `edit`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +14,7 @@ from fleet.cli.arguments import read_body_file, read_file
 from fleet.cli.import_report import report_import
 from fleet.cli.options import CardId, complete_id
 from fleet.cli.output import complain, say
+from fleet.views.fields import FIELDS
 
 NewId = Annotated[
     str | None,
@@ -65,7 +67,9 @@ Touches = Annotated[
 ]
 Attach = Annotated[
     list[str] | None,
-    typer.Option(metavar="FILE", help="An image, PDF or text file to show the agent. Repeatable."),
+    typer.Option(
+        "--attach", metavar="FILE", help="An image, PDF or text file to show the agent. Repeatable."
+    ),
 ]
 
 
@@ -92,7 +96,7 @@ async def add(
     after: After = None,
     verify: Verify = None,
     touches: Touches = None,
-    attach: Attach = None,
+    attachments: Attach = None,
     priority: Priority = None,
     model: Model = None,
     agent: Agent = None,
@@ -102,26 +106,15 @@ async def add(
     draft: Draft = False,
 ) -> None:
     """Add a card, and print its id. Or add all the cards of a plan file."""
+    given = _given(locals())
     if dry_run and not (plan or from_comments):
         raise InvalidInput("--dry-run shows an import.", "Add --from FILE, or --from-comments.")
     if title is None and not (plan or from_comments):
         raise InvalidInput(
             "The card has no title.", 'Say what to do: fleet add "TITLE", or --from FILE.'
         )
-    spec = Spec(
-        title or "",
-        _body(body, body_file) or "",
-        tuple(after or ()),
-        tuple(verify or ()),
-        tuple(touches or ()),
-        priority or 0,
-        model,
-        bool(review),
-        agent,
-        1 if best_of is None else best_of,
-        base or None,
-    )
-    has_options = spec != Spec("") or card_id or draft or attach or (plan and from_comments)
+    spec = Spec(**{"title": "", **given})
+    has_options = spec != Spec("") or card_id or draft or (plan and from_comments)
     if (plan or from_comments) and has_options:
         option = "--from" if plan else "--from-comments"
         raise InvalidInput(
@@ -134,7 +127,7 @@ async def add(
         elif from_comments:
             report_import(await fleet.add_comments(dry_run=dry_run), dry_run=dry_run)
         else:
-            spec = replace(spec, attachments=_attachments(fleet, attach))
+            spec = replace(spec, attachments=_attachments(fleet, attachments))
             say((await fleet.add(spec, card_id, draft=draft)).id)
         if not base and (elsewhere := await fleet.base_if_not_checked_out()):
             how = "base in the plan" if plan else "--base BRANCH"
@@ -156,7 +149,7 @@ async def edit(
     after: After = None,
     verify: Verify = None,
     touches: Touches = None,
-    attach: Attach = None,
+    attachments: Attach = None,
     priority: Priority = None,
     model: Model = None,
     agent: Agent = None,
@@ -169,28 +162,26 @@ async def edit(
 
     A repeatable option replaces its whole list, and an empty value clears it: --after ''
     """
-    lists = {"after": after, "verify": verify, "touches": touches}
-    single = {
-        "title": title,
-        "body": _body(body, body_file),
-        "priority": priority,
-        "model": model,
-        "agent": agent,
-        "best_of": best_of,
-        "review": review,
+    changes = {
+        name: tuple(filter(None, value)) if isinstance(value, tuple) else value
+        for name, value in _given(locals()).items()
     }
-    changes: dict[str, Any] = {
-        **{name: value for name, value in single.items() if value is not None},
-        **{name: tuple(filter(None, values)) for name, values in lists.items() if values},
-    }
-    if base is not None:
-        changes["base"] = base or None
-    if not (changes or attach or draft or new_id is not None):
+    if not (changes or draft or new_id is not None):
         raise InvalidInput("Nothing to change.", "`fleet edit --help` lists the options.")
     async with Fleet.open() as fleet:
-        if attach:
-            changes["attachments"] = _attachments(fleet, attach)
+        if attachments:
+            changes["attachments"] = _attachments(fleet, attachments)
         say(f"Edited {(await fleet.edit(card_id, new_id=new_id, draft=draft, **changes)).id}.")
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of `Spec` that these options set."""
+    options = {**options, "body": _body(options["body"], options["body_file"])}
+    return {
+        name: FIELDS[name].parse(options[name])
+        for name in Spec.__dataclass_fields__
+        if options[name] is not None
+    }
 
 
 def _attachments(fleet: Fleet, paths: list[str] | None) -> tuple[Attachment, ...]:

@@ -4,7 +4,6 @@ import asyncio
 import os
 import select
 import sys
-from collections.abc import Iterator
 from contextlib import aclosing
 from datetime import datetime
 from typing import Annotated
@@ -12,22 +11,12 @@ from typing import Annotated
 import typer
 
 from board.concurrency import task_group
-from board.events import (
-    CheckFinished,
-    ConversationStarted,
-    Event,
-    Feedback,
-    ModelReplied,
-    PlanUpdated,
-    ToolCalled,
-    ToolResult,
-    UserMessage,
-)
+from board.events import Event
 from fleet.api import Fleet
 from fleet.cli.options import AsJson, id_argument
-from fleet.cli.output import Span, indented, say, say_json
+from fleet.cli.output import COLOURS, indented, say, say_json
 from fleet.exit_codes import Exit
-from fleet.reports import event_text
+from fleet.views.transcript import Entry, EntryKind, EntryReader
 
 _PIPE_POLL_SECONDS = 0.2
 
@@ -55,12 +44,14 @@ async def log(
 
 
 async def _show_all(card_id: str | None, *, follow: bool, as_json: bool) -> None:
+    reader = EntryReader(in_full=True)
     async with Fleet.open() as fleet, aclosing(fleet.events(card_id, follow=follow)) as events:
         async for event in events:
             if as_json:
                 say_json(event.as_json())
-            else:
-                _show(event, name_card=card_id is None)
+                continue
+            for entry in reader.entries(event):
+                _show(entry, event, name_card=card_id is None)
 
 
 async def _until_output_is_closed() -> None:
@@ -73,42 +64,13 @@ async def _until_output_is_closed() -> None:
             await asyncio.sleep(_PIPE_POLL_SECONDS)
 
 
-def _show(event: Event, *, name_card: bool) -> None:
+def _show(entry: Entry, event: Event, *, name_card: bool) -> None:
+    if entry.kind is EntryKind.THOUGHT:  # long, and a log cannot fold it
+        return
     time = f"{datetime.fromisoformat(event.time).astimezone():%H:%M:%S} "
     card = f"{event.card} · " if name_card and event.card else ""
-    for heading, text in _entries(event):
-        say((time + card + event_text.speaker(event), "dim"), heading)
-        if text.strip():
-            say(indented(text.rstrip(), 13 if event.aside else 9))
-
-
-def _entries(event: Event) -> Iterator[tuple[Span, str]]:
-    match event:
-        case ConversationStarted() | UserMessage():
-            yield ("to the agent", "cyan"), event.text
-        case ModelReplied():
-            calls = (f"→ {event_text.call_text(call)}" for call in event.calls)
-            if reply := "\n".join(filter(None, [event.text.strip(), *calls])):
-                yield ("agent", "magenta"), reply
-        case PlanUpdated():
-            yield ("agent's plan", "magenta"), event_text.plan_text(event)
-        case ToolResult():
-            commit = f", committed as {event.commit[:8]}" if event.commit else ""
-            failed = event.error
-            yield (
-                (
-                    f"{event.tool} {'failed' if failed else 'result'}{commit}",
-                    "red" if failed else "cyan",
-                ),
-                event.text,
-            )
-        case ToolCalled() if event.decision != "allow" or not event.rule.startswith(
-            ("mode", "always")
-        ):
-            yield (f"{event.tool}: {event.decision} ({event.rule})", "yellow"), ""
-        case Feedback() if event.person:
-            yield ("from a person", "yellow"), event.text
-        case CheckFinished():
-            yield (event_text.check_line(event), "green" if event.passed else "red"), ""
-        case _ if line := event_text.headline(event):
-            yield (line, "bold"), ""
+    heading = f"{entry.mark} {entry.title}".lstrip()
+    say((time + card, "dim"), (heading, COLOURS.get(entry.tone, "bold")))
+    # A failed check's output follows, in what the agent is told.
+    if entry.text.strip() and entry.kind is not EntryKind.CHECK:
+        say(indented(entry.text.rstrip(), 13 if event.aside else 9))

@@ -8,16 +8,16 @@ from typing import TextIO
 
 import typer
 
-from fleet.formatting import MARKS, escape_controls
+from fleet.formatting import escape_controls
 from fleet.views import CardView
+from fleet.views.stages import Tone
 
-COLOURS: Mapping[str, str] = {
-    "done": "green",
-    "failed": "red",
-    "running": "cyan",
-    "merging": "cyan",
-    "blocked": "yellow",
-    "review": "yellow",
+COLOURS: Mapping[Tone, str] = {
+    Tone.MUTED: "dim",
+    Tone.BUSY: "cyan",
+    Tone.GOOD: "green",
+    Tone.NEEDS_YOU: "yellow",
+    Tone.BAD: "red",
 }
 
 # Plain text, or text with "bold", "dim" or a colour.
@@ -53,8 +53,7 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def badge(view: CardView) -> Span:
-    colour = COLOURS.get("review" if view.card.awaits_approval else view.status)
-    return f"{MARKS[view.status]} {view.stage:<9}", colour
+    return f"{view.stage.mark} {view.stage:<9}", COLOURS.get(view.stage.tone)
 
 
 def indented(text: str, by: int = 4) -> str:

@@ -18,7 +18,7 @@ from fleet.cli.options import NoSandbox
 from fleet.cli.output import complain, indented, say
 from fleet.exit_codes import Exit
 from fleet.formatting import count
-from fleet.reports import event_text
+from fleet.views import event_text
 
 
 async def plan(

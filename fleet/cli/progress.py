@@ -20,10 +20,10 @@ from fleet.api.live_board import CardsOfRun
 from fleet.api.running import Observer
 from fleet.cli.output import COLOURS, indented, say, say_json
 from fleet.cli.show import EMPTY, HOW_TO_CHECK
-from fleet.formatting import MARKS, cache_hits, cache_misses, count, escape_controls, tokens
-from fleet.reports import event_text
+from fleet.formatting import cache_hits, cache_misses, count, escape_controls, tokens
 from fleet.reports.run_report import RunReport
-from fleet.views import CardView
+from fleet.views import CardView, event_text
+from fleet.views.stages import Stage, Tone
 
 # The live display already shows these, so they get no line of their own.
 _ROUTINE = (CardStarted, CardFinished)
@@ -65,10 +65,8 @@ class _LiveRun:
         if event.card and isinstance(event, ModelReplied):
             self._usage[event.card] += event.usage
         if not isinstance(event, _ROUTINE) and (line := event_text.headline(event)):
-            name = (
-                f"{event.card} " if event.card else "",
-                COLOURS.get(event.status if isinstance(event, CardMoved) else "", "bold"),
-            )
+            tone = Stage.of(event.status).tone if isinstance(event, CardMoved) else Tone.PLAIN
+            name = f"{event.card} " if event.card else "", COLOURS.get(tone, "bold")
             self._live.console.print(
                 Text.assemble(name, escape_controls(event_text.speaker(event) + line))
             )
@@ -138,7 +136,7 @@ def _group(title: str, cards: list[CardView]) -> None:
     width = max((len(view.card.id) for view in cards), default=0)
     for view in cards:
         verdict = f"  ({view.verdict})" if view.card.state is State.DONE else ""
-        mark = (f"  {MARKS[view.status]} ", COLOURS.get(view.status))
+        mark = (f"  {view.stage.mark} ", COLOURS.get(view.stage.tone))
         say(mark, f"{view.card.id:<{width}}  {view.card.spec.title}", (verdict, "dim"))
         if view.reason:
             say(indented(view.reason, 6))

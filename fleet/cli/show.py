@@ -9,6 +9,7 @@ from fleet.cli.options import AsJson, CardId
 from fleet.cli.output import badge, indented, say, say_json
 from fleet.formatting import cache_hits, cache_misses, one_line, tokens
 from fleet.views import CardView
+from fleet.views.fields import settings
 
 EMPTY = 'The board is empty. Add a card: fleet add "What to do" --verify "COMMAND"'
 HOW_TO_CHECK = "Give cards --verify COMMAND, or set verify in fleet.toml (`fleet init` detects it)."
@@ -61,24 +62,15 @@ async def show(card_id: CardId, as_json: AsJson = False) -> None:
 
 
 def _facts(view: CardView) -> Iterator[tuple[str, object]]:
-    card, spec = view.card, view.card.spec
+    card = view.card
     done = card.state is State.DONE
     yield "status", f"{view.stage}, {view.verdict}" if done else view.stage
     yield "reason", view.reason
     yield "base", view.base
     yield "request", view.request
     yield "reverted", card.landing.reverted_by and f"by {card.landing.reverted_by}"
-    yield "after", ", ".join(spec.after)
-    yield "verify", "\n".join(spec.verify)
-    yield "touches", ", ".join(spec.touches)
-    yield "attached", ", ".join(each.name for each in spec.attachments)
-    yield "priority", spec.priority
-    yield "model", spec.model
-    yield "agent", spec.agent
-    if spec.best_of > 1:
-        winner = f", won by fork {card.progress.winner}" if card.progress.winner else ""
-        yield "best of", f"{spec.best_of}{winner}"
-    yield "review", spec.review and "held for your review before it lands"
+    yield from ((field.label.lower(), text) for field, text in settings(card))
+    yield "winner", card.progress.winner and f"fork {card.progress.winner}"
     yield "attempts", card.progress.attempts and f"{card.progress.attempts} handed back"
     yield "branch", view.branch
     yield "commit", card.landing.commit

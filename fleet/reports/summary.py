@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from board.cards import State
 from board.usage import Usage
-from fleet.formatting import MARKS, escape_controls, one_line, tokens
+from fleet.formatting import escape_controls, one_line, tokens
 from fleet.reports.markdown import fenced, literal
 from fleet.views import CardView
 from mcp_servers.text import cut
@@ -42,7 +42,7 @@ def _table(cards: Sequence[CardView]) -> Iterator[str]:
     for view in cards[:_MAX_ROWS]:
         card = view.card
         status = f"{view.verdict}, {view.stage}" if card.state is State.DONE else view.stage
-        cells = [f"`{card.id}`", literal(card.spec.title), f"{MARKS[view.status]} {status}"]
+        cells = [f"`{card.id}`", literal(card.spec.title), f"{view.stage.mark} {status}"]
         yield f"| {' | '.join(cells)} | {literal(view.reason or card.branch.summary)} |"
     if len(cards) > _MAX_ROWS:
         yield f"\nAnd {len(cards) - _MAX_ROWS:,} more."
@@ -52,7 +52,7 @@ def _graph(cards: Sequence[CardView]) -> Iterator[str]:
     nodes = {view.card.id: f"c{number}" for number, view in enumerate(cards)}
     yield "```mermaid\nflowchart LR"
     for view in cards:
-        label = f"{MARKS[view.status]} {one_line(view.card.spec.title, 50)}"
+        label = f"{view.stage.mark} {one_line(view.card.spec.title, 50)}"
         yield f'  {nodes[view.card.id]}["{_label(label)}"]'
     edges = [
         (parent, view.card.id)

@@ -15,7 +15,7 @@ from board.events import Event, RunAborted, RunCompleted
 from board.store import Store
 from fleet.config.schema import Notify
 from fleet.formatting import one_line
-from fleet.reports.event_text import headline
+from fleet.views.event_text import headline
 
 SECONDS = 30
 

@@ -11,34 +11,31 @@ from textual.timer import Timer
 
 from board.errors import FleetError
 from board.events import CardBlocked, CardFailed, CardHeld, Event, Notice, RunCompleted, RunStarted
-from fleet.api import Fleet, background
-from fleet.api.review_queue import awaits_review
+from fleet.api import Fleet, background, performing
 from fleet.formatting import count, escape_controls
-from fleet.reports import event_text
-from fleet.tui import delivery
 from fleet.tui.base_app import BaseApp
 from fleet.tui.dialogs import Confirm, Dialog, Help, Report
-from fleet.tui.palette import Actions
+from fleet.tui.operations import bindings_for, offer_on_board
+from fleet.tui.palette import KeySearch
 from fleet.tui.screens.board import BoardScreen
 from fleet.tui.screens.live import LiveScreen
+from fleet.views import event_text
+from fleet.views.actions import BOARD_ACTIONS, BoardAction
 
 _SECONDS_BETWEEN_REDRAWS = 0.25  # however fast the agents write
 _SECONDS_TO_OPEN = 30
 _MAX_PASTE_CHARS = 1_000_000
 _NEEDS_A_PERSON = (CardBlocked, CardHeld, CardFailed)
+_RUNS = (BoardAction.RUN, BoardAction.RUN_ON_FAILING_BASE)
 
 
 class BoardApp(BaseApp):
     TITLE = "fleet"
     CSS_PATH = "app.tcss"
-    COMMANDS: ClassVar = App.COMMANDS | {Actions}
+    COMMANDS: ClassVar = App.COMMANDS | {KeySearch}
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("r", "start_run", "Run", tooltip="Start the run"),
-        Binding("s", "stop_run", "Stop", tooltip="Stop the run"),
-        Binding("F", "start_run('--allow-failing-base')", "Run on a failing base", show=False),
-        Binding("L", "deliver_all", "Deliver", tooltip="Deliver all the cards that may go"),
-        Binding("P", "pull_request", "Push, and open a pull request", show=False),
+        *bindings_for(BOARD_ACTIONS, "act_on_board"),
         Binding("exclamation_mark", "problem", "Read why the run stopped", show=False),
         Binding("question_mark", "help", "Help"),
         Binding("q", "quit", "Quit", show=False, tooltip="Quit. A run continues in the background"),
@@ -64,7 +61,7 @@ class BoardApp(BaseApp):
         self.run_worker(self.state.follow(self._catch_up_then_pause))
         if self._welcome:
             self.tell(self._welcome, seconds=12)
-            self.action_start_run()
+            self._start_run(BoardAction.RUN)
 
     async def on_event(self, event: events.Event) -> None:
         """Refuse a huge paste before it reaches a field, where it would freeze the screen."""
@@ -121,27 +118,30 @@ class BoardApp(BaseApp):
                 self.start_failure = None
             elif isinstance(event, RunCompleted):
                 landed = count(len(event.landed), "card")
-                to_review = any(map(awaits_review, self.state.cards.values()))
+                to_review = any(view.awaits_review for view in self.state.cards.values())
                 key = "v reviews" if to_review else "L delivers"
                 self.tell(
                     f"The run has ended, with {landed} done. {key} the work, and q quits.", 10
                 )
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        running = bool(self.state.run.pid)
-        if action == "deliver_all":
-            views = self.state.cards.values()
-            return any(view.card.is_stacked or delivery.may_go(view) for view in views)
-        return {
-            "start_run": not (running or self.starting),
-            "stop_run": running,
-            "problem": bool(self.problem),
-        }.get(action, True)
+        if action == "act_on_board":
+            chosen = BOARD_ACTIONS[int(str(parameters[0]))].action
+            return chosen in self.state.actions and not (self.starting and chosen in _RUNS)
+        return action != "problem" or bool(self.problem)
 
-    def action_start_run(self, *flags: str) -> None:
+    def action_act_on_board(self, index: int) -> None:
+        if (action := BOARD_ACTIONS[index].action) in _RUNS:
+            self._start_run(action)
+        else:
+            offer_on_board(self, action)
+
+    def _start_run(self, action: BoardAction) -> None:
+        """The header shows that it is starting, and the banner why it did not."""
+
         async def start() -> None:
             try:
-                await background.start_run(self.fleet, module=[*self._runner, *flags])
+                await performing.on_board(self.fleet, action, self._runner)
             except FleetError as error:
                 self.start_failure = str(error)
             finally:
@@ -151,14 +151,6 @@ class BoardApp(BaseApp):
         self.redraw()
         self.perform(start())
 
-    def action_stop_run(self) -> None:
-        question = "Stop the run? Running cards keep their work, and continue in the next run."
-        self.push_screen(Confirm(question, "Stop", self._stop_run))
-
-    def _stop_run(self) -> None:
-        self.perform(self.fleet.stop())
-        self.tell("Stopping, once the running cards' work is committed…", seconds=3)
-
     async def action_quit(self) -> None:
         if isinstance(self.screen, Dialog) and self.screen.has_unsaved_input:
             self.push_screen(Confirm("Quit, and lose what you typed?", "Quit", self.exit))
@@ -167,12 +159,6 @@ class BoardApp(BaseApp):
             self.push_screen(Confirm(question, "Quit", self.exit))
         else:
             self.exit()
-
-    def action_deliver_all(self) -> None:
-        delivery.offer_all(self)
-
-    def action_pull_request(self) -> None:
-        delivery.offer_pull_request(self)
 
     def action_problem(self) -> None:
         self.push_screen(Report("The run", self.problem or ""))

@@ -41,14 +41,12 @@ class BaseApp(App[None]):
     def tell(self, message: str, seconds: float | None = None) -> None:
         self.notify(escape_controls(message), timeout=seconds, markup=False)
 
-    def perform(self, operation: Awaitable[object], done: str = "") -> None:
-        """Run the operation in a worker. Show `done` if it succeeds, and its error if not."""
+    def perform(self, operation: Awaitable[object]) -> None:
+        """Run the operation in a worker. Show its error if it fails."""
 
         async def work() -> None:
             if await self.guarded(operation):
                 await self.guarded(self.catch_up())
-                if done:
-                    self.tell(done, seconds=3)
 
         self.run_worker(work())
 

@@ -18,11 +18,11 @@ from fleet.os_errors import translated_os_errors
 from fleet.tui import styles
 from fleet.tui.base_app import BaseApp
 from fleet.tui.palette import actions_on
+from fleet.views.stages import Stage
 from mcp_servers.text import cut
 
 # An error may quote what was typed, and must not push the fields off the screen.
 _MAX_ERROR_CHARS = 1000
-_LEGEND = [stage for stage in styles.STAGE_MARKS if stage not in ("done", "pausing")]
 
 # Works out what a decision would do to other cards, in words.
 FindEffects = Callable[[], Awaitable[str]]
@@ -225,6 +225,6 @@ class Help(Report):
         lines = [
             styles.text(f"{keys:>{width}}  ", f"bold {styles.BUSY}") + name for keys, name in rows
         ]
-        badges = [styles.badge(each).truncate(14, pad=True) for each in _LEGEND]
+        badges = [styles.badge(each).truncate(14, pad=True) for each in Stage]
         legend = [Content().join(badges[at : at + 5]) for at in range(0, len(badges), 5)]
         super().__init__("Keys", Content("\n").join([*lines, Content(), *legend]))

@@ -26,13 +26,3 @@ def flags(view: CardView) -> list[Content]:
         styles.text(f"{styles.FLAG} {one_line(flag, 400)}", styles.NEEDS_YOU)
         for flag in view.card.branch.flags
     ]
-
-
-def is_at_work(view: CardView) -> bool:
-    """Whether it has a current step and a clock to show."""
-    return view.status in ("running", "merging") and not view.is_stalled
-
-
-def reason(view: CardView) -> str | None:
-    """The card's reason, unless that only repeats its flags."""
-    return None if view.card.awaits_approval and view.card.branch.flags else view.reason

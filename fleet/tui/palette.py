@@ -12,14 +12,14 @@ from textual.screen import Screen
 
 
 @dataclass(frozen=True, slots=True)
-class Action:
+class KeyHelp:
     keys: str
     name: str
     action: str
     owner: DOMNode
 
 
-def actions_on(screen: Screen[Any]) -> Iterator[Action]:
+def actions_on(screen: Screen[Any]) -> Iterator[KeyHelp]:
     """Fleet's own bindings, from the focused widget outwards. An inner key hides an outer one."""
     hidden: set[str] = set()
     for owner in (screen.focused or screen).ancestors_with_self:
@@ -29,11 +29,11 @@ def actions_on(screen: Screen[Any]) -> Iterator[Action]:
             free = [each for each in Binding.make_bindings([binding]) if each.key not in hidden]
             if free and binding.description:
                 keys = " ".join(map(screen.app.get_key_display, free))
-                yield Action(keys, binding.tooltip or binding.description, binding.action, owner)
+                yield KeyHelp(keys, binding.tooltip or binding.description, binding.action, owner)
         hidden.update(each.key for each in Binding.make_bindings(bindings))
 
 
-class Actions(Provider):
+class KeySearch(Provider):
     async def discover(self) -> Hits:
         for each in actions_on(self.screen):
             yield DiscoveryHit(each.name, partial(self._run, each), help=f"Key: {each.keys}")
@@ -45,6 +45,6 @@ class Actions(Provider):
                 shown = matcher.highlight(each.name)
                 yield Hit(score, shown, partial(self._run, each), help=f"Key: {each.keys}")
 
-    async def _run(self, each: Action) -> None:
+    async def _run(self, each: KeyHelp) -> None:
         if not await self.app.run_action(each.action, each.owner):
             self.app.notify(f"{each.name}: not available right now.", severity="warning")

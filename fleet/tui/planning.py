@@ -44,11 +44,10 @@ async def _plan(app: BaseApp, goal: str) -> None:
         return await question.answer()
 
     async with app.busy("planning"):
-        from fleet.api.planning import plan
         from subagents.agent import GaveUp
 
         try:
-            result = await plan(app.fleet, app.fleet.config(), goal, lambda _: None, ask=ask)
+            result = await app.fleet.plan(goal, ask=ask)
         except FleetError as error:
             app.push_screen(Report("No plan", f"{error}\n\nYour goal was: {goal}"))
             return

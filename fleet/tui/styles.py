@@ -2,7 +2,8 @@
 
 from textual.content import Content
 
-from fleet.formatting import MARKS, escape_controls
+from fleet.formatting import escape_controls
+from fleet.views.stages import Stage, Tone
 
 GOOD = "$text-success"
 BAD = "$text-error"
@@ -12,23 +13,13 @@ RELATED = "$text-accent"
 MUTED = "$foreground 60%"
 
 FLAG = "⚑"
-# A mark for each status, and for each stage that says more than its status does.
-STAGE_MARKS = MARKS | {
-    "pausing": MARKS["running"],
-    "paused": "‖",
-    "to merge": MARKS["ready"],
-    "to review": MARKS["review"],
-    "landed": MARKS["done"],
-    "approved": "+",
-    "in a PR": "↗",
-    "delivered": "●",
-}
-
-_STAGE_COLOURS = {
-    **dict.fromkeys(("done", "landed", "approved", "in a PR", "delivered"), GOOD),
-    **dict.fromkeys(("blocked", "paused", "review", "to review"), NEEDS_YOU),
-    **dict.fromkeys(("running", "pausing", "merging"), BUSY),
-    "failed": BAD,
+COLOURS = {
+    Tone.PLAIN: "",
+    Tone.MUTED: MUTED,
+    Tone.BUSY: BUSY,
+    Tone.GOOD: GOOD,
+    Tone.NEEDS_YOU: NEEDS_YOU,
+    Tone.BAD: BAD,
 }
 
 
@@ -42,16 +33,16 @@ def joined(*parts: Content | None, between: str = " · ") -> Content:
     return text(between, MUTED).join([part for part in parts if part])
 
 
-def colour(stage: str) -> str:
-    return _STAGE_COLOURS.get(stage, "")
+def toned(words: str, tone: Tone) -> Content:
+    return text(words, COLOURS[tone])
 
 
-def mark(stage: str) -> Content:
-    return text(STAGE_MARKS[stage], colour(stage))
+def mark(stage: Stage) -> Content:
+    return toned(stage.mark, stage.tone)
 
 
-def badge(stage: str) -> Content:
-    return text(f"{STAGE_MARKS[stage]} {stage}", colour(stage))
+def badge(stage: Stage) -> Content:
+    return toned(f"{stage.mark} {stage}", stage.tone)
 
 
 def clock(seconds: float) -> str:

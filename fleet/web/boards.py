@@ -27,6 +27,7 @@ class Board:
     on_change: Callable[[], None]
     # Why it could not be read the last time.
     problem: str | None = None
+    has_failing_base: bool = False
     notices: deque[Notice] = field(default_factory=lambda: deque(maxlen=_NOTICES))
     _refreshing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -45,6 +46,7 @@ class Board:
         async with self._refreshing:
             try:
                 news, self.problem = await self.live.refresh(), None
+                self.has_failing_base = await self.live.has_failing_base()
                 self.notices += [event for event in news if isinstance(event, Notice)]
             except (FleetError, sqlite3.Error) as error:
                 self.problem = str(error)
@@ -63,7 +65,7 @@ class Board:
 
 
 @dataclass
-class Changes:
+class ChangeSignal:
     """Wakes each page's stream when a board has changed."""
 
     count: int = 0

@@ -14,13 +14,14 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from board.actions import Action
 from board.cards import MAX_ATTACHMENT_BYTES
 from board.errors import FleetError, InvalidInput, Refused
-from fleet.api import review, work
+from fleet.api import performing, review, work
 from fleet.git.numbered_diff import NumberedDiff
 from fleet.os_errors import translated_os_errors
 from fleet.web import actions, diffs, streams
-from fleet.web.boards import Board, Changes
+from fleet.web.boards import Board, ChangeSignal
 from mcp_servers.text import encodable
 
 MAX_ORDER_BYTES = 5_000_000
@@ -30,7 +31,7 @@ _STATIC = Path(__file__).with_name("static")
 @dataclass(frozen=True)
 class Routes:
     boards: Mapping[str, Board]
-    changes: Changes
+    changes: ChangeSignal
 
     def app(self) -> Starlette:
         on_board = [
@@ -38,7 +39,7 @@ class Routes:
             Route("/outputs/{path}", self.output),
             Route("/cards/{card}/live", self.follow_card),
             Route("/cards/{card}/diff", self.diff),
-            Route("/cards/{card}/effects", self.effects),
+            Route("/cards/{card}/{action}/effects", self.effects),
             Route("/cards/{card}/{action}", self.act_on_card, methods=["POST"]),
             Route("/{action}", self.act_on_board, methods=["POST"]),
         ]
@@ -73,7 +74,9 @@ class Routes:
         return _json({"version": card.version, "files": files, "comments": comments})
 
     async def effects(self, request: Request) -> Response:
-        return _json(await self._board(request).fleet.affected_by(request.path_params["card"]))
+        fleet, action = self._board(request).fleet, Action(_action(request, tuple(Action)))
+        card = (await fleet.card(request.path_params["card"])).card
+        return _json(await performing.effects(fleet, card, action))
 
     async def output(self, request: Request) -> Response:
         from fleet.api.attaching import content_of  # slow to load
@@ -90,19 +93,18 @@ class Routes:
         return _json(await asyncio.to_thread(fleet.attachment, name, content))
 
     async def act_on_board(self, request: Request) -> Response:
-        board, (action, order) = self._board(request), await _order(request, actions.ON_BOARD)
+        board, action = self._board(request), _action(request, actions.ON_BOARD)
+        order = await _order(request)
         with translated_os_errors():
             said = await actions.on_board(board, action, order)
         await board.refresh()
         return _json(said)
 
     async def act_on_card(self, request: Request) -> Response:
-        board, (action, order) = self._board(request), await _order(request, actions.ON_CARD)
-        fleet, card_id = board.fleet, request.path_params["card"]
-        is_decision = action in actions.NEED_VERSION
-        view = await (fleet.as_seen(card_id, order.version) if is_decision else fleet.card(card_id))
+        board, action = self._board(request), _action(request, actions.ON_CARD)
+        order = await _order(request)
         with translated_os_errors():
-            said = await actions.on_card(board, view, action, order)
+            said = await actions.on_card(board, request.path_params["card"], action, order)
         await board.refresh()
         return _json(said)
 
@@ -112,13 +114,15 @@ class Routes:
         raise HTTPException(404, "This server was not given that repository.")
 
 
-async def _order(request: Request, known: tuple[str, ...]) -> tuple[str, actions.Order]:
-    if (action := request.path_params["action"]) not in known:
+def _action(request: Request, known: tuple[str, ...]) -> str:
+    if (action := str(request.path_params["action"])) not in known:
         raise HTTPException(404, "There is no such action.")
+    return action
+
+
+async def _order(request: Request) -> actions.Order:
     try:
-        return action, msgspec.json.decode(
-            await _body(request, MAX_ORDER_BYTES), type=actions.Order
-        )
+        return msgspec.json.decode(await _body(request, MAX_ORDER_BYTES), type=actions.Order)
     except (RecursionError, UnicodeError):
         raise InvalidInput("The request is not valid JSON.") from None
 

@@ -14,7 +14,7 @@ from board.concurrency import uninterruptible
 from board.errors import EnvironmentProblem, InvalidInput
 from board.ids import IdAllocator
 from fleet.api import Fleet
-from fleet.web.boards import Board, Changes
+from fleet.web.boards import Board, ChangeSignal
 from fleet.web.guard import Guard
 from fleet.web.routes import Routes
 
@@ -36,7 +36,7 @@ async def serve(
     ready: Callable[[str], None],
 ) -> None:
     """Runs until it is cancelled. `ready` is given the address, with its token."""
-    token, changes, ids = _token(), Changes(), IdAllocator(())
+    token, changes, ids = _token(), ChangeSignal(), IdAllocator(())
     boards = [Board(ids.name(f.project.checkout.name), f, changes.announce) for f in fleets]
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))

@@ -2,32 +2,35 @@
 
 from typing import Any
 
-from board.actions import Action
+from board.cards import Card
 from board.usage import Spent
-from fleet.api.review_queue import awaits_review
-from fleet.api.status import Status
 from fleet.formatting import one_line
-from fleet.views import COLUMNS, CardView
+from fleet.views import CardView
+from fleet.views.actions import ActionView, offered, question
+from fleet.views.fields import FIELDS, FieldKind, settings
+from fleet.views.stages import Lane
 from fleet.web.boards import Board
 
 Json = dict[str, Any]
 
-_COLUMN_OF = {stage: name for name, stages in COLUMNS.items() for stage in stages}
 _POINTS = 60
 
 
 def board_state(board: Board) -> Json:
     live = board.live
-    status = Status(None, None, live.cards)
     span, series = live.throughput.series(live.now, _POINTS)
     return {
         "path": str(board.fleet.project.checkout),
         "base": live.default_base,
-        "columns": list(COLUMNS),
+        "columns": list(Lane),
+        "fields": list(FIELDS.values()),
+        "emptyForm": _form(None),
+        "actions": {name: _action(row, row.question) for name, row in live.actions.items()},
+        "toReview": live.to_review,
         "running": bool(live.run.pid),
         "problem": board.problem or live.run.problem,
-        "toDeliver": len(status.to_deliver),
-        "spent": _spent(status.spent),
+        "hasFailingBase": board.has_failing_base,
+        "spent": _spent(sum((view.card.spent for view in live.cards.values()), Spent())),
         "lastRun": _spent(Spent(live.throughput.total)),
         "plot": {
             "seconds": span,
@@ -49,28 +52,56 @@ def card_row(view: CardView, step: str | None) -> Json:
         "title": card.spec.title,
         "stage": view.stage,
         "status": view.status,
-        "column": _COLUMN_OF[view.stage],
+        "column": view.stage.lane,
+        "tone": view.stage.tone,
         "note": one_line(step or view.reason or card.branch.summary, 300),
         "after": card.spec.after,
         "priority": card.spec.priority,
         "needsYou": view.needs_person,
-        "awaitsReview": awaits_review(view),
+        "awaitsReview": view.awaits_review,
         "flags": len(card.branch.flags),
     }
 
 
-def card_details(view: CardView, *, is_running: bool) -> Json:
+def card_details(view: CardView, comments: int, *, is_running: bool) -> Json:
+    """`comments` counts the person's unsent comments."""
     return view.as_json() | {
-        "ownBase": view.card.spec.base,
+        "form": _form(view.card),
+        "settings": [{"field": field, "text": text} for field, text in settings(view.card)],
         "version": view.card.version,
         "stage": view.stage,
         "request": view.request,
-        "actions": {each.value: view.label_of(each) for each in Action if each in view.actions},
+        "actions": {
+            name: _action(row, question(row, view, comments, is_shown=True))
+            for name, row in offered(view).items()
+        },
         "commentAction": view.comment_action,
-        "awaitsReview": awaits_review(view),
+        "awaitsReview": view.awaits_review,
         "wasReviewed": bool(view.card.reviewed.last),
         "whyIdle": view.why_idle(is_running=is_running),
         "spent": _spent(view.card.spent),
+    }
+
+
+def _action(row: ActionView[Any], asks: str) -> Json:
+    return {
+        "name": row.action,
+        "key": row.key,
+        "label": row.label,
+        "help": row.help,
+        "question": asks,
+        "field": row.field,
+        "hasEffects": row.has_effects,
+        "primary": row.is_primary,
+    }
+
+
+def _form(card: Card | None) -> Json:
+    """What each field holds when the form opens."""
+    not_text = (FieldKind.FLAG, FieldKind.FILES)
+    return {
+        name: field.value_of(card) if field.kind in not_text else field.text_of(card)
+        for name, field in FIELDS.items()
     }
 
 

@@ -7,10 +7,11 @@ from dataclasses import asdict
 
 from starlette.responses import StreamingResponse
 
+from fleet.api import review
 from fleet.views import CardView
-from fleet.web.boards import Board, Changes
+from fleet.views.transcript import EntryReader
+from fleet.web.boards import Board, ChangeSignal
 from fleet.web.state import Json, board_state, card_details, card_row
-from fleet.web.transcript import Transcript
 
 # The page takes a longer silence for a lost connection.
 _HEARTBEAT_SECONDS = 10
@@ -40,7 +41,7 @@ def as_events(messages: AsyncIterator[Json]) -> StreamingResponse:
     )
 
 
-async def all_boards(boards: Mapping[str, Board], changes: Changes) -> AsyncIterator[Json]:
+async def all_boards(boards: Mapping[str, Board], changes: ChangeSignal) -> AsyncIterator[Json]:
     senders = {name: _BoardSender(board) for name, board in boards.items()}
     while not changes.is_closed:
         seen = changes.count
@@ -73,8 +74,8 @@ class _BoardSender:
         return {key: value for key, value in news.items() if value}
 
 
-async def one_card(board: Board, card_id: str, changes: Changes) -> AsyncIterator[Json]:
-    transcript, sent, last_event, read_at = Transcript(), Json(), 0, -1
+async def one_card(board: Board, card_id: str, changes: ChangeSignal) -> AsyncIterator[Json]:
+    reader, sent, last_event, read_at, comments = EntryReader(), Json(), 0, -1, 0
     while not changes.is_closed:
         if not (view := board.live.cards.get(card_id)):
             yield {"card": None}
@@ -83,11 +84,16 @@ async def one_card(board: Board, card_id: str, changes: Changes) -> AsyncIterato
         seen, entries = changes.count, []
         if read_at != seen:
             events, read_at = await board.fleet.history(view.card, last_event), seen
-            entries = [entry for event in events for entry in transcript.entries(event)]
+            entries = [
+                asdict(entry) | {"time": event.time}
+                for event in events
+                for entry in reader.entries(event)
+            ]
+            comments = len(await review.comments_on(board.fleet, view.card))
             last_event = events[-1].id if events else last_event
         is_working = view.status == "running"
         now = {
-            "card": card_details(view, is_running=bool(board.live.run.pid)),
+            "card": card_details(view, comments, is_running=bool(board.live.run.pid)),
             "live": board.live.live_output(card_id).read()[-_LIVE_OUTPUT_CHARS:]
             if is_working
             else "",

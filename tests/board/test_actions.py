@@ -38,7 +38,8 @@ def test_what_is_not_offered_is_refused_with_a_fix(state, need):
 def test_no_face_reaches_the_store_through_the_api():
     """import-linter sees imports, and not attributes."""
     root = Path(fleet.__file__).parent
-    faces = [path for face in ("cli", "tui", "demo") for path in (root / face).rglob("*.py")]
+    folders = ("cli", "tui", "web", "demo")
+    faces = [path for folder in folders for path in (root / folder).rglob("*.py")]
     assert len(faces) > 20
     for path in [*faces, root / "board_mcp.py"]:
         assert not re.search(r"\.store\b", path.read_text("utf-8")), path

@@ -9,9 +9,11 @@ import threading
 import psutil
 import pytest
 from textual import events
+from textual.widgets import TextArea
 
 from fleet.live_output import LiveOutputFile
 from tests.support.scripted_server import after, bash, finish, write
+from tests.views import full_card
 
 
 async def test_from_an_empty_board_to_landed_work(project, board):
@@ -28,6 +30,23 @@ async def test_from_an_empty_board_to_landed_work(project, board):
         await person.press("L", "y")
         await person.sees("forward by 1 commit")
     assert (project.root / "hi").exists()
+
+
+async def test_the_form_sets_every_field(project, board, monkeypatch):
+    await full_card.prepare(project)
+    monkeypatch.chdir(project.root)
+    async with board() as person:
+        await person.press("a")
+        for name, typed in full_card.TYPED.items():
+            box = person.app.screen.query_one("ParentPicker" if name == "after" else f"#{name}")
+            if typed is True or name == "after":
+                box.focus()
+                await person.press("space")
+            else:
+                setattr(box, "text" if isinstance(box, TextArea) else "value", typed)
+        await person.press("ctrl+s")
+        await person.status_is("full", "draft")
+    await full_card.assert_saved(project)
 
 
 @pytest.mark.slow
@@ -192,7 +211,7 @@ async def test_a_runner_that_cannot_start_or_dies_is_shown(project, board):
     await asyncio.to_thread(project.elsewhere, "add", "Slow")
     async with board() as person:
         await person.press("r")
-        await person.sees("Did you mean 'jobs'")
+        await person.sees("did not start", "'jobs'?")
         project.put({"fleet.toml": "verify = 'seq 9; false'"})
         await person.press("r")
         await person.sees("the base trunk/é fails", "Press !")

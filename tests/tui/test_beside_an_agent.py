@@ -31,7 +31,7 @@ async def test_a_card_is_paused_asked_and_resumed(project, release, board):
         await person.sees("‖ paused", "not running", "p Resume")
         project.server.scripts["slow"].insert(1, Step(text="I wrote [b]a[/]."))
         await person.press("i", "enter")
-        await person.sees("The question is empty")
+        await person.sees("The message is empty")
         await person.press(*"So far?", "enter")
         await person.sees("slow answers", "I wrote [b]a[/].")
         await person.press("escape", "p")

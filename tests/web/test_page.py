@@ -10,8 +10,11 @@ import pytest
 from PIL import Image
 from playwright.async_api import expect
 
+from fleet.api import Fleet
+from fleet.views.actions import BoardAction, offered, offered_on_board
 from tests.support.browser import DESKTOP, PHONE
 from tests.support.scripted_server import Step, bash, call, finish, write
+from tests.views import full_card
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 PASTE = """(field, data) => {
@@ -111,9 +114,55 @@ async def test_a_card_is_added_with_a_pasted_image_and_then_run(project, serve, 
     await page.keyboard.type("or")
     await expect(page.locator("[data-name=Done]")).to_contain_text("Drawn.")
     await page.get_by_text("Deliver", exact=True).click()
-    await press(page, "To trunk/é")
+    await press(page, "Deliver all the cards that may go")
     await confirm(page)
     assert "drawn.txt" in project.files("trunk/é")
+
+
+async def test_the_form_sets_every_field(project, serve, visit):
+    await full_card.prepare(project)
+    page = await visit(serve())
+    await go(page, "add")
+    await page.get_by_text("More", exact=True).click()
+    for name, typed in full_card.TYPED.items():
+        box = page.locator(f"form [name={name}]")
+        if name == "attachments":
+            await box.set_input_files(project.root / typed)
+            await sees(page, f"Remove {typed}")
+        else:
+            await (box.check() if typed is True else box.fill(typed))
+    await press(page, "Save")
+    await stage_is(page, "draft")
+    await full_card.assert_saved(project)
+
+
+async def test_every_open_action_has_a_button_with_its_key(busy, serve, visit):
+    async with Fleet.open(busy.root) as board:
+        cards = await board.cards()
+    page = await visit(serve())
+    rows = offered_on_board(cards, is_running=False)
+    del rows[BoardAction.RUN_ON_FAILING_BASE]
+    expected = {"board": rows} | {f"cards/{key}": offered(view) for key, view in cards.items()}
+    for address, rows in expected.items():
+        await go(page, address)
+        for row in rows.values():
+            keyed = page.locator(f"[aria-keyshortcuts='{row.key}']")
+            await expect(
+                keyed.filter(has_text=row.label).or_(keyed.get_by_text(row.help))
+            ).to_have_count(1)
+
+
+async def test_only_a_failing_base_offers_to_run_on_it(project, serve, visit):
+    await add(project, "one", [write("one.txt"), finish()])
+    project.put({"fleet.toml": "--allow-failing-base"})
+    page = await visit(serve())
+    await press(page, "Run")
+    await expect(page.get_by_role("alert").first).to_contain_text("fleet.toml")
+    await expect(page.get_by_role("button", name="Run on a failing base")).to_have_count(0)
+    project.put({"fleet.toml": "verify = 'test -f one.txt'"})
+    await press(page, "Run")
+    await press(page, "Run on a failing base")
+    await sees(page, "Landed1")
 
 
 async def test_review_by_touch_with_comments_and_then_what_changed(busy, serve, visit):

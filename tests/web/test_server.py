@@ -10,7 +10,7 @@ import pytest
 from tests.support.project import Scratch
 
 BOARD = "/api/b/my-project"
-CARD = {"spec": {"title": "Planted"}}
+CARD = {"fields": {"title": "Planted"}}
 
 
 def first_message(client, path):
@@ -56,10 +56,10 @@ def test_a_bad_request_is_refused_with_a_reason_and_changes_nothing(project, ser
     refusals = [
         ("add", b"{", 400, "truncated"),
         ("add", b"\xff", 400, "JSON"),
-        ("add", b'{"spec": {"body": ' + b"[" * 100_000, 400, "JSON"),
-        ("add", b'{"spec": {"title": 3}}', 400, "title"),
-        ("add", b'{"spec": {"title": " "}}', 400, "title"),
-        ("add", b'{"spec": {"title": "a", "after": ["absent"]}}', 400, "absent"),
+        ("add", b'{"fields": {"body": ' + b"[" * 100_000, 400, "JSON"),
+        ("add", b'{"fields": {"title": 3}}', 400, "title"),
+        ("add", b'{"fields": {"title": " "}}', 400, "title"),
+        ("add", b'{"fields": {"title": "a", "after": ["absent"]}}', 400, "absent"),
         ("add", b" " * 5_000_001, 413, "5 MB"),
         ("attachments?name=a.png", b" " * 20_000_001, 413, "20 MB"),
         ("cards/absent/cancel", b"{}", 400, "absent"),

@@ -16,8 +16,8 @@ from fleet.git import request_branch
 from fleet.git.base import DETACHED
 from fleet.merge.stack import Stack
 from fleet.merge.withdraw import work_of_commit
-from fleet.reports.event_text import headline
 from fleet.runner.landing_parts import LandingParts
+from fleet.views.event_text import headline
 
 _REPORTED = (RequestChanged, CardMoved, CardAdded, Notice)
 

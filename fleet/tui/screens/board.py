@@ -9,7 +9,6 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Input, Static
 
-from fleet.api.review_queue import ReviewQueue, awaits_review
 from fleet.formatting import one_line
 from fleet.tui import labels, planning, styles
 from fleet.tui.screens.card import CardScreen
@@ -20,7 +19,9 @@ from fleet.tui.screens.review import ReviewScreen
 from fleet.tui.screens.tools import ToolsScreen
 from fleet.tui.widgets.cached_static import CachedStatic
 from fleet.tui.widgets.column import Column
-from fleet.views import COLUMNS, CardView
+from fleet.views import CardView
+from fleet.views.review_queue import ReviewQueue
+from fleet.views.stages import Lane
 
 _BY_URGENCY = (3, 2, 1, 0, 4)
 _FIRST_STEPS = """\
@@ -61,7 +62,7 @@ class BoardScreen(CardActionsScreen):
         self._shown: object = None
 
     def body(self) -> ComposeResult:
-        self._columns = [Column(self.app.state, name.lower().replace(" ", "-")) for name in COLUMNS]
+        self._columns = [Column(self.app.state, name.lower().replace(" ", "-")) for name in Lane]
         yield self._search
         yield Static(styles.text(_FIRST_STEPS), id="empty")
         with Horizontal(id="columns"):
@@ -100,16 +101,16 @@ class BoardScreen(CardActionsScreen):
         self.query_one("#running", Column).repaint()
 
     def _fill_columns(self, views: list[CardView]) -> None:
-        for (name, stages), column in zip(COLUMNS.items(), self._columns, strict=True):
-            in_column = [view for view in views if view.stage in stages]
+        for name, column in zip(Lane, self._columns, strict=True):
+            in_column = [view for view in views if view.stage.lane is name]
             column.show(
                 sorted(in_column, key=lambda view: -view.card.spec.priority)
-                if name == "Ready"
+                if name is Lane.READY
                 else in_column
             )
             title = styles.text(
                 f"{name} {len(in_column)}",
-                styles.NEEDS_YOU if in_column and name == "Needs you" else "",
+                styles.NEEDS_YOU if in_column and name is Lane.NEEDS_YOU else "",
             )
             lane = column.query_ancestor(Vertical)
             if lane.query_one(CachedStatic).content != title:
@@ -158,7 +159,7 @@ class BoardScreen(CardActionsScreen):
             return styles.text(hint, styles.MUTED)
         card = view.card
         after = f"after {', '.join(card.spec.after)}" if card.spec.after else ""
-        note = labels.reason(view) or card.branch.summary or after or card.spec.body
+        note = view.reason_beside_flags or card.branch.summary or after or card.spec.body
         title = styles.joined(
             styles.badge(view.stage),
             styles.text(card.id, styles.MUTED),
@@ -178,7 +179,7 @@ class BoardScreen(CardActionsScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "review":
-            return any(map(awaits_review, self.app.state.cards.values()))
+            return any(view.awaits_review for view in self.app.state.cards.values())
         return super().check_action(action, parameters)
 
     def action_review(self) -> None:

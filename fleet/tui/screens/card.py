@@ -11,15 +11,16 @@ from textual.widgets import TabbedContent, TabPane
 
 from board.cards import State
 from board.events import Event
-from fleet.api.review_queue import awaits_review
 from fleet.formatting import one_line, tokens
 from fleet.live_output import LiveOutputFile
 from fleet.tui import labels, styles
 from fleet.tui.screens.card_actions import CardActionsScreen
 from fleet.tui.widgets.cached_static import CachedStatic
 from fleet.tui.widgets.diff_view import DiffView
-from fleet.tui.widgets.logs import CardLog, CheckLog, History, Transcript
+from fleet.tui.widgets.logs import CardLog, CheckLog, ConversationLog, History
 from fleet.views import CardView
+from fleet.views.fields import FieldKind, settings
+from fleet.views.stages import Tone
 
 TABS = ("transcript", "diff", "checks", "history")
 
@@ -44,7 +45,7 @@ class CardScreen(CardActionsScreen):
         self._unmounted = asyncio.Event()
         self._diff_as_of: object = None
         # Keep references, since a worker may wake during unmounting, when a query would fail.
-        self._transcript = Transcript()
+        self._transcript = ConversationLog()
         self.diff_view = DiffView()
         self._panes = dict(
             zip(TABS, (self._transcript, self.diff_view, CheckLog(), History()), strict=True)
@@ -61,7 +62,7 @@ class CardScreen(CardActionsScreen):
 
     def body(self) -> ComposeResult:
         yield CachedStatic(id="about")
-        in_review = self.selected and awaits_review(self.selected)
+        in_review = self.selected and self.selected.awaits_review
         with TabbedContent(initial="diff" if in_review else "transcript"):
             for number, (tab, content) in enumerate(self._panes.items(), 1):
                 yield TabPane(f"{number} {tab.capitalize()}", content, id=tab)
@@ -88,7 +89,11 @@ class CardScreen(CardActionsScreen):
         facts = [
             card.id,
             view.verdict if card.state is State.DONE else "",
-            f"after {', '.join(card.spec.after)}" if card.spec.after else "",
+            *(
+                f"{field.label.lower()} {one_line(text, 60)}"
+                for field, text in settings(card)
+                if field.kind not in (FieldKind.LINES, FieldKind.FLAG)
+            ),
             f"{card.progress.attempts} handed back" if card.progress.attempts else "",
             view.request,
             tokens(card.spent.usage),
@@ -98,13 +103,13 @@ class CardScreen(CardActionsScreen):
             labels.base(view, self.app.state),
             *(styles.text(fact, styles.MUTED) for fact in facts),
         )
-        reason = labels.reason(view)
+        reason = view.reason_beside_flags
         note = reason or (card.branch.summary if card.progress.claims else card.spec.body)
         lines = [
             styles.text(one_line(card.spec.title), "bold"),
             status,
             *labels.flags(view),
-            styles.text(one_line(note, 240), styles.colour(view.stage) if reason else ""),
+            styles.toned(one_line(note, 240), view.stage.tone if reason else Tone.PLAIN),
         ]
         return styles.joined(*lines, between="\n")
 
@@ -163,7 +168,7 @@ class CardScreen(CardActionsScreen):
             keys = {"draft": " Press y.", "ready": "" if is_running else " Press r."}
             why = view.why_idle(is_running=is_running)
             self._transcript.explain_if_empty(why + keys.get(view.status, ""))
-        if self.selected and labels.is_at_work(self.selected):
+        if self.selected and self.selected.is_at_work:
             self._transcript.show_live_output(self._live_output.read(), step)
         else:
             self._transcript.show_live_output("", "")

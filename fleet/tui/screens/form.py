@@ -1,6 +1,8 @@
 """The form that adds a card, or edits one."""
 
+import asyncio
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar
 
 from textual.app import ComposeResult
@@ -11,13 +13,15 @@ from textual.widget import Widget
 from textual.widgets import Button, Checkbox, Input, Label, OptionList, Static, TextArea
 from textual.widgets.option_list import Option
 
-from board.cards import Card, Spec, State
+from board.cards import MAX_ATTACHMENT_BYTES, Attachment, Card
 from board.errors import InvalidInput
 from board.graph import Graph
+from fleet.api import performing
 from fleet.api.live_board import LiveBoard
 from fleet.formatting import escape_controls
 from fleet.tui import styles
 from fleet.tui.dialogs import Dialog
+from fleet.views.fields import FIELDS, CardField, FieldKind
 
 
 class ParentPicker(OptionList):
@@ -47,17 +51,17 @@ class CardForm(Dialog):
         super().__init__()
         self._state = state
         self._card = card
-        self._spec = card.spec if card else Spec("")
-        self._parents = list(self._spec.after)
+        self._parents = list(card.spec.after if card else ())
         self._initial: dict[str, Any] = {}
 
     def compose(self) -> ComposeResult:
         with self.frame(f"Edit {self._card.id}" if self._card else "Add a card") as frame:
             frame.border_subtitle = "tab moves, space picks, ^s saves, esc goes back"
             with Horizontal(id="sides"):
-                yield VerticalScroll(*self._fields(), id="fields", can_focus=False)
+                rows = (self._row(each) for each in FIELDS.values() if each.name != "after")
+                yield VerticalScroll(*rows, id="fields", can_focus=False)
                 with Vertical(id="parents"):
-                    yield Label("After these cards")
+                    yield Label(FIELDS["after"].help)
                     yield Input(placeholder="filter", id="filter", compact=True)
                     yield ParentPicker(compact=True)
             yield Static(classes="complaint")
@@ -65,40 +69,19 @@ class CardForm(Dialog):
                 yield Button("Save", "primary", id="save", compact=True)
                 yield Button("Back", compact=True)
 
-    def _fields(self) -> list[Widget]:
-        spec, card = self._spec, self._card
-
-        def line(name: str, value: str, hint: str = "", **more: Any) -> Widget:
-            return _row(name, Input(escape_controls(value), hint, id=name, compact=True, **more))
-
-        def block(name: str, value: str, hint: str) -> Widget:
-            return _row(
-                name, TextArea(escape_controls(value), id=name, compact=True, placeholder=hint)
-            )
-
-        return [
-            line("title", spec.title, "What to do, in one line"),
-            block("body", spec.body, "What the agent needs to know"),
-            block("verify", "\n".join(spec.verify), "Commands that must pass, one per line"),
-            block("touches", "\n".join(spec.touches), "Paths it changes, one glob per line"),
-            line(
-                "id",
-                card.id if card else "",
-                "made from the title",
-                disabled=bool(card and card.progress.claims),
-            ),
-            line("base", spec.base or "", escape_controls(self._state.default_base)),
-            line("priority", str(spec.priority)),
-            line("model", spec.model or "", "default"),
-            line("agent", spec.agent or "", "build"),
-            Tick("Hold it for my review", spec.review, id="review", compact=True),
-            Tick(
-                "Keep it as a draft",
-                bool(card and card.state is State.DRAFT),
-                id="draft",
-                compact=True,
-            ),
-        ]
+    def _row(self, field: CardField) -> Widget:
+        card, name = self._card, field.name
+        if field.kind is FieldKind.FLAG:
+            return Tick(field.help, field.value_of(card), id=name, compact=True)
+        text = escape_controls(field.text_of(card))
+        hint = escape_controls(self._state.default_base) if name == "base" else field.help
+        if field.kind in (FieldKind.TEXT, FieldKind.LINES, FieldKind.FILES):
+            hint = "Paths of images, PDFs or text files" if field.kind is FieldKind.FILES else hint
+            box: Widget = TextArea(text, id=name, compact=True, placeholder=hint)
+        else:
+            box = Input(text, hint, id=name, compact=True)
+        box.disabled = bool(name == "id" and card and card.progress.claims)
+        return Horizontal(Label(field.label), box, classes=f"row {field.kind}")
 
     def on_mount(self) -> None:
         self._list_parents("")
@@ -172,36 +155,36 @@ class CardForm(Dialog):
     async def _save(self) -> None:
         """Save only the changed fields, so that edits made elsewhere in the meantime are kept."""
         fleet = self._state.fleet
-        changes = {
-            name: _parse(name, v) for name, v in self._typed().items() if v != self._initial[name]
-        }
-        new_id, draft = changes.pop("id", None), changes.pop("draft", None)
-        if not self._card:
-            await fleet.add(replace(self._spec, **changes), new_id, draft=bool(draft))
-            if not changes.get("base") and (elsewhere := await fleet.base_if_not_checked_out()):
-                self.app.tell(
-                    f"This goes to {elsewhere}, not to the branch that you are on. "
-                    "To choose another, press e on the card and set its base.",
-                    seconds=10,
-                )
+        typed = {name: each for name, each in self._typed().items() if each != self._initial[name]}
+        changes = {name: FIELDS[name].parse(each) for name, each in typed.items()}
+        if "attachments" in changes:
+            changes["attachments"] = await asyncio.to_thread(self._files_of, changes["attachments"])
+        await performing.save(fleet, self._card, changes)
+        if self._card or changes.get("base"):
             return
-        card = await fleet.edit(self._card.id, new_id=new_id, draft=bool(draft), **changes)
-        if draft is False and card.state is State.DRAFT:
-            await fleet.approve([card.id])
+        if elsewhere := await fleet.base_if_not_checked_out():
+            self.app.tell(
+                f"This goes to {elsewhere}, not to the branch that you are on. "
+                "To choose another, press e on the card and set its base.",
+                seconds=10,
+            )
+
+    def _files_of(self, lines: tuple[str, ...]) -> tuple[Attachment, ...]:
+        """Each line is the name of a file that is attached already, or the path of a new one."""
+        unused = list(self._card.spec.attachments if self._card else ())
+        attached = []
+        for line in lines:
+            if kept := next((each for each in unused if escape_controls(each.name) == line), None):
+                unused.remove(kept)
+            attached.append(kept or self._state.fleet.attachment(Path(line).name, _read(line)))
+        return tuple(attached)
 
 
-def _row(name: str, field: Widget) -> Widget:
-    return Horizontal(Label(name.capitalize()), field, classes=f"row {name}")
-
-
-def _parse(name: str, typed: Any) -> Any:
-    if name in ("verify", "touches"):
-        return tuple(filter(None, map(str.strip, typed.split("\n"))))
-    if name in ("id", "base", "model", "agent"):
-        return typed.strip() or None
-    if name != "priority":
-        return typed
+def _read(line: str) -> bytes:
     try:
-        return int(typed or 0)
-    except ValueError:
-        raise InvalidInput(f"The priority must be a whole number, not {typed!r}.") from None
+        if (path := Path(line).expanduser()).is_file():
+            with path.open("rb") as file:
+                return file.read(MAX_ATTACHMENT_BYTES + 1)
+    except (OSError, RuntimeError) as error:  # the second is for an unknown user's home
+        raise InvalidInput(f"Cannot read {line}: {error}.", "Check the path.") from None
+    raise InvalidInput(f"There is no file {line}.", "Give one path on each line.")

@@ -75,7 +75,7 @@ class GraphView(Rows):
         )
         return graph + styles.joined(
             name,
-            styles.text(view.stage, styles.colour(view.stage) or styles.MUTED),
+            styles.text(view.stage, styles.COLOURS[view.stage.tone] or styles.MUTED),
             labels.base(view, self._state),
             labels.flag_count(view),
             styles.text(one_line(view.card.spec.title)),

@@ -1,17 +1,21 @@
 """The review queue: one card's diff at a time, and then an offer to deliver."""
 
-import asyncio
+from dataclasses import replace
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from board.cards import Card
-from fleet.api.review_queue import Outcome, ReviewQueue, awaits_review
-from fleet.tui import delivery, styles
+from board.actions import Action
+from fleet.tui import styles
 from fleet.tui.dialogs import Report
+from fleet.tui.operations import offer_on_board
 from fleet.tui.screens.card import CardScreen
 from fleet.views import CardView
+from fleet.views.actions import BoardAction
+from fleet.views.review_queue import ReviewChoice, ReviewQueue
+
+_CHOICES = {Action.APPROVE: ReviewChoice.APPROVED, Action.REJECT: ReviewChoice.REJECTED}
 
 
 class ReviewScreen(CardScreen):
@@ -24,7 +28,7 @@ class ReviewScreen(CardScreen):
         super().__init__(card_id)
         self._queue = queue
         self._is_decided = False
-        self._approving = asyncio.Lock()
+        self._is_approving = False
 
     def about(self, view: CardView) -> Content:
         position = f"Review {self._queue.position} of {self._queue.length(self.app.state.cards)}"
@@ -38,33 +42,29 @@ class ReviewScreen(CardScreen):
             super().show_state()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "approve" and not (self.selected and awaits_review(self.selected)):
+        if action == "approve" and not (self.selected and self.selected.awaits_review):
             return False
         return super().check_action(action, parameters)
 
-    async def action_approve(self, _label: str = "") -> None:
-        """The diff and the flags are on the screen, so this asks only about unsent comments."""
-        if not (card := self.diff_view.shown) or self._approving.locked():
-            return
-        if await self.unsent_comments(card):
-            await super().action_approve()
-        else:
-            self.app.perform(self.approve(card))
-
-    async def approve(self, card: Card) -> None:
-        async with self._approving:
-            await super().approve(card)
-            await self._decide(Outcome.APPROVED)
-
-    async def send_comments(self, view: CardView, note: str) -> None:
-        await super().send_comments(view, note)
-        await self._decide(Outcome.REJECTED)
+    async def action_approve(self) -> None:
+        """Approve the work that is on the screen, which may be older than the card."""
+        if (card := self.diff_view.shown) and not self._is_approving:
+            await self.offer(replace(self.view, card=card), Action.APPROVE, is_shown=True)
 
     def action_skip(self) -> None:
         self._go_on()
 
-    async def _decide(self, outcome: Outcome) -> None:
-        self._queue.record(self.selected_id, outcome)
+    async def perform(self, view: CardView, action: Action, text: str = "") -> None:
+        self._is_approving = action is Action.APPROVE
+        try:
+            await super().perform(view, action, text)
+            if action in _CHOICES:
+                await self._decide(_CHOICES[action])
+        finally:
+            self._is_approving = False
+
+    async def _decide(self, choice: ReviewChoice) -> None:
+        self._queue.record(self.selected_id, choice)
         await self.app.catch_up()  # a rejection may take other cards out of the queue
         self._is_decided = True
         self.app.redraw()
@@ -76,7 +76,7 @@ class ReviewScreen(CardScreen):
             return
         app.pop_screen()
         summary = f"That was the last card to review: {self._queue.summary()}."
-        if any(map(delivery.may_go, cards.values())):
-            delivery.offer_all(app, summary)
+        if any(view.may_go for view in cards.values()):
+            offer_on_board(app, BoardAction.DELIVER, summary)
         else:
             app.push_screen(Report("Review", f"{summary}\n\nNothing is ready to deliver."))

@@ -88,9 +88,9 @@ class Column(Rows):
         ]
         if view.card.state is State.DONE and not view.card.landing.checked:
             lines.append(styles.text(view.verdict, styles.NEEDS_YOU))
-        if labels.is_at_work(view):
+        if view.is_at_work:
             lines += self._activity(view)
-        elif (reason := labels.reason(view)) and not self._is_narrow:
+        elif (reason := view.reason_beside_flags) and not self._is_narrow:
             lines.append(styles.text(one_line(reason), styles.MUTED))
         return [line for line in lines if line is not None]
 
@@ -114,7 +114,7 @@ class Column(Rows):
 
 
 def _stage(view: CardView) -> Content:
-    return styles.text(view.stage, styles.colour(view.stage))
+    return styles.toned(view.stage, view.stage.tone)
 
 
 def _has_ended(view: CardView) -> bool:

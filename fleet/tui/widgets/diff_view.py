@@ -22,10 +22,10 @@ from fleet.tui.dialogs import Prompt
 from fleet.tui.syntax import Highlighter
 from fleet.tui.widgets.rows import Rows
 from fleet.views import CardView
+from fleet.views.actions import FOR_ANY_CARD
 
 _SHADES = {"+": "$success 12%", "-": "$error 12%", "file": "$foreground 10%"}
 _SIGNS = {"+": styles.GOOD, "-": styles.BAD}
-_SEND_KEYS = {Action.REJECT: "b", Action.SAY: "m"}
 _COMMENT_WIDTH = 48  # what is left for it on a screen of 80 columns
 _GUTTER = 9
 
@@ -142,7 +142,9 @@ class DiffView(Horizontal):
         if self._comments and (action := view.comment_action):
             unsent = count(len(self._comments), "comment")
             first = "answer its question, then " if Action.ANSWER in view.actions else ""
-            self.lines.border_subtitle = f"{unsent} to send: {first}press {_SEND_KEYS[action]}"
+            self.lines.border_subtitle = (
+                f"{unsent} to send: {first}press {FOR_ANY_CARD[action].key}"
+            )
 
     def on_rows_moved(self) -> None:
         if not (diff := self.lines.diff).lines:

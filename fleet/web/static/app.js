@@ -67,7 +67,7 @@ function header(board, view) {
 }
 
 function message({ text, isError }) {
-  const props = { key: "message", role: isError ? "alert" : "status", class: isError && "failed" };
+  const props = { key: "message", role: isError ? "alert" : "status", class: isError && "bad" };
   return h(
     "div.message",
     props,

@@ -1,36 +1,24 @@
-// What a person can do to a whole board.
+// What a person can do to a whole board. The server describes each action that is open.
 
-import { ask, isRunning, perform } from "./dialogs.js";
+import { isRunning, offer } from "./dialogs.js";
 import { h } from "./dom.js";
-import { button, count, link } from "./parts.js";
+import { button, link } from "./parts.js";
 import { api, post } from "./server.js";
 import { address } from "./state.js";
 
+const FORCED_RUN = "run --allow-failing-base";
+
 export function boardButtons(board, { withKeys, before }) {
-  const key = (shortcut) => (withKeys ? { shortcut } : {});
-  const confirming = (action, verb, about) => () =>
-    ask({ title: verb, about, verb, action: () => post(api(board.name, action)) });
-  const hasLanded = [...board.cards.values()].some(
-    (card) => card.status === "done" && card.stage !== "delivered",
-  );
+  const { run, stop, [FORCED_RUN]: _, ...others } = board.actions;
+  const main = run ?? stop;
   const closeMenu = (event) => event.currentTarget.parentElement.removeAttribute("open");
   return h(
     "div.buttons",
     { key: "buttons" },
     before,
-    link("Add", address(board, "add"), key("a")),
-    board.running
-      ? button(
-          "Stop",
-          confirming(
-            "stop",
-            "Stop the run",
-            "Running cards keep their work, and continue in the next run.",
-          ),
-          key("s"),
-        )
-      : button("Run", () => run(board), { ...key("r"), disabled: isRunning(`run ${board.name}`) }),
-    hasLanded &&
+    link("Add", address(board, "add"), { shortcut: withKeys && "a" }),
+    actionButton(board, main, main.label, withKeys),
+    others.deliver &&
       h(
         "details.menu",
         { key: "deliver" },
@@ -38,41 +26,26 @@ export function boardButtons(board, { withKeys, before }) {
         h(
           "div",
           { onclick: closeMenu },
-          button(
-            `To ${board.base}`,
-            confirming(
-              "deliver",
-              "Deliver",
-              `Move ${board.base} forward to the ${count(board.toDeliver, "card")} that may go.`,
-            ),
-          ),
-          button(
-            "As one pull request",
-            confirming("pr", "Push", "Push the cards that may go, and open one pull request."),
-          ),
-          button(
-            "As a request for each card",
-            confirming("pr-each", "Push", "Push each landed card, and open a pull request for it."),
-          ),
-          button("Sync with the forge", () =>
-            perform(`sync ${board.name}`, () => post(api(board.name, "sync"))),
-          ),
+          Object.values(others).map((each) => actionButton(board, each, each.help, withKeys)),
         ),
       ),
   );
 }
 
-const run = (board, order) =>
-  perform(`run ${board.name}`, () => post(api(board.name, "run"), order));
+function actionButton(board, action, label, withKey) {
+  const name = `${action.label} ${board.name}`;
+  const start = () => offer(name, action, () => post(api(board.name, action.name)));
+  return button(label, start, { shortcut: withKey && action.key, disabled: isRunning(name) });
+}
 
 /** Why the last run stopped early, if it did. */
 export function problem(board) {
   if (!board.problem) return null;
-  const mayForce = board.problem.includes("--allow-failing-base") && !board.running;
+  const force = board.hasFailingBase && board.actions[FORCED_RUN];
   return h(
     "div.problem",
     { key: "problem", role: "alert" },
     h("pre", null, board.problem),
-    mayForce && button("Run on the failing base", () => run(board, { allow_failing_base: true })),
+    force && actionButton(board, force, force.help),
   );
 }

@@ -98,24 +98,27 @@ function conversation(board, { card, entries, live }) {
   const row = board.cards.get(card.id);
   return [
     entries.map((each) => once(each, () => entry(board, each))),
-    entries.every((each) => each.kind === "event") && empty(card.whyIdle),
+    entries.every((each) => each.kind === "event" || each.kind === "note") && empty(card.whyIdle),
     card.status === "running" &&
       h("div.live", { key: "live" }, h("p.note", null, `… ${row.note}`), h("pre", null, live)),
   ];
 }
 
-function entry(board, { kind, title, text, failed, status, images = [], time: when }) {
-  if (kind === "event")
-    return h("p.event", { class: status }, h("span.note", null, time(when)), title);
-  if (!title) return h("p.text", { class: kind }, text);
-  const mark = failed === undefined ? "" : failed ? "✗ " : "✓ ";
+function entry(board, { kind, title, text, tone, mark, images, time: when }) {
+  if (kind === "event" || kind === "note")
+    return h("p.event", { class: tone }, h("span.note", null, time(when)), title);
+  if (kind === "person") return h("p.text.person", null, text);
+  // A title says more than "agent" only if it names a fork.
+  if (kind === "reply" || kind === "plan")
+    return h("p.text.reply", null, title.includes(" · ") ? `${title}: ${text}` : text);
+  const failed = tone === "bad";
   const pictures = images.map((path) =>
     picture(board, { path, name: "An image that the agent was shown" }),
   );
   return h(
     "details",
-    { class: failed && "failed", open: failed },
-    h("summary", null, mark + title),
+    { class: failed && tone, open: failed },
+    h("summary", null, `${mark} ${title}`),
     h("pre", null, text),
     pictures,
   );
@@ -130,16 +133,15 @@ function checks(board, { entries, card }) {
 }
 
 function about(board, { card }) {
-  const parents = card.after.map((id) => [h("a", { href: address(board, "cards", id) }, id), " "]);
-  const commands = card.verify.map((each) => h("pre", null, each));
+  const shown = ({ field, text }) => {
+    if (field.kind === "lines") return card[field.name].map((each) => h("pre", null, each));
+    if (field.kind !== "cards") return text;
+    return card[field.name].map((id) => [h("a", { href: address(board, "cards", id) }, id), " "]);
+  };
+  const settings = card.settings.filter(({ field }) => field.kind !== "files");
   const facts = {
-    After: parents,
-    Checks: commands,
-    Touches: card.touches.join(", "),
+    ...Object.fromEntries(settings.map((each) => [each.field.label, shown(each)])),
     Base: card.base,
-    Priority: card.priority || "",
-    Model: card.model,
-    Agent: card.agent,
     "Pull request": card.request,
     Commit: card.commit,
   };

@@ -24,6 +24,13 @@ export async function perform(name, action) {
   }
 }
 
+/** Runs an action that the server has described, after its question if it has one. */
+export function offer(name, { label, question, field }, action, options) {
+  if (question || field)
+    ask({ title: label, verb: label, about: question, field, action, ...options });
+  else perform(name, action);
+}
+
 /**
  * `field` labels a box for text, which `action` is given. `more` is a promise of further
  * explanation, and the button waits for it.

@@ -31,7 +31,7 @@ export function diffView(board, page) {
   const unsent =
     diff.comments.length > 0 &&
     card.commentAction &&
-    `${count(diff.comments.length, "comment")}, sent with “${card.actions[card.commentAction]}”.`;
+    `${count(diff.comments.length, "comment")}, sent with “${card.actions[card.commentAction].label}”.`;
   // Thousands of rows are built again only when something about them has changed.
   const inputs = [diff.files, diff.comments, wide.matches, card.commentAction];
   if (!page.drawn?.inputs.every((each, n) => each === inputs[n])) {

@@ -6,22 +6,14 @@ import { button, link, tile } from "./parts.js";
 import { api, get, post } from "./server.js";
 import { address, go, redraw } from "./state.js";
 
-const lines = (text) =>
-  text
-    .split("\n")
-    .map((each) => each.trim())
-    .filter(Boolean);
-const optional = (text) => text.trim() || null;
-// How each field's text becomes its value.
-const PARSERS = {
-  verify: lines,
-  touches: lines,
-  after: (text) => text.split(/[\s,]+/).filter(Boolean),
-  priority: Number,
-  best_of: Number,
-  model: optional,
-  agent: optional,
-  base: optional,
+// For each kind of field that is typed into: its element, and that element's attributes.
+const BOXES = {
+  line: ["input", { autofocus: true }],
+  text: ["textarea", { rows: 6, placeholder: "You can paste an image here" }],
+  lines: ["textarea", { rows: 2, spellcheck: "false", autocapitalize: "off" }],
+  name: ["input", { autocapitalize: "off" }],
+  number: ["input", { type: "number" }],
+  cards: ["input", { list: "cards", autocapitalize: "off", placeholder: "Their ids" }],
 };
 
 /** The changed fields of a form. They outlive a reload, and the sleep of a phone. */
@@ -38,43 +30,34 @@ function draftOf(name) {
 /** Only changed fields are sent, so that edits made elsewhere in the meantime are kept. */
 export function formView(board, card) {
   const draft = draftOf(`${board.name} ${card?.id ?? ""}`);
-  const saved = card
-    ? {
-        ...card,
-        base: card.ownBase,
-        after: card.after.join(", "),
-        verify: card.verify.join("\n"),
-        touches: card.touches.join("\n"),
-        draft: card.status === "draft",
-      }
-    : { attachments: [], priority: 0, best_of: 1 };
+  const saved = card?.form ?? board.emptyForm;
   const now = { ...saved, ...draft.read() };
   const back = card ? address(board, "cards", card.id) : address(board, "board");
 
-  const field = (name, label, tag = "input", more = {}) =>
-    h(
-      "label",
-      null,
-      label,
-      h(tag, {
-        name,
-        value: now[name] ?? "",
-        oninput: (event) => draft.set({ [name]: event.target.value }),
-        ...more,
-      }),
-    );
-  const tick = (name, label, more) =>
-    h(
-      "label.tick",
-      null,
-      h("input", {
-        type: "checkbox",
-        checked: Boolean(now[name]),
-        onchange: (event) => draft.set({ [name]: event.target.checked }),
-        ...more,
-      }),
-      label,
-    );
+  const box = ({ name, kind, label, help }) => {
+    const [tag, more] = BOXES[kind];
+    const hasRoom = tag === "textarea" || kind === "cards";
+    const placeholder = name === "base" ? board.base : !hasRoom && help;
+    const oninput = (event) => draft.set({ [name]: event.target.value });
+    const props = { name, value: now[name], placeholder, oninput, ...more };
+    return h("label", null, hasRoom ? help : label, h(tag, props));
+  };
+  const tick = ({ name, help }) => {
+    const onchange = (event) => draft.set({ [name]: event.target.checked });
+    const props = { name, type: "checkbox", checked: now[name], onchange };
+    return h("label.tick", null, h("input", props), help);
+  };
+  const picker = ({ name, help }) => {
+    const onchange = ({ target }) => attach([...target.files]).then(() => (target.value = ""));
+    return [
+      h("div.attachments", null, now[name].map(attachment)),
+      h("label", null, help, h("input", { name, type: "file", multiple: true, onchange })),
+    ];
+  };
+  const fields = (test) =>
+    board.fields
+      .filter(test)
+      .map((each) => (({ flag: tick, files: picker })[each.kind] ?? box)(each));
   const attach = (files) =>
     perform("attach", async () => {
       for (const file of files) {
@@ -101,17 +84,8 @@ export function formView(board, card) {
   const onsubmit = (event) => {
     event.preventDefault();
     perform("save", async () => {
-      const { id, draft: isDraft, ...typed } = draft.read();
-      const spec = Object.fromEntries(
-        Object.entries(typed).map(([name, value]) => [
-          name,
-          PARSERS[name] ? PARSERS[name](value) : value,
-        ]),
-      );
-      const savedId = await post(
-        card ? api(board.name, "cards", card.id, "edit") : api(board.name, "add"),
-        { spec, id: id || null, draft: Boolean(isDraft) },
-      );
+      const url = card ? api(board.name, "cards", card.id, "edit") : api(board.name, "add");
+      const savedId = await post(url, { fields: draft.read() });
       draft.clear();
       go(address(board, "cards", savedId));
     });
@@ -125,32 +99,7 @@ export function formView(board, card) {
     "form.card",
     { key: "form", onsubmit, onpaste, onkeydown: submitOnControlEnter },
     h("h1", null, card ? `Edit ${card.id}` : "Add a card"),
-    field("title", "Title", "input", { autofocus: true, placeholder: "What to do, in one line" }),
-    field("body", "What the agent needs to know", "textarea", {
-      rows: 6,
-      placeholder: "You can paste an image here",
-    }),
-    h("div.attachments", null, now.attachments.map(attachment)),
-    h(
-      "label",
-      null,
-      "Attach images, PDFs or text files",
-      h("input", {
-        type: "file",
-        multiple: true,
-        onchange: (event) => attach([...event.target.files]).then(() => (event.target.value = "")),
-      }),
-    ),
-    field("verify", "Checks that must pass, one on each line", "textarea", {
-      rows: 2,
-      spellcheck: "false",
-      autocapitalize: "off",
-    }),
-    field("after", "After these cards", "input", {
-      list: "cards",
-      autocapitalize: "off",
-      placeholder: "Their ids",
-    }),
+    fields((each) => !each.is_rare && each.kind !== "flag"),
     h(
       "datalist",
       { id: "cards" },
@@ -162,16 +111,9 @@ export function formView(board, card) {
       "details",
       null,
       h("summary", null, "More"),
-      field("touches", "Paths that it changes, one glob on each line", "textarea", { rows: 2 }),
-      field("id", "Id", "input", { placeholder: "Made from the title" }),
-      field("base", "Base", "input", { placeholder: board.base }),
-      field("priority", "Priority", "input", { type: "number" }),
-      field("best_of", "Best of", "input", { type: "number", min: 1 }),
-      field("model", "Model", "input", { placeholder: "default" }),
-      field("agent", "Agent", "input", { placeholder: "build" }),
+      fields((each) => each.is_rare),
     ),
-    tick("review", "Hold it for my review"),
-    tick("draft", "Keep it as a draft", { disabled: saved.draft }),
+    fields((each) => !each.is_rare && each.kind === "flag"),
     h("p.buttons", null, h("button.primary", null, "Save"), button("Discard", discard)),
   );
 }

@@ -1,7 +1,7 @@
 // The dependency graph as a picture. Each card stands to the right of all that it waits for.
 
 import { h } from "./dom.js";
-import { count, depths, empty, link, tone } from "./parts.js";
+import { count, empty, link } from "./parts.js";
 import { address } from "./state.js";
 
 const [WIDTH, HEIGHT, STEP_X, STEP_Y, MARGIN] = [200, 46, 250, 58, 8];
@@ -69,6 +69,22 @@ function layOut(cards) {
   return places;
 }
 
+/** For each card, the length of the longest chain of parents above it. */
+function depths(cards) {
+  const found = new Map();
+  for (const start of cards.values()) {
+    const pending = [start];
+    while (pending.length) {
+      const card = pending.at(-1);
+      const parents = card.after.filter((id) => cards.has(id));
+      const unknown = parents.filter((id) => !found.has(id));
+      if (unknown.length) pending.push(...unknown.map((id) => cards.get(id)));
+      else found.set(pending.pop().id, Math.max(-1, ...parents.map((id) => found.get(id))) + 1);
+    }
+  }
+  return found;
+}
+
 /** One that skips a level runs between two rows, so that it passes behind no card. */
 function edge(from, to) {
   const [x1, y1, x2, y2] = [from.x + WIDTH, from.y + HEIGHT / 2, to.x, to.y + HEIGHT / 2];
@@ -90,7 +106,7 @@ function node(board, card, { x, y }) {
     {
       key: card.id,
       href: address(board, "cards", card.id),
-      class: tone(card),
+      class: card.tone,
       transform: `translate(${x} ${y})`,
     },
     h("title", null, `${card.id}: ${card.title}`),

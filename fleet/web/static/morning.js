@@ -2,7 +2,7 @@
 
 import { boardButtons, problem } from "./board_actions.js";
 import { h, once } from "./dom.js";
-import { count, empty, link, spending, tile, time, toReview } from "./parts.js";
+import { count, empty, link, spending, tile, time } from "./parts.js";
 import { address, state } from "./state.js";
 
 const SHOWN = 6;
@@ -24,7 +24,7 @@ function section(board) {
       (card) => card.status === "done" && !card.needsYou && card.stage !== "delivered",
     ).reverse(),
   };
-  const [first, ...others] = toReview(board);
+  const [first, ...others] = board.toReview;
   const queued = having((card) => card.status === "ready" || card.status === "waiting").length;
   const delivered = having((card) => card.stage === "delivered").length;
   return h(
@@ -34,14 +34,14 @@ function section(board) {
       "div.heading",
       null,
       h("h1", null, h("a", { href: address(board, "board") }, board.name)),
-      h("span.badge", { class: board.running && "running" }, board.running ? "running" : "no run"),
+      h("span.badge", { class: board.running && "busy" }, board.running ? "running" : "no run"),
       boardButtons(board, {
         withKeys: state.boards.size === 1,
         before: [
           first &&
             link(
               `Review ${count(others.length + 1, "card")}`,
-              address(board, "cards", first.id, "diff"),
+              address(board, "cards", first, "diff"),
               { primary: true, shortcut: "v" },
             ),
           link("Board", address(board, "board"), { shortcut: "o" }),

@@ -9,10 +9,7 @@ export const short = (number) => number.toLocaleString(undefined, { notation: "c
 export const time = (iso) =>
   new Date(iso).toLocaleString(undefined, { dateStyle: "short", timeStyle: "short" });
 
-/** The class that gives a card its colour. */
-export const tone = (card) => (card.needsYou && card.status !== "failed" ? "needs" : card.status);
-
-export const badge = (card) => h("span.badge", { class: tone(card) }, card.stage);
+export const badge = (card) => h("span.badge", { class: card.tone }, card.stage);
 
 export function tile(board, card) {
   return h(
@@ -66,27 +63,3 @@ export function tabs(name, entries) {
 
 const withKey = (shortcut) =>
   shortcut && { "aria-keyshortcuts": shortcut, title: `Key: ${shortcut}` };
-
-/** Ancestors come first, since sending one back takes the rest with it. */
-export function toReview(board) {
-  const depth = depths(board.cards);
-  return [...board.cards.values()]
-    .filter((card) => card.awaitsReview)
-    .sort((a, b) => depth.get(a.id) - depth.get(b.id));
-}
-
-/** For each card, the length of the longest chain of parents above it. */
-export function depths(cards) {
-  const found = new Map();
-  for (const start of cards.values()) {
-    const pending = [start];
-    while (pending.length) {
-      const card = pending.at(-1);
-      const parents = card.after.filter((id) => cards.has(id));
-      const unknown = parents.filter((id) => !found.has(id));
-      if (unknown.length) pending.push(...unknown.map((id) => cards.get(id)));
-      else found.set(pending.pop().id, Math.max(-1, ...parents.map((id) => found.get(id))) + 1);
-    }
-  }
-  return found;
-}

@@ -1,4 +1,4 @@
-"""Describes events in words, for the command line and the terminal board."""
+"""Describes one event or tool call in words."""
 
 import json
 

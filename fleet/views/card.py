@@ -1,4 +1,4 @@
-"""The read model: a card as people see it, with the actions that are open to it."""
+"""A card as people see it, with the actions that are open to it."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -6,18 +6,12 @@ from typing import Any
 from board import ordering
 from board.actions import Action, open_actions
 from board.cards import Card, Cards, RequestState, State, missing_parents, status
+from board.delivery import why_it_stays, why_they_stay
 from fleet.git import card_branch
 from fleet.git.integration import branch_name
+from fleet.views.stages import Stage
 
 _PAUSED = "a person paused it"
-# The stages that each column of a board holds.
-COLUMNS = {
-    "Backlog": ("draft", "waiting"),
-    "Ready": ("ready", "to merge"),
-    "Running": ("running", "pausing", "merging"),
-    "Needs you": ("blocked", "paused", "review", "to review", "failed"),
-    "Done": ("landed", "approved", "in a PR", "delivered", "cancelled"),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +25,8 @@ class CardView:
     stack_branch: str
     # Whether it is marked as running or merging, and no runner is alive to do that.
     is_stalled: bool = False
+    # Those of its parents that a delivery would leave behind.
+    staying_parents: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
@@ -41,22 +37,36 @@ class CardView:
         return "verified" if self.card.landing.checked else "unchecked"
 
     @property
-    def stage(self) -> str:
-        """Its status in words for people, which also tell the stages of a done card apart."""
+    def stage(self) -> Stage:
         landing = self.card.landing
         if self.status == "merging" and self.is_stalled:
-            return "to merge"
+            return Stage.TO_MERGE
         if self.card.is_paused:
-            return "pausing" if self.status == "running" else "paused"
+            return Stage.PAUSING if self.status == "running" else Stage.PAUSED
         if self.card.state is not State.DONE:
-            return self.status
+            return Stage.of(self.status)
         if landing.delivered:
-            return "delivered"
+            return Stage.DELIVERED
         if self.card.request.is_open:
-            return "in a PR"
+            return Stage.IN_A_PR
         if landing.approved:
-            return "approved"
-        return "to review" if self.card.awaits_approval else "landed"
+            return Stage.APPROVED
+        return Stage.TO_REVIEW if self.card.awaits_approval else Stage.LANDED
+
+    @property
+    def is_at_work(self) -> bool:
+        """Whether a runner is working on it now."""
+        return self.status in ("running", "merging") and not self.is_stalled
+
+    @property
+    def reason_beside_flags(self) -> str | None:
+        """Its reason, unless that only repeats its flags."""
+        return None if self.card.awaits_approval and self.card.branch.flags else self.reason
+
+    @property
+    def may_go(self) -> bool:
+        """Whether a delivery would take it."""
+        return not (self.card.landing.delivered or why_it_stays(self.card, self.staying_parents))
 
     @property
     def request_state(self) -> str | None:
@@ -79,20 +89,7 @@ class CardView:
 
     @property
     def actions(self) -> frozenset[Action]:
-        return open_actions(self.card)
-
-    def label_of(self, action: Action) -> str:
-        """What the action means for this card, in a word or two."""
-        match action:
-            case Action.APPROVE if self.card.need:
-                return "Allow"
-            case Action.REJECT if self.card.state is State.DRAFT:
-                return "Discard"
-            case Action.REJECT:
-                return "Refuse" if self.card.need else "Send back"
-            case Action.SAY:
-                return "Steer"
-        return action.capitalize()
+        return open_actions(self.card, self.staying_parents)
 
     def why_idle(self, *, is_running: bool) -> str:
         """Why its agent has not started, for a card that has no conversation."""
@@ -116,9 +113,14 @@ class CardView:
         return self.card.state in waiting or self.card.awaits_approval or self.card.is_paused
 
     @property
+    def awaits_review(self) -> bool:
+        """Whether it is held for review, or has landed and needs an approval to be delivered."""
+        return self.card.state is State.REVIEW or self.card.awaits_approval
+
+    @property
     def comment_action(self) -> Action | None:
         """The action that would send comments on its diff to its agent."""
-        if self.card.state is State.REVIEW or self.card.is_stacked:
+        if self.card.has_work_to_review:
             return Action.REJECT
         return Action.SAY if Action.SAY in self.actions else None
 
@@ -169,11 +171,14 @@ class CardView:
 
 def views(cards: Cards, default_base: str, *, is_running: bool) -> dict[str, CardView]:
     ahead = ordering.holders(cards)
+    has_finished_work = any(c.is_stacked or c.state is State.MERGING for c in cards.values())
+    staying = why_they_stay(cards) if has_finished_work else {}
 
     def view_of(card: Card) -> CardView:
         base = card.spec.base or default_base
         branch = branch_name(None if base == default_base else base)
-        view = CardView(card, status(card, cards), _reason(card, cards, ahead), base, branch)
+        reason, kept = _reason(card, cards, ahead), (p for p in card.spec.after if p in staying)
+        view = CardView(card, status(card, cards), reason, base, branch, staying_parents=(*kept,))
         if is_running or view.status not in ("running", "merging"):
             return view
         if card.is_paused:
