@@ -149,7 +149,7 @@ def test_approving_an_edited_landed_card_needs_no_sandbox(project, monkeypatch):
 
     monkeypatch.setattr(shutil, "which", without_bubblewrap)
     monkeypatch.setattr(Landlock, "find", lambda: None)
-    project.configure('review = "after"\nverify = "true"')
+    project.configure('review = "after"\nverify = "true"\njobs = 1')
     project.add("a")
     project.add("b")
     project.fleet("run", "--no-sandbox")
