@@ -10,7 +10,7 @@ from board.errors import did_you_mean
 from board.graph import Graph
 from board.plans.document import PlanError
 from board.plans.omissions import Omissions
-from board.plans.reading import Entry, Plan
+from board.plans.reading import Plan, PlanEntry
 from board.schedules import Schedule
 
 _Names = dict[str, list[str]]
@@ -65,8 +65,8 @@ def match(plan: Plan, board: Cards) -> PlanChanges:
 
 
 def _with_known_parents(
-    entry: Entry, known: Collection[str], ended: Collection[str], plan: Plan
-) -> Entry:
+    entry: PlanEntry, known: Collection[str], ended: Collection[str], plan: Plan
+) -> PlanEntry:
     """Drop the parents that a partial export lacks. A card that had any becomes a draft."""
     after = [each for each in entry.card.after if each.casefold() in known]
     unknown = [
@@ -78,7 +78,7 @@ def _with_known_parents(
     return replace(entry, card=entry.card.model_copy(update={"after": after, "draft": draft}))
 
 
-def _ids(entries: Sequence[Entry], board: Cards) -> list[str]:
+def _ids(entries: Sequence[PlanEntry], board: Cards) -> list[str]:
     """Each entry's card id.
 
     An entry with no id is matched by title: the nth entry with a title is the board's nth card
@@ -107,7 +107,7 @@ def _ids(entries: Sequence[Entry], board: Cards) -> list[str]:
     return found
 
 
-def _names(entries: Sequence[Entry], own_ids: Sequence[str], board: Cards) -> _Names:
+def _names(entries: Sequence[PlanEntry], own_ids: Sequence[str], board: Cards) -> _Names:
     """The ids and titles that `after` may name. The plan's names win over the board's."""
     on_board, in_plan = defaultdict(list), defaultdict(list)
     for card in board.values():
@@ -123,7 +123,7 @@ def _names(entries: Sequence[Entry], own_ids: Sequence[str], board: Cards) -> _N
     }
 
 
-def _parents(entry: Entry, names: _Names) -> tuple[str, ...]:
+def _parents(entry: PlanEntry, names: _Names) -> tuple[str, ...]:
     parents = []
     for given in entry.card.after:
         # In a spreadsheet's cell, ids may be separated by spaces alone.
@@ -147,5 +147,5 @@ def _parents(entry: Entry, names: _Names) -> tuple[str, ...]:
     return tuple(dict.fromkeys(parents))
 
 
-def _title(entry: Entry) -> str:
+def _title(entry: PlanEntry) -> str:
     return entry.card.title.strip().casefold()

@@ -34,7 +34,7 @@ _NON_ISSUE_KEYS = PlanCard.model_fields.keys() - {"id", "title", "body"}
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class PlanEntry:
     # For messages: its line, or its number in the file.
     place: str
     card: PlanCard
@@ -43,7 +43,7 @@ class Entry:
 @dataclass(frozen=True, slots=True)
 class Plan:
     brief: str | None
-    entries: Sequence[Entry]
+    entries: Sequence[PlanEntry]
     omissions: Omissions = field(default_factory=Omissions)
     # For another tool's backlog: its name, and the ids of the items that are done or cancelled.
     tool: str | None = None
@@ -181,7 +181,7 @@ def _brief_and_cards(document: object) -> tuple[str | None, list[object]]:
     return brief, cards if isinstance(cards, list) else [cards]
 
 
-def _entry(number: int, given: object, omissions: Omissions) -> Entry | None:
+def _entry(number: int, given: object, omissions: Omissions) -> PlanEntry | None:
     """None for an issue that is closed."""
     line = given.line if isinstance(given, Table) else None
     place = f"line {line}" if line else f"card {number}"
@@ -202,7 +202,7 @@ def _entry(number: int, given: object, omissions: Omissions) -> Entry | None:
     return _checked(place, dict(fields))
 
 
-def _checked(place: str, fields: dict[str, object]) -> Entry:
+def _checked(place: str, fields: dict[str, object]) -> PlanEntry:
     if isinstance(body := fields.get("body"), str):
         fields["body"] = body.replace("\r\n", "\n").rstrip()
     try:
@@ -214,7 +214,7 @@ def _checked(place: str, fields: dict[str, object]) -> Entry:
         raise _to_plan_error(error, place, list(PlanCard.model_fields)) from None
     except InvalidInput as error:
         raise PlanError(place, error.cause, error.fix) from None
-    return Entry(place, card)
+    return PlanEntry(place, card)
 
 
 def _fields(table: dict[str, object], place: str | None) -> dict[str, object]:

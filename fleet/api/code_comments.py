@@ -12,7 +12,7 @@ from board.ids import IdAllocator
 from board.plans.matching import PlanChanges
 from board.plans.model import PlanCard
 from board.plans.omissions import Omissions
-from board.plans.reading import Entry, Plan
+from board.plans.reading import Plan, PlanEntry
 from fleet import text_files
 from fleet.api.importing import apply
 from fleet.api.open_board import OpenBoard
@@ -100,7 +100,7 @@ def _comment(path: str, line: str) -> str:
     return ""
 
 
-def _entry(places: Sequence[_Todo]) -> Entry:
+def _entry(places: Sequence[_Todo]) -> PlanEntry:
     """One card for equal comments in a file. Its id leaves out the line, which can move."""
     first = places[0]
     digest = hashlib.sha256(ascii((first.path, first.comment)).encode()).hexdigest()[:4]
@@ -112,4 +112,4 @@ def _entry(places: Sequence[_Todo]) -> Entry:
         body=escape_controls(body),
         verify=[f"! grep -qF -e {shlex.quote(first.comment)} -- {shlex.quote(first.path)}"],
     )
-    return Entry(where, card)
+    return PlanEntry(where, card)
