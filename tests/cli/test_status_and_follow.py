@@ -123,7 +123,7 @@ def test_following_the_board_ends_quietly_on_ctrl_c(project):
     with project.started("log", "--follow") as log:
         read_until(log, "a · added")
         project.fleet("run")
-        read_until(log, "a · landed")
+        read_until(log, "a · ✓ landed")
         log.send_signal(signal.SIGINT)
         assert log.communicate()[0] == "" and log.returncode == 130
 
