@@ -3,6 +3,7 @@
 Start with `Fleet`, in `fleet.py`. Its base, in `open_board.py`, reads the board and the config, and
 takes the runner's lock. Operations that are slow to import have files of their own:
 
+    Acting     `performing.py` carries out the actions that `fleet.views.actions` describes.
     Adding     `importing.py` (plans), `code_comments.py`, `planning.py`, `attaching.py`.
                `bases.py` checks a card's base, and `task_changes.py` tells its agent of an edit.
     Running    `running.py`, `background.py` (in another process), `dry_run.py`, `ci_reports.py`.

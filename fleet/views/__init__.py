@@ -2,13 +2,13 @@
 
 Nothing here does I/O. A user interface only draws these descriptions in its own way.
 
-    card.py          A card as people see it, and its JSON.
-    stages.py        The mark, the tone and the column of each stage.
-    fields.py        The fields of a card: their labels, and their values as text.
-    actions.py       The key, the label and the question of each action.
-    review_queue.py  Which cards await a review, and in what order?
-    transcript.py    A card's events, as the entries of a conversation.
-    event_text.py    One event or tool call, in words.
+card.py          A card as people see it, and its JSON.
+stages.py        The mark, the tone and the column of each stage.
+fields.py        The fields of a card: their labels, and their values as text.
+actions.py       The key, the label and the question of each action.
+review_queue.py  Which cards await a review, and in what order?
+transcript.py    A card's events, as the entries of a conversation.
+event_text.py    One event or tool call, in words.
 
 To add a field, put it in `board.cards.Spec`, `board.plans.model` and `fields.py`, and in the
 signatures in `fleet.cli.add` and `fleet.board_mcp`.
