@@ -13,7 +13,7 @@ from board.actions import Action
 from board.cards import Attachment
 from board.errors import InvalidInput
 from fleet.api import Fleet, background, performing, work
-from fleet.views.actions import FOR_ANY_CARD
+from fleet.views.actions import FOR_AGENTS, FOR_ANY_CARD
 from fleet.views.fields import FIELDS
 from mcp_servers.builtin import ToolFunction, make_server
 from mcp_servers.text import cut
@@ -32,7 +32,7 @@ async def serve(fleet: Fleet) -> None:
 
 @dataclass(frozen=True)
 class AttachedFile:
-    """Its content is sent, since a path would let a client read any file of the user's."""
+    """A file, given by its content. A path would let a client read any file of the user's."""
 
     name: str
     text: str = ""
@@ -44,11 +44,10 @@ class BoardTools:
     fleet: Fleet
 
     def server(self) -> MCPServer:
-        actions = [action for action, row in FOR_ANY_CARD.items() if row.for_agents]
         return make_server(
             "fleet",
             read_only=[self.list_cards, self.show_card, self.read_diff, self.follow_run],
-            mutating=[self.add_card, *map(self._tool_for, actions), self.start_run],
+            mutating=[self.add_card, *map(self._tool_for, FOR_AGENTS), self.start_run],
         )
 
     async def list_cards(self) -> str:

@@ -1,8 +1,10 @@
 """The board as a live view needs it: read once, and then kept up to date from the log."""
 
+import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -52,6 +54,7 @@ class LiveBoard:
     _seen: int | None = None
     _to_review: list[str] | None = None
     _last_event_time: float = 0
+    _refreshing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @cached_property
     def _cache(self) -> CardCache:
@@ -85,16 +88,26 @@ class LiveBoard:
     def live_output(self, card_id: str) -> LiveOutputFile:
         return LiveOutputFile.of(self.fleet.project, card_id)
 
-    async def follow(self, on_change: Callable[[], Awaitable[None]]) -> None:
-        """Call `on_change` now, and again after any process writes to the board. Never returns."""
+    async def follow(self, on_change: Callable[[], Awaitable[object]], pause: float) -> None:
+        """Call `on_change` now, and again whenever the board may have changed. Never returns.
+
+        However fast the agents write, at least `pause` seconds pass between two calls.
+        """
         async with watching_others(self.fleet.store) as changed:
             while True:
                 changed.clear()
                 await on_change()
-                await changed.wait()
+                await asyncio.sleep(pause)
+                # A run's clocks move, and a runner that is killed records no event.
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), 1 - pause if self.is_active else None)
 
     async def refresh(self) -> list[Event]:
-        """Returns what has happened since the last call."""
+        """Read the board again. Returns what has happened since the last call."""
+        async with self._refreshing:
+            return await self._refresh()
+
+    async def _refresh(self) -> list[Event]:
         store, first = self.fleet.store, self._seen is None
         if self._seen is None:
             self._seen = max(await store.last_event_id() - _RECENT_EVENTS, 0)

@@ -1,5 +1,6 @@
 """Carries out the actions of `fleet.views.actions`, and says in words what they did."""
 
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, assert_never
@@ -8,7 +9,7 @@ from board.actions import Action
 from board.cards import Card, Spec, State
 from board.errors import InvalidInput
 from board.graph import scope_of
-from fleet.api import background, review
+from fleet.api import review
 from fleet.api.fleet import Fleet
 from fleet.formatting import count, listed
 from fleet.views import CardView
@@ -24,7 +25,7 @@ _Line = tuple[str, Tone]
 @dataclass(frozen=True, slots=True)
 class ActionResult:
     lines: Sequence[_Line] = ()
-    # A result with a title is to be read. One without only confirms the action.
+    # A result with a title is shown as a report, and one without as a passing notice.
     title: str = ""
 
     def __str__(self) -> str:
@@ -34,7 +35,7 @@ class ActionResult:
 async def on_card(  # noqa: C901 (one case for each action)
     fleet: Fleet, view: CardView, action: Action, text: str = ""
 ) -> ActionResult:
-    """`view` is the card as the person saw it."""
+    """Perform an action on a card. `view` is the card as the person saw it."""
     card, said, title = view.card, "", ""
     match action:
         case Action.APPROVE:
@@ -64,7 +65,7 @@ async def on_card(  # noqa: C901 (one case for each action)
             if (revert := await fleet.undo(card.id, seen=card)).id != card.id:
                 said = f"Added {revert.id}. Run it, and then deliver it."
         case Action.DELIVER:
-            return _delivered(await fleet.deliver([card.id]))
+            return delivery_report(await fleet.deliver([card.id]))
         case Action.EDIT:
             raise InvalidInput("An edit needs its fields.", "Send them with the card's form.")
         case _:
@@ -97,29 +98,29 @@ async def save(fleet: Fleet, card: Card | None, changes: Mapping[str, Any]) -> C
     return card
 
 
-async def on_board(
-    fleet: Fleet, action: BoardAction, runner: Sequence[str] = background.RUN
-) -> ActionResult:
-    """`runner` is the module that runs the board, with its arguments."""
+async def on_board(fleet: Fleet, action: BoardAction, runner: Sequence[str] = ()) -> ActionResult:
+    """Perform an action on the board. `runner` is a module to start in place of `fleet run`."""
     match action:
         case BoardAction.RUN | BoardAction.RUN_ON_FAILING_BASE:
-            await background.start_run(fleet, module=[*runner, *action.split()[1:]])
+            from fleet.api.background import RUN, start_run  # slow to load
+
+            await start_run(fleet, module=[*(runner or RUN), *action.split()[1:]])
         case BoardAction.STOP:
             await fleet.stop()
         case BoardAction.DELIVER:
-            return _delivered(await fleet.deliver())
+            return delivery_report(await fleet.deliver())
         case BoardAction.PR:
-            return _delivered(await fleet.pr())
+            return delivery_report(await fleet.pr())
         case BoardAction.PR_EACH:
-            return _synced(await fleet.pr_each())
+            return sync_report(await fleet.pr_each())
         case BoardAction.SYNC:
-            return _synced(await fleet.sync())
+            return sync_report(await fleet.sync())
         case _:
             assert_never(action)
     return ActionResult()
 
 
-def _delivered(delivery: "Delivery") -> ActionResult:
+def delivery_report(delivery: "Delivery") -> ActionResult:
     lines = [] if delivery.moves else [(delivery.headline, Tone.PLAIN)]
     unchecked = set(delivery.unchecked)
     for move in delivery.moves:
@@ -129,22 +130,22 @@ def _delivered(delivery: "Delivery") -> ActionResult:
             tone = Tone.NEEDS_YOU if note else Tone.PLAIN
             lines.append((f"  {commit.id[:8]} {commit.subject}{note}", tone))
     lines += _reasons("Not delivered:", delivery.stayed)
-    lines += [(f"\n{note}", Tone.PLAIN) for note in delivery.notes]
+    lines += [(note, Tone.PLAIN) for note in delivery.notes]
     if not delivery.complete:
-        lines.append(("\nNext: run the board, and then deliver again.", Tone.PLAIN))
+        lines.append(("Next: fleet run, and then deliver again", Tone.PLAIN))
     return ActionResult(lines, "Delivery")
 
 
-def _synced(synced: "Synced") -> ActionResult:
+def sync_report(synced: "Synced") -> ActionResult:
     lines = [(line, Tone.PLAIN) for line in synced.lines or ["Nothing has changed."]]
     lines += [*_reasons("Waiting:", synced.waiting), *_reasons("Not synced:", synced.failed)]
     if synced.has_work:
-        lines.append(("\nNext: run the board, and then sync again.", Tone.PLAIN))
+        lines.append(("Next: fleet run, and then fleet sync", Tone.PLAIN))
     return ActionResult(lines, "Pull requests")
 
 
 def _reasons(heading: str, reasons: Mapping[str, str]) -> Iterator[_Line]:
     if reasons:
-        yield f"\n{heading}", Tone.NEEDS_YOU
+        yield heading, Tone.NEEDS_YOU
     for card_id, reason in reasons.items():
-        yield f"  {card_id}: {reason}", Tone.PLAIN
+        yield textwrap.indent(f"{card_id}: {reason}", "  "), Tone.PLAIN

@@ -95,7 +95,7 @@ def _print_version(asked: bool) -> None:
 
 
 def _change_folder(folders: list[Path] | None) -> None:
-    """As in git, each folder is relative to the one before it."""
+    """Go to each -C folder. As in git, each is relative to the one before it."""
     reopen_closed_streams()
     for folder in folders or ():
         try:

@@ -6,11 +6,9 @@ import typer
 
 from board.cards import Card, Need, State
 from fleet.api import Fleet
-from fleet.cli.options import CardId, NoSandbox, id_argument
+from fleet.cli.options import CardId, NoSandbox, Text, id_argument
 from fleet.cli.output import say
 from fleet.cli.undo import Yes, warn_of_effects
-
-Text = Annotated[str, typer.Argument(metavar="TEXT")]
 
 
 async def approve(card_ids: Annotated[list[str], id_argument("ID...")]) -> None:
@@ -22,7 +20,7 @@ async def approve(card_ids: Annotated[list[str], id_argument("ID...")]) -> None:
         if all(card.is_stacked for card in cards):
             say("Next: fleet deliver")
         else:
-            _say_next(fleet)
+            say_how_to_run(fleet)
 
 
 async def reject(
@@ -43,14 +41,14 @@ async def reject(
         card = await fleet.reject(card_id, message)
         say(f"Rejected {_what_was_decided(card)}")
         if card.state is not State.DRAFT:
-            _say_next(fleet)
+            say_how_to_run(fleet)
 
 
 async def answer(card_id: CardId, text: Text) -> None:
     """Answer an agent's question."""
     async with Fleet.open() as fleet:
         say(f"Answered {_what_was_decided(await fleet.answer(card_id, text))}")
-        _say_next(fleet)
+        say_how_to_run(fleet)
 
 
 async def say_to_agent(card_id: CardId, text: Text) -> None:
@@ -68,8 +66,8 @@ def _what_was_decided(card: Card) -> str:
     return f"the {'draft' if card.state is State.DRAFT else 'work of'} {card.id}: {card.spec.title}"
 
 
-def _say_next(fleet: Fleet) -> None:
-    from fleet.api.background import is_running
+def say_how_to_run(fleet: Fleet) -> None:
+    from fleet.api.background import is_running  # slow to load
 
     if not is_running(fleet):
         say("Next: fleet run")

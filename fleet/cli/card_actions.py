@@ -1,14 +1,10 @@
 """A command for each action on a card. One with no options is made from its description."""
 
-from typing import Annotated
-
-import typer
-
 from board.actions import Action
-from fleet.api import Fleet
+from fleet.api import Fleet, performing
 from fleet.cli import add, approve, deliver, undo
 from fleet.cli.command import Command
-from fleet.cli.options import CardId, NoSandbox
+from fleet.cli.options import CardId, NoSandbox, Text
 from fleet.cli.output import say
 from fleet.views.actions import FOR_ANY_CARD
 from fleet.views.stages import Stage
@@ -34,9 +30,7 @@ def _described(action: Action) -> Command:
     async def plain(card_id: CardId) -> None:
         await _perform(action, card_id)
 
-    async def with_text(
-        card_id: CardId, text: Annotated[str, typer.Argument(metavar="TEXT")]
-    ) -> None:
+    async def with_text(card_id: CardId, text: Text) -> None:
         await _perform(action, card_id, text)
 
     row = FOR_ANY_CARD[action]
@@ -46,18 +40,16 @@ def _described(action: Action) -> Command:
 
 
 async def _perform(action: Action, card_id: str, text: str = "") -> None:
-    from fleet.api import background, performing  # slow to load
-
     async with Fleet.open() as fleet:
         result = await performing.on_card(fleet, await fleet.card(card_id), action, text)
         say(str(result))
         if result.title:
             return
         view = await fleet.card(card_id)
-        is_queued = view.stage in (Stage.READY, Stage.WAITING, Stage.TO_MERGE)
-        needs_run = is_queued and not background.is_running(fleet)
-        if step := "fleet run" if needs_run else view.next_step:
-            say(f"Next: {step}")
+        if view.stage in (Stage.READY, Stage.WAITING, Stage.TO_MERGE):
+            approve.say_how_to_run(fleet)
+        elif view.next_step:
+            say(f"Next: {view.next_step}")
 
 
 _WRITTEN_OUT: dict[Action, Command] = {

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from board.errors import InvalidInput
-from fleet.api import Fleet
+from fleet.api import Fleet, performing
 from fleet.cli.options import CardIds, NoSandbox
-from fleet.cli.output import indented, say
+from fleet.cli.output import say_lines
 from fleet.exit_codes import Exit
 
 if TYPE_CHECKING:
@@ -46,33 +46,10 @@ async def sync(no_sandbox: NoSandbox = False) -> Exit:
 
 
 def _report_sync(synced: "Synced") -> Exit:
-    for line in synced.lines or ["Nothing has changed."]:
-        say(line)
-    for title, reasons in (("Waiting:", synced.waiting), ("Not synced:", synced.failed)):
-        if reasons:
-            say((title, "bold"))
-        for name, reason in reasons.items():
-            say(indented(f"{name}: {reason}", 2))
-    if synced.has_work:
-        say(("Next: ", "bold"), "fleet run, and then fleet sync")
+    say_lines(performing.sync_report(synced).lines)
     return Exit.FAILED if synced.failed else Exit.DONE
 
 
 def _report(delivery: "Delivery") -> Exit:
-    if not delivery.moves:
-        say(delivery.headline)
-    unchecked = set(delivery.unchecked)
-    for move in delivery.moves:
-        say(move.headline)
-        for commit in move.commits:
-            note = "  (unchecked)" if unchecked.intersection(commit.cards) else ""
-            say((f"  {commit.id[:8]} ", "dim"), commit.subject, (note, "yellow"))
-    if delivery.stayed:
-        say(("Not delivered:", "bold"))
-    for name, reason in delivery.stayed.items():
-        say(indented(f"{name}: {reason}", 2))
-    for note in delivery.notes:
-        say(note)
-    if not delivery.complete:
-        say(("Next: ", "bold"), "fleet run, and then deliver again")
+    say_lines(performing.delivery_report(delivery).lines)
     return Exit.DONE if delivery.complete and not delivery.lacks_request else Exit.FAILED

@@ -26,7 +26,7 @@ _FIXES = {
 
 @dataclass
 class EvalProgress:
-    """Goes to standard error, so that standard output has only the report."""
+    """Prints progress on standard error, so that standard output has only the report."""
 
     _notes: set[str] = field(default_factory=set)
     _explained: set[Reason] = field(default_factory=set)
@@ -107,7 +107,7 @@ def too_few(done: Evaluation, options: EvalOptions, *, is_shallow: bool) -> str:
 
 
 def as_json(done: Evaluation) -> dict[str, object]:
-    """Users' scripts rely on these fields."""
+    """What `--json` prints. These fields are public."""
     return {
         "tasks": [
             {"commit": t.commit, "subject": t.subject, "tests": t.tests, "failing": t.failing}

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from fleet.api import Fleet
-from fleet.cli.options import AsJson, NoSandbox
+from fleet.cli.options import AsJson, Jobs, NoSandbox
 from fleet.cli.output import complain, say_json
 from fleet.exit_codes import Exit
 
@@ -45,10 +45,7 @@ async def evaluate(
     tests: Annotated[
         list[str] | None, _repeatable("--tests", "GLOB", "More paths that count as tests.")
     ] = None,
-    jobs: Annotated[
-        str | None,
-        typer.Option("--jobs", "-j", metavar="N", help="How many agents run at once, or auto."),
-    ] = None,
+    jobs: Jobs = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only find and list the tasks. No model is needed.")
     ] = False,

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def report_import(changes: "PlanChanges", *, dry_run: bool) -> None:
-    """The ids go to standard output, for scripts."""
+    """Print the ids on standard output, for scripts, and the rest on standard error."""
     added, updated, left = changes.added, changes.updated, changes.left_alone
     if dry_run:
         for verb, cards in (("add", added), ("update", updated), ("cancel", changes.cancelled)):

@@ -16,7 +16,7 @@ from fleet.api import Fleet
 from fleet.cli.options import AsJson, id_argument
 from fleet.cli.output import COLOURS, indented, say, say_json
 from fleet.exit_codes import Exit
-from fleet.views.transcript import Entry, EntryKind, EntryReader
+from fleet.views.transcript import EntryKind, EntryReader, LogEntry
 
 _PIPE_POLL_SECONDS = 0.2
 
@@ -55,7 +55,7 @@ async def _show_all(card_id: str | None, *, follow: bool, as_json: bool) -> None
 
 
 async def _until_output_is_closed() -> None:
-    """A quiet board causes no write that could fail, so the pipe itself is watched."""
+    """Wait until the reader closes the pipe. On a quiet board, no failing write would tell."""
     # A copy, since `write` points the stream elsewhere once a write has failed.
     with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as output:
         poll = select.poll()
@@ -64,7 +64,7 @@ async def _until_output_is_closed() -> None:
             await asyncio.sleep(_PIPE_POLL_SECONDS)
 
 
-def _show(entry: Entry, event: Event, *, name_card: bool) -> None:
+def _show(entry: LogEntry, event: Event, *, name_card: bool) -> None:
     if entry.kind is EntryKind.THOUGHT:  # long, and a log cannot fold it
         return
     time = f"{datetime.fromisoformat(event.time).astimezone():%H:%M:%S} "

@@ -28,3 +28,8 @@ CardId = Annotated[str, id_argument()]
 CardIds = Annotated[list[str] | None, id_argument("[ID...]")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 NoSandbox = Annotated[bool, typer.Option("--no-sandbox", help="Run commands without the sandbox.")]
+Jobs = Annotated[
+    str | None,
+    typer.Option("--jobs", "-j", metavar="N", help="How many agents run at once, or auto."),
+]
+Text = Annotated[str, typer.Argument(metavar="TEXT")]

@@ -25,7 +25,7 @@ Span = str | tuple[str, str | None]
 
 
 def reopen_closed_streams() -> None:
-    """Python sets a standard stream to None if the shell closed it, as `<&-` does."""
+    """Open /dev/null for each standard stream that the shell closed, as `<&-` does."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115, PTH123
@@ -34,6 +34,11 @@ def reopen_closed_streams() -> None:
 def say(*spans: Span) -> None:
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     write(sys.stdout, "".join(_render(span, coloured) for span in spans))
+
+
+def say_lines(lines: Sequence[tuple[str, Tone]]) -> None:
+    for text, tone in lines:
+        say((text, COLOURS.get(tone)))
 
 
 def complain(text: str) -> None:

@@ -8,16 +8,13 @@ import typer
 
 from board.errors import InvalidInput
 from fleet.api import Fleet
-from fleet.cli.options import CardIds, NoSandbox
+from fleet.cli.options import CardIds, Jobs, NoSandbox
 from fleet.exit_codes import Exit
 
 
 async def run(
     card_ids: CardIds = None,
-    jobs: Annotated[
-        str | None,
-        typer.Option("--jobs", "-j", metavar="N", help="How many agents run at once, or auto."),
-    ] = None,
+    jobs: Jobs = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print events as JSON, one per line.")
     ] = False,
@@ -68,7 +65,7 @@ async def run(
 
 
 def _check_report_paths(*paths: Path | None) -> None:
-    """Catch what would otherwise lose a report at the end of the run."""
+    """Refuse a path that cannot take its report, before the run and not after it."""
     files = []
     for path in filter(None, paths):
         target = Path(os.path.realpath(path))

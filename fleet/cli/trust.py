@@ -27,7 +27,7 @@ async def trust() -> None:
 
 
 def can_ask() -> bool:
-    """Some CI services give their jobs a terminal, with nobody at it."""
+    """Whether a person is at the terminal. Some CI services give their jobs one too."""
     return sys.stdin.isatty() and sys.stderr.isatty() and not os.environ.get("CI")
 
 

@@ -7,11 +7,10 @@ from typing import ClassVar
 from textual import events
 from textual.app import App
 from textual.binding import Binding, BindingType
-from textual.timer import Timer
 
 from board.errors import FleetError
 from board.events import CardBlocked, CardFailed, CardHeld, Event, Notice, RunCompleted, RunStarted
-from fleet.api import Fleet, background, performing
+from fleet.api import Fleet, performing
 from fleet.formatting import count, escape_controls
 from fleet.tui.base_app import BaseApp
 from fleet.tui.dialogs import Confirm, Dialog, Help, Report
@@ -22,7 +21,7 @@ from fleet.tui.screens.live import LiveScreen
 from fleet.views import event_text
 from fleet.views.actions import BOARD_ACTIONS, BoardAction
 
-_SECONDS_BETWEEN_REDRAWS = 0.25  # however fast the agents write
+_REDRAW_SECONDS = 0.25
 _SECONDS_TO_OPEN = 30
 _MAX_PASTE_CHARS = 1_000_000
 _NEEDS_A_PERSON = (CardBlocked, CardHeld, CardFailed)
@@ -41,24 +40,19 @@ class BoardApp(BaseApp):
         Binding("q", "quit", "Quit", show=False, tooltip="Quit. A run continues in the background"),
     ]
 
-    def __init__(
-        self, fleet: Fleet, runner: Sequence[str] = background.RUN, welcome: str = ""
-    ) -> None:
+    def __init__(self, fleet: Fleet, runner: Sequence[str] = (), welcome: str = "") -> None:
         """If there is a `welcome` message, the app shows it and starts the run at once."""
         super().__init__(fleet)
         self._runner = runner
         self._welcome = welcome
-        self._refreshing = asyncio.Lock()
-        self._ticker: Timer | None = None
 
     async def on_mount(self) -> None:
-        self._ticker = self.set_interval(1, self.catch_up, pause=True)
         if (theme := await self.fleet.theme()) in self.available_themes:
             self.theme = theme
         self.watch(self, "theme", lambda name: self.perform(self.fleet.set_theme(name)), init=False)
         await self.catch_up()
         await self.push_screen(BoardScreen())
-        self.run_worker(self.state.follow(self._catch_up_then_pause))
+        self.run_worker(self.state.follow(lambda: self.guarded(self.catch_up()), _REDRAW_SECONDS))
         if self._welcome:
             self.tell(self._welcome, seconds=12)
             self._start_run(BoardAction.RUN)
@@ -85,17 +79,8 @@ class BoardApp(BaseApp):
                 await asyncio.sleep(0)
         return True
 
-    async def _catch_up_then_pause(self) -> None:
-        await self.guarded(self.catch_up())
-        await asyncio.sleep(_SECONDS_BETWEEN_REDRAWS)
-
     async def catch_up(self) -> None:
-        async with self._refreshing:
-            news = await self.state.refresh()
-        # A killed runner records no event. The timer that updates the clocks also detects that.
-        if self._ticker:
-            (self._ticker.resume if self.state.is_active else self._ticker.pause)()
-        self._announce(news)
+        self._announce(await self.state.refresh())
         self.redraw()
 
     def redraw(self) -> None:
@@ -118,8 +103,7 @@ class BoardApp(BaseApp):
                 self.start_failure = None
             elif isinstance(event, RunCompleted):
                 landed = count(len(event.landed), "card")
-                to_review = any(view.awaits_review for view in self.state.cards.values())
-                key = "v reviews" if to_review else "L delivers"
+                key = "v reviews" if self.state.to_review else "L delivers"
                 self.tell(
                     f"The run has ended, with {landed} done. {key} the work, and q quits.", 10
                 )
@@ -137,7 +121,7 @@ class BoardApp(BaseApp):
             offer_on_board(self, action)
 
     def _start_run(self, action: BoardAction) -> None:
-        """The header shows that it is starting, and the banner why it did not."""
+        """Start a run. The header shows that it is starting, and the banner any failure."""
 
         async def start() -> None:
             try:

@@ -60,7 +60,7 @@ class Dialog(ModalScreen[None]):
     _submitted = False
 
     def on_mount(self) -> None:
-        """Textual would focus it only after keys that are already on their way."""
+        """Focus the first field now. Textual would wait, and early keys would miss the field."""
         for widget in self.query(self.AUTO_FOCUS)[:1] if self.AUTO_FOCUS else ():
             self.set_focus(widget)
 
@@ -150,7 +150,7 @@ class Confirm(Dialog):
 
 
 class MessageInput(TextArea):
-    """It wraps, and grows with its text. Enter sends it."""
+    """A box for a message, which grows with its text. Enter sends it."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "screen.send", priority=True),
@@ -164,7 +164,7 @@ class MessageInput(TextArea):
         self.insert("\n")
 
     async def _on_paste(self, event: events.Paste) -> None:
-        """Textual's own handler then inserts the text."""
+        """Escape pasted text. Textual's own handler then inserts it."""
         event.text = escape_controls("\n".join(event.text.splitlines()))
 
 

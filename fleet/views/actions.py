@@ -33,9 +33,9 @@ class ActionView(Generic[_Action]):
     label: str
     help: str
     _: KW_ONLY
-    # The cards that these words are for.
+    # Whether this row applies to a card.
     when: Callable[[Card], object] = lambda _: True
-    # What a person reads before it happens. With no question and no field, it happens at once.
+    # What a person is asked first. With no question and no field, the action starts at once.
     question: str = ""
     # The label of the box for its text, if it takes any.
     field: str = ""
@@ -43,14 +43,17 @@ class ActionView(Generic[_Action]):
     activity: str = ""
     # Whether it may change other cards, which are then listed below the question.
     has_effects: bool = False
-    # Whether it is refused once the card is no longer as the person saw it.
-    is_decision: bool = False
-    # Whether it has a place in the terminal's footer, and whether its button stands out.
+    # Whether it has a place in the terminal's footer.
     in_footer: bool = False
-    is_primary: bool = False
-    # Whether the board's MCP server offers it. All others are for a person alone, since they
-    # decide on work, speak in a person's name, or could drop a card's checks.
-    for_agents: bool = False
+
+
+# These are refused once the card is no longer as the person saw it.
+DECISIONS = (Action.APPROVE, Action.REJECT, Action.ANSWER, Action.UNDO, Action.DELIVER)
+# Their buttons stand out.
+PRIMARY = (Action.APPROVE, Action.ANSWER, Action.RESUME, Action.RETRY)
+# The board's MCP server offers only these. The others decide on work, speak in a person's name,
+# or could drop a card's checks.
+FOR_AGENTS = (Action.ASK, Action.PAUSE, Action.RESUME, Action.RETRY, Action.CANCEL)
 
 
 def _is_draft(card: Card) -> bool:
@@ -68,9 +71,7 @@ _APPROVE = ActionView(
     "Approve",
     "Approve the draft or the work",
     question="{id}: {title}\n\n{reason}\n\n{flags}",
-    is_decision=True,
     in_footer=True,
-    is_primary=True,
 )
 _REJECT = ActionView(
     Action.REJECT,
@@ -78,7 +79,6 @@ _REJECT = ActionView(
     "Send back",
     "Send back, with any comments",
     field="What should change?",
-    is_decision=True,
     in_footer=True,
 )
 _UNDO = ActionView(
@@ -89,7 +89,6 @@ _UNDO = ActionView(
     question="Undo {id}? It leaves the stack, and is cancelled. A retry brings it back.",
     activity=_REBUILDING,
     has_effects=True,
-    is_decision=True,
 )
 _REMOVE = ActionView(
     Action.REMOVE,
@@ -129,9 +128,7 @@ CARD_ACTIONS: tuple[ActionView[Action], ...] = (
         "Answer the agent's question",
         question="{reason}",
         field="Your answer",
-        is_decision=True,
         in_footer=True,
-        is_primary=True,
     ),
     ActionView(
         Action.SAY,
@@ -150,33 +147,12 @@ CARD_ACTIONS: tuple[ActionView[Action], ...] = (
         question="The agent answers from its conversation so far. Its work does not change.",
         field="Your question",
         activity="asking {id}",
-        for_agents=True,
     ),
-    ActionView(
-        Action.PAUSE,
-        "p",
-        "Pause",
-        "Pause a card, once its agent's turn has ended",
-        for_agents=True,
-    ),
-    ActionView(
-        Action.RESUME,
-        "p",
-        "Resume",
-        "Let a paused card go on",
-        in_footer=True,
-        is_primary=True,
-        for_agents=True,
-    ),
+    ActionView(Action.PAUSE, "p", "Pause", "Pause a card, once its agent's turn has ended"),
+    ActionView(Action.RESUME, "p", "Resume", "Let a paused card go on", in_footer=True),
     ActionView(Action.EDIT, "e", "Edit", "Edit the card"),
     ActionView(
-        Action.RETRY,
-        "R",
-        "Retry",
-        "Queue a failed or cancelled card again",
-        in_footer=True,
-        is_primary=True,
-        for_agents=True,
+        Action.RETRY, "R", "Retry", "Queue a failed or cancelled card again", in_footer=True
     ),
     ActionView(
         Action.CANCEL,
@@ -184,7 +160,6 @@ CARD_ACTIONS: tuple[ActionView[Action], ...] = (
         "Cancel card",
         "Cancel a card, and keep its work",
         question="Cancel {id}? Its agent stops. Its work is kept, and a retry queues it again.",
-        for_agents=True,
     ),
     replace(
         _REMOVE,
@@ -209,13 +184,12 @@ CARD_ACTIONS: tuple[ActionView[Action], ...] = (
         question="Deliver {id} to {base}?",
         activity="delivering",
         has_effects=True,
-        is_decision=True,
     ),
 )
 FOR_ANY_CARD = {each.action: each for each in CARD_ACTIONS}
 
 BOARD_ACTIONS: tuple[ActionView[BoardAction], ...] = (
-    ActionView(BoardAction.RUN, "r", "Run", "Start the run", in_footer=True, for_agents=True),
+    ActionView(BoardAction.RUN, "r", "Run", "Start the run", in_footer=True),
     ActionView(BoardAction.RUN_ON_FAILING_BASE, "F", "Run", "Run on a failing base"),
     ActionView(
         BoardAction.STOP,
@@ -266,9 +240,9 @@ def offered(view: CardView) -> dict[Action, ActionView[Action]]:
 
 
 def question(row: ActionView[Action], view: CardView, comments: int, *, is_shown: bool) -> str:
-    """What a person reads first.
+    """The row's question, filled in for this card.
 
-    `comments` counts their unsent comments. `is_shown` says that the card is open before them.
+    `comments` counts the unsent comments. `is_shown` says that the card's work is on the screen.
     """
     card, unsent = view.card, count(comments, "comment")
     text = row.question.format(

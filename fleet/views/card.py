@@ -70,7 +70,7 @@ class CardView:
 
     @property
     def request_state(self) -> str | None:
-        """Fleet follows only a card's own request."""
+        """The state of its pull request. None for one that it shares, which is not followed."""
         return None if self.card.request.is_joint else self.card.request.state
 
     @property
@@ -142,7 +142,7 @@ class CardView:
         return decide if self.card.need else f"fleet diff {self.id}, then {decide}"
 
     def as_json(self) -> dict[str, Any]:
-        """Users script against these fields."""
+        """What `--json` prints. These fields are public."""
         card, done = self.card, self.card.state is State.DONE
         return {
             "id": card.id,

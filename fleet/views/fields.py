@@ -34,7 +34,7 @@ class CardField:
     is_rare: bool = False
 
     def value_of(self, card: Card | None) -> Any:
-        """With no card, the default."""
+        """The card's value for this field. With no card, the default."""
         match self.name:
             case "id":
                 return card and card.id
@@ -56,7 +56,7 @@ class CardField:
         return "" if value is None else str(value)
 
     def parse(self, given: Any) -> Any:
-        """The value for what a person typed. What is not text needs no parsing."""
+        """Turn typed text into the field's value. Other values pass, with lists as tuples."""
         if not isinstance(given, str):
             return tuple(given) if isinstance(given, list) else given
         match self.kind:

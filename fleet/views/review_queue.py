@@ -24,7 +24,7 @@ def in_review_order(cards: Mapping[str, CardView]) -> list[str]:
 
 
 class ReviewQueue:
-    """Cards may join or leave at any time, so each method takes the board as it is now."""
+    """The choices made so far. Cards may join or leave, so each method takes the current board."""
 
     def __init__(self) -> None:
         self._choices: dict[str, ReviewChoice] = {}

@@ -26,7 +26,7 @@ class Lane(StrEnum):
 
 
 class Stage(StrEnum):
-    """A card's status in words for people. Users script against the words."""
+    """A card's status in words for people."""
 
     mark: str
     tone: Tone
@@ -57,5 +57,5 @@ class Stage(StrEnum):
 
     @classmethod
     def of(cls, status: str) -> "Stage":
-        """The stage that a status alone tells, as an event's does."""
+        """The stage for a bare status, such as an event has."""
         return cls.LANDED if status == "done" else cls[status.upper()]

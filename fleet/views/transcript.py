@@ -48,7 +48,7 @@ class EntryKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class LogEntry:
     kind: EntryKind
     title: str
     text: str = ""
@@ -71,31 +71,31 @@ class EntryReader:
     # Each card and fork whose latest check failed.
     _failing: set[tuple[str | None, int | None]] = field(default_factory=set)
 
-    def entries(self, event: Event) -> Iterator[Entry]:
+    def entries(self, event: Event) -> Iterator[LogEntry]:
         who = event_text.speaker(event)
         if event.aside and not self.in_full and not isinstance(event, Compacted):
             if isinstance(event, ToolCalled):
-                yield Entry(EntryKind.NOTE, f"{who}{event_text.step(event)}", tone=Tone.MUTED)
+                yield LogEntry(EntryKind.NOTE, f"{who}{event_text.step(event)}", tone=Tone.MUTED)
             return
         for entry in self._entries(event):
             text = entry.text if self.in_full else cut(entry.text, _ENTRY_CHARS)
             yield replace(entry, title=who + entry.title, text=text)
 
-    def _entries(self, event: Event) -> Iterator[Entry]:
+    def _entries(self, event: Event) -> Iterator[LogEntry]:
         match event:
             case ConversationStarted() if (event.fork or 1) > 1 and not event.aside:
                 pass  # every fork gets the same first message
             case ConversationStarted() | UserMessage():
-                yield Entry(EntryKind.PROMPT, "to the agent", event.text)
+                yield LogEntry(EntryKind.PROMPT, "to the agent", event.text)
             case Feedback() if event.person:
-                yield Entry(EntryKind.PERSON, "from a person", event.text, Tone.NEEDS_YOU)
+                yield LogEntry(EntryKind.PERSON, "from a person", event.text, Tone.NEEDS_YOU)
             case ModelReplied():
                 yield from self._reply(event)
             case PlanUpdated():
-                yield Entry(EntryKind.PLAN, "agent's plan", event_text.plan_text(event))
+                yield LogEntry(EntryKind.PLAN, "agent's plan", event_text.plan_text(event))
             case ToolCalled() if self.in_full and not _is_routine(event):
                 title = f"{event.tool}: {event.decision} ({event.rule})"
-                yield Entry(EntryKind.EVENT, title, tone=Tone.NEEDS_YOU)
+                yield LogEntry(EntryKind.EVENT, title, tone=Tone.NEEDS_YOU)
             case ToolResult():
                 yield self._result(event)
             case CheckFinished():
@@ -103,23 +103,23 @@ class EntryReader:
                 note((event.card, event.fork))
                 title = f"{event_text.check_line(event)} ({event.seconds:.1f} s)"
                 output = event.output or "It printed nothing."
-                yield _judged(Entry(EntryKind.CHECK, title, output), passed=event.passed)
+                yield _judged(LogEntry(EntryKind.CHECK, title, output), passed=event.passed)
             case _ if line := event_text.headline(event):
                 yield _line(event, line)
 
-    def _reply(self, event: ModelReplied) -> Iterator[Entry]:
+    def _reply(self, event: ModelReplied) -> Iterator[LogEntry]:
         if event.reasoning.strip():
-            yield Entry(EntryKind.THOUGHT, "reasoning", event.reasoning, Tone.MUTED)
+            yield LogEntry(EntryKind.THOUGHT, "reasoning", event.reasoning, Tone.MUTED)
         if event.text.strip():
-            yield Entry(EntryKind.REPLY, "agent", event.text.strip())
+            yield LogEntry(EntryKind.REPLY, "agent", event.text.strip())
         for call in event.calls:
             same = [each for each in event.calls if each.id == call.id]  # ids need not differ
             self._calls[event.card, event.fork, event.aside, call.id] = same
             if self.in_full:
                 title, _, blocks = event_text.call_text(call).partition("\n")
-                yield Entry(EntryKind.CALL, title, blocks, Tone.BUSY, "→")
+                yield LogEntry(EntryKind.CALL, title, blocks, Tone.BUSY, "→")
 
-    def _result(self, event: ToolResult) -> Entry:
+    def _result(self, event: ToolResult) -> LogEntry:
         title, text = event.tool, event.text
         if waiting := self._calls.get((event.card, event.fork, event.aside, event.call_id)):
             call = waiting.pop(0)
@@ -129,21 +129,21 @@ class EntryReader:
             title += f", committed as {event.commit[:8]}"
         is_refused = event.tool == "finish" and (event.card, event.fork) in self._failing
         images = tuple(image.path for image in event.images)
-        entry = Entry(EntryKind.RESULT, title, text, images=images)
+        entry = LogEntry(EntryKind.RESULT, title, text, images=images)
         return _judged(entry, passed=not (event.error or is_refused))
 
 
-def _line(event: Event, line: str) -> Entry:
+def _line(event: Event, line: str) -> LogEntry:
     if isinstance(event, CardMoved):
         kind = EntryKind.NOTE if isinstance(event, _ENDINGS) else EntryKind.EVENT
         stage = Stage.of(event.status)
-        return Entry(kind, line, tone=stage.tone, mark=stage.mark)
+        return LogEntry(kind, line, tone=stage.tone, mark=stage.mark)
     if isinstance(event, Compacted | ForkEnded):
-        return Entry(EntryKind.NOTE, line, tone=Tone.MUTED)
-    return Entry(EntryKind.EVENT, line)
+        return LogEntry(EntryKind.NOTE, line, tone=Tone.MUTED)
+    return LogEntry(EntryKind.EVENT, line)
 
 
-def _judged(entry: Entry, *, passed: bool) -> Entry:
+def _judged(entry: LogEntry, *, passed: bool) -> LogEntry:
     stage = Stage.LANDED if passed else Stage.FAILED
     return replace(entry, tone=stage.tone, mark=stage.mark)
 

@@ -7,7 +7,7 @@ import msgspec
 from board.actions import Action
 from board.cards import Card, Spec
 from fleet.api import performing, review
-from fleet.views.actions import FOR_ANY_CARD, BoardAction
+from fleet.views.actions import DECISIONS, BoardAction
 from fleet.views.fields import FIELDS
 from fleet.web.boards import Board
 
@@ -50,11 +50,12 @@ async def on_card(board: Board, card_id: str, name: str, order: Order) -> str:
     if name == "comment":
         await review.save_comments(fleet, (await fleet.card(card_id)).card, order.comments)
         return ""
-    row = FOR_ANY_CARD[Action(name)]
-    view = await (fleet.as_seen(card_id, order.version) if row.is_decision else fleet.card(card_id))
-    if row.action is Action.EDIT:
+    view = await (
+        fleet.as_seen(card_id, order.version) if name in DECISIONS else fleet.card(card_id)
+    )
+    if name == Action.EDIT:
         return await _save(board, view.card, order)
-    return str(await performing.on_card(fleet, view, row.action, order.text))
+    return str(await performing.on_card(fleet, view, Action(name), order.text))
 
 
 async def _save(board: Board, card: Card | None, order: Order) -> str:

@@ -14,8 +14,7 @@ from fleet.api import Fleet
 from fleet.api.live_board import LiveBoard
 from fleet.web.planner import Planner
 
-_SECONDS_BETWEEN_READS = 0.05  # however fast the agents write
-_SECONDS_BETWEEN_TICKS = 2
+_SECONDS_BETWEEN_READS = 0.05
 _NOTICES = 5
 
 
@@ -29,7 +28,6 @@ class Board:
     problem: str | None = None
     has_failing_base: bool = False
     notices: deque[Notice] = field(default_factory=lambda: deque(maxlen=_NOTICES))
-    _refreshing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def __post_init__(self) -> None:
         self.live = LiveBoard(self.fleet)
@@ -38,30 +36,18 @@ class Board:
     @asynccontextmanager
     async def followed(self) -> AsyncIterator[None]:
         await self.refresh()
-        async with alongside(self.live.follow(self._read), self._tick()):
+        async with alongside(self.live.follow(self.refresh, _SECONDS_BETWEEN_READS)):
             yield
             self.planner.cancel()
 
     async def refresh(self) -> None:
-        async with self._refreshing:
-            try:
-                news, self.problem = await self.live.refresh(), None
-                self.has_failing_base = await self.live.has_failing_base()
-                self.notices += [event for event in news if isinstance(event, Notice)]
-            except (FleetError, sqlite3.Error) as error:
-                self.problem = str(error)
+        try:
+            news, self.problem = await self.live.refresh(), None
+            self.notices += [event for event in news if isinstance(event, Notice)]
+            self.has_failing_base = await self.live.has_failing_base()
+        except (FleetError, sqlite3.Error) as error:
+            self.problem = str(error)
         self.on_change()
-
-    async def _read(self) -> None:
-        await self.refresh()
-        await asyncio.sleep(_SECONDS_BETWEEN_READS)
-
-    async def _tick(self) -> None:
-        """A runner that is killed records no event."""
-        while True:
-            await asyncio.sleep(_SECONDS_BETWEEN_TICKS)
-            if self.live.is_active:
-                await self.refresh()
 
 
 @dataclass
@@ -81,7 +67,7 @@ class ChangeSignal:
         self.is_closed = True
         self.announce()
 
-    async def after(self, seen: int, seconds: float) -> None:
+    async def after(self, seen: int, seconds: float | None = None) -> None:
         with suppress(TimeoutError):
             if self.count == seen:
                 await asyncio.wait_for(self._next.wait(), seconds)

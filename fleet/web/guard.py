@@ -58,7 +58,7 @@ class Guard:
         return None
 
     def _is_ours(self, host: str) -> bool:
-        """Another site can point a name at this machine, but cannot be served from its address."""
+        """Accept listed names and any IP address. Only a name can be rebound by another site."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
             return name in ("localhost", *self.hosts) or bool(ipaddress.ip_address(name))
@@ -69,7 +69,7 @@ class Guard:
         return secrets.compare_digest((given or "").encode(errors="replace"), self.token.encode())
 
     def _log_in(self, request: Request) -> Response:
-        """The token leaves the address, and so stays out of the history and of shared links."""
+        """Move the token to a cookie, so that it stays out of the history and of shared links."""
         response = RedirectResponse("/", 303)
         is_https = request.headers.get("X-Forwarded-Proto") == "https"
         response.set_cookie(

@@ -40,8 +40,8 @@ class Routes:
             Route("/cards/{card}/live", self.follow_card),
             Route("/cards/{card}/diff", self.diff),
             Route("/cards/{card}/{action}/effects", self.effects),
-            Route("/cards/{card}/{action}", self.act_on_card, methods=["POST"]),
-            Route("/{action}", self.act_on_board, methods=["POST"]),
+            Route("/cards/{card}/{action}", self.act, methods=["POST"]),
+            Route("/{action}", self.act, methods=["POST"]),
         ]
         routes = [
             Route("/", self.page),
@@ -92,19 +92,15 @@ class Routes:
         content = await _body(request, MAX_ATTACHMENT_BYTES)
         return _json(await asyncio.to_thread(fleet.attachment, name, content))
 
-    async def act_on_board(self, request: Request) -> Response:
-        board, action = self._board(request), _action(request, actions.ON_BOARD)
+    async def act(self, request: Request) -> Response:
+        board, card_id = self._board(request), request.path_params.get("card")
+        name = _action(request, actions.ON_CARD if card_id else actions.ON_BOARD)
         order = await _order(request)
         with translated_os_errors():
-            said = await actions.on_board(board, action, order)
-        await board.refresh()
-        return _json(said)
-
-    async def act_on_card(self, request: Request) -> Response:
-        board, action = self._board(request), _action(request, actions.ON_CARD)
-        order = await _order(request)
-        with translated_os_errors():
-            said = await actions.on_card(board, request.path_params["card"], action, order)
+            if card_id:
+                said = await actions.on_card(board, card_id, name, order)
+            else:
+                said = await actions.on_board(board, name, order)
         await board.refresh()
         return _json(said)
 

@@ -24,7 +24,7 @@ TOKEN_VARIABLE = "FLEET_WEB_TOKEN"
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """The command handles them, by cancelling `serve`."""
+        """Leave signals to the command, which cancels `serve`."""
         yield
 
 

@@ -6,7 +6,7 @@ from board.cards import Card
 from board.usage import Spent
 from fleet.formatting import one_line
 from fleet.views import CardView
-from fleet.views.actions import ActionView, offered, question
+from fleet.views.actions import PRIMARY, ActionView, offered, question
 from fleet.views.fields import FIELDS, FieldKind, settings
 from fleet.views.stages import Lane
 from fleet.web.boards import Board
@@ -47,7 +47,6 @@ def card_row(view: CardView, step: str | None) -> Json:
     card = view.card
     return {
         "id": view.id,
-        "serial": card.serial,
         "version": card.version,
         "title": card.spec.title,
         "stage": view.stage,
@@ -64,7 +63,7 @@ def card_row(view: CardView, step: str | None) -> Json:
 
 
 def card_details(view: CardView, comments: int, *, is_running: bool) -> Json:
-    """`comments` counts the person's unsent comments."""
+    """What a card's own view needs. `comments` counts the person's unsent comments."""
     return view.as_json() | {
         "form": _form(view.card),
         "settings": [{"field": field, "text": text} for field, text in settings(view.card)],
@@ -92,7 +91,7 @@ def _action(row: ActionView[Any], asks: str) -> Json:
         "question": asks,
         "field": row.field,
         "hasEffects": row.has_effects,
-        "primary": row.is_primary,
+        "primary": row.action in PRIMARY,
     }
 
 

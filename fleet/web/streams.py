@@ -1,11 +1,11 @@
 """What the page listens to: each stream gives its whole state, and then only what changes."""
 
 import json
-import time
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import asdict
+from functools import partial
 
-from starlette.responses import StreamingResponse
+from sse_starlette import EventSourceResponse, ServerSentEvent
 
 from fleet.api import review
 from fleet.views import CardView
@@ -22,23 +22,15 @@ _ENTRIES_AT_ONCE = 1000
 
 
 def encoded(value: object) -> str:
-    """A diff or a path may hold bytes that are not UTF-8, which only `json` can escape."""
+    """The value as JSON. msgspec would refuse a diff or a path that is not UTF-8."""
     return json.dumps(value, default=asdict, separators=(",", ":"))
 
 
-def as_events(messages: AsyncIterator[Json]) -> StreamingResponse:
-    """An empty message is sent only as a heartbeat."""
-
-    async def events() -> AsyncIterator[str]:
-        last_sent = 0.0
-        async for message in messages:
-            if message or time.monotonic() - last_sent >= _HEARTBEAT_SECONDS:
-                last_sent = time.monotonic()
-                yield f"data: {encoded(message)}\n\n"
-
-    return StreamingResponse(
-        events(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
-    )
+def as_events(messages: AsyncIterator[Json]) -> EventSourceResponse:
+    """Send the messages as events. A script cannot see comments, so the heartbeat is `{}`."""
+    events = (encoded(message) async for message in messages if message)
+    heartbeat = partial(ServerSentEvent, "{}")
+    return EventSourceResponse(events, ping=_HEARTBEAT_SECONDS, ping_message_factory=heartbeat)
 
 
 async def all_boards(boards: Mapping[str, Board], changes: ChangeSignal) -> AsyncIterator[Json]:
@@ -46,7 +38,7 @@ async def all_boards(boards: Mapping[str, Board], changes: ChangeSignal) -> Asyn
     while not changes.is_closed:
         seen = changes.count
         yield {name: news for name, sender in senders.items() if (news := sender.news())}
-        await changes.after(seen, _HEARTBEAT_SECONDS)
+        await changes.after(seen)
 
 
 class _BoardSender:
@@ -77,11 +69,12 @@ class _BoardSender:
 async def one_card(board: Board, card_id: str, changes: ChangeSignal) -> AsyncIterator[Json]:
     reader, sent, last_event, read_at, comments = EntryReader(), Json(), 0, -1, 0
     while not changes.is_closed:
+        seen, entries = changes.count, []
         if not (view := board.live.cards.get(card_id)):
             yield {"card": None}
-            await changes.after(changes.count, _HEARTBEAT_SECONDS)
+            await changes.after(seen)
+            sent = {}
             continue
-        seen, entries = changes.count, []
         if read_at != seen:
             events, read_at = await board.fleet.history(view.card, last_event), seen
             entries = [
@@ -101,4 +94,4 @@ async def one_card(board: Board, card_id: str, changes: ChangeSignal) -> AsyncIt
         news = {key: value for key, value in now.items() if sent.get(key) != value}
         sent = now
         yield news | ({"entries": entries[-_ENTRIES_AT_ONCE:]} if entries else {})
-        await changes.after(seen, _LIVE_OUTPUT_SECONDS if is_working else _HEARTBEAT_SECONDS)
+        await changes.after(seen, _LIVE_OUTPUT_SECONDS if is_working else None)

@@ -179,7 +179,7 @@ class BoardScreen(CardActionsScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "review":
-            return any(view.awaits_review for view in self.app.state.cards.values())
+            return bool(self.app.state.to_review)
         return super().check_action(action, parameters)
 
     def action_review(self) -> None:

@@ -44,7 +44,7 @@ class CardActionsScreen(LiveScreen):
 
     @property
     def _rows(self) -> dict[Action, ActionView[Action]]:
-        """The selected card's actions. Textual asks about every key at each redraw."""
+        """The selected card's actions, cached since Textual checks every key at each redraw."""
         if (view := self.selected) is not self._offered[0]:
             self._offered = view, offered(view) if view else {}
         return self._offered[1]
@@ -92,7 +92,7 @@ class CardActionsScreen(LiveScreen):
             app.perform(perform())
 
     async def perform(self, view: CardView, action: Action, text: str = "") -> None:
-        """Returns as soon as a dialog may close. What takes long goes on in the background."""
+        """Perform the action. A slow one goes on in the background, so its dialog can close."""
         app, row = self.app, offered(view)[action]
         operation = partial(performing.on_card, app.fleet, view, action, text)
         activity = row.activity.format(id=view.id)

@@ -170,7 +170,7 @@ class CardForm(Dialog):
             )
 
     def _files_of(self, lines: tuple[str, ...]) -> tuple[Attachment, ...]:
-        """Each line is the name of a file that is attached already, or the path of a new one."""
+        """The attachments. Each line names one that the card has, or the path of a new one."""
         unused = list(self._card.spec.attachments if self._card else ())
         attached = []
         for line in lines:

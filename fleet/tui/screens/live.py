@@ -37,7 +37,7 @@ class LiveScreen(Screen[None]):
         self.refresh_keys()
 
     def refresh_keys(self) -> None:
-        """Rebuilding the footer is slow, so it is done only when the active keys change."""
+        """Rebuild the footer if the active keys have changed. Rebuilding it is slow."""
         if (keys := list(self.active_bindings)) != self._keys:
             self._keys = keys
             self.refresh_bindings()

@@ -81,7 +81,7 @@ class Column(Rows):
 
     def _details(self, view: CardView) -> list[Content]:
         lines = [
-            # The column does not tell such a stage, so it gets a line that is never cut short.
+            # A stage such as "to review" gets its own line, where it is never cut short.
             _stage(view) if view.stage != view.status else None,
             labels.base(view, self.state),
             labels.flag_count(view),

@@ -16,7 +16,7 @@ from fleet.formatting import escape_controls
 from fleet.tui import styles
 from fleet.views import event_text
 from fleet.views.stages import Tone
-from fleet.views.transcript import Entry, EntryKind, EntryReader
+from fleet.views.transcript import EntryKind, EntryReader, LogEntry
 
 _ENTRIES_AT_ONCE = 200
 
@@ -71,8 +71,8 @@ class CardLog(VerticalScroll):
             fold.collapsed = not unfold
 
 
-def _fold(entry: Entry) -> Collapsible:
-    """Only a failure starts unfolded."""
+def _fold(entry: LogEntry) -> Collapsible:
+    """The entry as a fold, which starts open only for a failure."""
     mark = styles.toned(entry.mark, entry.tone)
     title = styles.toned(entry.title, Tone.PLAIN if entry.tone is Tone.GOOD else entry.tone)
     # Textual does not parse markup in a title that is passed as Content.
@@ -129,5 +129,5 @@ class History(CardLog):
 
 
 def _no_html() -> MarkdownIt:
-    """With HTML on, `List<int>` in a model's prose would vanish."""
+    """A Markdown parser that reads HTML as text, so that `List<int>` stays visible."""
     return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
