@@ -1,7 +1,9 @@
 """Reviewing, taking back and delivering landed cards, by real key presses."""
 
 import asyncio
+import contextlib
 import os
+import shutil
 import threading
 
 import pytest
@@ -10,19 +12,33 @@ from board.cards import Spec
 from board.events import Feedback
 from fleet.api import review
 from fleet.views.review_queue import ReviewQueue
-from tests.support.scripted_server import after, finish, write
+from tests.support.project import Scratch, isolate
+from tests.support.scripted_server import ScriptedServer, after, finish, write
+
+
+@pytest.fixture(scope="session")
+def _first_morning(tmp_path_factory):
+    folder, server = tmp_path_factory.mktemp("morning"), ScriptedServer()
+    with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as stack:
+        stack.callback(server.stop)
+        isolate(folder, patch)
+        patch.setenv("FLEET_BASE_URL", server.url)
+        project = Scratch(folder / "project", server).create()
+        project.git("branch", "release")
+        project.configure('review = "after"\njobs = 1')
+        project.add("child", "--verify", "true")
+        project.add("ci", "--verify", "true", steps=[write(".github/workflows/ci.yml"), finish()])
+        project.fleet("edit", "child", "--after", "ci")
+        project.add("hotfix", "--base", "release")
+        project.fleet("run")
+    return project
 
 
 @pytest.fixture
-def morning(project):
+def morning(project, _first_morning):
     """`child` is older than its parent `ci`, which changes a protected path."""
-    project.git("branch", "release")
-    project.configure('review = "after"\njobs = 1')
-    project.add("child", "--verify", "true")
-    project.add("ci", "--verify", "true", steps=[write(".github/workflows/ci.yml"), finish()])
-    project.fleet("edit", "child", "--after", "ci")
-    project.add("hotfix", "--base", "release")
-    project.fleet("run")
+    shutil.rmtree(project.root)
+    shutil.copytree(_first_morning.root, project.root)
     return project
 
 

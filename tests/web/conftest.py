@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 import httpx
 import pytest
+import pytest_asyncio
 from playwright.async_api import expect
 
 from tests.support.browser import CHROMIUM, DESKTOP, chromium
@@ -41,28 +42,34 @@ def serve(project):
     project.kill_runner()
 
 
-@pytest.fixture
-async def visit():
-    """Opens a site's page. An error in a script, or a breach of the page's policy, fails a test."""
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
     if not CHROMIUM:
         pytest.skip("chromium is not installed")
     expect.set_options(timeout=PATIENCE * 1000)
+    async with chromium() as started:
+        yield started
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def visit(browser):
+    """Opens a site's page. An error in a script, or a breach of the page's policy, fails a test."""
     errors = []
 
     def logged(message):
         if message.type == "error" and "Failed to load resource" not in message.text:
             errors.append(message.text)
 
-    async with chromium() as browser:
+    async def opened(site, device=DESKTOP):
+        page = await browser.new_page(**device)
+        page.set_default_timeout(PATIENCE * 1000)
+        page.on("pageerror", errors.append)
+        page.on("console", logged)
+        await page.goto(site.login)
+        await page.locator("section.repository").first.wait_for()
+        return page
 
-        async def opened(site, device=DESKTOP):
-            page = await browser.new_page(**device)
-            page.set_default_timeout(PATIENCE * 1000)
-            page.on("pageerror", errors.append)
-            page.on("console", logged)
-            await page.goto(site.login)
-            await page.locator("section.repository").first.wait_for()
-            return page
-
-        yield opened
+    yield opened
+    for context in browser.contexts:
+        await context.close()
     assert not errors

@@ -16,6 +16,8 @@ from tests.support.browser import DESKTOP, PHONE
 from tests.support.scripted_server import Step, bash, call, finish, write
 from tests.views import full_card
 
+pytestmark = pytest.mark.asyncio(loop_scope="module")  # the tests share one browser
+
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 PASTE = """(field, data) => {
   const bytes = Uint8Array.from(atob(data), (each) => each.charCodeAt(0));
