@@ -95,7 +95,7 @@ class Conversation:
 
     @property
     def is_stuck(self) -> bool:
-        return loop_detection.judge(self._turns) is loop_detection.Verdict.STOP
+        return loop_detection.judge(self._turns) is loop_detection.Reaction.STOP
 
     def would_overwrite_unseen_edits(self, call: ToolCall) -> bool:
         return call.name == "write" and bool(self._unseen_edits_at(call))
@@ -153,7 +153,7 @@ class Conversation:
         if len(events) == len(calls):
             last.turn = loop_detection.fingerprint(calls, [(e.text, e.error) for e in events])
             self._add_feedback(last, await self.unread_feedback(FeedbackKind.REMARK))
-            if loop_detection.judge([*self._turns, last.turn]) is loop_detection.Verdict.NUDGE:
+            if loop_detection.judge([*self._turns, last.turn]) is loop_detection.Reaction.NUDGE:
                 last.text += f"\n\n{loop_detection.NUDGE}"
         await self._save(*events)
 

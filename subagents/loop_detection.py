@@ -22,7 +22,7 @@ _NUMBERS = re.compile(r"[0-9](?:\d*+(?:[.:]\d+| ?m?s\b)|(?<=0)x[0-9a-f]+)")
 _OUTPUT_NAME = re.compile(r"output:\w+")
 
 
-class Verdict(Enum):
+class Reaction(Enum):
     GO_ON = auto()
     NUDGE = auto()
     STOP = auto()
@@ -49,15 +49,15 @@ def repeated_turns(turns: Sequence[str]) -> int:
     return len(turns) - end
 
 
-def judge(turns: Sequence[str]) -> Verdict:
+def judge(turns: Sequence[str]) -> Reaction:
     """The verdict on the last turn. A turn is stale when it occurs for the third time."""
-    verdict, stale, nudged_at = Verdict.GO_ON, 0, -_RECENT_TURNS
+    verdict, stale, nudged_at = Reaction.GO_ON, 0, -_RECENT_TURNS
     for index, turn in enumerate(turns):
         stale = stale + 1 if turns[max(index - _RECENT_TURNS, 0) : index].count(turn) >= 2 else 0
         if stale < _STALE_IN_A_ROW:
-            verdict = Verdict.GO_ON
+            verdict = Reaction.GO_ON
         elif index - nudged_at < _RECENT_TURNS:
-            verdict = Verdict.STOP
+            verdict = Reaction.STOP
         else:
-            verdict, stale, nudged_at = Verdict.NUDGE, 0, index
+            verdict, stale, nudged_at = Reaction.NUDGE, 0, index
     return verdict

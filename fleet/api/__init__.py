@@ -12,8 +12,6 @@ takes the runner's lock. Operations that are slow to import have files of their 
     Reviewing  `work.py` (diffs and `fleet open`), `review.py` (comments on lines).
     Finishing  `delivering.py`, `taking_back.py`, `garbage_collection.py`.
     Measuring  `stats.py`, `exporting.py`. For MCP servers, `tools.py` and `tool_stats.py`.
-
-`performing.py` carries out the actions that the terminal board and the page offer.
 """
 
 from board.cards import Spec

@@ -43,7 +43,7 @@ def test_a_stuck_card_fails_and_a_retry_lets_it_go_on(project):
 def test_new_edits_between_runs_of_one_failing_test_are_not_repetition():
     turns = [turn for n in range(30) for turn in (f"edit {n}", "the test fails")]
     assert {loop_detection.judge(turns[:n]) for n in range(len(turns))} == {
-        loop_detection.Verdict.GO_ON
+        loop_detection.Reaction.GO_ON
     }
 
 
