@@ -80,6 +80,7 @@ def test_a_number_of_jobs_is_not_second_guessed(project):
     assert len(project.landed()) == 3
 
 
+@pytest.mark.smoke
 def test_a_card_takes_the_place_of_one_in_a_long_command(project, monkeypatch, tmp_path):
     monkeypatch.setattr(cache_budget, "GRACE_SECONDS", 0.01)
     as_vllm(project.server, 500)
@@ -101,7 +102,6 @@ def test_a_helper_runs_though_its_parent_fills_the_cache(project):
     assert project.server.results("a")[0] == "Seen."
 
 
-@pytest.mark.slow
 def test_the_critical_path_goes_first_and_only_vllm_is_told(project):
     as_vllm(project.server, 500)
     project.add("leaf")
@@ -120,7 +120,6 @@ def test_the_critical_path_goes_first_and_only_vllm_is_told(project):
     assert "priority" not in project.server.requests_of("a")[0]
 
 
-@pytest.mark.slow
 def test_a_card_stays_with_its_replica_and_moves_when_that_dies(project, other_server, monkeypatch):
     monkeypatch.delenv("FLEET_BASE_URL")
     first, second = project.server, other_server
@@ -144,7 +143,6 @@ def test_a_card_stays_with_its_replica_and_moves_when_that_dies(project, other_s
     assert servers == {"a": [first.url] * 5, "b": [second.url] * 3 + [first.url] * 2}
 
 
-@pytest.mark.slow
 def test_hits_and_misses_are_shown_for_each_card_and_run(project):
     def counted(prompt, cached, step):
         def answer(_):

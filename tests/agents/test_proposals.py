@@ -1,5 +1,7 @@
 """Cards that an agent or `fleet plan` proposes. The model is scripted."""
 
+import pytest
+
 from tests.support.scripted_server import call, finish, write
 
 
@@ -16,6 +18,7 @@ def test_a_proposed_card_is_a_draft(project):
     assert "already" in twice and "your own task" in own and "tidy-up, this" in orphan
 
 
+@pytest.mark.smoke
 def test_a_plan_is_a_graph_of_drafts(project):
     parse = call("add_card", title="Parse", body="In p.py.", verify=["test -f p"], touches=["p"])
     document = call("add_card", title="Document", body="", after=["parse"])

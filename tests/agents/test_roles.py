@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.scripted_server import bash, finish, in_order, write
 
 
@@ -9,6 +11,7 @@ def starts(project):
     return {json.dumps([r["tools"], r["messages"][0]]) for r in project.server.requests}
 
 
+@pytest.mark.smoke
 def test_a_role_has_its_own_text_model_and_limits_on_the_shared_prefix(project):
     project.configure(f"""
         [models.other]
@@ -45,6 +48,7 @@ def test_the_last_attempt_goes_to_the_large_model(project):
     assert [each["model"] for each in project.server.requests] == ["scripted"] * 2 + ["big"] * 2
 
 
+@pytest.mark.smoke
 def test_a_reviewer_reads_the_diff_afresh_and_can_send_it_back(project):
     project.configure("[agents.reviewer]")
     verdicts = [write("no"), finish("Hmm."), finish("**CHANGES**: say please"), finish("Approve.")]

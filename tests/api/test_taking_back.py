@@ -26,6 +26,7 @@ def worked_on(project):
     return {title_of(request) for request in project.server.requests}
 
 
+@pytest.mark.smoke
 def test_undo_takes_the_descendants_along_and_retry_brings_all_back_with_no_model(landed):
     assert "child leaves the stack" in landed.fleet("undo", "a", "--dry-run")
     assert len(landed.landed()) == 3

@@ -22,7 +22,7 @@ def forks(*scripts):
     return [step]
 
 
-@pytest.mark.slow
+@pytest.mark.smoke
 def test_the_checks_pick_the_best_fork_and_the_rest_are_stopped_and_kept(project, marker):
     meet = together(4)
     wrong = [write("n", "wrong"), finish(), meet(bash(f"sleep {marker}"))]
@@ -50,7 +50,6 @@ def test_the_checks_pick_the_best_fork_and_the_rest_are_stopped_and_kept(project
     assert_none_left(marker)
 
 
-@pytest.mark.slow
 def test_with_no_winner_the_card_goes_on_as_the_fork_that_came_furthest(project):
     project.configure("limits.turns = 3")
     asks = [write("asked"), call("ask", question="Which?"), finish()]
@@ -64,7 +63,6 @@ def test_with_no_winner_the_card_goes_on_as_the_fork_that_came_furthest(project)
     assert "That one" in project.server.results("a")[-1]
 
 
-@pytest.mark.slow
 def test_a_race_that_is_killed_goes_on_where_each_fork_was(project):
     both_wrote, never = threading.Barrier(3, timeout=60), threading.Event()
 

@@ -42,6 +42,7 @@ def test_the_map_keeps_to_its_budget_and_to_what_is_referred_to(tokens):
     assert tokens * 0.6 < estimate_tokens(shown) <= tokens
 
 
+@pytest.mark.smoke
 def test_the_map_is_the_same_for_every_card_and_a_blob_is_parsed_once(project, monkeypatch):
     parsed = []
     monkeypatch.setattr(parsing, "symbols_in", lambda *a: parsed.append(a[1]) or symbols_in(*a))

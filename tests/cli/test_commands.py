@@ -13,6 +13,7 @@ from tests.support.project import FLEET, Scratch
 from tests.support.scripted_server import finish, write
 
 
+@pytest.mark.smoke
 def test_add_prints_the_id_alone_from_any_folder(project):
     (project.root / "deep").mkdir()
     below = Scratch(project.root / "deep", project.server)
@@ -207,6 +208,7 @@ def test_version_and_completion(project, monkeypatch):
 
 
 @pytest.mark.parametrize("args", [["add", "x"], ["list"]])
+@pytest.mark.smoke
 def test_quick_commands_load_nothing_heavy(project, args):
     project.add("first")
     command = [sys.executable, "-X", "importtime", *FLEET[1:], *args]

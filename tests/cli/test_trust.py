@@ -18,6 +18,7 @@ def terminal(monkeypatch):
     monkeypatch.setattr(trust, "can_ask", lambda: True)
 
 
+@pytest.mark.smoke
 def test_it_asks_once_and_again_for_what_has_changed(project, terminal, tmp_path):
     notify = f"notify.command = \"touch '{tmp_path}/ran'\"\n"
     project.configure(notify)

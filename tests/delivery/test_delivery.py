@@ -59,7 +59,7 @@ def test_land_works_during_a_run(project):
     assert project.landed("HEAD") == ["quick", "slow"]
 
 
-@pytest.mark.slow
+@pytest.mark.smoke
 def test_new_commits_on_the_base_go_under_the_cards(project):
     run_cards(project, "a")
     mine = project.commit({"mine": "1"})

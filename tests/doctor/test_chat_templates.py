@@ -63,6 +63,7 @@ def test_doctor_tries_a_second_turn(project):
     assert "does not take the result of its call" in said and "Roles must alternate" in said
 
 
+@pytest.mark.smoke
 def test_doctor_names_the_fix_for_each_lack(project):
     server = project.server
     server.models[0]["owned_by"] = "sglang"

@@ -66,6 +66,7 @@ def test_the_real_change_scores_all_and_doing_nothing_scores_none(tested, other_
 
 
 @pytest.mark.bubblewrap
+@pytest.mark.smoke
 def test_the_agent_finds_no_trace_of_the_commit_or_of_later_ones(tested):
     future = f"future{secrets.token_hex(8)}"  # not in this file, which the search may reach
     commit = fix(tested, "a", {"tests/a.sh": f"grep -q fixed a.txt # {future}\n"})
@@ -121,14 +122,12 @@ def test_work_is_judged_by_the_real_tests_and_runner(tested, change, failing):
     assert only_result(tested)["reason"] == f"fails {failing}"
 
 
-@pytest.mark.slow
 def test_a_flaky_test_makes_no_task(tested):
     toggle = "grep -q fixed a.txt && test ! -e ran && touch ran\n"
     fix(tested, "a", {"tests/a.sh": toggle})
     assert reasons(report(tested, "HEAD~1..", code=2)) == {"Fix a": "flaky"}
 
 
-@pytest.mark.slow
 def test_pytest_names_the_failing_tests_and_runs_only_the_commits_own(project):
     project.commit({"m.py": "x = 1\n", "test_other.py": "def test_other(): assert False\n"})
     test = "from m import y\ndef test_y(): assert y == 2\n"
@@ -152,7 +151,6 @@ def test_a_commit_whose_change_is_installed_in_a_shared_folder_is_left_out(teste
     assert "vendor/a.txt" in said and "editable" in said
 
 
-@pytest.mark.slow
 def test_it_goes_on_after_ctrl_c_and_repeats_no_finished_trial(tested):
     fix(tested, "a"), fix(tested, "b")
     server, script = tested.server, tested.server.scripts["Fix a"]
@@ -179,7 +177,6 @@ def test_a_budget_stops_it_and_is_no_failure_of_the_model(tested):
     assert report(tested, "--tasks", "2")["scores"][0]["solved"] == 2
 
 
-@pytest.mark.slow
 def test_an_outage_is_no_failure_of_the_model(tested):
     fix(tested, "a")
     tested.server.scripts["Fix a"] = [Step(status=503)]
@@ -189,7 +186,6 @@ def test_an_outage_is_no_failure_of_the_model(tested):
     assert (score["tried"], score["rate"], score["interval"]) == (0, None, None)
 
 
-@pytest.mark.slow
 def test_a_task_that_the_server_refuses_is_tried_again_the_next_time(tested):
     fix(tested, "a")
     script, tested.server.scripts["Fix a"] = tested.server.scripts["Fix a"], [Step(status=400)]
@@ -204,7 +200,6 @@ def test_a_missing_agent_is_reported_before_the_search(tested):
     assert "no-such-program" in said and "Looking for tasks" not in said
 
 
-@pytest.mark.slow
 @pytest.mark.bubblewrap
 def test_the_agent_gets_no_network_and_no_server_from_outside_its_sandbox(tested):
     fix(tested, "a")
@@ -227,7 +222,6 @@ def test_an_external_agent_is_scored_with_a_warning(tested):
     assert any("mine has the network" in each for each in done["warnings"])
 
 
-@pytest.mark.slow
 def test_without_a_sandbox_it_warns_that_the_answers_can_be_read(tested):
     fix(tested, "a")
     done = report(tested, "--tasks", "1", "--no-sandbox")
@@ -271,7 +265,6 @@ def test_a_shallow_clone_is_told_to_fetch_more(tested, tmp_path):
     assert report(tested, *args)["scores"][0]["solved"] == 1
 
 
-@pytest.mark.slow
 def test_a_partial_clone_fetches_the_files_that_a_task_needs(tested, tmp_path):
     fix(tested, "a")
     tested.git("config", "uploadpack.allowFilter", "true")

@@ -17,7 +17,7 @@ def results(project, card_id):
     return [event["text"] for event in project.events(card_id, "tool_result")]
 
 
-@pytest.mark.slow
+@pytest.mark.smoke
 def test_one_board_mixes_it_with_the_built_in_agent(project, external_agent):
     project.configure(external_agent.table() + 'prompt = "Be brief."')
     project.add("parent")
@@ -46,7 +46,6 @@ def test_one_board_mixes_it_with_the_built_in_agent(project, external_agent):
     assert [json.loads(line)["card"] for line in project.fleet("export").splitlines()] == ["parent"]
 
 
-@pytest.mark.slow
 def test_a_failed_check_and_a_comment_are_its_next_prompts(project, external_agent, monkeypatch):
     monkeypatch.setenv("FLEET_BASE_URL", "http://127.0.0.1:9/v1")  # it needs no model of ours
     project.configure(external_agent.table("--loads"))
@@ -64,7 +63,6 @@ def test_a_failed_check_and_a_comment_are_its_next_prompts(project, external_age
     assert "Replayed" not in project.fleet("log", "card")
 
 
-@pytest.mark.slow
 def test_a_conflict_is_its_next_prompt(project, external_agent):
     project.configure(external_agent.table("--loads"))
     mend = [["write", "README.md", "both\n"]]
@@ -77,7 +75,6 @@ def test_a_conflict_is_its_next_prompt(project, external_agent):
     assert project.text("README.md", "fleet/cards/late") == "both"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("loads", [True, False])
 def test_after_a_kill_it_goes_on(project, external_agent, marker, loads):
     project.configure(external_agent.table(*["--loads"] * loads))
@@ -97,7 +94,6 @@ def test_after_a_kill_it_goes_on(project, external_agent, marker, loads):
     assert ("Your task: card" in second, "You said: Half." in second) == (not loads, not loads)
 
 
-@pytest.mark.slow
 def test_rules_settle_what_it_asks_for(project, external_agent):
     rules = '[permissions]\nask = "bash(touch *)"\ndeny = "bash(rm *)"\n'
     project.configure(rules + external_agent.table("--loads"))
@@ -122,7 +118,6 @@ def test_rules_settle_what_it_asks_for(project, external_agent):
     assert project.files() >= {"new", "README.md"}
 
 
-@pytest.mark.slow
 def test_it_gets_the_hubs_servers_under_the_hubs_policy(project, external_agent, monkeypatch):
     monkeypatch.setenv("PROBE_TOKEN", "hunter2-hunter2")
     server = f"[mcp.probe]\ncommand = '{sys.executable}'\nargs = ['{AWKWARD}']\n"
@@ -147,7 +142,6 @@ def test_it_gets_the_hubs_servers_under_the_hubs_policy(project, external_agent,
     assert project.card("card")["summary"] == "Named."
 
 
-@pytest.mark.slow
 def test_a_remark_cuts_its_turn_short(project, external_agent, marker):
     project.configure(external_agent.table())
     external_agent.add("card", [["run", f"sleep {marker}"], ["until_cancelled"]], [["write", "a"]])
@@ -159,7 +153,6 @@ def test_a_remark_cuts_its_turn_short(project, external_agent, marker):
     assert external_agent.prompts("card")[1] == "A person says: Call it a."
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "reason"),
     [
@@ -196,7 +189,6 @@ def test_limits_hold_within_a_turn(project, external_agent):
     assert project.files("fleet/cards/card") & set("abc") == {"a", "b"}
 
 
-@pytest.mark.slow
 def test_the_built_in_agent_can_take_over(project, external_agent):
     project.configure(external_agent.table())
     external_agent.add("card", [["write", "a"], ["crash"]])
@@ -219,7 +211,6 @@ def test_a_forbidden_call_that_it_did_not_ask_about_waits_for_a_person(project, 
     assert "did not ask, and has already run bash(rm README.md)" in project.card("card")["reason"]
 
 
-@pytest.mark.slow
 def test_a_prompt_that_it_never_answered_is_sent_again(project, external_agent):
     project.configure(external_agent.table("--loads"))
     prompts = [["write", "a"]], [["crash"]], [["write", "b"]]

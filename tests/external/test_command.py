@@ -28,7 +28,6 @@ def test_the_card_is_its_prompt_and_so_is_a_failed_check(project, take, more):
     assert project.card("card")["summary"] == "Did run 1."
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "reason"),
     [

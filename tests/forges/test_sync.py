@@ -47,6 +47,7 @@ def test_asking_for_changes_on_the_forge_counts_as_a_review(team, project, site)
     assert json.loads(project.fleet("stats", "--json"))["total"]["changed_in_review"] == 1
 
 
+@pytest.mark.smoke
 def test_who_may_steer(team, project, site):
     team.configure(forge='bots = "linter[bot]"')
     team.offer("a")

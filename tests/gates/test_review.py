@@ -14,6 +14,7 @@ def test_litter_is_not_committed_and_so_holds_no_card(project):
     assert project.files() == {"README.md", "real"}
 
 
+@pytest.mark.smoke
 def test_protected_paths_hold_a_card_until_it_is_approved(project):
     project.configure('workspace.protect = "golden/**"')
     project.add("a", steps=[write("golden/deep/x"), finish()])
@@ -38,7 +39,6 @@ def test_rejected_work_is_mended_and_reviewed_again(project):
     )
 
 
-@pytest.mark.slow
 def test_a_running_agent_hears_what_is_said_even_as_it_finishes(project):
     def saying(text, step):
         return after(lambda: project.elsewhere("say", "a", text), step)
@@ -73,7 +73,6 @@ def test_cancel_ends_the_agents_processes_and_keeps_its_work(project, marker):
     assert project.server.results("a")[0].startswith("Interrupted, outcome unknown")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("committed", [False, True])
 def test_a_persons_edits_go_through_the_checks_with_the_card(project, committed):
     steps = [write("a"), finish(), bash("rm forbidden"), finish()]
@@ -97,7 +96,6 @@ def test_a_persons_edits_go_through_the_checks_with_the_card(project, committed)
     assert project.text("a") == "polished" and "forbidden" not in project.files()
 
 
-@pytest.mark.slow
 def test_a_secret_left_in_an_open_worktree_does_not_land_unnoticed(project):
     project.add("a", "--review")
     project.fleet("run", code=3)

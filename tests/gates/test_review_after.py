@@ -20,6 +20,7 @@ def morning(project):
     return project
 
 
+@pytest.mark.smoke
 def test_a_flag_stops_no_child_and_nothing_is_delivered_unapproved(morning):
     assert sorted(morning.landed()) == ["a", "child", "other"]
     assert "protected paths" in morning.card("a")["flags"][0]
@@ -45,7 +46,6 @@ def test_a_config_without_review_does_not_ship_what_was_waiting(morning):
     assert morning.landed("HEAD") == []
 
 
-@pytest.mark.slow
 def test_an_approval_stands_while_the_cards_own_diff_is_unchanged(morning):
     morning.fleet("approve", "a", "child")
     morning.commit({"meanwhile": ""})
@@ -54,7 +54,6 @@ def test_an_approval_stands_while_the_cards_own_diff_is_unchanged(morning):
     assert [morning.card(each)["approved"] for each in ("a", "child")] == [False, True]
 
 
-@pytest.mark.slow
 def test_edits_to_a_landed_card_are_delivered_with_its_approval(morning):
     """A protected path is a flag for a person's edits too, as it is for an agent's work."""
     folder = Path(morning.fleet("open", "other").split("\n")[0])

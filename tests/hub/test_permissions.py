@@ -115,7 +115,7 @@ def test_an_allowed_command_lends_nothing_to_its_neighbours(line, expected):
     assert verdict(Policy("ask", allow=["bash(ls *)", "bash(cat *)"]), line) == expected
 
 
-@pytest.mark.slow
+@pytest.mark.smoke
 def test_an_ask_blocks_one_card_frees_its_slot_and_is_settled_later(project):
     project.configure('jobs = 1\n[permissions]\nask = "bash(echo *)"\ndeny = "bash(rm *)"')
     steps = [

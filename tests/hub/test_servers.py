@@ -74,7 +74,6 @@ def test_a_card_server_runs_in_its_cards_sandbox(project, tmp_path):
     assert not (tmp_path / "out").exists() and not (project.root / "a").exists()
 
 
-@pytest.mark.slow
 def test_a_hang_is_cut_a_death_is_survived_and_nothing_outlives_the_run(project, marker):
     project.configure(awkward(f'timeout = 2\nenv = {{ DAEMON = "{marker}" }}'))
     tools = ("whoami", "hang", "whoami", "die", "whoami")
@@ -97,7 +96,6 @@ def test_an_odd_result_or_tool_fails_alone(project):
     assert "odd: Call whoami first." in project.server.requests[0]["messages"][0]["content"]
 
 
-@pytest.mark.slow
 def test_progress_extends_a_call_and_a_hung_server_is_restarted(project):
     project.configure(awkward('env.ODD = "1"\ntimeout = 1.5\nmax_timeout = 4'))
     busy = [call("odd__busy", seconds=seconds) for seconds in (2, 60)]
@@ -182,6 +180,7 @@ def test_mcp_json_is_taken_over_only_when_asked(project, monkeypatch):
     assert project.fleet("mcp", "call", "my_server__token") == "it is none\n"
 
 
+@pytest.mark.smoke
 def test_secrets_reach_neither_the_model_nor_the_log_and_are_not_overwritten(project, monkeypatch):
     named, shaped = "correct-horse-battery", "ghp_" + "a1" * 18
     monkeypatch.setenv("TRACKER", named)

@@ -3,7 +3,6 @@
 import json
 import os
 
-import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.project import FLEET
@@ -19,7 +18,6 @@ async def text(session, tool, /, **arguments):
     return (await session.call_tool(tool, arguments)).content[0].text
 
 
-@pytest.mark.slow
 async def test_a_client_adds_cards_runs_them_follows_and_reads_the_diff(project):
     project.server.scripts["Greet"] = [write("hi.txt", "hi\n"), finish()]
     async with client(project, "serve") as session:
@@ -42,7 +40,6 @@ async def test_a_client_adds_cards_runs_them_follows_and_reads_the_diff(project)
         ]
 
 
-@pytest.mark.slow
 async def test_a_run_that_cannot_start_says_why(project):
     project.put({"fleet.toml": "jbos = 1"})
     async with client(project, "serve") as session:

@@ -64,7 +64,6 @@ def test_a_model_list_or_a_cache_that_makes_no_sense_is_ignored(agent, server):
         agent.run()
 
 
-@pytest.mark.slow
 def test_an_external_agents_absurd_cost_is_ignored(project, external_agent):
     project.configure(external_agent.table())
     external_agent.add("a", [["write", "a"], ["cost", 0.25], ["cost", -1], ["cost", math.inf]])

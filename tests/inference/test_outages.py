@@ -62,6 +62,7 @@ def test_a_fallback_must_be_another_tier_that_exists(agent, name, wanted):
         agent.run()
 
 
+@pytest.mark.smoke
 def test_an_outage_pauses_the_fleet_and_costs_no_card_anything(project):
     for card in "ab":
         project.add(card, steps=in_order(write(card), *[DOWN] * 12, finish()))

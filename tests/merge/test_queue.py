@@ -51,6 +51,7 @@ def test_a_bad_card_among_sixteen_is_found_in_six_runs_and_the_rest_land(project
     assert "poison" in project.files(f"fleet/cards/c{bad}") - project.files()
 
 
+@pytest.mark.smoke
 def test_a_conflict_goes_back_to_its_agent_and_markers_never_land(project):
     first = [write("README.md", "first\n"), finish("Said it first.")]
     second = [
@@ -116,6 +117,7 @@ def test_endless_conflicts_end_and_the_work_is_kept(project):
     assert "two" in project.text("README.md", "fleet/cards/two")
 
 
+@pytest.mark.smoke
 def test_a_card_that_passes_alone_and_fails_merged_gets_that_failure(project):
     project.configure('verify = "! (test -f a && test -f b && echo they clash)"')
     held_then_approved(

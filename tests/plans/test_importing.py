@@ -11,6 +11,7 @@ def imported(project, plan, code=0):
     return project.fleet("add", "--from", "-", stdin=json.dumps(plan), code=code)
 
 
+@pytest.mark.smoke
 def test_a_second_import_updates_and_never_doubles(project):
     project.server.scripts = {
         "A": [write("a"), finish()],
@@ -53,7 +54,6 @@ def test_it_is_all_or_none(project):
     assert "no title" in project.fleet("add", code=2)
 
 
-@pytest.mark.slow
 def test_ten_thousand_cards_in_one_chain_given_backwards(project):
     plan = [
         {"id": f"c{n}", "title": "Same", "after": [f"c{n - 1}"] * bool(n)} for n in range(10_000)

@@ -30,7 +30,7 @@ COMMANDS = {
     "deliver": (lambda now: False, ALL),
 }
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(3600 // STRIDE)]
+pytestmark = pytest.mark.timeout(3600 // STRIDE)
 
 
 @pytest.fixture

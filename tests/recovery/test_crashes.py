@@ -21,7 +21,7 @@ KILLS = int(os.environ.get("FLEET_TEST_KILLS", "0"))
 STRIDE = 1 if KILLS else 29
 CARDS = ("one", "two", "child")
 
-pytestmark = pytest.mark.timeout(7200 if KILLS else 300)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(7200 if KILLS else 300)]
 
 
 def agent(card, marker):
@@ -97,7 +97,6 @@ class Trial:
         project.git("fsck", "--no-dangling")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("half", [0, 1])
 def test_killed_after_each_durable_step(tmp_path, server, marker, half):
     kills = 0
@@ -112,7 +111,7 @@ def test_killed_after_each_durable_step(tmp_path, server, marker, half):
     assert kills >= 2
 
 
-@pytest.mark.parametrize("sandbox", ["auto", pytest.param("off", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("sandbox", ["auto", "off"])
 def test_killed_at_random_instants(tmp_path, server, marker, sandbox):
     chance, kills, boards = random.Random(sandbox), 0, 0
     while kills < max(KILLS // 2, 5):

@@ -15,7 +15,6 @@ from tests.support.project import Scratch, assert_none_left, wait_for_process
 from tests.support.scripted_server import after, bash, finish, write
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", ["auto", "off"])
 @pytest.mark.parametrize(
     "number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda n: n.name
@@ -43,6 +42,7 @@ def test_a_stopped_run_keeps_its_work_leaves_no_process_and_goes_on(
     assert project.server.results("a")[1].startswith("Interrupted, outcome unknown")
 
 
+@pytest.mark.smoke
 def test_half_made_worktrees_and_stale_locks_of_fleets_own_are_cleared(project, tmp_path):
     project.git("worktree", "add", "-q", "--detach", tmp_path / "the users own")
     entry = ".git/worktrees/fleet-0123abcd-0"
@@ -122,7 +122,6 @@ def test_a_damaged_board_is_set_aside_and_the_branch_can_still_be_landed(project
     assert (project.root / "a.txt").exists()
 
 
-@pytest.mark.slow
 def test_32_processes_that_add_during_a_run_lose_no_card_and_share_no_id(project):
     busy, added = threading.Event(), threading.Event()
     project.server.scripts["Same"] = [bash("mktemp -p .") + finish()]
@@ -138,7 +137,6 @@ def test_32_processes_that_add_during_a_run_lose_no_card_and_share_no_id(project
     assert len(set(ids)) == 32 and sorted(project.landed()) == sorted([*ids, "first"])
 
 
-@pytest.mark.slow
 def test_the_pool_of_worktrees_is_bounded_and_lies_in_a_durable_place(project):
     listings = []
     for number in range(8):

@@ -17,6 +17,7 @@ from tests.support.scripted_server import Step, bash, finish, write
 NASTY = 'a <b> & "c" ]]> \x1b[31m | `d` @e ```"] --> x \uffff'
 
 
+@pytest.mark.smoke
 def test_titles_and_output_stay_text_in_every_report(project):
     project.configure("limits.attempts = 0")
     project.server.scripts[NASTY] = [write("a"), finish()]
@@ -95,6 +96,7 @@ def test_a_budget_of_money_needs_prices(project):
     assert "no price" in project.fleet("run", code=2)
 
 
+@pytest.mark.smoke
 def test_a_budget_of_minutes_stops_a_command_and_keeps_the_work(project, marker):
     project.configure("budget.minutes = 0.02")
     project.add("a", steps=[bash(f"sleep {marker}")])
@@ -134,7 +136,6 @@ def test_a_command_gets_chosen_events_and_its_failure_harms_nothing(project, cap
     assert "exited with 7: no chat" in caplog.text and not project.git("status", "-s")
 
 
-@pytest.mark.slow
 def test_the_example_of_the_python_api(project):
     project.server.scripts = {
         "Write greet.py": [write("greet.py"), finish()],

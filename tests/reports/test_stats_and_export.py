@@ -54,7 +54,6 @@ def exported(project, *options):
     return [json.loads(line) for line in project.fleet("export", *options).splitlines()]
 
 
-@pytest.mark.slow
 def test_stats(worked):
     worked.add(
         "seen",
@@ -118,7 +117,6 @@ def test_time_between_runs_counts_only_as_a_persons():
     }
 
 
-@pytest.mark.slow
 def test_export_has_every_ended_conversation_with_its_reward(worked):
     worked.add("unchecked")
     worked.add("open", steps=[call("ask", question="?")])
@@ -175,7 +173,6 @@ def test_harbors_validator_takes_every_trajectory(worked, tmp_path):
         subprocess.run([*validator, tmp_path / "trajectory.json"], check=True)
 
 
-@pytest.mark.slow
 def test_replay_sets_another_model_beside_the_first_and_changes_nothing(worked, other_server):
     worked.commit({"later.py": "def answer(): pass"})
     worked.put({"fleet.toml": f'limits.attempts = 0\nmodels.own.base_url = "{other_server.url}"'})

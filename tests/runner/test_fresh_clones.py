@@ -84,7 +84,6 @@ def deliver(job, project, how):
     project.commit({"later": "The base goes on."})
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", ["open", "merged", "squashed", "squashed with no trailers"])
 def test_a_fresh_clone_does_not_redo_landed_cards(job, project, how):
     deliver(job, project, how)
@@ -100,7 +99,6 @@ def test_a_fresh_clone_does_not_redo_landed_cards(job, project, how):
 
 
 @pytest.mark.parametrize("how", ["open", "squashed"])
-@pytest.mark.slow
 def test_an_id_used_again_for_other_work_is_not_done(job, project, how):
     deliver(job, project, how)
     project.server.scripts["Second"] = [write("again"), finish()]
@@ -112,7 +110,7 @@ def test_an_id_used_again_for_other_work_is_not_done(job, project, how):
     assert {"a", "again"} <= project.files(f"origin/{INTEGRATION}")
 
 
-@pytest.mark.slow
+@pytest.mark.smoke
 def test_work_that_was_offered_and_turned_down_is_done_again(job, project):
     deliver(job, project, "open")
     project.git("push", "-q", "origin", f":{INTEGRATION}")
@@ -120,7 +118,6 @@ def test_work_that_was_offered_and_turned_down_is_done_again(job, project):
     assert worked_on(project) == {"First", "Second"}
 
 
-@pytest.mark.slow
 def test_a_job_that_stops_short_does_not_pay_twice(job, project):
     project.configure("models.default.patience = 0\njobs = 1")
     plan = [{"id": "risky", "title": "Third"}, *PLAN]
@@ -148,7 +145,6 @@ def test_a_shallow_clone_that_cannot_be_deepened_redoes_nothing(job, project, tm
     assert "shallow" in clone.fleet("run", code=2) and not worked_on(project)
 
 
-@pytest.mark.slow
 def test_the_workflows_own_commands(job, project, gh, tmp_path):
     steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["fleet"]["steps"]
     commands = [step["run"] for step in steps if "run" in step and step["name"] != "Install"]

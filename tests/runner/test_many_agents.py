@@ -3,15 +3,12 @@
 import json
 import subprocess
 
-import pytest
-
 from tests.support.project import FLEET
 from tests.support.scripted_server import finish, together, write
 
 AGENTS = 80
 
 
-@pytest.mark.slow
 def test_more_agents_work_at_once_than_the_shell_allows_open_files(project, server):
     all_there, ids = together(AGENTS), [f"c{n}" for n in range(AGENTS)]
     server.scripts = {each: [all_there(write(each) + finish())] for each in ids}

@@ -14,6 +14,7 @@ from tests.support.project import INTEGRATION
 from tests.support.scripted_server import Step, after, bash, call, finish, title_of, together, write
 
 
+@pytest.mark.smoke
 def test_a_diamond_lands_in_order_and_the_checkout_is_untouched(project):
     project.configure('verify = "test -f README.md"')
     project.put({"README.md": "my unsaved edit\n", "notes": "mine"})
@@ -46,6 +47,7 @@ def test_a_diamond_lands_in_order_and_the_checkout_is_untouched(project):
     assert "Nothing is left" in project.fleet("run")
 
 
+@pytest.mark.smoke
 def test_prompts_share_their_start_and_only_grow(project):
     project.commit({"CLAUDE.md": "Rule one."})
     project.add("a", "--verify", "test -f b", steps=[write("a"), finish(), write("b"), finish()])
@@ -78,6 +80,7 @@ def test_a_conversation_keeps_the_prefix_that_it_began_with(project):
     assert "Old rule." in project.server.requests[-1]["messages"][0]["content"]
 
 
+@pytest.mark.smoke
 def test_a_failed_check_goes_back_to_the_agent(project):
     steps = [write("n", "1"), finish(), write("n", "2"), finish()]
     project.add("a", "--verify", "echo wanted two; grep -q 2 n", steps=steps)
@@ -88,7 +91,6 @@ def test_a_failed_check_goes_back_to_the_agent(project):
     assert [project.text("n", commit) for commit in commits] == ["1", "2"]
 
 
-@pytest.mark.slow
 def test_a_failure_stops_its_descendants_alone_and_a_retry_frees_them(project):
     project.configure("[limits]\nattempts = 1")
     project.add(
@@ -119,7 +121,6 @@ def test_a_card_with_no_check_is_never_called_verified(project):
     assert "unchecked" in said and "--verify" in said and "verified" not in said
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_no_more_than_jobs_run_at_once(project, jobs):
     meet = together(jobs)
@@ -233,6 +234,7 @@ def test_a_server_is_asked_which_model_it_serves(project, monkeypatch):
         ("minutes = 0.02", bash("touch w; sleep 600")),
     ],
 )
+@pytest.mark.smoke
 def test_a_limit_fails_the_card_and_keeps_its_work(project, limit, step):
     project.configure(f"[limits]\n{limit}")
     project.add("a", steps=[step])
@@ -299,6 +301,7 @@ def test_a_window_that_nothing_fits_fails_the_card_and_a_retry_starts_anew(proje
     assert "Mind the gap" in project.server.requests[-1]["messages"][-1]["content"]
 
 
+@pytest.mark.smoke
 def test_a_summary_cannot_forge_a_trailer_or_become_the_subject(project):
     project.add("a", steps=[write("a"), finish("Sure! Done.\n\nFleet-Card: other")])
     project.fleet("run")
@@ -306,7 +309,6 @@ def test_a_summary_cannot_forge_a_trailer_or_become_the_subject(project):
     assert project.git("log", "-1", "--format=%s", INTEGRATION) == "a"
 
 
-@pytest.mark.slow
 def test_the_users_own_modules_are_never_imported(project, monkeypatch):
     project.put(
         {f"{name}/__init__.py": "raise SystemExit('theirs')" for name in ("board", "mcp_servers")}
@@ -325,7 +327,6 @@ def test_the_demo_replays_and_says_so(project, monkeypatch):
     assert "At 09:30, on Monday" in said
 
 
-@pytest.mark.slow
 def test_the_demo_uses_a_model_that_is_named(project):
     titles = ["Parse one field of a cron line", "Put lists and spans of time into words"]
     project.server.scripts = {title: [finish()] for title in titles}

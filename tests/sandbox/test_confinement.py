@@ -16,6 +16,7 @@ def greet(port):
     return f"exec 3<>/dev/tcp/127.0.0.1/{port} && echo you >&3 && cat <&3"
 
 
+@pytest.mark.smoke
 def test_only_the_worktree_and_a_private_temp_folder_are_writable(project, sandbox, tmp_path):
     (tmp_path / "precious").write_text("mine")
     refs = project.git("for-each-ref")
@@ -38,6 +39,7 @@ def test_checks_are_confined_too(project, sandbox, tmp_path):
     assert not (tmp_path / "escaped").exists()
 
 
+@pytest.mark.smoke
 def test_secrets_are_hidden_and_toolchains_in_the_home_folder_work(
     project, sandbox, tmp_path, monkeypatch
 ):
@@ -101,7 +103,6 @@ def test_a_command_cannot_signal_a_process_outside(project, sandbox, marker):
     assert "exit code" in said
 
 
-@pytest.mark.slow
 def test_with_no_sandbox_a_run_waits_to_be_told(project, monkeypatch):
     def without_bubblewrap(name, *more, which=shutil.which, **options):
         return None if name == "bwrap" else which(name, *more, **options)

@@ -99,7 +99,6 @@ def test_a_bad_entry_names_the_fix(project, value, fix):
 
 
 @needs_npm
-@pytest.mark.slow
 def test_a_card_adds_a_package_with_no_stop_for_a_person(project, sandbox, registry):
     project.commit({"package.json": "{}", ".npmrc": NPMRC, ".gitignore": "node_modules\n"})
     project.commit({"package-lock.json": "{}"})

@@ -44,7 +44,6 @@ def test_an_ignored_folder_on_the_path_is_shared_but_the_projects_own_build_is_n
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("token", "logins"), [("let-me-in", ["~/.npmrc"]), ("${NPM_TOKEN}", ["NPM_TOKEN"])]
 )

@@ -290,6 +290,7 @@ def test_it_says_what_to_do_without_a_gpu_vllm_or_a_known_family(project, instal
     assert "=mine" in project.fleet("serve", "new/model", "--print", "--tool-call-parser=mine")
 
 
+@pytest.mark.smoke
 def test_it_waits_for_health_and_leaves_no_process(project, install, marker):
     install("vllm", VLLM)
     port = free_port()

@@ -52,6 +52,7 @@ async def test_an_empty_board_says_what_to_do_and_no_key_breaks_it(board):
         await person.sees("workspace · ✓ ok · 5 tools")
 
 
+@pytest.mark.smoke
 async def test_focus_marks_parents_and_children_in_words(busy, board, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with board() as person:

@@ -18,6 +18,7 @@ def first_message(client, path):
         return json.loads(next(response.iter_lines()).removeprefix("data: "))
 
 
+@pytest.mark.smoke
 def test_only_the_token_opens_it_and_it_becomes_a_cookie(project, serve):
     site = serve()
     assert site.origin.startswith("http://127.0.0.1:")
@@ -83,6 +84,7 @@ def test_an_attached_page_is_served_as_text(serve):
     assert served.headers["content-type"].startswith("text/plain")
 
 
+@pytest.mark.smoke
 def test_an_approval_is_only_for_the_work_that_was_seen(busy, serve):
     with serve().owner() as owner:
         seen = {"version": owner.get(f"{BOARD}/cards/parse/diff").json()["version"]}

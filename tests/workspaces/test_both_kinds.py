@@ -30,6 +30,7 @@ def test_a_graph_lands_through_checks_and_a_conflict(project):
     project.git("fsck", "--strict")
 
 
+@pytest.mark.smoke
 def test_each_checkpoint_is_home_before_the_next_turn(project):
     seen = []
     look = after(lambda: seen.append(project.files("fleet/cards/card")), finish())
@@ -68,7 +69,6 @@ def test_commands_are_in_the_sandbox(project, tmp_path):
 
 
 @pytest.mark.bubblewrap
-@pytest.mark.slow
 def test_servers_the_base_settings_logins_and_limits_are_there(project, tmp_path, monkeypatch):
     monkeypatch.setenv("NPM_CONFIG_USERCONFIG", str(tmp_path / "npmrc"))
     monkeypatch.setenv("NPM_TOKEN", "let-me-in")
