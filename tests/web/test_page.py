@@ -2,8 +2,10 @@
 
 import asyncio
 import base64
+import contextlib
 import io
 import json
+import sqlite3
 import threading
 
 import pytest
@@ -165,6 +167,13 @@ async def test_only_a_failing_base_offers_to_run_on_it(project, serve, visit):
     await press(page, "Run")
     await press(page, "Run on a failing base")
     await sees(page, "Landed1")
+
+
+async def test_a_board_that_cannot_be_read_says_why(project, serve, visit):
+    await fleet(project, "add", "one")
+    with contextlib.closing(sqlite3.connect(project.root / ".git/fleet/board.db")) as db, db:
+        db.execute("UPDATE cards SET spec = json_set(spec, '$.novelty', 1)")
+    await sees(await visit(serve()), "saved by a newer fleet")
 
 
 async def test_review_by_touch_with_comments_and_then_what_changed(busy, serve, visit):

@@ -10,14 +10,14 @@ const FORCED_RUN = "run --allow-failing-base";
 
 export function boardButtons(board, { withKeys, before }) {
   const { run, stop, [FORCED_RUN]: _, ...others } = board.actions;
-  const main = run ?? stop;
+  const main = run ?? stop; // a board that cannot be read has neither
   const closeMenu = (event) => event.currentTarget.parentElement.removeAttribute("open");
   return h(
     "div.buttons",
     { key: "buttons" },
     before,
     link("Add", address(board, "add"), { shortcut: withKeys && "a" }),
-    actionButton(board, main, main.label, withKeys),
+    main && actionButton(board, main, main.label, withKeys),
     others.deliver &&
       h(
         "details.menu",
