@@ -40,7 +40,6 @@ def test_the_agent_answers_from_its_conversation_and_nothing_changes(project, ch
     assert everything(project) == before
 
 
-@pytest.mark.slow
 def test_a_running_agent_never_sees_the_question(project):
     asked, release = threading.Event(), threading.Event()
     held = after(lambda: asked.set() or release.wait(PATIENCE), finish())
@@ -85,7 +84,6 @@ def test_with_no_terminal_the_planner_decides_for_itself(project):
     assert project.statuses() == {"paint": "draft"}
 
 
-@pytest.mark.slow
 def test_on_a_terminal_the_planner_prompts(project):
     project.server.scripts["plan"] = [call("ask", question="Colour?"), ADD, finish()]
     ours, theirs = pty.openpty()

@@ -15,7 +15,6 @@ def pausing(project, step, card_id="a"):
     return after(lambda: project.elsewhere("pause", card_id), step)
 
 
-@pytest.mark.slow
 def test_the_turn_under_way_is_kept_and_the_conversation_goes_on(project):
     project.configure("limits.attempts = 0")
     project.add("a", steps=[pausing(project, write("one")), write("two"), finish()])
@@ -71,7 +70,6 @@ def test_resuming_within_the_turn_leaves_the_agent_at_work(project):
     assert len(project.events("a", "card_started")) == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_a_pause_outlives_the_runner(project, number):
     asked, release = threading.Event(), threading.Event()
@@ -92,7 +90,6 @@ def test_a_pause_outlives_the_runner(project, number):
     assert project.landed() == ["a"]
 
 
-@pytest.mark.slow
 def test_a_paused_race_keeps_all_its_forks(project):
     both_asked = threading.Barrier(2, lambda: project.elsewhere("pause", "a"), PATIENCE)
     steps = [after(both_asked.wait, write("one")), finish()]
@@ -105,7 +102,6 @@ def test_a_paused_race_keeps_all_its_forks(project):
     assert project.card("a")["winner"] and "one" in project.files()
 
 
-@pytest.mark.slow
 def test_an_external_agent_stops_after_its_tool_call(project, external_agent, marker):
     project.configure(external_agent.table("--loads"))
     first = [["run", f"sleep {marker}; touch kept"], ["until_cancelled"]]

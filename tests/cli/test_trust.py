@@ -70,7 +70,6 @@ def test_commands_that_only_read_never_ask(project, terminal):
         assert "trust" not in project.fleet(*command)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("ci", "code"), [("", 1), ("true", 0)])
 def test_in_a_real_terminal_and_in_one_that_ci_provides(project, ci, code):
     project.configure('notify.command = "true"')

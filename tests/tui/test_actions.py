@@ -49,7 +49,6 @@ async def test_the_form_sets_every_field(project, board, monkeypatch):
     await full_card.assert_saved(project)
 
 
-@pytest.mark.slow
 async def test_the_picker_refuses_a_cycle_in_place(busy, board):
     async with board() as person:
         await person.press("e")
@@ -65,7 +64,6 @@ async def test_the_picker_refuses_a_cycle_in_place(busy, board):
         )
 
 
-@pytest.mark.slow
 async def test_what_destroys_something_asks_first(busy, board):
     async with board() as person:
         await person.find("later")
@@ -87,7 +85,6 @@ async def test_what_destroys_something_asks_first(busy, board):
         await person.sees("needed by release")
 
 
-@pytest.mark.slow
 async def test_one_key_goes_through_all_that_needs_a_person(busy, board):
     async with board() as person:
         await person.press("n", "m")
@@ -109,7 +106,6 @@ async def test_one_key_goes_through_all_that_needs_a_person(busy, board):
     assert "Blue" in busy.server.results("Pick a colour")[0]
 
 
-@pytest.mark.slow
 async def test_a_review_by_line_comments(busy, board):
     async with board() as person:
         await person.press("enter")
@@ -135,7 +131,6 @@ async def test_a_review_by_line_comments(busy, board):
     assert "parse.py:4\n>     return name.lower(), value.strip()\nKeep case" in sent
 
 
-@pytest.mark.slow
 async def test_a_dialog_settles_only_the_request_that_it_shows(busy, board):
     async with board() as person:
         await person.press("n", "n", "y")
@@ -149,7 +144,6 @@ async def test_a_dialog_settles_only_the_request_that_it_shows(busy, board):
         assert "curl --help" in person.app.state.cards["fetch"].reason
 
 
-@pytest.mark.slow
 async def test_typing_is_neither_lost_nor_sent_twice(busy, board):
     async with board() as person:
         await person.press("n", "m")
@@ -176,7 +170,6 @@ async def test_the_mouse_selects_and_opens(busy, board):
         await person.sees("1 Transcript", "landed", "verified")
 
 
-@pytest.mark.slow
 async def test_a_run_outlives_the_board_and_can_be_watched_steered_and_stopped(project, board):
     first, second = threading.Event(), threading.Event()
     steps = [after(lambda: first.wait(60), write("a")), after(lambda: second.wait(60), finish())]
@@ -203,7 +196,6 @@ async def test_a_run_outlives_the_board_and_can_be_watched_steered_and_stopped(p
     assert "Hurry" in project.server.results("Slow")[0]
 
 
-@pytest.mark.slow
 async def test_a_runner_that_cannot_start_or_dies_is_shown(project, board):
     release = threading.Event()
     project.server.scripts["Slow"] = [after(lambda: release.wait(60), finish())]
@@ -293,7 +285,6 @@ async def test_labels_and_hints_fit_the_cards_state(busy, board):
         assert "Press r" not in person.screen
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("whose", ["agent", "check"])
 async def test_a_running_command_shows_its_output(project, board, marker, whose):
     command = f"printf '\\033[31mstep %s\\033[0m\\n' $((1 + 1)); sleep {marker}"

@@ -20,7 +20,6 @@ def release(project):
     event.set()
 
 
-@pytest.mark.slow
 async def test_a_card_is_paused_asked_and_resumed(project, release, board):
     async with board() as person:
         await person.press("r")
@@ -38,7 +37,6 @@ async def test_a_card_is_paused_asked_and_resumed(project, release, board):
         await person.status_is("slow", "ready")
 
 
-@pytest.mark.slow
 async def test_no_card_passes_for_running_once_the_runner_is_killed(release, board):
     async with board() as person:
         await person.press("r")
@@ -49,7 +47,6 @@ async def test_no_card_passes_for_running_once_the_runner_is_killed(release, boa
         assert person.app.state.now == person.app.state.now
 
 
-@pytest.mark.slow
 async def test_a_stop_from_another_terminal_leaves_the_board_open(project, release, board):
     async with board() as person:
         await person.press("r")

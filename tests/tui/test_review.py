@@ -46,7 +46,6 @@ def stages(person):
     return {view.id: view.stage for view in person.app.state.cards.values()}
 
 
-@pytest.mark.slow
 async def test_the_queue_goes_from_ancestors_to_a_delivery(morning, board):
     async with board((80, 24)) as person:
         await person.sees("Needs you 3", "→ release", "⚑ 1 flag", "v Review", "? Help")
@@ -66,7 +65,6 @@ async def test_the_queue_goes_from_ancestors_to_a_delivery(morning, board):
     assert morning.landed("HEAD") == ["ci", "child"]
 
 
-@pytest.mark.slow
 async def test_a_rejection_names_the_affected_cards_and_drops_them_from_the_queue(morning, board):
     async with board() as person:
         await person.press("v")
@@ -127,7 +125,6 @@ async def test_one_card_is_delivered_with_its_ancestors_and_undone_by_a_revert(m
         await person.sees("Added revert-child")
 
 
-@pytest.mark.slow
 async def test_undo_and_remove_say_what_they_affect_and_ask(morning, board):
     async with board() as person:
         await person.find("hotfix")
@@ -145,7 +142,6 @@ async def test_undo_and_remove_say_what_they_affect_and_ask(morning, board):
     assert morning.landed() == morning.landed("fleet/into/release") == []
 
 
-@pytest.mark.slow
 async def test_the_keys_work_while_a_rejection_rebuilds_the_stack(morning, board, monkeypatch):
     gate = asyncio.Event()
 
@@ -167,7 +163,6 @@ async def test_the_keys_work_while_a_rejection_rebuilds_the_stack(morning, board
         await person.until(lambda: "checking the stack" not in person.screen)
 
 
-@pytest.mark.slow
 async def test_delivering_and_undoing_beside_a_run(morning, board):
     release = threading.Event()
     morning.server.scripts["Slow"] = [after(lambda: release.wait(60), finish())]
@@ -187,7 +182,6 @@ async def test_delivering_and_undoing_beside_a_run(morning, board):
     assert morning.landed("HEAD") == ["ci"]
 
 
-@pytest.mark.slow
 async def test_the_form_sets_a_base_and_says_where_a_card_goes(morning, board):
     morning.git("checkout", "-q", "release")
     async with board() as person:
@@ -202,7 +196,6 @@ async def test_the_form_sets_a_base_and_says_where_a_card_goes(morning, board):
         await person.until(lambda: person.app.state.cards["new"].base == "release")
 
 
-@pytest.mark.slow
 async def test_the_footer_fits_80_columns_on_every_card(busy, board):
     async with board((80, 24)) as person:
         await person.app.fleet.pause("later")

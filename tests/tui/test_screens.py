@@ -65,7 +65,6 @@ async def test_focus_marks_parents_and_children_in_words(busy, board, monkeypatc
         await person.sees("↑ parent docs", "↑ parent colour")
 
 
-@pytest.mark.slow
 async def test_the_transcript_folds_calls_and_opens_failures(busy, board):
     async with board() as person:
         await person.press("enter", "1")
@@ -90,7 +89,6 @@ def visited(project, external_agent):
     project.fleet("run")
 
 
-@pytest.mark.slow
 async def test_an_outside_agents_words_plan_and_calls_show(visited, board):
     async with board() as person:
         await person.find("a")
@@ -111,7 +109,6 @@ def hostile(project):
     project.fleet("run", code=3)
 
 
-@pytest.mark.slow
 async def test_text_stays_text_on_every_screen(hostile, board):
     async with board((200, 50)) as person:
         for keys in ([], ["enter"], ["1", "z"], ["3"], ["4"], ["y"], ["n", "q", "g"], ["e"]):
@@ -137,7 +134,6 @@ async def test_a_huge_diff_is_coloured_only_where_it_is_looked_at(huge, board):
         assert len(person.app.screen.focused._highlighter._coloured) < 500
 
 
-@pytest.mark.slow
 async def test_every_action_is_in_the_help_and_the_palette(busy, board):
     async with board((120, 60)) as person:
         for keys in ([], ["enter"], ["q", "g"], ["q", "t"]):
