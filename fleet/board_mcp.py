@@ -110,8 +110,6 @@ class BoardTools:
         row = FOR_ANY_CARD[action]
         tool = with_text if row.field else plain
         tool.__name__, tool.__doc__ = f"{action}_card", f"{row.help}."
-        # `make_server` remembers a tool's description by its code, which closures share.
-        tool.__code__ = tool.__code__.replace(co_name=tool.__name__)
         return tool
 
     async def start_run(self, ids: tuple[str, ...] = ()) -> str:

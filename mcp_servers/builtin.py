@@ -26,7 +26,7 @@ from board.errors import FleetError
 ToolFunction = Callable[..., Awaitable[str | ImageContent]]
 
 # Each card has servers of its own, and deriving a tool's schema takes several milliseconds.
-_described: dict[CodeType, FunctionTool] = {}
+_described: dict[tuple[CodeType, str], FunctionTool] = {}
 
 
 class ToolFailure(Exception):
@@ -69,15 +69,15 @@ def image_block(content: bytes, media_type: str) -> ImageContent:
 
 
 def _describe(function: ToolFunction, *, is_read_only: bool) -> FunctionTool:
-    tool = _as_tool(function)
-    if function.__code__ not in _described:
-        _described[function.__code__] = FunctionTool.from_function(
+    tool, key = _as_tool(function), (function.__code__, function.__name__)
+    if key not in _described:
+        _described[key] = FunctionTool.from_function(
             tool,
             description=" ".join((inspect.getdoc(function) or "").split()),
             annotations=ToolAnnotations(read_only_hint=is_read_only),
             structured_output=False,
         )
-    template = _described[function.__code__]
+    template = _described[key]
     return template.model_copy(update={"fn": tool, "parameters": deepcopy(template.parameters)})
 
 
