@@ -6,6 +6,8 @@ import pytest
 
 # ruff: noqa: E402
 pytest.register_assert_rewrite("tests.support")
+# Imports and Textual's rendering make many objects, and by default each 700 start a collection.
+gc.set_threshold(50_000, 20, 100)
 
 from tests.support.busy_board import _busy_original, busy  # noqa: F401
 from tests.support.external import ScriptedAgent
