@@ -69,3 +69,11 @@ def test_an_external_agents_absurd_cost_is_ignored(project, external_agent):
     external_agent.add("a", [["write", "a"], ["cost", 0.25], ["cost", -1], ["cost", math.inf]])
     project.fleet("run")
     assert project.card("a")["cost"] == 0.25
+
+
+@pytest.mark.parametrize("arguments", ['{"path": "a", ', "[1]", r'{"path": "\ud800"}'])
+def test_a_call_whose_arguments_cannot_be_read_is_sent_back_with_none(agent, server, arguments):
+    server.scripts["a"] = [Step([("write", arguments)]), finish()]
+    agent.run()
+    (sent_back,) = server.requests[-1]["messages"][2]["tool_calls"]
+    assert sent_back["function"] == {"name": "write", "arguments": "{}"}
