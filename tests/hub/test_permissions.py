@@ -139,6 +139,8 @@ def test_an_ask_blocks_one_card_frees_its_slot_and_is_settled_later(project):
     assert "Once is enough" in rejected and 'deny = "bash(rm *)"' in refused
     calls = [each for each in project.events("asks", "tool_called") if each["tool"] == "bash"]
     assert [each["decision"] for each in calls] == ["ask", "allow", "ask", "deny"]
+    log = project.fleet("log", "asks")
+    assert 'bash: deny (deny = "bash(rm *)")' in log and "from a person" in log
 
 
 def test_a_rule_that_guards_nothing_is_not_passed_over(project):

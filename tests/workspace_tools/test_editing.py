@@ -279,3 +279,20 @@ async def test_a_path_under_a_made_up_root_is_refused_with_the_right_one(tools, 
 async def test_a_missing_file_is_answered_with_how_to_create_it(tools):
     with pytest.raises(ToolFailure, match="create it with write"):
         await tools.read("a")
+
+
+async def test_an_empty_file_is_said_to_be_empty(tools, tmp_path):
+    (tmp_path / "a").touch()
+    assert await tools.read("a") == "[empty]"
+
+
+async def test_reading_a_folder_lists_it_without_git(tools, tmp_path):
+    for name in (".git", "src"):
+        (tmp_path / "top" / name).mkdir(parents=True)
+    (tmp_path / "top/a.py").touch()
+    assert await tools.read("top") == "a.py\nsrc/"
+
+
+async def test_writing_the_same_text_again_says_that_nothing_changed(tools):
+    assert (await tools.write("a", "x\n")).startswith("Wrote")
+    assert (await tools.write("a", "x\n")).startswith("Nothing changed")
