@@ -61,11 +61,25 @@ def _python(root: Path) -> Detected:
     mentions_pytest = any("pytest" in text_of(root / name) for name in _PYTHON_FILES)
     verify = ["pytest -q"] if has_tests or mentions_pytest else []
     setup = [command for lock, command in _PYTHON_INSTALLERS.items() if (root / lock).exists()]
+    if verify and not setup and (folder := _package_folder(root)):
+        verify = [f"PYTHONPATH={folder} pytest -q"]
     if not setup and (root / "requirements.txt").exists():
         lists = " ".join(f"-r {name}" for name in _REQUIREMENTS if (root / name).exists())
         packages = f"{lists} pytest" if verify else lists
         setup = [f"python3 -m venv .venv && .venv/bin/pip install -q {packages}"]
     return Detected(verify, setup[:1])
+
+
+def _package_folder(root: Path) -> str | None:
+    """Where the project's package is. Nothing installs it, so tests might import its release."""
+    if any(root.glob("src/*/*.py")) or any(root.glob("src/*.py")):
+        return "src"
+    is_package = (root / "setup.py").exists() or re.search(
+        r"^\[(project|metadata|tool\.poetry)\]",
+        text_of(root / "pyproject.toml") + "\n" + text_of(root / "setup.cfg"),
+        re.MULTILINE,
+    )
+    return "." if is_package else None
 
 
 def _node(root: Path) -> Detected:
