@@ -12,6 +12,7 @@ from typing import Self
 import platformdirs
 
 from board.errors import EnvironmentProblem
+from fleet.config.files import FILE_NAME
 from fleet.git.command import Git, check_version, run_directly
 from fleet.git.repository import Repository
 
@@ -29,6 +30,7 @@ class Project:
         check_version()
         project, entry = cls._around(start)
         if not project.has_opened(project.checkout, entry):
+            project._refuse_inner_config(start.resolve())
             return project
         # Inside a card's worktree, use the user's checkout: the agent may have changed fleet.toml.
         for checkout in (project.checkout.parent.parent / "checkout", project.git_dir.parent):
@@ -54,6 +56,18 @@ class Project:
         raise EnvironmentProblem(
             f"{folder} is not in a git checkout that fleet can use.\n{found.error}", fix
         )
+
+    def _refuse_inner_config(self, start: Path) -> None:
+        """Someone who runs fleet beside such a file would take its checks to hold."""
+        for folder in (each for each in (start, *start.parents) if self.checkout in each.parents):
+            if (folder / FILE_NAME).exists():
+                inner = folder.relative_to(self.checkout)
+                raise EnvironmentProblem(
+                    f"{inner / FILE_NAME} would not be read: a repository has one board, whose "
+                    f"{FILE_NAME} is at its root.",
+                    f"Move its settings there, with checks such as `cd {inner} && …`. "
+                    f"Or run fleet in {self.checkout}, to do without them.",
+                )
 
     @cached_property
     def repository(self) -> Repository:
