@@ -1,11 +1,13 @@
 """A card: what a person asked for, and how far it has come."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self, TypedDict
 
 from board.errors import InvalidInput
+from board.evidence import Evidence, Grade
 from board.usage import Effort, Spent
 
 MAX_FORKS = 16
@@ -17,6 +19,9 @@ MAX_TITLE_CHARS = 2000
 MAX_TEXT_CHARS = 1_000_000
 # A check becomes one argument of a shell, and Linux takes 128 KiB for one.
 MAX_COMMAND_BYTES = 100_000
+
+_UNTICKED = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]) +\[ \] +(\S(?:.*\S)?)", re.MULTILINE)
+_FENCED = re.compile(r"^```.*?(?:^```|\Z)", re.MULTILINE | re.DOTALL)
 
 
 class State(StrEnum):
@@ -76,6 +81,14 @@ class Spec:
     # The branch that it is delivered to. None stands for the board's default base.
     base: str | None = None
     attachments: tuple[Attachment, ...] = ()
+    accept: tuple[str, ...] = ()
+    # Whether it may change what tests expect.
+    changes_tests: bool = False
+
+    @property
+    def criteria(self) -> tuple[str, ...]:
+        """What has to be true when it is done: `accept`, and the body's unticked items."""
+        return tuple(dict.fromkeys([*self.accept, *_UNTICKED.findall(_FENCED.sub("", self.body))]))
 
     def check(self) -> None:
         if not self.title.strip():
@@ -85,9 +98,9 @@ class Spec:
                 "The title has several lines, but it becomes a commit's subject.",
                 "Keep one line, and put the rest in the body.",
             )
-        if not all(command.strip() for command in self.verify):
+        if not all(text.strip() for text in (*self.verify, *self.accept)):
             raise InvalidInput(
-                "An empty check would pass any work.", "Give a command, or leave the check out."
+                "An empty check or criterion would pass any work.", "Write it, or leave it out."
             )
         if not 1 <= self.best_of <= MAX_FORKS:
             raise InvalidInput(
@@ -102,6 +115,7 @@ class Spec:
             )
         check_text("The title", self.title, MAX_TITLE_CHARS)
         check_text("The body", self.body)
+        check_text("The criteria", "".join(self.accept))
         for name in (*self.after, self.model or "", self.agent or "", self.base or ""):
             check_text("A name", name, MAX_TITLE_CHARS)
         for text in (*self.verify, *self.touches):
@@ -193,6 +207,8 @@ class Branch:
     files: tuple[str, ...] = ()
     # With review = "after": what the review rules found, which did not hold the card.
     flags: tuple[str, ...] = ()
+    # None until the agent has finished.
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -355,6 +371,10 @@ class Card:
         """Whether it has yet to run for the first time, and has no work."""
         is_waiting = self.state in (State.DRAFT, State.QUEUED)
         return is_waiting and not (self.progress.claims or self.branch.started)
+
+    @property
+    def grade(self) -> Grade | None:
+        return self.branch.evidence.grade if self.branch.evidence else None
 
     @property
     def is_stacked(self) -> bool:

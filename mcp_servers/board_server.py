@@ -24,10 +24,14 @@ def board_server(propose: Callable[[Spec], Awaitable[str]]) -> MCPServer:
         after: tuple[str, ...] = (),
         verify: tuple[str, ...] = (),
         touches: tuple[str, ...] = (),
+        accept: tuple[str, ...] = (),
+        changes_tests: bool = False,
     ) -> str:
         """Suggest other work, for later. Never for your own task. `after`: ids to wait for,
-        or "this". `verify`: commands that must pass. `touches`: path globs."""
-        return await propose(Spec(title, body, after, verify, touches))
+        or "this". `verify`: commands that must pass. `touches`: path globs. `accept`: criteria."""
+        return await propose(
+            Spec(title, body, after, verify, touches, accept=accept, changes_tests=changes_tests)
+        )
 
     return make_server(BOARD, read_only=[finish, ask, add_card])
 

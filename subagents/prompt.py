@@ -53,9 +53,10 @@ def opening(role: str, card: Card, hand_offs: str, checks: Sequence[str]) -> str
     return "\n\n".join(filter(None, parts))
 
 
-def review(role: str, spec: Spec, summary: str, diff: str) -> str:
+def review(role: str, spec: Spec, summary: str, diff: str, findings: Sequence[str]) -> str:
     parts = [role.strip(), f"The card: {spec.title}", spec.body.strip(), _attached(spec)]
-    parts += [f"The agent says: {summary}", f"Its diff:\n{diff}", text("verdict")]
+    parts += [_numbered("Its criteria:", spec.criteria), f"The agent says: {summary}"]
+    parts += [_numbered("Fleet has found:", findings), f"Its diff:\n{diff}", text("verdict")]
     return "\n\n".join(filter(None, parts))
 
 
@@ -77,7 +78,16 @@ def describe(spec: Spec, checks: Sequence[str]) -> str:
         parts.append("\n".join(["These checks run when you call finish:", *checks]))
     if spec.touches:
         parts.append(f"Keep to these paths: {', '.join(spec.touches)}")
-    return "\n\n".join(filter(None, [*parts, f"Your task: {spec.title}", spec.body.strip()]))
+    if spec.changes_tests:
+        parts.append(text("changes_tests"))
+    parts += [f"Your task: {spec.title}", spec.body.strip()]
+    return "\n\n".join(filter(None, [*parts, _numbered(text("criteria"), spec.criteria)]))
+
+
+def _numbered(heading: str, items: Sequence[str]) -> str:
+    return (
+        "\n".join([heading, *(f"{n}. {item}" for n, item in enumerate(items, 1))]) if items else ""
+    )
 
 
 def _attached(spec: Spec) -> str:

@@ -4,6 +4,7 @@ from typing import Self
 
 from board.cards import Card
 from board.events.base import Event
+from board.evidence import Grade
 
 
 class CardChanged(Event):
@@ -22,6 +23,12 @@ class CardEdited(CardChanged):
 
 class CardRemoved(CardChanged):
     type = "card_removed"
+
+
+class CardGraded(CardChanged):
+    """Its evidence has changed since it finished. `title` says how."""
+
+    type = "card_graded"
 
 
 class CardMoved(Event):
@@ -144,11 +151,13 @@ class CardLanded(CardMoved):
     type = "card_landed"
     commit: str
     checked: bool
+    grade: Grade | None = None
 
     @classmethod
     def of(cls, card: Card, status: str) -> Self:
         assert card.landing.commit
-        return cls(status, card.reason, card.landing.commit, card.landing.checked, card=card.id)
+        commit, checked = card.landing.commit, card.landing.checked
+        return cls(status, card.reason, commit, checked, card.grade, card=card.id)
 
 
 class CardFoundLanded(CardLanded):

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from board.events.base import Event
+from board.evidence import Grade
 from board.messages import Image, Message, ToolCall
 from board.usage import CacheUse, Usage
 
@@ -147,6 +148,7 @@ class ForkEnded(Event):
     flawless: bool | None
     reason: str | None
     head: str | None
+    grade: Grade | None = None
 
 
 class SessionOpened(Event):

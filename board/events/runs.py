@@ -97,3 +97,11 @@ class CheckFinished(Event):
     output: str
     batch: list[str] = []
     batch_size: int = 0
+
+
+class FlakesSeen(Event):
+    """These tests have failed, and then passed on the same tree."""
+
+    type = "flakes_seen"
+
+    tests: list[str]

@@ -63,6 +63,10 @@ class PlanCard(_Strict):
     """The ids or titles of cards that must land first."""
     verify: Commands = []
     """Commands that must succeed before the card lands."""
+    accept: Commands = []
+    """Criteria. The agent must say of each which test shows it, or that it is not done."""
+    changes_tests: Flag = False
+    """The card may change what tests expect."""
     touches: Names = []
     """Globs of the paths that the card changes. Overlapping cards take turns."""
     priority: Annotated[int, Field(ge=PRIORITIES.start, lt=PRIORITIES.stop)] = 0
@@ -84,8 +88,8 @@ class PlanCard(_Strict):
 
     def spec(self, after: tuple[str, ...]) -> Spec:
         given = self.model_dump(exclude={"id", "draft", "every"})
-        given |= {"after": after, "verify": tuple(self.verify), "touches": tuple(self.touches)}
-        given["title"] = self.title.strip()
+        given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
+        given |= {"after": after, "title": self.title.strip()}
         return Spec(**given)
 
 

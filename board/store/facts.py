@@ -31,6 +31,8 @@ class Fact(StrEnum):
     ISSUE = "issue"
     # A recurring card, by its id in lower case.
     SCHEDULE = "schedule"
+    # By its id, a test that has passed and failed on one tree.
+    FLAKE = "flake"
 
 
 # The key of a setting that a migration leaves, until its part outside the board is done too.
@@ -48,6 +50,15 @@ class _Comment(TypedDict):
     removed: bool
     code: str
     text: str
+
+
+FLAKE_DAYS = 14
+
+
+class _Flake(TypedDict):
+    count: int
+    # In seconds since 1970.
+    last: float
 
 
 MAX_REMEMBERED_TURNS = 1000
@@ -73,4 +84,5 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.FORCING: dict[str, Literal[1, 2]],
     Fact.ISSUE: str,
     Fact.SCHEDULE: Schedule,
+    Fact.FLAKE: _Flake,
 }

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any, TypeVar, cast
@@ -12,7 +13,7 @@ from board.events import CARD_CHANGE, Event
 from board.schedules import Schedule
 from board.store import rows
 from board.store.connection import Database
-from board.store.facts import Fact
+from board.store.facts import FLAKE_DAYS, Fact
 from board.store.failures import DamagedRow
 
 _Event = TypeVar("_Event", bound=Event)
@@ -121,6 +122,12 @@ class Reader:
     async def schedules(self) -> list[Schedule]:
         keys = sorted(await self.fact_keys(Fact.SCHEDULE))
         return [await self.get_fact(Fact.SCHEDULE, key) for key in keys]
+
+    async def flakes(self) -> dict[str, int]:
+        """How often each test has been flaky, for those that have been so lately."""
+        names, since = sorted(await self.fact_keys(Fact.FLAKE)), time.time() - FLAKE_DAYS * 86_400
+        seen = {name: await self.get_fact(Fact.FLAKE, name) for name in names}
+        return {name: each["count"] for name, each in seen.items() if each["last"] > since}
 
     async def count_facts(self, kind: Fact) -> int:
         ((count,),) = await self._query("SELECT count(*) FROM facts WHERE kind = ?", kind)

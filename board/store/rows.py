@@ -53,6 +53,7 @@ _STORED_KEYS = {
     "summary": "branch.summary",
     "files": "branch.files",
     "flags": "branch.flags",
+    "evidence": "branch.evidence",
     "head": "branch.head",
     "conflicted": "conflict.paths",
     "conflict_tree": "conflict.tree",

@@ -4,6 +4,7 @@ Operations that need the runner live in the modules beside this one, since it is
 """
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -290,6 +291,16 @@ class Fleet(OpenBoard):
                     why = "it lands again, with your edits"
                     await withdraw(tx, self.project.repository, card, why)
         return cards
+
+    async def approve_proven(self) -> list[Card]:
+        """Approve the landed cards that are proven, and have no finding or flag. Returns them."""
+        approved = []
+        for card in [view.card for view in (await self.cards()).values() if view.is_proven]:
+            # The evidence does not speak for a person's edits, which an approval would take in.
+            if not await UserWorktree.of(self.project, card).edits():
+                with suppress(Refused):  # it has changed since it was read
+                    approved += await self.approve([card.id], seen=card)
+        return approved
 
     async def reject(
         self, card_id: str, message: str, *, seen: Card | None = None, rebuild: bool = True

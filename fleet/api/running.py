@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from board.concurrency import uninterruptible
 from board.errors import InvalidInput
-from board.events import Event, RunAborted, RunFinished
+from board.events import Event, FlakesSeen, RunAborted, RunFinished
 from board.graph import scope_of
 from board.store import Store
 from board.store.watching import listening
@@ -26,7 +26,9 @@ from fleet.runner.landing_parts import LandingParts
 from fleet.runner.notify_command import notifying
 from fleet.runner.run import Runner
 from fleet.runner.run import RunOptions as RunOptions
+from fleet.test_results.cases import CheckResult
 from fleet.views import CardView
+from fleet.workspaces import SetupFailed
 from mcp_servers.redaction import Redactor
 
 # A plain function, or an async one.
@@ -56,7 +58,7 @@ async def run(
         logging.getLogger("fleet").warning(escape_controls(redactor.redact(text)))
 
     with live_run.announced(fleet.project):
-        before = await store.cards()
+        before, since = await store.cards(), await store.last_event_id()
         async with (
             notifying(config.notify, store, fleet.project.checkout, complain) as notify,
             following(store, observe),
@@ -73,7 +75,11 @@ async def run(
                 await uninterruptible(_finish(store, RunAborted(Exit.for_error(error), said)))
                 raise
             cards = await views_of(fleet, options.ids)
-            outcome = RunReport(before, cards, parts.base.remote is not None, spent, stop.expired())
+            flaky = sorted(
+                {test for e in await store.all_of(FlakesSeen, since) for test in e.tests}
+            )
+            is_remote = parts.base.remote is not None
+            outcome = RunReport(before, cards, is_remote, spent, stop.expired(), flaky)
             await _finish(store, outcome.as_event())
         return outcome
 
@@ -113,13 +119,17 @@ async def following(store: Store, observer: Observer) -> AsyncIterator[None]:
         await uninterruptible(task)
 
 
-async def output_on_base(fleet: OpenBoard, config: Config, command: str) -> str:
-    """Run a command in a sandboxed checkout of the base, and return what it printed."""
-    async with (
-        fleet.parts(config) as parts,
-        parts.workspaces.open(await parts.base.tip()) as workspace,
-    ):
-        return (await workspace.check(command)).output
+async def check_commit(fleet: OpenBoard, config: Config, name: str, command: str) -> CheckResult:
+    """Run a command in a sandboxed checkout of the commit, after `setup`."""
+    if not (commit := await fleet.project.repository.resolve(name)):
+        raise InvalidInput(
+            f"There is no commit {name[:80]!r}.", "Git keeps that of a finding for two weeks."
+        )
+    async with fleet.parts(config) as parts, parts.workspaces.open(commit) as workspace:
+        if failure := await parts.checks.set_up(workspace):
+            raise SetupFailed(failure)
+        result = await workspace.check(command)
+        return replace(result, output=parts.redactor.redact(result.output))
 
 
 async def views_of(fleet: OpenBoard, ids: Sequence[str]) -> dict[str, CardView]:

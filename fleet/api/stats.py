@@ -40,6 +40,7 @@ async def stats(fleet: OpenBoard) -> dict[str, Any]:
         "by_model": _grouped(figures, lambda each: each.model),
         "by_role": _grouped(figures, lambda each: each.card.spec.agent or "build"),
         "by_card": {f.card.id: {"status": status(f.card, cards), **totals([f])} for f in figures},
+        "flaky": await fleet.store.flakes(),
         "timeline": _timeline(figures, runs),
     }
 

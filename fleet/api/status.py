@@ -1,7 +1,7 @@
 """`fleet status`: whether a run is going, and what waits for a person."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,8 @@ class Status:
     # Why the last run ended early, if it did and no other is going.
     problem: str | None
     cards: Mapping[str, CardView]
+    # The tests that have been flaky lately.
+    flaky: Sequence[str]
 
     @property
     def counts(self) -> dict[str, int]:
@@ -62,9 +64,10 @@ class Status:
                 for view in self.needs_you
             ],
             "to_deliver": [view.id for view in self.to_deliver],
+            "flaky": self.flaky,
         }
 
 
 async def status(fleet: OpenBoard) -> Status:
     problem, run = (await run_status(fleet)).problem, live_run.find(fleet.project)
-    return Status(run, None if run else problem, await fleet.cards())
+    return Status(run, None if run else problem, await fleet.cards(), [*await fleet.store.flakes()])

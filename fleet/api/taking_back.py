@@ -99,7 +99,8 @@ async def add_revert(tx: Transaction, repository: Repository, card: Card, *, rev
     body = f"Take the change of card {card.id} back out, and keep all that has been done since."
     about = "\n\n".join(filter(None, [body, card.branch.summary, ", ".join(card.branch.files)]))
     revert = await tx.add(
-        Spec(title, about, base=card.spec.base), await tx.id_like(f"revert-{card.id}")
+        Spec(title, about, base=card.spec.base, changes_tests=True),
+        await tx.id_like(f"revert-{card.id}"),
     )
     revert = await tx.update(replace(revert, proposed=card.proposed))
     await tx.update(card, landing=replace(card.landing, reverted_by=revert.id))

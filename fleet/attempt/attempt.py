@@ -112,6 +112,7 @@ class Attempt:
             summary=passed.summary,
             files=passed.files,
             flags=passed.ruling.flag_texts,
+            evidence=passed.evidence,
         )
         event = CardHeld if passed.reason else CardFinished
         await tx.move(card, event, reason=passed.reason, branch=branch)

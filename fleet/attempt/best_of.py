@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from board.cards import Card, LimitUsage, Work
 from board.concurrency import task_group, uninterruptible
 from board.events import ForkEnded
+from board.evidence import Evidence, Grade
 from board.store import Claim
 from fleet.attempt.results import (
     AttemptResult,
@@ -53,7 +54,7 @@ class Race:
             async with slots:
                 work = await session.branch.work() or await session.branch.start(start)
                 self._results[fork] = await session.run(work, parents)
-                if is_flawless(self._results[fork]):
+                if _ends_the_race(self._results[fork]):
                     for task in tasks:
                         task.cancel()
 
@@ -62,7 +63,7 @@ class Race:
         # A tie goes to the fork that worked longest.
         winner = min(reversed(self._results), key=lambda fork: _rank(self._results[fork]))
         paused = next((f for f, end in self._results.items() if isinstance(end, Interrupted)), None)
-        if paused and not is_flawless(self._results[winner]):
+        if paused and not _ends_the_race(self._results[winner]):
             return sessions[paused], self._results[paused]  # the race goes on when it is resumed
         await uninterruptible(self._adopt(sessions, winner))
         return sessions[winner], self._results[winner]
@@ -92,11 +93,25 @@ class Race:
             flawless=is_flawless(result) if result else None,
             reason=result.reason if result else None,
             head=work.head if work else None,
+            grade=result.evidence.grade if isinstance(result, Passed) else None,
         )
 
 
-def _rank(result: AttemptResult) -> int:
-    """Lower is better. With no flawless fork, the card continues as the one that got furthest."""
+def _ends_the_race(result: AttemptResult) -> bool:
+    """Work that nothing proves, and that has a finding against it, may yet be beaten."""
+    if not (isinstance(result, Passed) and is_flawless(result)):
+        return False
+    return result.evidence.grade is Grade.PROVEN or not result.evidence.findings
+
+
+def _rank(result: AttemptResult) -> tuple[int, int, int]:
+    """Lower is better."""
+    evidence = result.evidence if isinstance(result, Passed) else Evidence(Grade.DOUBTFUL)
+    return _progress(result), evidence.grade.rank, len(evidence.findings)
+
+
+def _progress(result: AttemptResult) -> int:
+    """With no flawless fork, the card continues as the one that got furthest."""
     match result:
         case Passed() if is_flawless(result):
             return 0

@@ -17,6 +17,9 @@ async def prepare_branch(project: Project, claim: Claim, tip: str) -> Work:
     """`tip` is the top of the card's stack."""
     repository, card = project.repository, claim.card
     branch = CardBranch(repository, card.id)
+    if card.branch.evidence:  # it speaks for work that is about to change
+        await claim.update(branch=replace(card.branch, evidence=None))
+        card = claim.card
     if card.branch.started and (work := await branch.work()):
         await branch.check_movable()
     else:

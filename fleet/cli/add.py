@@ -44,7 +44,7 @@ BaseOption = Annotated[
     ),
 ]
 BestOf = Annotated[
-    int | None, typer.Option(metavar="N", help="Run N agents on the card. The first to pass wins.")
+    int | None, typer.Option(metavar="N", help="Run N agents on the card. One result is kept.")
 ]
 Draft = Annotated[bool, typer.Option("--draft", help="Do not run the card until it is approved.")]
 Review = Annotated[bool | None, typer.Option(help="Hold the work for your review before it lands.")]
@@ -58,6 +58,11 @@ Verify = Annotated[
     list[str] | None,
     typer.Option(metavar="CMD", help="A command that the work must pass. Repeatable."),
 ]
+Accept = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TEXT", help="A criterion, which the agent must answer. Repeatable."),
+]
+ChangesTests = Annotated[bool | None, typer.Option(help="Let the card change what tests expect.")]
 Touches = Annotated[
     list[str] | None,
     typer.Option(
@@ -95,6 +100,8 @@ async def add(
     body_file: BodyFile = None,
     after: After = None,
     verify: Verify = None,
+    accept: Accept = None,
+    changes_tests: ChangesTests = None,
     touches: Touches = None,
     attachments: Attach = None,
     priority: Priority = None,
@@ -148,6 +155,8 @@ async def edit(
     body_file: BodyFile = None,
     after: After = None,
     verify: Verify = None,
+    accept: Accept = None,
+    changes_tests: ChangesTests = None,
     touches: Touches = None,
     attachments: Attach = None,
     priority: Priority = None,

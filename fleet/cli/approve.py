@@ -5,16 +5,27 @@ from typing import Annotated
 import typer
 
 from board.cards import Card, Need, State
+from board.errors import InvalidInput
 from fleet.api import Fleet
-from fleet.cli.options import CardId, NoSandbox, Text, id_argument
+from fleet.cli.options import CardId, CardIds, NoSandbox, Text
 from fleet.cli.output import say
 from fleet.cli.undo import Yes, warn_of_effects
 
 
-async def approve(card_ids: Annotated[list[str], id_argument("ID...")]) -> None:
+async def approve(
+    card_ids: CardIds = None,
+    proven: Annotated[
+        bool,
+        typer.Option("--proven", help="Approve each landed card that is proven, with no finding."),
+    ] = False,
+) -> None:
     """Approve drafts, work in review, or requests for permission."""
+    if bool(card_ids) == proven:
+        raise InvalidInput("Say what to approve.", "Give either the cards' ids, or --proven.")
     async with Fleet.open() as fleet:
-        cards = await fleet.approve(card_ids)
+        if not (cards := await (fleet.approve(card_ids) if card_ids else fleet.approve_proven())):
+            say("No card that awaits approval is proven with no finding.")
+            return
         for card in cards:
             say(f"Approved {_what_was_decided(card)}")
         if all(card.is_stacked for card in cards):

@@ -49,5 +49,6 @@ def _about(card: Card) -> str:
         f"priority {spec.priority}" if spec.priority else "",
         f"after {', '.join(spec.after)}" if spec.after else "",
         *(f"check: {command}" for command in spec.verify),
+        *(f"accept: {criterion}" for criterion in spec.accept),
     ]
     return f"  ({'; '.join(filter(None, facts))})" if any(facts) else ""

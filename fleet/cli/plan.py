@@ -82,7 +82,12 @@ def _show_card(card: Card) -> None:
     say((f"\n{card.id}: {spec.title}", "bold"))
     if spec.body.strip():
         say(indented(spec.body.strip()))
-    lists = {"after": spec.after, "verify": spec.verify, "touches": spec.touches}
+    lists = {
+        "after": spec.after,
+        "verify": spec.verify,
+        "accept": spec.accept,
+        "touches": spec.touches,
+    }
     for label, values in lists.items():
         for value in values:
             say((f"    {label:<8}", "dim"), value)

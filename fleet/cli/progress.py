@@ -20,7 +20,7 @@ from fleet.api.live_board import CardsOfRun
 from fleet.api.running import Observer
 from fleet.cli.output import COLOURS, indented, say, say_json
 from fleet.cli.show import EMPTY, HOW_TO_CHECK
-from fleet.formatting import cache_hits, cache_misses, count, escape_controls, tokens
+from fleet.formatting import cache_hits, cache_misses, count, escape_controls, listed, tokens
 from fleet.reports.run_report import RunReport
 from fleet.views import CardView, event_text
 from fleet.views.stages import Stage, Tone
@@ -123,6 +123,8 @@ def list_results(report: RunReport) -> None:
     _group("Failed", report.with_state(State.FAILED))
     _group("Needs you", [view for view in report.left if view.needs_person])
     _group("Not run", [view for view in report.left if not view.needs_person])
+    if report.flaky:
+        say(("\nFlaky, and blamed on no card: ", "bold"), listed(report.flaky))
     say()
     if used := tokens(report.usage):
         say((f"This run used {used}.", "dim"))
@@ -135,7 +137,7 @@ def _group(title: str, cards: list[CardView]) -> None:
         say((f"\n{title}", "bold"))
     width = max((len(view.card.id) for view in cards), default=0)
     for view in cards:
-        verdict = f"  ({view.verdict})" if view.card.state is State.DONE else ""
+        verdict = f"  ({view.verdict})" if view.verdict else ""
         mark = (f"  {view.stage.mark} ", COLOURS.get(view.stage.tone))
         say(mark, f"{view.card.id:<{width}}  {view.card.spec.title}", (verdict, "dim"))
         if view.reason:
@@ -149,7 +151,9 @@ def _next_steps(report: RunReport) -> Iterator[str]:
     yield from (v.next_step for v in report.cards.values() if v.next_step and not v.card.is_stacked)
     stacked = [view for view in report.cards.values() if view.card.is_stacked]
     if to_review := [view for view in stacked if view.card.awaits_approval]:
-        yield str(to_review[0].next_step)
+        if proven := sum(view.is_proven for view in to_review):
+            yield f"fleet approve --proven, for {count(proven, 'card')} with nothing against them"
+        yield str(min(to_review, key=lambda view: not view.is_doubtful).next_step)
         if len(to_review) > 1:
             yield f"fleet board, to review all {len(to_review):,} cards in turn"
     ids = {view.id for view in stacked}

@@ -33,7 +33,7 @@ async def list_cards(as_json: AsJson = False) -> None:
     for view in board.values():
         notes = [
             f"for {view.base}" if view.card.spec.base else "",
-            view.verdict if view.card.state is State.DONE else "",
+            view.verdict,
             one_line(view.reason or "", 100),
         ]
         aside = f"  ({'; '.join(filter(None, notes))})" if any(notes) else ""
@@ -57,14 +57,25 @@ async def show(card_id: CardId, as_json: AsJson = False) -> None:
     for label, value in _facts(view):
         if value:
             say((f"{label:<10}", "dim"), indented(str(value), 10).lstrip())
+    _show_findings(view)
     if card.spec.body.strip():
         say(f"\n{card.spec.body.rstrip()}")
+
+
+def _show_findings(view: CardView) -> None:
+    for finding in view.findings:
+        label, colour = ("doubt", "yellow") if finding.is_doubt else ("finding", "dim")
+        say((f"{label:<10}", colour), indented(finding.in_full, 10).lstrip())
+        if finding.repeat:
+            say((indented(finding.repeat, 10), "dim"))
+    if (evidence := view.card.branch.evidence) and evidence.reason:
+        say((f"{'its agent':<10}", "dim"), evidence.reason)
 
 
 def _facts(view: CardView) -> Iterator[tuple[str, object]]:
     card = view.card
     done = card.state is State.DONE
-    yield "status", f"{view.stage}, {view.verdict}" if done else view.stage
+    yield "status", ", ".join(filter(None, [view.stage, view.verdict]))
     yield "reason", view.reason
     yield "base", view.base
     yield "request", view.request

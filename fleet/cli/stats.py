@@ -7,7 +7,7 @@ from board.usage import CacheUse, Usage
 from fleet.api import Fleet
 from fleet.cli.options import AsJson
 from fleet.cli.output import say, say_json, say_table
-from fleet.formatting import cache_hits, cache_misses, duration, percent, short
+from fleet.formatting import cache_hits, cache_misses, count, duration, listed, percent, short
 
 _Group = Mapping[str, Any]
 _HEADINGS = (
@@ -47,6 +47,8 @@ async def stats(as_json: AsJson = False) -> None:
     else:
         _show_groups(figures)
         _show_totals(figures["total"])
+        if flaky := [f"{name} ({count(n, 'time')})" for name, n in figures["flaky"].items()]:
+            say(("Flaky tests: ", "bold"), listed(flaky))
         _show_timeline(figures["timeline"])
 
 

@@ -33,6 +33,8 @@ async def status(as_json: AsJson = False) -> None:
         _show_need(view)
     if now.to_deliver:
         say(("\nReady to deliver: ", "bold"), listed([view.id for view in now.to_deliver]))
+    if now.flaky:
+        say(("\nFlaky tests: ", "bold"), listed(now.flaky))
     if steps := list(_next_steps(now)):
         say(("\nNext: ", "bold"), "\n      ".join(steps))
 

@@ -71,8 +71,17 @@ class CheckSettings(Section):
     """
     timeout: Duration = 1800
     """Seconds for each check, and for each `setup` command."""
-    retries: Count = 0
-    """How often the merge queue repeats a failed check before it blames a card."""
+    retries: Count | None = None
+    """How often a failed check is repeated, to tell a flake from a fault.
+
+    By default once if that is slow, and more often if it is quick or has been flaky.
+    """
+    reports: Many[Inside] = []
+    """Globs of the JUnit XML that the checks write, for frameworks that fleet does not know."""
+    tests: Many[Inside] = []
+    """Globs of further files that judge a card's work. One that starts with `!` is code."""
+    evidence: bool = True
+    """`false` turns off the runs that cross a card's code and tests with the base's."""
 
 
 class PriceSettings(Section):

@@ -11,6 +11,7 @@ from board.ordering import mergeable
 from board.store.watching import watching_others
 from fleet.delivery.result import Delivery
 from fleet.git.preflight import check_repository
+from fleet.merge.broken_checks import flag_breakers
 from fleet.merge.stack import BaseFails, Stack
 from fleet.runner import lock
 from fleet.runner.landing_parts import LandingParts
@@ -21,9 +22,17 @@ _POLL_SECONDS = 1
 
 async def prepare(parts: LandingParts, wanted: Collection[str] | None) -> list[Stack]:
     """Returns the stacks that the delivery concerns."""
-    if not parts.moves_stacks:
+    if parts.moves_stacks:
+        stacks = await _bring_up_to_date(parts, wanted)
+    else:
         await _wait_for_the_runner(parts, wanted)
-        return await _stacks_for(parts, wanted)
+        stacks = await _stacks_for(parts, wanted)
+    for stack in stacks:
+        await flag_breakers(parts.checks, stack)
+    return stacks
+
+
+async def _bring_up_to_date(parts: LandingParts, wanted: Collection[str] | None) -> list[Stack]:
     stacks = await _stacks_for(parts, wanted)
     for stack in stacks:
         await stack.base.fetch()

@@ -84,7 +84,8 @@ class Demo:
         return "\n".join(lines)
 
     async def _run_example(self) -> str:
-        return await running.output_on_base(self.fleet, self.config, f"{_python()} {_EXAMPLE}")
+        command = f"{_python()} {_EXAMPLE}"
+        return (await running.check_commit(self.fleet, self.config, "HEAD", command)).output
 
 
 def _python() -> str:

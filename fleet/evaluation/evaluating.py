@@ -19,6 +19,7 @@ from fleet.config.schema import ClusterSettings, Config
 from fleet.evaluation.finding import Examined, Finder, recent_commits
 from fleet.evaluation.judge import Judge
 from fleet.evaluation.leaks import OutsideFiles
+from fleet.evaluation.passes import TEST_NAMES
 from fleet.evaluation.saved import Saved
 from fleet.evaluation.scratch import ScratchProject
 from fleet.evaluation.solving import Solver
@@ -133,7 +134,7 @@ class _Evaluator:
         return _Contestant(name, entrant, model, self._saved("results", name, model, given))
 
     async def find(self, commits: Sequence[Commit]) -> tuple[list[Task], list[LeftOut]]:
-        judge, saved = self.solver.judge, self._saved("tasks")
+        judge, saved = self.solver.judge, self._saved("tasks", TEST_NAMES)
         self.observer.searching(judge.suite.commands, len(commits))
         outside = await _outside_files(self.project, self.config)
         finder = Finder(self.project.repository, judge, outside, saved, self.observer.tried)

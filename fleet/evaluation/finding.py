@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from board.concurrency import task_group
 from board.errors import InvalidInput
 from fleet.evaluation import passes
-from fleet.evaluation.judge import Checkout, Judge, SetupFailed
+from fleet.evaluation.judge import Checkout, Judge
 from fleet.evaluation.leaks import OutsideFiles
 from fleet.evaluation.saved import Saved
 from fleet.evaluation.tasks import LeftOut, Reason, Task, subject_of
 from fleet.git.command import GitError
 from fleet.git.repository import Commit, Repository
+from fleet.workspaces import SetupFailed
 
 Examined = Task | LeftOut
 

@@ -1,35 +1,24 @@
 """Runs a real commit's tests on other code, in a clean checkout."""
 
 import asyncio
-import re
 import shlex
 import tempfile
 import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from board.concurrency import with_timeout
-from board.errors import EnvironmentProblem
 from fleet.evaluation import passes
 from fleet.evaluation.passes import Passes
 from fleet.evaluation.scratch import ScratchProject
 from fleet.evaluation.suite import Suite
 from fleet.git.patch import SUBMODULE_MODE
 from fleet.project import Project
-from fleet.workspaces import Workspace, Workspaces
+from fleet.test_results.cases import CheckResult
+from fleet.test_results.running import Selected, in_time
+from fleet.workspaces import Failure, SetupFailed, Workspace, Workspaces
 from mcp_servers.redaction import Redactor
-from mcp_servers.sandbox.launcher import Completed
-
-# Wrong code may never end. It gets this many times as long as the real commit took, and a minute.
-_SLOWDOWN = 10
-_GRACE_SECONDS = 60
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-
-
-class SetupFailed(EnvironmentProblem):
-    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +44,11 @@ class Checkout:
             time.monotonic() - began,
         )
 
-    async def _check(self, command: str, usual_seconds: float | None) -> Completed:
-        running = self.workspace.check(passes.PRELUDE + command)
-        if usual_seconds is None:
-            result = await running
-        else:
-            limit = _SLOWDOWN * usual_seconds + _GRACE_SECONDS
-            result = await with_timeout(limit, running) or Completed(None, "")
-        return Completed(result.exit_code, self.redactor.redact(_COLOUR.sub("", result.output)))
+    async def _check(self, command: str, usual_seconds: float | None) -> CheckResult:
+        result = await in_time(
+            self.workspace.check(command, Selected(keeps_going=True)), usual_seconds
+        )
+        return replace(result, output=self.redactor.redact(result.output))
 
 
 @dataclass(frozen=True)
@@ -84,8 +70,8 @@ class Judge:
         tests = await self.project.copy_tree(self.user, commit)
         async with self.workspaces.open(await self._combine(tests, code or tests)) as workspace:
             if failure := await workspace.set_up():
-                said = f"{failure.headline}\n{failure.result.output}"
-                raise SetupFailed(self.redactor.redact(said))
+                said = self.redactor.redact(failure.result.output)
+                raise SetupFailed(Failure(failure.command, replace(failure.result, output=said)))
             yield Checkout(workspace, self.redactor)
 
     async def can_read(self, folder: Path) -> bool:

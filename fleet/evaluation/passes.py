@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import TypeAlias
 
-from mcp_servers.sandbox.launcher import Completed
-from mcp_servers.sandbox.output import KEPT_BYTES
+from fleet.test_results.cases import CheckResult
 
 # How often each test passed, by its name. Several tests may have one name.
 Names: TypeAlias = Counter[str]
@@ -15,33 +14,14 @@ Passes: TypeAlias = Mapping[str, Names]
 
 # Counts as one more test, which passes if the command exits with 0.
 WHOLE_COMMAND = ""
-# Makes pytest name the tests that pass, and run the others even if a file cannot be imported.
-PRELUDE = 'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS -rfEp --continue-on-collection-errors"\n'
-
-_PASS = re.compile(
-    r"""
-      PASSED\ (?P<pytest>\S.*)
-    | (?:test\ )?(?P<unittest_or_cargo>\S.*)\ \.\.\.\ ok
-    | ---\ PASS:\ (?P<go>\S+)\ .*
-    | ok\ *\t(?P<go_package>\S+)\t.*
-    | ok\ \d+\ (?:-\ )?(?!.*\#\ (?i:skip|todo))(?P<tap>\S.*)
-    | [✓✔√]\ (?P<mocha_jest_vitest>\S.*)
-    """,
-    re.VERBOSE,
-)
-# A duration, a line number or a count of tests, which may differ from one run to the next.
-_VARYING = re.compile(r" (\(?(# time=)?[\d.]+ ?m?s\)?$|\(line \d+\)|\(\d+ tests?[^)]*\))")
-_MAX_LINE_CHARS = 1000
+# Saved tasks hold the names of tests. Raise this when the way of naming them changes.
+TEST_NAMES = 2
 
 
-def passed_in(result: Completed) -> Names:
-    names = Counter([WHOLE_COMMAND] if result.ok else [])
-    if len(result.output.encode()) >= 2 * KEPT_BYTES:  # its middle was dropped
-        return names
-    for line in result.output.splitlines():
-        if len(line) <= _MAX_LINE_CHARS and (found := _PASS.fullmatch(line.strip())):
-            names[_VARYING.sub("", found[str(found.lastgroup)])] += 1
-    return names
+def passed_in(result: CheckResult) -> Names:
+    return Counter(
+        [*([WHOLE_COMMAND] if result.ok else []), *(c.id for c in result.passed.values())]
+    )
 
 
 def in_both(first: Passes, second: Passes) -> Passes:

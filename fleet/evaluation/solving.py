@@ -13,7 +13,7 @@ from fleet.attempt.results import Blocked
 from fleet.attempt.session import SessionParts
 from fleet.config.schema import Config
 from fleet.evaluation import passes
-from fleet.evaluation.judge import Judge, SetupFailed
+from fleet.evaluation.judge import Judge
 from fleet.evaluation.saved import Saved
 from fleet.evaluation.scratch import ScratchProject
 from fleet.evaluation.tasks import Task
@@ -24,7 +24,7 @@ from fleet.project import Project
 from fleet.reports.scores import Result
 from fleet.runner.agent_parts import AgentParts
 from fleet.runner.landing_parts import LandingParts
-from fleet.workspaces import trash
+from fleet.workspaces import SetupFailed, trash
 from mcp_servers.hub.tools import is_qualified
 from mcp_servers.permissions.policy import SETUP_RULE
 

@@ -7,24 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from board import globs
+from fleet.test_results import files
 from fleet.workspaces.manifests import Manifests
 from mcp_servers.languages import language_of
 
 # In a command, this stands for the test files that a commit changes.
 PLACEHOLDER = "{tests}"
-
-_TEST_FOLDER = re.compile(
-    r"(^|/)(tests?|specs?|testdata|__(tests|snapshots|mocks|fixtures)__|[^/]+\.Tests?)/"
-)
-_TEST_FILE = re.compile(
-    r"(^|/)(test_[^/]*|tests?\.\w+)$|[._-](test|spec)\.\w+(\.snap)?$|Tests?\.\w+$"
-)
-# Such as .github/workflows/test.yml.
-_NOT_CODE = (".yml", ".yaml", ".toml", ".json", ".md", ".rst", ".txt")
-_RUNNER_SETTINGS = re.compile(
-    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|sitecustomize\.py"
-    r"|(jest|vitest|vite|karma|ava|playwright)\.(config|conf|setup|workspace)\.\w+|\.mocharc[.\w]*"
-    r"|\.taprc|\.rspec|phpunit\.xml[.\w]*|\.cargo/config[.\w]*|GNUmakefile|[Mm]akefile|[Jj]ustfile)$"
+_BUILD_SETTINGS = re.compile(
+    r"(^|/)(vite\.config\.\w+|\.cargo/config[.\w]*|GNUmakefile|[Mm]akefile|[Jj]ustfile)$"
 )
 
 
@@ -36,15 +26,19 @@ class Suite:
     more_tests: Sequence[str] = ()
 
     def is_test(self, path: str) -> bool:
-        by_name = _TEST_FILE.search(path) and not path.endswith(_NOT_CODE)
-        return bool(by_name or _TEST_FOLDER.search(path)) or globs.covers(self.more_tests, path)
+        return files.is_test(path) or globs.covers(self.more_tests, path)
 
     def is_fixed(self, path: str) -> bool:
         """Whether work is judged with the real commit's version of this file.
 
         That also keeps `setup`, which has the network, from running on an agent's manifests.
         """
-        return self.is_test(path) or bool(_RUNNER_SETTINGS.search(path)) or path in self._manifests
+        return (
+            self.is_test(path)
+            or files.is_settings(path)
+            or bool(_BUILD_SETTINGS.search(path))
+            or path in self._manifests
+        )
 
     def commands_for(self, tests: Iterable[str]) -> list[str]:
         # A runner refuses data files. With `./`, no name is taken for an option.

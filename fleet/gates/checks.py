@@ -2,10 +2,11 @@
 
 import asyncio
 import itertools
+import re
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import msgspec
@@ -18,9 +19,13 @@ from board.store import Store
 from board.store.facts import Fact
 from fleet.config.schema import Config
 from fleet.formatting import duration, listed, one_line
+from fleet.gates.flakes import Repeats, remember_flakes
+from fleet.gates.result_cache import ResultCache
 from fleet.git.repository import Repository
 from fleet.notices import Notices
-from fleet.workspaces import Failure, Workspace, Workspaces, in_clean_checkout
+from fleet.test_results.cases import CheckResult, failed_first
+from fleet.test_results.running import Selected, in_time
+from fleet.workspaces import Failure, SetupFailed, Workspace, Workspaces, in_clean_checkout
 from mcp_servers.hub.output_store import OutputStore
 from mcp_servers.redaction import Redactor
 from mcp_servers.sandbox.launcher import Completed
@@ -29,7 +34,14 @@ LOGGED_CHARS = 20_000
 SLOW_SECONDS = 30.0
 _NAMED_IN_A_BATCH = 16
 
+# Beside a list of the failed tests, less of the log is needed.
+_LOGGED_BESIDE_TESTS = 4000
+_ONLY_JUDGES = re.compile(r"test|check|lint|spec|mypy|pyright|flake8|clippy|\bvet\b|grep")
+
 _Result = TypeVar("_Result")
+_Done = TypeVar("_Done", bound=Completed)
+# By command.
+Results = Mapping[str, CheckResult]
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,7 @@ class Checks:
     redactor: Redactor
     outputs: OutputStore
     workspaces: Workspaces
+    cache: ResultCache
 
     @cached_property
     def _turns(self) -> asyncio.Semaphore:
@@ -52,9 +65,9 @@ class Checks:
 
     async def in_worktree(
         self, workspace: Workspace, card: Card, fork: int | None
-    ) -> Failure | None:
+    ) -> Failure | Results:
         if not (commands := self.config.worktree_checks_for(card)):
-            return None
+            return {}
         async with self._turns:
             return await self._run(workspace, commands, [card], "worktree", fork)
 
@@ -74,6 +87,63 @@ class Checks:
         async with self.store.write() as tx:
             await tx.set_fact(Fact.VERDICT, tree, [*passed, steps])
         return None
+
+    async def results(
+        self,
+        commit: str,
+        commands: Sequence[str],
+        usual_seconds: Mapping[str, float],
+        beside: Workspace | None = None,
+        *,
+        confirm: bool = False,
+    ) -> Results:
+        """Run every command in a clean checkout, for no card's log. Raises `SetupFailed`.
+
+        With `confirm`, a failure counts only if a second run shows it too.
+        """
+        tree = await self.repository.tree_of(commit)
+        known = {each: found for each in commands if (found := self.cache.get(tree, each))}
+        if not (unknown := [each for each in commands if each not in known]):
+            return known
+
+        async def run_all(workspace: Workspace) -> None:
+            async with self._turns:
+                if failure := await self.set_up(workspace):
+                    raise SetupFailed(failure)
+                for command in self.with_builds(unknown):
+                    run = partial(
+                        self._within_reason, workspace, command, usual_seconds.get(command)
+                    )
+                    result = await run(Selected(keeps_going=True))
+                    if confirm and result.exit_code:
+                        result = _seen_twice(
+                            result, await run(Selected([*result.failed.values()], True))
+                        )
+                    known[command] = result
+                    self.cache.put(tree, command, result)
+
+        if beside:
+            async with beside.beside(commit) as workspace:
+                await run_all(workspace)
+        else:
+            await in_clean_checkout(self.workspaces, commit, run_all)
+        return {command: known[command] for command in commands}
+
+    def with_builds(self, commands: Sequence[str]) -> list[str]:
+        """These checks, after those of the project that may build what they need."""
+        every = self.config.merge_checks
+        last = max(every.index(each) if each in every else len(every) for each in commands)
+        wanted = (
+            each for each in every[: last + 1] if each in commands or not _ONLY_JUDGES.search(each)
+        )
+        return list(dict.fromkeys([*wanted, *commands]))
+
+    async def _within_reason(
+        self, workspace: Workspace, command: str, usual_seconds: float | None, selected: Selected
+    ) -> CheckResult:
+        name = f"`{command}`, on a tree that is crossed with the base,"
+        checking = self._with_progress(name, workspace, workspace.check(command, selected))
+        return await in_time(checking, usual_seconds)
 
     async def rule_out_outage(self, commit: str) -> None:
         """Raise `Outage` if `setup` now fails on a tree where it passed before."""
@@ -110,22 +180,29 @@ class Checks:
         async with in_background(report()):
             return await work
 
-    def _loggable(self, result: Completed) -> Completed:
+    def _loggable(self, result: _Done, heading: str = "") -> _Done:
+        room = _LOGGED_BESIDE_TESTS if heading else LOGGED_CHARS
+        log = self.outputs.fit(self.redactor.redact(result.output), room)
         return replace(
-            result, output=self.outputs.fit(self.redactor.redact(result.output), LOGGED_CHARS)
+            result, output=f"{self.redactor.redact(heading)}\n\nIts log:\n{log}" if heading else log
         )
 
     async def _from_scratch(
         self, commit: str, commands: Sequence[str], cards: Sequence[Card]
     ) -> Failure | None:
-        async def check(workspace: Workspace) -> Failure | None:
+        async def check(workspace: Workspace) -> Failure | Results:
             # The workspace is opened first, since cards that wait for a turn may hold them all.
             async with self._turns:
                 if failure := await self.set_up(workspace):
                     return failure
                 return await self._run(workspace, commands, cards, "merged" if cards else "base")
 
-        return await in_clean_checkout(self.workspaces, commit, check)
+        if isinstance(results := await in_clean_checkout(self.workspaces, commit, check), Failure):
+            return results
+        tree = await self.repository.tree_of(commit)
+        for command, result in results.items():
+            self.cache.put(tree, command, result)
+        return None
 
     async def _run(
         self,
@@ -134,7 +211,8 @@ class Checks:
         cards: Sequence[Card],
         tree: CheckedTree,
         fork: int | None = None,
-    ) -> Failure | None:
+    ) -> Failure | Results:
+        results = {}
         for command in commands:
             # A card's own check is in that card's log alone, or the log would grow as n squared.
             is_shared = command in self.config.merge_checks
@@ -143,8 +221,10 @@ class Checks:
             await self._log(CheckStarted(command, tree, batch, size, fork=fork), owners)
             began = time.monotonic()
             name = f"`{command}`" + (f" for {listed(owners, 3)}" if owners else "")
-            checking = self._with_progress(name, workspace, workspace.check(command))
-            result = self._loggable(await checking)
+            result = await self._with_progress(
+                name, workspace, self._despite_flakes(workspace, command)
+            )
+            results[command] = result = self._loggable(result, failed_first(result))
             finished = CheckFinished(
                 command,
                 tree,
@@ -159,7 +239,15 @@ class Checks:
             await self._log(finished, owners)
             if not result.ok:
                 return Failure(command, result)
-        return None
+        return results
+
+    async def _despite_flakes(self, workspace: Workspace, command: str) -> CheckResult:
+        known, run = await self.store.flakes(), partial(workspace.check, command)
+        repeats = Repeats(command, run, known, self.config.checks.retries)
+        result, flaky = await repeats.result(), sorted(map(self.redactor.redact, repeats.flaky))
+        if flaky:
+            await remember_flakes(self.store, flaky)
+        return replace(result, new_flakes=tuple(each for each in flaky if each not in known))
 
     async def _log(self, event: CheckStarted | CheckFinished, owners: Sequence[str]) -> None:
         """Put the event in each owner's log. The output of a pass is stored only once."""
@@ -169,3 +257,14 @@ class Checks:
                 event = msgspec.structs.replace(event, output=f"See the log of card {owners[0]}.")
             for card in owners[1:]:
                 await tx.record(msgspec.structs.replace(event, card=card))
+
+
+def _seen_twice(first: CheckResult, second: CheckResult) -> CheckResult:
+    """The first result, in which what passed the second time has passed."""
+    cases = {
+        **first.cases,
+        **{key: case for key, case in second.passed.items() if key in first.failed},
+    }
+    merged = replace(first, cases=cases)
+    is_flake = not merged.failed if first.failed else second.ok
+    return replace(merged, exit_code=0) if is_flake else merged

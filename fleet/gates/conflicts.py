@@ -1,8 +1,8 @@
 """The gates that see whether a conflict was really resolved."""
 
 from board.cards import Work
+from board.evidence import Finding
 from fleet.formatting import listed
-from fleet.gates.findings import Finding
 from fleet.gates.rework import Rework
 from fleet.gates.submission import Submission
 

@@ -1,26 +1,9 @@
-"""What the gates find in work that passes its checks, and what follows for the card. No I/O."""
+"""What follows for a card from the gates' findings. No I/O."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 
-
-class Severity(Enum):
-    # The card lands, and its delivery waits for an approval.
-    FLAG = auto()
-    # The card waits for a person. Under review = "after", this is a flag instead.
-    REVIEW = auto()
-    # The card waits for a person under any setting.
-    HOLD = auto()
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    # The rule that found it, such as "secret".
-    kind: str
-    text: str
-    severity: Severity = Severity.REVIEW
-
+from board.evidence import Finding, Severity
 
 REVIEW_REQUESTED = Finding("review_requested", "review was asked for", Severity.HOLD)
 
@@ -49,5 +32,5 @@ def rule_on(findings: Sequence[Finding], *, reviews_after: bool) -> Ruling:
     holding = {Severity.HOLD} if reviews_after else {Severity.HOLD, Severity.REVIEW}
     return Ruling(
         holds=tuple(each for each in findings if each.severity in holding),
-        flags=tuple(each for each in findings if each.severity not in holding),
+        flags=tuple(each for each in findings if each.is_doubt and each.severity not in holding),
     )

@@ -1,9 +1,9 @@
 """The gate that asks an agent once about scratch files in its work. Fleet never deletes one."""
 
 from board.events import Feedback, ModelReplied
+from board.evidence import Finding, Severity
 from fleet.formatting import listed
 from fleet.gates import scratch_files
-from fleet.gates.findings import Finding, Severity
 from fleet.gates.rework import Rework
 from fleet.gates.submission import Author, Submission
 

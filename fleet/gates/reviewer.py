@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from board.evidence import Finding
 from fleet.agents.factory import AgentFactory
 from fleet.agents.hubs import Hubs
 from fleet.config.roles import REVIEWER
-from fleet.gates.findings import Finding
 from fleet.gates.rework import Rework
 from fleet.gates.submission import Author, Submission
 from subagents import prompt
@@ -38,7 +38,10 @@ class Reviewer:
         subtask = self.hubs.subtask(setup, author.hub, author.journal.side_conversation(REVIEWER))
         diff = await submission.repository.git("diff-tree", "-p", "-M", work.base, work.head)
         shown = subtask.hub.fit(diff.encode(errors="replace").decode())
-        opening = prompt.review(setup.instructions, submission.card.spec, author.summary, shown)
+        found = [each.in_full for each in submission.findings]
+        opening = prompt.review(
+            setup.instructions, submission.card.spec, author.summary, shown, found
+        )
         return await subtask.run(opening, _ask_for_a_verdict)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from board.cards import Card, Work
+from board.evidence import Evidence, Finding
 from fleet.gates.card_setup import CardSetup
 from fleet.git.patch import Patch
 from fleet.git.repository import Repository
@@ -20,6 +21,9 @@ class Submission:
     card: Card
     work: Work
     patch: Patch
+    # From the gates so far.
+    findings: tuple[Finding, ...] = ()
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

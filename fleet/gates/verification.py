@@ -1,14 +1,17 @@
 """Runs the gates in order. The first that wants rework ends the run."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from board.cards import Card, Work
+from board.evidence import Evidence, Finding
 from fleet.config.schema import Config
+from fleet.gates import weakened_tests
 from fleet.gates.checks import Checks
 from fleet.gates.conflicts import leftover_markers, untouched_conflicts
-from fleet.gates.findings import REVIEW_REQUESTED, Finding, Ruling, rule_on
+from fleet.gates.evidence.gate import weigh
+from fleet.gates.findings import REVIEW_REQUESTED, Ruling, rule_on
 from fleet.gates.leftovers import leftover_files
 from fleet.gates.review_rules import ReviewRules
 from fleet.gates.reviewer import Reviewer
@@ -16,8 +19,9 @@ from fleet.gates.rework import Rework
 from fleet.gates.submission import Author, Submission
 from fleet.git.patch import Patch
 from fleet.git.repository import Repository
+from fleet.workspaces import Failure
 
-Gate = Callable[[Submission], Awaitable[Rework | list[Finding]]]
+Gate = Callable[[Submission], Awaitable[Rework | Evidence | list[Finding]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +32,7 @@ class Passed:
     files: tuple[str, ...]
     head: str
     ruling: Ruling
+    evidence: Evidence
 
     @property
     def reason(self) -> str | None:
@@ -44,7 +49,7 @@ class Verifier:
     reviewer: Reviewer | None = None
 
     def _gates_for_edits(self) -> list[Gate]:
-        return [leftover_markers, self._review_rules]
+        return [leftover_markers, self._review_rules, _weakened_tests]
 
     def _gates_for(self, author: Author) -> list[Gate]:
         return [
@@ -64,8 +69,9 @@ class Verifier:
         submission = await self._submission(card, work)
         if isinstance(found := await _run(self._gates_for(author), submission), Rework):
             return found
-        ruling = rule_on(found, reviews_after=self.config.reviews_after)
-        return Passed(author.summary, submission.patch.paths, work.head, ruling)
+        assert found.evidence
+        ruling = rule_on(found.findings, reviews_after=self.config.reviews_after)
+        return Passed(author.summary, submission.patch.paths, work.head, ruling, found.evidence)
 
     async def verify_edits(self, card: Card, work: Work) -> Ruling | Rework:
         """Judge what a person has changed. What was found before their edits is left out."""
@@ -75,20 +81,23 @@ class Verifier:
         if not card.branch.head:  # it came from git, so nothing has been judged to compare with
             return Ruling()
         before = await _run(gates, await self._submission(card, Work(work.base, card.branch.head)))
-        new = [each for each in found if isinstance(before, Rework) or each not in before]
+        new = [
+            each
+            for each in found.findings
+            if isinstance(before, Rework) or each not in before.findings
+        ]
         return rule_on(new, reviews_after=self.config.reviews_after)
 
     async def _submission(self, card: Card, work: Work) -> Submission:
         return Submission(self.repository, card, work, await Patch.of(self.repository, work))
 
-    async def _passing_checks(
-        self, author: Author, submission: Submission
-    ) -> Rework | list[Finding]:
+    async def _passing_checks(self, author: Author, submission: Submission) -> Rework | Evidence:
         workspace, fork = author.setup.workspace, author.journal.fork
-        if not (failure := await self.checks.in_worktree(workspace, submission.card, fork)):
-            return []
+        results = await self.checks.in_worktree(workspace, submission.card, fork)
+        if not isinstance(results, Failure):
+            return await weigh(self.checks, author, submission, results)
         unchanged = "No file has changed so far. Make the change with a tool"
-        return Rework.failed_check(failure, submission.patch.paths, if_none=unchanged)
+        return Rework.failed_check(results, submission.patch.paths, if_none=unchanged)
 
     async def _review_rules(self, submission: Submission) -> list[Finding]:
         return self.rules.findings(submission.patch)
@@ -102,10 +111,16 @@ async def _working_setup(author: Author, _: Submission) -> Rework | list[Finding
     return author.setup.problem or []
 
 
-async def _run(gates: Sequence[Gate], submission: Submission) -> Rework | list[Finding]:
-    findings = []
+async def _weakened_tests(submission: Submission) -> list[Finding]:
+    files = submission.patch.files
+    return [] if submission.card.spec.changes_tests else [*weakened_tests.findings(files, files)]
+
+
+async def _run(gates: Sequence[Gate], submission: Submission) -> Rework | Submission:
     for gate in gates:
         if isinstance(result := await gate(submission), Rework):
             return result
-        findings += result
-    return findings
+        if isinstance(result, Evidence):
+            submission, result = replace(submission, evidence=result), list(result.findings)
+        submission = replace(submission, findings=(*submission.findings, *result))
+    return submission

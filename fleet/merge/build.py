@@ -11,7 +11,6 @@ from fleet.config.schema import Config
 from fleet.gates.checks import Checks
 from fleet.git.bounded_dict import BoundedDict
 from fleet.git.repository import Commit, Merge, Repository
-from fleet.notices import Notices
 from fleet.workspaces import Failure
 
 
@@ -82,7 +81,6 @@ class Builder:
     config: Config
     repository: Repository
     checks: Checks
-    notices: Notices
     # So that building again without one change repeats no git work for those before it.
     _replayed: BoundedDict[Placed | Conflicts | PartlyThere | None] = field(
         default_factory=BoundedDict
@@ -108,9 +106,8 @@ class Builder:
             size = (good + bad) // 2
         if not failure:
             return build
-        if not (failure := await self._confirm(placed[:bad], failure, previous)):
-            rest = await self.build(placed[good].commit, [p.change for p in placed[bad:]], previous)
-            return Build(onto, [*placed[:bad], *rest.placed], build.rejected, rest.failed)
+        if failure.command in self.config.setup:
+            await self.checks.rule_out_outage(previous or placed[good].parent)
         culprit = FailsCheck(placed[good].change, placed[good].parent, failure)
         return Build(onto, placed[:good], build.rejected, culprit)
 
@@ -175,18 +172,3 @@ class Builder:
                 return failure
             commands.remove(failure.command)
         return None
-
-    async def _confirm(
-        self, placed: Sequence[Placed], failure: Failure, previous: str | None
-    ) -> Failure | None:
-        """Before a change is blamed, rule out a flaky check and an outage."""
-        for _ in range(self.config.checks.retries):
-            if not (again := await self._check(placed, len(placed) - 1, previous)):
-                await self.notices.post(
-                    f"{failure.headline}, then passed on the same tree. It is flaky."
-                )
-                return None
-            failure = again
-        if failure.command in self.config.setup:
-            await self.checks.rule_out_outage(previous or placed[-1].parent)
-        return failure

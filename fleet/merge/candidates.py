@@ -4,6 +4,7 @@ import secrets
 from dataclasses import dataclass, replace
 
 from board.cards import Card
+from board.evidence import Finding, Severity
 from board.store import Store
 from fleet.gates.rework import Rework
 from fleet.gates.user_edits import take_user_edits
@@ -12,6 +13,8 @@ from fleet.git.card_branch import CardBranch
 from fleet.merge.build import Change
 from fleet.merge.message import MessageRefused, Messages
 from fleet.project import Project
+
+_EDITED = Finding("edited", "a person has edited it since it was graded", Severity.NOTE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +39,7 @@ class Candidates:
         if work.head != card.branch.head:
             if isinstance(ruling := await self.verifier.verify_edits(card, work), Rework):
                 return ruling
-            card = await self._with_flags(card, ruling.flag_texts)
+            card = await self._note_edits(card, ruling.flag_texts)
             if ruling.reason:
                 return NeedsReview(f"with your edits, {ruling.reason}", work.head)
         # Each landing has an identity of its own. An earlier version of the card may yet reach the
@@ -60,9 +63,13 @@ class Candidates:
             return False
         return (await repository.apply(approved, parent)).tree == await repository.tree_of(commit)
 
-    async def _with_flags(self, card: Card, flags: tuple[str, ...]) -> Card:
-        branch = replace(card.branch, flags=tuple(dict.fromkeys([*card.branch.flags, *flags])))
+    async def _note_edits(self, card: Card, flags: tuple[str, ...]) -> Card:
+        if (evidence := card.branch.evidence) and _EDITED not in evidence.findings:
+            evidence = replace(evidence, findings=(*evidence.findings, _EDITED), remaining=None)
+        flags = tuple(dict.fromkeys([*card.branch.flags, *flags]))
         async with self.store.write() as tx:
             if (current := await tx.find(card.id)) and current.dispatch == card.dispatch:
-                await tx.update(current, branch=replace(current.branch, flags=branch.flags))
-        return replace(card, branch=branch)
+                await tx.update(
+                    current, branch=replace(current.branch, flags=flags, evidence=evidence)
+                )
+        return replace(card, branch=replace(card.branch, flags=flags, evidence=evidence))

@@ -14,6 +14,7 @@ from board.events import (
     Input,
     ModelReplied,
 )
+from board.evidence import Grade
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,7 @@ class Episode:
     compacted: bool
     # 1 if the work passed its checks, 0 if it failed, and None if that is not known.
     reward: float | None
+    grade: Grade | None
 
     @property
     def id(self) -> str:
@@ -53,7 +55,15 @@ def episodes(card: Card, history: Sequence[Event]) -> Iterator[Episode]:
                 turns = [event for event in part if isinstance(event, Input | ModelReplied)]
                 compacted = any(isinstance(event, Compacted) for event in part)
                 assert isinstance(part[0], ConversationStarted)
-                yield Episode(card, fork, part[0], turns, compacted, reward)
+                yield Episode(
+                    card, fork, part[0], turns, compacted, reward, _grade(card, fork, part)
+                )
+
+
+def _grade(card: Card, fork: int | None, events: Sequence[Event]) -> Grade | None:
+    if fork != card.progress.winner:
+        return next((each.grade for each in events if isinstance(each, ForkEnded)), None)
+    return None if any(isinstance(each, ConversationEnded) for each in events) else card.grade
 
 
 def _verdict(card: Card, fork: int | None, events: Sequence[Event]) -> tuple[bool, float | None]:
@@ -73,7 +83,7 @@ def _verdict(card: Card, fork: int | None, events: Sequence[Event]) -> tuple[boo
         if not fork_end.passed:
             return True, 0.0
         return True, passed if fork_end.flawless else None
-    if card.state is State.REVIEW:
+    if card.state is State.REVIEW or (card.grade is Grade.DOUBTFUL and card.awaits_approval):
         return True, None
     if card.state in (State.DONE, State.MERGING):
         return True, passed

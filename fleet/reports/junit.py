@@ -23,9 +23,9 @@ def as_junit(cards: Sequence[CardView], outputs: Mapping[str, str], error: str |
             failure = SubElement(case, "failure", message=_text(view.reason or "failed"))
             failure.text = _text(outputs.get(card.id, ""))
         elif card.state is State.DONE:
-            SubElement(case, "system-out").text = _text(
-                f"{view.verdict}, {view.stage}\n{card.branch.summary}".strip()
-            )
+            lines = [f"{view.verdict}, {view.stage}", card.branch.summary]
+            lines += [each.in_full for each in view.findings]
+            SubElement(case, "system-out").text = _text("\n".join(filter(None, lines)))
         else:
             SubElement(
                 case, "skipped", message=_text(": ".join(filter(None, [view.stage, view.reason])))

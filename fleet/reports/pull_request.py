@@ -1,11 +1,13 @@
 """A pull request's title and text."""
 
 from collections.abc import Sequence
+from textwrap import indent
 
 from board.cards import Card
+from board.evidence import verdict
 from fleet.formatting import count, escape_controls
 from fleet.git.message_text import as_subject, without_keywords
-from fleet.reports.markdown import literal
+from fleet.reports.markdown import fenced, literal
 
 _MAX_TEXT_CHARS = 60_000  # GitHub's limit is 65,536
 
@@ -27,13 +29,21 @@ def describe(cards: Sequence[Card], closes: int | None = None) -> tuple[str, str
 
 
 def _with_summary(card: Card) -> str:
-    summary = card.branch.summary
-    return f"{_item(card)}\n  {literal(without_keywords(summary))}" if summary else _item(card)
+    lines, evidence = [_item(card)], card.branch.evidence
+    lines += [f"  {_plain(card.branch.summary)}"] if card.branch.summary else []
+    for finding in evidence.findings if evidence else ():
+        lines.append(f"  - {'Doubt' if finding.is_doubt else 'Finding'}: {_plain(finding.heading)}")
+        lines += [indent(fenced(without_keywords(finding.diff)), "    ")] if finding.diff else []
+    return "\n".join(lines)
+
+
+def _plain(text: str) -> str:
+    return literal(without_keywords(text))
 
 
 def _item(card: Card) -> str:
-    verdict = "verified" if card.landing.checked else "unchecked"
-    return f"- **{literal(_title(card))}** (`{card.id}`, {verdict})"
+    grade = verdict(card.grade, is_checked=card.landing.checked)
+    return f"- **{literal(_title(card))}** (`{card.id}`, {grade})"
 
 
 def _trailers(card: Card) -> str:

@@ -1,6 +1,6 @@
 """The result of a run: the state of its cards, and what they used."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from board.cards import Cards, State
@@ -19,6 +19,8 @@ class RunReport:
     stopped_by: str | None = None
     # Whether `fleet stop` ended it.
     interrupted: bool = False
+    # The tests that failed and then passed on one tree.
+    flaky: Sequence[str] = ()
 
     def with_state(self, *states: State) -> list[CardView]:
         return [view for view in self.cards.values() if view.card.state in states]

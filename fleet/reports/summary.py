@@ -16,6 +16,7 @@ _MAX_ROWS = 300
 _MAX_NODES = 100
 _MAX_EDGES = 400
 _MAX_OUTPUTS = 20
+_MAX_FINDINGS = 3
 _OUTPUT_CHARS = 3000
 
 
@@ -41,9 +42,13 @@ def _table(cards: Sequence[CardView]) -> Iterator[str]:
     yield "| Card | Title | Status | Notes |\n|---|---|---|---|"
     for view in cards[:_MAX_ROWS]:
         card = view.card
-        status = f"{view.verdict}, {view.stage}" if card.state is State.DONE else view.stage
+        status = f"{view.verdict}, {view.stage}" if view.verdict else view.stage
         cells = [f"`{card.id}`", literal(card.spec.title), f"{view.stage.mark} {status}"]
-        yield f"| {' | '.join(cells)} | {literal(view.reason or card.branch.summary)} |"
+        notes = [view.reason or card.branch.summary]
+        notes += [
+            each.heading for each in view.findings[:_MAX_FINDINGS] if each.text not in notes[0]
+        ]
+        yield f"| {' | '.join(cells)} | {'<br>'.join(map(literal, filter(None, notes)))} |"
     if len(cards) > _MAX_ROWS:
         yield f"\nAnd {len(cards) - _MAX_ROWS:,} more."
 

@@ -42,6 +42,7 @@ def _metadata(episode: Episode) -> Record:
     card = episode.card
     return {
         "reward": episode.reward,
+        "grade": episode.grade,
         "id": episode.id,
         "card": card.id,
         # All forks of one card are in the same group.

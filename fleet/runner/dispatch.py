@@ -11,6 +11,7 @@ from board.store import Claim
 from board.store.card_cache import CardCache
 from board.store.watching import listening
 from fleet.attempt.attempt import Attempt
+from fleet.gates.evidence import mutants
 from fleet.merge.queue import MergeQueue
 from fleet.runner.admission import Admission
 
@@ -35,6 +36,7 @@ class Dispatcher:
         self._path_lengths: dict[str, int] = {}
         self._attempts: dict[asyncio.Task[None], Claim] = {}
         self._merging: asyncio.Task[None] | None = None
+        self._grading: asyncio.Task[None] | None = None
         # The cards that fit within `jobs`, best first. Each starts once admission lets it.
         self._next: list[Card] = []
 
@@ -55,17 +57,20 @@ class Dispatcher:
                         self._replan(cards, rebuild=await self._queue.stacks.is_stale())
                     version, shape = cache.version, cache.shape
                     await self._start_next()
-                    if not (self._attempts or self._merging or changed.is_set()):
+                    if not (self._attempts or self._merging or self._grading or changed.is_set()):
                         return
                     await changed.wait()
 
     def _collect_ended(self) -> bool:
-        ended = [task for task in (*self._attempts, self._merging) if task and task.done()]
+        tasks = (*self._attempts, self._merging, self._grading)
+        ended = [task for task in tasks if task and task.done()]
         for task in ended:
             if claim := self._attempts.pop(task, None):
                 self._admission.release(claim.card)
-            else:
+            elif task is self._merging:
                 self._merging = None
+            else:
+                self._grading = None
         return bool(ended)
 
     def _replan(self, cards: Cards, *, rebuild: bool) -> None:
@@ -73,6 +78,8 @@ class Dispatcher:
         self._next = list(self._within_jobs(cards))
         if not self._merging and (rebuild or mergeable(cards, self._scope)):
             self._merging = self._start(self._queue.merge_batch(self._scope))
+        if not self._grading and (due := next(filter(mutants.is_due, cards.values()), None)):
+            self._grading = self._start(mutants.complete(self._queue.builder.checks, due))
 
     def _within_jobs(self, cards: Cards) -> Iterator[Card]:
         claims = self._attempts.values()

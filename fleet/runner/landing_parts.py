@@ -13,6 +13,7 @@ from board.store.facts import Fact
 from fleet.config import variables
 from fleet.config.schema import Config
 from fleet.gates.checks import Checks
+from fleet.gates.result_cache import ResultCache
 from fleet.gates.review_rules import ReviewRules
 from fleet.gates.verification import Verifier
 from fleet.git.base import DETACHED, Base, checked_out_branch
@@ -51,9 +52,12 @@ class LandingParts:
         self.notices = Notices(store, self.redactor)
         self.workspaces = LazyWorkspaces(self._start_workspaces)
         self.outputs = outputs = OutputStore(project.outputs)
-        self.checks = Checks(config, store, repository, self.redactor, outputs, self.workspaces)
+        cache = ResultCache(project.board_folder / "results", config.setup)
+        self.checks = Checks(
+            config, store, repository, self.redactor, outputs, self.workspaces, cache
+        )
         self.conflict_cards = ConflictCards(store, self.notices)
-        self.builder = Builder(config, repository, self.checks, self.notices)
+        self.builder = Builder(config, repository, self.checks)
         self.stacks = Stacks(store, base, self._new_stack)
         self.earlier_clones = EarlierClones(config, store, self.stacks, self.notices)
         messages = Messages(repository, config.commit)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,8 +15,10 @@ from fleet.attempt.session import SessionParts
 from fleet.config.files import FILE_NAME
 from fleet.config.roles import REVIEWER
 from fleet.config.schema import LARGE_MODEL, SMALL_MODEL
+from fleet.gates.evidence import mutants
 from fleet.git.base import DETACHED, Base, BaseMissing, checked_out_branch
 from fleet.git.preflight import check_repository
+from fleet.merge.broken_checks import flag_breakers
 from fleet.merge.stack import BaseFails, Stack
 from fleet.runner import open_files, recurring
 from fleet.runner.admission import Admission
@@ -94,6 +97,8 @@ class Runner:
         parts, tip = self._parts, await self._follow_bases()
         parts.cards.invalidate()  # following the base changes cards without an event for each
         if not await self._scope.with_work():
+            for card in filter(mutants.is_due, (await parts.cards.fresh()).values()):
+                await mutants.complete(parts.checks, card)
             return
         async with self._agents.toolbox(tip) as toolbox:
             sessions = await self._agents.session_parts(toolbox, tip)
@@ -102,6 +107,11 @@ class Runner:
                 await sessions.agents.create(role, tier)
             await parts.notices.post(*await _unseen_by_cards(parts.base))
             await self._dispatcher(sessions).run(self._options.ids)
+        for stack in await parts.stacks.for_cards(
+            c for c in (await parts.cards.fresh()).values() if c.is_stacked
+        ):
+            with suppress(BaseMissing):
+                await flag_breakers(parts.checks, stack)
 
     def _dispatcher(self, sessions: SessionParts) -> Dispatcher:
         parts, agents, config = self._parts, sessions.agents, self._config

@@ -7,6 +7,7 @@ from board import ordering
 from board.actions import Action, open_actions
 from board.cards import Card, Cards, RequestState, State, missing_parents, status
 from board.delivery import why_it_stays, why_they_stay
+from board.evidence import Finding, Grade, verdict
 from fleet.git import card_branch
 from fleet.git.integration import branch_name
 from fleet.views.stages import Stage
@@ -34,7 +35,25 @@ class CardView:
 
     @property
     def verdict(self) -> str:
-        return "verified" if self.card.landing.checked else "unchecked"
+        """Its grade, with the number of its findings. Empty until it has finished."""
+        if evidence := self.card.branch.evidence:
+            return evidence.in_brief
+        is_done = self.card.state is State.DONE
+        return verdict(None, is_checked=self.card.landing.checked) if is_done else ""
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.card.branch.evidence.findings if self.card.branch.evidence else ()
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.card.grade is Grade.DOUBTFUL or bool(self.card.branch.flags)
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether `approve --proven` takes it."""
+        evidence, is_open = self.card.branch.evidence, self.card.awaits_approval
+        return bool(is_open and evidence and evidence.needs_no_reading and not self.is_doubtful)
 
     @property
     def stage(self) -> Stage:
@@ -160,6 +179,7 @@ class CardView:
             "pull_request_state": self.request_state,
             "delivered": card.landing.delivered,
             "flags": card.branch.flags,
+            "evidence": card.branch.evidence and card.branch.evidence.as_json(),
             "summary": card.branch.summary,
             "files": card.branch.files,
             "usage": asdict(card.spent.usage),

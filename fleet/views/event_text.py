@@ -20,6 +20,7 @@ from board.events import (
     Compacted,
     ConversationStarted,
     Event,
+    FlakesSeen,
     ForkEnded,
     ModelReplied,
     Notice,
@@ -31,8 +32,9 @@ from board.events import (
     ToolResult,
     UserMessage,
 )
+from board.evidence import verdict
 from board.messages import ToolCall
-from fleet.formatting import count, one_line
+from fleet.formatting import count, listed, one_line
 
 _MOVES = {
     CardFinished.type: "finished, and waits to merge",
@@ -57,7 +59,9 @@ def headline(event: Event) -> str | None:
             return f"pull request {event.change}: {event.url}"
         case CardLanded():
             how = "had landed before," if isinstance(event, CardFoundLanded) else "landed"
-            return f"{how} as {event.commit[:8]}, {'verified' if event.checked else 'unchecked'}"
+            return f"{how} as {event.commit[:8]}, {verdict(event.grade, is_checked=event.checked)}"
+        case FlakesSeen():
+            return f"Flaky: {listed(event.tests)} failed, and then passed on the same tree."
         case CheckStarted(card=None):
             return f"Trying the starting tree: {one_line(event.command)}"
         case CheckFinished(passed=False) if event.card:

@@ -80,6 +80,9 @@ _ALL = (
     CardField("title", FieldKind.LINE, "Title", "What to do, in one line"),
     CardField("body", FieldKind.TEXT, "Body", "What the agent needs to know"),
     CardField("verify", FieldKind.LINES, "Verify", "Checks that must pass, one on each line"),
+    CardField(
+        "accept", FieldKind.LINES, "Accept", "What must be true, one on each line", is_rare=True
+    ),
     CardField("after", FieldKind.CARDS, "After", "After these cards"),
     CardField("attachments", FieldKind.FILES, "Attach", "Images, PDFs or text files to attach"),
     CardField("touches", FieldKind.LINES, "Touches", "Paths it changes, as globs", is_rare=True),
@@ -89,6 +92,9 @@ _ALL = (
     CardField("best_of", FieldKind.NUMBER, "Best of", "How many agents try it", is_rare=True),
     CardField("model", FieldKind.NAME, "Model", "A model in fleet.toml", is_rare=True),
     CardField("agent", FieldKind.NAME, "Agent", "build, plan or a role", is_rare=True),
+    CardField(
+        "changes_tests", FieldKind.FLAG, "Tests", "It may change what tests expect", is_rare=True
+    ),
     CardField("review", FieldKind.FLAG, "Review", "Hold it for my review"),
     CardField("draft", FieldKind.FLAG, "Draft", "Keep it as a draft"),
 )

@@ -15,12 +15,16 @@ class ReviewChoice(StrEnum):
 
 
 def in_review_order(cards: Mapping[str, CardView]) -> list[str]:
-    """The ids of the cards to review. Ancestors come first: rejecting one takes back the rest."""
+    """The ids of the cards to review.
+
+    Doubts come first. Then ancestors do, since rejecting one takes back the rest.
+    """
     waiting = [view.id for view in cards.values() if view.awaits_review]
     if len(waiting) < 2:
         return waiting
     levels = Graph({key: view.card for key, view in cards.items()}).levels()
-    return [each for level in levels for each in level if cards[each].awaits_review]
+    in_levels = (each for level in levels for each in level if cards[each].awaits_review)
+    return sorted(in_levels, key=lambda each: not cards[each].is_doubtful)
 
 
 class ReviewQueue:

@@ -58,6 +58,7 @@ def card_row(view: CardView, step: str | None) -> Json:
         "priority": card.spec.priority,
         "needsYou": view.needs_person,
         "awaitsReview": view.awaits_review,
+        "verdict": view.verdict,
         "flags": len(card.branch.flags),
     }
 

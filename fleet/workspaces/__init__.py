@@ -11,7 +11,9 @@ from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from board.errors import Outage
+from board.errors import EnvironmentProblem, Outage
+from fleet.test_results.cases import CheckResult
+from fleet.test_results.running import ALL, Selected
 from mcp_servers.hub.connection import Connection
 from mcp_servers.processes import Process, Program
 from mcp_servers.sandbox.launcher import Completed
@@ -35,6 +37,12 @@ class Failure:
         return f"`{self.command}` {self.result.verdict}"
 
 
+class SetupFailed(EnvironmentProblem):
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(f"{failure.headline}\n{failure.result.output}")
+        self.failure = failure
+
+
 class Workspace(Protocol):
     def tools(self, max_chars: int) -> Connection:
         """The `workspace` server, for results of up to `max_chars` characters."""
@@ -42,8 +50,11 @@ class Workspace(Protocol):
     async def set_up(self, *, commit_manifests: bool = False) -> Failure | None:
         """Run `setup`, unless it has already passed on the manifests as they are now."""
 
-    async def check(self, command: str) -> Completed:
+    async def check(self, command: str, selected: Selected = ALL) -> CheckResult:
         """Run a command. Changes to tracked files are undone, and new files are not committed."""
+
+    def beside(self, commit: str) -> AbstractAsyncContextManager["Workspace"]:
+        """A clean checkout that takes this one's room on its machine, and so waits for none."""
 
     async def running_output(self) -> str:
         """The last lines so far from the check, `setup` or agent's command that is running."""

@@ -1,14 +1,26 @@
 """A workspace on this machine: a git worktree, with its commands in the sandbox."""
 
-import re
+import asyncio
+import os
 import shutil
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    nullcontext,
+    suppress,
+)
 from dataclasses import replace
+from pathlib import Path
 
 from board.concurrency import uninterruptible
 from board.store.failures import disk_full
+from fleet import folders
 from fleet.git.command import GitError
+from fleet.test_results.cases import CheckResult
+from fleet.test_results.running import ALL, CheckRun, Selected, report_globs
 from fleet.workspaces import Failure
 from fleet.workspaces.git_view import GitView
 from fleet.workspaces.lease import Lease
@@ -18,8 +30,9 @@ from fleet.workspaces.uncommitted import Uncommitted
 from mcp_servers.hub.connection import Connection
 from mcp_servers.processes import Process, Program
 from mcp_servers.sandbox import child, toolchains
+from mcp_servers.sandbox.environment import with_colours_of
 from mcp_servers.sandbox.external_home import ExternalHome
-from mcp_servers.sandbox.launcher import Completed, Launcher
+from mcp_servers.sandbox.launcher import SHELL, Completed, Launcher
 from mcp_servers.sandbox.limits import LAST_WRITE_BYTES, Limit
 from mcp_servers.sandbox.output import Output
 from mcp_servers.text import without_terminal_codes
@@ -32,8 +45,14 @@ _NEARLY_FULL_BYTES = 1_000_000
 
 class LocalWorkspace:
     def __init__(
-        self, sandboxing: Sandboxing, launcher: Launcher, view: GitView, lease: Lease | None
+        self,
+        sandboxing: Sandboxing,
+        launcher: Launcher,
+        view: GitView,
+        lease: Lease | None,
+        beside: Callable[[str], AbstractAsyncContextManager["LocalWorkspace"]],
     ) -> None:
+        self._beside = beside
         self.lease = lease
         self.background = Background()
         self._sandboxing = sandboxing
@@ -69,26 +88,53 @@ class LocalWorkspace:
         async with self._excluding_changes(is_work, permanently=True):
             with sandboxing.settings.with_logins(online.spec, self._launcher.spec):
                 for command in setup:
-                    if not (result := await self._run(online, command)).ok:
+                    if not (result := await self._run(online, [SHELL, "-c", command])).ok:
                         return Failure(command, result)
         self._set_up_for = await self._manifests()
         return None
 
-    async def check(self, command: str) -> Completed:
+    async def check(self, command: str, selected: Selected = ALL) -> CheckResult:
         await self.background.stop_all(before="the checks ran")
+        worktree = self._worktree
         async with self._excluding_changes():
-            before = set(await self._worktree.changed_files())
+            changed, new = await worktree.changes()
             try:
                 async with self._view.committed(self.lease.head) if self.lease else nullcontext():
-                    result = await self._run(self._launcher, command)
+                    result = await self._run_check(command, selected)
             finally:
-                undone = await uninterruptible(self._worktree.restore(keep=before))
+                undone = await uninterruptible(worktree.restore(keep=set(changed)))
+            # Or a test that records its missing snapshot would pass next time, as a flake does.
+            for path in () if result.ok else {*(await worktree.changes())[1]}.difference(new):
+                folders.remove(worktree.path / path)
         if undone and not result.ok:
-            changed = ", ".join(undone[:5])
-            return result.with_notes(
-                f"It changed {changed}. That was undone: to keep it, use bash."
-            )
+            names = ", ".join(undone[:5])
+            return result.with_notes(f"It changed {names}. That was undone: to keep it, use bash.")
         return result
+
+    def beside(self, commit: str) -> AbstractAsyncContextManager["LocalWorkspace"]:
+        return self._beside(commit)
+
+    async def _run_check(self, command: str, selected: Selected) -> CheckResult:
+        spec = self._launcher.spec
+        spec = replace(spec, env=with_colours_of(os.environ, spec.env))
+        for stale in await self._reports():
+            stale.unlink()
+        with CheckRun.within(spec.temp, command) as run:
+            began = time.monotonic()
+            done = await self._run(replace(self._launcher, spec=spec), run.argv(selected))
+            result = await asyncio.to_thread(
+                run.result, done, await self._reports(), self._relative
+            )
+        return replace(result, seconds=time.monotonic() - began)
+
+    async def _reports(self) -> list[Path]:
+        """The JUnit XML that the project's own tools have written."""
+        root = self._worktree.path
+        if not (globs := report_globs(root, self._config.checks.reports)):
+            return []
+        wanted = (f":(glob){glob}" for glob in globs)
+        found = await self._worktree.git.fields("ls-files", "-z", "--others", "--", *wanted)
+        return [root / path for path in found if path.endswith(".xml")]
 
     async def running_output(self) -> str:
         return self._output.so_far()
@@ -143,14 +189,16 @@ class LocalWorkspace:
             return False
         return await self._worktree.would_commit(path)
 
-    async def _run(self, launcher: Launcher, command: str) -> Completed:
-        result = await launcher.shell(command, self._config.checks.timeout, self._new_output())
-        if not result.ok:
+    async def _run(self, launcher: Launcher, argv: Sequence[str]) -> Completed:
+        done = await launcher.run(argv, self._config.checks.timeout, self._new_output())
+        if not (done := launcher.explained(done)).ok:
             self._check_disk_space()  # a full disk must not fail the card
-        # The file tools take relative paths, so a traceback should name files that way too.
-        roots = (f"{root}/" for root in (launcher.spec.worktree, launcher.spec.checkout))
-        plain = without_terminal_codes(result.output)  # a project's own settings may force colour
-        return replace(result, output=re.sub("|".join(map(re.escape, roots)), "", plain))
+        return replace(done, output=self._relative(without_terminal_codes(done.output)))
+
+    def _relative(self, text: str) -> str:
+        """The file tools take relative paths, so a traceback should name files that way too."""
+        spec = self._launcher.spec
+        return text.replace(f"{spec.worktree}/", "").replace(f"{spec.checkout}/", "")
 
     def _check_disk_space(self) -> None:
         if shutil.disk_usage(self._worktree.path).free < _NEARLY_FULL_BYTES:

@@ -55,7 +55,7 @@ class LocalWorkspaces:
             async with AsyncExitStack() as stack:
                 network = stack.enter_context(closing(self.sandboxing.new_network()))
                 launcher = await self.sandboxing.launcher(view, frozen, network)
-                workspace = LocalWorkspace(self.sandboxing, launcher, view, lease)
+                workspace = LocalWorkspace(self.sandboxing, launcher, view, lease, self.open)
                 stack.push_async_callback(workspace.background.stop_all, "the end")
                 if lease:
                     lease.write()

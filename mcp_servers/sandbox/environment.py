@@ -38,6 +38,13 @@ def scrubbed(
     return safe | _UNATTENDED | {name: env[name] for name in keep if name in env}
 
 
+def with_colours_of(user: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+    """For checks, since a project's tests may expect colour as they get it in the user's shell."""
+    names = ("TERM", "NO_COLOR", *_FORCES_COLOUR)
+    rest = {name: value for name, value in env.items() if name not in names}
+    return rest | {name: user[name] for name in names if name in user}
+
+
 def names_a_registry(name: str, value: str) -> bool:
     return bool(_REGISTRY.search(name) and re.search(r"https?://", value))
 

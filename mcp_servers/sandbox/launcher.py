@@ -8,6 +8,7 @@ import signal
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 from board.concurrency import with_timeout
 from mcp_servers.sandbox import hints
@@ -44,7 +45,7 @@ class Completed:
             return f"was stopped at limits.{self.exceeded}"
         return "timed out" if self.exit_code is None else f"exited with {self.exit_code}"
 
-    def with_notes(self, *notes: str) -> "Completed":
+    def with_notes(self, *notes: str) -> Self:
         """Add what fleet has to say about the command to its output."""
         lines = filter(None, [self.output, *(f"[{note}]" for note in notes)])
         return replace(self, output="\n".join(lines))

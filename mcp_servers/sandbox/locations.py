@@ -58,10 +58,12 @@ def locate_all(usual_places: Iterable[str], env: Mapping[str, str]) -> dict[str,
 
 
 def with_go_settings(env: Mapping[str, str]) -> dict[str, str]:
-    """Add the places that `go env -w` has recorded."""
+    """Add the places and flags that `go env -w` has recorded."""
     with suppress(OSError):
         text = os.fsdecode(locate(MOVES["GOENV"], env).read_bytes())
-        return dict(re.findall(r"^(GOPATH|GOMODCACHE)=(.+)$", text, re.MULTILINE)) | dict(env)
+        return dict(re.findall(r"^(GOPATH|GOMODCACHE|GOFLAGS)=(.+)$", text, re.MULTILINE)) | dict(
+            env
+        )
     return dict(env)
 
 

@@ -1,36 +1,15 @@
 from collections import Counter
 
-import pytest
-
 from fleet.evaluation import passes
 from fleet.evaluation.suite import Suite
 from fleet.reports.scores import wilson_interval
-from mcp_servers.sandbox.launcher import Completed
-
-
-@pytest.mark.parametrize(
-    ("line", "name"),
-    [
-        ("PASSED tests/test_a.py::test_b[1 2]", "tests/test_a.py::test_b[1 2]"),
-        ("test_b (test_a.A.test_b) ... ok", "test_b (test_a.A.test_b)"),
-        ("test parse::empty ... ok", "parse::empty"),
-        ("    --- PASS: TestParse/empty (0.01s)", "TestParse/empty"),
-        ("ok  \texample.com/parse\t0.012s", "example.com/parse"),
-        ("ok 12 - parses", "parses"),
-        ("  ✓ parses (12 ms)", "parses"),
-        ("ok 3 - parses # SKIP", None),
-        ("not ok 3 - parses", None),
-        ("FAILED tests/test_a.py::test_b", None),
-    ],
-)
-def test_a_passing_test_is_read_without_what_varies(line, name):
-    assert list(passes.passed_in(Completed(1, line))) == ([name] if name else [])
+from fleet.test_results.cases import CheckResult
 
 
 def test_exiting_early_with_success_does_not_pass():
     before = {"check": Counter(["old"])}
     required = passes.required(before, {"check": Counter(["old", "new", passes.WHOLE_COMMAND])})
-    assert passes.missing(required, {"check": passes.passed_in(Completed(0, ""))}) == ["old"]
+    assert passes.missing(required, {"check": passes.passed_in(CheckResult(0, ""))}) == ["old"]
 
 
 def test_a_doctest_in_the_changed_source_is_not_expected():

@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 from board.cards import Work
+from board.evidence import Finding, Severity
 from fleet.config.schema import Config
-from fleet.gates.findings import REVIEW_REQUESTED, Finding, Severity, rule_on
+from fleet.gates.findings import REVIEW_REQUESTED, rule_on
 from fleet.gates.review_rules import ReviewRules
 from fleet.git.patch import Patch
 from fleet.project import Project

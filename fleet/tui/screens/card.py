@@ -9,7 +9,6 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import TabbedContent, TabPane
 
-from board.cards import State
 from board.events import Event
 from fleet.formatting import one_line, tokens
 from fleet.live_output import LiveOutputFile
@@ -88,7 +87,7 @@ class CardScreen(CardActionsScreen):
         card = view.card
         facts = [
             card.id,
-            view.verdict if card.state is State.DONE else "",
+            view.verdict,
             *(
                 f"{field.label.lower()} {one_line(text, 60)}"
                 for field, text in settings(card)
@@ -109,6 +108,7 @@ class CardScreen(CardActionsScreen):
             styles.text(one_line(card.spec.title), "bold"),
             status,
             *labels.flags(view),
+            *labels.findings(view),
             styles.toned(one_line(note, 240), view.stage.tone if reason else Tone.PLAIN),
         ]
         return styles.joined(*lines, between="\n")

@@ -6,7 +6,8 @@ from functools import lru_cache
 from rich.cells import chop_cells
 from textual.content import Content
 
-from board.cards import CLOSED, State
+from board.cards import CLOSED
+from board.evidence import Grade
 from fleet.api.live_board import LiveBoard
 from fleet.formatting import one_line, short
 from fleet.tui import labels, styles
@@ -86,8 +87,9 @@ class Column(Rows):
             labels.base(view, self.state),
             labels.flag_count(view),
         ]
-        if view.card.state is State.DONE and not view.card.landing.checked:
-            lines.append(styles.text(view.verdict, styles.NEEDS_YOU))
+        if view.verdict and not (view.card.landing.delivered and view.card.landing.checked):
+            is_sound = view.verdict.startswith((Grade.PROVEN, Grade.PASSED))
+            lines.append(styles.text(view.verdict, styles.MUTED if is_sound else styles.NEEDS_YOU))
         if view.is_at_work:
             lines += self._activity(view)
         elif (reason := view.reason_beside_flags) and not self._is_narrow:

@@ -46,10 +46,7 @@ export function cardView(board, id, tab = "conversation") {
   if (!card) return empty("Loading…");
   if (tab === "edit") return formView(board, card);
   const views = { conversation, checks, about, diff: diffView };
-  const facts = [
-    card.checked !== null && (card.checked ? "verified" : "unchecked"),
-    spending(card.spent),
-  ];
+  const facts = [row.verdict, spending(card.spent)];
   return [
     h(
       "p.meta",
@@ -67,6 +64,7 @@ export function cardView(board, id, tab = "conversation") {
       null,
       card.flags.filter((flag) => !card.reason?.includes(flag)).map((flag) => h("li", null, flag)),
     ),
+    card.evidence && evidence(card.evidence),
     cardButtons(board, page),
     tabs(
       "The card",
@@ -82,6 +80,22 @@ export function cardView(board, id, tab = "conversation") {
       { key: tab, class: tab },
       (Object.hasOwn(views, tab) ? views[tab] : conversation)(board, page),
     ),
+  ];
+}
+
+function evidence({ findings, reason }) {
+  const item = ({ text, path, line, diff, repeat, doubt }) =>
+    h(
+      "li",
+      { class: doubt && "flags" },
+      path && h("code", null, line ? `${path}:${line} ` : `${path} `),
+      text,
+      diff && h("pre", null, diff),
+      repeat && h("p.note", null, repeat),
+    );
+  return [
+    h("ul.findings", null, findings.map(item)),
+    reason && h("p.text", null, `Its agent: ${reason}`),
   ];
 }
 

@@ -23,6 +23,7 @@ export function tile(board, card) {
       null,
       badge(card),
       h("code", null, card.id),
+      card.verdict && h("span.note", null, card.verdict),
       card.flags > 0 && h("span.badge.needs", null, count(card.flags, "flag")),
     ),
     h("strong", null, card.title),

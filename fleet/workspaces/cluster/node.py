@@ -11,6 +11,8 @@ from mcp_types import CallToolResult, Tool
 from board.errors import FleetError
 from fleet.git import bundles
 from fleet.os_errors import translated_os_errors
+from fleet.test_results.cases import CheckResult
+from fleet.test_results.running import Selected
 from fleet.workspaces import Failure
 from fleet.workspaces.cluster.node_config import NodeConfig
 from fleet.workspaces.cluster.node_repository import NodeRepository
@@ -20,7 +22,6 @@ from fleet.workspaces.pool import clear_abandoned, clear_external_homes
 from mcp_servers.hub.connection import Connection
 from mcp_servers.processes import Program
 from mcp_servers.redaction import Redactor
-from mcp_servers.sandbox.launcher import Completed
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,7 @@ class Node:
     def __init__(self) -> None:
         self._until_stopped = AsyncExitStack()
         self._while_open = AsyncExitStack()
+        self._while_aside = AsyncExitStack()
         self._tools: dict[int, Connection] = {}
         # Processes and pipes, by the numbers that the runner uses for them.
         self._handles: dict[int, Any] = {}
@@ -108,6 +110,7 @@ class Node:
 
     async def close(self, runner_head: str) -> CheckpointBundle | None:
         try:
+            await self.step_back()
             await self._while_open.aclose()
             if self._workspace and self._workspace.lease:
                 await self._clone.remember(self._workspace.lease.head)
@@ -122,8 +125,17 @@ class Node:
     async def set_up(self, commit_manifests: bool) -> Failure | None:
         return await self._open_workspace.set_up(commit_manifests=commit_manifests)
 
-    async def check(self, command: str) -> Completed:
-        return await self._open_workspace.check(command)
+    async def check(self, command: str, selected: Selected) -> CheckResult:
+        return await self._open_workspace.check(command, selected)
+
+    async def step_aside(self, commit: str) -> None:
+        """Until `step_back`, calls go to a clean checkout of the commit."""
+        own = self._open_workspace
+        self._while_aside.callback(setattr, self, "_workspace", own)
+        self._workspace = await self._while_aside.enter_async_context(own.beside(commit))
+
+    async def step_back(self) -> None:
+        await self._while_aside.aclose()
 
     async def running_output(self) -> str:
         return await self._open_workspace.running_output()

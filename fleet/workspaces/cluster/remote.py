@@ -1,7 +1,7 @@
 """The runner's proxies for a workspace on a node, and for its processes."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,13 +12,14 @@ from mcp_types import CallToolResult
 from board.concurrency import uninterruptible
 from fleet.git import bundles
 from fleet.git.repository import Repository
+from fleet.test_results.cases import CheckResult
+from fleet.test_results.running import ALL, Selected
 from fleet.workspaces import Failure, WorkspaceLost
 from fleet.workspaces.cluster.actor import Actor
 from fleet.workspaces.cluster.node import CheckpointBundle, Node
 from mcp_servers.builtin import relay_server
 from mcp_servers.hub.connection import Connection
 from mcp_servers.processes import Pipe, Process, Program
-from mcp_servers.sandbox.launcher import Completed
 
 
 @dataclass
@@ -28,6 +29,8 @@ class RemoteWorkspace:
     branch: str | None
     # The branch's tip in the runner's repository.
     head: str
+    # Gives the node a commit.
+    send: Callable[[str], Awaitable[None]]
 
     def tools(self, max_chars: int) -> Connection:
         listing = partial(self.actor.call, Node.list_tools, max_chars)
@@ -40,8 +43,16 @@ class RemoteWorkspace:
     async def set_up(self, *, commit_manifests: bool = False) -> Failure | None:
         return await self.actor.call(Node.set_up, commit_manifests)
 
-    async def check(self, command: str) -> Completed:
-        return await self.actor.call(Node.check, command)
+    async def check(self, command: str, selected: Selected = ALL) -> CheckResult:
+        return await self.actor.call(Node.check, command, selected)
+
+    @asynccontextmanager
+    async def beside(self, commit: str) -> AsyncIterator["RemoteWorkspace"]:
+        await self.send(commit)
+        await self.actor.call(Node.step_aside, commit)
+        yield self
+        # After an error or a cancellation, the node steps back as the workspace is closed.
+        await self.actor.call(Node.step_back)
 
     async def running_output(self) -> str:
         return await self.actor.call(Node.running_output)

@@ -5,6 +5,7 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing, asynccontextmanager, contextmanager
+from functools import partial
 from typing import Self
 
 from board.concurrency import uninterruptible
@@ -85,7 +86,9 @@ class ClusterWorkspaces:
                 self._actor_pool.lend(first_in_line=not branch) as actor,
                 actor.while_alive(),
             ):
-                workspace = RemoteWorkspace(actor, self._repository, branch, commit)
+                workspace = RemoteWorkspace(
+                    actor, self._repository, branch, commit, partial(self._send, actor)
+                )
                 try:
                     with _as_environment_problem():
                         bases = await self._base_refs()
@@ -119,7 +122,7 @@ class ClusterWorkspaces:
             raise
         return actor
 
-    async def _send(self, actor: Actor, commit: str, bases: Iterable[str]) -> None:
+    async def _send(self, actor: Actor, commit: str, bases: Iterable[str] = ()) -> None:
         wanted = [commit, *bases, *self._node_config.tags.values()]
         async with self._sending[actor.node_id]:
             if (tips := await actor.call(Node.tips_if_lacking, wanted)) is not None:

@@ -1,0 +1,166 @@
+"""The gate that grades a card's work, and hands a doubt to its agent once."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from board.events import Feedback
+from board.evidence import Evidence, Finding, Grade, Remaining, Severity
+from fleet.formatting import listed
+from fleet.gates import weakened_tests
+from fleet.gates.checks import Checks, Results
+from fleet.gates.evidence import criteria, lost_tests, new_tests, old_tests, suspicions
+from fleet.gates.evidence.inquiry import Inquiry
+from fleet.gates.evidence.sides import Sides
+from fleet.gates.rework import Rework
+from fleet.gates.submission import Author, Submission
+from fleet.git.patch import Patch
+from fleet.test_results.running import FRAMEWORKS
+from fleet.workspaces import SetupFailed
+from mcp_servers.text import encodable
+from subagents import prompt
+
+_DOUBTED = "Not finished: the checks pass, but not with the tests as they were."
+
+
+@dataclass(frozen=True, slots=True)
+class _Runs:
+    """What the runs on other trees have shown."""
+
+    findings: Sequence[Finding] = ()
+    # The results of the base's tests.
+    before: Results | None = None
+    remaining: Remaining | None = None
+    is_shown: bool = False
+
+
+async def weigh(
+    checks: Checks, author: Author, submission: Submission, results: Results
+) -> Rework | Evidence:
+    """`results` are those of the checks that have passed in the card's worktree."""
+    spec, patch, config = submission.card.spec, submission.patch, checks.config
+    runs, code = _Runs(), patch
+    if (
+        (commands := config.merge_checks_for([submission.card]))
+        and config.checks.evidence
+        and patch.files
+    ):
+        inquiry = await _inquiry(checks, author, submission, results, commands)
+        runs, code = await _cross(inquiry, commands), inquiry.code
+    unreported = [file for file in patch.files if not _is_reported(file.paths, runs.before or {})]
+    weakened = weakened_tests.findings(patch.files, among=unreported)
+    passed = [*results, *(key for result in results.values() for key in result.passed)]
+    found = [
+        *runs.findings,
+        *(
+            replace(each, severity=Severity.NOTE) if spec.changes_tests else each
+            for each in weakened
+        ),
+        *criteria.findings(spec.criteria, author.summary, passed),
+        *_new_flakes(results, patch),
+        *suspicions.outside(spec.touches, patch.paths),
+        *await suspicions.in_code(submission.repository, submission.work, code.files),
+    ]
+    found = [_redacted(checks, each) for each in sorted(found, key=lambda f: not f.is_doubt)]
+    doubts = [each for each in found if each.is_doubt and each.repeat]
+    if doubts and author.has_turns_left and not await _was_asked(author, submission):
+        return Rework(doubts[0].text, _question(doubts), is_free=True)
+    grade = _grade(found, is_checked=bool(commands), is_shown=runs.is_shown)
+    remaining = runs.remaining if grade is Grade.PROVEN else None
+    return Evidence(grade, tuple(found), criteria.reason_in(author.summary), remaining)
+
+
+def _grade(findings: Sequence[Finding], *, is_checked: bool, is_shown: bool) -> Grade:
+    if any(each.is_doubt for each in findings):
+        return Grade.DOUBTFUL
+    return Grade.PROVEN if is_shown else Grade.PASSED if is_checked else Grade.UNCHECKED
+
+
+async def _inquiry(
+    checks: Checks, author: Author, submission: Submission, results: Results, commands: list[str]
+) -> Inquiry:
+    repository, spec = submission.repository, submission.card.spec
+    sides = await Sides.of(repository, submission.work, spec, commands, checks.config.checks.tests)
+    return Inquiry(
+        checks=checks,
+        workspace=author.setup.workspace,
+        spec=spec,
+        sides=sides,
+        results=results,
+        tests=await Patch.of(repository, sides.tests),
+        code=await Patch.of(repository, sides.code) if sides.changes_tests else submission.patch,
+        flakes=await checks.store.flakes(),
+    )
+
+
+async def _cross(inquiry: Inquiry, commands: Sequence[str]) -> _Runs:
+    sides, own = inquiry.sides, list(inquiry.results)
+    found: list[Finding] = []
+    try:
+        # The project's checks have run on the base already. A card's own may not have.
+        known = [each for each in own if each in inquiry.checks.config.merge_checks]
+        before = dict(await inquiry.run(sides.work.base, known if sides.changes_tests else own))
+        confirm = not inquiry.spec.changes_tests
+        if sides.with_old_tests != sides.work.head:
+            crossed = await inquiry.run(sides.with_old_tests, commands, confirm=confirm)
+            found += await old_tests.findings(inquiry, crossed)
+            before = {**crossed, **before}
+        confirm = confirm and not any(each.is_doubt for each in found)
+        found += await lost_tests.findings(inquiry, before, confirm=confirm)
+        if any(each.is_doubt for each in found) or not sides.changes_code:
+            return _Runs(found, before)
+        without = await inquiry.run(sides.with_old_code, own)
+    except SetupFailed as error:
+        text = f"the tests could not be tried with the base's: {error.failure.headline}"
+        return _Runs(
+            [
+                *found,
+                Finding(
+                    "not_crossed",
+                    text,
+                    Severity.NOTE,
+                    inquiry.tests.paths[0] if inquiry.tests.paths else None,
+                ),
+            ]
+        )
+    if not (showing := new_tests.showing(inquiry, without)):
+        return _Runs([*found, *new_tests.findings(inquiry, before, without)], before)
+    testing = tuple(c for c, result in inquiry.results.items() if result.cases or c in showing)
+    seconds = sum(inquiry.results[command].seconds for command in testing)
+    remaining = Remaining(sides.work.head, sides.with_old_code, testing, seconds)
+    # Only a check that lists tests can be expected to notice each function.
+    lists_tests = any(result.cases for result in inquiry.results.values())
+    return _Runs(found, before, remaining if lists_tests else None, is_shown=True)
+
+
+def _is_reported(paths: Collection[str], before: Results) -> bool:
+    """Whether the list of the base's tests speaks for this file."""
+    places = {(c.framework, c.group) for result in before.values() for c in result.cases.values()}
+    for framework, group in places:
+        suffixes = FRAMEWORKS[framework].suffixes
+        # Some frameworks name no file, and Rust's names only the root of a crate.
+        names_file = group.endswith(suffixes) and framework != "cargo"
+        if any(f"/{path}".endswith(f"/{group}" if names_file else suffixes) for path in paths):
+            return True
+    return False
+
+
+def _new_flakes(results: Results, patch: Patch) -> Iterator[Finding]:
+    if names := sorted(name for result in results.values() for name in result.new_flakes):
+        text = f"first seen to be flaky on this card's tree, so it may add a race: {listed(names)}"
+        yield Finding("new_flake", text, Severity.NOTE, next(iter(patch.paths), None))
+
+
+def _redacted(checks: Checks, finding: Finding) -> Finding:
+    text, diff = (checks.redactor.redact(encodable(each)) for each in (finding.text, finding.diff))
+    return replace(finding, text=text, diff=diff)
+
+
+async def _was_asked(author: Author, submission: Submission) -> bool:
+    history = await author.journal.store.history_of(submission.card, Feedback)
+    return any(
+        f.text.startswith(_DOUBTED) and f.fork in (None, author.journal.fork) for f in history
+    )
+
+
+def _question(doubts: Sequence[Finding]) -> str:
+    return "\n\n".join([_DOUBTED, *(each.in_full for each in doubts), prompt.text("doubt")])

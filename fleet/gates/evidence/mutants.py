@@ -1,0 +1,121 @@
+"""Does a test notice each changed function? This runs after a card has finished, and holds none."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from tree_sitter import Node
+
+from board.cards import Card, State, Work
+from board.events import CardGraded
+from board.evidence import Finding, Remaining, Severity
+from fleet.gates.checks import Checks
+from fleet.gates.evidence.inquiry import repeat
+from fleet.gates.evidence.sides import entry_for, read, with_entries
+from fleet.git.command import GitError
+from fleet.git.patch import Patch
+from fleet.workspaces import SetupFailed
+from mcp_servers.languages import Language, language_of
+
+# For one card's runs of the checks.
+BUDGET_SECONDS = 60
+_MAX_MUTANTS = 8
+_FUNCTIONS = {
+    *("function_definition", "function_declaration", "function_item", "function_expression"),
+    *("method_definition", "method_declaration", "method", "arrow_function"),
+}
+_EMPTY_BODIES = {"python": b"pass", "ruby": b"nil", "go": b'{ panic("") }', "rust": b"{ todo!() }"}
+
+
+@dataclass(frozen=True, slots=True)
+class Mutant:
+    name: str
+    line: int
+    is_new: bool
+    # The whole file, with that function as it was, or emptied if it is new.
+    source: bytes
+
+
+def mutants(language: Language, old: bytes, new: bytes) -> Iterator[Mutant]:
+    before = dict(_functions(language.parse(old)))
+    for name, node in _functions(language.parse(new)):
+        part, text = node, earlier.text if (earlier := before.get(name)) else None
+        if earlier and _code(earlier) == _code(node):
+            continue
+        if not text and (body := node.child_by_field_name("body")):
+            part, text = body, _EMPTY_BODIES.get(language.name, b"{}")
+        if text and _code(part) not in ([], [b"..."], [b"pass"], [b"{", b"}"]):
+            source = new[: part.start_byte] + text + new[part.end_byte :]
+            yield Mutant(name, node.start_point.row + 1, earlier is None, source)
+
+
+def _functions(node: Node, scope: str = "") -> Iterator[tuple[str, Node]]:
+    """The outermost ones, each named with its class or variable."""
+    for child in node.named_children:
+        label = next(
+            filter(None, map(child.child_by_field_name, ("name", "left", "key", "declarator"))),
+            None,
+        )
+        name = ".".join(filter(None, [scope, os.fsdecode(label.text or b"") if label else ""]))
+        if child.type not in _FUNCTIONS:
+            yield from _functions(child, name)
+        elif name:
+            yield name, child
+
+
+def _code(node: Node) -> list[bytes]:
+    """Its tokens, without comments, docstrings and types, which no test could notice."""
+    is_docstring = node.type == "expression_statement" and node.children[0].type == "string"
+    if (
+        "comment" in node.type
+        or is_docstring
+        or node.type in ("type", "type_annotation", ":", "->", ",")
+    ):
+        return []
+    if not node.children or node.type == "string":
+        return [node.text or b""]
+    return [token for child in node.children for token in _code(child)]
+
+
+def is_due(card: Card) -> bool:
+    evidence = card.branch.evidence
+    return bool(evidence and evidence.remaining) and card.state in (State.DONE, State.REVIEW)
+
+
+async def complete(checks: Checks, card: Card) -> None:
+    """Add what the mutants show to the card's evidence, unless it has changed in the meantime."""
+    evidence = card.branch.evidence
+    assert evidence and evidence.remaining
+    try:
+        found = await _unnoticed(checks, evidence.remaining)
+    except (GitError, SetupFailed, RecursionError):
+        found = [Finding("not_crossed", "its functions could not be tried singly", Severity.NOTE)]
+    whole = replace(evidence, findings=(*evidence.findings, *found), remaining=None)
+    async with checks.store.write() as tx:
+        if (now := await tx.find(card.id)) and now.branch.evidence == evidence:
+            await tx.update(now, branch=replace(now.branch, evidence=whole))
+            await tx.record(CardGraded(whole.in_brief, card=now.id))
+
+
+async def _unnoticed(checks: Checks, remaining: Remaining) -> list[Finding]:
+    repository, head, commands = checks.repository, remaining.head, remaining.commands
+    candidates = []
+    for file in (await Patch.of(repository, Work(remaining.without, head))).files:
+        if file.after and (language := language_of(file.after)) and file.sections:
+            old = await read(repository, remaining.without, file.before or file.after) or ""
+            new = await read(repository, head, file.after) or ""
+            candidates += [
+                (file, each) for each in mutants(language, *map(os.fsencode, (old, new)))
+            ]
+    affordable = min(int(BUDGET_SECONDS / max(remaining.seconds, 1)), _MAX_MUTANTS)
+    found, usual = [], dict.fromkeys(commands, remaining.seconds)
+    for file, mutant in candidates[:affordable]:
+        entry = await entry_for(repository, os.fsdecode(mutant.source), file.mode)
+        commit = await with_entries(repository, head, {file.path: entry}, f"{mutant.name} undone")
+        await checks.wait_in_line()
+        if all(each.ok for each in (await checks.results(commit, commands, usual)).values()):
+            how = "emptied" if mutant.is_new else "put back as it was"
+            text = f"no test notices if {mutant.name} is {how}"
+            again = repeat(commit, " && ".join(commands))
+            found.append(Finding("unnoticed", text, Severity.NOTE, file.path, mutant.line, again))
+    return found

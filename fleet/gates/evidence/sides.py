@@ -1,0 +1,132 @@
+"""Splits a card's work into its two sides, and crosses each with the base's other side."""
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+from board.cards import Spec, Work
+from fleet.gates.evidence import parts
+from fleet.gates.evidence.judges import Judges
+from fleet.gates.scratch_files import mentions
+from fleet.git.repository import Repository
+
+_PLAIN_FILE = "100644"
+
+
+@dataclass(frozen=True)
+class Sides:
+    work: Work
+    # The card's code, with the base's test side.
+    with_old_tests: str
+    # The base's code, with the card's test side.
+    with_old_code: str
+    # The test side's files that only the card has, and those of the base that it has changed.
+    added: frozenset[str] = frozenset()
+    changed: frozenset[str] = frozenset()
+
+    @property
+    def changes_tests(self) -> bool:
+        return self.with_old_code != self.work.base
+
+    @property
+    def changes_code(self) -> bool:
+        return self.with_old_code != self.work.head
+
+    @property
+    def tests(self) -> Work:
+        return Work(self.with_old_tests, self.work.head)
+
+    @property
+    def code(self) -> Work:
+        return Work(self.with_old_code, self.work.head)
+
+    @classmethod
+    async def of(
+        cls,
+        repository: Repository,
+        work: Work,
+        spec: Spec,
+        commands: Sequence[str],
+        configured: Sequence[str],
+    ) -> Self:
+        task = "\n".join([spec.title, *spec.touches])
+        judges = await Judges.find(commands, configured, task, partial(read, repository, work.base))
+        # Each entry is a mode and a blob, and a mode of zeros removes the file.
+        old_tests: dict[str, str] = {}
+        new_tests: dict[str, str] = {}
+        added, has_code = set[str](), False
+        for path, (old, new) in (await _entries(repository, work)).items():
+            if judges.include(path):
+                old_tests[path], new_tests[path] = old, new
+                added |= {path} if _is_absent(old) else set()
+                continue
+            has_code = True
+            if both := await _crossed_file(repository, work, path, judges):
+                old_tests[path], new_tests[path] = both
+        if not new_tests:
+            return cls(work, work.head, work.base)
+        changed = frozenset(new_tests.keys() - added)
+        # A check that names a new file cannot run without it.
+        for path in (each for each in added if mentions("\n".join(commands), each)):
+            del old_tests[path]
+        with_old_tests = await with_entries(repository, work.head, old_tests, "the base's tests")
+        with_old_code = await with_entries(repository, work.base, new_tests, "the card's tests")
+        return cls(
+            work,
+            with_old_tests,
+            with_old_code if has_code else work.head,
+            frozenset(added),
+            changed,
+        )
+
+
+async def read(repository: Repository, commit: str, path: str) -> str | None:
+    found = await repository.git.try_run("cat-file", "blob", f"{commit}:{path}")
+    return found.text + "\n" if found.ok else None
+
+
+async def entry_for(repository: Repository, text: str, mode: str = _PLAIN_FILE) -> str:
+    return f"{mode} {await repository.git('hash-object', '-w', '--stdin', stdin=os.fsencode(text))}"
+
+
+async def with_entries(
+    repository: Repository, commit: str, entries: Mapping[str, str], what: str
+) -> str:
+    """A commit with these files in place of the given one's. No ref holds it."""
+    if not entries:
+        return commit
+    with tempfile.TemporaryDirectory(prefix="fleet-") as folder:
+        git = repository.git.with_env(GIT_INDEX_FILE=f"{folder}/index")
+        await git("read-tree", "--no-sparse-checkout", commit)
+        listed = "".join(f"{entry}\t{path}\0" for path, entry in entries.items())
+        await git("update-index", "-z", "--index-info", stdin=listed)
+        return await repository.commit(await git("write-tree"), [commit], f"With {what}")
+
+
+async def _entries(repository: Repository, work: Work) -> dict[str, tuple[str, str]]:
+    fields = await repository.git.fields("diff-tree", "-r", "-z", work.base, work.head)
+    entries = {}
+    for header, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old, new, _ = header[1:].split(" ")
+        entries[path] = f"{old_mode} {old}", f"{new_mode} {new}"
+    return entries
+
+
+def _is_absent(entry: str) -> bool:
+    return entry.startswith("000000")
+
+
+async def _crossed_file(
+    repository: Repository, work: Work, path: str, judges: Judges
+) -> tuple[str, str] | None:
+    """If the card has changed the file's test side: it with the old one, and with the old code."""
+    if not parts.has_both_sides(path) or (new := await read(repository, work.head, path)) is None:
+        return None
+    old, named = await read(repository, work.base, path) or "", judges.named
+    if parts.judging(path, old, named) == parts.judging(path, new, named):
+        return None
+    texts = parts.crossed(path, new, old, named), parts.crossed(path, old, new, named)
+    return await entry_for(repository, texts[0]), await entry_for(repository, texts[1])
