@@ -364,7 +364,8 @@ class Card:
     @property
     def version(self) -> str:
         """Changes whenever a decision that a person made before would mean something else."""
-        return f"{self.serial} {self.progress.claims} {self.state} {self.landing.delivered}"
+        standing = f"{self.state} {self.landing.delivered} {len(self.branch.flags)}"
+        return f"{self.serial} {self.progress.claims} {standing}"
 
     @property
     def is_untouched(self) -> bool:

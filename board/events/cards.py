@@ -26,7 +26,7 @@ class CardRemoved(CardChanged):
 
 
 class CardGraded(CardChanged):
-    """Its evidence has changed since it finished. `title` says how."""
+    """Its evidence has changed since it finished. `title` has the new findings, if any."""
 
     type = "card_graded"
 

@@ -6,8 +6,9 @@ from typing import Literal
 from board.events.base import Event
 from board.usage import CacheUse, Usage
 
-# A card's own worktree, a candidate for the integration branch, or the tree that a run starts on.
-CheckedTree = Literal["worktree", "merged", "base"]
+# A card's own worktree, a candidate for the integration branch, the tree that a run starts on, or a
+# commit of the stack, on which earlier cards' checks are tried.
+CheckedTree = Literal["worktree", "merged", "base", "stack"]
 
 
 class RunStarted(Event):

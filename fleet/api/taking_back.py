@@ -1,4 +1,4 @@
-"""Taking a landed card back: what that would affect, reverting a delivered one, and rebuilding."""
+"""What the API adds to `merge.decisions.take_back`: its effects, a revert, and the rebuild."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace

@@ -10,7 +10,7 @@ from typing import TypeVar
 from board.cards import Card, LimitUsage, Need, Work
 from board.concurrency import CORES
 from board.errors import InvalidInput
-from board.events import FeedbackKind
+from board.events import FeedbackKind, Notice
 from board.store import Claim
 from fleet.agents.factory import AgentFactory, AgentSetup
 from fleet.agents.hubs import Hubs
@@ -136,6 +136,8 @@ class AgentSession:
             card = self._claim.card
             if rework.is_free:
                 await tx.add_feedback(card, FeedbackKind.RESULT, rework.feedback, fork=self._fork)
+                asked = f"its agent is asked about this: {rework.reason}"
+                await tx.record(Notice(asked, card=card.id, fork=self._fork))
             else:
                 await hand_back(tx, card, rework, self._limits.attempts, self._fork)
 

@@ -151,9 +151,9 @@ def _next_steps(report: RunReport) -> Iterator[str]:
     yield from (v.next_step for v in report.cards.values() if v.next_step and not v.card.is_stacked)
     stacked = [view for view in report.cards.values() if view.card.is_stacked]
     if to_review := [view for view in stacked if view.card.awaits_approval]:
+        yield str(min(to_review, key=lambda view: not view.is_doubtful).next_step)
         if proven := sum(view.is_proven for view in to_review):
             yield f"fleet approve --proven, for {count(proven, 'card')} with nothing against them"
-        yield str(min(to_review, key=lambda view: not view.is_doubtful).next_step)
         if len(to_review) > 1:
             yield f"fleet board, to review all {len(to_review):,} cards in turn"
     ids = {view.id for view in stacked}

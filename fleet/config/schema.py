@@ -72,9 +72,10 @@ class CheckSettings(Section):
     timeout: Duration = 1800
     """Seconds for each check, and for each `setup` command."""
     retries: Count | None = None
-    """How often a failed check is repeated, to tell a flake from a fault.
+    """How often a failed check is repeated, to tell a flake from a fault. A quick one, or one that
+    has been flaky, is repeated most.
 
-    By default once if that is slow, and more often if it is quick or has been flaky.
+    By default 1 to 6.
     """
     reports: Many[Inside] = []
     """Globs of the JUnit XML that the checks write, for frameworks that fleet does not know."""

@@ -128,13 +128,16 @@ async def turns_of(store: Store, card: Card) -> list[ModelReplied]:
 
 
 def _unaided(config: Config) -> Config:
-    """A config with no fallback, summariser, stronger last attempt or reviewer."""
+    """A config with no fallback, summariser, stronger last attempt, reviewer or crossed runs."""
     models = {
         _alias(tier): model.model_copy(update={"fallback": []})
         for tier, model in config.models.items()
     }
     agents = {name: role for name, role in config.agents.items() if name != REVIEWER}
-    return config.model_copy(update={"models": models, "agents": {_BUILT_IN: Role()} | agents})
+    checks = config.checks.model_copy(update={"evidence": False})
+    return config.model_copy(
+        update={"models": models, "agents": {_BUILT_IN: Role()} | agents, "checks": checks}
+    )
 
 
 def _alias(tier: str) -> str:

@@ -5,7 +5,7 @@ findings into holds and flags, for an agent's work and a person's edits alike.
 
     verification.py   Lists the gates in order, and runs them. A new gate is added here.
     submission.py     What a gate is given.
-    findings.py       What a gate finds, and the rule that holds or flags the card. No I/O.
+    rulings.py        The rule that holds or flags the card. No I/O.
     rework.py         What an agent is told when its work goes back.
 
 The gates, and what they use:
@@ -14,7 +14,9 @@ The gates, and what they use:
     card_setup.py     May `setup` run on the card's manifests, and does it pass?
     leftovers.py      Are scratch files left? `scratch_files.py` recognises them.
     checks.py         Do the checks pass? The merge queue runs them too.
-    review_rules.py   Does the diff change protected paths, drop tests or add a secret?
+                      `flakes.py` repeats a failure, and `result_cache.py` keeps what passed.
+    evidence/         What is that pass worth? `weakened_tests.py` reads what no run has listed.
+    review_rules.py   Does the diff change protected paths or add a secret?
     reviewer.py       Does the reviewer's agent approve?
     user_edits.py     Takes a person's edits from `fleet open` into the work.
 """

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import re
 import time
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
@@ -19,11 +19,11 @@ from board.store import Store
 from board.store.facts import Fact
 from fleet.config.schema import Config
 from fleet.formatting import duration, listed, one_line
-from fleet.gates.flakes import Repeats, remember_flakes
+from fleet.gates.flakes import Repeats, confirmed, remember_flakes
 from fleet.gates.result_cache import ResultCache
 from fleet.git.repository import Repository
 from fleet.notices import Notices
-from fleet.test_results.cases import CheckResult, failed_first
+from fleet.test_results.cases import Case, CheckResult, failed_first
 from fleet.test_results.running import Selected, in_time
 from fleet.workspaces import Failure, SetupFailed, Workspace, Workspaces, in_clean_checkout
 from mcp_servers.hub.output_store import OutputStore
@@ -36,7 +36,11 @@ _NAMED_IN_A_BATCH = 16
 
 # Beside a list of the failed tests, less of the log is needed.
 _LOGGED_BESIDE_TESTS = 4000
-_ONLY_JUDGES = re.compile(r"test|check|lint|spec|mypy|pyright|flake8|clippy|\bvet\b|grep")
+_BUILDS_NOTHING = re.compile(
+    r"(\w+=\S+ )*(\w+ run |python3? (-\w )*)?(pytest|unittest|ruff|mypy|\w*pyright|flake8|eslint"
+    r"|jest|vitest|mocha|node --test|go (test|vet)|grep|test)\b[^&;]*"
+)
+_LACKS_A_FILE = re.compile(r"No such file|not found|No module named|[Cc]annot (find|open)")
 
 _Result = TypeVar("_Result")
 _Done = TypeVar("_Done", bound=Completed)
@@ -72,7 +76,11 @@ class Checks:
             return await self._run(workspace, commands, [card], "worktree", fork)
 
     async def first_failure(
-        self, commit: str, commands: Sequence[str], cards: Sequence[Card] = ()
+        self,
+        commit: str,
+        commands: Sequence[str],
+        cards: Sequence[Card] = (),
+        kind: CheckedTree = "base",
     ) -> Failure | None:
         """Check the commit's tree in a clean checkout, unless that tree has already passed."""
         steps = [self.config.setup, *commands]
@@ -82,7 +90,9 @@ class Checks:
         passed = await self.store.get_fact(Fact.VERDICT, tree) or []
         if any(earlier[: len(steps)] == steps for earlier in passed):
             return None
-        if failure := await self._from_scratch(commit, commands, cards):
+        if failure := await self._from_scratch(
+            commit, commands, cards, "merged" if cards else kind
+        ):
             return failure
         async with self.store.write() as tx:
             await tx.set_fact(Fact.VERDICT, tree, [*passed, steps])
@@ -107,48 +117,60 @@ class Checks:
             return known
 
         async def run_all(workspace: Workspace) -> None:
+            async for command, result in self._each(workspace, unknown, usual_seconds, confirm):
+                known[command] = result
+                self.cache.put(tree, command, result)
+
+        async def in_turn(workspace: Workspace) -> None:
             async with self._turns:
-                if failure := await self.set_up(workspace):
-                    raise SetupFailed(failure)
-                for command in self.with_builds(unknown):
-                    run = partial(
-                        self._within_reason, workspace, command, usual_seconds.get(command)
-                    )
-                    result = await run(Selected(keeps_going=True))
-                    if confirm and result.exit_code:
-                        result = _seen_twice(
-                            result, await run(Selected([*result.failed.values()], True))
-                        )
-                    known[command] = result
-                    self.cache.put(tree, command, result)
+                await run_all(workspace)
 
         if beside:
-            async with beside.beside(commit) as workspace:
+            async with self._turns, beside.beside(commit) as workspace:
                 await run_all(workspace)
         else:
-            await in_clean_checkout(self.workspaces, commit, run_all)
+            await in_clean_checkout(self.workspaces, commit, in_turn)
         return {command: known[command] for command in commands}
+
+    async def _each(
+        self,
+        workspace: Workspace,
+        commands: Sequence[str],
+        usual_seconds: Mapping[str, float],
+        confirm: bool,
+    ) -> AsyncIterator[tuple[str, CheckResult]]:
+        async def run(command: str, cases: Sequence[Case] = ()) -> CheckResult:
+            name = f"`{command}`, on a tree that is crossed with the base,"
+            checking = workspace.check(command, Selected(cases, keeps_going=True))
+            limit = usual_seconds.get(command)
+            return await in_time(self._with_progress(name, workspace, checking), limit)
+
+        if failure := await self.set_up(workspace):
+            raise SetupFailed(failure)
+        builds = [each for each in self.with_builds(commands) if each not in commands]
+        for command in commands:
+            result = await run(command)
+            if builds and not result.ok and _LACKS_A_FILE.search(result.output):
+                while builds:
+                    await run(builds.pop(0))
+                result = await run(command)
+            yield command, await confirmed(result, partial(run, command)) if confirm else result
 
     def with_builds(self, commands: Sequence[str]) -> list[str]:
         """These checks, after those of the project that may build what they need."""
         every = self.config.merge_checks
         last = max(every.index(each) if each in every else len(every) for each in commands)
         wanted = (
-            each for each in every[: last + 1] if each in commands or not _ONLY_JUDGES.search(each)
+            each
+            for each in every[: last + 1]
+            if each in commands or not _BUILDS_NOTHING.fullmatch(each)
         )
         return list(dict.fromkeys([*wanted, *commands]))
-
-    async def _within_reason(
-        self, workspace: Workspace, command: str, usual_seconds: float | None, selected: Selected
-    ) -> CheckResult:
-        name = f"`{command}`, on a tree that is crossed with the base,"
-        checking = self._with_progress(name, workspace, workspace.check(command, selected))
-        return await in_time(checking, usual_seconds)
 
     async def rule_out_outage(self, commit: str) -> None:
         """Raise `Outage` if `setup` now fails on a tree where it passed before."""
         has_passed = await self.store.get_fact(Fact.VERDICT, await self.repository.tree_of(commit))
-        if has_passed and (failure := await self._from_scratch(commit, [], [])):
+        if has_passed and (failure := await self._from_scratch(commit, [], [], "base")):
             raise Outage(
                 f"{failure.headline}, where it passed before.\n{failure.result.output}",
                 "No card has failed for it. Once it works, go on with `fleet run`.",
@@ -183,19 +205,17 @@ class Checks:
     def _loggable(self, result: _Done, heading: str = "") -> _Done:
         room = _LOGGED_BESIDE_TESTS if heading else LOGGED_CHARS
         log = self.outputs.fit(self.redactor.redact(result.output), room)
-        return replace(
-            result, output=f"{self.redactor.redact(heading)}\n\nIts log:\n{log}" if heading else log
-        )
+        return replace(result, output=f"{heading}\n\nIts log:\n{log}" if heading else log)
 
     async def _from_scratch(
-        self, commit: str, commands: Sequence[str], cards: Sequence[Card]
+        self, commit: str, commands: Sequence[str], cards: Sequence[Card], kind: CheckedTree
     ) -> Failure | None:
         async def check(workspace: Workspace) -> Failure | Results:
             # The workspace is opened first, since cards that wait for a turn may hold them all.
             async with self._turns:
                 if failure := await self.set_up(workspace):
                     return failure
-                return await self._run(workspace, commands, cards, "merged" if cards else "base")
+                return await self._run(workspace, commands, cards, kind)
 
         if isinstance(results := await in_clean_checkout(self.workspaces, commit, check), Failure):
             return results
@@ -224,7 +244,9 @@ class Checks:
             result = await self._with_progress(
                 name, workspace, self._despite_flakes(workspace, command)
             )
-            results[command] = result = self._loggable(result, failed_first(result))
+            results[command] = result = self._loggable(
+                result, failed_first(result, self.redactor.redact)
+            )
             finished = CheckFinished(
                 command,
                 tree,
@@ -257,14 +279,3 @@ class Checks:
                 event = msgspec.structs.replace(event, output=f"See the log of card {owners[0]}.")
             for card in owners[1:]:
                 await tx.record(msgspec.structs.replace(event, card=card))
-
-
-def _seen_twice(first: CheckResult, second: CheckResult) -> CheckResult:
-    """The first result, in which what passed the second time has passed."""
-    cases = {
-        **first.cases,
-        **{key: case for key, case in second.passed.items() if key in first.failed},
-    }
-    merged = replace(first, cases=cases)
-    is_flake = not merged.failed if first.failed else second.ok
-    return replace(merged, exit_code=0) if is_flake else merged

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from board.events import FlakesSeen
 from board.store import Store
@@ -28,6 +28,21 @@ async def remember_flakes(store: Store, names: Sequence[str]) -> None:
 def failures(command: str, result: CheckResult) -> set[str]:
     """The ids of the failed tests. With none, the whole command counts as one test."""
     return set() if result.ok else set(result.failed) or {f"`{command}`"}
+
+
+async def confirmed(
+    first: CheckResult, run: Callable[[Sequence[Case]], Awaitable[CheckResult]]
+) -> CheckResult:
+    """What a second run shows too. That is of the failed tests alone, if it can be."""
+    if not first.exit_code:
+        return first
+    second = await run(cases := [*first.failed.values()])
+    if can_select(cases) and not second.failed.keys() & first.failed.keys():
+        second = await run([])
+    if not second.failed.keys() & first.failed.keys():
+        return second
+    recovered = {key: case for key, case in second.passed.items() if key in first.failed}
+    return replace(first, cases={**first.cases, **recovered})
 
 
 @dataclass

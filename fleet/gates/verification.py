@@ -11,11 +11,11 @@ from fleet.gates import weakened_tests
 from fleet.gates.checks import Checks
 from fleet.gates.conflicts import leftover_markers, untouched_conflicts
 from fleet.gates.evidence.gate import weigh
-from fleet.gates.findings import REVIEW_REQUESTED, Ruling, rule_on
 from fleet.gates.leftovers import leftover_files
 from fleet.gates.review_rules import ReviewRules
 from fleet.gates.reviewer import Reviewer
 from fleet.gates.rework import Rework
+from fleet.gates.rulings import REVIEW_REQUESTED, Ruling, rule_on
 from fleet.gates.submission import Author, Submission
 from fleet.git.patch import Patch
 from fleet.git.repository import Repository

@@ -48,7 +48,9 @@ def _words(command: str, owner: Card) -> str:
 
 async def _failure(checks: Checks, change: Change, commands: Sequence[str]) -> str:
     """The first of the commands that fails, if any does."""
-    failure = await checks.first_failure(change.work.head, checks.with_builds(commands))
+    failure = await checks.first_failure(
+        change.work.head, checks.with_builds(commands), kind="stack"
+    )
     return failure.command if failure else ""
 
 
@@ -58,6 +60,8 @@ async def _first_to_fail(checks: Checks, changes: Sequence[Change], command: str
     while bad - good > 1:
         middle = (good + bad) // 2
         fails = await _failure(checks, changes[middle], [command])
+        if fails not in ("", command):  # `setup` or a build, which is no card's doing
+            return None
         good, bad = (good, middle) if fails else (middle, bad)
     return changes[bad] if bad else None
 

@@ -48,7 +48,7 @@ def _table(cards: Sequence[CardView]) -> Iterator[str]:
         notes += [
             each.heading for each in view.findings[:_MAX_FINDINGS] if each.text not in notes[0]
         ]
-        yield f"| {' | '.join(cells)} | {'<br>'.join(map(literal, filter(None, notes)))} |"
+        yield f"| {' | '.join(cells)} | {'; '.join(map(literal, filter(None, notes)))} |"
     if len(cards) > _MAX_ROWS:
         yield f"\nAnd {len(cards) - _MAX_ROWS:,} more."
 

@@ -78,7 +78,8 @@ class Dispatcher:
         self._next = list(self._within_jobs(cards))
         if not self._merging and (rebuild or mergeable(cards, self._scope)):
             self._merging = self._start(self._queue.merge_batch(self._scope))
-        if not self._grading and (due := next(filter(mutants.is_due, cards.values()), None)):
+        in_scope = (cards[each] for each in self._scope if each in cards)
+        if not self._grading and (due := next(filter(mutants.is_due, in_scope), None)):
             self._grading = self._start(mutants.complete(self._queue.builder.checks, due))
 
     def _within_jobs(self, cards: Cards) -> Iterator[Card]:

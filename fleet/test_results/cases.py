@@ -1,13 +1,14 @@
 """A test's outcome, and the result of a check that ran tests."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 from mcp_servers.sandbox.launcher import Completed
+from mcp_servers.text import cut
 
-_NAMED, _EXPLAINED = 30, 3
+_NAMED, _EXPLAINED, _MESSAGE_CHARS = 30, 3, 3000
 
 
 class CaseState(StrEnum):
@@ -56,16 +57,15 @@ class CheckResult(Completed):
         return self.having(CaseState.FAILED)
 
 
-def failed_first(result: CheckResult) -> str:
+def failed_first(result: CheckResult, redact: Callable[[str], str]) -> str:
     """The failed tests and their messages, which a long log would bury."""
     if result.ok or not (failed := list(result.failed.values())):
         return ""
     lines = [f"{len(failed):,} failed:"]
     for number, case in enumerate(failed[:_NAMED]):
-        lines += [
-            f"FAILED {case.id}",
-            *([case.message] if number < _EXPLAINED and case.message else []),
-        ]
+        lines.append(f"FAILED {redact(case.id)}")
+        if number < _EXPLAINED and case.message:
+            lines.append(cut(redact(case.message).strip("\n"), _MESSAGE_CHARS))
     return "\n".join(lines)
 
 

@@ -16,8 +16,8 @@ from fleet.test_results import pipes
 from fleet.test_results.cases import Case, CheckResult, by_id
 from fleet.test_results.frameworks import Traces, cargo, go, jest, junit, node, python
 from mcp_servers.sandbox.launcher import SHELL, Completed
-from mcp_servers.sandbox.output import KEPT_BYTES
-from mcp_servers.text import cut, encodable, without_terminal_codes
+from mcp_servers.sandbox.output import GAP
+from mcp_servers.text import encodable, without_terminal_codes
 
 _ALL = (python.PYTEST, python.UNITTEST, jest.JEST, node.NODE, go.GO, cargo.CARGO, junit.JUNIT)
 FRAMEWORKS = {each.name: each for each in _ALL}
@@ -25,9 +25,11 @@ FRAMEWORKS = {each.name: each for each in _ALL}
 MAX_REPORT_BYTES = 50_000_000
 _MAX_SELECTED = 200
 _SLOWDOWN, _GRACE_SECONDS = 10, 60
-_MESSAGE_CHARS = 3000
 _NOISE = re.compile(rf"^(?:{'|'.join(each.noise for each in _ALL if each.noise)})(?:\n|\Z)", re.M)
 _CUTS_OUTPUT = re.compile(r"\|&?\s*(?:tail|head|grep|sed|awk)\b")
+# By these the hooks know a run that a test has started. Fleet itself may be such a run.
+_INSIDE_A_TEST = "PYTEST_CURRENT_TEST JEST_WORKER_ID VITEST NODE_TEST_CONTEXT"
+_VALUE = re.compile(r"\$\([^()]*\)")
 _DAMAGED = (ParseError, ValueError, LookupError, TypeError, RecursionError)
 
 
@@ -59,6 +61,11 @@ async def in_time(check: Awaitable[CheckResult], usual_seconds: float | None) ->
     return await with_timeout(limit, check) or CheckResult(None, "")
 
 
+def is_refused(result: Completed) -> bool:
+    """Whether the command has failed only for being asked to report."""
+    return result.exit_code == 4 and ": --junitxml=" in result.output
+
+
 def report_globs(root: Path, configured: Sequence[str]) -> list[str]:
     """Where in a project its own tools write JUnit XML."""
     usual = (globs for sign, globs in junit.USUAL_PLACES.items() if any(root.glob(sign)))
@@ -84,11 +91,12 @@ class CheckRun:
 
     def argv(self, selected: Selected) -> list[str]:
         lines = [f'export FLEET_REPORTS="$TMPDIR/{self.folder.name}"', *(f.prelude for f in _ALL)]
+        lines += [f"unset {_INSIDE_A_TEST}"]
         lines += [python.KEEP_GOING] if selected.keeps_going else []
         for framework in _ALL if can_select(selected.cases) else ():
             own = [case for case in selected.cases if case.framework == framework.name]
             lines += [framework.select(own)] if own and framework.select else []
-        command = pipes.unmasked(self.command) if SHELL == "bash" else self.command
+        command = pipes.unmasked(self.command)
         # As an argument, the prelude shifts no line numbers, and stays out of error messages.
         return [SHELL, "-c", f'eval "$1"; shift; {command}', SHELL, "\n".join(lines)]
 
@@ -98,7 +106,7 @@ class CheckRun:
         """`in_project` are the project's own reports. `relative` shortens the worktree's paths."""
         files = {f"{junit.PREFIX}{number}": path for number, path in enumerate(in_project)}
         files |= {p.name: p for p in self.folder.glob("*-*") if not p.name.endswith("-nested")}
-        is_whole = len(done.output) < 2 * KEPT_BYTES and not _CUTS_OUTPUT.search(self.command)
+        is_whole = not (GAP in done.output or _CUTS_OUTPUT.search(_VALUE.sub("", self.command)))
         cases: list[Case] = []
         with suppress(*_DAMAGED):
             traces = Traces(done.output if is_whole else "", _read(files))
@@ -108,15 +116,11 @@ class CheckRun:
             return relative(without_terminal_codes(encodable(text)))
 
         tidy = (
-            replace(c, group=plain(c.group), name=plain(c.name), message=_short(plain(c.message)))
+            replace(c, group=plain(c.group), name=plain(c.name), message=plain(c.message))
             for c in cases
         )
         output = _NOISE.sub("", done.output).strip("\n")
         return CheckResult(done.exit_code, output, done.exceeded, by_id(tidy))
-
-
-def _short(message: str) -> str:
-    return cut(message.strip("\n"), _MESSAGE_CHARS)
 
 
 def _read(files: dict[str, Path]) -> dict[str, str]:

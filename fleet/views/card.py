@@ -158,7 +158,8 @@ class CardView:
         if self.card.state is State.DRAFT:
             return f"fleet approve {self.id}"
         decide = f"fleet approve {self.id} or fleet reject {self.id} -m TEXT"
-        return decide if self.card.need else f"fleet diff {self.id}, then {decide}"
+        look = "show" if any(each.diff for each in self.findings) else "diff"
+        return decide if self.card.need else f"fleet {look} {self.id}, then {decide}"
 
     def as_json(self) -> dict[str, Any]:
         """What `--json` prints. These fields are public."""

@@ -6,6 +6,7 @@ from board.events import (
     CardChanged,
     CardFinished,
     CardFoundLanded,
+    CardGraded,
     CardHeld,
     CardInterrupted,
     CardLanded,
@@ -62,7 +63,9 @@ def headline(event: Event) -> str | None:
             return f"{how} as {event.commit[:8]}, {verdict(event.grade, is_checked=event.checked)}"
         case FlakesSeen():
             return f"Flaky: {listed(event.tests)} failed, and then passed on the same tree."
-        case CheckStarted(card=None):
+        case CardGraded():
+            return f"finding: {one_line(event.title)}" if event.title else None
+        case CheckStarted(card=None, tree="base"):
             return f"Trying the starting tree: {one_line(event.command)}"
         case CheckFinished(passed=False) if event.card:
             return check_line(event)

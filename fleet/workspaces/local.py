@@ -20,7 +20,8 @@ from board.store.failures import disk_full
 from fleet import folders
 from fleet.git.command import GitError
 from fleet.test_results.cases import CheckResult
-from fleet.test_results.running import ALL, CheckRun, Selected, report_globs
+from fleet.test_results.pipes import unmasked
+from fleet.test_results.running import ALL, CheckRun, Selected, is_refused, report_globs
 from fleet.workspaces import Failure
 from fleet.workspaces.git_view import GitView
 from fleet.workspaces.lease import Lease
@@ -119,9 +120,10 @@ class LocalWorkspace:
         spec = replace(spec, env=with_colours_of(os.environ, spec.env))
         for stale in await self._reports():
             stale.unlink()
+        launcher, began = replace(self._launcher, spec=spec), time.monotonic()
         with CheckRun.within(spec.temp, command) as run:
-            began = time.monotonic()
-            done = await self._run(replace(self._launcher, spec=spec), run.argv(selected))
+            if is_refused(done := await self._run(launcher, run.argv(selected))):
+                done = await self._run(launcher, [SHELL, "-c", unmasked(command)])
             result = await asyncio.to_thread(
                 run.result, done, await self._reports(), self._relative
             )

@@ -8,6 +8,7 @@ from typing import cast
 
 KEPT_BYTES = 2_000_000  # at each end of a command's output
 MAX_LOG_BYTES = 20_000_000
+GAP = " bytes left out …]"
 _RECENT_BYTES = 4000
 
 
@@ -36,7 +37,7 @@ class Output(asyncio.SubprocessProtocol):
         self.closed.set()
 
     def text(self) -> str:
-        gap = f"\n[… {self._dropped:,} bytes left out …]\n".encode() if self._dropped else b""
+        gap = f"\n[… {self._dropped:,}{GAP}\n".encode() if self._dropped else b""
         return (self._head + gap + self._tail).decode(errors="replace").strip("\n")
 
     def so_far(self) -> str:

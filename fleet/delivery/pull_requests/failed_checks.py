@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from board.cards import Card, State, Unanswered
 from fleet.delivery.forges import FailedCheck, ForgeRequest
-from fleet.delivery.pull_requests.session import Session, change_request
+from fleet.delivery.pull_requests.session import Session, update_record
 from fleet.formatting import escape_controls, listed, one_line
 from fleet.gates.rework import Rework
 from fleet.merge.decisions import Fault, send_back
@@ -61,7 +61,7 @@ async def _hand_back(
         was = current.request
         fault = Fault(limit, earlier=was.failed_checks)
         current = await send_back(tx, session.repository, current, Rework(reason, text), fault)
-        await change_request(
+        await update_record(
             tx,
             card,
             failed_checks=0 if current.state is State.FAILED else was.failed_checks + 1,

@@ -4,7 +4,7 @@ from board.cards import Card, Conflict, Work
 from board.events import Feedback, FeedbackKind
 from board.store import Transaction
 from fleet.delivery.forges import ForgeRequest
-from fleet.delivery.pull_requests.session import Session, change_request
+from fleet.delivery.pull_requests.session import Session, update_record
 from fleet.formatting import listed
 from fleet.gates.rework import Rework
 from fleet.git.card_branch import CardBranch
@@ -38,7 +38,7 @@ async def take_in(session: Session, card: Card, request: ForgeRequest) -> Card:
         else:
             await _merge(tx, repository, current, await _edits(repository, rebased.tree, tip))
         news = "has someone else's commits"
-        return await change_request(tx, card, news, pushed=theirs, matches=None, is_shared=True)
+        return await update_record(tx, card, news, pushed=theirs, matches=None, is_shared=True)
 
 
 async def _start_of(repository: Repository, tip: str, before: str, target: str) -> str:

@@ -2,7 +2,7 @@
 
 from board.cards import Card, RequestState, State
 from fleet.delivery.forges import ForgeRequest
-from fleet.delivery.pull_requests.session import Session, change_request
+from fleet.delivery.pull_requests.session import Session, update_record
 from fleet.git import request_branch
 from fleet.git.delivered import undelivered
 from fleet.merge.decisions import take_back
@@ -17,7 +17,7 @@ async def on_merged(session: Session, card: Card, request: ForgeRequest) -> None
         await base.note_merged(await session.target_tip())
     is_whole = is_on_base and await session.is_as_pushed(card)
     async with session.store.write() as tx:
-        await change_request(tx, card, "merged", state=RequestState.MERGED)
+        await update_record(tx, card, "merged", state=RequestState.MERGED)
         await mark_delivered(tx, [card] if is_whole else [])
 
 
@@ -28,7 +28,7 @@ async def on_closed(session: Session, card: Card, request: ForgeRequest) -> None
         await session.save(card, "closed with its target", state=RequestState.WANTED, version="")
         return
     async with session.store.write() as tx:
-        card = await change_request(tx, card, "closed", state=RequestState.CLOSED)
+        card = await update_record(tx, card, "closed", state=RequestState.CLOSED)
         await take_back(tx, session.repository, card, "its pull request was closed")
 
 

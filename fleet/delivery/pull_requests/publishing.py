@@ -7,7 +7,7 @@ from board.cards import Card, Cards, RequestState, Work
 from board.errors import Refused
 from board.graph import scope_of
 from fleet.delivery.pull_requests import issues, linking, reviews
-from fleet.delivery.pull_requests.session import Session, change_request
+from fleet.delivery.pull_requests.session import Session, update_record
 from fleet.formatting import listed
 from fleet.git import request_branch
 from fleet.git.delivered import includes
@@ -124,7 +124,7 @@ class Publisher:
         async with session.store.write() as tx:
             if not await still_stacked(tx, card):
                 raise _Waits("it has left the stack")
-            await change_request(tx, card, pushing=work)
+            await update_record(tx, card, pushing=work)
         await session.push([card], work.head, branch, tips.get(branch))
         tips[branch] = work.head
         return await session.save(

@@ -9,7 +9,7 @@ from board.events import Notice
 from board.store import Transaction
 from fleet.delivery.forges import ForgeComment, ForgeRequest
 from fleet.delivery.pull_requests import markers
-from fleet.delivery.pull_requests.session import Session, change_request
+from fleet.delivery.pull_requests.session import Session, update_record
 from fleet.delivery.pull_requests.visible_text import visible
 from fleet.formatting import count, escape_controls, listed
 from fleet.gates.rework import Rework
@@ -43,7 +43,7 @@ async def read_comments(session: Session, card: Card, request: ForgeRequest) -> 
         if strangers := sorted({each.author for each in worded if each not in heeded}):
             await tx.record(Notice(_passed_over(strangers, request)))
         unanswered = [Unanswered(each.id, each.thread, request.head) for each in heeded]
-        card = await change_request(
+        card = await update_record(
             tx,
             card,
             f"has {count(len(heeded), 'new comment')}" if heeded else "",

@@ -115,7 +115,7 @@ class Session(Destination):
 
     async def save(self, card: Card, news: str = "", **changes: Any) -> Card:
         async with self.store.write() as tx:
-            return await change_request(tx, card, news, **changes)
+            return await update_record(tx, card, news, **changes)
 
     @contextmanager
     def isolating(self, name: str) -> Iterator[None]:
@@ -128,7 +128,7 @@ class Session(Destination):
             self.report.failed[name] = self.parts.redactor.redact(str(error))
 
 
-async def change_request(tx: Transaction, card: Card, news: str = "", **changes: Any) -> Card:
+async def update_record(tx: Transaction, card: Card, news: str = "", **changes: Any) -> Card:
     """Change the card's request, whatever has become of the card since it was read."""
     card = await tx.card(card.id)
     card = await tx.update(card, request=replace(card.request, **changes))

@@ -94,7 +94,7 @@ async def complete(checks: Checks, card: Card) -> None:
     async with checks.store.write() as tx:
         if (now := await tx.find(card.id)) and now.branch.evidence == evidence:
             await tx.update(now, branch=replace(now.branch, evidence=whole))
-            await tx.record(CardGraded(whole.in_brief, card=now.id))
+            await tx.record(CardGraded("; ".join(each.text for each in found), card=now.id))
 
 
 async def _unnoticed(checks: Checks, remaining: Remaining) -> list[Finding]:

@@ -45,5 +45,5 @@ GO = Framework(
     # Unlike -v, this means nothing to go's other commands.
     prelude='export GOFLAGS="$GOFLAGS -test.v"',
     select=_select,
-    noise=r"=== (RUN|PAUSE|CONT|NAME) .*| *--- PASS: \S+ \([\d.]+s\)",
+    noise=r"=== (RUN|PAUSE|CONT|NAME) .*| *--- (PASS|SKIP): \S+ \([\d.]+s\)",
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fleet.test_results.cases import Case, CaseState
 from fleet.test_results.frameworks import JAVASCRIPT, Framework, Traces
 
-_TAP_START = re.compile(r"^(TAP version \d+|1\.\.\d+\n(not )?ok 1 )", re.MULTILINE)
+_TAP_START = re.compile(r"^(TAP version \d+|1\.\.\d+\n(not )?ok 1 |(not )?ok 1 - )", re.MULTILINE)
 _TAP = re.compile(
     r"^(?P<indent> *)(?:# Subtest: (?P<opens>.*)|(?P<no>not )?ok \d+ (?:- )?(?P<name>.*?)"
     r"(?P<skip> # (?i:skip|todo).*)?(?: # time=.*)?$"
@@ -14,8 +14,10 @@ _TAP = re.compile(
     re.MULTILINE,
 )
 _LIST_END = re.compile(r"^(?:ℹ tests \d+|  \d+ passing \(.*\))$", re.MULTILINE)  # noqa: RUF001
+_SUITE = re.compile(r"^( *)▶ (.*)$", re.MULTILINE)
 _TICK = re.compile(
-    r"^ *(?P<mark>[✔✓✖⚠﹣]|(?<=  )\d+\)) (?P<name>.*?)(?: \([\d.]+ms\))?(?P<skip> # .*)?$",
+    r"^(?P<indent> *)(?P<mark>[✔✓✖⚠﹣]|(?<=  )\d+\)) "
+    r"(?P<name>.*?)(?: \([\d.]+ms\))?(?P<skip> # .*)?$",
     re.MULTILINE,
 )
 
@@ -24,7 +26,9 @@ def _read(traces: Traces) -> Iterator[Case]:
     if _TAP_START.search(traces.output):
         yield from _tap(traces.output)
     elif end := _LIST_END.search(traces.output):
-        for line in _TICK.finditer(traces.output, 0, end.start()):
+        suites = {*_SUITE.findall(traces.output)}
+        ticks = _TICK.finditer(traces.output, 0, end.start())
+        for line in (each for each in ticks if (each["indent"], each["name"]) not in suites):
             state = CaseState.PASSED if line["mark"] in "✔✓" else CaseState.FAILED
             yield Case("node", "", line["name"], CaseState.SKIPPED if line["skip"] else state)
 

@@ -53,7 +53,7 @@ PYTEST = Framework(
     _read_pytest,
     # pytest itself expands the last variable. The hook sets it, so that each run has its own file.
     prelude='export PYTEST_ADDOPTS="$PYTEST_ADDOPTS -o junit_family=xunit1 -o junit_logging=no '
-    "'--junitxml=$FLEET_REPORTS/pytest-\\$FLEET_PYTHON'\"",
+    r'\"--junitxml=$FLEET_REPORTS/pytest-\$FLEET_PYTHON\""',
     select=_select_pytest,
     noise=r"-* ?generated xml file: .*/pytest-.*",
 )

@@ -15,9 +15,12 @@ if TYPE_CHECKING:
 
 
 def _row(test: Any, state: str, message: str = "") -> list[str]:
-    test = getattr(test, "test_case", test)  # a subtest fails its test
+    if type(test).__name__ == "_SubTest":  # it fails its test
+        test = test.test_case
     kind = type(test)
-    if kind.__module__.startswith("unittest."):  # a module or a class that failed to set up
+    if kind.__module__ == "unittest.loader":  # it stands for a module that was not loaded
+        return [test.id().split(".", 3)[3].replace(".", "/") + ".py", "", state, message]
+    if kind.__module__.startswith("unittest."):  # a class or a module that failed to set up
         return [test.id(), "", state, message]
     file = getattr(sys.modules.get(kind.__module__), "__file__", None) or kind.__module__
     return [file, f"{kind.__name__}::{test.id().rpartition('.')[2]}", state, message]
@@ -46,7 +49,12 @@ def _patch_unittest() -> None:
 
     def stop_test_run(self: Any) -> None:
         stop(self)
-        _write(self, report)
+        try:  # noqa: SIM105
+            _write(self, report)
+        except (
+            Exception
+        ):  # a runner may keep its results in another shape, and must not fail for it
+            pass
 
     result.TestResult.startTest, result.TestResult.stopTestRun = start_test, stop_test_run
     loader.TestLoader.testNamePatterns = os.environ.get("FLEET_UNITTESTS", "").split() or None

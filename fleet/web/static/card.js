@@ -83,7 +83,7 @@ export function cardView(board, id, tab = "conversation") {
   ];
 }
 
-function evidence({ findings, reason }) {
+function evidence({ findings }) {
   const item = ({ text, path, line, diff, repeat, doubt }) =>
     h(
       "li",
@@ -93,10 +93,7 @@ function evidence({ findings, reason }) {
       diff && h("pre", null, diff),
       repeat && h("p.note", null, repeat),
     );
-  return [
-    h("ul.findings", null, findings.map(item)),
-    reason && h("p.text", null, `Its agent: ${reason}`),
-  ];
+  return h("ul", null, findings.map(item));
 }
 
 function request({ pull_request: url, pull_request_state: now }) {

@@ -50,9 +50,11 @@ class RemoteWorkspace:
     async def beside(self, commit: str) -> AsyncIterator["RemoteWorkspace"]:
         await self.send(commit)
         await self.actor.call(Node.step_aside, commit)
-        yield self
-        # After an error or a cancellation, the node steps back as the workspace is closed.
-        await self.actor.call(Node.step_back)
+        try:
+            yield self
+        finally:
+            with suppress(WorkspaceLost):
+                await uninterruptible(self.actor.call(Node.step_back))
 
     async def running_output(self) -> str:
         return await self.actor.call(Node.running_output)
