@@ -54,11 +54,15 @@ def test_a_reviewer_reads_the_diff_afresh_and_can_send_it_back(project):
     verdicts = [write("no"), finish("Hmm."), finish("**CHANGES**: say please"), finish("Approve.")]
     project.server.scripts["reviewer"] = in_order(*verdicts)
     project.add(
-        "a", steps=[write("a", "now\n"), finish("Asked."), write("a", "please\n"), finish()]
+        "a",
+        "--accept",
+        "Polite",
+        steps=[write("a", "now\n"), finish("Asked."), write("a", "please\n"), finish()],
     )
     project.fleet("run")
     first, *_, last = (each["messages"] for each in project.server.requests_of("reviewer"))
     assert len(first) == len(last) == 2 and "+now" in first[1]["content"]
+    assert 'nothing is said of the criterion "Polite"' in first[1]["content"]
     assert "A reviewer wants changes: say please" in project.server.results("a")[1]
     assert project.text("a") == "please" and "no" not in project.files()
     assert len(starts(project)) == 1

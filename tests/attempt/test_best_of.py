@@ -87,3 +87,13 @@ def test_a_race_that_is_killed_goes_on_where_each_fork_was(project):
 
 def test_the_number_of_forks_has_bounds(project):
     assert "from 1 to 16" in project.fleet("add", "a", "--best-of", "0", code=2)
+
+
+def test_a_fork_that_is_proven_beats_an_earlier_one_that_is_not(project):
+    project.commit({"test.sh": "true\n"})
+    idle = [write("n", "1"), finish()]
+    proven = [write("n", "2"), write("test.sh", "grep 2 n\n"), finish()]
+    project.add("a", "--best-of", "2", "--verify", "sh test.sh", steps=forks(idle, proven))
+    project.fleet("run", "--jobs", "1")
+    assert [each["grade"] for each in project.events("a", "fork_ended")] == ["passed", "proven"]
+    assert project.text("n") == "2"

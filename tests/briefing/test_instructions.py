@@ -35,7 +35,7 @@ def test_rules_are_found_in_the_checkout_and_lose_their_hidden_characters(projec
     system, (loaded, wrote) = first["messages"][0]["content"], project.server.results("a")
     assert "Be kind." in system and "rule." not in system
     assert loaded == "Text." and "Web rule." in wrote and "UI rule." in wrote
-    assert estimate_tokens(json.dumps([first["tools"], system])) < 1700
+    assert estimate_tokens(json.dumps([first["tools"], system])) < 1800
 
 
 def test_skills_are_named_in_the_prefix_and_loaded_on_demand(agent):

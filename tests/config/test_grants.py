@@ -57,7 +57,7 @@ GRANTING = {
 HARMLESS = {
     "": "jobs review base",
     "commit": "subject signoff hook",
-    "checks": "parallel timeout retries",
+    "checks": "parallel timeout retries reports tests evidence",
     "models.NAME": "model api fallback patience stall context profile images tool_choice tools "
     "max_tokens reasoning_effort temperature extra_body",
     "models.NAME.price": "input output cached cache_write",

@@ -89,11 +89,12 @@ def test_land_checks_the_tree_that_would_arrive(project, where):
 
 
 @pytest.mark.slow
-def test_a_check_that_a_later_card_outdated_does_not_block_landing(project):
+def test_a_check_that_a_later_card_outdated_blocks_nothing_once_it_is_approved(project):
     project.add("a", "--verify", "test -f a.txt")
     project.add("b", "--after", "a", steps=[bash("mv a.txt moved"), finish()])
     project.fleet("run")
     project.commit({"mine": ""})
+    project.fleet("approve", "b")
     project.fleet("land")
     assert project.landed("HEAD") == ["a", "b"]
 

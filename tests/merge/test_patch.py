@@ -6,6 +6,7 @@ import tracemalloc
 import pytest
 
 from board.cards import Work
+from fleet.gates import weakened_tests
 from fleet.gates.review_rules import ReviewRules
 from fleet.git.command import GitError
 from fleet.git.numbered_diff import NumberedDiff
@@ -99,6 +100,7 @@ async def test_a_large_diff_is_read_to_its_last_line_but_not_held(project, repos
     try:
         patch = await Patch.of(repository, work)
         marked, found = patch.with_markers(()), ReviewRules([], Redactor()).findings(patch)
+        found[:0] = weakened_tests.findings(patch.files, patch.files)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -145,8 +145,9 @@ def test_the_pool_of_worktrees_is_bounded_and_lies_in_a_durable_place(project):
             finish(),
         )
         project.add(f"c{number}", "--verify", "true", steps=[write(f"{number}"), look])
+    project.configure("checks.parallel = 1")
     project.fleet("run", "--jobs", "2")
-    assert 2 <= len(set(listings)) <= 3
+    assert 2 <= len(set(listings)) <= 4  # the cards', the merge queue's, and a crossed tree
 
 
 def test_gc_frees_disk_and_keeps_every_only_copy(project):

@@ -84,7 +84,7 @@ def test_a_conversation_keeps_the_prefix_that_it_began_with(project):
 def test_a_failed_check_goes_back_to_the_agent(project):
     steps = [write("n", "1"), finish(), write("n", "2"), finish()]
     project.add("a", "--verify", "echo wanted two; grep -q 2 n", steps=steps)
-    assert "verified" in project.fleet("run")
+    assert "proven" in project.fleet("run")
     assert "wanted two" in project.server.results("a")[1]
     assert project.card("a")["attempts"] == 1
     commits = [each["commit"] for each in project.events("a", "tool_result") if each["commit"]]
@@ -323,7 +323,8 @@ def test_the_demo_replays_and_says_so(project, monkeypatch):
     monkeypatch.delenv("FLEET_BASE_URL")
     said = project.fleet("demo")
     assert "replayed from a model-written recording" in said
-    assert said.count("(verified)") == 7 and "schedule: check failed" in said
+    assert said.count("(proven") == 7 and "schedule: check failed" in said
+    assert "fails without the card's changes to the tests" in said
     assert "At 09:30, on Monday" in said
 
 

@@ -116,7 +116,7 @@ def test_with_no_sandbox_a_run_waits_to_be_told(project, monkeypatch):
     assert "sandbox is off" in project.fleet("run", "--no-sandbox")
     project.fleet("land")
     monkeypatch.delenv("FLEET_BASE_URL")
-    assert "(verified)" in project.fleet("demo")
+    assert "(proven)" in project.fleet("demo")
 
 
 def test_with_no_sandbox_an_agents_git_still_leaves_the_repository_alone(project):

@@ -163,10 +163,11 @@ def test_a_file_that_setup_runs_or_reads_needs_leave_too(project, setup):
 
 def test_checks_and_commands_run_as_in_ci_and_setup_does_not(project, monkeypatch):
     monkeypatch.delenv("CI", raising=False)
+    monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.setenv("FORCE_COLOR", "1")
     project.configure('setup = "test x$CI = x"')
     steps = [bash("echo $CI,$FORCE_COLOR > seen"), finish()]
-    project.add("a", "--verify", "test $CI = 1", steps=steps)
+    project.add("a", "--verify", "test $CI,$FORCE_COLOR,$NO_COLOR = 1,1,", steps=steps)
     project.fleet("run")
     assert project.text("seen").strip() == "1,"
 

@@ -167,7 +167,7 @@ async def test_the_mouse_selects_and_opens(busy, board):
         await person.pilot.click("#backlog", offset=(4, 0))
         assert person.app.screen.selected_id == "docs"
         await person.pilot.double_click("#done", offset=(4, 0))
-        await person.sees("1 Transcript", "landed", "verified")
+        await person.sees("1 Transcript", "landed", "passed")
 
 
 async def test_a_run_outlives_the_board_and_can_be_watched_steered_and_stopped(project, board):

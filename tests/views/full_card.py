@@ -9,6 +9,8 @@ TYPED = {
     "title": "Everything",
     "body": "All of it",
     "verify": "true",
+    "accept": "It works",
+    "changes_tests": True,
     "after": "first",
     "attachments": "README.md",
     "touches": "src/*",

@@ -58,11 +58,14 @@ def test_more_cards_than_room_take_turns_through_ray_client(project, cluster):
     project.configure(f'verify = "true"\nchecks.parallel = 1\n[cluster]\ncpus = 2\n{address}')
     project.commit({"board/__init__.py": "raise SystemExit('not fleet')"})
     for number in range(5):
-        project.add(f"c{number}", steps=[bash(f"echo $NODE_NAME > c{number}"), finish()])
+        steps = [bash(f"echo $NODE_NAME > c{number}"), finish()]
+        project.add(f"c{number}", "--verify", f"test -f c{number}", steps=steps)
     with project.started("run", fresh=True) as runner:
         said = runner.stdout.read()
         assert (runner.wait(), "Traceback" in said) == (0, False), said
     assert {project.text(f"c{number}") for number in range(5)} <= {"a", "b"}
+    # Each card's check has also run on its base, though the cards had taken all the room.
+    assert {project.card(f"c{number}")["evidence"]["grade"] for number in range(5)} == {"proven"}
 
 
 def test_only_what_a_node_lacks_is_sent(project, cluster, monkeypatch):

@@ -7,8 +7,9 @@ import pytest
 from board.cards import Work
 from board.evidence import Finding, Severity
 from fleet.config.schema import Config
-from fleet.gates.findings import REVIEW_REQUESTED, rule_on
+from fleet.gates import weakened_tests
 from fleet.gates.review_rules import ReviewRules
+from fleet.gates.rulings import REVIEW_REQUESTED, rule_on
 from fleet.git.patch import Patch
 from fleet.project import Project
 from mcp_servers.redaction import Redactor
@@ -50,7 +51,7 @@ async def test_what_the_rules_find(tmp_path):
         patch = await Patch.of(
             repository, Work(base, commit(f"git reset -q --hard {base}; {script}"))
         )
-        found = rules.findings(patch)
+        found = [*weakened_tests.findings(patch.files, patch.files), *rules.findings(patch)]
         assert [each.kind for each in found] == list(expected or ())[:1], script
         assert all(expected[1] in each.text for each in found), script
         assert all((each.severity is Severity.HOLD) == (each.kind == "secret") for each in found)
