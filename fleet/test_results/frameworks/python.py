@@ -36,7 +36,18 @@ def _select_pytest(cases: Sequence[Case]) -> str:
     return f'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS {option}"'
 
 
+def _count_unittest(output: str) -> Iterator[Case]:
+    """A check that sets PYTHONPATH hides the hook. Its summary still shows a loss of tests."""
+    passed = 0
+    for ran, left_out in re.findall(r"(?m)^Ran (\d{1,6}) tests? in .*\n\nOK(.*)", output):
+        passed += int(ran) - sum(map(int, re.findall(r"\d{1,6}", left_out)))
+    for number in range(1, passed + 1):
+        yield Case("unittest", "", f"unnamed test {number}", CaseState.PASSED)
+
+
 def _read_unittest(traces: Traces) -> Iterator[Case]:
+    if not traces.reports:
+        yield from _count_unittest(traces.output)
     for report in traces.named("unittest-"):
         for line in report.splitlines():
             group, name, state, message = map(str, json.loads(line))
