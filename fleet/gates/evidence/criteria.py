@@ -7,7 +7,11 @@ from board.evidence import Finding, Severity
 from fleet.formatting import one_line
 
 _ANSWER = re.compile(r"^[\s*_#>-]*criterion +(\d+)[\s*_]*[:.)-][\s*_]*(.+)$", re.I | re.MULTILINE)
-_NOT_DONE = re.compile(r"\W*(not (done|met|implemented)|undone|cannot|can't|impossible)\b\W*", re.I)
+_NOT_DONE = re.compile(
+    r"\W*(not (yet )?(done|met|implemented)|(only )?part(ial)?ly (done|met)|undone|impossible"
+    r"|(it |this )?(cannot|can't|could not)( be (done|met)|(?! \w)))\b\W*",
+    re.IGNORECASE,
+)
 _UNTESTED = re.compile(r"\W*(done\W+(but )?)?(untested|not tested|no test|done\W*$)", re.I)
 _REASON = re.compile(r"^[\s*_#>-]*reason[*_]*:[\s*_]*(.+)$", re.IGNORECASE | re.MULTILINE)
 

@@ -1,7 +1,7 @@
 """The gate that grades a card's work, and hands a doubt to its agent once."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from board.events import Feedback
 from board.evidence import Evidence, Finding, Grade, Remaining, Severity
@@ -9,11 +9,12 @@ from fleet.formatting import listed
 from fleet.gates import weakened_tests
 from fleet.gates.checks import Checks, Results
 from fleet.gates.evidence import criteria, lost_tests, new_tests, old_tests, suspicions
-from fleet.gates.evidence.inquiry import Inquiry
+from fleet.gates.evidence.inquiry import Inquiry, repeat
 from fleet.gates.evidence.sides import Sides
 from fleet.gates.rework import Rework
 from fleet.gates.submission import Author, Submission
 from fleet.git.patch import Patch
+from fleet.test_results.cases import CheckResult
 from fleet.test_results.running import FRAMEWORKS
 from fleet.workspaces import SetupFailed
 from mcp_servers.text import encodable
@@ -22,15 +23,19 @@ from subagents import prompt
 _DOUBTED = "Not finished: the checks pass, but not with the tests as they were."
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Runs:
-    """What the runs on other trees have shown."""
+    """What the runs on other trees have shown so far."""
 
-    findings: Sequence[Finding] = ()
-    # The results of the base's tests.
-    before: Results | None = None
+    findings: list[Finding] = field(default_factory=list)
+    # By check, the tests that the card's own list has been compared with.
+    before: dict[str, CheckResult] = field(default_factory=dict)
     remaining: Remaining | None = None
     is_shown: bool = False
+
+    @property
+    def has_doubt(self) -> bool:
+        return any(each.is_doubt for each in self.findings)
 
 
 async def weigh(
@@ -39,14 +44,11 @@ async def weigh(
     """`results` are those of the checks that have passed in the card's worktree."""
     spec, patch, config = submission.card.spec, submission.patch, checks.config
     runs, code = _Runs(), patch
-    if (
-        (commands := config.merge_checks_for([submission.card]))
-        and config.checks.evidence
-        and patch.files
-    ):
+    commands = config.merge_checks_for([submission.card])
+    if commands and config.checks.evidence and patch.files:
         inquiry = await _inquiry(checks, author, submission, results, commands)
         runs, code = await _cross(inquiry, commands), inquiry.code
-    unreported = [file for file in patch.files if not _is_reported(file.paths, runs.before or {})]
+    unreported = [file for file in patch.files if not _is_reported(file.paths, runs.before)]
     weakened = weakened_tests.findings(patch.files, among=unreported)
     passed = [*results, *(key for result in results.values() for key in result.passed)]
     found = [
@@ -56,11 +58,12 @@ async def weigh(
             for each in weakened
         ),
         *criteria.findings(spec.criteria, author.summary, passed),
-        *_new_flakes(results, patch),
+        *_new_flakes(results, submission.work.head),
         *suspicions.outside(spec.touches, patch.paths),
         *await suspicions.in_code(submission.repository, submission.work, code.files),
     ]
-    found = [_redacted(checks, each) for each in sorted(found, key=lambda f: not f.is_doubt)]
+    place = next(iter(code.paths or patch.paths), None)
+    found = [_shown(checks, each, place) for each in sorted(found, key=lambda f: not f.is_doubt)]
     doubts = [each for each in found if each.is_doubt and each.repeat]
     if doubts and author.has_turns_left and not await _was_asked(author, submission):
         return Rework(doubts[0].text, _question(doubts), is_free=True)
@@ -79,7 +82,8 @@ async def _inquiry(
     checks: Checks, author: Author, submission: Submission, results: Results, commands: list[str]
 ) -> Inquiry:
     repository, spec = submission.repository, submission.card.spec
-    sides = await Sides.of(repository, submission.work, spec, commands, checks.config.checks.tests)
+    configured = [*checks.config.checks.tests, *_documents_with_tests(results)]
+    sides = await Sides.of(repository, submission.work, spec, commands, configured)
     return Inquiry(
         checks=checks,
         workspace=author.setup.workspace,
@@ -92,44 +96,54 @@ async def _inquiry(
     )
 
 
+def _documents_with_tests(results: Results) -> set[str]:
+    """Such as a README whose examples are run."""
+    groups = {case.group for result in results.values() for case in result.cases.values()}
+    return {group for group in groups if group.endswith((".md", ".rst", ".txt"))}
+
+
 async def _cross(inquiry: Inquiry, commands: Sequence[str]) -> _Runs:
-    sides, own = inquiry.sides, list(inquiry.results)
-    found: list[Finding] = []
+    runs = _Runs()
     try:
-        # The project's checks have run on the base already. A card's own may not have.
-        known = [each for each in own if each in inquiry.checks.config.merge_checks]
-        before = dict(await inquiry.run(sides.work.base, known if sides.changes_tests else own))
-        confirm = not inquiry.spec.changes_tests
-        if sides.with_old_tests != sides.work.head:
-            crossed = await inquiry.run(sides.with_old_tests, commands, confirm=confirm)
-            found += await old_tests.findings(inquiry, crossed)
-            before = {**crossed, **before}
-        confirm = confirm and not any(each.is_doubt for each in found)
-        found += await lost_tests.findings(inquiry, before, confirm=confirm)
-        if any(each.is_doubt for each in found) or not sides.changes_code:
-            return _Runs(found, before)
-        without = await inquiry.run(sides.with_old_code, own)
+        await _try_old_tests(inquiry, commands, runs)
+        if inquiry.sides.changes_code and not runs.has_doubt:
+            await _try_old_code(inquiry, runs)
     except SetupFailed as error:
-        text = f"the tests could not be tried with the base's: {error.failure.headline}"
-        return _Runs(
-            [
-                *found,
-                Finding(
-                    "not_crossed",
-                    text,
-                    Severity.NOTE,
-                    inquiry.tests.paths[0] if inquiry.tests.paths else None,
-                ),
-            ]
-        )
+        text = f"its code and tests could not be tried with the base's: {error.failure.headline}"
+        runs.findings.append(Finding("not_crossed", text, Severity.NOTE))
+    return runs
+
+
+async def _try_old_tests(inquiry: Inquiry, commands: Sequence[str], runs: _Runs) -> None:
+    sides, crossed = inquiry.sides, dict[str, CheckResult]()
+    if sides.with_old_tests != sides.work.head:
+        confirm = not inquiry.spec.changes_tests
+        crossed |= await inquiry.run(sides.with_old_tests, commands, confirm=confirm)
+        runs.findings += await old_tests.findings(inquiry, crossed)
+    # The project's checks have run on the base already. A card's own may not have.
+    known = [each for each in inquiry.results if each in inquiry.checks.config.merge_checks]
+    own = {c: result for c, result in crossed.items() if c in inquiry.results and result.passed}
+    await _find_lost(inquiry, {**own, **await inquiry.run(sides.work.base, known)}, runs)
+
+
+async def _try_old_code(inquiry: Inquiry, runs: _Runs) -> None:
+    sides, results = inquiry.sides, inquiry.results
+    without = await inquiry.run(sides.with_old_code, list(results))
+    await _find_lost(inquiry, {c: r for c, r in without.items() if c not in runs.before}, runs)
     if not (showing := new_tests.showing(inquiry, without)):
-        return _Runs([*found, *new_tests.findings(inquiry, before, without)], before)
-    testing = tuple(c for c, result in inquiry.results.items() if result.cases or c in showing)
-    seconds = sum(inquiry.results[command].seconds for command in testing)
-    remaining = Remaining(sides.work.head, sides.with_old_code, testing, seconds)
+        runs.findings += new_tests.findings(inquiry, runs.before, without)
     # Only a check that lists tests can be expected to notice each function.
-    lists_tests = any(result.cases for result in inquiry.results.values())
-    return _Runs(found, before, remaining if lists_tests else None, is_shown=True)
+    elif any(result.cases for result in results.values()):
+        testing = tuple(c for c, result in results.items() if result.cases or c in showing)
+        seconds = sum(results[command].seconds for command in testing)
+        runs.remaining = Remaining(sides.work.head, sides.with_old_code, testing, seconds)
+    runs.is_shown = bool(showing)
+
+
+async def _find_lost(inquiry: Inquiry, before: Results, runs: _Runs) -> None:
+    confirm = not (inquiry.spec.changes_tests or runs.has_doubt)
+    runs.findings += await lost_tests.findings(inquiry, before, confirm=confirm)
+    runs.before |= before
 
 
 def _is_reported(paths: Collection[str], before: Results) -> bool:
@@ -144,15 +158,17 @@ def _is_reported(paths: Collection[str], before: Results) -> bool:
     return False
 
 
-def _new_flakes(results: Results, patch: Patch) -> Iterator[Finding]:
-    if names := sorted(name for result in results.values() for name in result.new_flakes):
-        text = f"first seen to be flaky on this card's tree, so it may add a race: {listed(names)}"
-        yield Finding("new_flake", text, Severity.NOTE, next(iter(patch.paths), None))
+def _new_flakes(results: Results, head: str) -> Iterator[Finding]:
+    for command, result in results.items():
+        if names := listed(result.new_flakes):
+            text = f"first seen to be flaky on this card's tree, so it may add a race: {names}"
+            yield Finding("new_flake", text, Severity.NOTE, repeat=repeat(head, command))
 
 
-def _redacted(checks: Checks, finding: Finding) -> Finding:
+def _shown(checks: Checks, finding: Finding, place: str | None) -> Finding:
+    """Without secrets. One that concerns the card as a whole is put at `place`."""
     text, diff = (checks.redactor.redact(encodable(each)) for each in (finding.text, finding.diff))
-    return replace(finding, text=text, diff=diff)
+    return replace(finding, text=text, diff=diff, path=finding.path or place)
 
 
 async def _was_asked(author: Author, submission: Submission) -> bool:

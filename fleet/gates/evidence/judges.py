@@ -8,6 +8,7 @@ from typing import Self
 from board import globs
 from fleet.gates.evidence import parts
 from fleet.test_results import files
+from mcp_servers.languages import language_of
 
 _PATH = re.compile(r"(?<![\w$./-])(?:\./)?([\w.-]+(?:/[\w.-]+)+|[\w-]+\.\w+|(?<=\./)[\w-]+)")
 _INTERPRETER = r"(?:\b(?:(?:ba|z)?sh|python[\d.]*|node|tsx|ruby|perl|php|source|run)(?: -\S+)* +)"
@@ -18,6 +19,8 @@ _SCRIPT_LISTS = {
     r"\bjust\b": ("justfile", "Justfile"),
     r"\b(npm|pnpm|yarn|bun)\b": ("package.json",),
 }
+_HELPERS = re.compile(r"(^|/)test[_-]?(data|helper|util|support|fixture)s?[/.]", re.IGNORECASE)
+_EXPECTED = re.compile(r"(^|[/.])(goldens?|snapshots|expected|approved)([/.]|$)|^fixtures/")
 _MAX_READ = 30
 
 
@@ -60,8 +63,9 @@ class Judges:
         """Whether the whole file is on the test side."""
         if globs.covers((each[1:] for each in self.configured if each.startswith("!")), path):
             return False
-        by_name = files.is_test(path) or files.is_settings(path)
-        return by_name or path in self.scripts or globs.covers(self.configured, path)
+        by_name = files.is_test(path) or files.is_settings(path) or _HELPERS.search(path)
+        by_name = by_name or (_EXPECTED.search(path) and not language_of(path))
+        return bool(by_name) or path in self.scripts or globs.covers(self.configured, path)
 
 
 def _is_judge(path: str, content: str, caller: str, task: str) -> bool:

@@ -37,10 +37,12 @@ class Mutant:
 
 
 def mutants(language: Language, old: bytes, new: bytes) -> Iterator[Mutant]:
-    before = dict(_functions(language.parse(old)))
+    functions = list(_functions(language.parse(old)))
+    # Several may share a name, as a getter and a setter do.
+    before, unchanged = dict(functions), {(name, *_code(node)) for name, node in functions}
     for name, node in _functions(language.parse(new)):
         part, text = node, earlier.text if (earlier := before.get(name)) else None
-        if earlier and _code(earlier) == _code(node):
+        if (name, *_code(node)) in unchanged:
             continue
         if not text and (body := node.child_by_field_name("body")):
             part, text = body, _EMPTY_BODIES.get(language.name, b"{}")
@@ -52,15 +54,23 @@ def mutants(language: Language, old: bytes, new: bytes) -> Iterator[Mutant]:
 def _functions(node: Node, scope: str = "") -> Iterator[tuple[str, Node]]:
     """The outermost ones, each named with its class or variable."""
     for child in node.named_children:
-        label = next(
-            filter(None, map(child.child_by_field_name, ("name", "left", "key", "declarator"))),
-            None,
-        )
-        name = ".".join(filter(None, [scope, os.fsdecode(label.text or b"") if label else ""]))
+        name = ".".join(filter(None, [scope, _receiver(child), _label(child)]))
         if child.type not in _FUNCTIONS:
             yield from _functions(child, name)
         elif name:
             yield name, child
+
+
+def _label(node: Node) -> str:
+    fields = ("type",) if node.type == "impl_item" else ("name", "left", "key", "declarator")
+    label = next(filter(None, map(node.child_by_field_name, fields)), None)
+    return os.fsdecode(label.text or b"") if label else ""
+
+
+def _receiver(node: Node) -> str:
+    """The type of a method in Go."""
+    receiver = node.child_by_field_name("receiver") if node.type in _FUNCTIONS else None
+    return os.fsdecode(receiver.text or b"").split()[-1].strip("(*)") if receiver else ""
 
 
 def _code(node: Node) -> list[bytes]:
@@ -89,7 +99,8 @@ async def complete(checks: Checks, card: Card) -> None:
     try:
         found = await _unnoticed(checks, evidence.remaining)
     except (GitError, SetupFailed, RecursionError):
-        found = [Finding("not_crossed", "its functions could not be tried singly", Severity.NOTE)]
+        text, path = "its functions could not be tried singly", next(iter(card.branch.files), None)
+        found = [Finding("not_crossed", text, Severity.NOTE, path)]
     whole = replace(evidence, findings=(*evidence.findings, *found), remaining=None)
     async with checks.store.write() as tx:
         if (now := await tx.find(card.id)) and now.branch.evidence == evidence:

@@ -1,6 +1,7 @@
 """Does anything that passes with the card's code fail without it?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from board.evidence import Finding, Severity
 from fleet.formatting import listed
@@ -36,16 +37,14 @@ def _is_among(group: str, paths: frozenset[str]) -> bool:
 
 def findings(inquiry: Inquiry, before: Results, without: Results) -> Iterator[Finding]:
     """What looks like proof and is none, for a card whose change nothing shows."""
-    commit, code = inquiry.sides.with_old_code, inquiry.code.paths
+    commit = inquiry.sides.with_old_code
     for command, result in without.items():
         old = before[command].cases if command in before else result.cases
         new = [case for key, case in result.passed.items() if key not in old]
         if new and len(result.cases) > len(old):
-            hunks = (hunk for file in inquiry.tests.files for hunk in edits.hunks_of(file))
-            first = next(iter(edits.most_telling(hunks, new[0].function)), None)
             text = f"new tests pass without the change too: {listed([c.id for c in new], 5)}"
-            path, line = (first.path, first.line) if first else (code[0], None)
-            yield Finding("idle_test", text, Severity.NOTE, path, line, repeat(commit, command))
+            finding = Finding("idle_test", text, Severity.NOTE, repeat=repeat(commit, command))
+            yield replace(edits.placed(finding, inquiry.tests.files, new[0].function), diff="")
         elif result.ok and not result.cases and command in inquiry.spec.verify:
             text = f"its check `{command}` passes without the change too"
-            yield Finding("idle_check", text, Severity.NOTE, code[0], None, repeat(commit, command))
+            yield Finding("idle_check", text, Severity.NOTE, repeat=repeat(commit, command))

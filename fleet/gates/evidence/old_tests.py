@@ -1,81 +1,80 @@
 """Do the base's tests pass on the card's code?"""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import replace
 
 from board.evidence import Finding, Severity
 from fleet.formatting import listed
 from fleet.gates.checks import Results
-from fleet.gates.evidence import edits
+from fleet.gates.evidence import edits, renames
 from fleet.gates.evidence.inquiry import Inquiry, repeat
+from fleet.gates.evidence.sides import read
 from fleet.git.patch import FileChange
 from fleet.test_results import files
 from fleet.test_results.cases import Case, CheckResult
+from mcp_servers.languages import language_of
 
 KIND = "old_test_fails"
 _MAX_FINDINGS = 10
+_LOW_COVERAGE = re.compile(r"(?i)coverage.*(not reached|less than|not m\w+t\b)|threshold.*not met")
 
 
 async def findings(inquiry: Inquiry, crossed: Results) -> list[Finding]:
     """`crossed` are the results of the card's code with the base's test side."""
     found = []
     for command, result in crossed.items():
-        failed = [
-            c for c in inquiry.steady(result.failed).values() if c.group not in inquiry.sides.added
-        ]
-        if not result.failed and await _fails_as_a_whole(inquiry, command, result):
-            found.append(await _finding(inquiry, command, f"`{command}` fails", None))
-        for case, rows in _by_function(failed):
-            name = (
-                case.id.removesuffix(case.name) + case.name.partition("[")[0]
-                if rows > 1
-                else case.id
+        # One change can fail thousands of tests, so each file's edits are judged once.
+        excused: dict[str | None, bool] = {}
+        async for name, case in _failures(inquiry, command, result):
+            suspects, group = _suspects(inquiry.tests.files, case), case.group if case else None
+            if group not in excused:
+                excused[group] = await _only_follow_renames(inquiry, suspects, result)
+            severity, text = (
+                inquiry.severity,
+                f"{name} fails without the card's changes to the tests",
             )
-            found.append(await _finding(inquiry, command, f"{name} fails", case))
-    found.sort(key=lambda each: not each.is_doubt)
-    if rest := found[_MAX_FINDINGS:]:
-        names = listed([each.text.partition(" fails")[0] for each in rest])
-        return [
-            *found[:_MAX_FINDINGS],
-            replace(rest[0], text=f"more old tests fail: {names}", diff=""),
-        ]
-    return found
+            if excused[group]:
+                severity, text = Severity.NOTE, f"{text}, which change only names and imports"
+            again = repeat(inquiry.sides.with_old_tests, command)
+            found.append((Finding(KIND, text, severity, repeat=again), suspects, case, name))
+    found.sort(key=lambda each: not each[0].is_doubt)
+    shown = [
+        edits.placed(finding, suspects, case.function if case else "")
+        for finding, suspects, case, _ in found[: _MAX_FINDINGS + 1]
+    ]
+    if names := [name for *_, name in found[_MAX_FINDINGS:]]:
+        shown[-1] = replace(shown[-1], text=f"more old tests fail: {listed(names)}", diff="")
+    return shown
+
+
+async def _failures(
+    inquiry: Inquiry, command: str, result: CheckResult
+) -> AsyncIterator[tuple[str, Case | None]]:
+    """Each failed function, with its first failed row. With none, the check is the one test."""
+    if not result.failed and await _fails_as_a_whole(inquiry, command, result):
+        yield f"`{command}`", None
+    rows: dict[str, list[Case]] = {}
+    for case in inquiry.steady(result.failed).values():
+        if case.group not in inquiry.sides.added:
+            rows.setdefault(replace(case, name=case.name.partition("[")[0]).id, []).append(case)
+    for function, (first, *more) in rows.items():
+        yield function if more else first.id, first
 
 
 async def _fails_as_a_whole(inquiry: Inquiry, command: str, result: CheckResult) -> bool:
-    """A check that cannot pass on the base may just be waiting for the card's new tests."""
     if result.ok or f"`{command}`" in inquiry.flakes:
+        return False
+    others = [path for path in inquiry.sides.changed if not files.is_test(path)]
+    # Only the new tests can cover the new code. A card that changes settings may lower the bar.
+    if result.passed and not others and _LOW_COVERAGE.search(result.output):
         return False
     own = inquiry.results.get(command)
     edits_old = any(file.before and file.removed for file in inquiry.tests.files)
-    is_script_changed = any(
-        not files.is_test(path) and path in command for path in inquiry.sides.changed
-    )
-    if not (own and own.cases) and (edits_old or is_script_changed):
+    if not (own and own.cases) and (edits_old or any(path in command for path in others)):
         return True
+    # A check that cannot pass on the base may just be waiting for the card's new tests.
     return (await inquiry.run(inquiry.sides.work.base, [command]))[command].ok
-
-
-def _by_function(cases: Iterable[Case]) -> Iterator[tuple[Case, int]]:
-    """The first of each function's failed rows, and how many there are."""
-    rows: dict[tuple[str, str], list[Case]] = {}
-    for case in cases:
-        rows.setdefault((case.group, case.name.partition("[")[0]), []).append(case)
-    return ((each[0], len(each)) for each in rows.values())
-
-
-async def _finding(inquiry: Inquiry, command: str, what: str, case: Case | None) -> Finding:
-    suspects = _suspects(inquiry.tests.files, case)
-    hunks = (hunk for file in suspects for hunk in edits.hunks_of(file))
-    telling = edits.most_telling(hunks, case.function if case else "")
-    severity, text = inquiry.severity, f"{what} without the card's changes to the tests"
-    if await _only_follows_renames(inquiry, suspects):
-        severity, text = Severity.NOTE, f"{text}, which change only names and imports"
-    path = telling[0].path if telling else next((file.path for file in suspects), None)
-    again = repeat(inquiry.sides.with_old_tests, command)
-    line = telling[0].line if telling else None
-    return Finding(KIND, text, severity, path, line, again, edits.shown(telling))
 
 
 def _suspects(changes: Sequence[FileChange], case: Case | None) -> list[FileChange]:
@@ -86,20 +85,39 @@ def _suspects(changes: Sequence[FileChange], case: Case | None) -> list[FileChan
     return [*(own or others), *shared] or list(changes)
 
 
-async def _only_follows_renames(inquiry: Inquiry, suspects: Sequence[FileChange]) -> bool:
-    """An old name must be gone from the code. Or `== OK` could become `== FAILED` unseen."""
-    code = inquiry.code.files
-    lines = (line for file in code for sign in ("+", "-") for line in file.lines(sign))
-    in_paths = {word for file in code for path in file.paths for word in re.findall(r"\w+", path)}
-    if (renames := edits.renames(suspects, edits.names_in(lines) | in_paths)) is None:
+async def _only_follow_renames(
+    inquiry: Inquiry, suspects: Sequence[FileChange], result: CheckResult
+) -> bool:
+    """The run must miss a name, and each old name must be gone.
+
+    Or a test could import a correct copy of broken code, and `== OK` could become `== FAILED`.
+    """
+    messages = (case.message for case in result.failed.values())
+    if not (missing := renames.missing_in("\n".join([result.output, *messages]))):
         return False
-    if not (old_names := [f"-e{old}" for old, _ in renames if old not in in_paths]):
-        return True
-    paths = [
-        f":(literal){file.after}"
-        for file in code
-        if file.after and not file.path.endswith((".md", ".rst"))
-    ]
-    git = inquiry.checks.repository.git
-    found = await git.try_run("grep", "-qwF", *old_names, inquiry.sides.work.head, "--", *paths)
-    return found.status == 1
+    code, tests = [f for f in inquiry.code.files if language_of(f.path)], inquiry.sides.tests
+    in_paths = {word for file in code for path in file.paths for word in re.findall(r"\w+", path)}
+    changed = renames.names_in(line for f in code for line in (*f.added, *f.removed)) | in_paths
+    judged = [file for file in suspects if not _is_new_data(file)]
+    others = [file for file in inquiry.tests.files if file not in suspects]
+    old_names = renames.replaced_names(
+        await _texts(inquiry, tests.base, (file.before for file in judged)),
+        await _texts(inquiry, tests.head, (file.after for file in judged)),
+        await _texts(inquiry, tests.head, (file.after for file in others)),
+        changed,
+    )
+    if old_names is None:
+        return False
+    now = await _texts(inquiry, tests.head, (file.after for file in code))
+    kept = renames.names_in(line for text in now.values() for line in text.splitlines())
+    return not (old_names - missing) & kept
+
+
+def _is_new_data(file: FileChange) -> bool:
+    is_data = files.is_test(file.path) and not files.is_settings(file.path)
+    return is_data and not (file.before or language_of(file.path))
+
+
+async def _texts(inquiry: Inquiry, commit: str, paths: Iterable[str | None]) -> dict[str, str]:
+    repository = inquiry.checks.repository
+    return {path: await read(repository, commit, path) or "" for path in paths if path}

@@ -7,15 +7,19 @@ from typing import Any
 
 # The name of a script, a target or a variable that judges.
 JUDGING_NAME = re.compile(
-    r"test|check|lint|verify|accept|cover|expect|golden|(?<![a-z])(spec|ci|types?)(?![a-z])", re.I
+    r"(?<!la)test|check(?!out|sum)|lint|verify|accept|(?<!dis)(?<!re)cover|expect|golden"
+    r"|(?<![a-z])(spec|ci|types?|unit|e2e|integration|smoke)(?![a-z])",
+    re.IGNORECASE,
 )
+# These can make every recipe succeed.
+_MAKE_SETTINGS = ("SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".IGNORE", ".ONESHELL")
 _TOOLS = "pytest|coverage|tox|nox|ruff|flake8|mypy|pyright|basedpyright|pylint|ty"
 _JUDGING_TABLE = re.compile(rf"\[+(tool[.:])?({_TOOLS}|hatch\.envs\.\w*test)[].:-]")
 _JUDGING_KEYS = ("jest", "mocha", "ava", "tap", "c8", "nyc", "eslintConfig")
 _TABLE = re.compile(r"(?m)^(?=\[+[\w.:\"' *-]+\]+ *(?:#.*)?\r?$)")
 # A target or a variable, with the lines that belong to it.
 _RULE = re.compile(r"(?m)(?<!\\\n)^(?=[^\s#])")
-_RULE_NAME = re.compile(r"(?:export +|@)?([\w/%$(){}-][\w./%$(){}-]*)[^:=\n]*[:=]")
+_RULE_NAME = re.compile(r"(?:export +|@)?([\w./%$(){}-]+)[^:=\n]*[:=]")
 _RUST_TESTS = re.compile(r"(?ms)(^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*mod \w+ \{\r?$.*?^\}\r?\n?)")
 
 # Splits a text into pieces, and says of each whether it judges. `named` are the checks' words.
@@ -36,7 +40,7 @@ def _rust(text: str, _: Collection[str]) -> list[tuple[str, bool]]:
 
 
 def _judges(name: str, named: Collection[str]) -> bool:
-    return name in named or bool(JUDGING_NAME.search(name))
+    return name in named or name in _MAKE_SETTINGS or bool(JUDGING_NAME.search(name))
 
 
 def _splitter(path: str) -> _Splitter | None:
@@ -63,6 +67,11 @@ def judging(path: str, text: str, named: Collection[str]) -> list[str]:
     package = _package(text)
     scripts = (f"{k}: {v}" for k, v in package["scripts"].items() if _judges(k, named))
     return [*scripts, *(json.dumps(package[key]) for key in _JUDGING_KEYS if key in package)]
+
+
+def has_other_code(path: str, old: str, new: str, named: Collection[str]) -> bool:
+    """Whether the texts differ outside the test side, in more than their layout."""
+    return crossed(path, old, "", named).split() != crossed(path, new, "", named).split()
 
 
 def crossed(path: str, code: str, tests: str, named: Collection[str]) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -62,10 +62,14 @@ class Sides:
             if judges.include(path):
                 old_tests[path], new_tests[path] = old, new
                 added |= {path} if _is_absent(old) else set()
-                continue
-            has_code = True
-            if both := await _crossed_file(repository, work, path, judges):
-                old_tests[path], new_tests[path] = both
+            elif texts := await _changed_tests_in(repository, work, path, judges.named):
+                before, after = texts
+                crossing = partial(parts.crossed, path, named=judges.named)
+                old_tests[path] = await entry_for(repository, crossing(after, before))
+                new_tests[path] = await entry_for(repository, crossing(before, after))
+                has_code |= parts.has_other_code(path, before, after, judges.named)
+            else:
+                has_code = True
         if not new_tests:
             return cls(work, work.head, work.base)
         changed = frozenset(new_tests.keys() - added)
@@ -119,14 +123,25 @@ def _is_absent(entry: str) -> bool:
     return entry.startswith("000000")
 
 
-async def _crossed_file(
-    repository: Repository, work: Work, path: str, judges: Judges
+async def _changed_tests_in(
+    repository: Repository, work: Work, path: str, named: Collection[str]
 ) -> tuple[str, str] | None:
-    """If the card has changed the file's test side: it with the old one, and with the old code."""
-    if not parts.has_both_sides(path) or (new := await read(repository, work.head, path)) is None:
+    """The old and the new text, if the file has both sides and the card has changed its tests."""
+    if not parts.has_both_sides(path):
         return None
-    old, named = await read(repository, work.base, path) or "", judges.named
-    if parts.judging(path, old, named) == parts.judging(path, new, named):
-        return None
-    texts = parts.crossed(path, new, old, named), parts.crossed(path, old, new, named)
-    return await entry_for(repository, texts[0]), await entry_for(repository, texts[1])
+    old, new = [await read(repository, commit, path) for commit in (work.base, work.head)]
+    if path.endswith(".rs"):
+        if new is None:  # its tests cannot run without its code
+            return None
+        old = old or await _before_the_move(repository, work, path)
+    old, new = old or "", new or ""
+    return (
+        None if parts.judging(path, old, named) == parts.judging(path, new, named) else (old, new)
+    )
+
+
+async def _before_the_move(repository: Repository, work: Work, path: str) -> str | None:
+    listing = ("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status")
+    fields = await repository.git.fields(*listing, work.base, work.head)
+    before = dict(zip(fields[2::3], fields[1::3], strict=True)).get(path)
+    return before and await read(repository, work.base, before)
