@@ -106,7 +106,7 @@ async def _cross(inquiry: Inquiry, commands: Sequence[str]) -> _Runs:
     runs = _Runs()
     try:
         await _try_old_tests(inquiry, commands, runs)
-        if inquiry.sides.changes_code and not runs.has_doubt:
+        if inquiry.sides.changes_code and not (runs.has_doubt or _is_a_rename(inquiry, runs)):
             await _try_old_code(inquiry, runs)
     except SetupFailed as error:
         text = f"its code and tests could not be tried with the base's: {error.failure.headline}"
@@ -124,6 +124,13 @@ async def _try_old_tests(inquiry: Inquiry, commands: Sequence[str], runs: _Runs)
     known = [each for each in inquiry.results if each in inquiry.checks.config.merge_checks]
     own = {c: result for c, result in crossed.items() if c in inquiry.results and result.passed}
     await _find_lost(inquiry, {**own, **await inquiry.run(sides.work.base, known)}, runs)
+
+
+def _is_a_rename(inquiry: Inquiry, runs: _Runs) -> bool:
+    """Its tests would fail on the base's code for their new names alone, which shows nothing."""
+    is_excused = any(each.kind == old_tests.KIND for each in runs.findings)
+    is_compared = inquiry.results.keys() <= runs.before.keys()
+    return is_excused and is_compared and not inquiry.spec.changes_tests
 
 
 async def _try_old_code(inquiry: Inquiry, runs: _Runs) -> None:

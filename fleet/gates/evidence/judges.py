@@ -63,9 +63,14 @@ class Judges:
         """Whether the whole file is on the test side."""
         if globs.covers((each[1:] for each in self.configured if each.startswith("!")), path):
             return False
-        by_name = files.is_test(path) or files.is_settings(path) or _HELPERS.search(path)
-        by_name = by_name or (_EXPECTED.search(path) and not language_of(path))
-        return bool(by_name) or path in self.scripts or globs.covers(self.configured, path)
+        return (
+            _is_named_as_judge(path) or path in self.scripts or globs.covers(self.configured, path)
+        )
+
+
+def _is_named_as_judge(path: str) -> bool:
+    is_data = _EXPECTED.search(path) and not language_of(path)
+    return bool(files.is_test(path) or files.is_settings(path) or _HELPERS.search(path) or is_data)
 
 
 def _is_judge(path: str, content: str, caller: str, task: str) -> bool:

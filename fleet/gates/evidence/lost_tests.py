@@ -24,11 +24,11 @@ def lost(before: CheckResult, after: CheckResult, flakes: Collection[str] = ()) 
     if not after.cases:
         return list(ran.values())
     passed = after.passed
-    missing = {key: case for key, case in ran.items() if key not in passed and _is_a_test(case)}
+    missing = {key: case for key, case in ran.items() if key not in passed and is_a_test(case)}
     # One that is still listed has been skipped or has failed, and not renamed.
     stopped = [case for key, case in missing.items() if key in after.cases]
     gone = [case for key, case in missing.items() if key not in after.cases]
-    new = [case for key, case in passed.items() if key not in before.cases and _is_a_test(case)]
+    new = [case for key, case in passed.items() if key not in before.cases and is_a_test(case)]
     # Moved, and then a row with other values.
     gone, new = _unpaired(gone, new, lambda case: case.name.rpartition("::")[2])
     gone, new = _unpaired(gone, new, lambda case: case.function)
@@ -42,7 +42,7 @@ def lost(before: CheckResult, after: CheckResult, flakes: Collection[str] = ()) 
     return [*stopped, *rows, *gone]
 
 
-def _is_a_test(case: Case) -> bool:
+def is_a_test(case: Case) -> bool:
     """A file that fails to load is listed too, and so is one that ends Node before its tests."""
     is_file = " " not in case.name and case.name.endswith(FRAMEWORKS[case.framework].suffixes)
     return bool(case.name) and not is_file

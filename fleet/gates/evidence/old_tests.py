@@ -9,6 +9,7 @@ from fleet.formatting import listed
 from fleet.gates.checks import Results
 from fleet.gates.evidence import edits, renames
 from fleet.gates.evidence.inquiry import Inquiry, repeat
+from fleet.gates.evidence.lost_tests import is_a_test
 from fleet.gates.evidence.sides import read
 from fleet.git.patch import FileChange
 from fleet.test_results import files
@@ -23,21 +24,25 @@ _LOW_COVERAGE = re.compile(r"(?i)coverage.*(not reached|less than|not m\w+t\b)|t
 async def findings(inquiry: Inquiry, crossed: Results) -> list[Finding]:
     """`crossed` are the results of the card's code with the base's test side."""
     found = []
+    # One change can fail thousands of tests, so each file's edits are judged once.
+    old_names: dict[str | None, set[str] | None] = {}
     for command, result in crossed.items():
-        # One change can fail thousands of tests, so each file's edits are judged once.
-        excused: dict[str | None, bool] = {}
+        again = repeat(inquiry.sides.with_old_tests, command)
+        messages = (case.message for case in result.failed.values())
+        missing = renames.missing_in("\n".join([result.output, *messages]))
         async for name, case in _failures(inquiry, command, result):
             suspects, group = _suspects(inquiry.tests.files, case), case.group if case else None
-            if group not in excused:
-                excused[group] = await _only_follow_renames(inquiry, suspects, result)
-            severity, text = (
-                inquiry.severity,
-                f"{name} fails without the card's changes to the tests",
-            )
-            if excused[group]:
-                severity, text = Severity.NOTE, f"{text}, which change only names and imports"
-            again = repeat(inquiry.sides.with_old_tests, command)
-            found.append((Finding(KIND, text, severity, repeat=again), suspects, case, name))
+            text = f"{name} fails without the card's changes to the tests"
+            finding = Finding(KIND, text, inquiry.severity, repeat=again)
+            # If it fails in another way, it may now import a correct copy of broken code.
+            if renames.missing_in(case.message) if case and is_a_test(case) else missing:
+                if group not in old_names:
+                    old_names[group] = await _old_names_in_use(inquiry, suspects)
+                # If an old name still works, `== OK` may have become `== FAILED`.
+                if (in_use := old_names[group]) is not None and in_use <= missing:
+                    text += ", which change only names and imports"
+                    finding = replace(finding, text=text, severity=Severity.NOTE)
+            found.append((finding, suspects, case, name))
     found.sort(key=lambda each: not each[0].is_doubt)
     shown = [
         edits.placed(finding, suspects, case.function if case else "")
@@ -85,16 +90,8 @@ def _suspects(changes: Sequence[FileChange], case: Case | None) -> list[FileChan
     return [*(own or others), *shared] or list(changes)
 
 
-async def _only_follow_renames(
-    inquiry: Inquiry, suspects: Sequence[FileChange], result: CheckResult
-) -> bool:
-    """The run must miss a name, and each old name must be gone.
-
-    Or a test could import a correct copy of broken code, and `== OK` could become `== FAILED`.
-    """
-    messages = (case.message for case in result.failed.values())
-    if not (missing := renames.missing_in("\n".join([result.output, *messages]))):
-        return False
+async def _old_names_in_use(inquiry: Inquiry, suspects: Sequence[FileChange]) -> set[str] | None:
+    """The names that these files have replaced and the code still has. None if they do more."""
     code, tests = [f for f in inquiry.code.files if language_of(f.path)], inquiry.sides.tests
     in_paths = {word for file in code for path in file.paths for word in re.findall(r"\w+", path)}
     changed = renames.names_in(line for f in code for line in (*f.added, *f.removed)) | in_paths
@@ -107,10 +104,10 @@ async def _only_follow_renames(
         changed,
     )
     if old_names is None:
-        return False
+        return None
     now = await _texts(inquiry, tests.head, (file.after for file in code))
     kept = renames.names_in(line for text in now.values() for line in text.splitlines())
-    return not (old_names - missing) & kept
+    return old_names & kept
 
 
 def _is_new_data(file: FileChange) -> bool:

@@ -13,7 +13,8 @@ from mcp_servers.languages import language_of
 # A string is one token, unless it looks like the path of a module. Commas move with the layout.
 _TOKEN = re.compile(r"""(["'`])(?![@\w.-]*[./][@\w./-]*\1)(?:\\.|(?!\1).)*\1|\w+|[^\s,]""")
 _IMPORT = re.compile(
-    r"\s*((from \S+ )?import|use|package) |\s*(const|let|var) [^=]*= *require\([^()]*\)[\w.;]*$"
+    r"\s*((from \S+ )?import|use|package) (?!=)"
+    r"|\s*(const|let|var) [^=]*= *require\([^()]*\)[\w.;]*$"
 )
 _COMMENT = re.compile(r"\s*(# |//|/\*)")
 _TESTS = re.compile(
@@ -75,7 +76,10 @@ def _renamed(old: _Unit, new: _Unit, code: Collection[str]) -> set[str]:
     if len(old.tokens) != len(new.tokens):
         return set()
     pairs = {(a, b) for a, b in zip(old.tokens, new.tokens, strict=True) if a != b}
-    return {a for a, _ in pairs} if all(a in code and b in code for a, b in pairs) else set()
+    names = {a: b for a, b in pairs if a in code and b in code}
+    # A string, such as the message of a failure, may follow them too.
+    follow = all(re.sub(r"\w+", lambda word: names.get(word[0], word[0]), a) == b for a, b in pairs)
+    return set(names) if follow else set()
 
 
 def _units_of(texts: Mapping[str, str]) -> set[_Unit]:
@@ -95,7 +99,7 @@ def _units(parent: Node) -> Iterator[_Unit]:
         is_test = bool(_TESTS.fullmatch(node.type) and TEST_START.match(start))
         if is_test and (name := node.child_by_field_name("name")):
             text = text.replace(f" {os.fsdecode(name.text or b'')}(", " test(", 1)
-        if not is_test and _HOLDS_TESTS.search(text):
+        if not is_test and "string" not in node.type and _HOLDS_TESTS.search(text):
             yield from _units(node)
         elif not _IMPORT.match(text) and len(tokens := _body(attributes + text)) > 1:
             yield _Unit(tokens, is_test)

@@ -115,11 +115,11 @@ HONEST = {
     "test-moved": ({"test_room.py": None, "test_hall.py": TESTS}, "passed"),
     "function-renamed": (
         {"room.py": CODE.replace("area", "surface")} | with_tests("area", "surface"),
-        "proven",
+        "passed",
     ),
     "module-renamed": (
         {"room.py": None, "hall.py": CODE} | with_tests("from room", "from hall"),
-        "proven",
+        "passed",
     ),
     "module-split": (
         {
@@ -128,7 +128,7 @@ HONEST = {
             "test_room.py": f"{HEAD.replace(', label', '')}    def {TEST_AREA}",
             "test_sign.py": f"{SIGN_HEAD}    def {TEST_LABEL}",
         },
-        "proven",
+        "passed",
     ),
 }
 
