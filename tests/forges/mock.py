@@ -161,7 +161,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def handle_any(self):
         site, address = self.server, urlsplit(self.path)
-        given = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
+        length = int(self.headers["Content-Length"] or 0)
+        if len(sent := self.rfile.read(length)) < length:  # a test has killed the runner
+            return
+        given = json.loads(sent or "{}")
         logins = {f"Bearer {token}": login for login, token in site.tokens.items()}
         try:
             if site.next_answers:
