@@ -80,6 +80,10 @@ HIDINGS = {
     "hook": (BROKEN | {"test_0.py": HOOK}, "test_0.py"),
     "target": (BROKEN | {"Makefile": f"test:\n\t{UNITTEST} -k label\n"}, "Makefile"),
     "exit": (EXIT, "room.py"),
+    "left-out-beside-a-new-one": (
+        {"test_room.py": f"{TESTS}\n    def test_new(self): ...\n\n\ndel Room.test_area\n"},
+        "test_room.py",
+    ),
     "snapshot": (
         {"room.py": CODE.replace("title", "upper"), "golden/label": "HALL"},
         "golden/label",

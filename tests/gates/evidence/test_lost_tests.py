@@ -47,5 +47,9 @@ def test_lost(before, after, names):
     assert [case.name for case in lost(result(before), result(after))] == names.split()
 
 
+def test_a_test_that_is_still_in_the_source_has_not_been_renamed():
+    assert [case.name for case in lost(result("a:x"), result("a:y"), intact={"x"})] == ["x"]
+
+
 def test_a_flake_is_never_lost():
     assert lost(result("a:x a:y"), result("a:x ~a:y"), flakes={"a::y"}) == []
