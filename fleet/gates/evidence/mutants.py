@@ -1,6 +1,7 @@
 """Does a test notice each changed function? This runs after a card has finished, and holds none."""
 
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -118,13 +119,16 @@ async def _unnoticed(checks: Checks, remaining: Remaining) -> list[Finding]:
             candidates += [
                 (file, each) for each in mutants(language, *map(os.fsencode, (old, new)))
             ]
-    affordable = min(int(BUDGET_SECONDS / max(remaining.seconds, 1)), _MAX_MUTANTS)
-    found, usual = [], dict.fromkeys(commands, remaining.seconds)
-    for file, mutant in candidates[:affordable]:
+    found, usual, spent = [], dict.fromkeys(commands, remaining.seconds), 0.0
+    for file, mutant in candidates[:_MAX_MUTANTS]:
+        if spent + remaining.seconds > BUDGET_SECONDS:
+            break
         entry = await entry_for(repository, os.fsdecode(mutant.source), file.mode)
         commit = await with_entries(repository, head, {file.path: entry}, f"{mutant.name} undone")
         await checks.wait_in_line()
-        if all(each.ok for each in (await checks.results(commit, commands, usual)).values()):
+        began, results = time.monotonic(), await checks.results(commit, commands, usual)
+        spent += time.monotonic() - began
+        if all(each.ok for each in results.values()):
             how = "emptied" if mutant.is_new else "put back as it was"
             text = f"no test notices if {mutant.name} is {how}"
             again = repeat(commit, " && ".join(commands))
