@@ -11,7 +11,7 @@ from fleet.test_results.running import Selected, can_select
 
 SAMPLES = tomllib.loads(Path(__file__).with_name("samples.toml").read_text())
 INSTALLED = ("pytest", "unittest")
-NEEDS_TOOLS = pytest.mark.needs_variable("FLEET_TEST_FRAMEWORKS")
+NEEDS_TOOLS = [pytest.mark.frameworks, pytest.mark.needs_variable("FLEET_TEST_FRAMEWORKS")]
 PASSES = "def test_passes():\n    pass\n"
 JUNIT = (
     '<testsuite><testcase classname="A" name="b"/><testcase classname="A" name="b"/></testsuite>'
