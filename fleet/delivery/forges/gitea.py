@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from board.cards import RequestState
 from fleet.delivery.forges import CheckState, FailedCheck, ForgeComment, ForgeRequest, Issue, Topic
-from fleet.delivery.forges.http import MAX_FAILED_CHECKS, Http
+from fleet.delivery.forges.http import MAX_FAILED_CHECKS, ForgeError, Http
 from fleet.delivery.forges.location import Address
 
 _PAGE = 50
@@ -68,7 +68,13 @@ class Gitea:
     async def update(self, request: ForgeRequest, target: str, body: str) -> None:
         base = None if target == request.target else target
         path = f"{self._home}/pulls/{request.number}"
-        await self.http.send("PATCH", path, base=base, body=body)
+        try:
+            await self.http.send("PATCH", path, base=base, body=body)
+        except ForgeError as error:
+            # Gitea itself retargets the child of a merged request, and may have just done so.
+            if error.status != 409 or (await self.http.get(path))["base"]["ref"] != target:
+                raise
+            await self.http.send("PATCH", path, body=body)
 
     async def close(self, request: ForgeRequest) -> None:
         await self.http.send("PATCH", f"{self._home}/pulls/{request.number}", state="closed")
