@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("tests.support")
 # Imports and Textual's rendering make many objects, and by default each 700 start a collection.
 gc.set_threshold(50_000, 20, 100)
 
+from subagents.admission import latency_budget
 from tests.support.busy_board import _busy_original, busy  # noqa: F401
 from tests.support.external import ScriptedAgent
 from tests.support.lone_agent import LoneAgent
@@ -59,7 +60,10 @@ def other_server():
 
 
 @pytest.fixture
-def project(tmp_path, server):
+def project(tmp_path, server, monkeypatch):
+    # A scripted reply takes milliseconds, so a busy machine would look like a server that has
+    # slowed down. Admission would then hold back an agent that others wait for at a barrier.
+    monkeypatch.setattr(latency_budget, "_TOO_SLOW", float("inf"))
     return Scratch(tmp_path / "my prójéct", server).create()
 
 
