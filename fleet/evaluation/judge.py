@@ -2,7 +2,6 @@
 
 import asyncio
 import shlex
-import tempfile
 import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
@@ -85,11 +84,7 @@ class Judge:
         # Where a file and a folder clash, the later entry wins.
         entries = [e for e in other.split("\0")[:-1] if not self._is_fixed(e)]
         entries += filter(self._is_fixed, fixed.split("\0")[:-1])
-        with tempfile.TemporaryDirectory(dir=self.project.git_dir) as folder:
-            git = repository.git.with_env(GIT_INDEX_FILE=f"{folder}/index")
-            listed = "".join(f"{entry}\0" for entry in entries)
-            await git("update-index", "-z", "--index-info", stdin=listed)
-            return await repository.commit(await git("write-tree"), [], "To be judged")
+        return await repository.commit(await repository.write_tree(entries), [], "To be judged")
 
     def _is_fixed(self, entry: str) -> bool:
         """Whether the entry comes from the real commit. Submodules do, as no agent moves one."""

@@ -3,7 +3,8 @@
 import asyncio
 import os
 import re
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from platformdirs.unix import Unix
 
 from board.cards import Work
 from fleet.git.bounded_dict import BoundedDict
-from fleet.git.command import Git, GitError
+from fleet.git.command import Git, GitError, zero_separated
 
 _FALLBACK_IDENTITY = {"user.name": "fleet", "user.email": "fleet@localhost"}
 _HASH = re.compile("[0-9a-f]{40,}")
@@ -194,6 +195,15 @@ class Repository:
         if _HASH.fullmatch(tree):
             self._trees[commit] = tree
         return commit
+
+    async def write_tree(self, entries: Iterable[str], *, over: str | None = None) -> str:
+        """A tree of these `--index-info` entries, on the files of `over`. A later entry wins."""
+        with tempfile.TemporaryDirectory(prefix="fleet-") as folder:
+            git = self.git.with_env(GIT_INDEX_FILE=f"{folder}/index")
+            if over:
+                await git("read-tree", "--no-sparse-checkout", over)
+            await git("update-index", "-z", "--index-info", stdin=zero_separated(entries))
+            return await git("write-tree")
 
     async def signs(self) -> bool:
         if self._signs is None:

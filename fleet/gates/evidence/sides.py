@@ -1,7 +1,6 @@
 """Splits a card's work into its two sides, and crosses each with the base's other side."""
 
 import os
-import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -102,12 +101,9 @@ async def with_entries(
     """A commit with these files in place of the given one's. No ref holds it."""
     if not entries:
         return commit
-    with tempfile.TemporaryDirectory(prefix="fleet-") as folder:
-        git = repository.git.with_env(GIT_INDEX_FILE=f"{folder}/index")
-        await git("read-tree", "--no-sparse-checkout", commit)
-        listed = "".join(f"{entry}\t{path}\0" for path, entry in entries.items())
-        await git("update-index", "-z", "--index-info", stdin=listed)
-        return await repository.commit(await git("write-tree"), [commit], f"With {what}")
+    listed = (f"{entry}\t{path}" for path, entry in entries.items())
+    tree = await repository.write_tree(listed, over=commit)
+    return await repository.commit(tree, [commit], f"With {what}")
 
 
 async def _entries(repository: Repository, work: Work) -> dict[str, tuple[str, str]]:
