@@ -60,7 +60,9 @@ class BoardTools:
 
     async def read_diff(self, id: str) -> str:
         """Show what a card has changed."""
-        text = (await work.diff(self.fleet, _checked(id))).encode(errors="replace").decode()
+        # What an agent has read must not pass for what the person saw, so this is no `look_at`.
+        found = await work.work_of(self.fleet, (await self.fleet.card(_checked(id))).card)
+        text = (await work.diff(self.fleet, found)).encode(errors="replace").decode()
         return cut(text, _MAX_DIFF_CHARS) or "It has changed nothing."
 
     async def add_card(

@@ -19,6 +19,8 @@ class Fact(StrEnum):
     VERDICT = "verdict"
     # The review comments that have not been sent yet, by the card's serial.
     COMMENTS = "comments"
+    # By a card's serial, the work that `fleet diff` showed, until a person decides on the card.
+    SEEN = "seen"
     # That a model has shown that it can call a tool.
     TRIAL = "trial"
     # That the commit with this identity has left its stack, and must not come back from git.
@@ -52,6 +54,11 @@ class _Comment(TypedDict):
     text: str
 
 
+class _Work(TypedDict):
+    base: str
+    head: str
+
+
 FLAKE_DAYS = 14
 
 
@@ -78,6 +85,7 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.LAST_PREFIX: str,
     Fact.VERDICT: list[list[list[str] | str]],
     Fact.COMMENTS: list[_Comment],
+    Fact.SEEN: _Work | None,
     Fact.TRIAL: bool,
     Fact.WITHDRAWN: bool,
     Fact.SIZES: _Sizes,

@@ -10,6 +10,7 @@ takes the runner's lock. Operations that are slow to import have files of their 
                `trust.py` asks about the config first, and `warming_up.py` speeds up the start.
     Following  `status.py`, `live_board.py`, `asking.py` (questions to a card's agent).
     Reviewing  `work.py` (diffs and `fleet open`), `review.py` (comments on lines).
+               `seen.py` ties a decision to the diff that the person saw.
     Finishing  `delivering.py`, `taking_back.py`, `garbage_collection.py`.
     Measuring  `stats.py`, `exporting.py`. For MCP servers, `tools.py` and `tool_stats.py`.
 """

@@ -30,6 +30,7 @@ from board.schedules import Schedule
 from board.store import Transaction
 from fleet.api.bases import check_bases, pin_base
 from fleet.api.open_board import OpenBoard
+from fleet.api.seen import require_same, take_seen
 from fleet.api.task_changes import tell_of_edit
 from fleet.git.card_branch import CardBranch
 from fleet.user_worktree import UserWorktree
@@ -150,6 +151,12 @@ class Fleet(OpenBoard):
 
         return await planning.plan(self, self.config(), goal, lambda _: None, ask=ask)
 
+    async def diff(self, card_id: str) -> str:
+        """The card's changes as git prints them. The next `approve` of it is of this diff."""
+        from fleet.api import work
+
+        return await work.diff(self, await work.look_at(self, card_id))
+
     async def open_worktree(self, card_id: str) -> Path:
         """A worktree with the card's work, in which a person can run its tests and edit it."""
         from fleet.api.work import open_worktree
@@ -182,10 +189,21 @@ class Fleet(OpenBoard):
                 card = await tx.move(card, CardDrafted)
             return card if new_id is None or new_id == card.id else await tx.rename(card, new_id)
 
-    async def as_seen(self, card_id: str, version: str) -> CardView:
+    async def as_seen(self, card_id: str, version: str, shown: Work | None = None) -> CardView:
         """The card, unless it has moved on since a person saw that `Card.version` of it."""
         _check_version((view := await self.card(card_id)).card, version)
-        return view
+        return replace(view, shown=shown)
+
+    async def work_as_shown(self, card: Card, shown: Work | None) -> Work | None:
+        """The card's finished work. Raises if that is no longer what a person was shown."""
+        from fleet.api.work import work_of
+
+        if not card.has_work_to_review:
+            return None
+        work = await work_of(self, card)
+        if shown:
+            await require_same(self.project.repository, card, shown, work)
+        return work
 
     async def prioritise(self, card_id: str, by: int) -> Card:
         async with self.store.write() as tx:
@@ -273,16 +291,22 @@ class Fleet(OpenBoard):
                 return await tx.move(card, CardRestored)
             return card
 
-    async def approve(self, card_ids: Sequence[str], *, seen: Card | None = None) -> list[Card]:
-        """Approve all of the cards or none. Returns them as they were before."""
+    async def approve(
+        self, card_ids: Sequence[str], *, seen: Card | None = None, shown: Work | None = None
+    ) -> list[Card]:
+        """Approve all of the cards or none. Returns them as they were before.
+
+        Work is refused if it is no longer the diff that was `shown`, or else that `diff` gave.
+        """
         from fleet.merge import decisions
         from fleet.merge.withdraw import withdraw
 
         async with self.store.write() as tx:
-            asked = [await _card_for(tx, each, Action.APPROVE, seen) for each in card_ids]
+            asked = [await self._to_approve(await tx.card(each), seen) for each in card_ids]
             cards = list({card.id: card for card in asked}.values())
             for card in cards:
-                await decisions.approve(tx, card, await self._work_to_review(card))
+                saw = await take_seen(tx, card, shown)
+                await decisions.approve(tx, card, await self.work_as_shown(card, saw))
             # Edits from `fleet open` are part of what was approved, so the card lands again.
             # The run or the delivery that lands it first rebuilds the stack.
             for card_id in [card.id for card in cards if card.is_stacked]:
@@ -294,16 +318,25 @@ class Fleet(OpenBoard):
 
     async def approve_proven(self) -> list[Card]:
         """Approve the landed cards that are proven, and have no finding or flag. Returns them."""
+        from fleet.merge.withdraw import work_of_commit
+
         approved = []
         for card in [view.card for view in (await self.cards()).values() if view.is_proven]:
             # The evidence does not speak for a person's edits, which an approval would take in.
             if not await UserWorktree.of(self.project, card).edits():
                 with suppress(Refused):  # it has changed since it was read
-                    approved += await self.approve([card.id], seen=card)
+                    graded = await work_of_commit(self.project.repository, card)
+                    approved += await self.approve([card.id], seen=card, shown=graded)
         return approved
 
     async def reject(
-        self, card_id: str, message: str, *, seen: Card | None = None, rebuild: bool = True
+        self,
+        card_id: str,
+        message: str,
+        *,
+        seen: Card | None = None,
+        shown: Work | None = None,
+        rebuild: bool = True,
     ) -> Card:
         """Reject a draft, a request, or finished or landed work. Returns the card as it was.
 
@@ -320,7 +353,8 @@ class Fleet(OpenBoard):
                 text = (
                     f"A person reviewed your work, and wants changes: {_checked_message(message)}"
                 )
-                person = decisions.Person(await self._work_to_review(card))
+                saw = await take_seen(tx, card, shown) or await self.work_as_shown(card, None)
+                person = decisions.Person(saw)
                 rework = Rework("it was rejected", text)
                 await decisions.send_back(tx, self.project.repository, card, rework, person)
             else:
@@ -377,11 +411,14 @@ class Fleet(OpenBoard):
         async with self.store.write() as tx:
             return await tx.move(await _card_for(tx, card_id, Action.RESUME), CardResumed)
 
-    async def _work_to_review(self, card: Card) -> Work | None:
-        """The card's finished work, as `fleet diff` shows it."""
-        from fleet.api.work import work_of
-
-        return await work_of(self, card) if card.has_work_to_review else None
+    async def _to_approve(self, card: Card, seen: Card | None) -> Card:
+        """The card, if it can be approved. An earlier approval does not cover edits made since."""
+        if seen:
+            _check_version(card, seen.version)
+        if card.is_stacked and await UserWorktree.of(self.project, card).edits():
+            card = replace(card, landing=replace(card.landing, approved=False))
+        require(card, Action.APPROVE)
+        return card
 
     async def _notice_delivery(self, card_id: str) -> None:
         """Mark the card as delivered if a person has merged it with git."""

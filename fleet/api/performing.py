@@ -39,7 +39,7 @@ async def on_card(  # noqa: C901 (one case for each action)
     card, said, title = view.card, "", ""
     match action:
         case Action.APPROVE:
-            await fleet.approve([card.id], seen=card)
+            await fleet.approve([card.id], seen=card, shown=view.shown)
         case Action.REJECT if view.comment_action is not action:
             await fleet.reject(card.id, text, seen=card)
         case Action.REJECT | Action.SAY:
@@ -65,6 +65,7 @@ async def on_card(  # noqa: C901 (one case for each action)
             if (revert := await fleet.undo(card.id, seen=card)).id != card.id:
                 said = f"Added {revert.id}. Run it, and then deliver it."
         case Action.DELIVER:
+            await fleet.work_as_shown(await fleet.store.card(card.id), view.shown)
             return delivery_report(await fleet.deliver([card.id]))
         case Action.EDIT:
             raise InvalidInput("An edit needs its fields.", "Send them with the card's form.")

@@ -7,6 +7,7 @@ from typing import IO
 
 from board.cards import Card, Work
 from board.errors import Refused
+from fleet.api import seen
 from fleet.api.open_board import OpenBoard
 from fleet.git.card_branch import CardBranch
 from fleet.git.numbered_diff import NumberedDiff
@@ -27,26 +28,34 @@ async def work_of(fleet: OpenBoard, card: Card) -> Work | None:
     return await UserWorktree.of(fleet.project, card).preview(work)
 
 
-async def diff(fleet: OpenBoard, card_id: str) -> str:
-    """The card's changes as git prints them."""
-    if not (work := await work_of(fleet, await fleet.store.card(card_id))):
+async def look_at(fleet: OpenBoard, card_id: str) -> Work | None:
+    """The card's work, for a person to read. Their next approval of the card is of this work."""
+    card = await fleet.store.card(card_id)
+    if (work := await work_of(fleet, card)) and not card.landing.delivered:
+        await seen.remember(fleet.store, card, work)
+    return work
+
+
+async def diff(fleet: OpenBoard, work: Work | None) -> str:
+    """The changes as git prints them."""
+    if not work:
         return ""
     return await fleet.project.repository.git("diff-tree", "-p", "-M", work.base, work.head)
 
 
-async def copy_diff(fleet: OpenBoard, card_id: str, file: IO[bytes]) -> None:
+async def copy_diff(fleet: OpenBoard, work: Work | None, file: IO[bytes]) -> None:
     """Write what `diff` returns to a file, without holding it in memory."""
-    if work := await work_of(fleet, await fleet.store.card(card_id)):
+    if work:
         git = fleet.project.repository.git
         await git.copy_output(file, "diff-tree", "-p", "-M", work.base, work.head)
 
 
 async def numbered_diff(
-    fleet: OpenBoard, card_id: str, *, since_review: bool, previous: NumberedDiff
+    fleet: OpenBoard, card: Card, work: Work | None, *, since_review: bool, previous: NumberedDiff
 ) -> NumberedDiff:
-    """The card's changes line by line. Returns `previous` itself if that is still up to date."""
-    card, repository = await fleet.store.card(card_id), fleet.project.repository
-    if not (work := await work_of(fleet, card)):
+    """The card's work line by line. Returns `previous` itself if that is still up to date."""
+    repository = fleet.project.repository
+    if not work:
         return NumberedDiff()
     if since_review and card.reviewed.last:
         # Move the reviewed work onto today's base, or other cards' work would show as this one's.

@@ -23,7 +23,7 @@ async def diff(card_id: CardId) -> None:
     """Show what a card has changed."""
     with TemporaryFile() as file:
         async with Fleet.open() as fleet:
-            await work.copy_diff(fleet, card_id, file)
+            await work.copy_diff(fleet, await work.look_at(fleet, card_id), file)
         if not file.tell():
             complain(f"Card {card_id} has changed nothing.")
         file.seek(0)

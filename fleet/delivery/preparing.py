@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from board.cards import State
+from board.cards import Card, State
 from board.concurrency import with_timeout
 from board.errors import Refused
 from board.events import CardFailed, CardReturned, CardWithdrawn, Notice, RunStarted
@@ -13,8 +13,10 @@ from fleet.delivery.result import Delivery
 from fleet.git.preflight import check_repository
 from fleet.merge.broken_checks import flag_breakers
 from fleet.merge.stack import BaseFails, Stack
+from fleet.project import Project
 from fleet.runner import lock
 from fleet.runner.landing_parts import LandingParts
+from fleet.user_worktree import UserWorktree
 
 # A runner that is killed writes nothing, so this often the lock is looked at.
 _POLL_SECONDS = 1
@@ -74,6 +76,16 @@ async def _wait_for_the_runner(parts: LandingParts, wanted: Collection[str] | No
         while lock.holder(parts.project) == holder and mergeable(await store.cards(), waiting):
             await with_timeout(_POLL_SECONDS, changed.wait())
             changed.clear()
+
+
+async def lacks_edits(project: Project, card: Card) -> str | None:
+    """Why the landed card may not go, if its diff shows edits that its commit does not have."""
+    if not await (opened := UserWorktree.of(project, card)).edits():
+        return None
+    return (
+        f"its commit lacks your edits in {opened.worktree.path}. "
+        f"Run `fleet approve {card.id}` to land it again with them, or discard them"
+    )
 
 
 async def note_what_is_left(

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from board.cards import Card, Cards, Work
 from board.delivery import all_needing_approval, why_they_stay
+from fleet.delivery.preparing import lacks_edits
 from fleet.delivery.result import Delivery
 from fleet.merge.build import Change
 from fleet.merge.rejections import rework_for
 from fleet.merge.snapshot import Snapshot
 from fleet.merge.stack import Stack
+from fleet.project import Project
 from fleet.runner.landing_parts import LandingParts
 
 
@@ -40,7 +42,7 @@ async def select(
     board: Cards = await parts.store.cards()
     board = all_needing_approval(board) if parts.config.reviews_after else board
     snapshot = await stack.snapshot()
-    reasons = _why_they_stay(snapshot, board, wanted, elsewhere)
+    reasons = await _why_they_stay(parts.project, snapshot, board, wanted, elsewhere)
     delivery.stayed |= {
         _name(c): reasons[_name(c)] for c in snapshot.changes if _name(c) in reasons
     }
@@ -61,8 +63,12 @@ async def select(
     return Selection(Work(snapshot.base_tip, build.tip), cards)
 
 
-def _why_they_stay(
-    snapshot: Snapshot, board: Cards, wanted: Collection[str] | None, elsewhere: Collection[str]
+async def _why_they_stay(
+    project: Project,
+    snapshot: Snapshot,
+    board: Cards,
+    wanted: Collection[str] | None,
+    elsewhere: Collection[str],
 ) -> dict[str, str]:
     stacked = {card.id: card for card in board.values() if card.is_stacked}
     # These count as delivered at once, so that their children do not wait for the next rebuild.
@@ -75,6 +81,8 @@ def _why_they_stay(
             kept_back[_name(change)] = "it has a pull request of its own"
         elif wanted is not None and _name(change) not in wanted:
             kept_back[_name(change)] = "it was not asked for"
+        elif change.card and (why := await lacks_edits(project, change.card)):
+            kept_back[_name(change)] = why
     return why_they_stay(stacked, kept_back)
 
 

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 
 from textual.app import App
 
+from board.cards import Work
 from board.errors import FleetError
 from fleet.api import Fleet
 from fleet.api.live_board import LiveBoard
@@ -23,6 +24,8 @@ class BaseApp(App[None]):
         self.starting = False
         # What the board is doing in the background, in words.
         self.activities: list[str] = []
+        # By each card's serial, the work that was last on the screen as its diff.
+        self.shown: dict[int, Work | None] = {}
         # Why the last attempt to start a run failed.
         self.start_failure: str | None = None
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from board import ordering
 from board.actions import Action, open_actions
-from board.cards import Card, Cards, RequestState, State, missing_parents, status
+from board.cards import Card, Cards, RequestState, State, Work, missing_parents, status
 from board.delivery import why_it_stays, why_they_stay
 from board.evidence import Finding, Grade, verdict
 from fleet.git import card_branch
@@ -28,6 +28,8 @@ class CardView:
     is_stalled: bool = False
     # Those of its parents that a delivery would leave behind.
     staying_parents: tuple[str, ...] = ()
+    # The work that the person was shown as its diff, if they have looked at that.
+    shown: Work | None = None
 
     @property
     def id(self) -> str:

@@ -1,11 +1,12 @@
 """What the page can ask for. Each function returns what to tell the person."""
 
+import re
 from typing import Any
 
 import msgspec
 
 from board.actions import Action
-from board.cards import Card, Spec
+from board.cards import Card, Spec, Work
 from fleet.api import performing, review
 from fleet.views.actions import DECISIONS, BoardAction
 from fleet.views.fields import FIELDS
@@ -16,7 +17,7 @@ class Order(msgspec.Struct, forbid_unknown_fields=True):
     """The body of a request. Each action uses the parts that it needs."""
 
     text: str = ""
-    # The `Card.version` that the person was looking at.
+    # The `Card.version` that the person was looking at, or the `version_of` its diff.
     version: str = ""
     # What the person has typed into the fields of a card's form that they changed.
     fields: dict[str, Any] = {}
@@ -30,6 +31,17 @@ class _BesideSpec(msgspec.Struct):
 
 ON_BOARD = ("add", "plan", "answer-planner", *BoardAction)
 ON_CARD = ("comment", *Action)
+_WITH_WORK = re.compile(r"([^/]*)/([0-9a-f]{40,64}\^?)/([0-9a-f]{40,64})")
+
+
+def version_of(card: Card, shown: Work | None) -> str:
+    """Names a card together with the diff that the page shows of it."""
+    return f"{card.version}/{shown.base}/{shown.head}" if shown else card.version
+
+
+def _parsed(version: str) -> tuple[str, Work | None]:
+    found = _WITH_WORK.fullmatch(version)
+    return (found[1], Work(found[2], found[3])) if found else (version, None)
 
 
 async def on_board(board: Board, name: str, order: Order) -> str:
@@ -51,7 +63,9 @@ async def on_card(board: Board, card_id: str, name: str, order: Order) -> str:
         await review.save_comments(fleet, (await fleet.card(card_id)).card, order.comments)
         return ""
     view = await (
-        fleet.as_seen(card_id, order.version) if name in DECISIONS else fleet.card(card_id)
+        fleet.as_seen(card_id, *_parsed(order.version))
+        if name in DECISIONS
+        else fleet.card(card_id)
     )
     if name == Action.EDIT:
         return await _save(board, view.card, order)

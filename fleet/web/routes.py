@@ -66,12 +66,14 @@ class Routes:
     async def diff(self, request: Request) -> Response:
         fleet, query = self._board(request).fleet, request.query_params
         card = (await fleet.card(request.path_params["card"])).card
+        shown = await work.work_of(fleet, card)
         diff = await work.numbered_diff(
-            fleet, card.id, since_review="since" in query, previous=NumberedDiff()
+            fleet, card, shown, since_review="since" in query, previous=NumberedDiff()
         )
         files = await asyncio.to_thread(diffs.as_json, diff, query.get("file"))
         comments = await review.comments_on(fleet, card)
-        return _json({"version": card.version, "files": files, "comments": comments})
+        version = actions.version_of(card, shown)
+        return _json({"version": version, "files": files, "comments": comments})
 
     async def effects(self, request: Request) -> Response:
         fleet, action = self._board(request).fleet, Action(_action(request, tuple(Action)))

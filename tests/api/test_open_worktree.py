@@ -137,6 +137,7 @@ def test_edits_land_whatever_happens_to_the_folders(project, tmp_path, monkeypat
     opened.put({"fleet.toml": "not the user's"})
     assert "a.txt" in opened.fleet("diff", "a") and "not the" not in opened.fleet("gc")
     (opened.root / "fleet.toml").unlink()
+    opened.fleet("diff", "a")
     land(project)
     assert project.text("a.txt") == "my fix"
     project.fleet("land")

@@ -65,6 +65,17 @@ async def test_the_queue_goes_from_ancestors_to_a_delivery(morning, board):
     assert morning.landed("HEAD") == ["ci", "child"]
 
 
+async def test_a_diff_that_changed_behind_the_screen_is_shown_and_not_approved(morning, board):
+    async with board() as person:
+        await person.press("v")
+        await person.sees("Review 1 of 3", "ci.yml +1")
+        (await person.app.fleet.open_worktree("ci") / "unseen.txt").write_text("x\n")
+        await person.press("y")
+        await person.sees("has changed since you", "unseen.txt +1", "Review 1 of 3")
+        await person.press("y")
+        await person.sees("Review 2 of")
+
+
 async def test_a_rejection_names_the_affected_cards_and_drops_them_from_the_queue(morning, board):
     async with board() as person:
         await person.press("v")

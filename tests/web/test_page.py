@@ -212,6 +212,22 @@ async def test_approving_goes_to_the_next_card_and_diffs_are_side_by_side(projec
     assert not any([(await card(project, name))["status"] == "review" for name in ("one", "two")])
 
 
+async def test_a_diff_that_changed_behind_the_page_is_shown_and_not_approved(busy, serve, visit):
+    page = await visit(serve())
+    await go(page, "cards/parse/diff")
+    await sees(page, "Split a header")
+    async with Fleet.open(busy.root) as board:
+        (await board.open_worktree("parse") / "unseen.txt").write_text("x\n")
+    await page.keyboard.press("1")
+    await press(page, "Approve")
+    await sees(page, "has changed since you looked")
+    await page.keyboard.press("2")
+    await sees(page, "unseen.txt")
+    await press(page, "Approve")
+    await expect(page.locator("section.repository")).to_be_visible()
+    assert (await card(busy, "parse"))["status"] == "merging"
+
+
 async def test_answer_allow_edit_retry_and_undo(busy, serve, visit):
     page = await visit(serve())
     steps = [

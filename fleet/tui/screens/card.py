@@ -9,6 +9,8 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import TabbedContent, TabPane
 
+from board.actions import Action
+from board.errors import Refused
 from board.events import Event
 from fleet.formatting import one_line, tokens
 from fleet.live_output import LiveOutputFile
@@ -54,6 +56,10 @@ class CardScreen(CardActionsScreen):
     @property
     def selected_id(self) -> str:
         return self._id_shown
+
+    @property
+    def shows_diff(self) -> bool:
+        return self._tab == "diff"
 
     def select(self, card_id: str) -> None:
         if card_id != self._id_shown:
@@ -126,6 +132,14 @@ class CardScreen(CardActionsScreen):
 
     def action_turn(self, by: int) -> None:
         self.action_tab(TABS[(TABS.index(self._tab) + by) % len(TABS)])
+
+    async def perform(self, view: CardView, action: Action, text: str = "") -> None:
+        try:
+            await super().perform(view, action, text)
+        except Refused:  # the diff may have changed with no event, as by a person's edit
+            self._diff_as_of = None
+            self._stale.set()
+            raise
 
     async def _keep_loading(self) -> None:
         while await self._stale.wait():

@@ -1,5 +1,6 @@
 """What a person can do to a card, on any screen that has one selected."""
 
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -28,6 +29,10 @@ class CardActionsScreen(LiveScreen):
     @property
     def selected_id(self) -> str | None:
         raise NotImplementedError
+
+    @property
+    def shows_diff(self) -> bool:
+        return False
 
     def select(self, card_id: str) -> None:
         raise NotImplementedError
@@ -77,6 +82,9 @@ class CardActionsScreen(LiveScreen):
     async def offer(self, view: CardView, action: Action, *, is_shown: bool = False) -> None:
         """Ask the action's question, if it has one, and then perform it."""
         app = self.app
+        # A delivery needs no look, so an old look does not stand in its way.
+        if action is not Action.DELIVER or self.shows_diff:
+            view = replace(view, shown=app.shown.get(view.card.serial))
         if not (row := offered(view).get(action)):
             return
         comments = await review.comments_on(app.fleet, view.card)

@@ -127,15 +127,16 @@ class DiffView(Horizontal):
 
     async def load(self, view: CardView) -> None:
         async with self._loading:
-            self._view, card = view, view.card
-            self._comments = await review.comments_on(self.app.fleet, card)
+            self._view, card, fleet = view, view.card, self.app.fleet
+            self._comments = await review.comments_on(fleet, card)
+            found = await work.work_of(fleet, await fleet.store.card(card.id))
             diff = await work.numbered_diff(
-                self.app.fleet, card.id, since_review=self._since_review, previous=self.lines.diff
+                fleet, card, found, since_review=self._since_review, previous=self.lines.diff
             )
             await self.lines.show(diff, self._comments)
             self._files.files = diff.files
             self._files.lay_out(1 for _ in diff.files)
-            self.shown = card
+            self.shown, self.app.shown[card.serial] = card, found
         scope = "since the last review" if self._since_review else "so far"
         self.lines.border_title = f"Changes {scope}" if diff.lines else f"No changes {scope}"
         self.lines.border_subtitle = ""

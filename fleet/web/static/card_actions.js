@@ -1,10 +1,11 @@
 // What a person can do to a card. The server describes each action that is open.
 
 import { isRunning, offer } from "./dialogs.js";
+import { lastShown } from "./diff.js";
 import { h } from "./dom.js";
 import { button, link } from "./parts.js";
 import { api, get, post } from "./server.js";
-import { address, go } from "./state.js";
+import { address, go, redraw } from "./state.js";
 
 export function cardButtons(board, page) {
   const { card } = page;
@@ -24,13 +25,19 @@ export function cardButtons(board, page) {
   );
 }
 
-function start(board, { card, diff }, action) {
-  const { name } = action;
+function start(board, page, action) {
+  const [{ card, diff }, { name }] = [page, action];
   const url = api(board.name, "cards", card.id, name);
-  // A decision is about the work on the screen, which may be older than the card.
-  const version = diff && document.querySelector("section.diff") ? diff.version : card.version;
+  // A decision is about the diff that the person saw, which may be older than the card.
+  const approvesWork = name === "approve" && card.commentAction === "reject";
+  const isAboutDiff = approvesWork || (diff && document.querySelector("section.diff"));
+  const version = (isAboutDiff && lastShown.get(page.url)) || card.version;
   const send = async (text) => {
-    const said = await post(url, { text, version });
+    const said = await post(url, { text, version }).catch((error) => {
+      page.diffFor = null; // it may have changed with no event, as by a person's edit
+      redraw();
+      throw error;
+    });
     if (diff && name === card.commentAction) diff.comments = [];
     if (name === "remove") go(address(board, "board"));
     else if (card.awaitsReview && (name === "approve" || name === "reject")) {

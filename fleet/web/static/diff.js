@@ -9,6 +9,9 @@ import { address, redraw, tell } from "./state.js";
 const wide = matchMedia("(min-width: 1000px)");
 wide.onchange = redraw;
 
+// For each card, the version of the diff that was last drawn.
+export const lastShown = new Map();
+
 const isSinceReview = () => new URLSearchParams(location.search).has("since");
 
 export function diffView(board, page) {
@@ -16,6 +19,7 @@ export function diffView(board, page) {
   load(board, page);
   if (page.diffError) return empty(page.diffError);
   if (!diff) return empty("Loading…");
+  lastShown.set(page.url, diff.version);
   const here = address(board, "cards", card.id, "diff");
   const scope = isSinceReview()
     ? link("Show all changes", here, { shortcut: "s" })
