@@ -84,6 +84,7 @@ def test_no_row_of_it_is_taken_for_damaged(saved):
 
 
 @format_1
+@pytest.mark.slow
 def test_its_undelivered_card_can_be_taken_back_and_delivered(saved):
     saved.fleet("undo", "landed")
     assert "landed.txt" not in saved.files()
@@ -101,6 +102,7 @@ def test_a_hash_that_a_crash_left_out_of_date_is_corrected(saved):
 
 
 @format_1
+@pytest.mark.slow
 def test_a_conflict_card_that_had_landed_keeps_its_commit(saved):
     message = "Bring over\n\nFleet-Card: conflict-3646fc7\nFleet-Card: clashing"
     saved.git("switch", "-q", INTEGRATION)
@@ -127,6 +129,7 @@ def test_a_dead_runners_pool_is_linked_to_the_repository_that_made_it(saved, tmp
 
 
 @format_1
+@pytest.mark.slow
 def test_every_card_runs_on_to_the_base(saved, server):
     for card_id in ("waiting", "draft", "cancelled", "ready"):
         server.scripts[card_id] = [write(f"{card_id}.txt"), finish()]
@@ -154,6 +157,7 @@ def test_every_card_runs_on_to_the_base(saved, server):
 
 
 @format_2
+@pytest.mark.slow
 def test_its_stacks_keep_what_was_approved_and_what_was_undone(saved):
     saved.fleet("deliver", "approved")
     assert saved.landed("HEAD") == ["delivered", "approved"]
@@ -164,6 +168,7 @@ def test_its_stacks_keep_what_was_approved_and_what_was_undone(saved):
 
 
 @format_2
+@pytest.mark.slow
 def test_its_reasoning_goes_back_to_the_model_from_both_sides_of_a_compaction(saved, server):
     server.scripts["running"] = [finish()]
     saved.fleet("run", "running")
@@ -189,6 +194,7 @@ def test_its_reasoning_goes_back_to_the_model_from_both_sides_of_a_compaction(sa
 
 
 @format_2
+@pytest.mark.slow
 def test_every_card_runs_on_to_its_own_base(saved, server):
     for card_id in ("waiting", "draft", "cancelled", "ready"):
         server.scripts[card_id] = [write(f"{card_id}.txt"), finish()]
@@ -214,6 +220,7 @@ def test_every_card_runs_on_to_its_own_base(saved, server):
 
 
 @pytest.mark.parametrize("folder", [SAVED / "format-2-with-requests"], ids=["with-requests"])
+@pytest.mark.slow
 def test_every_card_runs_on_beside_those_in_pull_requests(saved, server):
     for card_id in ("waiting", "draft", "cancelled", "ready", "paused"):
         server.scripts[card_id] = [write(f"{card_id}.txt"), finish()]
@@ -235,3 +242,25 @@ def test_every_card_runs_on_beside_those_in_pull_requests(saved, server):
     assert saved.card("requested")["pull_request_state"] == "open"
     assert "in a PR" in saved.fleet("show", "offered")
     assert "Keep it short." in json.dumps(server.requests_of("waiting")[0])
+
+
+@pytest.mark.parametrize("folder", [SAVED / "format-3"], ids=["format-3"])
+@pytest.mark.slow
+def test_graded_cards_run_on_and_keep_a_change_that_two_of_them_made(saved, server):
+    for card_id in ("waiting", "draft", "cancelled", "ready"):
+        server.scripts[card_id] = [write(f"{card_id}.txt"), finish()]
+    for card_id in ("asking", "running"):
+        server.scripts[card_id] = [finish()]
+    server.scripts["failed"] = [*[None] * 5, write("mended.txt"), finish()]
+    saved.fleet("answer", "asking", "Blue.")
+    saved.fleet("approve", "review", "draft")
+    for card_id in ("failed", "cancelled", "undone"):
+        saved.fleet("retry", card_id)
+    saved.fleet("undo", "first", "--yes")
+
+    saved.fleet("run")
+
+    assert set(saved.landed()) == saved.statuses().keys() - {"first"}
+    assert saved.text("shared.txt") == "one\ntwo"
+    assert saved.card("proven")["approved"] and saved.card("doubted")["flags"]
+    assert saved.card("doubted")["evidence"]["grade"] == "doubtful"
