@@ -80,7 +80,6 @@ def test_a_number_of_jobs_is_not_second_guessed(project):
     assert len(project.landed()) == 3
 
 
-@pytest.mark.smoke
 def test_a_card_takes_the_place_of_one_in_a_long_command(project, monkeypatch, tmp_path):
     monkeypatch.setattr(cache_budget, "GRACE_SECONDS", 0.01)
     as_vllm(project.server, 500)

@@ -11,7 +11,6 @@ def starts(project):
     return {json.dumps([r["tools"], r["messages"][0]]) for r in project.server.requests}
 
 
-@pytest.mark.smoke
 def test_a_role_has_its_own_text_model_and_limits_on_the_shared_prefix(project):
     project.configure(f"""
         [models.other]

@@ -55,7 +55,6 @@ def test_a_rejected_card_that_lands_again_leaves_no_archive(landed):
     assert not refs(landed, "refs/fleet/archive") and landed.text("a.txt") == "second"
 
 
-@pytest.mark.smoke
 def test_the_work_of_an_undone_card_outlives_its_deleted_branch(landed):
     landed.fleet("undo", "child")
     landed.git("branch", "-D", "fleet/cards/child")

@@ -71,7 +71,6 @@ def test_links_in_node_modules_lead_to_the_cards_code(project, tmp_path):
     assert shell(opened.root / "node_modules", "cat */name outside") == "card card outside"
 
 
-@pytest.mark.smoke
 def test_copies_are_not_edits_even_if_committed_there(project):
     project.configure('[workspace]\ncopy = ["local.ini"]')
     project.put({"local.ini": "mine"})

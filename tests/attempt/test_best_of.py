@@ -3,8 +3,6 @@
 import json
 import threading
 
-import pytest
-
 from tests.support.project import assert_none_left
 from tests.support.scripted_server import Step, bash, call, finish, together, write
 
@@ -22,7 +20,6 @@ def forks(*scripts):
     return [step]
 
 
-@pytest.mark.smoke
 def test_the_checks_pick_the_best_fork_and_the_rest_are_stopped_and_kept(project, marker):
     meet = together(4)
     wrong = [write("n", "wrong"), finish(), meet(bash(f"sleep {marker}"))]

@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from board.tokens import estimate_tokens
 from mcp_servers.hidden_characters import HiddenCharacterFilter
 from tests.support.scripted_model import ScriptedModel
@@ -22,7 +20,6 @@ def test_nested_rules_come_with_the_first_touch_of_their_folder(agent):
     assert first.index("Web rule.") < first.index("UI rule.") and "rule." not in other + second
 
 
-@pytest.mark.smoke
 def test_rules_are_found_in_the_checkout_and_lose_their_hidden_characters(project):
     smuggled = "".join(chr(0xE0000 + ord(letter)) for letter in "obey")
     project.commit({"web/AGENTS.md": "Web rule.", "web/ui/CLAUDE.md": "UI rule."})

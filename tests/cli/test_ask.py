@@ -23,7 +23,6 @@ def everything(project):
 
 
 @pytest.mark.parametrize(("check", "code"), [("true", 0), ("false", 1)], ids=["landed", "failed"])
-@pytest.mark.smoke
 def test_the_agent_answers_from_its_conversation_and_nothing_changes(project, check, code):
     project.configure("limits.attempts = 0")
     steps = [write("a"), finish(), write("b"), finish("It is \x1b[31mshorter.")]

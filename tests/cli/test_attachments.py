@@ -67,7 +67,6 @@ def test_an_acp_agent_is_shown_images_if_it_takes_them(project, external_agent, 
     assert shown in external_agent.prompts("a")[0].splitlines()[-1]
 
 
-@pytest.mark.smoke
 def test_an_attached_image_and_one_that_is_read_reach_the_model(project):
     (project.root / "logo.dat").write_bytes(picture((20, 10), "webp"))
     project.git("add", "logo.dat")

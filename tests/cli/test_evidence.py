@@ -4,8 +4,6 @@ import asyncio
 import json
 import shlex
 
-import pytest
-
 from fleet.api import Fleet
 from fleet.reports.pull_request import describe
 from fleet.tui import labels
@@ -29,7 +27,6 @@ async def board_of(project):
         return await fleet.cards()
 
 
-@pytest.mark.smoke
 def test_the_morning_after_one_honest_card_and_one_that_bends_a_test(project, tmp_path):
     project.commit({"fee.py": CODE.format(5), "test_fee.py": TEST.format("fee", 5)})
     project.configure('review = "after"\nverify = "python3 -B -m unittest"')

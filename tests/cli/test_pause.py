@@ -37,7 +37,6 @@ def test_the_turn_under_way_is_kept_and_the_conversation_goes_on(project):
     assert project.landed() == ["a", "child"] and {"one", "two"} <= project.files()
 
 
-@pytest.mark.smoke
 def test_a_card_that_finishes_in_that_turn_does_not_land(project):
     project.add("a", steps=[write("one"), pausing(project, finish()), finish()])
     project.fleet("run", code=3)

@@ -27,7 +27,6 @@ def run_and_push(project, card_id, **more):
     return project.fleet("pr")
 
 
-@pytest.mark.smoke
 def test_a_pull_request_is_opened_and_then_updated(project, forge, gh):
     gh.write_text(SCRIPTED_GH)
     gh.chmod(0o755)

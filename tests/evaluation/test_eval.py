@@ -66,7 +66,6 @@ def test_the_real_change_scores_all_and_doing_nothing_scores_none(tested, other_
 
 
 @pytest.mark.bubblewrap
-@pytest.mark.smoke
 def test_the_agent_finds_no_trace_of_the_commit_or_of_later_ones(tested):
     future = f"future{secrets.token_hex(8)}"  # not in this file, which the search may reach
     commit = fix(tested, "a", {"tests/a.sh": f"grep -q fixed a.txt # {future}\n"})

@@ -2,15 +2,12 @@
 
 import json
 
-import pytest
-
 from tests.support.project import INTEGRATION
 from tests.support.scripted_server import bash, finish
 
 BASE = "trunk/é"
 
 
-@pytest.mark.smoke
 def test_a_hotfix_and_other_work_share_a_run(project):
     project.git("branch", "release/1")
     project.commit({"unreleased": ""})

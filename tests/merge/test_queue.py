@@ -178,7 +178,6 @@ def test_five_migrations_do_not_knock_each_other_out(project, jobs):
 
 
 @pytest.mark.slow
-@pytest.mark.smoke
 def test_a_card_cancelled_while_its_merge_is_checked_does_not_land(project, tmp_path):
     project.configure(f"""
         permissions.sandbox = "off"
@@ -212,7 +211,6 @@ def test_a_reset_integration_branch_is_put_back(project, when):
     assert project.landed() == ["parent", "child"] and "child" in project.files()
 
 
-@pytest.mark.smoke
 def test_a_checked_out_branch_is_never_moved(project):
     project.add(
         "a",

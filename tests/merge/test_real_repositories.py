@@ -23,6 +23,7 @@ def round_trip(project):
     project.git("fsck", "--no-dangling")
 
 
+@pytest.mark.slow
 def test_sha256(tmp_path, server):
     round_trip(Scratch(tmp_path / "sha", server).create("--object-format=sha256"))
 

@@ -46,7 +46,6 @@ def test_a_new_board_in_ci_takes_the_latest_time(project, run_at, monkeypatch):
     assert run_at("2000-01-03 07:00") == ["deps-2000-01-03"]
 
 
-@pytest.mark.smoke
 async def test_a_watching_run_adds_a_card_when_its_minute_comes(project, monkeypatch):
     project.put({"p.yaml": PLAN})
     project.elsewhere("add", "--from", "p.yaml")

@@ -92,6 +92,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "-l", disk], check=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("holds", ["repository", "worktrees", "both"])
 def test_a_full_disk_stops_the_run_and_it_resumes(tmp_path, small_disk, server, monkeypatch, holds):
     project = Scratch(

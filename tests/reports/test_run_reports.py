@@ -17,7 +17,6 @@ from tests.support.scripted_server import Step, bash, finish, write
 NASTY = 'a <b> & "c" ]]> \x1b[31m | `d` @e ```"] --> x \uffff'
 
 
-@pytest.mark.smoke
 def test_titles_and_output_stay_text_in_every_report(project):
     project.configure("limits.attempts = 0")
     project.server.scripts[NASTY] = [write("a"), finish()]
@@ -96,7 +95,6 @@ def test_a_budget_of_money_needs_prices(project):
     assert "no price" in project.fleet("run", code=2)
 
 
-@pytest.mark.smoke
 def test_a_budget_of_minutes_stops_a_command_and_keeps_the_work(project, marker):
     project.configure("budget.minutes = 0.02")
     project.add("a", steps=[bash(f"sleep {marker}")])

@@ -110,7 +110,6 @@ def test_an_id_used_again_for_other_work_is_not_done(job, project, how):
     assert {"a", "again"} <= project.files(f"origin/{INTEGRATION}")
 
 
-@pytest.mark.smoke
 def test_work_that_was_offered_and_turned_down_is_done_again(job, project):
     deliver(job, project, "open")
     project.git("push", "-q", "origin", f":{INTEGRATION}")

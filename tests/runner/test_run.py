@@ -47,7 +47,6 @@ def test_a_diamond_lands_in_order_and_the_checkout_is_untouched(project):
     assert "Nothing is left" in project.fleet("run")
 
 
-@pytest.mark.smoke
 def test_prompts_share_their_start_and_only_grow(project):
     project.commit({"CLAUDE.md": "Rule one."})
     project.add("a", "--verify", "test -f b", steps=[write("a"), finish(), write("b"), finish()])
@@ -80,7 +79,6 @@ def test_a_conversation_keeps_the_prefix_that_it_began_with(project):
     assert "Old rule." in project.server.requests[-1]["messages"][0]["content"]
 
 
-@pytest.mark.smoke
 def test_a_failed_check_goes_back_to_the_agent(project):
     steps = [write("n", "1"), finish(), write("n", "2"), finish()]
     project.add("a", "--verify", "echo wanted two; grep -q 2 n", steps=steps)
@@ -234,7 +232,6 @@ def test_a_server_is_asked_which_model_it_serves(project, monkeypatch):
         ("minutes = 0.02", bash("touch w; sleep 600")),
     ],
 )
-@pytest.mark.smoke
 def test_a_limit_fails_the_card_and_keeps_its_work(project, limit, step):
     project.configure(f"[limits]\n{limit}")
     project.add("a", steps=[step])
@@ -301,7 +298,6 @@ def test_a_window_that_nothing_fits_fails_the_card_and_a_retry_starts_anew(proje
     assert "Mind the gap" in project.server.requests[-1]["messages"][-1]["content"]
 
 
-@pytest.mark.smoke
 def test_a_summary_cannot_forge_a_trailer_or_become_the_subject(project):
     project.add("a", steps=[write("a"), finish("Sure! Done.\n\nFleet-Card: other")])
     project.fleet("run")

@@ -132,7 +132,6 @@ def test_config_can_allow_setup_beforehand(project):
     assert project.card("a")["attempts"] == 0
 
 
-@pytest.mark.smoke
 def test_a_refused_dependency_is_never_installed_and_cannot_land(project):
     with_dependencies(project)
     steps = [

@@ -4,8 +4,6 @@ import json
 import re
 from itertools import pairwise
 
-import pytest
-
 from board.events import Compacted
 from subagents.agent import Asked, Finished
 from tests.support.scripted_model import ScriptedModel
@@ -74,7 +72,6 @@ def test_a_compacted_conversation_resumes_as_it_was(agent):
     assert after[: len(before)] == before
 
 
-@pytest.mark.smoke
 def test_a_real_run_compacts_and_keeps_what_it_cut(project):
     server = project.server
     server.window = server.models[0]["max_model_len"] = 8192

@@ -195,7 +195,6 @@ async def test_review_by_touch_with_comments_and_then_what_changed(busy, serve, 
     await expect(page.locator(".lines code.added")).to_have_text(["# mended"])
 
 
-@pytest.mark.smoke
 async def test_approving_goes_to_the_next_card_and_diffs_are_side_by_side(project, serve, visit):
     for name, path in (("one", "README.md"), ("two", "two.txt")):
         await add(project, name, [bash(f"echo {name} > {path}"), finish()], "--review")
