@@ -1,22 +1,41 @@
 """Turning the operating system's errors into fleet's."""
 
-import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from board.errors import EnvironmentProblem
-from board.store.failures import disk_full
+from board.store.disk import NO_ROOM
+from board.store.failures import DiskFull
+
+_NO_TEMPORARY_FOLDER = "No usable temporary directory"
 
 
 @contextmanager
 def translated_os_errors() -> Iterator[None]:
+    """Any error that a full disk has caused becomes `DiskFull`, whatever has wrapped it since."""
     try:
         yield
-    except BrokenPipeError:
+    except (BrokenPipeError, DiskFull):
         raise
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise disk_full(error) from error
-        raise EnvironmentProblem(
-            str(error), "Check that the path exists, and that you may use it."
-        ) from error
+    except Exception as error:
+        if cause := _lack_of_room(error):
+            raise DiskFull(cause) from error
+        if isinstance(error, OSError):
+            raise EnvironmentProblem(
+                str(error), "Check that the path exists, and that you may use it."
+            ) from error
+        raise
+
+
+def _lack_of_room(error: BaseException) -> OSError | None:
+    # `shutil.copytree` and `tempfile` keep no error number, so this goes by the words.
+    signs = (*map(os.strerror, NO_ROOM), _NO_TEMPORARY_FOLDER)
+    chain = [error]
+    for each in chain:
+        if isinstance(each, OSError) and any(sign in str(each) for sign in signs):
+            return each
+        members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+        causes = (*members, each.__cause__ or each.__context__)
+        chain += [cause for cause in causes if cause and cause not in chain]
+    return None

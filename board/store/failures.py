@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from board.errors import EnvironmentProblem, FleetError, Outage
+from board.store.disk import is_full
 
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
@@ -29,11 +30,12 @@ class NewerBoard(EnvironmentProblem):
         )
 
 
-def disk_full(detail: object) -> Outage:
-    return Outage(
-        f"The disk is full, or cannot be written ({detail}).",
-        "Make room, with `fleet gc` for one, and go on with `fleet run`. No card is lost.",
-    )
+class DiskFull(Outage):
+    def __init__(self, detail: object) -> None:
+        super().__init__(
+            f"The disk is full, or cannot be written ({detail}).",
+            "Make room, with `fleet gc` for one, and run the command again. No card is lost.",
+        )
 
 
 def set_aside(path: Path, detail: object) -> EnvironmentProblem:
@@ -55,8 +57,8 @@ def translated_failures(path: Path) -> Iterator[None]:
 
 def _translate(error: sqlite3.DatabaseError, path: Path) -> FleetError:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    if code in _NO_ROOM:
-        return disk_full(f"{path}: {error}")
+    if code in _NO_ROOM or is_full(path.parent):
+        return DiskFull(f"{path}: {error}")
     if code in _DAMAGED:
         return set_aside(path, error)
     return EnvironmentProblem(

@@ -5,6 +5,7 @@ import functools
 import signal
 import sys
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
 from board.errors import FleetError
@@ -26,7 +27,8 @@ def as_command(command: Command) -> Callable[..., None]:
             with translated_os_errors():
                 code = asyncio.run(_stoppable(command(**arguments)))
         except FleetError as error:
-            complain(f"error: {error}")
+            with suppress(OSError):  # the output may be going to the disk that is full
+                complain(f"error: {error}")
             code = Exit.for_error(error)
         except (asyncio.CancelledError, KeyboardInterrupt):
             complain("Interrupted. All work so far is kept.")

@@ -69,9 +69,12 @@ def write(stream: TextIO, line: str, errors: str = "replace") -> None:
     try:
         stream.buffer.write(f"{line}\n".encode(stream.encoding, errors))
         stream.buffer.flush()
-    except BrokenPipeError:
-        # The reader has closed the pipe, as `head` does. The run must continue anyway.
+    except OSError as error:
+        # Otherwise Python would try again as it exits, and change the exit code.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # If the reader has closed the pipe, as `head` does, the run must continue anyway.
+        if not isinstance(error, BrokenPipeError):
+            raise
 
 
 def _render(span: Span, coloured: bool) -> str:

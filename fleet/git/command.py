@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shutil
+import signal
 import subprocess
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,8 @@ from typing import IO, Any, Self
 
 from board.concurrency import uninterruptible
 from board.errors import EnvironmentProblem
-from board.store.failures import disk_full
+from board.store.disk import NO_ROOM, is_full
+from board.store.failures import DiskFull
 
 MIN_VERSION = (2, 38)  # for `merge-tree --write-tree`
 
@@ -32,7 +34,15 @@ _SETTINGS = {
     "log.showSignature": "false",
 }
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
-_NO_ROOM = re.compile("No space left on device|Disk quota exceeded|Out of diskspace")
+# Fleet reads some of git's messages, so they must not be translated.
+_ENV = {"GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "en"}
+# For the index, a ref or a file that it checks out, git does not say why a write failed.
+_FAILED_WRITE = re.compile(
+    "|".join(f"^.*{os.strerror(number)}.*" for number in NO_ROOM)
+    + r"|^(error|fatal): .*(Out of diskspace|[Uu]nable to write (new.index file|file [^:\n]+$)"
+    r"|couldn't write '.*'$)",
+    re.MULTILINE,
+)
 
 
 class GitError(EnvironmentProblem):
@@ -77,6 +87,10 @@ class Git:
         """The output of a command that was given `-z`."""
         return (await self(*args)).split("\0")[:-1]
 
+    async def settings_like(self, pattern: str) -> dict[str, str]:
+        listed = (await self.try_run("config", "-z", "--get-regexp", pattern)).text
+        return dict(entry.partition("\n")[::2] for entry in listed.split("\0")[:-1])
+
     async def copy_output(self, file: IO[bytes], *args: str) -> None:
         """Write the command's output to `file`, without holding it in memory."""
 
@@ -86,7 +100,7 @@ class Git:
                 child.stdin.close()
                 error = pool.submit(child.stderr.read)  # git would block on a full pipe
                 shutil.copyfileobj(child.stdout, file)
-            if not (output := GitOutput.of(child.returncode, b"", error.result())).ok:
+            if not (output := self._outcome(child.returncode, b"", error.result())).ok:
                 raise GitError(f"`git {args[0]}` failed in {self.folder}:\n{output.error}")
 
         await uninterruptible(asyncio.to_thread(copy))
@@ -94,15 +108,24 @@ class Git:
     async def try_run(self, *args: str, stdin: str | bytes = "") -> GitOutput:
         # A thread cannot be cancelled. Wait for git to end, so that nothing races with it.
         running = asyncio.get_running_loop().run_in_executor(None, self._execute, args, stdin)
-        output = await uninterruptible(running)
-        if not output.ok and _NO_ROOM.search(output.error):
-            raise disk_full(output.error.splitlines()[0])
-        return output
+        return await uninterruptible(running)
 
     def _execute(self, args: tuple[str, ...], stdin: str | bytes) -> GitOutput:
         process = self._start(args)
         text, error = process.communicate(os.fsencode(stdin))
-        return GitOutput.of(process.returncode, text, error)
+        return self._outcome(process.returncode, text, error)
+
+    def _outcome(self, status: int, text: bytes, error: bytes) -> GitOutput:
+        """Raises for a full disk, which no caller may take for a fault of a card or a ref."""
+        output = GitOutput.of(status, text, error)
+        if status == -signal.SIGXFSZ:
+            raise DiskFull("git has reached the limit on the size of a file")
+        if output.error and not output.ok:
+            if found := _FAILED_WRITE.search(output.error):
+                raise DiskFull(found[0])
+            if is_full(self.folder):
+                raise DiskFull(output.error.splitlines()[0])
+        return output
 
     def _start(self, args: tuple[str, ...]) -> Any:
         import git  # it runs git as it loads, so it must wait for `check_version`
@@ -115,7 +138,7 @@ class Git:
             ["git", "-C", str(self.folder), *options, *args],
             as_process=True,
             istream=subprocess.PIPE,
-            env={"GIT_OPTIONAL_LOCKS": "0", **({} if may_ask else _NO_PROMPTS), **self.env},
+            env={**_ENV, **({} if may_ask else _NO_PROMPTS), **self.env},
             start_new_session=not may_ask,
         )
 

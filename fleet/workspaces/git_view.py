@@ -51,9 +51,9 @@ class ViewSource:
 
     @classmethod
     async def of(cls, repository: Repository) -> Self:
-        settings = await _settings(repository, _COPIED_SETTINGS)
+        settings = await repository.git.settings_like(_COPIED_SETTINGS)
         core = "".join(f"{name[5:]} = {on}\n" for name, on in settings.items() if on.isalnum())
-        smudges = await _settings(repository, r"^filter\..*\.(smudge|process)$")
+        smudges = await repository.git.settings_like(r"^filter\..*\.(smudge|process)$")
         filters = {name[7:].rpartition(".")[0] for name, run in smudges.items() if run != "cat"}
         config = await repository.bare_config() + core + _IDENTITY
         config += _LFS if "lfs" in filters else ""
@@ -157,11 +157,6 @@ class GitView:
             # Otherwise `git restore` would write the encrypted form over such a file.
             paths = zero_separated(await git.fields("ls-files", "-z", "--", *filtered))
             await git("update-index", "--skip-worktree", "-z", "--stdin", stdin=paths)
-
-
-async def _settings(repository: Repository, pattern: str) -> dict[str, str]:
-    listed = (await repository.git.try_run("config", "-z", "--get-regexp", pattern)).text
-    return dict(entry.partition("\n")[::2] for entry in listed.split("\0")[:-1])
 
 
 def _ignore_rule(path: str) -> str:

@@ -16,7 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from board.concurrency import uninterruptible
-from board.store.failures import disk_full
+from board.store.failures import DiskFull
 from fleet import folders
 from fleet.git.command import GitError
 from fleet.test_results.cases import CheckResult
@@ -204,7 +204,7 @@ class LocalWorkspace:
 
     def _check_disk_space(self) -> None:
         if shutil.disk_usage(self._worktree.path).free < _NEARLY_FULL_BYTES:
-            raise disk_full(self._worktree.path)
+            raise DiskFull(self._worktree.path)
 
     async def _manifests(self) -> dict[str, bytes]:
         tracked = await self._worktree.git.fields("ls-files", "-z")
