@@ -1,9 +1,10 @@
-"""Fast-forwarding the base. This is the one place that changes files in the user's checkout."""
+"""Fast-forwarding the base, whether or not it is checked out."""
 
 from pathlib import Path
 
 from board.cards import Work
 from board.errors import Refused
+from fleet.delivery.checkout import move_checkout
 from fleet.git.base import DETACHED, Base
 from fleet.git.command import Git
 
@@ -38,15 +39,7 @@ async def fast_forward(base: Base, work: Work) -> None:
     if not (folder := await check_fast_forward(base, work)):
         await base.repository.set_ref(base.ref, work.head, expected=before)
         return
-    # Without either of the last two flags, git would overwrite or stash the user's files.
-    merged = await Git(folder).try_run(
-        "merge", "-q", "--ff-only", "--no-overwrite-ignore", "--no-autostash", work.head
-    )
-    if not merged.ok:
-        raise Refused(
-            f"Git would not fast-forward {base.name}:\n{merged.error}",
-            "Deal with that, then run `fleet deliver` again.",
-        )
+    await move_checkout(base.repository, folder, base.ref, Work(before, work.head))
 
 
 async def _edits_in_the_way(git: Git, changing: list[str]) -> list[str]:

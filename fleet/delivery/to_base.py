@@ -7,6 +7,7 @@ from board.concurrency import uninterruptible
 from board.delivery import NOT_APPROVED, NOT_LANDED
 from board.errors import Refused
 from board.graph import scope_of
+from fleet.delivery.checkout import settle
 from fleet.delivery.fast_forward import check_fast_forward, fast_forward
 from fleet.delivery.preparing import note_what_is_left, prepare
 from fleet.delivery.result import Delivery
@@ -22,6 +23,8 @@ from fleet.workspaces.manifests import Manifests
 async def deliver(parts: LandingParts, ids: Sequence[str]) -> Delivery:
     """Deliver these cards with their ancestors, all or none. With no ids, all that may go."""
     store, delivery = parts.store, Delivery()
+    async with store.write():  # a delivery that is still alive holds this lock
+        await settle(parts.project.repository)
     wanted = scope_of(await store.cards(), ids) if ids else None
     stacks = _local(await prepare(parts, wanted), delivery)
     try:
