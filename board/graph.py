@@ -46,9 +46,8 @@ class Graph:
     def with_ancestors(self, ids: Iterable[str]) -> set[str]:
         import networkx as nx
 
-        return {
-            found for card_id in ids for found in {card_id, *nx.ancestors(self._graph, card_id)}
-        }
+        layers = nx.bfs_layers(self._graph.reverse(copy=False), list(ids))
+        return {card_id for layer in layers for card_id in layer}
 
     def descendants(self, card_id: str) -> set[str]:
         import networkx as nx

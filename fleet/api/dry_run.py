@@ -1,9 +1,10 @@
 """`fleet run --dry-run`: what a run would do if every card passed. It changes nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from board.cards import CLOSED, Card, State
+from board.cards import CLOSED, Card, State, missing_parents
 from board.graph import Graph, scope_of
 from board.ordering import startable
 from fleet.api.open_board import OpenBoard
@@ -25,16 +26,43 @@ async def dry_run(fleet: OpenBoard, config: Config, ids: Sequence[str]) -> DryRu
         _set(cards, await parts.earlier_clones.known_to_have_landed(), State.DONE)
     _set(cards, [card for card in cards.values() if card.state is State.RUNNING], State.QUEUED)
     _set(cards, [card for card in cards.values() if card.state is State.MERGING], State.DONE)
-    waves, paths = [], Graph(cards).remaining_paths()
-    while wave := list(startable(cards, scope, paths)):
-        waves.append(wave)
-        held = {card.id for card in wave if card.spec.review or config.reviews_before}
-        _set(cards, [card for card in wave if card.id in held], State.REVIEW)
-        _set(cards, [card for card in wave if card.id not in held], State.DONE)
+    waves = list(_waves(cards, scope, holds_all=config.reviews_before))
     return DryRun(
         waves,
         _left(await fleet.views_of(cards), scope - {card.id for wave in waves for card in wave}),
     )
+
+
+def _waves(
+    cards: dict[str, Card], scope: Collection[str], *, holds_all: bool
+) -> Iterator[list[Card]]:
+    """Each wave is chosen among the cards that wait for no parent, and not from the whole board."""
+    paths, children = Graph(cards).remaining_paths(), defaultdict(list)
+    missing = {card.id: len(missing_parents(card, cards)) for card in cards.values()}
+    for card in cards.values():
+        for parent in card.spec.after:
+            children[parent].append(card.id)
+    free = {card_id for card_id, count in missing.items() if not count}
+    while True:
+        free = {card_id for card_id in free if _bears_on_a_wave(cards[card_id], scope)}
+        near = {each: cards[each] for one in free for each in (one, *cards[one].spec.after)}
+        if not (wave := list(startable(near, scope, paths))):
+            return
+        yield wave
+        for card in wave:
+            is_held = card.spec.review or holds_all
+            _set(cards, [card], State.REVIEW if is_held else State.DONE)
+            for child in () if is_held else children[card.id]:
+                missing[child] -= 1
+                if not missing[child]:
+                    free.add(child)
+
+
+def _bears_on_a_wave(card: Card, scope: Collection[str]) -> bool:
+    """Whether it may start, or keep another card from starting."""
+    if card.state is State.QUEUED and card.id in scope:
+        return True
+    return card.state not in CLOSED and bool(card.spec.touches or card.progress.collisions)
 
 
 def _set(cards: dict[str, Card], some: Sequence[Card], state: State) -> None:
