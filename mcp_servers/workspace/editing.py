@@ -108,7 +108,11 @@ def lost_lines(before: str, after: str) -> str:
     lost = [line for line in old_lines if line.strip() not in kept]
     if len(lost) < 2 or 2 * len(lost) <= len(old_lines):
         return ""
-    return _first_lines(lost, _SHOWN_AT_MOST)
+    return first_few(lost)
+
+
+def first_few(lines: Sequence[str]) -> str:
+    return _first_lines(lines, _SHOWN_AT_MOST)
 
 
 def _first_lines(lines: Sequence[str], count: int) -> str:

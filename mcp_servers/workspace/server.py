@@ -14,7 +14,7 @@ from mcp_servers.builtin import ToolFailure, image_block, make_server
 from mcp_servers.encoding import Encoding
 from mcp_servers.sandbox.launcher import Launcher
 from mcp_servers.text import printable
-from mcp_servers.workspace import editing, searching, syntax
+from mcp_servers.workspace import editing, placeholders, searching, syntax
 from mcp_servers.workspace.commands import Commands
 from mcp_servers.workspace.paths import locate
 
@@ -90,6 +90,7 @@ class WorkspaceTools:
                     "Call edit with only the lines that change. To empty the file, use bash."
                 )
             after = editing.rewrite(before, content)
+            _refuse_a_placeholder(before, after)
             if file.exists() and file.read_bytes() == _encode(after, encoding):
                 return f"Nothing changed: {path} already held exactly this."
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -102,6 +103,7 @@ class WorkspaceTools:
         with self._located(path, to_change=True) as file:
             before, encoding = _load(path, file)
             after = editing.replace_once(before, old, new)
+            _refuse_a_placeholder(before, after)
             write_atomically(file, _encode(after, encoding))
         now = printable(editing.changed_part(before, after))
         advice = await self._advice(file, before, after)
@@ -135,6 +137,15 @@ class WorkspaceTools:
             yield locate(self._launcher(), path, to_change=to_change)
         except OSError as error:
             raise ToolFailure(f"{path}: {error.strerror}. Check the path with read.") from error
+
+
+def _refuse_a_placeholder(before: str, after: str) -> None:
+    if found := placeholders.find(before, after):
+        raise ToolFailure(
+            f"Not changed: `{printable(found.line)}` would be written as it is, and these lines "
+            f"would be lost:\n{printable(editing.first_few(found.lost))}\n"
+            "Call edit with only the lines that change. To delete code, leave that remark out."
+        )
 
 
 def _load(path: str, file: Path) -> tuple[str, Encoding]:
