@@ -54,7 +54,7 @@ class Process(Pipe, Protocol):
     async def wait(self) -> int: ...
 
     async def stderr_tail(self) -> str:
-        """The end of its standard error so far."""
+        """The end of its standard error so far, and the limit that stopped it, if one did."""
 
     async def login_files(self) -> dict[str, bytes]:
         """The current content of an external agent's login files."""

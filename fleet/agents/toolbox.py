@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -22,6 +22,7 @@ from fleet.config.schema import BUILT_IN_SERVERS, Config
 from fleet.project import Project
 from fleet.text_files import read_text
 from fleet.workspaces import Workspace
+from fleet.workspaces.sandboxing import limits_of
 from mcp_servers.board_server import ADD_CARD, ASK, BOARD, FINISH, board_server
 from mcp_servers.builtin import ToolFailure
 from mcp_servers.hidden_characters import HiddenCharacterFilter
@@ -226,11 +227,15 @@ class Toolbox:
             if server.scope == scope
         }
 
-    def _spawn_in_checkout(self, program: Program) -> AbstractAsyncContextManager[Process]:
+    @asynccontextmanager
+    async def _spawn_in_checkout(self, program: Program) -> AsyncIterator[Process]:
         inherited = scrubbed(os.environ, self.redactor, keep=self.config.permissions.env)
         folder = self.project.checkout / program.folder
         env = {**inherited, "PWD": str(folder), **program.env}
-        return child.start(Launch(with_reaper(program.argv), env, folder))
+        launch = Launch(with_reaper(program.argv), env, folder)
+        with limits_of(self.config).applied_to(launch) as limited:
+            async with child.start(limited) as process:
+                yield process
 
     def _without_hidden_characters(self, tool: Tool) -> Tool:
         source = f"the tool {tool.name!a} of the MCP server {tool.server!r}"

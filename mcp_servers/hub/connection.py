@@ -34,6 +34,10 @@ class ServerFailure(Exception):
     """A server did not start, did not answer in time, or died."""
 
 
+class OverLimit(Exception):
+    """Raised as a client closes, if its server was stopped for what it took of the machine."""
+
+
 class _SessionExpired(ServerFailure):
     pass
 
@@ -99,7 +103,7 @@ class Connection:
             await session.end()
             raise (_SessionExpired if is_expired else ServerFailure)(
                 f"The MCP server {self.name!r} stopped, and the call's outcome is unknown. "
-                "It starts again at the next call."
+                f"It starts again at the next call. {session.over_limit}".strip()
             ) from None
         except (OAuthError, RuntimeError, ValueError, httpx2.HTTPError) as error:
             raise ServerFailure(
@@ -136,6 +140,7 @@ class _Session:
         self.client: Client | None = None
         self.failure = "it was stopped"
         self.needs_login = False
+        self.over_limit = ""
         self.started_or_failed = asyncio.Event()
         self._ending = asyncio.Event()
         self._task = asyncio.create_task(self._run(connect, start_timeout))
@@ -165,6 +170,8 @@ class _Session:
                 starting.reschedule(None)
                 self.started_or_failed.set()
                 await self._ending.wait()
+        except OverLimit as error:
+            self.over_limit = str(error)
         except TimeoutError as error:
             self.failure = f"no answer within {start_timeout:g} s{_notes(error.__cause__)}"
         except Exception as error:  # a third-party server can make the SDK raise anything

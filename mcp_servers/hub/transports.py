@@ -12,10 +12,11 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
-from mcp_servers.hub.connection import first_cause
+from mcp_servers.hub.connection import OverLimit, first_cause
 from mcp_servers.hub.framing import Streams, messages_over
 from mcp_servers.hub.listings import with_mended_listings
 from mcp_servers.processes import Process, Program, Spawn
+from mcp_servers.sandbox.limits import explanation_in
 
 _MAX_EVENT_BYTES = 64 * 1024 * 1024
 
@@ -40,6 +41,8 @@ async def over_stdio(spawn: Spawn, program: Program) -> AsyncIterator[Client]:
         if started and (stderr := await started[-1].stderr_tail()):
             error.add_note(f"Its standard error ends:\n{stderr}")
         raise
+    if why := explanation_in(await started[-1].stderr_tail()):
+        raise OverLimit(why)
 
 
 @asynccontextmanager

@@ -5,6 +5,7 @@ spec.py        What a command may access. `toolchains.py` and `environment.py` f
 selection.py   Picks what enforces it: `bubblewrap.py`, `fallbacks.py` or `unconfined.py`.
 network.py     A workspace's loopback, and the `proxy.py` that lets it reach `hosts.py`.
 limits.py      Memory, processes and disk, with `cgroups.py` or `process_tree.py`.
+capacity.py    The default limits, which follow from the machine.
 lifetime.py    Stops a command and its children. Without bubblewrap, `reaper.py` finds them.
 hints.py       Tells an agent what the sandbox kept from a command that failed.
 """

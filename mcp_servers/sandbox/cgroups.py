@@ -13,16 +13,11 @@ import psutil
 
 _ROOT = Path("/sys/fs/cgroup")
 _CONTROLLERS = ("memory", "pids")
-# For each version of cgroups: the file that takes a limit, and the one that counts its hits.
-_FILES = {
-    1: {
-        "memory": ("memory.limit_in_bytes", "memory.oom_control"),
-        "pids": ("pids.max", "pids.events"),
-    },
-    2: {"memory": ("memory.max", "memory.events"), "pids": ("pids.max", "pids.events")},
+# For each version of cgroups, the file that takes a controller's limit.
+_LIMIT_FILES = {
+    1: {"memory": "memory.limit_in_bytes", "pids": "pids.max"},
+    2: {"memory": "memory.max", "pids": "pids.max"},
 }
-_HITS = {"memory": r"^oom_kill [1-9]", "pids": r"^max [1-9]"}
-_JOIN = 'while [ "$1" != -- ]; do echo $$ >"$1" || exit; shift; done; shift; exec "$@"'
 
 _numbers = itertools.count()
 
@@ -34,16 +29,27 @@ class Group:
     folders: Mapping[str, Path]
 
     @property
-    def enter(self) -> list[str]:
-        """A prefix that runs a command in this group."""
-        files = {str(folder / "cgroup.procs") for folder in self.folders.values()}
-        return ["/bin/sh", "-c", _JOIN, "sh", *files, "--"]
+    def entrances(self) -> set[str]:
+        """A process joins the group by writing 0 to each of these files."""
+        # Moving one thread skips a lock of the whole kernel, which takes 15 ms to get.
+        file = "tasks" if self.version == 1 else "cgroup.procs"
+        return {str(folder / file) for folder in self.folders.values()}
 
-    def has_hit(self, controller: str) -> bool:
-        if controller not in self.folders:
-            return False
-        events = self.folders[controller] / _FILES[self.version][controller][1]
-        return bool(re.search(_HITS[controller], events.read_text(), re.MULTILINE))
+    def ran_out_of_memory(self) -> bool:
+        """The count of kills alone would include those for which the whole machine ran out."""
+        if self.version == 1:
+            is_full = self._counts("memory", "memory.failcnt", "")
+            return is_full and self._counts("memory", "memory.oom_control", "oom_kill ")
+        return all(self._counts("memory", "memory.events", key) for key in ("oom ", "oom_kill "))
+
+    def ran_out_of_processes(self) -> bool:
+        return self._counts("pids", "pids.events", "max ")
+
+    def _counts(self, controller: str, file: str, key: str) -> bool:
+        with suppress(OSError):  # an old kernel lacks the file
+            text = (self.folders[controller] / file).read_text()
+            return bool(re.search(f"^{key}[1-9]", text, re.MULTILINE))
+        return False
 
 
 @dataclass(frozen=True)
@@ -56,12 +62,10 @@ class Cgroups:
     def find(cls) -> Self | None:
         """None unless fleet's own cgroup is delegated to it."""
         with suppress(OSError, KeyError):
-            entries = (line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().split())
-            own = {controller: path.lstrip("/") for _, controller, path in entries}
-            if "memory" in own:
-                found = cls(1, {name: _ROOT / name / own[name] for name in _CONTROLLERS})
-            else:
-                found = cls(2, dict.fromkeys(_CONTROLLERS, _made_a_parent(_ROOT / own[""])))
+            version, own = _own()
+            if version == 2:
+                own = dict.fromkeys(_CONTROLLERS, _made_a_parent(own["memory"]))
+            found = cls(version, own)
             with found.group({"memory": 1 << 30, "pids": 1}):
                 return found
         return None
@@ -73,7 +77,9 @@ class Cgroups:
         try:
             for controller, folder in folders.items():
                 folder.mkdir(exist_ok=True)
-                (folder / _FILES[self.version][controller][0]).write_text(str(limits[controller]))
+                (folder / _LIMIT_FILES[self.version][controller]).write_text(
+                    str(limits[controller])
+                )
             if memory := folders.get("memory"):
                 # With swap, a command at its limit would slow down the machine and not stop.
                 with suppress(OSError):
@@ -91,6 +97,24 @@ class Cgroups:
             for folder in parent.glob("fleet-[0-9]*-[0-9]*"):
                 if (pid := folder.name.split("-")[1]).isdigit() and not psutil.pid_exists(int(pid)):
                     yield folder
+
+
+def inherited_limits(controller: str) -> Iterator[int]:
+    """Those of fleet's own cgroup and of each above it, such as a container's."""
+    with suppress(OSError, KeyError):
+        version, own = _own()
+        for folder in (own[controller], *own[controller].parents):
+            with suppress(OSError, ValueError):  # no limit reads "max"
+                yield int((folder / _LIMIT_FILES[version][controller]).read_text())
+
+
+def _own() -> tuple[int, dict[str, Path]]:
+    """The version of cgroups, and fleet's own cgroup for each controller."""
+    lines = Path("/proc/self/cgroup").read_text().splitlines()
+    paths = {name: path.lstrip("/") for _, name, path in (line.split(":", 2) for line in lines)}
+    if "memory" in paths:
+        return 1, {name: _ROOT / name / paths[name] for name in _CONTROLLERS}
+    return 2, dict.fromkeys(_CONTROLLERS, _ROOT / paths[""])
 
 
 def _made_a_parent(own: Path) -> Path:

@@ -5,22 +5,31 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import cast
 
-from board.concurrency import uninterruptible, with_timeout
+from board.concurrency import in_background, uninterruptible, with_timeout
 from mcp_servers.processes import Pipe
 from mcp_servers.sandbox.external_home import ExternalHome
-from mcp_servers.sandbox.lifetime import running
-from mcp_servers.sandbox.spec import Launch
+from mcp_servers.sandbox.lifetime import running, signal_to_stop
+from mcp_servers.sandbox.limits import LimitedLaunch
 
 _STDERR_TAIL_BYTES = 2000
 _EXIT_SECONDS = 2
+_WATCH_SECONDS = 1
 
 
 @asynccontextmanager
 async def start(
-    launch: Launch, external_home: ExternalHome | None = None
+    limited: LimitedLaunch, external_home: ExternalHome | None = None
 ) -> AsyncIterator["Child"]:
-    child = Child(launch, external_home)
-    async with running(launch, child, child.exited):
+    async def stop_past_a_limit(pid: int) -> None:
+        await limited.watch(pid, child.exited, _WATCH_SECONDS)
+        if not child.exited.is_set():
+            signal_to_stop(limited.launch, pid)
+
+    child = Child(limited, external_home)
+    async with (
+        running(limited.launch, child, child.exited) as process,
+        in_background(stop_past_a_limit(process.get_pid())),
+    ):
         try:
             yield child
         finally:
@@ -30,8 +39,8 @@ async def start(
 
 
 class Child(asyncio.SubprocessProtocol):
-    def __init__(self, launch: Launch, external_home: ExternalHome | None) -> None:
-        self._launch = launch
+    def __init__(self, limited: LimitedLaunch, external_home: ExternalHome | None) -> None:
+        self._limited = limited
         self._external_home = external_home
         self._output = asyncio.StreamReader()
         self._stderr_tail = bytearray()
@@ -40,7 +49,7 @@ class Child(asyncio.SubprocessProtocol):
 
     @property
     def folder(self) -> str:
-        return self._launch.env.get("PWD", "")
+        return self._limited.launch.env.get("PWD", "")
 
     @property
     def connect_command(self) -> Sequence[str]:
@@ -69,7 +78,8 @@ class Child(asyncio.SubprocessProtocol):
         return self._process.get_returncode() or 0
 
     async def stderr_tail(self) -> str:
-        return self._stderr_tail.decode(errors="replace").strip()
+        said = self._stderr_tail.decode(errors="replace").strip()
+        return f"{said}\n{self._limited.explanation}".strip()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._process = cast(asyncio.SubprocessTransport, transport)

@@ -6,22 +6,26 @@ import os
 import shutil
 import signal
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from board.concurrency import with_timeout
 from mcp_servers.sandbox import hints
 from mcp_servers.sandbox.lifetime import running
-from mcp_servers.sandbox.limits import Limit, ResourceLimits, Watch
+from mcp_servers.sandbox.limits import Limit, LimitedLaunch, ResourceLimits
 from mcp_servers.sandbox.network import Network
 from mcp_servers.sandbox.output import Output
-from mcp_servers.sandbox.spec import Launch, Sandbox, SandboxSpec
+from mcp_servers.sandbox.spec import Sandbox, SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
 
 SHELL = "bash" if shutil.which("bash") else "sh"
 _WATCH_SECONDS = 0.25
 _KILLED = 128 + signal.SIGKILL
+_KILLED_NOTE = (
+    "It was killed. If it did not kill itself, the whole machine may have run out of memory: "
+    "try again with fewer workers. A person can lower `jobs` in fleet.toml."
+)
 
 _slots_in_use: set[int] = set()
 
@@ -73,8 +77,8 @@ class Launcher:
     @contextmanager
     def prepare(
         self, argv: Sequence[str], env: Mapping[str, str] | None = None
-    ) -> Iterator[Launch]:
-        """A confined launch, with a FLEET_SLOT number that is reserved until the block ends."""
+    ) -> Iterator[LimitedLaunch]:
+        """A confined and limited launch. Its FLEET_SLOT number is reserved until the block ends."""
         slot = next(
             number
             for number in itertools.count(self.spec.first_slot)
@@ -83,7 +87,12 @@ class Launcher:
         launch = self.sandbox.confine(argv, self.network.applied_to(self.spec))
         _slots_in_use.add(slot)
         try:
-            yield replace(launch, env={**launch.env, **(env or {}), "FLEET_SLOT": str(slot)})
+            launch = replace(launch, env={**launch.env, **(env or {}), "FLEET_SLOT": str(slot)})
+            with self.limits.applied_to(launch) as limited:
+                try:
+                    yield limited
+                finally:
+                    self._limits_hit.update(filter(None, [limited.exceeded]))
         finally:
             _slots_in_use.remove(slot)
             for handle in launch.handles:
@@ -95,16 +104,8 @@ class Launcher:
         """Run a command. All of its processes are stopped before this returns or raises."""
         # Without CI, test runners may watch for changes. With it, installers freeze lock files.
         is_as_given = self.spec.installing or "CI" in self.spec.env
-        with (
-            self.prepare(argv, None if is_as_given else {"CI": "1"}) as launch,
-            self.limits.watch(self.spec.worktree) as watch,
-        ):
-            limited = replace(launch, argv=[*watch.enter, *launch.argv])
-            done = await _run(limited, timeout, output or Output(), watch)
-        if not done.exceeded:
-            return done
-        self._limits_hit.add(done.exceeded)
-        return done.with_notes(self.limits.explain(done.exceeded))
+        with self.prepare(argv, None if is_as_given else {"CI": "1"}) as limited:
+            return await _run(limited, timeout, output or Output())
 
     async def shell(self, command: str, timeout: float, output: Output | None = None) -> Completed:
         return self.explained(await self.run([SHELL, "-c", command], timeout, output))
@@ -116,23 +117,16 @@ class Launcher:
             return done
         spec = self.network.applied_to(self.spec)
         confined = not isinstance(self.sandbox, Unconfined)
-        return done.with_notes(*refusals, *hints.explain(done.output, spec, confined=confined))
+        killed = _KILLED_NOTE if done.exit_code == _KILLED and not done.exceeded else None
+        causes = hints.explain(done.output, spec, confined=confined)
+        return done.with_notes(*refusals, *causes, *filter(None, [killed]))
 
 
-async def _run(launch: Launch, timeout: float, output: Output, watch: Watch) -> Completed:
+async def _run(limited: LimitedLaunch, timeout: float, output: Output) -> Completed:
     stdio = {"stdin": asyncio.subprocess.DEVNULL, "stderr": asyncio.subprocess.STDOUT}
-    async with running(launch, output, output.closed, **stdio) as process:
-        exceeded = await with_timeout(timeout, _until_ended(output, watch, process.get_pid()))
+    async with running(limited.launch, output, output.closed, **stdio) as process:
+        await with_timeout(timeout, limited.watch(process.get_pid(), output.closed, _WATCH_SECONDS))
         exit_code = process.get_returncode() if output.closed.is_set() else None
-    exceeded = exceeded or watch.hit_in_cgroup()
-    return Completed(_KILLED if exceeded else exit_code, output.text(), exceeded)
-
-
-async def _until_ended(output: Output, watch: Watch, pid: int) -> Limit | None:
-    """Wait until the command ends, or goes over a limit."""
-    while True:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(output.closed.wait(), _WATCH_SECONDS)
-            return None
-        if exceeded := await asyncio.to_thread(watch.exceeded, pid):
-            return exceeded
+    if limited.exceeded:
+        return Completed(_KILLED, output.text(), limited.exceeded).with_notes(limited.explanation)
+    return Completed(exit_code, output.text())

@@ -32,8 +32,7 @@ async def running(
     async def stop() -> None:
         process, _ = await starting
         if not ended.is_set():
-            with suppress(OSError):
-                os.killpg(process.get_pid(), launch.stop_signal)
+            signal_to_stop(launch, process.get_pid())
             await with_timeout(_STOP_SECONDS, ended.wait())
         process.close()
 
@@ -41,3 +40,8 @@ async def running(
         yield (await asyncio.shield(starting))[0]
     finally:
         await uninterruptible(stop())
+
+
+def signal_to_stop(launch: Launch, pid: int) -> None:
+    with suppress(OSError):
+        os.killpg(pid, launch.stop_signal)

@@ -9,6 +9,7 @@ import psutil
 
 _Value = TypeVar("_Value")
 _LISTENING = "0A"
+_KERNEL_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
 
 
 class ProcessTree:
@@ -18,7 +19,7 @@ class ProcessTree:
         self._processes: list[psutil.Process] = []
         with suppress(psutil.Error):
             root = psutil.Process(pid)
-            self._processes = [root, *root.children(recursive=True)]
+            self._processes = [root, *_descendants(root)]
 
     def threads(self) -> int:
         return sum(self._each(psutil.Process.num_threads))
@@ -50,6 +51,26 @@ class ProcessTree:
         for process in self._processes:
             with suppress(psutil.Error, OSError):  # it has just ended
                 yield read(process)
+
+
+def _descendants(root: psutil.Process) -> Iterator[psutil.Process]:
+    """psutil reads every process of the machine, which is too slow to repeat for each command."""
+    if not _KERNEL_LISTS_CHILDREN:
+        yield from root.children(recursive=True)
+        return
+    parents = [root.pid]
+    while parents:
+        for child in _children_of(parents.pop()):
+            with suppress(psutil.Error):
+                yield psutil.Process(child)
+                parents.append(child)
+
+
+def _children_of(pid: int) -> Iterator[int]:
+    with suppress(OSError):  # it has just ended, or below, one of its threads has
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError):
+                yield from map(int, (thread / "children").read_bytes().split())
 
 
 def ports_of_this_machine() -> set[int]:

@@ -26,12 +26,16 @@ HIDDEN = "\u200b\U000e0041" * ("SMUGGLE" in os.environ)
 TOOLS = [*RESULTS, "whoami", "token", "hang", "die", "poke", "a.b", "a_b", "long" * 20, *FILLER]
 if "ODD" in os.environ:
     TOOLS += [*ODD_RESULTS, "freeze", "busy", "no_schema"]
+if "GREEDY" in os.environ:
+    TOOLS.append("hoard")
 
 
 def call(name, arguments):
     if name == "die":
         sys.exit(3)
-    if name == "freeze":
+    if name == "hoard":
+        arguments["kept"] = b"x" * 300_000_000
+    if name in ("freeze", "hoard"):
         signal.pause()
     if name in ODD_RESULTS:
         return ODD_RESULTS[name]
