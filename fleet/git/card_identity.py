@@ -27,7 +27,7 @@ def _names(message: str) -> Iterator[Name]:
     lines: list[str] = []
     after_a_trailer = False
     for line in filter(None, map(str.strip, message.split("\n"))):
-        if line.startswith("Fleet-Change: "):
+        if line.startswith(("Fleet-Change: ", "Fleet-After: ", "Fleet-Approval: ")):
             continue
         if trailer := _TRAILER.fullmatch(line):
             yield from (name_of(trailer[1], title) for title in lines)

@@ -87,9 +87,9 @@ class Remote:
 
     async def note_offer(self, commit: str) -> None:
         """Record the offered tip on the remote. Some forges refuse the ref, which is harmless."""
-        await self._git.try_run(
-            "push", "--no-follow-tags", self.name, f"{commit}:{OFFERED}/{commit[:12]}"
-        )
+        ref = f"{OFFERED}/{commit[:12]}"
+        await self._git.try_run("push", "--no-follow-tags", self.name, f"{commit}:{ref}")
+        await self.repository.set_ref(f"{MIRRORED}/{ref}", commit)
 
     async def push(self, commit: str, branch: str, *, replacing: str | None) -> None:
         """Push, unless the remote's branch has moved from `replacing`. No one's push is lost."""

@@ -12,6 +12,7 @@ from board.events import CardGraded
 from board.evidence import Finding, Grade, Severity
 from fleet.gates.checks import Checks
 from fleet.gates.evidence.inquiry import repeat
+from fleet.merge import conditions
 from fleet.merge.build import Change
 from fleet.merge.stack import Stack
 
@@ -76,10 +77,11 @@ async def _flag(checks: Checks, card: Card, text: str, again: str) -> None:
             evidence = replace(
                 evidence, grade=Grade.DOUBTFUL, findings=(finding, *evidence.findings)
             )
-        await tx.update(
+        now = await tx.update(
             now,
             branch=replace(now.branch, flags=(*now.branch.flags, text), evidence=evidence),
             landing=replace(now.landing, needs_approval=True, approved=False),
             reviewed=replace(now.reviewed, approved=None),
         )
+        await conditions.record(checks.repository, now, str(now.landing.identity))
         await tx.record(CardGraded(text, card=now.id))

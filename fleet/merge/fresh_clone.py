@@ -16,6 +16,7 @@ from fleet.git.command import GitError
 from fleet.git.delivered import undelivered
 from fleet.git.remote import MIRRORED, OFFERED, Remote
 from fleet.git.repository import Commit
+from fleet.merge.conditions import Conditions
 from fleet.merge.message import subject_of
 from fleet.merge.stack import Stack
 from fleet.merge.stacks import Stacks
@@ -79,21 +80,12 @@ class EarlierClones:
                 unfound = [card for card in cards if not self._commit_of(card, delivered)]
                 delivered = await self._squashed(stack, unfound, Work(base, tip)) | delivered
         pending = await self._on_the_stack(stack, await self._our_offer(stack, cards, theirs))
-        pushed = await stack.base.repository.log(
-            "--ignore-missing", stack.branch.pushed, f"^{base}"
-        )
+        known = await Conditions.read(stack.branch, base)
         for card in cards:
             if commit := self._commit_of(card, delivered):
-                await self._mark_done(card, Landing(commit=commit.id, delivered=True))
+                await self._mark_done(card, commit, None)
             elif commit := self._commit_of(card, pending):
-                # Only approved cards are pushed.
-                offered = any(each.identity == commit.identity for each in pushed)
-                landing = Landing(
-                    commit=commit.id,
-                    identity=commit.identity,
-                    approved=offered and self.config.reviews_after,
-                )
-                await self._mark_done(card, landing, offered=offered)
+                await self._mark_done(card, commit, known)
             elif not await self._take_request(card, theirs):
                 await self._take_unfinished(card, theirs.get(f"{MIRRORED}/{BRANCHES}/{card.id}"))
 
@@ -158,12 +150,14 @@ class EarlierClones:
         withdrawn = await self.store.fact_keys(Fact.WITHDRAWN)
         return by_name(commit for commit in commits if commit.identity not in withdrawn)
 
-    async def _mark_done(self, card: Card, landing: Landing, *, offered: bool = False) -> None:
-        landing = replace(landing, checked=bool(self.config.merge_checks_for([card])))
+    async def _mark_done(self, card: Card, commit: Commit, on_stack: Conditions | None) -> None:
+        checked = bool(self.config.merge_checks_for([card]))
         async with self.store.write() as tx:
-            if current := await tx.find(card.id):
-                request = current.request.joined(None) if offered else current.request
-                await tx.move(current, CardFoundLanded, landing=landing, request=request)
+            if (current := await tx.find(card.id)) and on_stack:
+                await on_stack.restore(tx, current, commit, checked=checked)
+            elif current:
+                landing = Landing(commit=commit.id, checked=checked, delivered=True)
+                await tx.move(current, CardFoundLanded, landing=landing)
 
     async def _take_unfinished(self, card: Card, tip: str | None) -> None:
         repository = self.stacks.default.base.repository

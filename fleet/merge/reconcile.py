@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from board.cards import MAX_TITLE_CHARS, Branch, Card, Landing, PullRequest, Spec
+from board.cards import MAX_TITLE_CHARS, Branch, Card, Spec, Work
 from board.events import CardCancelled, CardDelivered, CardFoundLanded
+from board.graph import scope_of
 from board.store import Store, Transaction
 from fleet.config.schema import Config
 from fleet.git.base import Base
 from fleet.git.integration import Integration
 from fleet.git.repository import Commit
+from fleet.merge.conditions import Conditions, parents_of
 from fleet.merge.snapshot import Snapshot, take_snapshot
 from fleet.merge.withdraw import withdraw
 from fleet.notices import Notices
@@ -29,7 +31,7 @@ class Reconciler:
         snapshot = await take_snapshot(self.store, self.base, self.branch)
         async with self.store.write() as tx:
             await mark_delivered(tx, snapshot.delivered, snapshot.arrivals)
-            await self._adopt(tx, snapshot.unknown)
+            await self._adopt(tx, snapshot)
             await self._requeue(tx, snapshot.missing)
             await self._cancel(tx, snapshot.dropped)
         if snapshot.dropped:
@@ -53,31 +55,25 @@ class Reconciler:
                         landing = replace(card.landing, commit=commit)
                         await tx.move(current, CardFoundLanded, landing=landing)
 
-    async def _adopt(self, tx: Transaction, commits: Sequence[Commit]) -> None:
-        """Make a card of each commit, so that it can be reviewed, undone and delivered."""
-        if not commits:
+    async def _adopt(self, tx: Transaction, snapshot: Snapshot) -> None:
+        """Make a card of each unknown commit, so that it can be reviewed, undone and delivered."""
+        if not (commits := snapshot.unknown):
             return
         repository = self.base.repository
-        pushed = await repository.log(
-            "--ignore-missing", self.branch.pushed, f"^{commits[0].parent}"
-        )
-        offered, files = {commit.identity for commit in pushed}, await repository.files_of(commits)
+        known = await Conditions.read(self.branch, snapshot.base_tip)
+        files, adopted = await repository.files_of(commits), set()
+        ids = {each.identity: each.card.id for each in snapshot.changes if each.card}
         for commit in commits:
             title = " ".join(commit.subject.split())[:MAX_TITLE_CHARS] or commit.cards[0]
-            spec = Spec(title.encode(errors="replace").decode(), base=self.branch.into)
-            was_offered = commit.identity in offered
-            await tx.move(
-                await tx.add(spec, await tx.id_like(commit.cards[0])),
-                CardFoundLanded,
-                branch=Branch(files=tuple(sorted(files[commit.id]))),
-                landing=Landing(
-                    commit=commit.id,
-                    identity=commit.identity,
-                    checked=bool(self.config.merge_checks),
-                    approved=was_offered,
-                ),
-                request=PullRequest(is_joint=was_offered),
-            )
+            title, verify = title.encode(errors="replace").decode(), known.checks_of(commit)
+            spec = Spec(title, verify=verify, base=self.branch.into)
+            card = await tx.add(spec, await tx.id_like(commit.cards[0]))
+            card = replace(card, branch=Branch(files=tuple(sorted(files[commit.id]))))
+            await known.restore(tx, card, commit, checked=bool(self.config.merge_checks or verify))
+            ids[commit.identity] = card.id
+            adopted.add(card.id)
+        stack = await repository.commits_of(Work(snapshot.base_tip, snapshot.tip))
+        await _link(tx, [(ids[c.identity], c) for c in stack if c.identity in ids], adopted)
 
     async def _requeue(self, tx: Transaction, cards: Sequence[Card]) -> None:
         for card in cards:
@@ -89,6 +85,29 @@ class Reconciler:
         for card in (await tx.cards([card.id for card in cards])).values():
             card = await withdraw(tx, self.base.repository, card, reason)
             await tx.move(card, CardCancelled, reason=reason)
+
+
+async def _link(tx: Transaction, stack: Sequence[tuple[str, Commit]], adopted: set[str]) -> None:
+    """Restore the dependencies to and from the adopted cards. `stack` has each card's id."""
+    board, by_old_id, below = await tx.cards(), dict[str, str](), list[str]()
+    linked = []
+    for card_id, commit in stack:
+        if (named := parents_of(commit)) is not None:
+            parents = [by_old_id[each] for each in named if each in by_old_id]
+        elif card_id in adopted:  # it may need any card below it
+            parents, below = below, []
+        else:
+            parents = []
+        if card_id not in adopted:  # its plan has named its parents, and may have turned round
+            parents = [p for p in parents if p in adopted and card_id not in scope_of(board, [p])]
+        if parents:
+            card = board[card_id]
+            after = tuple(dict.fromkeys([*card.spec.after, *parents]))
+            board[card_id] = replace(card, spec=replace(card.spec, after=after))
+            linked.append(board[card_id])
+        by_old_id |= dict.fromkeys(commit.cards, card_id)
+        below.append(card_id)
+    await tx.edit_all(linked)
 
 
 async def still_stacked(tx: Transaction, card: Card) -> Card | None:

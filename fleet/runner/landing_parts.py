@@ -60,7 +60,7 @@ class LandingParts:
         self.builder = Builder(config, repository, self.checks)
         self.stacks = Stacks(store, base, self._new_stack)
         self.earlier_clones = EarlierClones(config, store, self.stacks, self.notices)
-        messages = Messages(repository, config.commit)
+        messages = Messages(repository, config.commit, config.reviews_after)
         rules = ReviewRules(config.workspace.protect, self.redactor)
         self.verifier = Verifier(config, repository, self.checks, rules)
         candidates = Candidates(project, store, self.verifier, messages)

@@ -36,7 +36,8 @@ def test_a_diamond_lands_in_order_and_the_checkout_is_untouched(project):
     assert len(project.git("worktree", "list").splitlines()) == 1
     left = project.card("left")
     message = project.git("log", "-1", "--format=%B", left["commit"])
-    assert re.fullmatch(r"left\n\nWent left.\n\nFleet-Card: left\nFleet-Change: \w{32}", message)
+    trailers = r"Fleet-Card: left\nFleet-Change: \w{32}\nFleet-After: \S+"
+    assert re.fullmatch(rf"left\n\nWent left.\n\n{trailers}", message)
     assert left["usage"] == {"prompt_tokens": 200, "cached_tokens": 120, "completion_tokens": 20}
     opening = project.server.requests_of("join")[0]["messages"][1]["content"]
     assert "Went left.\nIt changed: left.txt" in opening

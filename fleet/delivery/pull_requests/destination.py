@@ -51,7 +51,8 @@ class Destination:
     async def push(self, cards: Iterable[Card], tip: str, branch: str, theirs: str | None) -> None:
         """Push the cards' commit, unless the remote's branch has moved from `theirs`."""
         await self.location.remote.push(tip, branch, replacing=theirs)
-        if any(card.planned for card in cards):  # a fresh clone will look for it
+        # A fresh clone looks for a plan's cards, and for proof that no person pushed the others.
+        if any(card.planned or card.landing.needs_approval for card in cards):
             await self.location.remote.note_offer(tip)
 
     async def propose(
