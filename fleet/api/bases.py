@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from board.cards import Card, Cards
+from board.cards import Card, Cards, State
 from board.errors import FleetError, InvalidInput, did_you_mean
+from board.graph import Graph
 from board.store import Transaction
 from board.store.facts import Fact
 from board.store.reader import Reader
@@ -42,6 +44,26 @@ async def check_bases(project: Project, tx: Transaction, cards: Sequence[Card]) 
         default = await default_base(project, tx)
         for card in cards:
             _check_parents(card, parents, default)
+
+
+async def check_edit(project: Project, tx: Transaction, before: Card, card: Card) -> None:
+    """Check an edit of the card's base or parents.
+
+    A card that leaves a deleted base takes its descendants along, since none could go first.
+    """
+    if (old := before.spec.base) and not await _exists(project, old):
+        if card.spec.base == old:
+            return
+        board = await tx.cards()
+        stranded = (board[each] for each in sorted(Graph(board).descendants(card.id)))
+        for each in stranded:
+            if each.spec.base == old and each.state is not State.DONE:
+                await tx.edit(each, replace(each.spec, base=card.spec.base))
+    await check_bases(project, tx, [card, *(await tx.cards(await tx.children(card))).values()])
+
+
+async def _exists(project: Project, name: str) -> bool:
+    return await (await Base.named(project.repository, name, is_default=False)).exists()
 
 
 def _check_parents(card: Card, board: Cards, default: str) -> None:

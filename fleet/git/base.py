@@ -16,7 +16,10 @@ _MERGED = "refs/fleet/merged"
 
 
 class BaseMissing(GitError):
-    """The base's branch does not exist."""
+    """The base's branch does not exist. Its cards neither start nor are delivered.
+
+    All else goes on. Its stack stays on the commit that it was last built on.
+    """
 
 
 def checked_out_branch(checkout: Path) -> str | None:
@@ -68,21 +71,36 @@ class Base:
         """Asked by the ref's exact name, so that `main~2` does not pass for a branch."""
         return self.ref in await self.repository.refs(self.ref)
 
+    @property
+    def stack_branch(self) -> integration.Integration:
+        return integration.Integration(self.repository, None if self.is_default else self.name)
+
     async def fetch(self) -> None:
+        """Bring a remote's branch up to date. Raises `BaseMissing` if the branch is gone."""
         if not self.remote:
+            await self.own_tip()
             return
-        fetched = await replace(self.repository.git, terminal=True).try_run(
+        git = replace(self.repository.git, terminal=True)
+        fetched = await git.try_run(
             "fetch",
             "--no-tags",
             "--no-write-fetch-head",
             self.remote,
             f"+refs/heads/{self.branch}:{self.ref}",
         )
-        if not fetched.ok:
+        if fetched.ok:
+            return
+        listed = await git.try_run("ls-remote", self.remote, f"refs/heads/{self.branch}")
+        if listed.text or not listed.ok:
             raise EnvironmentProblem(
                 f"The base {self.name} cannot be fetched:\n{fetched.error}",
-                "Check the remote and the branch's name, or set base to a local branch.",
+                "Check the remote, or set base to a local branch.",
             )
+        # Pruned, so that commands which do not fetch see it as gone too.
+        if stale := await self.repository.resolve(self.ref):
+            await self.stack_branch.archive(stale, by_a_person=True)
+            await self.repository.delete_ref(self.ref, stale)
+        await self.own_tip()
 
     async def note_merged(self, commit: str) -> None:
         """Record the forge's tip of this branch, which has cards that the local one may lack."""
@@ -96,7 +114,8 @@ class Base:
 
         So cards do not lose their parents' work while the user has not pulled.
         """
-        own, repository = await self.own_tip(), self.repository
+        repository = self.repository
+        own = await repository.resolve(self.ref) or await self.last_tip() or await self.own_tip()
         merged = None if self.remote else await repository.resolve(f"{_MERGED}/{self.name}")
         if not merged or await repository.contains(own, merged):
             return own
@@ -110,6 +129,12 @@ class Base:
             "Pull, and resolve the conflict.",
         )
 
+    async def last_tip(self) -> str | None:
+        """The commit of this base that its stack was last built on."""
+        if self.is_default and await integration.recorded_base(self.repository) != self.name:
+            return None
+        return (await self.stack_branch.tips()).fork_point
+
     async def own_tip(self) -> str:
         if tip := await self.repository.resolve(self.ref):
             return tip
@@ -122,7 +147,8 @@ class Base:
         how = (
             'Name the base in fleet.toml: base = "BRANCH".'
             if self.is_default
-            else "Give the card a branch of your own."
+            else "Restore it, or give its cards another: `fleet undo ID` if the card has landed, "
+            "then `fleet edit ID --base BRANCH` and `fleet retry ID`."
         )
         raise BaseMissing(
             f"The base branch {self.name!r} does not exist.",

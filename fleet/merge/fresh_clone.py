@@ -34,7 +34,7 @@ class EarlierClones:
         """Returns the ids of the cards that were looked for."""
         if cards := await self._candidates():
             theirs = await self._fetch()
-            for stack in await self.stacks.for_cards(cards):
+            for stack in await self.stacks.fetched(await self.stacks.for_cards(cards)):
                 await self._adopt(stack, list(filter(stack.base.is_target_of, cards)), theirs)
         return [card.id for card in cards]
 
@@ -72,7 +72,6 @@ class EarlierClones:
         return {}
 
     async def _adopt(self, stack: Stack, cards: Sequence[Card], theirs: Mapping[str, str]) -> None:
-        await stack.base.fetch()
         base = await stack.base.tip()
         delivered = by_name(await stack.base.repository.log("--grep=Fleet-Card: ", base))
         for ref, tip in theirs.items():

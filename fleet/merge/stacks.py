@@ -18,6 +18,7 @@ class Stacks:
         self._new_stack = new_stack
         self._withdrawals: int | None = None
         self._by_base = {default.name: self.default}
+        self._missing: dict[Stack, BaseMissing] = {}
 
     async def of(self, card: Card) -> Stack:
         return await self._named(card.spec.base or self.default.base.name)
@@ -44,12 +45,35 @@ class Stacks:
         """Rebuild each branch that may still hold a card which has left its stack."""
         while self._withdrawals != (count := await self._store.count_facts(Fact.WITHDRAWN)):
             for stack in await self.in_use():
-                with suppress(BaseMissing):  # its cards are told so when they start or merge
+                with suppress(BaseMissing):  # nothing was ever built on it
                     await stack.tip()
             self._withdrawals = count
 
     async def tip_for(self, card: Card) -> str:
-        return await (await self.of(card)).tip()
+        """The commit for the card to start from. Raises `BaseMissing` if its base is gone."""
+        if (stack := await self.of(card)) is not self.default:  # a run has looked at that one
+            await stack.base.own_tip()
+        return await stack.tip()
+
+    async def fetched(self, stacks: Iterable[Stack]) -> list[Stack]:
+        """Fetch the stacks' bases, and return the stacks whose base is still there."""
+        found = []
+        for stack in stacks:
+            try:
+                await stack.base.fetch()
+            except BaseMissing as error:
+                if stack is self.default and not await stack.base.last_tip():
+                    raise  # it never was there, so the config is wrong
+                self._missing[stack] = error
+            else:
+                self._missing.pop(stack, None)
+                found.append(stack)
+        return found
+
+    def missing_base(self, card: Card) -> BaseMissing | None:
+        """The error, if `fetched` has found that the card's base is gone."""
+        errors = (error for stack, error in self._missing.items() if stack.base.is_target_of(card))
+        return next(errors, None)
 
     async def _named(self, name: str) -> Stack:
         if name not in self._by_base:

@@ -1,11 +1,13 @@
 """One run: checks that all is in order before any card starts, and then dispatches cards."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+from board.cards import Card
 from board.concurrency import alongside, cut_short
 from board.errors import EnvironmentProblem
 from board.events import RunStarted
@@ -15,6 +17,7 @@ from fleet.attempt.session import SessionParts
 from fleet.config.files import FILE_NAME
 from fleet.config.roles import REVIEWER
 from fleet.config.schema import LARGE_MODEL, SMALL_MODEL
+from fleet.formatting import listed
 from fleet.gates.evidence import mutants
 from fleet.git.base import DETACHED, Base, BaseMissing, checked_out_branch
 from fleet.git.preflight import check_repository
@@ -51,6 +54,9 @@ class Runner:
         self._scope = Scope(parts.cards, options.ids)
         self._agents = AgentParts.of(parts, options.replay_model)
         self._models = self._agents.models
+        # The tip of each stack's base, when this run last tried to put the stack on it.
+        self._followed: dict[Stack, str] = {}
+        self._reported: set[str] = set()
 
     async def run(self, task: Task | None = None) -> str | None:
         """Returns the part of the budget that stopped the run, if any did.
@@ -123,10 +129,28 @@ class Runner:
         with listening(self._parts.store) as changed:
             if not await self._scope.can_progress():
                 await self._parts.notices.post(_WATCHING)
-            while not await self._scope.can_progress():
+            while True:
+                await self._tend_stacks()
+                if await self._scope.can_progress():
+                    return
                 await changed.wait()
                 changed.clear()
-                await self._parts.stacks.refresh_stale()
+
+    async def _tend_stacks(self) -> None:
+        """Do the rebuilds that other commands leave to the run, since it has the runner's lock."""
+        stacks, allow_failing = self._parts.stacks, self._options.allow_failing_base
+        await stacks.refresh_stale()
+        for stack in await stacks.in_use():
+            try:
+                if self._followed.get(stack) != (tip := await stack.base.tip()):
+                    self._followed[stack] = tip
+                    await check_repository(stack.base.repository, tip)
+                    await stack.refresh(follow_base=True, allow_failing_base=allow_failing)
+            except EnvironmentProblem as error:
+                # Only once, since a notice wakes this loop. No card needs the stack yet.
+                if str(error) not in self._reported:
+                    self._reported.add(str(error))
+                    await self._parts.notices.post(str(error))
 
     async def _connect_models(self) -> list[str]:
         """Connect to every model that the run may need. Returns those that cards start on."""
@@ -142,14 +166,13 @@ class Runner:
 
     async def _follow_bases(self) -> str:
         """Put each stack on its base's tip. Returns the top of the default stack."""
-        stacks = self._parts.stacks
-        busy = await stacks.for_cards(await self._scope.with_work())
-        for stack in dict.fromkeys([*await stacks.in_use(), *busy]):
+        stacks, with_work = self._parts.stacks, await self._scope.with_work()
+        busy = await stacks.for_cards(with_work)
+        present = await stacks.fetched(dict.fromkeys([*await stacks.in_use(), *busy]))
+        await self._report_missing_bases(with_work)
+        for stack in present:
             try:
                 await self._follow(stack, has_work=stack in busy)
-            except BaseMissing:  # any other stack's cards fail as they start, with this reason
-                if stack is stacks.default:
-                    raise
             except BaseFails as error:
                 if stack is stacks.default or stack in busy:
                     raise failing_start(f"the base {stack.base.name}", error.failure) from None
@@ -157,10 +180,22 @@ class Runner:
         await stacks.refresh_stale()
         return await stacks.default.tip()
 
+    async def _report_missing_bases(self, with_work: Sequence[Card]) -> None:
+        stacks, stranded = self._parts.stacks, defaultdict(list)
+        # One line in the config moves all cards of the default base, so none of them has to fail.
+        for card in filter(stacks.default.base.is_target_of, with_work):
+            if error := stacks.missing_base(card):
+                raise error
+        for card in (await self._parts.cards.fresh()).values():
+            if card.is_stacked and (error := stacks.missing_base(card)):
+                stranded[error].append(card.id)
+        for error, ids in stranded.items():
+            await self._parts.notices.post(f"Cannot be delivered: {listed(ids)}. {error}")
+
     async def _follow(self, stack: Stack, *, has_work: bool) -> None:
         base, allow_failing = stack.base, self._options.allow_failing_base
-        await base.fetch()
-        await check_repository(base.repository, await base.tip())
+        self._followed[stack] = await base.tip()
+        await check_repository(base.repository, self._followed[stack])
         await stack.branch.check_movable()
         tip = await stack.refresh(follow_base=True, allow_failing_base=allow_failing)
         if (

@@ -82,8 +82,12 @@ class Session(Destination):
 
     async def target_tip(self) -> str:
         """The base as the forge has it, without the commits that the user has not pushed."""
-        branch = self.stack.base.branch
-        self._target_tip = self._target_tip or await self.location.upstream.fetch_target(branch)
+        if not self._target_tip:
+            base = self.stack.base
+            self._target_tip = await self.location.upstream.fetch_target(base.branch)
+            # So that a run finds out if a card conflicts with it, and hands the card back.
+            if base.remote and await self.repository.resolve(base.ref) != self._target_tip:
+                await base.fetch()
         return self._target_tip
 
     async def is_as_pushed(self, card: Card) -> bool:

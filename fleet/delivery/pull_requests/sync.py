@@ -117,7 +117,8 @@ async def _read(session: Session) -> None:
         if card.request.state is RequestState.OPEN and card.id not in session.report.failed
     ]
     await failed_checks.read_checks(session, _parents_first(still_open))
-    await outcomes.notice_merged_stack(session)
+    with session.isolating(session.stack.base.name):
+        await outcomes.notice_merged_stack(session)
 
 
 async def _read_one(session: Session, card: Card) -> None:
