@@ -1,6 +1,7 @@
 """Keeps out every request but its owner's. Whoever can add a card can run commands."""
 
 import ipaddress
+import re
 import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,13 +9,12 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_COOKIE_SECONDS = 30 * 86_400
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
         "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
         "require-trusted-types-for 'script'"
     ),
@@ -23,6 +23,8 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "private, no-cache",
 }
+# The page and its scripts hold nothing of any board, and a browser asks for them with no token.
+_PUBLIC = re.compile("/|/(b|static)/.*")
 _NO_TOKEN = "Open the address that `fleet web` printed when it started. It has the token."
 
 
@@ -32,8 +34,6 @@ class Guard:
     token: str
     # Names other than localhost by which the server may be reached.
     hosts: Collection[str]
-    # A browser sends one host's cookies to all its ports, so each server names its own.
-    cookie: str
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -51,11 +51,13 @@ class Guard:
         origin = request.headers.get("Origin", "").lower()
         if (origin or request.method != "GET") and origin.partition("://")[2] != host:
             return PlainTextResponse("Only fleet's own page may send this.", 403)
-        if self._is_token(request.query_params.get("token")) and request.method == "GET":
-            return self._log_in(request)
-        if not self._is_token(request.cookies.get(self.cookie)):
-            return PlainTextResponse(_NO_TOKEN, 401)
-        return None
+        return None if self._may_enter(request) else PlainTextResponse(_NO_TOKEN, 401)
+
+    def _may_enter(self, request: Request) -> bool:
+        if not _PUBLIC.fullmatch(request.scope["path"]):
+            return self._is_token(request.headers.get("Authorization", "").removeprefix("Bearer "))
+        # The page keeps the token of its link, so a wrong one must not replace the right one.
+        return all(map(self._is_token, request.query_params.getlist("token")))
 
     def _is_ours(self, host: str) -> bool:
         """Accept listed names and any IP address. Only a name can be rebound by another site."""
@@ -65,14 +67,5 @@ class Guard:
         except ValueError:
             return False
 
-    def _is_token(self, given: str | None) -> bool:
-        return secrets.compare_digest((given or "").encode(errors="replace"), self.token.encode())
-
-    def _log_in(self, request: Request) -> Response:
-        """Move the token to a cookie, so that it stays out of the history and of shared links."""
-        response = RedirectResponse("/", 303)
-        is_https = request.headers.get("X-Forwarded-Proto") == "https"
-        response.set_cookie(
-            self.cookie, self.token, _COOKIE_SECONDS, httponly=True, secure=is_https
-        )
-        return response
+    def _is_token(self, given: str) -> bool:
+        return secrets.compare_digest(given.encode(errors="replace"), self.token.encode())

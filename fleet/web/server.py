@@ -44,7 +44,7 @@ async def serve(
             await stack.enter_async_context(board.followed())
         port = listener.getsockname()[1]
         app = Routes({board.name: board for board in boards}, changes).app()
-        guard = Guard(app, token, {name.lower() for name in (host, *names)}, f"fleet-{port}")
+        guard = Guard(app, token, {name.lower() for name in (host, *names)})
         settings = uvicorn.Config(
             guard,
             interface="asgi3",

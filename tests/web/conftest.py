@@ -21,12 +21,15 @@ class Site:
     def origin(self):
         return self.login.partition("/?")[0]
 
+    @property
+    def token(self):
+        return self.login.partition("token=")[2]
+
     @contextlib.contextmanager
     def owner(self):
         """A client that sends what the owner's browser would."""
-        headers = {"Origin": self.origin}
+        headers = {"Origin": self.origin, "Authorization": f"Bearer {self.token}"}
         with httpx.Client(base_url=self.origin, headers=headers, timeout=PATIENCE) as client:
-            assert client.get(self.login).status_code == 303
             yield client
 
 
@@ -61,7 +64,7 @@ async def visit(browser):
             errors.append(message.text)
 
     async def opened(site, device=DESKTOP):
-        page = await browser.new_page(**device)
+        page = await (await browser.new_context(**device)).new_page()
         page.set_default_timeout(PATIENCE * 1000)
         page.on("pageerror", errors.append)
         page.on("console", logged)

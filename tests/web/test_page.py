@@ -114,6 +114,12 @@ async def test_a_card_is_added_with_a_pasted_image_and_then_run(project, serve, 
     await stage_is(page, "ready")
     await page.keyboard.press("4")
     await expect(page.get_by_alt_text("shot.png")).to_have_js_property("naturalWidth", 8)
+    async with page.expect_popup() as opened:
+        await page.get_by_alt_text("shot.png").click()
+    tab = await opened.value
+    await tab.reload()
+    await expect(tab.locator("main img")).to_have_js_property("naturalWidth", 8)
+    await tab.close()
 
     await page.keyboard.type("or")
     await expect(page.locator("[data-name=Done]")).to_contain_text("Drawn.")
@@ -300,6 +306,23 @@ async def test_it_reconnects_and_keeps_what_was_typed(busy, serve, visit, monkey
     await sees(page, "Pick a shade")
     await expect(page.locator(".banner")).to_have_count(0)
     await expect(page.locator("dialog textarea")).to_have_value("Blue")
+
+
+async def test_the_token_stays_with_its_origin_and_serves_every_tab(busy, serve, visit):
+    site, other = serve(), serve()
+    page = await visit(site)
+    assert site.token not in page.url
+    tab = await page.context.new_page()
+    await tab.goto(f"{site.origin}/b/my-project/cards/parse/diff")
+    await sees(tab, "Split a header")
+
+    sent = []
+    tab.on("request", sent.append)
+    await tab.goto(other.origin)  # the same host, on another port
+    await sees(tab, "Open the address that `fleet web` printed")
+    headers = [await each.all_headers() for each in sent if each.url.startswith(other.origin)]
+    assert headers and site.token not in json.dumps(headers)
+    assert not await page.context.cookies()
 
 
 async def test_a_plan_asks_its_question_and_leaves_drafts(project, serve, visit):

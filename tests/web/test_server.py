@@ -19,25 +19,23 @@ def first_message(client, path):
 
 
 @pytest.mark.smoke
-def test_only_the_token_opens_it_and_it_becomes_a_cookie(project, serve):
+def test_only_the_token_opens_a_board(project, serve):
     site = serve()
     assert site.origin.startswith("http://127.0.0.1:")
-    for path in ("/", "/static/app.js", "/api/live", "/?token=wrong", "/?token=%C3%A9", "/?token="):
-        refused = httpx.get(site.origin + path)
-        assert (refused.status_code, "set-cookie" in refused.headers) == (401, False)
+    links = ("/?token=wrong", "/?token=%C3%A9", "/?token=", f"/?token=a&token={site.token}")
+    for path in ("/api/live", f"{BOARD}/outputs/a", f"/api/live?token={site.token}", *links):
+        assert httpx.get(site.origin + path).status_code == 401
     added = httpx.post(f"{site.origin}{BOARD}/add", json=CARD, headers={"Origin": site.origin})
     assert (added.status_code, project.statuses()) == (401, {})
 
     login = httpx.get(site.login)
-    assert login.headers["location"] == "/"
-    assert "HttpOnly" in login.headers["set-cookie"]
-    with site.owner() as owner:
-        policy = owner.get("/").headers["content-security-policy"]
+    assert (login.status_code, "set-cookie" in login.headers) == (200, False)
+    policy = login.headers["content-security-policy"]
     assert "default-src 'none'" in policy
     assert "unsafe" not in policy
 
 
-def test_another_site_cannot_use_the_owners_cookie(project, serve):
+def test_another_site_cannot_use_the_owners_browser(project, serve):
     site = serve("--allow-host", "Box.example")
     with site.owner() as owner:
         for origin in ("http://other.example", "http://127.0.0.1:1", "null", ""):

@@ -7,6 +7,7 @@ import { draw, h } from "./dom.js";
 import { formView, planView } from "./forms.js";
 import { graphView } from "./graph.js";
 import { morningView } from "./morning.js";
+import { fileView } from "./outputs.js";
 import { button, empty, link, tabs } from "./parts.js";
 import { plotsView } from "./plots.js";
 import { address, start, state, tell } from "./state.js";
@@ -41,9 +42,10 @@ function render() {
 }
 
 function content(name, board, view, id, tab) {
-  if (!state.isLoaded) return empty("Connecting…");
+  if (!state.isLoaded) return !state.offline && empty("Connecting…");
   if (!name) return morningView();
   if (board && view === "cards" && id) return cardView(board, id, tab);
+  if (board && view === "files" && id) return fileView(board, id);
   if (board && Object.hasOwn(VIEWS, view)) return VIEWS[view](board);
   return empty("There is nothing at this address.", link("Go to the start", "/"));
 }

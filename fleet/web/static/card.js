@@ -4,6 +4,7 @@ import { cardButtons } from "./card_actions.js";
 import { diffView } from "./diff.js";
 import { h, once } from "./dom.js";
 import { formView } from "./forms.js";
+import { fileLink } from "./outputs.js";
 import { badge, empty, link, spending, tabs, time } from "./parts.js";
 import { api, listen } from "./server.js";
 import { address, redraw } from "./state.js";
@@ -108,12 +109,16 @@ function request({ pull_request: url, pull_request_state: now }) {
 function conversation(board, { card, entries, live }) {
   const row = board.cards.get(card.id);
   return [
-    entries.map((each) => once(each, () => entry(board, each))),
+    entries.map((each) => drawn(board, each)),
     entries.every((each) => each.kind === "event" || each.kind === "note") && empty(card.whyIdle),
     card.status === "running" &&
       h("div.live", { key: "live" }, h("p.note", null, `… ${row.note}`), h("pre", null, live)),
   ];
 }
+
+/** An entry's images come later. Any other entry never changes. */
+const drawn = (board, each) =>
+  each.images.length ? entry(board, each) : once(each, () => entry(board, each));
 
 function entry(board, { kind, title, text, tone, mark, images, time: when }) {
   if (kind === "event" || kind === "note")
@@ -124,7 +129,7 @@ function entry(board, { kind, title, text, tone, mark, images, time: when }) {
     return h("p.text.reply", null, title.includes(" · ") ? `${title}: ${text}` : text);
   const failed = tone === "bad";
   const pictures = images.map((path) =>
-    picture(board, { path, name: "An image that the agent was shown" }),
+    fileLink(board, { path, name: "An image that the agent was shown" }),
   );
   return h(
     "details",
@@ -137,7 +142,7 @@ function entry(board, { kind, title, text, tone, mark, images, time: when }) {
 
 function checks(board, { entries, card }) {
   const found = entries.filter((each) => each.kind === "check");
-  if (found.length) return found.map((each) => once(each, () => entry(board, each)));
+  if (found.length) return found.map((each) => drawn(board, each));
   const edit =
     card.actions.edit && link("Edit its checks", address(board, "cards", card.id, "edit"));
   return empty("No check has run for this card. Checks run when its agent finishes.", edit);
@@ -161,7 +166,7 @@ function about(board, { card }) {
     h(
       "div.attachments",
       null,
-      card.attachments.map((each) => picture(board, each)),
+      card.attachments.map((each) => fileLink(board, each)),
     ),
     h(
       "dl",
@@ -171,13 +176,4 @@ function about(board, { card }) {
         .map(([name, value]) => [h("dt", null, name), h("dd", null, value)]),
     ),
   ];
-}
-
-function picture(board, { name, path }) {
-  const href = api(board.name, "outputs", path);
-  return h(
-    "a",
-    { href, target: "_blank" },
-    path.includes(".") ? h("img", { src: href, alt: name, loading: "lazy" }) : name,
-  );
 }

@@ -2,6 +2,7 @@
 
 import { perform, submitOnControlEnter } from "./dialogs.js";
 import { h } from "./dom.js";
+import { image } from "./outputs.js";
 import { button, link, tile } from "./parts.js";
 import { api, get, post } from "./server.js";
 import { address, go, redraw } from "./state.js";
@@ -72,7 +73,7 @@ export function formView(board, card) {
     h(
       "span",
       null,
-      each.path.includes(".") && h("img", { src: api(board.name, "outputs", each.path), alt: "" }),
+      image(board, each.path, ""),
       button(`Remove ${each.name}`, () =>
         draft.set({ attachments: now.attachments.filter((other) => other !== each) }),
       ),

@@ -1,54 +1,85 @@
 // Requests to `fleet web`, and its streams.
 
 const SILENCE_MS = 25_000; // the server sends a heartbeat every ten seconds
-const RETRY_MS = 1000;
+export const RETRY_MS = 1000;
+const NO_ANSWER = "The server did not answer. Check that `fleet web` is running, and try again.";
+
+// The token is kept in storage, which belongs to one origin. A cookie would go to every port.
+const linked = new URLSearchParams(location.search).get("token");
+if (linked) {
+  withStorage(() => localStorage.setItem("token", linked));
+  const url = new URL(location);
+  url.searchParams.delete("token");
+  history.replaceState(null, "", url);
+}
+
+/** Read each time, since another tab may have opened the link of a restarted server. */
+const token = () => withStorage(() => localStorage.getItem("token")) ?? linked ?? "";
+
+function withStorage(use) {
+  try {
+    return use();
+  } catch {
+    return null; // the browser forbids storage, so the token lasts until a reload
+  }
+}
 
 export const api = (board, ...parts) =>
   ["/api/b", ...[board, ...parts].map(encodeURIComponent)].join("/");
 
-export async function get(url, options) {
+/** Returns the response, or throws an error with its text and its `status`. */
+export async function request(url, options) {
   let response;
   try {
-    response = await fetch(url, options);
+    response = await fetch(url, { ...options, headers: { Authorization: `Bearer ${token()}` } });
   } catch {
-    throw new Error("The server did not answer. Check that `fleet web` is running, and try again.");
+    throw new Error(NO_ANSWER);
   }
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+  if (response.ok) return response;
+  throw Object.assign(new Error(await response.text()), { status: response.status });
 }
+
+export const get = async (url, options) => (await request(url, options)).json();
 
 export const post = (url, body = {}) => get(url, { method: "POST", body: JSON.stringify(body) });
 
 /**
  * Calls `onMessage(message, isFirst)` until the returned function is called. The first message of
  * each connection has the whole state. A hidden page lets go, since a browser allows a server only
- * six connections.
+ * six connections. `onLost` gets the error that ended a connection.
  */
-export function listen(url, onMessage, onConnected = () => {}) {
-  let source, timer;
+export function listen(url, onMessage, onLost = () => {}) {
+  let connection, timer;
   const stop = () => {
-    source?.close();
+    connection?.abort();
     clearTimeout(timer);
   };
-  const lost = () => {
-    stop();
-    onConnected(false);
-    timer = setTimeout(connect, RETRY_MS);
+  const after = (delay, then) => {
+    clearTimeout(timer);
+    timer = setTimeout(then, delay);
   };
-  function connect() {
+  const lost = (error = new Error(NO_ANSWER)) => {
+    stop();
+    onLost(error);
+    after(RETRY_MS, connect);
+  };
+  async function connect() {
     stop();
     if (document.hidden) return;
-    let isFirst = true;
-    source = new EventSource(url);
-    source.onerror = lost;
-    timer = setTimeout(lost, SILENCE_MS);
-    source.onmessage = (event) => {
-      clearTimeout(timer);
-      timer = setTimeout(lost, SILENCE_MS);
-      onMessage(JSON.parse(event.data), isFirst);
-      if (isFirst) onConnected(true);
-      isFirst = false;
-    };
+    const { signal } = (connection = new AbortController());
+    let [isFirst, failure] = [true, undefined];
+    after(SILENCE_MS, lost);
+    try {
+      for await (const message of messages(await request(url, { signal }))) {
+        if (signal.aborted) return;
+        after(SILENCE_MS, lost);
+        onMessage(message, isFirst);
+        isFirst = false;
+      }
+    } catch (error) {
+      failure = error;
+    }
+    if (!signal.aborted) lost(failure);
   }
   document.addEventListener("visibilitychange", connect);
   connect();
@@ -56,4 +87,16 @@ export function listen(url, onMessage, onConnected = () => {}) {
     stop();
     document.removeEventListener("visibilitychange", connect);
   };
+}
+
+/** Reads server-sent events of one line each. An `EventSource` cannot send the token. */
+async function* messages(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let part; !(part = await reader.read()).done;) {
+    const lines = part.value.split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop();
+    for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
+  }
 }

@@ -1,6 +1,6 @@
 // What the page knows, and where it is.
 
-import { get, listen } from "./server.js";
+import { listen } from "./server.js";
 
 export const state = {
   boards: new Map(),
@@ -39,11 +39,11 @@ export function go(url, { replace = false } = {}) {
 
 export function start(draw) {
   render = draw;
-  listen("/api/live", apply, onConnected);
+  listen("/api/live", apply, onLost);
   addEventListener("popstate", draw);
   addEventListener("click", (event) => {
     const link = event.target.closest("a[href^='/b/'], a[href='/']");
-    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    if (!link || link.target || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     go(link.getAttribute("href"));
   });
@@ -58,15 +58,11 @@ function apply(message, isFirst) {
     for (const card of news.cards ?? []) board.cards.set(card.id, card);
     for (const id of news.removed ?? []) board.cards.delete(id);
   }
-  state.isLoaded = true;
+  Object.assign(state, { isLoaded: true, offline: null });
   redraw();
 }
 
-async function onConnected(isConnected) {
-  state.offline = isConnected ? null : (state.offline ?? "The connection is lost. Reconnecting…");
+function onLost({ status, message }) {
+  state.offline = status === 401 ? message : "The connection is lost. Reconnecting…";
   redraw();
-  if (isConnected) return;
-  // A stream does not say why it failed. After a restart, the server has a new token.
-  const refusal = await get("/static/icon.svg").catch((error) => error.message);
-  if (state.offline && String(refusal).includes("token")) state.offline = refusal;
 }
