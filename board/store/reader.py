@@ -38,10 +38,14 @@ class Reader:
 
     async def landing(self) -> list[Card]:
         """The unfinished cards for which a commit was about to go on the integration branch."""
-        where = "state != 'done' AND json_extract(progress, '$.candidate') IS NOT NULL"
-        return list(
-            map(rows.card_from_row, await self._query(f"{rows.SELECT_CARDS} WHERE {where}"))
+        return await self._cards_where(
+            "state != 'done' AND json_extract(progress, '$.candidate') IS NOT NULL"
         )
+
+    async def reverted(self) -> dict[str, Card]:
+        """For the id of each card that `fleet undo` has added, the card that it reverts."""
+        cards = await self._cards_where("json_extract(progress, '$.reverted_by') IS NOT NULL")
+        return {str(card.landing.reverted_by): card for card in cards}
 
     async def find(self, card_id: str) -> Card | None:
         if not card_id.isascii():  # all ids are ASCII, and SQLite refuses a lone surrogate
@@ -132,6 +136,10 @@ class Reader:
     async def count_facts(self, kind: Fact) -> int:
         ((count,),) = await self._query("SELECT count(*) FROM facts WHERE kind = ?", kind)
         return int(count)
+
+    async def _cards_where(self, condition: str) -> list[Card]:
+        found = await self._query(f"{rows.SELECT_CARDS} WHERE {condition}")
+        return list(map(rows.card_from_row, found))
 
     async def _events(self, sql: str, *parameters: object) -> list[Event]:
         return [rows.event_from_row(row) for row in await self._query(sql, *parameters)]

@@ -5,11 +5,13 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 
 from board.cards import CLOSED, State
+from board.store.facts import Fact
 from fleet.api.open_board import OpenBoard
 from fleet.folders import size_of
 from fleet.git.card_branch import ARCHIVE, BRANCHES
 from fleet.git.delivered import identities_in
 from fleet.git.integration import PERSONS_ARCHIVES, Integration, other_bases
+from fleet.git.own_work import OWN, commit_of, is_same_change, keep, kept, own_work
 from fleet.git.repository import Repository
 from fleet.runner.landing_parts import LandingParts
 from fleet.user_worktree import UserWorktree
@@ -36,6 +38,7 @@ async def collect_garbage(fleet: OpenBoard, older_than_days: float | None = None
     async with fleet.stacks() as parts:
         await _close_worktrees(parts, done)
         await _drop_empty_stacks(parts, done)
+        await _keep_only_needed_work(parts)
         await _drop_archives(parts, done)
         await trash.empty(project, seconds=None)
         clear_external_homes(project, unused_for=timedelta())
@@ -77,6 +80,27 @@ async def _drop_empty_stacks(parts: LandingParts, done: Collected) -> None:
         if not await repository.log("-1", *own, "--not", *_USERS_BRANCHES):
             await branch.delete(expected=tips)
             done.branches.append(branch.name)
+
+
+async def _keep_only_needed_work(parts: LandingParts) -> None:
+    """Keep a card's own work until it is delivered, and then only if its commit lacks a part."""
+    repository = parts.project.repository
+    works = await kept(repository)
+    spare = works.keys() & await parts.store.fact_keys(Fact.WITHDRAWN)
+    archived, needed = set((await repository.refs(_CARD_ARCHIVES)).values()), {}
+    for card in (await parts.store.cards()).values():
+        if card.state is not State.DONE or not (identity := card.landing.identity):
+            continue
+        if identity not in works and card.branch.head not in archived:
+            continue
+        work = works.get(identity) or await own_work(repository, card)
+        commit = await commit_of(repository, card) if card.landing.delivered else None
+        if commit and work and await is_same_change(repository, commit, work):
+            spare.add(identity)
+        elif work and identity not in works:  # an earlier release kept only its checkpoints
+            needed[identity] = work
+    await keep(repository, needed)
+    await repository.change_refs(*(f"delete {OWN}/{identity}" for identity in spare))
 
 
 async def _drop_archives(parts: LandingParts, done: Collected) -> None:

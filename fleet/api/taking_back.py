@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from board.cards import MAX_TITLE_CHARS, Branch, Card, Spec, State, Work
+from board.cards import MAX_TITLE_CHARS, Branch, Card, Spec, State
 from board.errors import EnvironmentProblem, Refused
 from board.events import CardHeld, CardRestored
 from board.graph import Graph
@@ -11,10 +11,11 @@ from board.store import Transaction
 from fleet.api.open_board import OpenBoard
 from fleet.git.base import BaseMissing
 from fleet.git.card_branch import CardBranch
+from fleet.git.own_work import commit_of, inverse
 from fleet.git.repository import Repository
 from fleet.merge.reconcile import mark_delivered
 from fleet.merge.stack import without
-from fleet.merge.withdraw import dependents, sharing_a_change, work_of_commit
+from fleet.merge.withdraw import dependents
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +50,6 @@ async def affected_by(fleet: OpenBoard, card: Card) -> list[Affected]:
             f"{'leaves the stack' if each.is_stacked else 'stops'}, and waits for {card.id}",
         )
         for each in dependents(card, board)
-    ]
-    found += [
-        Affected(each.id, f"lands again, with the change that it shares with {card.id}")
-        for each in await sharing_a_change(fleet.project.repository, card, board)
     ]
     async with fleet.parts() as parts:
         snapshot = await (await parts.stacks.of(card)).snapshot()
@@ -104,13 +101,12 @@ async def add_revert(tx: Transaction, repository: Repository, card: Card, *, rev
     )
     revert = await tx.update(replace(revert, proposed=card.proposed))
     await tx.update(card, landing=replace(card.landing, reverted_by=revert.id))
-    work = await work_of_commit(repository, card)
+    work = await commit_of(repository, card)
     # After a squash, git may have pruned the card's commit, or have it only with other cards'.
     if not work or len((await repository.commits_of(work))[0].cards) != 1:
         return revert
-    undone = await repository.commit(await repository.tree_of(work.base), [work.head], title)
-    inverse = await CardBranch(repository, revert.id).start(Work(work.head, undone))
+    undone = await CardBranch(repository, revert.id).start(await inverse(repository, work))
     summary = f"This reverts card {card.id}."
-    branch = Branch(True, work.head, head=inverse.head, summary=summary, files=card.branch.files)
+    branch = Branch(True, work.head, head=undone.head, summary=summary, files=card.branch.files)
     revert = await tx.move(revert, CardRestored, branch=branch)
     return await tx.move(revert, CardHeld, reason="review was asked for") if review else revert

@@ -2,7 +2,7 @@
 
 command.py      Runs git. `repository.py` and `worktree.py` are the operations on it.
 base.py         The user's branch. `delivered.py` tells which of a stack's commits it has.
-card_branch.py  A card's checkpoints.
+card_branch.py  A card's checkpoints. `own_work.py` keeps what it changed, once it has landed.
 integration.py  The refs of a stack.
 remote.py       Fetching and pushing, with the branches of `request_branch.py`.
 patch.py        Parses a diff. `numbered_diff.py` lays it out for a person.

@@ -10,6 +10,7 @@ from board.cards import Card, Work
 from fleet.config.schema import Config
 from fleet.gates.checks import Checks
 from fleet.git.bounded_dict import BoundedDict
+from fleet.git.own_work import keep, kept, own_work
 from fleet.git.repository import Commit, Merge, Repository
 from fleet.workspaces import Failure
 
@@ -18,6 +19,7 @@ from fleet.workspaces import Failure
 class Change:
     """What becomes one commit."""
 
+    # For a change on the stack, this is its commit. A card is replayed from its own work.
     work: Work
     message: str
     identity: str
@@ -141,20 +143,39 @@ class Builder:
         repository, old = self.repository, change.commit
         if old and old.parent == onto:
             return Placed(change, onto, old.id)
-        merge = await repository.apply(change.work, onto)
+        merge = await repository.apply(await self._to_replay(change), onto)
         if not merge.clean:
             return Conflicts(change, onto, merge)
         if old:
             remaining = await repository.files(Work(onto, merge.tree))
             if not remaining and not change.card:
                 return None
-            if change.card and 0 < len(remaining) < len(await repository.files(change.work)):
+            if change.card and remaining and await self._is_partly_merged(old, onto, remaining):
                 return PartlyThere(change)
         author = old.author if old else None
         commit = await repository.commit(
             merge.tree, [onto], change.message, author=author, public=True
         )
         return Placed(change, onto, commit)
+
+    async def _to_replay(self, change: Change) -> Work:
+        if not (change.card and change.commit):
+            return change.work
+        if work := (await kept(self.repository, change.identity)).get(change.identity):
+            return work
+        # It did not land here. Its work is kept now, since the new commit may have less of it.
+        work = await own_work(self.repository, change.card) or change.work
+        await keep(self.repository, {change.identity: work})
+        return work
+
+    async def _is_partly_merged(self, old: Commit, onto: str, remaining: Sequence[str]) -> bool:
+        """Whether a person, and not another card, has made some of the commit's changes."""
+        repository, files = self.repository, await self.repository.files(old.work)
+        if len(remaining) >= len(files):
+            return False
+        theirs = [c for c in await repository.log(onto, f"^{old.parent}") if not c.cards]
+        there = set(files).difference(remaining)
+        return any(there & paths for paths in (await repository.files_of(theirs)).values())
 
     async def _check(
         self, placed: Sequence[Placed], passed: int, previous: str | None

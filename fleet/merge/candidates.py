@@ -3,15 +3,17 @@
 import secrets
 from dataclasses import dataclass, replace
 
-from board.cards import Card
+from board.cards import Card, Work
 from board.evidence import Finding, Severity
 from board.store import Store
 from fleet.gates.rework import Rework
 from fleet.gates.user_edits import take_user_edits
 from fleet.gates.verification import Verifier
 from fleet.git.card_branch import CardBranch
+from fleet.git.own_work import is_same_change
 from fleet.merge.build import Change
 from fleet.merge.message import MessageRefused, Messages
+from fleet.merge.reverts import fitted
 from fleet.project import Project
 
 _EDITED = Finding("edited", "a person has edited it since it was graded", Severity.NOTE)
@@ -32,8 +34,8 @@ class Candidates:
     verifier: Verifier
     messages: Messages
 
-    async def change_for(self, card: Card) -> Change | NeedsReview | Rework:
-        """The card's work, with any edits from `fleet open` included."""
+    async def change_for(self, card: Card, tip: str) -> Change | NeedsReview | Rework:
+        """The card's work, with any edits from `fleet open` included. It is to land on `tip`."""
         branch = CardBranch(self.project.repository, card.id)
         work = await take_user_edits(self.project, self.store, card, await branch.existing_work())
         if work.head != card.branch.head:
@@ -42,6 +44,8 @@ class Candidates:
             card = await self._note_edits(card, ruling.flag_texts)
             if ruling.reason:
                 return NeedsReview(f"with your edits, {ruling.reason}", work.head)
+        elif reverted := (await self.store.reverted()).get(card.id):
+            work = await self._fit_revert(card, work, reverted, tip)
         # Each landing has an identity of its own. An earlier version of the card may yet reach the
         # base, from an old pull request, and must not pass for this one.
         identity = secrets.token_hex(16)
@@ -56,12 +60,22 @@ class Candidates:
             )
         return Change(work, message, identity, card)
 
-    async def is_approved(self, card: Card, parent: str, commit: str) -> bool:
-        """Whether the commit makes just the change that a person approved."""
+    async def is_approved(self, card: Card, work: Work) -> bool:
+        """Whether the work is just the change that a person approved."""
         repository, approved = self.project.repository, card.reviewed.approved
         if not (approved and await repository.resolve(approved.head)):
             return False
-        return (await repository.apply(approved, parent)).tree == await repository.tree_of(commit)
+        return await is_same_change(repository, approved, work)
+
+    async def _fit_revert(self, card: Card, work: Work, reverted: Card, tip: str) -> Work:
+        repository = self.project.repository
+        if not (merge := await fitted(repository, work, reverted, await self.store.cards(), tip)):
+            return work
+        async with self.store.write() as tx:
+            if (current := await tx.find(card.id)) and current.dispatch == card.dispatch:
+                work = await CardBranch(repository, card.id).catch_up(work, tip, merge)
+                await tx.update(current, branch=replace(current.branch, head=work.head))
+        return work
 
     async def _note_edits(self, card: Card, flags: tuple[str, ...]) -> Card:
         if (evidence := card.branch.evidence) and _EDITED not in evidence.findings:

@@ -19,6 +19,7 @@ from fleet.gates.rework import Rework
 from fleet.git.base import BaseMissing
 from fleet.git.card_branch import CardBranch, archive
 from fleet.git.command import GitError
+from fleet.git.own_work import keep
 from fleet.merge.build import Builder, Change, Placed, Rejection
 from fleet.merge.candidates import Candidates, NeedsReview
 from fleet.merge.decisions import Fault, send_back
@@ -56,7 +57,10 @@ class MergeQueue:
         if not (waiting := mergeable(cards, cards if scope is None else scope)):
             return
         stack = await self.stacks.of(waiting[0])
-        self.batch = [card for card in waiting if stack.base.is_target_of(card)]
+        batch = [card for card in waiting if stack.base.is_target_of(card)]
+        # A revert is fitted to the cards that have landed, so it lands alone.
+        reverts = await self.store.reverted()
+        self.batch = [card for card in batch if card.id not in reverts] or batch[:1]
         try:
             async with stack.moving:
                 await self._merge(stack)
@@ -72,7 +76,7 @@ class MergeQueue:
         if not tips.last or tips.branch != tips.last or await stack.is_stale():
             await stack.refresh(follow_base=False)
             return  # that may have changed which cards can merge
-        changes = [change for card in self.batch if (change := await self._change_for(card))]
+        changes = [made for card in self.batch if (made := await self._change_for(card, tips.last))]
         try:
             build = await self.builder.build(tips.last, changes)
         except GitError as error:
@@ -88,9 +92,9 @@ class MergeQueue:
             for rejection in [build.failed] if build.failed else build.rejected:
                 await self._hand_back(rejection)
 
-    async def _change_for(self, card: Card) -> Change | None:
+    async def _change_for(self, card: Card, tip: str) -> Change | None:
         try:
-            result = await self.candidates.change_for(card)
+            result = await self.candidates.change_for(card, tip)
         except GitError as error:
             await self._fail(card, str(error))
             return None
@@ -110,6 +114,7 @@ class MergeQueue:
         """Land the cards. Their commits are saved first, so recovery can tell if they landed."""
         if not placed:
             return
+        await keep(stack.base.repository, {p.change.identity: p.change.work for p in placed})
         landings = [await self._landing(each) for each in placed]
         async with self.store.write() as tx:
             for each, landing in zip(placed, landings, strict=True):
@@ -129,7 +134,7 @@ class MergeQueue:
             identity=placed.change.identity,
             checked=bool(self.config.merge_checks_for([card])),
             needs_approval=card.landing.needs_approval or needs_approval,
-            approved=await self.candidates.is_approved(card, placed.parent, placed.commit),
+            approved=await self.candidates.is_approved(card, placed.change.work),
         )
 
     async def _move_branch(self, stack: Stack, placed: Sequence[Placed]) -> None:

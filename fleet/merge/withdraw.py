@@ -1,17 +1,19 @@
 """Takes a landed card off its stack.
 
 This changes only the board and the card's own branch, so it works during a run. Whoever holds the
-runner's lock then rebuilds the stack's branch without the card.
+runner's lock then rebuilds the stack's branch without the card, at the latest as it lets go.
 """
 
 from dataclasses import replace
 
-from board.cards import Card, Cards, Conflict, Landing, State, Work
+from board.cards import Card, Cards, Conflict, Landing, State
 from board.events import CardInterrupted, CardWithdrawn
 from board.graph import Graph
-from board.store import Transaction
+from board.store import Store, Transaction
 from board.store.facts import Fact
 from fleet.git.card_branch import CardBranch
+from fleet.git.integration import Integration, other_bases
+from fleet.git.own_work import landed_work
 from fleet.git.repository import Repository
 
 
@@ -33,43 +35,29 @@ async def withdraw(tx: Transaction, repository: Repository, card: Card, reason: 
             await _take_off(tx, repository, each, why)
         else:
             await tx.move(each, CardInterrupted, reason=why)
-    withdrawn = await _take_off(tx, repository, card, reason)
-    for other in await sharing_a_change(repository, card, await tx.cards()):
-        if (other := await tx.card(other.id)).is_stacked:
-            await withdraw(tx, repository, other, f"it shares a change with {card.id}")
-    return withdrawn
+    return await _take_off(tx, repository, card, reason)
 
 
-async def sharing_a_change(repository: Repository, card: Card, cards: Cards) -> list[Card]:
-    """The landed cards that may lose a change of their own when this card leaves.
-
-    If two cards made the same change, only the commit of the first to land has it.
-    """
-    files = set(card.branch.files)
-    others = (c for c in cards.values() if c.is_stacked and c.id != card.id)
-    overlapping = [other for other in others if not files.isdisjoint(other.branch.files)]
-    return [other for other in overlapping if await _work_beyond_commit(repository, other)]
-
-
-async def _work_beyond_commit(repository: Repository, card: Card) -> Work | None:
-    """The card's work as its agent left it, if its commit has only a part of that."""
-    head, landed = card.branch.head, await work_of_commit(repository, card)
-    if not (head and landed and await repository.resolve(head)):
-        return None
-    original = await CardBranch(repository, card.id).work_at(head)
-    alone = await repository.apply(landed, original.base)
-    return original if alone.clean and alone.tree != await repository.tree_of(head) else None
+async def is_rebuild_due(store: Store, repository: Repository) -> bool:
+    """Whether a stack in git still has the commit of a card that has left it."""
+    withdrawn = await store.fact_keys(Fact.WITHDRAWN)
+    for base in [None, *await other_bases(repository)]:
+        tips = await Integration(repository, base).tips()
+        below = [f"^{tips.fork_point}"] if tips.fork_point else []
+        commits = await repository.log("--first-parent", tips.last, *below) if tips.last else []
+        if any(commit.identity in withdrawn for commit in commits):
+            return True
+    return False
 
 
 async def _take_off(tx: Transaction, repository: Repository, card: Card, reason: str) -> Card:
     assert card.landing.identity
     await tx.set_fact(Fact.WITHDRAWN, card.landing.identity, True)
     head = None
-    if work := await work_of_commit(repository, card):
+    if work := await landed_work(repository, card):
         branch = CardBranch(repository, card.id)
         checkpoints = await repository.resolve(card.branch.head) if card.branch.head else None
-        whole = await _work_beyond_commit(repository, card) or work
-        head = (await branch.start(whole, keeping=checkpoints)).head
+        head = (await branch.start(work, keeping=checkpoints)).head
         if checkpoints:  # they are on the branch again, so their archive can go
             await repository.change_refs(f"delete {branch.archived(checkpoints)}")
     return await tx.move(
@@ -89,7 +77,4 @@ async def _take_off(tx: Transaction, repository: Repository, card: Card, reason:
     )
 
 
-async def work_of_commit(repository: Repository, card: Card) -> Work | None:
-    """The change that the card's commit makes, unless git no longer has the commit."""
-    parent = await repository.resolve(f"{card.landing.commit}^")
-    return Work(parent, str(card.landing.commit)) if parent else None
+work_of_commit = landed_work
