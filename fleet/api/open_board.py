@@ -1,8 +1,9 @@
 """A repository's open board: what every operation of the API starts from."""
 
 import asyncio
+import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import TYPE_CHECKING, Self
 
 from board.cards import IN_FLIGHT, Card, Cards
 from board.delivery import all_needing_approval
+from board.errors import EnvironmentProblem, FleetError
 from board.events import CardRemoved, Event
 from board.store import Store
 from board.store.facts import NEEDS_UPGRADE, Fact
 from fleet.api.bases import default_base
+from fleet.formatting import escape_controls
 from fleet.git.base import DETACHED, checked_out_branch
 from fleet.os_errors import translated_os_errors
 from fleet.project import Project
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from fleet.runner.landing_parts import LandingParts
 
 _PAGE = 1000
+_REBUILT_LATER = "The card has left the stack. The next `fleet run` or `fleet deliver` rebuilds it."
 
 # Called before a checkout's config is acted on. A user interface sets it to ask for trust.
 trust_check: ContextVar[Callable[[Project], None] | None] = ContextVar("trust_check", default=None)
@@ -73,9 +77,51 @@ class OpenBoard:
         If another process or a run has the lock, this refuses. With `beside_a_run` it goes on
         without the lock, and `moves_stacks` is then false.
         """
+        config = config or self.config()
+        async with self.rebuilding_after(config), self._locked(config, beside_a_run) as parts:
+            yield parts
+
+    @asynccontextmanager
+    async def rebuilding_after(self, config: "Config") -> AsyncIterator[None]:
+        """Goes around each holder of the runner's lock, to whom `fleet undo` leaves its rebuild.
+
+        It looks once the lock is free, so a later `undo` gets the lock itself. An interrupted
+        command ends at once, and leaves the rebuild to the next.
+        """
+        try:
+            yield
+        except FleetError:
+            with suppress(FleetError):  # the first error says more
+                await self.rebuild_stacks(config)
+            raise
+        try:
+            await self.rebuild_stacks(config)
+        except FleetError as error:  # the command itself has succeeded
+            logging.getLogger("fleet").warning(escape_controls(str(error)))
+
+    async def rebuild_stacks(self, config: "Config") -> None:
+        """Rebuild the branches without the cards that have left, unless the lock is in use."""
+        from fleet.merge.withdraw import is_rebuild_due
+
+        dealt_with = 0
+        while (withdrawals := await self.store.count_facts(Fact.WITHDRAWN)) != dealt_with:
+            if not await is_rebuild_due(self.store, self.project.repository):
+                return
+            try:
+                async with self._locked(config, beside_a_run=True) as parts:
+                    if not parts.moves_stacks:
+                        return
+                    await parts.stacks.refresh_stale()
+            except EnvironmentProblem as error:
+                fix = f"{error.fix}\n{_REBUILT_LATER}".strip()
+                raise EnvironmentProblem(error.cause, fix) from error
+            dealt_with = withdrawals
+
+    @asynccontextmanager
+    async def _locked(self, config: "Config", beside_a_run: bool) -> AsyncIterator["LandingParts"]:
         from fleet.runner import lock
 
-        config, has_lock = config or self.config(), True
+        has_lock = True
         async with self.moving_branches, AsyncExitStack() as held:
             try:
                 held.enter_context(lock.exclusive(self.project))

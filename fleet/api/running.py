@@ -47,6 +47,13 @@ async def run(
     fleet: OpenBoard, config: Config, observer: Observer, options: RunOptions
 ) -> RunReport:
     """However it ends, the observer's last event is `run_finished`."""
+    async with fleet.rebuilding_after(config):
+        return await _run(fleet, config, observer, options)
+
+
+async def _run(
+    fleet: OpenBoard, config: Config, observer: Observer, options: RunOptions
+) -> RunReport:
     store, redactor = fleet.store, Redactor(variables.secrets(config))
     options = replace(options, ids=await store.exact_ids(options.ids))
 

@@ -75,14 +75,8 @@ async def affected_by(fleet: OpenBoard, card: Card) -> list[Affected]:
 
 
 async def rebuild(fleet: OpenBoard) -> None:
-    """Rebuild the branches without the cards that have left. During a run, the runner does so."""
-    try:
-        async with fleet.stacks(beside_a_run=True) as parts:
-            if parts.moves_stacks:
-                await parts.stacks.refresh_stale()
-    except EnvironmentProblem as error:
-        saved = "The card has left the stack. The next `fleet run` or `fleet deliver` rebuilds it."
-        raise EnvironmentProblem(error.cause, f"{error.fix}\n{saved}".strip()) from error
+    """Rebuild the branches without the cards that have left. Else the lock's holder will."""
+    await fleet.rebuild_stacks(fleet.config())
 
 
 async def add_revert(tx: Transaction, repository: Repository, card: Card, *, review: bool) -> Card:
