@@ -67,26 +67,50 @@ def costs_with(count: int, lines: int) -> Costs:
         return Costs(deliver, project.cost(*FLEET, "gc"), size)
 
 
+def ratios(command: str, least: Cost, small: Cost, large: Cost) -> Iterator[Row]:
+    yield (
+        f"`fleet {command}`, {large.cpu_seconds:.1f} s of CPU over {small.cpu_seconds:.1f} s "
+        f"(one card takes {least.cpu_seconds:.1f} s)",
+        large.cpu_seconds / small.cpu_seconds,
+        GROWTH_TARGET,
+    )
+    yield (
+        f"`fleet {command}`, {large.git_processes} git processes over {small.git_processes}",
+        large.git_processes / small.git_processes,
+        GROWTH_TARGET,
+    )
+
+
 def growth(count: int) -> Iterator[Row]:
     one, few, many = (costs_with(n, lines=10 * count) for n in (1, count, 10 * count))
-    for name in ("deliver", "gc"):
-        least, small, large = (getattr(costs, name) for costs in (one, few, many))
-        yield (
-            f"`fleet {name}`, {large.cpu_seconds:.1f} s of CPU over {small.cpu_seconds:.1f} s "
-            f"(one card takes {least.cpu_seconds:.1f} s)",
-            large.cpu_seconds / small.cpu_seconds,
-            GROWTH_TARGET,
-        )
-        yield (
-            f"`fleet {name}`, {large.git_processes} git processes over {small.git_processes}",
-            large.git_processes / small.git_processes,
-            GROWTH_TARGET,
-        )
+    yield from ratios("deliver", one.deliver, few.deliver, many.deliver)
+    yield from ratios("gc", one.gc, few.gc, many.gc)
     yield (
         f"The board, {many.board_bytes / 1e6:.1f} MB over {few.board_bytes / 1e6:.1f} MB",
         many.board_bytes / few.board_bytes,
         GROWTH_TARGET,
     )
+
+
+def undo_with(count: int) -> Cost:
+    """So many cards each add a file and the same requirement, and the first is then undone."""
+    ids = [f"c{n}" for n in range(count)]
+    with scripted({"requirements.txt": "flask\n"}) as (project, server):
+        for card_id in ids:
+            edit = bash(f"echo requests >> requirements.txt; echo 'import requests' > {card_id}.py")
+            server.scripts[card_id] = [edit, finish()]
+        project.add_cards([{"id": c, "title": c, "review": True} for c in ids])
+        project.cost(*FLEET, "run", exit_code=3)
+        project.fleet("approve", *ids)
+        project.cost(*FLEET, "run")
+        cost = project.cost(*FLEET, "undo", ids[0], "--yes")
+        assert project.git("show", "fleet/integration:requirements.txt") == "flask\nrequests\n"
+        assert project.git("rev-list", "--count", "main..fleet/integration") == f"{count - 1}\n"
+        return cost
+
+
+def undo_growth(count: int) -> Iterator[Row]:
+    yield from ratios("undo", *map(undo_with, (1, count, 10 * count)))
 
 
 def big_diff() -> Iterator[Row]:
@@ -122,9 +146,13 @@ def big_diff() -> Iterator[Row]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cards", type=int, default=30, help="compared with ten times as many")
-    parser.add_argument("--only", choices=("growth", "diff"))
+    parser.add_argument("--only", choices=("growth", "undo", "diff"))
     options, met = parser.parse_args(), True
-    measures = {"growth": growth(options.cards), "diff": big_diff()}
+    measures = {
+        "growth": growth(options.cards),
+        "undo": undo_growth(options.cards),
+        "diff": big_diff(),
+    }
     for name in [options.only] if options.only else measures:
         for what, figure, target in measures[name]:
             print(f"{what}: {figure:.1f} (target: {target} at most)", flush=True)
