@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from board.cards import Card, Cards, RequestState, Work
 from board.errors import Refused
 from board.graph import scope_of
+from fleet.delivery.preparing import lacks_edits
 from fleet.delivery.pull_requests import issues, linking, reviews
 from fleet.delivery.pull_requests.session import Session, update_record
 from fleet.formatting import listed
@@ -44,6 +45,8 @@ class Publisher:
             parent or not (card := await self._reopen_for_the_rest(card)).request.is_active
         ):
             return
+        if why := await lacks_edits(session.parts.project, card):
+            raise _Waits(why)
         if not card.request.pushed:
             card = await linking.claim_branch(session, card)
         if is_stale := not await self._is_current(card, parent):
