@@ -166,9 +166,13 @@ class Limits(Section):
     agent. One more fails the card.
     """
     memory: Annotated[Gibibytes, Field(ge=0.01)] | None = None
-    """GiB for each command, check or `setup` command, with all that it starts."""
+    """GiB for each command, check, external agent or MCP server, with all that it starts.
+    By default three quarters of the machine's.
+    """
     processes: Annotated[int, Field(ge=16, le=4_000_000)] | None = None
-    """Processes and threads for each such command. It must be at least 16."""
+    """Processes and threads for each of those. It must be at least 16.
+    By default 8,192 or more, if the machine allows.
+    """
     free_disk: Gibibytes = 1
     """GiB of disk to keep free. A command that goes on writing below that is stopped."""
 
