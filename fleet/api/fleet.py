@@ -28,7 +28,7 @@ from board.events import (
 )
 from board.schedules import Schedule
 from board.store import Transaction
-from fleet.api.bases import check_bases, pin_base
+from fleet.api.bases import check_bases, check_edit, pin_base
 from fleet.api.open_board import OpenBoard
 from fleet.api.seen import require_same, take_seen
 from fleet.api.task_changes import tell_of_edit
@@ -182,8 +182,7 @@ class Fleet(OpenBoard):
                 )
             card = await tx.edit(before, replace(before.spec, **changes))
             if changes.keys() & {"base", "after"}:
-                children = await tx.cards(await tx.children(card))
-                await check_bases(self.project, tx, [card, *children.values()])
+                await check_edit(self.project, tx, before, card)
             await tell_of_edit(tx, before, card)
             if draft and card.state is not State.DRAFT:
                 card = await tx.move(card, CardDrafted)

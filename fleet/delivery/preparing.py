@@ -37,7 +37,6 @@ async def prepare(parts: LandingParts, wanted: Collection[str] | None) -> list[S
 async def _bring_up_to_date(parts: LandingParts, wanted: Collection[str] | None) -> list[Stack]:
     stacks = await _stacks_for(parts, wanted)
     for stack in stacks:
-        await stack.base.fetch()
         await check_repository(stack.base.repository, await stack.base.tip())
         try:
             await stack.refresh(follow_base=True)
@@ -52,15 +51,9 @@ async def _stacks_for(parts: LandingParts, wanted: Collection[str] | None) -> li
     with_work = await parts.stacks.for_cards(
         c for c in cards if c.is_stacked or c.state is State.MERGING
     )
-    if wanted is not None:
-        return with_work
     # A stack may be in git alone, if the board was lost.
-    in_git = [
-        stack
-        for stack in await parts.stacks.in_use()
-        if stack.base.is_default or await stack.base.exists()
-    ]
-    return list(dict.fromkeys([*in_git, *with_work]))
+    in_git = await parts.stacks.in_use() if wanted is None else []
+    return await parts.stacks.fetched(dict.fromkeys([*in_git, *with_work]))
 
 
 async def _wait_for_the_runner(parts: LandingParts, wanted: Collection[str] | None) -> None:
@@ -98,6 +91,8 @@ async def note_what_is_left(
     merged_in_vain |= {event.card for event in await parts.store.all_of(CardFailed, since)}
     for card in board.values():
         why = card.reason or f"it is {card.state}"
+        if card.is_stacked and (missing := parts.stacks.missing_base(card)):
+            delivery.hold_back({card.id: str(missing)})
         if card.state in (State.DONE, State.CANCELLED):
             continue
         if card.id in just_withdrawn | merged_in_vain or card.branch.carried:
