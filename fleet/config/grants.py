@@ -6,33 +6,55 @@ from pathlib import Path
 
 from board.errors import InvalidInput
 from fleet.config.loading import load
+from fleet.config.roles import Role
 from fleet.config.schema import Config, ForgeSettings, McpServer
+from mcp_servers.permissions.policy import Mode
+
+# Each allows all that those before it do.
+_MODES: Sequence[Mode] = ("read-only", "ask", "edit", "auto")
 
 
-def added_by(checkout: Path) -> list[str]:
-    """All that goes beyond the user's own config and variables."""
+class Exposure(str):
+    """A grant that starts something outside the sandbox, or that may send a key away."""
+
+
+def added_by(checkout: Path, instead: Mapping[Path, str] = {}) -> list[str]:
+    """All that goes beyond the user's own config and variables. `instead` is as for `load`."""
     try:
-        own = set(_grants(load(None)))
+        own = load(None)
     except InvalidInput:  # the user's file is valid only together with the project's
-        own = set(_grants(Config()))
-    return [each for each in _grants(load(checkout)) if each not in own]
+        own = Config()
+    config, known = load(checkout, instead), set(_grants(own))
+    return [*(each for each in _grants(config) if each not in known), *_wider_modes(config, own)]
+
+
+def _wider_modes(config: Config, own: Config) -> Iterator[str]:
+    usual, mode = own.permissions.mode, config.permissions.mode
+    if _MODES.index(mode) > _MODES.index(usual):
+        yield f'Let agents work in the mode "{mode}" (permissions.mode)'
+    for name, role in config.agents.items():
+        allowed = own.agents.get(name, Role()).mode or usual
+        if role.mode and _MODES.index(role.mode) > _MODES.index(allowed):
+            yield f'Let the role {name} work in the mode "{role.mode}" (agents.{name}.mode)'
 
 
 def _grants(config: Config) -> Iterator[str]:
     if command := config.notify.command:
-        yield f"Start `{command}` outside the sandbox (notify)"
+        yield Exposure(f"Start `{command}` outside the sandbox (notify)")
     for name, server in config.servers.items():
         yield _server(name, server)
     for name in config.agents:
         if agent := config.external(name):
             given = _given(agent.env, dict.fromkeys([*agent.login, *agent.inherited_env], ""))
-            yield f"Start `{shlex.join(agent.argv)}` with network access{given} (agents.{name})"
+            command = shlex.join(agent.argv)
+            yield Exposure(f"Start `{command}` with network access{given} (agents.{name})")
     for name, model in config.models.items():
         key = {f"the key in ${model.api_key_env}": ""} if model.api_key_env else {}
         where = " and ".join(model.base_url)
-        yield f"Send your code to {where}{_given(key, model.headers)} (models.{name})"
+        given = _given(key, model.headers)
+        yield _exposure_if(given, f"Send your code to {where}{given} (models.{name})")
     if address := config.cluster.address:
-        yield f"Send your code to the Ray cluster at {address} (cluster)"
+        yield Exposure(f"Send your code to the Ray cluster at {address} (cluster)")
     yield from _forge(config.forge)
     yield from _commands(config)
     yield from _openings(config)
@@ -42,18 +64,22 @@ def _server(name: str, server: McpServer) -> str:
     if server.url:
         secret = (oauth := server.oauth) and oauth.client_secret_env
         login = {f"${secret} sent to {oauth.issuer}": ""} if oauth and secret else {}
-        return f"Send tool calls to {server.url}{_given(server.headers, login)} (mcp.{name})"
+        given = _given(server.headers, login)
+        line = f"Send tool calls to {server.url}{given} (mcp.{name})"
+        return _exposure_if(given or "${" in line, line)
     command = shlex.join([server.command or "", *server.args])
     where = "in" if server.scope == "card" else "outside"
     folder = f" in {server.cwd}," if server.cwd else ""
-    return f"Start `{command}`{folder} {where} the sandbox{_given(server.env)} (mcp.{name})"
+    line = f"Start `{command}`{folder} {where} the sandbox{_given(server.env)} (mcp.{name})"
+    return _exposure_if(server.scope != "card" or server.env or "${" in line, line)
 
 
 def _forge(forge: ForgeSettings) -> Iterator[str]:
     if forge.kind or forge.url or forge.repository or forge.token_env:
         login = f"the token in ${forge.token_env}" if forge.token_env else "your login"
         where = " at ".join(filter(None, [forge.repository, forge.url])) or "the remote's forge"
-        yield f"Send pull requests to {where}, with {login} (forge)"
+        line = f"Send pull requests to {where}, with {login} (forge)"
+        yield _exposure_if(forge.kind or forge.url or forge.token_env, line)
     yield from (f"Let the comments of {name} steer agents (forge.bots)" for name in forge.bots)
     if forge.label:
         yield f"Make cards of the issues with the label {forge.label} (forge.label)"
@@ -61,11 +87,14 @@ def _forge(forge: ForgeSettings) -> Iterator[str]:
 
 def _commands(config: Config) -> Iterator[str]:
     if config.permissions.sandbox == "off":
-        yield "Run agents' commands with no sandbox (permissions.sandbox)"
-        yield from (f"Run `{check}` with no sandbox (verify)" for check in config.merge_checks)
+        yield Exposure("Run agents' commands with no sandbox (permissions.sandbox)")
+        for check in config.merge_checks:
+            yield Exposure(f"Run `{check}` with no sandbox (verify)")
     # A list of hosts is shown on a line of its own, and dropping it opens more.
     reach = "access to the listed hosts" if config.permissions.hosts else "network access"
-    yield from (f"Run `{command}` with {reach} (setup)" for command in config.setup)
+    is_exposed = config.permissions.sandbox == "off" or config.permissions.logins
+    for command in config.setup:
+        yield _exposure_if(is_exposed, f"Run `{command}` with {reach} (setup)")
 
 
 def _openings(config: Config) -> Iterator[str]:
@@ -75,15 +104,21 @@ def _openings(config: Config) -> Iterator[str]:
     lists: dict[str, Sequence[object]] = {
         "Let commands reach {} (permissions.network)": permissions.hosts,
         "Let commands reach port {} of this machine (permissions.ports)": permissions.ports,
+        "Allow {} without asking (permissions.allow)": permissions.allow,
+    }
+    yield from (line.format(each) for line, values in lists.items() for each in values)
+    # Any of these may hold a key.
+    lists = {
         "Give commands ${} (permissions.env)": permissions.env,
         "Give setup your login in {} (permissions.logins)": permissions.logins,
         "Let commands read {} (permissions.readable)": permissions.readable,
-        "Allow {} without asking (permissions.allow)": permissions.allow,
         "Show agents your ignored {} (workspace)": [*workspace.copy_, *(workspace.share or ())],
     }
-    yield from (line.format(each) for line, values in lists.items() for each in values)
-    if permissions.mode in ("auto", "edit"):
-        yield f'Let agents work in the mode "{permissions.mode}" (permissions.mode)'
+    yield from (Exposure(line.format(each)) for line, values in lists.items() for each in values)
+
+
+def _exposure_if(is_one: object, line: str) -> str:
+    return Exposure(line) if is_one else line
 
 
 def _given(*tables: Mapping[str, str]) -> str:

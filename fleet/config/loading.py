@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -26,19 +26,29 @@ _OVERRIDES = {"FLEET_BASE_URL": "base_url", "FLEET_MODEL": "model"}
 _ADDITIVE = ("deny", "ask")
 
 
-def load(checkout: Path | None) -> Config:
-    """With no checkout, it holds only the user's own settings."""
-    layers = {str(path): _read_toml(path) for path in config_files(checkout)} | _environment()
+def load(checkout: Path | None, instead: Mapping[Path, str] = {}) -> Config:
+    """With no checkout, it holds only the user's own settings.
+
+    `instead` has texts that stand in for those of some files.
+    """
+
+    def read(path: Path) -> str:
+        return instead[path] if path in instead else _read(path)
+
+    layers = {str(path): _from_toml(path, read(path)) for path in config_files(checkout)}
+    layers |= _environment()
     config = _validated(layers)
     if not checkout:
         return config
     if config.hub.mcp_files:
-        config = _with_mcp_files(config, layers, checkout)
+        config = _with_mcp_files(config, layers, checkout, read)
     config.check_references()
     return config
 
 
-def _with_mcp_files(config: Config, layers: Mapping[str, _Table], checkout: Path) -> Config:
+def _with_mcp_files(
+    config: Config, layers: Mapping[str, _Table], checkout: Path, read: Callable[[Path], str]
+) -> Config:
     """Of two servers with one name, the config's wins, and then that of the earlier file."""
     from fleet.config.mcp_json import servers_in
 
@@ -46,7 +56,7 @@ def _with_mcp_files(config: Config, layers: Mapping[str, _Table], checkout: Path
     origins: dict[str, str] = {}
     for name in config.hub.mcp_files:
         path = checkout / Path(name).expanduser()
-        servers = servers_in(_read(path), path, checkout, skip={*config.mcp, *origins})
+        servers = servers_in(read(path), path, checkout, skip={*config.mcp, *origins})
         files[str(path)] = {"mcp": servers}
         origins |= dict.fromkeys(servers, name)
     config = _validated({**files, **layers})
@@ -106,8 +116,7 @@ def _read(path: Path) -> str:
     return text
 
 
-def _read_toml(path: Path) -> _Table:
-    text = _read(path)
+def _from_toml(path: Path, text: str) -> _Table:
     try:
         return parse_pasted(text, _parse, tomllib.TOMLDecodeError)
     except InvalidInput as error:

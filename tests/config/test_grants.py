@@ -3,7 +3,7 @@
 import pytest
 
 from fleet.config.error_messages import all_keys
-from fleet.config.grants import added_by
+from fleet.config.grants import Exposure, added_by
 
 COMMAND = "mcp.NAME.command = 'a'"
 URL = "mcp.NAME.url = 'https://a.example'"
@@ -22,6 +22,7 @@ GRANTING = {
     "agents.NAME.preset": ("", "'claude'", "'gemini'"),
     "agents.NAME.acp": ("", "['a']", "['b']"),
     "agents.NAME.command": ("", "['a']", "['b']"),
+    "agents.NAME.mode": ("", "'ask'", "'edit'"),
     "agents.NAME.login": (EXTERNAL, "[]", "['~/.a']"),
     "agents.NAME.env": (EXTERNAL, "{}", "{A = '${B}'}"),
     "forge.kind": ("", None, "'gitea'"),
@@ -73,24 +74,74 @@ HARMLESS = {
     "mcp.NAME.oauth": "client_id scopes grant redirect_uri",
     "cluster": "cpus memory checkout patience",
 }
-# A role's mode can allow more than the user's own `permissions.mode`, and the list omits it.
-NOT_YET_SHOWN = {"agents.NAME.mode"}
+
+
+@pytest.fixture
+def own_config(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    (file := tmp_path / "config/fleet/config.toml").parent.mkdir(parents=True)
+    return file
 
 
 def test_each_key_is_on_exactly_one_list():
     keys = set(all_keys())
     tables = {key[:end] for key in keys for end in range(len(key))}
     harmless = [f"{t}.{key}".lstrip(".") for t, names in HARMLESS.items() for key in names.split()]
-    listed = [*GRANTING, *harmless, *NOT_YET_SHOWN]
+    listed = [*GRANTING, *harmless]
     assert sorted(listed) == sorted(".".join(key) for key in keys - tables)
 
 
 @pytest.mark.parametrize("key", GRANTING)
-def test_a_key_that_grants_something_changes_the_list(tmp_path, key):
+def test_a_key_that_grants_something_changes_the_list(tmp_path, own_config, key):
     def shown(rest, value):
         (tmp_path / "fleet.toml").write_text(f"{rest}\n{key} = {value}" if value else rest)
         return added_by(tmp_path)
 
     (tmp_path / ".mcp.json").write_text('{"mcpServers": {"theirs": {"command": "a"}}}')
+    own_config.write_text("permissions.mode = 'ask'")
     rest, one, other = GRANTING[key]
     assert set(shown(rest, other)) - set(shown(rest, one))
+
+
+@pytest.mark.parametrize(
+    ("own", "theirs", "is_shown"),
+    [
+        ("", "agents.a.mode = 'auto'\npermissions.mode = 'edit'", False),
+        ("permissions.mode = 'read-only'", "permissions.mode = 'ask'", True),
+        ("permissions.mode = 'edit'", "agents.build.mode = 'auto'", True),
+        ("permissions.mode = 'edit'", "agents.a.mode = 'ask'", False),
+        ("agents.a.mode = 'read-only'", "agents.a.mode = 'ask'", True),
+        ("agents.a.mode = 'auto'\npermissions.mode = 'ask'", "", False),
+    ],
+)
+def test_a_mode_is_shown_if_it_allows_more_than_ones_own(
+    tmp_path, own_config, own, theirs, is_shown
+):
+    own_config.write_text(own)
+    (tmp_path / "fleet.toml").write_text(theirs)
+    assert bool(added_by(tmp_path)) == is_shown
+
+
+@pytest.mark.parametrize(
+    ("config", "is_one"),
+    [
+        ("verify = 'a'\nsetup = 'b'\npermissions.network = true", False),
+        ("models.default.base_url = 'https://a.example'", False),
+        (f"{COMMAND}\nmcp.NAME.scope = 'card'", False),
+        (URL, False),
+        (f"{COMMAND}\nmcp.NAME.scope = 'fleet'", True),
+        (f"{COMMAND}\nmcp.NAME.scope = 'card'\nmcp.NAME.args = '${{KEY}}'", True),
+        ("mcp.NAME.url = 'https://a.example/${KEY}'", True),
+        ("models.default.api_key_env = 'KEY'", True),
+        ("notify.command = 'a'", True),
+        (EXTERNAL, True),
+        ("forge.url = 'https://a.example'", True),
+        ("permissions.sandbox = 'off'", True),
+        ("permissions.readable = '~/.ssh'", True),
+        ("workspace.copy = '.env'", True),
+    ],
+)
+@pytest.mark.usefixtures("own_config")
+def test_what_leaves_the_sandbox_or_reaches_a_key_is_an_exposure(tmp_path, config, is_one):
+    (tmp_path / "fleet.toml").write_text(config)
+    assert any(isinstance(each, Exposure) for each in added_by(tmp_path)) == is_one
