@@ -35,6 +35,10 @@ class Fact(StrEnum):
     SCHEDULE = "schedule"
     # By its id, a test that has passed and failed on one tree.
     FLAKE = "flake"
+    # The tokens and the cost of all `fleet ask` so far. A run counts what is added while it goes.
+    SPENT = "spent"
+    # The plans and backlogs that have been imported, with the cards of each.
+    BACKLOGS = "backlogs"
 
 
 # The key of a setting that a migration leaves, until its part outside the board is done too.
@@ -79,6 +83,12 @@ class _Sizes(TypedDict):
     growth: Annotated[int, Meta(ge=0, le=10**12)]
 
 
+class _Backlog(TypedDict):
+    path: str | None
+    prefix: str
+    cards: dict[str, str]
+
+
 VALUE_TYPES: dict[str, Any] = {
     Fact.SETTING: str | None,
     Fact.PREFIX: _Prefix,
@@ -93,4 +103,6 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.ISSUE: str,
     Fact.SCHEDULE: Schedule,
     Fact.FLAKE: _Flake,
+    Fact.SPENT: tuple[int, float],
+    Fact.BACKLOGS: list[_Backlog],
 }
