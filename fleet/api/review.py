@@ -1,10 +1,11 @@
 """Comments on the lines of a diff. They wait on the board until they are sent to the agent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
 from board.cards import Card
 from board.errors import Refused
+from board.store import Store, Transaction
 from board.store.facts import Fact
 from fleet.api.fleet import Fleet
 from fleet.views import CardView
@@ -29,15 +30,14 @@ class Comment:
 
 
 async def comments_on(fleet: Fleet, card: Card) -> list[Comment]:
-    return [
-        Comment(**each)
-        for each in await fleet.store.get_fact(Fact.COMMENTS, str(card.serial)) or ()
-    ]
+    return await _read(fleet.store, card)
 
 
-async def save_comments(fleet: Fleet, card: Card, comments: Sequence[Comment]) -> None:
+async def save_comment(fleet: Fleet, card: Card, comment: Comment) -> None:
+    """Replace the comment on that line, or with no text remove it. Other screens' comments stay."""
     async with fleet.store.write() as tx:
-        await tx.set_fact(Fact.COMMENTS, str(card.serial), [asdict(each) for each in comments])
+        others = [each for each in await _read(tx, card) if each.place != comment.place]
+        await _write(tx, card, [*others, comment] if comment.text.strip() else others)
 
 
 async def send_comments(fleet: Fleet, view: CardView, note: str = "") -> None:
@@ -54,4 +54,15 @@ async def send_comments(fleet: Fleet, view: CardView, note: str = "") -> None:
         await fleet.reject(card.id, text, seen=card, shown=view.shown, rebuild=False)
     else:
         await fleet.say(card.id, text)
-    await save_comments(fleet, card, [])
+    async with fleet.store.write() as tx:
+        await _write(tx, card, [each for each in await _read(tx, card) if each not in comments])
+
+
+async def _read(reader: Store | Transaction, card: Card) -> list[Comment]:
+    return [
+        Comment(**each) for each in await reader.get_fact(Fact.COMMENTS, str(card.serial)) or ()
+    ]
+
+
+async def _write(tx: Transaction, card: Card, comments: Iterable[Comment]) -> None:
+    await tx.set_fact(Fact.COMMENTS, str(card.serial), list(map(asdict, comments)))

@@ -21,7 +21,7 @@ class Order(msgspec.Struct, forbid_unknown_fields=True):
     version: str = ""
     # What the person has typed into the fields of a card's form that they changed.
     fields: dict[str, Any] = {}
-    comments: list[review.Comment] = []
+    comment: review.Comment | None = None
 
 
 class _BesideSpec(msgspec.Struct):
@@ -60,7 +60,8 @@ async def on_board(board: Board, name: str, order: Order) -> str:
 async def on_card(board: Board, card_id: str, name: str, order: Order) -> str:
     fleet = board.fleet
     if name == "comment":
-        await review.save_comments(fleet, (await fleet.card(card_id)).card, order.comments)
+        if order.comment:
+            await review.save_comment(fleet, (await fleet.card(card_id)).card, order.comment)
         return ""
     view = await (
         fleet.as_seen(card_id, *_parsed(order.version))

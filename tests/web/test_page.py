@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 from playwright.async_api import expect
 
-from fleet.api import Fleet
+from fleet.api import Fleet, review
 from fleet.views.actions import BoardAction, offered, offered_on_board
 from tests.support.browser import DESKTOP, PHONE
 from tests.support.scripted_server import Step, bash, call, finish, write
@@ -186,10 +186,13 @@ async def test_review_by_touch_with_comments_and_then_what_changed(busy, serve, 
     page = await visit(serve(), PHONE)
     await page.get_by_role("link", name="Review 1 card").tap()
     await expect(page.locator(".lines .k").first).to_have_text("def")
+    async with Fleet.open(busy.root) as board:  # as from the terminal, behind the page's back
+        other = review.Comment("parse.py", 1, False, "def parse(line):", "Rename it.")
+        await review.save_comment(board, (await board.card("parse")).card, other)
     await page.get_by_role("button", name="Comment on line 3").tap()
     await confirm(page, "Strip the name.\nAnd test it.")
     await page.reload()
-    await sees(page, "And test it.", "1 comment")
+    await sees(page, "And test it.", "2 comments")
     await press(page, "Send back")
     await confirm(page, "")
     await fleet(busy, "run", "parse", code=3)

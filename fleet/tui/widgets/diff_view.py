@@ -181,9 +181,7 @@ class DiffView(Horizontal):
         same = [c for c in self._comments if c.place == _place(line)]
 
         async def keep(text: str) -> None:
-            new = [Comment(*_place(line), text)] if text.strip() else []
-            others = [each for each in self._comments if each not in same]
-            await review.save_comments(self.app.fleet, view.card, [*others, *new])
+            await review.save_comment(self.app.fleet, view.card, Comment(*_place(line), text))
             await self.load(view)
 
         about = f"{line.text.strip()}\n(An empty comment is removed.)"

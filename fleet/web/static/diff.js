@@ -188,10 +188,10 @@ const isAt = (comment, place) =>
 function comment(board, page, place) {
   const value = page.diff.comments.find((each) => isAt(each, place))?.text;
   const action = async (text) => {
+    const written = { ...place, text };
+    await post(api(board.name, "cards", page.card.id, "comment"), { comment: written });
     const others = page.diff.comments.filter((each) => !isAt(each, place));
-    const comments = text.trim() ? [...others, { ...place, text }] : others;
-    await post(api(board.name, "cards", page.card.id, "comment"), { comments });
-    page.diff.comments = comments;
+    page.diff.comments = text.trim() ? [...others, written] : others;
   };
   ask({
     title: `${place.path}:${place.line}`,
