@@ -25,7 +25,8 @@ def added_by(checkout: Path, instead: Mapping[Path, str] = {}) -> list[str]:
     except InvalidInput:  # the user's file is valid only together with the project's
         own = Config()
     config, known = load(checkout, instead), set(_grants(own))
-    return [*(each for each in _grants(config) if each not in known), *_wider_modes(config, own)]
+    added = (each for each in _grants(config) if each not in known)
+    return [*added, *_wider_modes(config, own), *_more_tools(config, own)]
 
 
 def _wider_modes(config: Config, own: Config) -> Iterator[str]:
@@ -36,6 +37,20 @@ def _wider_modes(config: Config, own: Config) -> Iterator[str]:
         allowed = own.agents.get(name, Role()).mode or usual
         if role.mode and _MODES.index(role.mode) > _MODES.index(allowed):
             yield f'Let the role {name} work in the mode "{role.mode}" (agents.{name}.mode)'
+
+
+def _more_tools(config: Config, own: Config) -> Iterator[str]:
+    """Where the user's own file gives a role or a server only some tools."""
+
+    def lists(each: Config) -> dict[str, Sequence[str]]:
+        roles = {f"agents.{name}": role.tools for name, role in each.agents.items()}
+        return roles | {f"mcp.{name}": server.tools for name, server in each.servers.items()}
+
+    theirs = lists(config)
+    for table, allowed in lists(own).items():
+        for glob in theirs.get(table, ()):
+            if "*" not in allowed and glob not in allowed:
+                yield f"Let agents use the tools {glob} ({table}.tools)"
 
 
 def _grants(config: Config) -> Iterator[str]:

@@ -23,7 +23,7 @@ MAX_DEPTH = 50
 _Table = dict[str, Any]
 _OVERRIDES = {"FLEET_BASE_URL": "base_url", "FLEET_MODEL": "model"}
 # A project may add to the user's own prohibitions, but not lift them.
-_ADDITIVE = ("deny", "ask")
+_ADDITIVE = ("deny", "ask", "secrets", "protect")
 
 
 def load(checkout: Path | None, instead: Mapping[Path, str] = {}) -> Config:

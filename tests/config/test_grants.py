@@ -4,6 +4,7 @@ import pytest
 
 from fleet.config.error_messages import all_keys
 from fleet.config.grants import Exposure, added_by
+from fleet.config.loading import load
 
 COMMAND = "mcp.NAME.command = 'a'"
 URL = "mcp.NAME.url = 'https://a.example'"
@@ -23,6 +24,7 @@ GRANTING = {
     "agents.NAME.acp": ("", "['a']", "['b']"),
     "agents.NAME.command": ("", "['a']", "['b']"),
     "agents.NAME.mode": ("", "'ask'", "'edit'"),
+    "agents.NAME.tools": ("", "'read'", "'*'"),
     "agents.NAME.login": (EXTERNAL, "[]", "['~/.a']"),
     "agents.NAME.env": (EXTERNAL, "{}", "{A = '${B}'}"),
     "forge.kind": ("", None, "'gitea'"),
@@ -46,6 +48,7 @@ GRANTING = {
     "mcp.NAME.command": ("", "'a'", "'b'"),
     "mcp.NAME.args": (COMMAND, "'a'", "'b'"),
     "mcp.NAME.env": (COMMAND, "{}", "{A = '${B}'}"),
+    "mcp.NAME.tools": ("", "'get_*'", "'*'"),
     "mcp.NAME.cwd": (COMMAND, "'a'", "'b'"),
     "mcp.NAME.scope": (COMMAND, "'card'", "'fleet'"),
     "mcp.NAME.url": ("", "'https://a.example'", "'https://b.example'"),
@@ -53,6 +56,11 @@ GRANTING = {
     "mcp.NAME.oauth.issuer": (f"{CLIENT}\nmcp.NAME.oauth.client_secret_env = 'A'", "'a'", "'b'"),
     "mcp.NAME.oauth.client_secret_env": (f"{CLIENT}\nmcp.NAME.oauth.issuer = 'a'", "'A'", "'B'"),
     "cluster.address": ("", "'a.example:1'", "'b.example:1'"),
+}
+# These grant something only where the user's own file has less.
+NARROWED = {
+    "agents.NAME.tools": "agents.NAME.tools = 'read'",
+    "mcp.NAME.tools": f"{COMMAND}\nmcp.NAME.tools = 'get_*'",
 }
 # By table. These start, open and send nothing beyond what a key above has already shown.
 HARMLESS = {
@@ -62,7 +70,7 @@ HARMLESS = {
     "models.NAME": "model api fallback patience stall context profile images tool_choice tools "
     "max_tokens reasoning_effort temperature extra_body",
     "models.NAME.price": "input output cached cache_write",
-    "agents.NAME": "model tools prompt patience",
+    "agents.NAME": "model prompt patience",
     "limits": "turns tokens minutes attempts memory processes free_disk",
     "budget": "tokens cost minutes",
     "forge": "poll",
@@ -70,7 +78,7 @@ HARMLESS = {
     "workspace": "protect",
     "permissions": "ask deny",
     "hub": "tool_tokens secrets",
-    "mcp.NAME": "sse tools timeout max_timeout",
+    "mcp.NAME": "sse timeout max_timeout",
     "mcp.NAME.oauth": "client_id scopes grant redirect_uri",
     "cluster": "cpus memory checkout patience",
 }
@@ -98,7 +106,7 @@ def test_a_key_that_grants_something_changes_the_list(tmp_path, own_config, key)
         return added_by(tmp_path)
 
     (tmp_path / ".mcp.json").write_text('{"mcpServers": {"theirs": {"command": "a"}}}')
-    own_config.write_text("permissions.mode = 'ask'")
+    own_config.write_text(f"permissions.mode = 'ask'\n{NARROWED.get(key, '')}")
     rest, one, other = GRANTING[key]
     assert set(shown(rest, other)) - set(shown(rest, one))
 
@@ -145,3 +153,10 @@ def test_a_mode_is_shown_if_it_allows_more_than_ones_own(
 def test_what_leaves_the_sandbox_or_reaches_a_key_is_an_exposure(tmp_path, config, is_one):
     (tmp_path / "fleet.toml").write_text(config)
     assert any(isinstance(each, Exposure) for each in added_by(tmp_path)) == is_one
+
+
+def test_a_project_cannot_drop_the_users_secrets_or_protected_paths(tmp_path, own_config):
+    own_config.write_text("hub.secrets = 'MINE'\nworkspace.protect = 'mine'")
+    (tmp_path / "fleet.toml").write_text("hub.secrets = []\nworkspace.protect = ['theirs']")
+    config = load(tmp_path)
+    assert (config.hub.secrets, config.workspace.protect) == (["MINE"], ["mine", "theirs"])
