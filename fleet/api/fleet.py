@@ -317,14 +317,14 @@ class Fleet(OpenBoard):
 
     async def approve_proven(self) -> list[Card]:
         """Approve the landed cards that are proven, and have no finding or flag. Returns them."""
-        from fleet.merge.withdraw import work_of_commit
+        from fleet.git.own_work import landed_work
 
         approved = []
         for card in [view.card for view in (await self.cards()).values() if view.is_proven]:
             # The evidence does not speak for a person's edits, which an approval would take in.
             if not await UserWorktree.of(self.project, card).edits():
                 with suppress(Refused):  # it has changed since it was read
-                    graded = await work_of_commit(self.project.repository, card)
+                    graded = await landed_work(self.project.repository, card)
                     approved += await self.approve([card.id], seen=card, shown=graded)
         return approved
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from board.cards import Card, Work, status
+from board.cards import Card, status
 from board.events import CardLanded, RunStarted
 from fleet.api.open_board import OpenBoard
 from fleet.git.command import GitError
+from fleet.git.own_work import landed_work
 from fleet.git.patch import Patch
 from fleet.reports.figures import Figures, has_transcript, totals
 from fleet.reports.phases import phase_spans
@@ -73,9 +74,11 @@ async def _lines_reviewed(fleet: OpenBoard, card: Card) -> tuple[int, int] | Non
     if not (card.reviewed.first and card.landing.commit):
         return None
     repository = fleet.project.repository
+    if not (landed := await landed_work(repository, card)):
+        return None
     try:
         first = await Patch.of(repository, card.reviewed.first)
-        final = await Patch.of(repository, Work(f"{card.landing.commit}^", card.landing.commit))
+        final = await Patch.of(repository, landed)
     except GitError:  # `fleet gc` has deleted the reviewed commits
         return None
     written, kept = (

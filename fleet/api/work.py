@@ -11,14 +11,15 @@ from fleet.api import seen
 from fleet.api.open_board import OpenBoard
 from fleet.git.card_branch import CardBranch
 from fleet.git.numbered_diff import NumberedDiff
+from fleet.git.own_work import landed_work
 from fleet.git.patch import Patch
 from fleet.user_worktree import UserWorktree
 
 
 async def work_of(fleet: OpenBoard, card: Card) -> Work | None:
     """The card's work, including edits from `fleet open` that are not yet on its branch."""
-    if commit := card.landing.commit:
-        work: Work | None = Work(f"{commit}^", commit)
+    if card.landing.commit:
+        work = await landed_work(fleet.project.repository, card)
     elif card.branch.started:
         work = await CardBranch(fleet.project.repository, card.id).work()
     else:

@@ -1,6 +1,7 @@
 """The stack: a base's landed cards that are not yet delivered, in order, each one commit.
 
 queue.py            Lands finished cards. `candidates.py` and `message.py` prepare each one.
+reverts.py          Fits a revert to the other cards that made one of the same changes.
 build.py            Puts changes on a commit, and checks them. Every branch is made here.
 rejections.py       Hands a conflict or a failed check back to the card's agent.
 decisions.py        Approves a card, sends it back or takes it back, whoever decides.

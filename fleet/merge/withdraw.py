@@ -75,6 +75,3 @@ async def _take_off(tx: Transaction, repository: Repository, card: Card, reason:
         landing=Landing(withdrawn=True, needs_approval=card.landing.needs_approval),
         request=card.request.off_the_stack(),
     )
-
-
-work_of_commit = landed_work

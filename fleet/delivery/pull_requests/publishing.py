@@ -12,10 +12,10 @@ from fleet.delivery.pull_requests.session import Session, update_record
 from fleet.formatting import listed
 from fleet.git import request_branch
 from fleet.git.delivered import includes
+from fleet.git.own_work import landed_work
 from fleet.merge.build import Change
 from fleet.merge.reconcile import mark_delivered, still_stacked
 from fleet.merge.rejections import rework_for
-from fleet.merge.withdraw import work_of_commit
 
 
 class _Waits(Exception):
@@ -82,7 +82,7 @@ class Publisher:
             return
         repository, below = self.session.repository, scope_of(self.board, [parent.id])
         for other in (self.board[each] for each in card.spec.after if each not in below):
-            work = await work_of_commit(repository, other)
+            work = await landed_work(repository, other)
             if work and not await includes(repository, _head_of(parent), work):
                 raise _Waits(
                     f"it waits until {parent.id} is merged, whose request lacks {other.id}"

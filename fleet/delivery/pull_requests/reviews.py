@@ -14,9 +14,9 @@ from fleet.delivery.pull_requests.visible_text import visible
 from fleet.formatting import count, escape_controls, listed
 from fleet.gates.rework import Rework
 from fleet.git.message_text import without_keywords
+from fleet.git.own_work import landed_work
 from fleet.merge import decisions
 from fleet.merge.reconcile import still_stacked
-from fleet.merge.withdraw import work_of_commit
 from fleet.reports.markdown import literal
 from mcp_servers.text import cut
 from subagents import prompt
@@ -39,7 +39,7 @@ async def read_comments(session: Session, card: Card, request: ForgeRequest) -> 
     approves = await _is_approved(session, card, new)
     async with session.store.write() as tx:
         if approves and (current := await still_stacked(tx, card)):
-            await decisions.approve(tx, current, await work_of_commit(session.repository, current))
+            await decisions.approve(tx, current, await landed_work(session.repository, current))
         if strangers := sorted({each.author for each in worded if each not in heeded}):
             await tx.record(Notice(_passed_over(strangers, request)))
         unanswered = [Unanswered(each.id, each.thread, request.head) for each in heeded]
@@ -98,7 +98,7 @@ async def _send_back(
 ) -> None:
     said = session.parts.redactor.redact("\n\n".join(map(_in_words, comments)))
     text = prompt.text("forge_comments", comments=session.parts.outputs.fit(said, _MESSAGE_CHARS))
-    saw = await work_of_commit(session.repository, card) if card.is_stacked else None
+    saw = await landed_work(session.repository, card) if card.is_stacked else None
     reviewer = decisions.Person(saw, rejects=any(each.verdict for each in comments))
     await decisions.send_back(tx, session.repository, card, Rework(_WHY, text), reviewer)
 

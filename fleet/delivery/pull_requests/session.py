@@ -14,8 +14,8 @@ from fleet.delivery.forges.location import Location
 from fleet.delivery.pull_requests.destination import Destination, connect
 from fleet.git import request_branch
 from fleet.git.base import DETACHED
+from fleet.git.own_work import landed_work
 from fleet.merge.stack import Stack
-from fleet.merge.withdraw import work_of_commit
 from fleet.runner.landing_parts import LandingParts
 from fleet.views.event_text import headline
 
@@ -97,7 +97,7 @@ class Session(Destination):
             return False
         if request.matches == card.landing.commit:
             return True
-        work = await work_of_commit(repository, card)
+        work = await landed_work(repository, card)
         if not (work and await repository.resolve(request.pushed.head)):
             return False
         rebased = await repository.apply(work, request.pushed.base)
