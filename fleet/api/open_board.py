@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _PAGE = 1000
 _REBUILT_LATER = "The card has left the stack. The next `fleet run` or `fleet deliver` rebuilds it."
 
-# Called before a checkout's config is acted on. A user interface sets it to ask for trust.
+# Called before a checkout's config is acted on. A user interface that can ask for trust sets it.
 trust_check: ContextVar[Callable[[Project], None] | None] = ContextVar("trust_check", default=None)
 
 
@@ -141,8 +141,9 @@ class OpenBoard:
         return self.read_config()
 
     def check_trust(self) -> None:
-        if check := trust_check.get():
-            check(self.project)
+        from fleet.api.trust import refuse_if_from_a_remote  # slow to load
+
+        (trust_check.get() or refuse_if_from_a_remote)(self.project)
 
     def read_config(self) -> "Config":
         from fleet.config.loading import load  # building its schema would slow every `add`

@@ -5,5 +5,6 @@ base.py         The user's branch. `delivered.py` tells which of a stack's commi
 card_branch.py  A card's checkpoints. `own_work.py` keeps what it changed, once it has landed.
 integration.py  The refs of a stack.
 remote.py       Fetching and pushing, with the branches of `request_branch.py`.
+own_edits.py    Tells the user's edits of a file from those that a remote brought.
 patch.py        Parses a diff. `numbered_diff.py` lays it out for a person.
 """
