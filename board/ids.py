@@ -39,11 +39,16 @@ class IdAllocator:
         self._tried: Counter[str] = Counter()
 
     def name(self, title: str) -> str:
-        name = slug = _slug(title)
-        while name in self._taken:
-            self._tried[slug] += 1
-            name = f"{slug}-{self._tried[slug] + 1}"
-        self._taken.add(name)
+        return self.like(_slug(title))
+
+    def like(self, wanted: str) -> str:
+        """The wanted id, cut to size, and with a number at its end if it is taken."""
+        name = wanted[:MAX_LENGTH].rstrip(".")
+        while name.lower() in self._taken:
+            self._tried[wanted] += 1
+            number = f"-{self._tried[wanted] + 1}"
+            name = wanted[: MAX_LENGTH - len(number)] + number
+        self._taken.add(name.lower())
         return name
 
 

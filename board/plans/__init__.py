@@ -3,5 +3,5 @@
 reading.py    Parses a plan, and checks it against `model.py`.
 from_*.py     The readers of checklists, CSV and YAML, with `document.py` and `yaml_traps.py`.
 backlogs/     Reads other tools' formats. `omissions.py` lists what was left out.
-matching.py   Compares a plan with the board.
+matching.py   Compares a plan with the board. `origins.py` tells its cards from other plans'.
 """

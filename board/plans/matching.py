@@ -1,19 +1,23 @@
 """Compares a plan with the board to find the cards to add, to update and to leave alone."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from board import ids
 from board.cards import IN_FLIGHT, Card, Cards, State
 from board.errors import did_you_mean
 from board.graph import Graph
+from board.plans import origins
 from board.plans.document import PlanError
 from board.plans.omissions import Omissions
+from board.plans.origins import Origin
 from board.plans.reading import Plan, PlanEntry
 from board.schedules import Schedule
 
 _Names = dict[str, list[str]]
+_NEW = Origin()
+_NONE: Cards = {}
 
 
 @dataclass
@@ -29,19 +33,29 @@ class PlanChanges:
     omissions: Omissions = field(default_factory=Omissions)
     # The tool whose backlog it was.
     tool: str | None = None
+    # What to remember of the plan, for its next import.
+    origin: Origin = _NEW
 
 
-def match(plan: Plan, board: Cards) -> PlanChanges:
+def match(
+    plan: Plan, board: Cards, origin: Origin = _NEW, recurring_cards: Cards = _NONE
+) -> PlanChanges:
+    """Only the cards of `origin` can change. `recurring_cards` stand for the board's schedules."""
     entries = [each for each in plan.entries if not each.card.every]
-    changes = PlanChanges(_ids(entries, board), omissions=plan.omissions, tool=plan.tool)
-    names = _names(entries, changes.ids, board)
+    recurring = [each for each in plan.entries if each.card.every]
+    foreign = {*board, *recurring_cards}.difference(origin.cards.values())
+    changes = PlanChanges(
+        _ids(plan, entries, board, origin, foreign), omissions=plan.omissions, tool=plan.tool
+    )
+    names = _names(entries, changes.ids, board, origin)
     if plan.tool:
-        ended = {card_id.casefold() for card_id in plan.ended}
-        changes.cancelled = [
-            c for c in board.values() if c.id.casefold() in ended and c.is_untouched
-        ]
-        gone = [*changes.cancelled, *(c for c in board.values() if c.state is State.CANCELLED)]
-        known_names = names.keys() - (ended & {card.id.casefold() for card in gone})
+        ended = {name.casefold() for name in plan.ended}
+        own = {name: board[each] for name, each in origin.cards.items() if each in board}
+        changes.cancelled = [c for name, c in own.items() if name in ended and c.is_untouched]
+        gone = {name for name, c in own.items() if c.is_untouched or c.state is State.CANCELLED}
+        # With the same numbering as another backlog, a link never means that one's card.
+        linked = {*own, *(str(each.card.id).casefold() for each in entries)}
+        known_names = (linked if origin.prefix else names.keys()) - (ended & gone)
         entries = [_with_known_parents(each, known_names, ended, plan) for each in entries]
     for entry, card_id in zip(entries, changes.ids, strict=True):
         spec, known = entry.card.spec(_parents(entry, names)), board.get(card_id)
@@ -56,12 +70,24 @@ def match(plan: Plan, board: Cards) -> PlanChanges:
             if spec != known.spec:
                 changes.updated.append(replace(known, spec=spec))
     Graph({**board, **{c.id: c for c in (*changes.added, *changes.updated)}}).check_acyclic()
-    recurring = [each for each in plan.entries if each.card.every]
+    schedule_ids = _ids(plan, recurring, recurring_cards, origin, foreign)
     changes.schedules = [
         Schedule(name, str(each.card.every), each.card.spec(_parents(each, names)), each.card.draft)
-        for each, name in zip(recurring, _ids(recurring, {}), strict=True)
+        for each, name in zip(recurring, schedule_ids, strict=True)
     ]
+    placed = zip((*entries, *recurring), (*changes.ids, *schedule_ids), strict=True)
+    changes.origin = _with_cards(origin, placed)
+    if origin.prefix and changes.added:
+        what = f"Added as {origin.prefix}…, since other cards have this plan's ids"
+        plan.omissions.add(what, *(c.id for c in changes.added if c.id.startswith(origin.prefix)))
     return changes
+
+
+def _with_cards(origin: Origin, placed: Iterable[tuple[PlanEntry, str]]) -> Origin:
+    names = {card_id: name for name, card_id in origin.cards.items()}
+    for entry, card_id in placed:
+        names[card_id] = (entry.card.id or names.get(card_id, card_id)).casefold()
+    return replace(origin, cards={name: card_id for card_id, name in names.items()})
 
 
 def _with_known_parents(
@@ -78,28 +104,30 @@ def _with_known_parents(
     return replace(entry, card=entry.card.model_copy(update={"after": after, "draft": draft}))
 
 
-def _ids(entries: Sequence[PlanEntry], board: Cards) -> list[str]:
+def _ids(
+    plan: Plan, entries: Sequence[PlanEntry], board: Cards, origin: Origin, foreign: Collection[str]
+) -> list[str]:
     """Each entry's card id.
 
-    An entry with no id is matched by title: the nth entry with a title is the board's nth card
+    An entry with no id is matched by title: the nth entry with a title is the plan's nth card
     with that title.
     """
-    board_ids, places = {card_id.casefold(): card_id for card_id in board}, dict[str, str]()
+    places = dict[str, str]()
     for entry in entries:
         if entry.card.id and (first := places.get(entry.card.id.casefold())):
             cause = f"The id {entry.card.id!r} is used at {first} too."
             raise PlanError(entry.place, cause, "Ids are unique, whatever their letter case.")
         if entry.card.id:
             places[entry.card.id.casefold()] = entry.place
-    by_title = defaultdict(list)
-    for card in reversed(list(board.values())):
-        if card.id.casefold() not in places:
-            by_title[card.spec.title.casefold()].append(card.id)
-    allocator = ids.IdAllocator([*board_ids, *places])
+    by_title, allocator = origins.by_title(origin, plan, board), ids.IdAllocator([*board, *foreign])
+    given = {
+        name: origin.cards.get(name.casefold()) or allocator.like(origin.prefix + name)
+        for name in filter(None, (each.card.id for each in entries))
+    }
     found = []
     for entry in entries:
         if entry.card.id:
-            found.append(board_ids.get(entry.card.id.casefold(), entry.card.id))
+            found.append(given[entry.card.id])
         elif same_title := by_title[_title(entry)]:
             found.append(same_title.pop())
         else:
@@ -107,19 +135,22 @@ def _ids(entries: Sequence[PlanEntry], board: Cards) -> list[str]:
     return found
 
 
-def _names(entries: Sequence[PlanEntry], own_ids: Sequence[str], board: Cards) -> _Names:
+def _names(
+    entries: Sequence[PlanEntry], own_ids: Sequence[str], board: Cards, origin: Origin
+) -> _Names:
     """The ids and titles that `after` may name. The plan's names win over the board's."""
     on_board, in_plan = defaultdict(list), defaultdict(list)
     for card in board.values():
         on_board[card.spec.title.casefold()].append(card.id)
     for entry, card_id in zip(entries, own_ids, strict=True):
         in_plan[_title(entry)].append(card_id)
-    given = (each for entry, each in zip(entries, own_ids, strict=True) if entry.card.id)
+    given = zip((entry.card.id for entry in entries), own_ids, strict=True)
     return {
         **on_board,
         **{each.casefold(): [each] for each in (*board, *own_ids)},
+        **{name: [each] for name, each in origin.cards.items() if each in board},
         **in_plan,
-        **{each.casefold(): [each] for each in given},
+        **{name.casefold(): [each] for name, each in given if name},
     }
 
 

@@ -3,12 +3,13 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from pydantic import ValidationError
 
+from board.cards import Spec
 from board.errors import InvalidInput, did_you_mean
 from board.ids import check_id
 from board.pasted_text import parse_pasted
@@ -45,9 +46,9 @@ class Plan:
     brief: str | None
     entries: Sequence[PlanEntry]
     omissions: Omissions = field(default_factory=Omissions)
-    # For another tool's backlog: its name, and the ids of the items that are done or cancelled.
+    # For another tool's backlog: its name, and the items that are done or cancelled, by their ids.
     tool: str | None = None
-    ended: Collection[str] = ()
+    ended: Mapping[str, Spec] = field(default_factory=dict)
 
 
 def read_plan(text: str, suffix: str = "", path: PurePath | None = None) -> Plan:
@@ -82,7 +83,9 @@ def plan_of(tool: str, items: Sequence[Item], omissions: Omissions) -> Plan:
         )
         for item in cards
     ]
-    return Plan(None, entries, omissions, tool, ended)
+    return Plan(
+        None, entries, omissions, tool, {each.id: Spec(each.title, each.body) for each in ended}
+    )
 
 
 def _plan(document: object, omissions: Omissions) -> Plan:

@@ -11,11 +11,13 @@ from pathlib import Path
 from board.cards import Card, Cards
 from board.errors import InvalidInput
 from board.events import CardCancelled
+from board.plans import origins
 from board.plans.backlogs import BacklogFile, Item
 from board.plans.backlogs.detection import read_backlog
 from board.plans.document import MAX_CHARS, PlanError
 from board.plans.matching import PlanChanges, match
 from board.plans.omissions import Omissions
+from board.plans.origins import Origin
 from board.plans.reading import Plan, plan_of, read_plan, too_large
 from board.store import Transaction
 from board.store.facts import Fact
@@ -25,6 +27,7 @@ from fleet.api.open_board import OpenBoard
 from fleet.api.task_changes import tell_of_edit
 
 STANDARD_INPUT = "-"
+_ALL = "all"
 _MAX_BYTES = 2 * MAX_CHARS  # in UTF-16
 _BACKLOG_MD = "Backlog.md"
 _TASK_FOLDERS = ("tasks", "completed", "drafts")
@@ -40,14 +43,18 @@ async def import_plan(fleet: OpenBoard, path: Path, *, dry_run: bool = False) ->
     content = None if path.is_dir() else _content(path)
     try:
         if content is None:
-            return await apply(fleet, _read_folder(path), dry_run=dry_run)
-        plan = read_plan(_text(content), path.suffix, path.absolute())
-        return await apply(fleet, plan, dry_run=dry_run)
+            plan = _read_folder(path)
+        else:
+            plan = read_plan(_text(content), path.suffix, path.absolute())
+        place = _place_of(path, plan, fleet.project.checkout)
+        return await apply(fleet, plan, place, dry_run=dry_run)
     except InvalidInput as error:
         raise InvalidInput(f"{name}: {error.cause}", f"{error.fix}\nNo card was changed.") from None
 
 
-async def apply(fleet: OpenBoard, plan: Plan, *, dry_run: bool) -> PlanChanges:
+async def apply(
+    fleet: OpenBoard, plan: Plan, path: str | None = None, *, dry_run: bool
+) -> PlanChanges:
     uses = {(each.card.model, each.card.agent): each.place for each in reversed(plan.entries)}
     for (model, agent), place in uses.items():
         try:
@@ -58,13 +65,40 @@ async def apply(fleet: OpenBoard, plan: Plan, *, dry_run: bool) -> PlanChanges:
         async with fleet.store.write() as tx:
             await pin_base(fleet.project, tx)
             board = await tx.cards()
-            changes = match(plan, board)
+            changes = await _matched(fleet, tx, plan, path, board)
             await _save(fleet, tx, changes, board)
             if plan.brief is not None:
                 await tx.set_fact(Fact.SETTING, "brief", plan.brief)
             if dry_run:
                 raise _DryRun
     return changes
+
+
+async def _matched(
+    fleet: OpenBoard, tx: Transaction, plan: Plan, path: str | None, board: Cards
+) -> PlanChanges:
+    """Compare the plan with its own cards, and remember which they are."""
+
+    def exists(other: str) -> bool:
+        return os.path.exists(fleet.project.checkout / other)  # noqa: PTH110 (it never raises)
+
+    recurring = {each.id: Card(each.id, each.spec) for each in await tx.schedules()}
+    known = [Origin(**each) for each in await tx.get_fact(Fact.BACKLOGS, _ALL) or ()]
+    own, others = origins.find(plan, path, known, {**recurring, **board}, exists)
+    changes = match(plan, board, own, recurring)
+    await tx.set_fact(Fact.BACKLOGS, _ALL, list(map(vars, [*others, changes.origin])))
+    return changes
+
+
+def _place_of(path: Path, plan: Plan, checkout: Path) -> str | None:
+    """The same from any working folder, and after the repository has moved. None for a pipe."""
+    if str(path) == STANDARD_INPUT or not (path.is_file() or path.is_dir()):
+        return None
+    place = path.resolve()
+    if plan.tool == _BACKLOG_MD:  # a task's file is renamed and moved as the task changes
+        place = _root_of(place) or (place if place.is_dir() else place.parent)
+        place = place.parent if place.name in _TASK_FOLDERS else place
+    return str(place.relative_to(checkout) if place.is_relative_to(checkout) else place)
 
 
 async def _save(fleet: OpenBoard, tx: Transaction, changes: PlanChanges, board: Cards) -> None:
@@ -92,7 +126,7 @@ def _start_of_a_schedule() -> datetime:
 
 def _read_folder(folder: Path) -> Plan:
     """Backlog.md keeps a file for each task."""
-    root = next((each for each in (folder / "backlog", folder) if (each / "tasks").is_dir()), None)
+    root = _root_of(folder)
     folders = [root / name for name in _TASK_FOLDERS] if root else [folder]
     omissions, items = Omissions(), dict[str, Item]()
     for file in (each for inner in folders for each in sorted(inner.glob("*.md"), key=_by_number)):
@@ -107,6 +141,10 @@ def _read_folder(folder: Path) -> Plan:
     if not items:
         raise PlanError(None, "It has no task of Backlog.md.", "Name that folder, or one file.")
     return plan_of(_BACKLOG_MD, list(items.values()), omissions)
+
+
+def _root_of(folder: Path) -> Path | None:
+    return next((each for each in (folder / "backlog", folder) if (each / "tasks").is_dir()), None)
 
 
 def _by_number(file: Path) -> list[int]:

@@ -11,8 +11,8 @@ _LEFT_OUT = {ItemState.DONE: "Left out, as done", ItemState.DROPPED: "Left out, 
 _MAX_LEVELS = 20
 
 
-def flatten(items: Sequence[Item], omissions: Omissions) -> tuple[list[Item], set[str]]:
-    """The items that become cards, and the ids of those that have ended."""
+def flatten(items: Sequence[Item], omissions: Omissions) -> tuple[list[Item], list[Item]]:
+    """The items that become cards, and those that have ended."""
     by_id = {item.id.casefold(): item for item in items}
     ended = {item.id: item for item in items if item.status in _LEFT_OUT}
     parts: defaultdict[str, list[Item]] = defaultdict(list)
@@ -51,7 +51,7 @@ def flatten(items: Sequence[Item], omissions: Omissions) -> tuple[list[Item], se
             ]
             cards.append(_card(item, after, above))
     omissions.add("Added as drafts", *(each.id for each in cards if each.status is ItemState.HELD))
-    return cards, set(ended)
+    return cards, [_card(each, [], list(_ancestors(each, by_id))) for each in ended.values()]
 
 
 def _ancestors(item: Item, by_id: dict[str, Item]) -> Iterator[Item]:
