@@ -1,7 +1,7 @@
 """Facts: the values that a board keeps beside its cards, each under a kind and a key."""
 
 from enum import StrEnum
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from msgspec import Meta
 
@@ -87,6 +87,7 @@ class _Backlog(TypedDict):
     path: str | None
     prefix: str
     cards: dict[str, str]
+    brief: NotRequired[str]
 
 
 VALUE_TYPES: dict[str, Any] = {
