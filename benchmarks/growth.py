@@ -113,6 +113,22 @@ def undo_growth(count: int) -> Iterator[Row]:
     yield from ratios("undo", *map(undo_with, (1, count, 10 * count)))
 
 
+def dry_run_with(count: int) -> Cost:
+    """So many cards each wait for the one before."""
+    with scripted({}) as (project, _):
+        project.add_cards(
+            [
+                {"id": f"c{n}", "title": "Link", "after": [f"c{n - 1}"] * (n > 0)}
+                for n in range(count)
+            ]
+        )
+        return project.cost(*FLEET, "run", "--dry-run")
+
+
+def dry_run_growth(count: int) -> Iterator[Row]:
+    yield from ratios("run --dry-run", *map(dry_run_with, (1, count, 10 * count)))
+
+
 def big_diff() -> Iterator[Row]:
     def peak(command: str, note: str = "") -> Row:
         what = f"Megabytes with a diff of 80 MB, `fleet {command}`{note}"
@@ -146,11 +162,13 @@ def big_diff() -> Iterator[Row]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cards", type=int, default=30, help="compared with ten times as many")
-    parser.add_argument("--only", choices=("growth", "undo", "diff"))
+    parser.add_argument("--only", choices=("growth", "undo", "dry-run", "diff"))
     options, met = parser.parse_args(), True
     measures = {
         "growth": growth(options.cards),
         "undo": undo_growth(options.cards),
+        # With fewer cards, fleet's start would hide any growth.
+        "dry-run": dry_run_growth(30 * options.cards),
         "diff": big_diff(),
     }
     for name in [options.only] if options.only else measures:
