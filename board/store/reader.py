@@ -117,6 +117,10 @@ class Reader:
         return found[-1][0] if found else after, changes
 
     async def get_fact(self, kind: Fact, key: str) -> Any:
+        return self.fact_now(kind, key)
+
+    def fact_now(self, kind: Fact, key: str) -> Any:
+        """For a caller that cannot await."""
         found = self._lookup("SELECT value FROM facts WHERE kind = ? AND key = ?", kind, key)
         return rows.fact_from_row(kind, found[0][0]) if found else None
 
