@@ -36,6 +36,25 @@ class NullOutput:
         pass
 
 
+class Meter(Protocol):
+    """Counts what models use against a budget."""
+
+    def check(self) -> None:
+        """Raises once the run may spend no more."""
+
+    def add(self, tokens: int, cost: float) -> None: ...
+
+
+class NullMeter:
+    """For requests that have no budget."""
+
+    def check(self) -> None:
+        pass
+
+    def add(self, tokens: int, cost: float) -> None:
+        pass
+
+
 class Model(Protocol):
     @property
     def name(self) -> str: ...

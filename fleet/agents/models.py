@@ -9,7 +9,7 @@ from board.store import Store
 from board.store.facts import Fact
 from fleet.agents.forecasts import remembered
 from fleet.agents.kept_forcing import kept_forcing
-from fleet.agents.spending import Metered, Spending
+from fleet.agents.spending import beside_questions
 from fleet.config import variables
 from fleet.config.schema import Config, PriceSettings
 from fleet.notices import Notices
@@ -67,7 +67,7 @@ class Models:
         self._config = config
         self._store = store
         self._notices = notices
-        self.spending = Spending(config.budget)
+        self.spending = beside_questions(config.budget, store)
         self._stack = stack
         self._replay_model = replay_model
         self._replicas: dict[str, list[Replica]] = {}
@@ -86,7 +86,7 @@ class Models:
             if for_tools and tier not in self._tried:
                 await self._try(self._pools[tier])
                 self._tried.add(tier)
-        return Metered(self._pools[tier], self.spending)
+        return self._pools[tier]
 
     def book(self, tier: str, key: str, prefix: Prefix, urgency: int) -> bool:
         return tier not in self._pools or self._pools[tier].book(key, prefix, urgency)
@@ -123,7 +123,7 @@ class Models:
         enter, url = self._stack.enter_async_context, endpoint.base_url
         if url not in self._kept_forcing:
             self._kept_forcing[url] = await enter(kept_forcing(self._store, url))
-        return await enter(Client.open(endpoint, self._kept_forcing[url]))
+        return await enter(Client.open(endpoint, self._kept_forcing[url], self.spending))
 
     async def _try(self, pool: Pool) -> None:
         """Check that the model can call a tool. A success is remembered on the board."""

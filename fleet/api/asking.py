@@ -1,8 +1,10 @@
 """`fleet ask`: a card's agent answers a question. It takes no lock, and stores no turn."""
 
 from board.cards import Card
+from board.concurrency import uninterruptible
 from board.errors import Refused
 from board.store import Claim
+from fleet.agents.spending import record_question
 from fleet.api.open_board import OpenBoard
 from fleet.runner.agent_parts import AgentParts
 from subagents import questions
@@ -27,12 +29,15 @@ async def ask(fleet: OpenBoard, card: Card, question: str) -> str:
         )
     async with fleet.parts(config) as parts:
         tier = config.tier_for(card.spec.agent, card.spec.model)
-        model = await AgentParts.of(parts).models.get(tier, for_tools=False)
+        models = AgentParts.of(parts).models
+        model = await models.get(tier, for_tools=False)
         try:
             answer = await questions.answer(model, conversation, parts.outputs, question)
         except RequestRejected as rejection:
             reason = parts.redactor.redact(str(rejection))
             raise Refused(f"The model refused the question: {reason}", see_log) from None
+        finally:
+            await uninterruptible(record_question(fleet.store, models.spending))
         if answer is None:
             raise Refused(
                 f"The agent of card {card.id!r} gave no answer in {questions.TRIES} replies.",

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Protocol
 
 from board.concurrency import with_timeout
 from board.errors import EnvironmentProblem
 from mcp_servers.processes import Process, Spawn
+from subagents.model import Meter
 
 _SECONDS_TO_EXIT = 5
 
@@ -18,13 +18,6 @@ class AgentFailure(Exception):
 
 class AgentError(AgentFailure):
     """The agent answered with an error, and is still running."""
-
-
-class Meter(Protocol):
-    def check(self) -> None:
-        """Raises once the run may spend no more."""
-
-    def add(self, tokens: int, cost: float) -> None: ...
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,10 @@ import httpx2
 import msgspec
 
 from board.messages import Message, ToolCall
+from board.tokens import CHARS_PER_TOKEN
+from board.usage import Usage
 from mcp_servers.text import encodable, map_texts
-from subagents.inference import adjustments
+from subagents.inference import adjustments, metering
 from subagents.inference.adjustments import Adjustment
 from subagents.inference.apis import Api, Completion, Json, settings
 from subagents.inference.apis.selection import choose_api, open_api
@@ -28,7 +30,7 @@ from subagents.inference.http import RANK_HEADER, http_client
 from subagents.inference.probe import Probe
 from subagents.inference.stream_watch import StreamWatch
 from subagents.messages import Reply, Request
-from subagents.model import LiveOutput, WindowFull
+from subagents.model import LiveOutput, Meter, NullMeter, WindowFull
 from subagents.text_calls import recover
 
 # What reading a stream raises when the stream does not have the shape of its API.
@@ -39,13 +41,18 @@ class Client:
     _api: Api
 
     def __init__(
-        self, http: httpx2.AsyncClient, endpoint: Endpoint, kept_forcing: dict[str, Forcing]
+        self,
+        http: httpx2.AsyncClient,
+        endpoint: Endpoint,
+        kept_forcing: dict[str, Forcing],
+        meter: Meter,
     ) -> None:
         """`kept_forcing` has what earlier runs learned of each model. The client adds to it."""
         self.http = http
         self.endpoint = endpoint
         self.probed = False
         self._kept_forcing = kept_forcing
+        self._meter = meter
         self._tally = ForcingTally()
         self._has_left_out_images = False
         # For each conversation, how many of its first messages the server takes only as plain.
@@ -54,10 +61,15 @@ class Client:
     @classmethod
     @asynccontextmanager
     async def open(
-        cls, endpoint: Endpoint, kept_forcing: dict[str, Forcing] | None = None
+        cls,
+        endpoint: Endpoint,
+        kept_forcing: dict[str, Forcing] | None = None,
+        meter: Meter | None = None,
     ) -> AsyncIterator[Self]:
         async with http_client(endpoint) as http:
-            yield cls(http, endpoint, {} if kept_forcing is None else kept_forcing)
+            yield cls(
+                http, endpoint, {} if kept_forcing is None else kept_forcing, meter or NullMeter()
+            )
 
     @property
     def name(self) -> str:
@@ -124,7 +136,7 @@ class Client:
         body = self._body(endpoint, request)
         try:
             async with watch.running():
-                completion = await self._api.stream(body, headers, watch)
+                completion = await self._metered(request, watch, body, headers)
             return replace(completion, message=_storable(completion.message, self.name))
         except _MALFORMED as error:
             raise NotAStream(
@@ -132,6 +144,25 @@ class Client:
             ) from error
         except httpx2.RequestError as error:
             raise TransientError.from_connection(error) from error
+
+    async def _metered(
+        self, request: Request, watch: StreamWatch, body: Json, headers: Mapping[str, str]
+    ) -> Completion:
+        """Every request to a model passes here, so none escapes the budget."""
+        self._meter.check()
+        try:
+            completion = await self._api.stream(body, headers, watch)
+        except BaseException as error:  # a request that is cancelled has been paid for too
+            if watch.chars or not metering.is_free(error):
+                self._charge(metering.billed(Usage(), request, watch.chars // CHARS_PER_TOKEN))
+            raise
+        usage = metering.billed(completion.usage, request, completion.message.tokens)
+        self._charge(usage, completion.cache_write_tokens)
+        return completion
+
+    def _charge(self, usage: Usage, cache_write_tokens: int = 0) -> None:
+        price = self.endpoint.price
+        self._meter.add(usage.computed or 0, (price and price.of(usage, cache_write_tokens)) or 0)
 
     def _body(self, endpoint: Endpoint, request: Request) -> Json:
         omitted = {adjustments.OMITTED_FIELDS.get(each) for each in endpoint.adjustments}

@@ -27,7 +27,7 @@ class StreamWatch:
         self._live_output = live_output
         self._max_chars = max(max_tokens * _CHARS_PER_TOKEN, MIN_REPLY_CHARS)
         self._stall_seconds = stall_seconds
-        self._chars = 0
+        self.chars = 0
         self._seconds = self._silent_seconds = 0.0
         self._not_working = ExitStack()
         self._is_working = True
@@ -36,8 +36,8 @@ class StreamWatch:
         """Only text counts as progress. A stuck server may still send empty chunks."""
         if not text:
             return
-        self._chars += len(text)
-        if self._chars > self._max_chars:
+        self.chars += len(text)
+        if self.chars > self._max_chars:
             raise BrokenReply(f"its reply ran past {self._max_chars:,} characters")
         self._silent_seconds = 0
         if not self._is_working:
@@ -78,7 +78,7 @@ class StreamWatch:
 
     def _overdue(self) -> str | None:
         limit = self._stall_seconds
-        if self.is_thinking or not self._chars:
+        if self.is_thinking or not self.chars:
             limit = max(limit, FIRST_TEXT_SECONDS)
         if self._silent_seconds > limit:
             return f"it sent nothing for {limit:g} s"

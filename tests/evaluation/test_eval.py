@@ -169,7 +169,7 @@ def test_it_goes_on_after_ctrl_c_and_repeats_no_finished_trial(tested):
 
 def test_a_budget_stops_it_and_is_no_failure_of_the_model(tested):
     fix(tested, "a"), fix(tested, "b")
-    tested.put({"fleet.toml": f"{CHECKS}budget.tokens = 100"})
+    tested.put({"fleet.toml": f"{CHECKS}budget.tokens = 150"})
     stopped = report(tested, "--tasks", "2", "--jobs", "1", code=4)
     assert "budget.tokens" in stopped["stopped_by"]
     assert (stopped["scores"][0]["solved"], stopped["scores"][0]["tried"]) == (1, 1)

@@ -76,8 +76,8 @@ def test_a_dry_run_shows_the_order_and_changes_nothing(project, tmp_path):
 @pytest.mark.parametrize(
     "budget",
     [
-        "budget.tokens = 150",
-        "budget.cost = 0.3\nmodels.default.price = { input = 1000, output = 1000 }",
+        "budget.tokens = 200",
+        "budget.cost = 0.4\nmodels.default.price = { input = 1000, output = 1000 }",
     ],
 )
 def test_a_budget_stops_the_run_cleanly_and_the_next_goes_on(project, budget):

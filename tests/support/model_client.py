@@ -16,9 +16,9 @@ READ = {
 
 
 @asynccontextmanager
-async def connected(server, *steps, **settings):
+async def connected(server, *steps, meter=None, **settings):
     server.scripts["a"] = list(steps)
-    async with Client.open(Endpoint(server.url, **settings)) as client:
+    async with Client.open(Endpoint(server.url, **settings), meter=meter) as client:
         await client.probe()
         yield client
 
