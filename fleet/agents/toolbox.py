@@ -78,6 +78,7 @@ class Toolbox:
     # Servers from other clients' files that do not work here.
     _skipped: set[str] = field(default_factory=set)
     _notices: list[str] = field(default_factory=list)
+    _barred: list[str] = field(default_factory=list)
     _hidden_characters: HiddenCharacterFilter = field(default_factory=HiddenCharacterFilter)
     _shared: dict[str, Connection] = field(default_factory=dict)
 
@@ -113,6 +114,11 @@ class Toolbox:
             [self._without_hidden_characters(tool) for listing in listings for tool in listing]
         )
         self._notices += audit_servers(self.project, self.configured, self.instructions)
+
+    def bar_outside_changes(self) -> None:
+        """Deny each tool that may change something beyond a card's sandbox."""
+        outside = {name for name, each in self.config.servers.items() if each.scope != "card"}
+        self._barred = [t.name for t in self.configured if t.server in outside and not t.read_only]
 
     def listing(self) -> list[ListedServer]:
         """Each server with its tools, for the log and for people."""
@@ -191,7 +197,7 @@ class Toolbox:
             yield Hub(
                 toolset,
                 connections,
-                policy,
+                replace(policy, deny=(*policy.deny, *self._barred)),
                 self.redactor,
                 max_result_chars,
                 outputs,

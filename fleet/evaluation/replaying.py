@@ -75,6 +75,7 @@ async def replay(
         await _copy_brief(fleet.store, trials.store)
         await trials.connect(entrant)
         async with trials.toolbox(str(cards[0].branch.origin)) as toolbox:
+            toolbox.bar_outside_changes()  # the card has sent its messages and filed its tickets
             stopped_by = await trials.run_all(partial(compare, card) for card in cards)
     left = [card.id for card in cards if card.id not in done]
     return Replayed([done[card.id] for card in cards if card.id in done], stopped_by, left)
