@@ -15,6 +15,10 @@ _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 _COMMENT = re.compile(r"^<!--.*?-->", re.DOTALL | re.MULTILINE)
 
 
+class Checkbox(Table):
+    """A card that can have only a title and a body."""
+
+
 def read_checklist(text: str, omissions: Omissions) -> list[Table]:
     items = _items(text, omissions)
     if not items:
@@ -23,7 +27,7 @@ def read_checklist(text: str, omissions: Omissions) -> list[Table]:
     for line, item, body in items:
         title = item["title"].strip()
         if not item["tick"].strip():
-            cards.append(Table.at(line, title=title, body=dedent("\n".join(body)).strip("\n")))
+            cards.append(Checkbox.at(line, title=title, body=dedent("\n".join(body)).strip("\n")))
             continue
         is_done = item["tick"] in "xX✓"
         omissions.add("Left out, as done" if is_done else "Left out, as not marked [ ]", title)

@@ -65,6 +65,8 @@ def match(
         elif known.state in (*IN_FLIGHT, State.DONE):
             changes.left_alone.append(known)
         else:
+            if entry.keys:  # what the format cannot say, such as a check, a person has added
+                spec = replace(known.spec, **{key: getattr(spec, key) for key in entry.keys})
             spec = replace(spec, attachments=known.spec.attachments)
             spec = replace(spec, best_of=known.spec.best_of) if known.progress.claims else spec
             if spec != known.spec:
@@ -76,7 +78,8 @@ def match(
         for each, name in zip(recurring, schedule_ids, strict=True)
     ]
     placed = zip((*entries, *recurring), (*changes.ids, *schedule_ids), strict=True)
-    changes.origin = _with_cards(origin, placed)
+    brief = origin.brief if plan.brief is None else plan.brief
+    changes.origin = replace(_with_cards(origin, placed), brief=brief)
     if origin.prefix and changes.added:
         what = f"Added as {origin.prefix}…, since other cards have this plan's ids"
         plan.omissions.add(what, *(c.id for c in changes.added if c.id.startswith(origin.prefix)))

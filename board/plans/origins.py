@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 from pathlib import PurePath
 
-from board.cards import Cards, Spec
+from board.cards import CLOSED, Cards, Spec
 from board.ids import as_id
 from board.plans.reading import Plan
 
@@ -31,6 +31,7 @@ class Origin:
     prefix: str = ""
     # Each card's id, by the id that the plan has for it, in lower case.
     cards: Mapping[str, str] = field(default_factory=dict)
+    brief: str = ""
 
 
 class _Place(IntEnum):
@@ -62,7 +63,12 @@ def find(
     for origin, likeness in sorted(judged, key=lambda pair: pair[1].rank):
         if likeness.is_same and own.cards.keys().isdisjoint(origin.cards):
             cards = {**own.cards, **origin.cards}
-            own = Origin(own.path or origin.path, own.prefix or origin.prefix, cards)
+            own = Origin(
+                own.path or origin.path,
+                own.prefix or origin.prefix,
+                cards,
+                own.brief or origin.brief,
+            )
         else:
             others.append(replace(origin, path=None) if origin.path == path else origin)
     own = replace(own, cards={**items.adopted(own, known), **own.cards})
@@ -70,6 +76,14 @@ def find(
     if taken and not own.prefix:
         own = replace(own, prefix=_new_prefix(path, others, board))
     return own, others
+
+
+def shared_brief(own: Origin, others: Sequence[Origin], board: Cards) -> str:
+    """All cards get one brief. Another plan's stays in it while that plan has work left."""
+    if not own.cards:  # a plan that is only a brief is meant for the whole board
+        return own.brief
+    at_work = (o for o in others if any(board[c].state not in CLOSED for c in o.cards.values()))
+    return "\n\n".join(dict.fromkeys(each.brief for each in (*at_work, own) if each.brief))
 
 
 def by_title(origin: Origin, plan: Plan, board: Cards) -> defaultdict[str, list[str]]:

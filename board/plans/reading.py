@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
@@ -17,7 +17,7 @@ from board.plans.backlogs import BacklogFile, Item, ItemState
 from board.plans.backlogs.detection import read_backlog
 from board.plans.backlogs.flattening import flatten
 from board.plans.document import MAX_CARDS, MAX_CHARS, MAX_DEPTH, PlanError, Table, key_of, too_deep
-from board.plans.from_checklist import ITEM, read_checklist
+from board.plans.from_checklist import ITEM, Checkbox, read_checklist
 from board.plans.from_table import has_header, read_table
 from board.plans.from_yaml import read_yaml
 from board.plans.model import PlanCard, PlanFile
@@ -29,6 +29,8 @@ _YAML_CARD = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _TOML_CARD = re.compile(r"^(\[\[\s*cards\s*\]\]|cards\s*=)", re.MULTILINE | re.IGNORECASE)
+_TEXT_KEYS = ("title", "body")
+_BACKLOG_KEYS = (*_TEXT_KEYS, "after", "priority")
 _Reader = Callable[[str, Omissions], object]
 # An issue from `gh issue list` may have keys that a card does not, but it never has these.
 _NON_ISSUE_KEYS = PlanCard.model_fields.keys() - {"id", "title", "body"}
@@ -39,6 +41,8 @@ class PlanEntry:
     # For messages: its line, or its number in the file.
     place: str
     card: PlanCard
+    # The only keys that its format has. None if it has all.
+    keys: Collection[str] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,8 +82,9 @@ def plan_of(tool: str, items: Sequence[Item], omissions: Omissions) -> Plan:
     entries = [
         _checked(
             item.place,
-            {key: getattr(item, key) for key in ("id", "title", "body", "after", "priority")}
+            {key: getattr(item, key) for key in ("id", *_BACKLOG_KEYS)}
             | {"draft": item.status is ItemState.HELD},
+            _BACKLOG_KEYS,
         )
         for item in cards
     ]
@@ -194,18 +199,18 @@ def _entry(number: int, given: object, omissions: Omissions) -> PlanEntry | None
         )
     fields = {"title": given} if isinstance(given, str) else _fields(given, place)
     if "number" in fields and _NON_ISSUE_KEYS.isdisjoint(fields):
-        issue = {key: fields[key] for key in ("title", "body") if key in fields}
+        issue = {key: fields[key] for key in _TEXT_KEYS if key in fields}
         name = f"issue-{fields['number']}"
         if str(fields.get("state")).lower() == "closed":
             omissions.add("Left out, as done", name)
             return None
         unused = (key for key in fields if key not in ("number", "state", *issue))
         omissions.add("Fields that cards do not have", *unused)
-        fields = {"id": name, **issue}
-    return _checked(place, dict(fields))
+        return _checked(place, {"id": name, **issue}, _TEXT_KEYS)
+    return _checked(place, dict(fields), _TEXT_KEYS if isinstance(given, Checkbox) else None)
 
 
-def _checked(place: str, fields: dict[str, object]) -> PlanEntry:
+def _checked(place: str, fields: dict[str, object], keys: Collection[str] | None) -> PlanEntry:
     if isinstance(body := fields.get("body"), str):
         fields["body"] = body.replace("\r\n", "\n").rstrip()
     try:
@@ -217,7 +222,7 @@ def _checked(place: str, fields: dict[str, object]) -> PlanEntry:
         raise _to_plan_error(error, place, list(PlanCard.model_fields)) from None
     except InvalidInput as error:
         raise PlanError(place, error.cause, error.fix) from None
-    return PlanEntry(place, card)
+    return PlanEntry(place, card, keys)
 
 
 def _fields(table: dict[str, object], place: str | None) -> dict[str, object]:

@@ -67,8 +67,6 @@ async def apply(
             board = await tx.cards()
             changes = await _matched(fleet, tx, plan, path, board)
             await _save(fleet, tx, changes, board)
-            if plan.brief is not None:
-                await tx.set_fact(Fact.SETTING, "brief", plan.brief)
             if dry_run:
                 raise _DryRun
     return changes
@@ -77,16 +75,19 @@ async def apply(
 async def _matched(
     fleet: OpenBoard, tx: Transaction, plan: Plan, path: str | None, board: Cards
 ) -> PlanChanges:
-    """Compare the plan with its own cards, and remember which they are."""
+    """Compare the plan with its own cards, and remember those and its brief."""
 
     def exists(other: str) -> bool:
         return os.path.exists(fleet.project.checkout / other)  # noqa: PTH110 (it never raises)
 
     recurring = {each.id: Card(each.id, each.spec) for each in await tx.schedules()}
     known = [Origin(**each) for each in await tx.get_fact(Fact.BACKLOGS, _ALL) or ()]
-    own, others = origins.find(plan, path, known, {**recurring, **board}, exists)
+    own, others = origins.find(plan, path, known, everything := {**recurring, **board}, exists)
     changes = match(plan, board, own, recurring)
     await tx.set_fact(Fact.BACKLOGS, _ALL, list(map(vars, [*others, changes.origin])))
+    if plan.brief is not None:
+        brief = origins.shared_brief(changes.origin, others, everything)
+        await tx.set_fact(Fact.SETTING, "brief", brief)
     return changes
 
 

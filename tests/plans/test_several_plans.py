@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sqlite3
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,7 @@ from board.plans import origins
 from board.plans.matching import match
 from board.plans.origins import Origin
 from board.plans.reading import read_plan
+from tests.support.scripted_server import finish, write
 
 API = ["Set up", "Serve the orders", "Check the tokens"]
 WEB = ["Set up", "Draw the basket", "Style the header"]
@@ -121,6 +123,31 @@ def test_a_prefix_leaves_long_ids_valid_and_apart():
     assert len(first.id) == len(second.id) == 64 and second.spec.after == (first.id,) != (
         second.id,
     )
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_check_that_a_person_added_stays_if_the_format_has_no_checks(name):
+    board = Board()
+    card = board.take(FORMATS[name](API), "a").added[0]
+    board.cards[card.id] = replace(card, spec=replace(card.spec, verify=("pytest",)))
+    board.take(FORMATS[name](API), "a")
+    assert bool(board.cards[card.id].spec.verify) is (name not in ("YAML", "CSV"))
+
+
+def test_a_plans_brief_stays_while_it_has_work_left(project):
+    def add(name, brief):
+        project.put({name: json.dumps({"brief": brief, "cards": [{"id": name, "title": name}]})})
+        project.fleet("add", "--from", name)
+
+    add("old", "Use jQuery.")
+    project.fleet("cancel", "old")
+    add("api", "Use Django.")
+    add("web", "Use Vite.")
+    add("api", "Use Flask.")
+    project.server.scripts = {name: [write(name), finish()] for name in ("api", "web")}
+    project.fleet("run", "api")
+    told = project.server.requests[0]["messages"][0]["content"]
+    assert "Use Vite.\n\nUse Flask." in told and "Django" not in told and "jQuery" not in told
 
 
 def test_on_a_real_board(project):
