@@ -1,8 +1,10 @@
 """A linked worktree that fleet made, driven through its own git directory alone."""
 
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import stat
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -38,6 +40,8 @@ class Worktree:
     index: Path | None = None
     # The entry's name, which stays when a person runs `git worktree move`.
     listed_as: str | None = None
+    # What `probe_disk` has found. Without it, the repository's own settings hold.
+    disk_settings: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @classmethod
     async def add(cls, repository: Repository, path: Path, commit: str) -> Self:
@@ -74,7 +78,7 @@ class Worktree:
         # Naming both folders keeps whatever lies at `.git` in the worktree out of it.
         env = {"GIT_DIR": str(self.entry), "GIT_WORK_TREE": str(self.path)}
         index = {"GIT_INDEX_FILE": str(self.index)} if self.index else {}
-        return Git(self.path, env | index, _SETTINGS)
+        return Git(self.path, env | index, {**_SETTINGS, **self.disk_settings})
 
     @property
     def belongs_elsewhere(self) -> bool:
@@ -185,6 +189,23 @@ class Worktree:
         file = self.path / path
         behind_a_link = Path(os.path.realpath(file.parent)) != file.parent
         return not behind_a_link and (file.is_symlink() or file.is_file())
+
+
+def probe_disk(file: Path) -> dict[str, str]:
+    """Git's settings for the disk of this spare file, whose name is in lower case.
+
+    The repository's own describe the checkout's disk, and could hide a `chmod` or a new file.
+    """
+    modes = []
+    with suppress(OSError):
+        for mode in (0o700, 0o600):
+            file.chmod(mode)
+            modes.append(stat.S_IMODE(file.stat().st_mode))
+    found = {
+        "core.fileMode": modes == [0o700, 0o600],
+        "core.ignoreCase": file.with_name(file.name.upper()).exists(),
+    }
+    return {name: str(is_on).lower() for name, is_on in found.items()}
 
 
 def _path_in(file: Path, prefix: str = "") -> Path | None:

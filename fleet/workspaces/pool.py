@@ -15,6 +15,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Self
@@ -25,7 +26,7 @@ from board.concurrency import CORES, uninterruptible
 from board.errors import FleetError
 from fleet import folders
 from fleet.git.command import GitError
-from fleet.git.worktree import Worktree
+from fleet.git.worktree import Worktree, probe_disk
 from fleet.project import Project
 from fleet.workspaces import trash
 from fleet.workspaces.lease import DamagedLease, Lease, drop_lease, has_lease
@@ -37,6 +38,7 @@ class WorktreePool:
     def __init__(self, project: Project, folder: Path) -> None:
         self._project = project
         self.folder = folder
+        self._disk_settings = probe_disk(folder / "lock")
         self._numbers = itertools.count()
         self._free: defaultdict[str, list[Worktree]] = defaultdict(list)
         # If all were checked out at once, the first card would start as late as the last.
@@ -73,6 +75,7 @@ class WorktreePool:
         slot = next(self._numbers)
         path = self.folder / str(slot) / f"fleet-{self.folder.name}-{slot}"
         worktree = await Worktree.add(self._project.repository, path, commit)
+        worktree = replace(worktree, disk_settings=self._disk_settings)
         await worktree.fill(commit, branch)
         return worktree
 
@@ -128,7 +131,8 @@ def _lock(pool: Path) -> FileLock:
 async def _clear(project: Project, pool: Path) -> list[str]:
     notices = []
     for entry in list(project.git_dir.glob(f"worktrees/fleet-{pool.name}-*")):
-        worktree = Worktree(project.repository, pool / entry.name.rpartition("-")[2] / entry.name)
+        path = pool / entry.name.rpartition("-")[2] / entry.name
+        worktree = Worktree(project.repository, path, disk_settings=probe_disk(pool / "lock"))
         for lock in entry.glob("*.lock"):
             lock.unlink(missing_ok=True)
         try:

@@ -2,7 +2,9 @@
 
 import os
 import re
+import stat
 from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from fleet.formatting import listed
@@ -11,9 +13,9 @@ from fleet.workspaces.git_view import GitView
 from mcp_servers.sandbox.bubblewrap import Bubblewrap
 from mcp_servers.sandbox.launcher import Completed, Launcher
 
-_CHANGES_THE_INDEX = re.compile(r"\bgit\b.*\b(add|mv|rm)\b")
+_CHANGES_THE_INDEX = re.compile(r"\bgit\b.*\b(add|mv|rm|update-index)\b")
 _INSTALLS = re.compile(r"\b(pip3?|p?npm|yarn|bun|uv|poetry|pdm) (install|add|i)\b")
-_STAGED = ("git", "diff", "--cached", "--name-status", "--no-renames", "-z", "start")
+_STAGED = ("git", "diff", "--cached", "--raw", "--no-renames", "-z", "start")
 _GIT_SECONDS = 30
 
 
@@ -36,8 +38,8 @@ class Uncommitted:
         notes = list(self._on_submodules())
         if self._view.has_stash:
             notes.append(
-                "What is in git's stash is not part of your work, and is lost if you stop. "
-                "Pop it or drop it before you call finish or ask."
+                "What is in git's stash is not part of your work. "
+                "Pop it or drop it before you call finish."
             )
         if _CHANGES_THE_INDEX.search(command):
             notes += await self._on_the_index()
@@ -69,16 +71,26 @@ class Uncommitted:
                         yield str(file.relative_to(root)), file.lstat().st_mtime_ns
 
     async def _on_the_index(self) -> list[str]:
-        """Fleet commits files, so `git add --force` and `git rm --cached` change nothing."""
+        """Fleet commits files, so `add --force`, `rm --cached` and `--chmod` change nothing."""
         launcher = self._launcher()
         fields = (await launcher.run(_STAGED, _GIT_SECONDS)).output.split("\0")
         staged = list(zip(fields[::2], fields[1::2], strict=False))
-        added = [path for status, path in staged if status == "A"][:20]
+        added = [path for change, path in staged if change.endswith(" A")][:20]
         ignored = [path for path in added if not await self._would_commit(path)]
         root = launcher.spec.worktree
-        kept = [path for status, path in staged if status == "D" and os.path.lexists(root / path)]
+        kept = [p for change, p in staged if change.endswith(" D") and os.path.lexists(root / p)]
+        modes = [path for change, path in staged if _has_other_mode(root / path, change)]
         notes = {
             "Ignored files are not committed, even if staged: {}. Change .gitignore.": ignored,
             "A file stays in git for as long as it exists: {}. Delete it.": kept,
+            "A file's own mode is committed, not the staged one: {}. Use chmod.": modes,
         }
         return [text.format(listed(paths)) for text, paths in notes.items() if paths]
+
+
+def _has_other_mode(file: Path, change: str) -> bool:
+    """`change` is from `git diff --raw`, whose second word is the staged mode."""
+    with suppress(OSError):
+        other = "100644" if file.lstat().st_mode & stat.S_IXUSR else "100755"
+        return change.split()[1:2] == [other]
+    return False
