@@ -2,7 +2,7 @@
 
 It has the objects, the tags and the bases. The real one also holds the board, credentials in its
 config, hooks, and the user's other branches and stash. Commands may change the stand-in as they
-like, because fleet never reads it: a card's work is its files.
+like, because fleet's git never reads it: a card's work is its files.
 """
 
 import json
@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import Self
 
 from fleet import folders
-from fleet.git import sparse
+from fleet.git import kept_stash, sparse
 from fleet.git.command import zero_separated
 from fleet.git.repository import Repository
 from fleet.git.worktree import Worktree
 
-_COPIED_SETTINGS = r"^core\.(filemode|symlinks|ignorecase|autocrlf|eol|sparsecheckout(cone)?)$"
+_COPIED_SETTINGS = r"^core\.(symlinks|autocrlf|eol|sparsecheckout(cone)?)$"
 _IDENTITY = "[user]\nname = fleet\nemail = fleet@localhost\n"
 _LFS = '[filter "lfs"]\nprocess = git-lfs filter-process\nrequired = true\n'
 # This tells git that objects may be missing. With no address, it cannot download them.
@@ -84,7 +84,7 @@ class GitView:
 
     @property
     def path(self) -> Path:
-        return self.worktree.path.with_name("git")
+        return stand_in_for(self.worktree)
 
     @property
     def mounts(self) -> dict[Path, Path]:
@@ -93,7 +93,7 @@ class GitView:
 
     @property
     def has_stash(self) -> bool:
-        return os.access(self.path / "logs/refs/stash", os.F_OK)
+        return kept_stash.stamp(self.path) is not None
 
     async def install(self, head: str) -> None:
         """HEAD is at `start`, so the card's work shows as changes that are not yet committed."""
@@ -129,12 +129,14 @@ class GitView:
         folders.remove(view)
         for name in ("refs", "info", "objects/info"):
             (view / name).mkdir(parents=True)
+        disk = "".join(f"{name[5:]} = {on}\n" for name, on in worktree.disk_settings.items())
+        alias = f"[alias]\nas-staged = {json.dumps(_AS_STAGED % stage)}\n"
         refs = sorted({**source.tags, **self.bases}.items())
         texts = {
             "HEAD": f"{head}\n",
             "refs/start": f"{self.start}\n",
             "packed-refs": "".join(f"{target} {ref}\n" for ref, target in refs),
-            "config": f"{source.config}[alias]\nas-staged = {json.dumps(_AS_STAGED % stage)}\n",
+            "config": f"{source.config}[core]\n{disk}{alias}",
             # An alternate, not a symlink: a `git gc` here must not prune the real objects.
             "objects/info/alternates": f"{view.with_name('objects')}\n",
             "info/exclude": "\n".join(
@@ -157,6 +159,10 @@ class GitView:
             # Otherwise `git restore` would write the encrypted form over such a file.
             paths = zero_separated(await git.fields("ls-files", "-z", "--", *filtered))
             await git("update-index", "--skip-worktree", "-z", "--stdin", stdin=paths)
+
+
+def stand_in_for(worktree: Worktree) -> Path:
+    return worktree.path.with_name("git")
 
 
 def _ignore_rule(path: str) -> str:

@@ -12,20 +12,25 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 import msgspec
+import psutil
 
+from board.cards import Work
 from board.errors import InvalidInput
+from fleet.git import kept_stash
 from fleet.git.card_branch import BRANCHES, FORKS
 from fleet.git.worktree import Worktree
 from fleet.text_files import read_text
+from fleet.workspaces.git_view import stand_in_for
 from mcp_servers.atomic_write import write_atomically
 
 _ALWAYS = "always"
+_UNKNOWN = "unknown"  # equal to no stamp
 _MAX_REF_CHARS = 4096
 _MAX_BYTES = 100_000_000  # it lists every file that `setup` made and git does not ignore
 
 
 class DamagedLease(InvalidInput):
-    """Without the lease, fleet cannot tell where the worktree's files belong."""
+    """Fleet cannot tell where the worktree's files belong, or whether they are whole."""
 
 
 @dataclass
@@ -38,14 +43,30 @@ class Lease:
     excluded: dict[str, str] = field(default_factory=dict)
     # Whether the index is known to match `head`.
     index_matches_head: bool = False
+    # The stamp of the agent's stash as `head` has it. None if it has none.
+    stash: str | None = None
 
     @classmethod
     async def load(cls, worktree: Worktree) -> Self | None:
         if not (has_lease(worktree) and worktree.entry.exists() and worktree.path.exists()):
             return None
         branch, excluded = _read(_file(worktree))
-        head = await worktree.repository.resolve(branch)
-        return cls(worktree, branch, head, excluded) if head else None
+        if _file(worktree).stat().st_mtime < psutil.boot_time():
+            # Its files were never flushed, so any of them may have been emptied.
+            raise DamagedLease(
+                f"The machine went down during work on {branch.removeprefix('refs/heads/')}, "
+                "which goes on from its last whole turn."
+            )
+        if not (head := await worktree.repository.resolve(branch)):
+            return None
+        may_have_changed = kept_stash.was_used(stand_in_for(worktree))
+        return cls(worktree, branch, head, excluded, stash=_UNKNOWN if may_have_changed else None)
+
+    async def restore_stash(self, start: str) -> None:
+        repository, stand_in = self.worktree.repository, stand_in_for(self.worktree)
+        if kept := await kept_stash.find(repository, Work(start, self.head)):
+            await kept_stash.restore(repository, kept, stand_in)
+            self.stash = kept_stash.stamp(stand_in) or _UNKNOWN
 
     def write(self) -> None:
         write_atomically(_file(self.worktree), json.dumps([self.branch, self.excluded]).encode())
@@ -63,14 +84,20 @@ class Lease:
         repository = self.worktree.repository
         matched, self.index_matches_head = self.index_matches_head, False
         changed = await self.worktree.stage_changes(self._is_work) or not matched
+        before = await repository.tree_of(self.head) if changed else None
         tree = await self.worktree.git("write-tree") if changed else None
-        if not tree or tree == await repository.tree_of(self.head):
+        stash = kept_stash.stamp(stand_in := stand_in_for(self.worktree))
+        if tree == before and stash == self.stash:
             self.index_matches_head = True
             return None
-        message = f"Checkpoint of {self.branch.removeprefix('refs/heads/')}"
-        commit = await repository.commit(tree, [self.head], message)
+        message, parents = f"Checkpoint of {self.branch.removeprefix('refs/heads/')}", [self.head]
+        if stash != self.stash:
+            kept = await kept_stash.keep(repository, stand_in, self.head) if stash else None
+            message += f"\n\n{kept_stash.trailer(kept)}"
+            parents += [kept] if kept else []
+        commit = await repository.commit(tree or f"{self.head}^{{tree}}", parents, message)
         await repository.set_ref(self.branch, commit, expected=self.head)
-        self.head, self.index_matches_head = commit, True
+        self.head, self.index_matches_head, self.stash = commit, True, stash
         return commit
 
     def is_never_committed(self, path: str) -> bool:

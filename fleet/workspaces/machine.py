@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Self
 
 from board.concurrency import uninterruptible
+from fleet import folders
 from fleet.config.schema import Config
 from fleet.git import submodules
 from fleet.git.command import GitError
 from fleet.git.worktree import Worktree
 from fleet.project import Project
 from fleet.workspaces import BaseRefs
-from fleet.workspaces.git_view import GitView, ViewSource
+from fleet.workspaces.git_view import GitView, ViewSource, stand_in_for
 from fleet.workspaces.lease import Lease
 from fleet.workspaces.local import LocalWorkspace
 from fleet.workspaces.pool import WorktreePool, rescue
@@ -44,11 +45,13 @@ class LocalWorkspaces:
     ) -> AsyncIterator[LocalWorkspace]:
         kind = "card" if branch else "clean"
         worktree = await self.pool.take(kind, commit, branch)
+        folders.remove(stand_in_for(worktree))  # it may hold the last card's stash
         lease = Lease(worktree, branch, commit, index_matches_head=True) if branch else None
         try:
             view = await self._view(worktree, commit, start or commit)
             if lease:
                 lease.never_commit(view.brought_in)
+                await lease.restore_stash(view.start)
             frozen = await submodules.export(
                 worktree.git, commit, self.project.checkout, worktree.path
             )
