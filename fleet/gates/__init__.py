@@ -12,6 +12,7 @@ The gates, and what they use:
 
     conflicts.py      Are conflict markers left, or a conflict that the agent never touched?
     card_setup.py     May `setup` run on the card's manifests, and does it pass?
+    asking_once.py    Is work left in the stash, or do two names differ only in case?
     leftovers.py      Are scratch files left? `scratch_files.py` recognises them.
     checks.py         Do the checks pass? The merge queue runs them too.
                       `flakes.py` repeats a failure, and `result_cache.py` keeps what passed.

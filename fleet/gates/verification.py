@@ -8,6 +8,7 @@ from board.cards import Card, Work
 from board.evidence import Evidence, Finding
 from fleet.config.schema import Config
 from fleet.gates import weakened_tests
+from fleet.gates.asking_once import clashing_names, mendable
 from fleet.gates.checks import Checks
 from fleet.gates.conflicts import leftover_markers, untouched_conflicts
 from fleet.gates.evidence.gate import weigh
@@ -49,12 +50,13 @@ class Verifier:
     reviewer: Reviewer | None = None
 
     def _gates_for_edits(self) -> list[Gate]:
-        return [leftover_markers, self._review_rules, _weakened_tests]
+        return [leftover_markers, clashing_names, self._review_rules, _weakened_tests]
 
     def _gates_for(self, author: Author) -> list[Gate]:
         return [
             leftover_markers,
             partial(_working_setup, author),
+            partial(mendable, author),
             partial(leftover_files, author),
             partial(self._passing_checks, author),
             self._review_rules,

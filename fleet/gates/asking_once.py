@@ -1,0 +1,40 @@
+"""The gates that ask an agent once to mend something, and hold its card if that is still so."""
+
+from board.events import Feedback
+from board.evidence import Finding
+from fleet.formatting import listed
+from fleet.gates.rework import Rework
+from fleet.gates.submission import Author, Submission
+from fleet.git import kept_stash
+from fleet.git.name_clashes import added_clashes
+
+_ADVICE = {
+    "stash": "What is in git's stash would not land. Pop it, or drop it if it is not needed.",
+    "name_clash": "macOS and Windows cannot check out both. Keep one, or rename yours.",
+}
+
+
+async def stashed_work(submission: Submission) -> list[Finding]:
+    kept = await kept_stash.find(submission.repository, submission.work)
+    return [Finding("stash", "it has left changes in git's stash")] if kept else []
+
+
+async def clashing_names(submission: Submission) -> list[Finding]:
+    if all(file.after in (None, file.before) for file in submission.patch.files):
+        return []
+    clashes = await added_clashes(submission.repository, submission.work)
+    text = f"these names differ only in case: {listed([' and '.join(each) for each in clashes])}"
+    return [Finding("name_clash", text)] if clashes else []
+
+
+async def mendable(author: Author, submission: Submission) -> Rework | list[Finding]:
+    findings = [*await stashed_work(submission), *await clashing_names(submission)]
+    if not (findings and author.has_turns_left):
+        return findings
+    history = await author.journal.store.history_of(submission.card, Feedback)
+    said = {each.text for each in history if each.fork in (None, author.journal.fork)}
+    for finding in findings:
+        question = f"Not finished: {finding.text}. {_ADVICE[finding.kind]} Then call finish again."
+        if question not in said:
+            return Rework(finding.text, question, is_free=True)
+    return findings
