@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from board.cards import Card, Work
+from board.store.disk import flush
+from fleet.git import submodules
 from fleet.git.card_branch import CardBranch
 from fleet.git.worktree import Worktree
 from fleet.project import Project, fleet_home
@@ -66,6 +68,8 @@ class UserWorktree:
     def record(self, additions: Additions) -> None:
         self._additions_file.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(self._additions_file, json.dumps(asdict(additions)).encode())
+        # Without this record, a copied .env would count as an edit.
+        flush(self._additions_file, self._additions_file.parent)
 
     async def show(self, commit: str) -> Path:
         """Check out the commit there, unless there are edits that the card does not have yet."""
@@ -114,7 +118,11 @@ class UserWorktree:
         return joined
 
     async def is_spare(self) -> bool:
-        return bool(await self.taken()) and not await self.edits()
+        if not (taken := await self.taken()) or await self.edits():
+            return False
+        root, repository = self.worktree.path, self.worktree.repository
+        pins = await submodules.pins(repository.git, taken, root) | self.additions().submodules
+        return not any([await submodules.has_own_work(root / p, pin) for p, pin in pins.items()])
 
     async def remove(self) -> None:
         taken = await self.worktree.repository.resolve(self._ref)

@@ -85,12 +85,14 @@ def _copy(checkout: Path, root: Path, path: str) -> None:
 async def _add_submodules(opened: UserWorktree, commit: str, notice: Notice) -> None:
     root, additions = opened.worktree.path, opened.additions()
     for path, pin in (await submodules.pins(opened.worktree.git, commit, root)).items():
-        folder = root / path
-        is_current = additions.submodules.get(path, pin) == pin and any(folder.glob("*"))
-        if is_current or (folder / ".git").exists() or not _is_plain(folder):
+        folder, had = root / path, additions.submodules.get(path, pin)
+        if not _is_plain(folder) or (had == pin and any(folder.glob("*"))):
+            continue
+        if await submodules.has_own_work(folder, had):
+            notice(f"The card now pins {path} at {pin[:12]}. It is left as you have changed it.")
             continue
         try:
-            await submodules.export_one(pin, opened.project.checkout / path, folder)
+            await submodules.clone(pin, opened.project.checkout / path, folder)
         except GitError as error:
             notice(str(error))
         additions.submodules[path] = pin
