@@ -14,6 +14,7 @@ import platformdirs
 from board.errors import EnvironmentProblem
 from fleet.config.files import FILE_NAME
 from fleet.git.command import Git, check_version, run_directly
+from fleet.git.flushing import Flusher
 from fleet.git.repository import Repository
 
 _OPENED = re.compile(r"-[0-9a-f]{10}/open(-\d+)?/card-\d+-[^/]+$")
@@ -71,7 +72,7 @@ class Project:
 
     @cached_property
     def repository(self) -> Repository:
-        return Repository(Git(self.checkout), self.git_dir)
+        return Repository(Git(self.checkout, flusher=Flusher(self.git_dir)), self.git_dir)
 
     @property
     def board_folder(self) -> Path:

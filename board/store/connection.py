@@ -50,7 +50,9 @@ async def for_reading(path: Path) -> AsyncIterator[Database]:
 async def for_writing(path: Path) -> AsyncIterator[Database]:
     """Open one connection, so that direct and threaded statements share its transaction."""
     async with _in_thread(path) as connection:
-        connection.direct.execute("PRAGMA foreign_keys = ON")
+        # Builds of SQLite differ in whether they flush each commit, and macOS needs the last.
+        for setting in ("foreign_keys = ON", "synchronous = FULL", "fullfsync = ON"):
+            connection.direct.execute(f"PRAGMA {setting}")
         yield connection
 
 

@@ -13,6 +13,7 @@ from board.errors import EnvironmentProblem
 from board.events import Event
 from board.store import schema
 from board.store.connection import Database, for_reading, for_writing
+from board.store.disk import flush
 from board.store.failures import DamagedRow, folder_for_damaged, set_aside, translated_failures
 from board.store.reader import Reader
 from board.store.repair import repair
@@ -112,6 +113,7 @@ def _create(path: Path) -> None:
         db.execute("PRAGMA journal_mode = WAL")
         db.close()
         path.hardlink_to(temporary)
+        flush(path.parent, path.parent.parent)
     except FileExistsError:
         pass
     finally:

@@ -21,13 +21,16 @@ from fleet.git import sparse
 from fleet.git.command import Git, zero_separated
 from fleet.git.repository import Repository
 
+_SETTINGS = {
+    "core.fsync": "all",  # which includes the index
+    "index.sparse": "false",  # or git leaves out a file that takes the place of a folder
+}
 _UNFINISHED = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick"}
 
 
 async def move_checkout(repository: Repository, checkout: Path, ref: str, work: Work) -> None:
     """Move `ref`, which is checked out there, from the work's base to its head."""
-    # With a sparse index, git leaves out a file that takes the place of a folder.
-    git = replace(repository.git, folder=checkout, settings={"index.sparse": "false"})
+    git = replace(repository.git, folder=checkout, settings=_SETTINGS)
     await settle(repository)
     try:
         folder = _make_folder(repository, checkout)
@@ -49,7 +52,7 @@ async def settle(repository: Repository) -> None:
     folder = link.readlink() if link.is_symlink() else link
     checkout = folder.parent if link.is_symlink() else repository.git_dir.parent
     if swap := Swap.load(checkout, folder):
-        git = replace(repository.git, folder=checkout)
+        git = replace(repository.git, folder=checkout, settings=_SETTINGS)
         # That is all of them if the move was completed. The user may also have committed since.
         committed = await _differing(git, "diff-tree", "-r", swap.work.base, "HEAD")
         await asyncio.to_thread(swap.undo, committed)
@@ -102,6 +105,7 @@ async def _move_index(git: Git, swap: Swap) -> None:
         absent = (path for path in changed if not os.path.lexists(git.folder / path))
         await git("update-index", "--skip-worktree", "-z", "--stdin", stdin=zero_separated(absent))
     await git.try_run("update-index", "-q", "--refresh")
+    flush(Path(await git("rev-parse", "--absolute-git-dir")))
 
 
 async def _unstage(git: Git, paths: set[str], work: Work) -> None:

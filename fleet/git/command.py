@@ -8,6 +8,7 @@ import signal
 import subprocess
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any, Self
@@ -16,10 +17,12 @@ from board.concurrency import uninterruptible
 from board.errors import EnvironmentProblem
 from board.store.disk import NO_ROOM, is_full
 from board.store.failures import DiskFull
+from fleet.git import flushing
 
 MIN_VERSION = (2, 38)  # for `merge-tree --write-tree`
 
 _SETTINGS = {
+    **flushing.SETTINGS,
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
     "core.quotePath": "false",
@@ -73,6 +76,8 @@ class Git:
     settings: Mapping[str, str] = field(default_factory=dict)
     # Whether git may use the terminal to ask for a passphrase. If it may, Ctrl-C reaches it too.
     terminal: bool = False
+    # Set for a repository whose refs the board relies on.
+    flusher: flushing.Flusher | None = None
 
     def with_env(self, **env: str) -> Self:
         return replace(self, env={**self.env, **env})
@@ -111,8 +116,9 @@ class Git:
         return await uninterruptible(running)
 
     def _execute(self, args: tuple[str, ...], stdin: str | bytes) -> GitOutput:
-        process = self._start(args)
-        text, error = process.communicate(os.fsencode(stdin))
+        with self.flusher.around(args, stdin) if self.flusher else nullcontext():
+            process = self._start(args)
+            text, error = process.communicate(os.fsencode(stdin))
         return self._outcome(process.returncode, text, error)
 
     def _outcome(self, status: int, text: bytes, error: bytes) -> GitOutput:
