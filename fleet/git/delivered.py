@@ -50,6 +50,25 @@ async def undelivered(repository: Repository, tip: str, base_tip: str) -> list[C
     return [commit for commit in stack if commit.id not in delivered]
 
 
+async def mostly_absent(
+    repository: Repository, commits: Sequence[Commit], arrivals: Sequence[Commit]
+) -> list[Commit]:
+    """The commits of whose files the arrivals lack any, or of whose lines they lack most."""
+    files = await repository.files_of([*commits, *arrivals])
+    touched = {path for arrival in arrivals for path in files[arrival.id]}
+    samples = await _sample_lines(repository, [c for c in commits if files[c.id] <= touched])
+    ours = {path for commit in samples for path in files[commit]}
+    # Every sample has its paths, which say nothing here.
+    lines = {commit: sample - set(map(hash, files[commit])) for commit, sample in samples.items()}
+    unseen = set[int]().union(*lines.values())
+    for arrival in arrivals:
+        if ours & files[arrival.id]:
+            work = Work(arrival.parent or await repository.git("mktree"), arrival.id)
+            unseen.difference_update(_changed_lines(await Patch.of(repository, work)))
+    there = {commit for commit, own in lines.items() if 2 * len(own & unseen) <= len(own)}
+    return [commit for commit in commits if commit.id not in there]
+
+
 async def _suspects(
     repository: Repository, stack: Sequence[Commit], arrivals: Sequence[Commit]
 ) -> dict[str, str]:

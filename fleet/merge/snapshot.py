@@ -7,7 +7,7 @@ from board.cards import Card, State
 from board.store import Store
 from board.store.facts import Fact
 from fleet.git.base import Base
-from fleet.git.delivered import delivered_among, identities_in
+from fleet.git.delivered import delivered_among, identities_in, mostly_absent
 from fleet.git.integration import Integration, Tips
 from fleet.git.repository import Commit, Repository
 from fleet.merge.build import Change
@@ -108,7 +108,5 @@ async def _dropped(repository: Repository, snapshot: Snapshot, cards: Iterable[C
     rewritten = identities_in(arrivals)
     if not (gone := [c for c in gone if c.identity in by_identity and c.identity not in rewritten]):
         return []
-    # If new commits touch all of its files, the card may have been squashed without its trailers.
-    files = await repository.files_of([*gone, *arrivals])
-    touched = {path for commit in arrivals for path in files[commit.id]}
-    return [by_identity[commit.identity] for commit in gone if not files[commit.id] <= touched]
+    # A card may have been squashed without its trailers, and even edited on the way.
+    return [by_identity[c.identity] for c in await mostly_absent(repository, gone, arrivals)]
