@@ -93,8 +93,8 @@ def growth(count: int) -> Iterator[Row]:
 
 
 def undo_with(count: int) -> Cost:
-    """So many cards each add a file and the same requirement, and the first is then undone."""
-    ids = [f"c{n}" for n in range(count)]
+    """A card is undone, and so many others have added the same requirement beside a file each."""
+    ids = [f"c{n}" for n in range(count + 1)]
     with scripted({"requirements.txt": "flask\n"}) as (project, server):
         for card_id in ids:
             edit = bash(f"echo requests >> requirements.txt; echo 'import requests' > {card_id}.py")
@@ -105,7 +105,7 @@ def undo_with(count: int) -> Cost:
         project.cost(*FLEET, "run")
         cost = project.cost(*FLEET, "undo", ids[0], "--yes")
         assert project.git("show", "fleet/integration:requirements.txt") == "flask\nrequests\n"
-        assert project.git("rev-list", "--count", "main..fleet/integration") == f"{count - 1}\n"
+        assert project.git("rev-list", "--count", "main..fleet/integration") == f"{count}\n"
         return cost
 
 
