@@ -9,9 +9,10 @@ from board.store.facts import Fact
 from fleet.api.open_board import OpenBoard
 from fleet.folders import size_of
 from fleet.git.card_branch import ARCHIVE, BRANCHES
+from fleet.git.changes import is_same_change
 from fleet.git.delivered import identities_in
 from fleet.git.integration import PERSONS_ARCHIVES, Integration, other_bases
-from fleet.git.own_work import OWN, commit_of, is_same_change, keep, kept, own_work
+from fleet.git.own_work import OWN, commit_of, keep, kept, own_work
 from fleet.git.repository import Repository
 from fleet.runner.landing_parts import LandingParts
 from fleet.user_worktree import UserWorktree

@@ -11,7 +11,8 @@ from board.store import Transaction
 from fleet.api.open_board import OpenBoard
 from fleet.git.base import BaseMissing
 from fleet.git.card_branch import CardBranch
-from fleet.git.own_work import commit_of, inverse
+from fleet.git.changes import inverse
+from fleet.git.own_work import commit_of
 from fleet.git.repository import Repository
 from fleet.merge.reconcile import mark_delivered
 from fleet.merge.stack import without

@@ -3,6 +3,7 @@
 command.py      Runs git. `repository.py` and `worktree.py` are the operations on it.
 base.py         The user's branch. `delivered.py` tells which of a stack's commits it has.
 card_branch.py  A card's checkpoints. `own_work.py` keeps what it changed, once it has landed.
+changes.py      Compares two changes, and finds what they share.
 integration.py  The refs of a stack.
 remote.py       Fetching and pushing, with the branches of `request_branch.py`.
 own_edits.py    Tells the user's edits of a file from those that a remote brought.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from board.cards import Card, Work
+from fleet.git.changes import inverse, is_same_change, shared_part
 from fleet.git.command import GitError
 from fleet.git.repository import Merge, Repository
 
@@ -16,6 +17,8 @@ ARCHIVE = "refs/fleet/archive"
 
 # A trailer on the branch records where its work begins, so a crash cannot separate the two.
 _BASE_TRAILER = re.compile(r"^Fleet-Base: (\w+)$", re.MULTILINE)
+# That commit, less the changes that the card had made too before they were merged into its files.
+_OWN_BASE_TRAILER = re.compile(r"^Fleet-Own-Base: (\w+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -44,15 +47,22 @@ class CardBranch:
 
     async def work_at(self, head: str) -> Work:
         """The work as of one of the branch's commits."""
-        if base := self._known_base(head):
-            return Work(base, head)
-        marks = await self.repository.log("-1", "--first-parent", "--grep=^Fleet-Base: ", head)
-        if not (marks and (trailer := _BASE_TRAILER.search(marks[0].message))):
+        if not (trailer := _BASE_TRAILER.search(await self._last_mark(head))):
             raise GitError(
                 f"The branch {self.name} was rewritten, and no longer says where its work begins.",
                 f"Restore it from `git reflog {self.name}`, or rename it to start the card afresh.",
             )
         return Work(trailer[1], head)
+
+    async def whole(self, work: Work) -> Work:
+        """The work, with the changes that the card made and that then landed with another card.
+
+        Those no longer count once the card has altered them or taken them out.
+        """
+        if not (trailer := _OWN_BASE_TRAILER.search(await self._last_mark(work.head))):
+            return work
+        whole = Work(trailer[1], work.head)
+        return whole if await is_same_change(self.repository, whole, work) else work
 
     async def existing_work(self) -> Work:
         if work := await self.work():
@@ -86,7 +96,9 @@ class CardBranch:
     async def catch_up(self, work: Work, tip: str, merge: Merge) -> Work:
         """Commit the merge of `tip` into the work, conflict markers and all."""
         message = f"Merge what has landed into card {self.card_id}\n\nFleet-Base: {tip}"
-        head = await self.repository.commit(merge.tree, [work.head, tip], message)
+        if own_base := await self._without_shared(await self.whole(work), tip):
+            message += f"\nFleet-Own-Base: {own_base}"
+        head = await self.repository.commit(merge.tree, [work.head, own_base or tip], message)
         await self.repository.set_ref(self.ref, head, expected=work.head)
         return Work(tip, head)
 
@@ -118,13 +130,24 @@ class CardBranch:
     def archived(self, head: str) -> str:
         return f"{ARCHIVE}/cards/{self.card_id}/{head[:12]}"
 
-    def _known_base(self, commit: str) -> str | None:
-        """The work's base, without running git, if this process made the commits since."""
+    async def _without_shared(self, work: Work, tip: str) -> str | None:
+        """A commit on `tip` without the part of the work that has landed there, if any has."""
+        repository = self.repository
+        if not (shared := await shared_part(repository, work, Work(work.base, tip))):
+            return None
+        merge = await repository.apply(await inverse(repository, shared), tip)
+        message = f"Without what card {self.card_id} has changed too"
+        return await repository.commit(merge.tree, [tip], message) if merge.clean else None
+
+    async def _last_mark(self, head: str) -> str:
+        """The latest message that says where the work begins. This process may have written it."""
+        commit = head
         while made := self.repository.made.get(commit):
             commit, message = made
-            if trailer := _BASE_TRAILER.search(message):
-                return trailer[1]
-        return None
+            if _BASE_TRAILER.search(message):
+                return message
+        marks = await self.repository.log("-1", "--first-parent", "--grep=^Fleet-Base: ", head)
+        return marks[0].message if marks else ""
 
 
 async def archive(repository: Repository, branches: Sequence[CardBranch]) -> None:

@@ -10,7 +10,7 @@ from fleet.gates.rework import Rework
 from fleet.gates.user_edits import take_user_edits
 from fleet.gates.verification import Verifier
 from fleet.git.card_branch import CardBranch
-from fleet.git.own_work import is_same_change
+from fleet.git.changes import is_same_change
 from fleet.merge.build import Change
 from fleet.merge.message import MessageRefused, Messages
 from fleet.merge.reverts import fitted
@@ -58,7 +58,7 @@ class Candidates:
             return NeedsReview(
                 f"the commit-msg hook refused its message. {fix}:\n{refusal}", work.head
             )
-        return Change(work, message, identity, card)
+        return Change(await branch.whole(work), message, identity, card)
 
     async def is_approved(self, card: Card, work: Work) -> bool:
         """Whether the work is just the change that a person approved."""
