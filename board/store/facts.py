@@ -1,7 +1,8 @@
 """Facts: the values that a board keeps beside its cards, each under a kind and a key."""
 
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Any, Literal, NotRequired, TypedDict
+from typing import Annotated, Any, ClassVar, Literal, NotRequired, TypedDict
 
 from msgspec import Meta
 
@@ -25,6 +26,8 @@ class Fact(StrEnum):
     TRIAL = "trial"
     # That the commit with this identity has left its stack, and must not come back from git.
     WITHDRAWN = "withdrawn"
+    # By its identity, a commit that fleet has pushed for a pull request.
+    PUSHED = "pushed"
     # For each model, how long its conversations were in the last run. Admission starts from that.
     SIZES = "sizes"
     # By a server's URL, the way in which each of its models has to be made to call a tool.
@@ -63,6 +66,30 @@ class _Work(TypedDict):
     head: str
 
 
+@dataclass(frozen=True)
+class Pushed:
+    SYNC: ClassVar = "fleet sync"
+
+    # The card, with enough of its spec to put it back on the board.
+    card: str
+    serial: int
+    title: str
+    base: str | None
+    commit: str
+    # The pull request's address, or else its branch.
+    place: str
+    is_joint: bool
+    # The number of the card's own pull request, if that is known.
+    number: int = 0
+    # Why the commit left the stack, once it has.
+    reason: str | None = None
+    # False once merging the pull request would no longer bring it in.
+    is_offered: bool = True
+    # Why fleet could not take it out, and the command that does.
+    problem: str = ""
+    next_step: str = SYNC
+
+
 FLAKE_DAYS = 14
 
 
@@ -99,6 +126,7 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.SEEN: _Work | None,
     Fact.TRIAL: bool,
     Fact.WITHDRAWN: bool,
+    Fact.PUSHED: Pushed,
     Fact.SIZES: _Sizes,
     Fact.FORCING: dict[str, Literal[1, 2]],
     Fact.ISSUE: str,

@@ -147,13 +147,17 @@ class Transaction(Reader):
     async def set_fact(self, kind: Fact, key: str, value: object) -> None:
         await self._query("REPLACE INTO facts VALUES (?, ?, ?)", kind, key, json.dumps(value))
 
+    async def delete_fact(self, kind: Fact, key: str) -> bool:
+        """Returns whether there was one."""
+        delete = "DELETE FROM facts WHERE kind = ? AND key = ? RETURNING 1"
+        return bool(await self._query(delete, kind, key))
+
     async def save_schedule(self, schedule: Schedule) -> None:
         await self.set_fact(Fact.SCHEDULE, schedule.id.lower(), msgspec.to_builtins(schedule))
 
     async def remove_schedule(self, schedule_id: str) -> bool:
         """Returns whether there was one."""
-        delete = "DELETE FROM facts WHERE kind = ? AND key = ? RETURNING 1"
-        return bool(await self._query(delete, Fact.SCHEDULE, schedule_id.lower()))
+        return await self.delete_fact(Fact.SCHEDULE, schedule_id.lower())
 
     async def id_like(self, wanted: str) -> str:
         """The wanted id if it is valid and free, and otherwise one that resembles it."""
