@@ -1,6 +1,7 @@
 """Refs, commits and merges, with no checkout."""
 
 import asyncio
+import io
 import os
 import re
 import tempfile
@@ -14,6 +15,8 @@ from platformdirs.unix import Unix
 from board.cards import Work
 from fleet.git.bounded_dict import BoundedDict
 from fleet.git.command import Git, GitError, zero_separated
+from fleet.git.merge_report import MergeReport, Stages
+from fleet.git.resolvers import Conflicted, resolve
 
 _FALLBACK_IDENTITY = {"user.name": "fleet", "user.email": "fleet@localhost"}
 _HASH = re.compile("[0-9a-f]{40,}")
@@ -64,6 +67,8 @@ class Merge:
     conflicts: Sequence[str] = ()
     # Git's message for each conflict, since not all of them leave markers.
     notes: Sequence[str] = ()
+    # The paths that git could not merge, and that a resolver has settled.
+    resolved: Sequence[str] = ()
 
 
 class Repository:
@@ -224,24 +229,46 @@ class Repository:
     async def delete_ref(self, ref: str, expected: str) -> None:
         await self.git("update-ref", "-d", ref, expected)
 
-    async def apply(self, work: Work, onto: str) -> Merge:
-        """Apply the change to another commit, however the two are related."""
+    async def apply(self, work: Work, onto: str, *, checked: bool = False) -> Merge:
+        """Apply the change to another commit, however the two are related.
+
+        Conflicts go to the resolvers. Some of those act only if the tree will be `checked`.
+        """
         if work.base == onto:
             return Merge(await self.tree_of(work.head))
         # Git 2.38 cannot be told a merge base, so `onto` is restated as a child of the one we mean.
         ours = await self.commit(f"{onto}^{{tree}}", [work.base], "Stand-in for a merge")
-        merged = await self.git.try_run(
-            "merge-tree", "--write-tree", "--name-only", "-z", ours, work.head
-        )
+        merged = await self.git.try_run("merge-tree", "--write-tree", "-z", ours, work.head)
         if not merged.text:
             raise GitError(f"`git merge-tree` failed:\n{merged.error}")
-        names, _, messages = merged.text.partition("\0\0")
-        tree, *conflicts = filter(None, names.split("\0"))
+        report = MergeReport.parse(merged.text)
+        entries = {
+            path: f"{stages.mode} {blob}\t{path}"
+            for path, stages in report.in_content().items()
+            if (blob := await self._resolve(path, stages, checked))
+        }
+        tree = await self.write_tree(entries.values(), over=report.tree) if entries else report.tree
+        conflicts = [path for path in report.files if path not in entries]
         notes = [
-            note.strip() for note in messages.split("\0") if re.match(r"CONFLICT \(.*\):", note)
+            note.text.replace(ours, "their work").replace(work.head, "yours")
+            for note in report.notes
+            if entries.keys().isdisjoint(note.paths)
         ]
-        sides = [note.replace(ours, "their work").replace(work.head, "yours") for note in notes]
-        return Merge(tree, merged.ok, conflicts, sides)
+        clean = merged.ok or (bool(entries) and not conflicts and not notes)
+        return Merge(tree, clean, conflicts, notes, list(entries))
+
+    async def _resolve(self, path: str, stages: Stages, checked: bool) -> str | None:
+        """The blob that a resolver makes of a conflicted file."""
+        base = await self._read(stages.base) if stages.base else None
+        ours, theirs = await self._read(stages.ours), await self._read(stages.theirs)
+        text = await asyncio.to_thread(resolve, Conflicted(path, base, ours, theirs, checked))
+        return None if text is None else await self.git("hash-object", "-w", "--stdin", stdin=text)
+
+    async def _read(self, blob: str) -> str:
+        """The blob's exact text, with its last newline."""
+        content = io.BytesIO()
+        await self.git.copy_output(content, "cat-file", "blob", blob)
+        return os.fsdecode(content.getvalue())
 
     async def repeatable_merge(self, ours: str, theirs: str, message: str) -> str | None:
         """A merge commit, which is the same one each time. None if the two conflict."""

@@ -143,7 +143,8 @@ class Builder:
         repository, old = self.repository, change.commit
         if old and old.parent == onto:
             return Placed(change, onto, old.id)
-        merge = await repository.apply(await self._to_replay(change), onto)
+        checked = bool(self.config.merge_checks_for([change.card] if change.card else []))
+        merge = await repository.apply(await self._to_replay(change), onto, checked=checked)
         if not merge.clean:
             return Conflicts(change, onto, merge)
         if old:
