@@ -21,7 +21,9 @@ async def work_of(fleet: OpenBoard, card: Card) -> Work | None:
     if card.landing.commit:
         work = await landed_work(fleet.project.repository, card)
     elif card.branch.started:
-        work = await CardBranch(fleet.project.repository, card.id).work()
+        branch = CardBranch(fleet.project.repository, card.id)
+        so_far = await branch.work()
+        work = await branch.whole(so_far) if so_far else None
     else:
         return None
     if not work or card.landing.delivered:

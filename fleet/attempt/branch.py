@@ -35,7 +35,7 @@ async def prepare_branch(project: Project, claim: Claim, tip: str) -> Work:
 async def _merge_in(claim: Claim, branch: CardBranch, work: Work, tip: str) -> Work:
     """Merge `tip` into the branch. A conflict is committed with its markers, for the agent."""
     repository = branch.repository
-    merge = await repository.apply(work, tip)
+    merge = await repository.apply(await branch.whole(work), tip)
     # The agent is told before the branch moves. After a crash, telling it twice does no harm.
     if not merge.clean:
         rework = await Rework.conflict(repository, work, tip, merge)
