@@ -12,6 +12,7 @@ takes the runner's lock. Operations that are slow to import have files of their 
     Reviewing  `work.py` (diffs and `fleet open`), `review.py` (comments on lines).
                `seen.py` ties a decision to the diff that the person saw.
     Finishing  `delivering.py`, `taking_back.py`, `garbage_collection.py`.
+               `retracting.py` takes a card out of its pull request too.
     Measuring  `stats.py`, `exporting.py`. For MCP servers, `tools.py` and `tool_stats.py`.
 """
 

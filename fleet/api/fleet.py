@@ -30,9 +30,11 @@ from board.schedules import Schedule
 from board.store import Transaction
 from fleet.api.bases import check_bases, check_edit, pin_base
 from fleet.api.open_board import OpenBoard
+from fleet.api.retracting import retract
 from fleet.api.seen import require_same, take_seen
 from fleet.api.task_changes import tell_of_edit
 from fleet.git.card_branch import CardBranch
+from fleet.merge.pushed_work import REJECTED
 from fleet.user_worktree import UserWorktree
 from fleet.views import CardView
 
@@ -248,11 +250,12 @@ class Fleet(OpenBoard):
         return undone
 
     async def rebuild_without(self, card: Card) -> None:
-        """Rebuild the stack's branch if the card has left it. `card` is as it was before that."""
+        """Take the card out of its stack's branch and its pull request. `card` is as it was."""
         if card.is_stacked:
             from fleet.api.taking_back import rebuild
 
             await rebuild(self)
+        await retract(self)
 
     async def affected_by(self, card_id: str) -> "list[Affected]":
         """The other cards that would move if this one were undone, rejected or removed."""
@@ -270,7 +273,9 @@ class Fleet(OpenBoard):
             if card.state is State.CANCELLED:
                 return card
             require(card, Action.CANCEL)
-            return await tx.move(card, CardCancelled)
+            card = await tx.move(card, CardCancelled)
+        await retract(self)
+        return card
 
     async def retry(self, card_id: str) -> Card:
         """Queue the card again, on the work that it had and with its limits reset.
@@ -354,7 +359,7 @@ class Fleet(OpenBoard):
                 )
                 saw = await take_seen(tx, card, shown) or await self.work_as_shown(card, None)
                 person = decisions.Person(saw)
-                rework = Rework("it was rejected", text)
+                rework = Rework(REJECTED, text)
                 await decisions.send_back(tx, self.project.repository, card, rework, person)
             else:
                 await decisions.refuse(tx, card, message)

@@ -18,6 +18,7 @@ from board.store.facts import NEEDS_UPGRADE, Fact
 from fleet.api.bases import default_base
 from fleet.formatting import escape_controls
 from fleet.git.base import DETACHED, checked_out_branch
+from fleet.merge import pushed_work
 from fleet.os_errors import translated_os_errors
 from fleet.project import Project
 from fleet.views import CardView, views
@@ -171,7 +172,12 @@ class OpenBoard:
             from fleet.config.files import reviews_after
 
             cards = all_needing_approval(cards) if reviews_after(self.project.checkout) else cards
-        return views(cards, await self.default_base(), is_running=self._is_running(cards))
+        found = views(cards, await self.default_base(), is_running=self._is_running(cards))
+        for record in (await pushed_work.unwanted(self.store)).values():
+            if (view := found.get(record.card)) and view.card.serial == record.serial:
+                reason = "; ".join(filter(None, [view.reason, pushed_work.warning(record)]))
+                found[view.id] = replace(view, reason=reason)
+        return found
 
     def _is_running(self, cards: Cards) -> bool:
         if not any(card.state in IN_FLIGHT for card in cards.values()):

@@ -11,6 +11,7 @@ from board.errors import InvalidInput
 from board.graph import scope_of
 from fleet.api import review
 from fleet.api.fleet import Fleet
+from fleet.api.retracting import reporting
 from fleet.formatting import count, listed
 from fleet.views import CardView
 from fleet.views.actions import BoardAction
@@ -32,10 +33,19 @@ class ActionResult:
         return "\n".join(text for text, _ in self.lines)
 
 
-async def on_card(  # noqa: C901 (one case for each action)
-    fleet: Fleet, view: CardView, action: Action, text: str = ""
-) -> ActionResult:
+async def on_card(fleet: Fleet, view: CardView, action: Action, text: str = "") -> ActionResult:
     """Perform an action on a card. `view` is the card as the person saw it."""
+    if action not in (Action.UNDO, Action.REJECT, Action.CANCEL, Action.REMOVE):
+        return await _on_card(fleet, view, action, text)
+    news: list[_Line] = []
+    async with reporting(fleet, lambda line: news.append((line, Tone.NEEDS_YOU))):
+        result = await _on_card(fleet, view, action, text)
+    return ActionResult([*result.lines, *news], "Pull requests") if news else result
+
+
+async def _on_card(  # noqa: C901 (one case for each action)
+    fleet: Fleet, view: CardView, action: Action, text: str
+) -> ActionResult:
     card, said, title = view.card, "", ""
     match action:
         case Action.APPROVE:

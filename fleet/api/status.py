@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from board.delivery import may_go
+from board.store.facts import Pushed
 from board.usage import Spent
 from fleet.api.background import run_status
 from fleet.api.open_board import OpenBoard
+from fleet.merge import pushed_work
 from fleet.runner import live_run
 from fleet.runner.live_run import LiveRun
 from fleet.views import CardView
@@ -23,6 +25,8 @@ class Status:
     cards: Mapping[str, CardView]
     # The tests that have been flaky lately.
     flaky: Sequence[str]
+    # Work that a person took back, and that a pull request still has.
+    still_pushed: Sequence[Pushed]
 
     @property
     def counts(self) -> dict[str, int]:
@@ -45,6 +49,10 @@ class Status:
         landed = (self.cards[card.id] for card in going if card.is_stacked)
         return [view for view in landed if not view.card.request.is_open]
 
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(map(pushed_work.warning, self.still_pushed)))
+
     def as_json(self) -> dict[str, Any]:
         """Users script against these fields."""
         return {
@@ -65,9 +73,14 @@ class Status:
             ],
             "to_deliver": [view.id for view in self.to_deliver],
             "flaky": self.flaky,
+            "still_pushed": [
+                {"id": each.card, "where": each.place, "next_step": each.next_step}
+                for each in self.still_pushed
+            ],
         }
 
 
 async def status(fleet: OpenBoard) -> Status:
     problem, run = (await run_status(fleet)).problem, live_run.find(fleet.project)
-    return Status(run, None if run else problem, await fleet.cards(), [*await fleet.store.flakes()])
+    flaky, pushed = await fleet.store.flakes(), await pushed_work.unwanted(fleet.store)
+    return Status(run, None if run else problem, await fleet.cards(), [*flaky], [*pushed.values()])

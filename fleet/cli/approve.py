@@ -7,8 +7,9 @@ import typer
 from board.cards import Card, Need, State
 from board.errors import InvalidInput
 from fleet.api import Fleet
+from fleet.api.retracting import reporting
 from fleet.cli.options import CardId, CardIds, NoSandbox, Text
-from fleet.cli.output import say
+from fleet.cli.output import complain, say
 from fleet.cli.undo import Yes, warn_of_effects
 
 
@@ -46,7 +47,7 @@ async def reject(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Send work back to its agent, or reject a draft or a request."""
-    async with Fleet.open(sandbox=not no_sandbox) as fleet:
+    async with Fleet.open(sandbox=not no_sandbox) as fleet, reporting(fleet, complain):
         if (await fleet.card(card_id)).card.is_stacked:
             await warn_of_effects(fleet, card_id, ask=not yes)
         card = await fleet.reject(card_id, message)

@@ -2,17 +2,18 @@
 
 from board.actions import Action
 from fleet.api import Fleet, performing
+from fleet.api.retracting import reporting
 from fleet.cli import add, approve, deliver, undo
 from fleet.cli.command import Command
 from fleet.cli.options import CardId, NoSandbox, Text
-from fleet.cli.output import say
+from fleet.cli.output import complain, say
 from fleet.views.actions import FOR_ANY_CARD
 from fleet.views.stages import Stage
 
 
 async def remove(card_id: CardId, yes: undo.Yes = False, no_sandbox: NoSandbox = False) -> None:
     """Take a card off the board. Its work stays in git."""
-    async with Fleet.open(sandbox=not no_sandbox) as fleet:
+    async with Fleet.open(sandbox=not no_sandbox) as fleet, reporting(fleet, complain):
         if await fleet.remove_schedule(card_id):
             say(f"{card_id} no longer recurs. The cards that it has added stay.")
             return
@@ -20,10 +21,8 @@ async def remove(card_id: CardId, yes: undo.Yes = False, no_sandbox: NoSandbox =
         if (await fleet.card(card_id)).card.is_stacked:
             await undo.warn_of_effects(fleet, card_id, ask=not yes)
         card = await fleet.remove(card_id)
-    kept = (
-        f" Its work stays under refs/fleet/archive/cards/{card.id}/." if card.branch.started else ""
-    )
-    say(f"Removed {card.id}.{kept}")
+        kept = f" Its work stays under refs/fleet/archive/cards/{card.id}/."
+        say(f"Removed {card.id}.{kept if card.branch.started else ''}")
 
 
 def _described(action: Action) -> Command:

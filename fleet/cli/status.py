@@ -27,6 +27,8 @@ async def status(as_json: AsJson = False) -> None:
     _show_run(now)
     counts = ", ".join(f"{number} {stage}" for stage, number in now.counts.items())
     say(f"{count(len(now.cards), 'card')}: {counts}." if now.cards else EMPTY)
+    for warning in now.warnings:
+        say((f"\n{warning}", "yellow"))
     if now.needs_you:
         say(("\nNeeds you", "bold"))
     for view in now.needs_you:

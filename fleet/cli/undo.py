@@ -7,6 +7,7 @@ import typer
 
 from board.errors import Refused
 from fleet.api import Fleet
+from fleet.api.retracting import reporting
 from fleet.cli.options import CardId, NoSandbox
 from fleet.cli.output import complain, say
 
@@ -22,7 +23,7 @@ async def undo(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Take a landed card back. If it is delivered, add a card that reverts it, and print its id."""
-    async with Fleet.open(sandbox=not no_sandbox) as fleet:
+    async with Fleet.open(sandbox=not no_sandbox) as fleet, reporting(fleet, complain):
         if dry_run:
             if not await warn_of_effects(fleet, card_id, ask=False):
                 say("No other card would be affected.")
@@ -30,14 +31,16 @@ async def undo(
         await warn_of_effects(fleet, card_id, ask=not yes)
         view = await fleet.card(card_id)
         card = await fleet.undo(view.id, seen=view.card)
-    if card.id == view.id:
-        say(
-            f"Took {card.id} off {view.stack_branch}, and kept its work. "
-            f"`fleet retry {card.id}` brings it back."
-        )
-    else:
-        say(card.id)
-        complain(f"{view.id} is delivered, so this new card reverts it. Next: fleet run {card.id}")
+        if card.id != view.id:
+            say(card.id)
+            complain(
+                f"{view.id} is delivered, so this new card reverts it. Next: fleet run {card.id}"
+            )
+        elif not (await fleet.card(card.id)).card.landing.delivered:  # it may have been too late
+            say(
+                f"Took {card.id} off {view.stack_branch}, and kept its work. "
+                f"`fleet retry {card.id}` brings it back."
+            )
 
 
 async def warn_of_effects(fleet: Fleet, card_id: str, *, ask: bool) -> bool:

@@ -65,7 +65,11 @@ class Base:
         return f"refs/remotes/{self.name}" if self.remote else f"refs/heads/{self.name}"
 
     def is_target_of(self, card: Card) -> bool:
-        return card.spec.base == self.name or (self.is_default and card.spec.base is None)
+        return self.is_named(card.spec.base)
+
+    def is_named(self, name: str | None) -> bool:
+        """None stands for the default base."""
+        return name == self.name or (self.is_default and name is None)
 
     async def exists(self) -> bool:
         """Asked by the ref's exact name, so that `main~2` does not pass for a branch."""

@@ -11,7 +11,9 @@ from fleet.config.schema import Config
 from fleet.git.base import Base
 from fleet.git.integration import Integration
 from fleet.git.repository import Commit
+from fleet.merge import pushed_work
 from fleet.merge.conditions import Conditions, parents_of
+from fleet.merge.merged_anyway import notice_merges
 from fleet.merge.snapshot import Snapshot, take_snapshot
 from fleet.merge.withdraw import withdraw
 from fleet.notices import Notices
@@ -34,6 +36,7 @@ class Reconciler:
             await self._adopt(tx, snapshot)
             await self._requeue(tx, snapshot.missing)
             await self._cancel(tx, snapshot.dropped)
+        await notice_merges(self.store, self.base, snapshot.base_tip, snapshot.arrivals)
         if snapshot.dropped:
             ids = ", ".join(card.id for card in snapshot.dropped)
             await self.notices.post(
@@ -121,9 +124,9 @@ async def mark_delivered(
 ) -> None:
     """Mark the cards as delivered. If one's commit is among `arrivals`, store that hash."""
     commits = {commit.identity: commit.id for commit in arrivals if len(commit.changes) <= 1}
-    for card in cards:
-        if current := await still_stacked(tx, card):
-            was = current.landing
-            commit = commits.get(str(was.identity), was.commit)
-            landing = replace(was, commit=commit, delivered=True)
-            await tx.move(current, CardDelivered, landing=landing)
+    stacked = [current for card in cards if (current := await still_stacked(tx, card))]
+    for card in stacked:
+        commit = commits.get(str(card.landing.identity), card.landing.commit)
+        landing = replace(card.landing, commit=commit, delivered=True)
+        await tx.move(card, CardDelivered, landing=landing)
+    await pushed_work.forget(tx, stacked)

@@ -37,9 +37,9 @@ class Snapshot:
 
 async def take_snapshot(store: Store, base: Base, branch: Integration) -> Snapshot:
     """This changes nothing, so it is safe beside a run."""
-    repository, base_tip = base.repository, await base.tip()
-    async with store.write() as tx:  # git moves inside transactions, so these three agree
-        tips, board = await branch.tips(), await tx.cards()
+    repository = base.repository
+    async with store.write() as tx:  # git moves inside transactions, so these all agree
+        base_tip, tips, board = await base.tip(), await branch.tips(), await tx.cards()
         withdrawn = await tx.fact_keys(Fact.WITHDRAWN)
     last = tips.last or tips.branch or base_tip
     is_extended = (

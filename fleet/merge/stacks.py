@@ -21,7 +21,7 @@ class Stacks:
         self._missing: dict[Stack, BaseMissing] = {}
 
     async def of(self, card: Card) -> Stack:
-        return await self._named(card.spec.base or self.default.base.name)
+        return await self.named(card.spec.base)
 
     async def for_cards(self, cards: Iterable[Card]) -> list[Stack]:
         return list(dict.fromkeys([await self.of(card) for card in cards]))
@@ -30,7 +30,7 @@ class Stacks:
         """The default stack, and each other one that has cards on it or a branch in git."""
         stacked = (card for card in (await self._store.cards()).values() if card.is_stacked)
         in_git = [
-            await self._named(name) for name in await other_bases(self.default.base.repository)
+            await self.named(name) for name in await other_bases(self.default.base.repository)
         ]
         return list(dict.fromkeys([self.default, *in_git, *await self.for_cards(stacked)]))
 
@@ -75,7 +75,8 @@ class Stacks:
         errors = (error for stack, error in self._missing.items() if stack.base.is_target_of(card))
         return next(errors, None)
 
-    async def _named(self, name: str) -> Stack:
+    async def named(self, name: str | None) -> Stack:
+        name = name or self.default.base.name
         if name not in self._by_base:
             base = await Base.named(self.default.base.repository, name, is_default=False)
             self._by_base.setdefault(name, self._new_stack(base))

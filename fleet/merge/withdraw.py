@@ -15,6 +15,7 @@ from fleet.git.card_branch import CardBranch
 from fleet.git.integration import Integration, other_bases
 from fleet.git.own_work import landed_work
 from fleet.git.repository import Repository
+from fleet.merge import pushed_work
 
 
 def dependents(card: Card, cards: Cards) -> list[Card]:
@@ -53,6 +54,7 @@ async def is_rebuild_due(store: Store, repository: Repository) -> bool:
 async def _take_off(tx: Transaction, repository: Repository, card: Card, reason: str) -> Card:
     assert card.landing.identity
     await tx.set_fact(Fact.WITHDRAWN, card.landing.identity, True)
+    await pushed_work.note_withdrawal(tx, card, reason)
     head = None
     if work := await landed_work(repository, card):
         branch = CardBranch(repository, card.id)

@@ -81,6 +81,8 @@ class Opener(Protocol):
 
     async def update(self, request: ForgeRequest, target: str, body: str) -> None: ...
 
+    async def close(self, request: ForgeRequest) -> None: ...
+
 
 class Forge(Opener, Protocol):
     """An instance serves one sync, so it may remember what it has read."""
@@ -89,8 +91,6 @@ class Forge(Opener, Protocol):
 
     async def requests(self, numbers: Collection[int]) -> list[ForgeRequest]:
         """These requests, in a few calls however many they are."""
-
-    async def close(self, request: ForgeRequest) -> None: ...
 
     async def comments(self, topic: Topic) -> list[ForgeComment]:
         """With a request's reviews, but not those that are still drafts."""

@@ -52,6 +52,9 @@ class WithoutApi:
     async def update(self, request: ForgeRequest, target: str, body: str) -> None:
         await self._gh("edit", request.url, "--body-file", "-", body=body)
 
+    async def close(self, request: ForgeRequest) -> None:
+        await self._gh("close", request.url)
+
     @property
     def _has_gh(self) -> bool:
         return bool(shutil.which("gh")) and self.location.settings.kind in (None, "github")

@@ -2,6 +2,7 @@
 
     destination.py     Pushes a branch, and opens or updates its pull request, of either kind.
     joint.py           Plain `fleet pr`.
+    retracting.py      Takes out of either kind what a person has taken back.
     sync.py            `fleet pr --each` and `fleet sync`. `watching.py` repeats it during a run.
 
 Each step of a sync compares the board with the forge and makes up the difference, so the next sync

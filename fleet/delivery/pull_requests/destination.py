@@ -4,6 +4,8 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from filelock import AsyncFileLock
+
 from board.cards import Card
 from fleet.delivery.forges import Forge, ForgeRequest, Opener
 from fleet.delivery.forges.gitea import Gitea
@@ -21,6 +23,13 @@ _FORGES: dict[str, type[GitHub | GitLab | Gitea]] = {
     "gitlab": GitLab,
     "gitea": Gitea,
 }
+
+
+@asynccontextmanager
+async def one_at_a_time(parts: LandingParts) -> AsyncIterator[None]:
+    """Held by whichever process is changing pull requests."""
+    async with AsyncFileLock(parts.project.board_folder / "forge.lock", run_in_executor=False):
+        yield
 
 
 @asynccontextmanager

@@ -1,71 +1,164 @@
 """Plain `fleet pr`: one joint pull request for all the cards of a stack that may be delivered."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 
 from board.cards import Card, RequestState, Work
 from board.errors import FleetError, Refused
-from board.events import CardOffered
-from board.store.facts import Fact
+from board.events import CardOffered, Notice
+from board.store.facts import Fact, Pushed
 from fleet.delivery.forges import ForgeRequest
 from fleet.delivery.forges.location import Location
 from fleet.delivery.forges.without_api import OpenByHand, WithoutApi
 from fleet.delivery.preparing import prepare
-from fleet.delivery.pull_requests.destination import Destination, connect
+from fleet.delivery.pull_requests.destination import Destination, connect, one_at_a_time
 from fleet.delivery.result import Delivery
-from fleet.delivery.selection import select
+from fleet.delivery.selection import Selection, select
+from fleet.formatting import listed
 from fleet.git import request_branch
 from fleet.git.base import DETACHED
 from fleet.git.delivered import identities_in, undelivered
 from fleet.git.others_work import others_work
 from fleet.git.repository import Commit
+from fleet.merge import pushed_work
 from fleet.merge.build import Change
 from fleet.merge.reconcile import still_stacked
 from fleet.merge.rejections import rework_for
+from fleet.merge.stack import Stack
 from fleet.runner.landing_parts import LandingParts
 
 _TAKEN_IN = "Take in the commits that were pushed to the pull request"
 
 
+class NeedsWholePush(Refused):
+    """Cards cannot simply be left out of the branch. `fleet pr` builds it anew."""
+
+
 async def offer_stacks(parts: LandingParts, delivery: Delivery) -> None:
     for stack in await prepare(parts, None):
-        location = await Location.of(parts.config.forge, stack.base)
-        async with connect(location, parts.redactor) as api:
-            forge = api if api and stack.base.name != DETACHED else WithoutApi(location)
-            await _Joint(parts, stack, location, forge, await forge.me(), delivery).offer()
+        async with one_at_a_time(parts), opened(parts, stack) as joint:
+            await joint.offer(delivery)
 
 
-@dataclass
-class _Joint(Destination):
-    delivery: Delivery
+@asynccontextmanager
+async def opened(parts: LandingParts, stack: Stack) -> AsyncIterator["Joint"]:
+    location = await Location.of(parts.config.forge, stack.base)
+    async with connect(location, parts.redactor) as api:
+        forge = api if api and stack.base.name != DETACHED else WithoutApi(location)
+        yield Joint(parts, stack, location, forge, await forge.me())
 
-    async def offer(self) -> None:
-        stack, remote, delivery = self.stack, self.location.remote, self.delivery
+
+class Joint(Destination):
+    async def offer(self, delivery: Delivery) -> None:
+        stack, remote = self.stack, self.location.remote
         withdrawn = await self.store.fact_keys(Fact.WITHDRAWN)
         ours = {card.landing.identity for card in (await self.store.cards()).values()} | withdrawn
         branch = await self._branch(ours)
-        if (theirs := await remote.fetch(branch)) and (await stack.snapshot()).changes:
+        pending = await self._undelivered(theirs := await remote.fetch(branch))
+        unwanted = identities_in(pending) & (await pushed_work.unwanted(self.store)).keys()
+        if theirs and (unwanted or (await stack.snapshot()).changes):
             await self._take_in(theirs, ours)
         await self._refuse_open_conflicts()
-        pending, board = await self._undelivered(theirs), await self.store.cards()
+        board = await self.store.cards()
         own = {card.id for card in board.values() if card.request.state is RequestState.OPEN}
         chosen = await select(self.parts, stack, None, delivery, elsewhere=own)
-        if chosen.is_empty:
+        if chosen.is_empty and not unwanted:
             if not withdrawn.isdisjoint(identities_in(pending)):
                 delivery.notes.append(
-                    f"{remote.name}/{branch} holds cards that you took back. Close its request."
+                    f"{remote.name}/{branch} has cards that have left the stack. Do not merge it."
                 )
             return
-        tip = chosen.work.head
         # Fleet may replace its own earlier commits, and does once the base has moved.
-        if theirs and any(commit.identity not in ours for commit in pending):
-            tip = await self._with_history(tip, theirs)
-        await self.push(board.values(), tip, branch, theirs)
-        await self.repository.set_ref(stack.branch.pushed, tip)
+        is_shared = any(commit.identity not in ours for commit in pending)
+        if chosen.is_empty:
+            delivery.notes += filter(None, [await self._bring_in_line(branch, None)])
+        await self._replace(branch, chosen, theirs, is_shared=is_shared)
+        if chosen.is_empty:
+            delivery.notes.append(f"{remote.name}/{branch} no longer has what you took back.")
+            return
         commits = await self.repository.commits_of(chosen.work)
         delivery.add(f"Pushed {branch} to {remote.name}, with", commits, chosen.cards)
-        note = await self._open_or_update(branch, chosen.cards)
+        note = await self._open_or_update(branch, chosen.cards, delivery)
         delivery.notes.append(self.parts.redactor.redact(note))
+
+    async def retract(self, unwanted: Mapping[str, Pushed]) -> None:
+        """Push the branch without the cards that have left the stack. Nothing is added to it."""
+        remote, usual = self.location.remote, self.stack.branch.name
+        tips = {usual: await remote.fetch(usual)} | await remote.fetch_folder(
+            request_branch.PERSONAL
+        )
+        for branch, theirs in tips.items():
+            if theirs and identities_in(await self._undelivered(theirs)) & unwanted.keys():
+                await self._retract_from(branch, theirs, unwanted)
+                return
+        async with self.store.write() as tx:  # someone has mended it by hand
+            await pushed_work.update(tx, unwanted, is_offered=False)
+
+    async def _retract_from(self, branch: str, theirs: str, unwanted: Mapping[str, Pushed]) -> None:
+        if theirs != await self.repository.resolve(self.stack.branch.pushed):
+            raise NeedsWholePush(f"Someone else has pushed to {branch}.")
+        commits = await self.repository.commits_of(Work(await self.stack.base.tip(), theirs))
+        async with self.store.write() as tx:  # so that no card leaves the stack between the two
+            withdrawn, board = await tx.fact_keys(Fact.WITHDRAWN), (await tx.cards()).values()
+        cards = {card.landing.identity: card for card in board if card.is_stacked}
+        rest = [
+            Change(each.work, each.message, each.identity, cards.get(each.identity), each)
+            for each in commits
+            if each.identity not in withdrawn
+        ]
+        build = await self.parts.builder.build(commits[0].parent, rest, theirs)
+        if rejection := build.first_rejection:
+            why = (await rework_for(self.repository, rejection)).reason
+            raise NeedsWholePush(f"The rest of {branch} does not stand without it: {why}.")
+        kept = Selection(Work(build.onto, build.tip), [each.card for each in rest if each.card])
+        is_shared = not all(commit.cards for commit in commits)
+        # Closed first, since a forge can take a branch with no commit of its own for merged.
+        said = await self._bring_in_line(branch, None) if kept.is_empty else ""
+        await self._replace(branch, kept, theirs, is_shared=is_shared)
+        said = said if kept.is_empty else await self._bring_in_line(branch, kept.cards)
+        ids = sorted({each.card for each in unwanted.values()})
+        text = f"Pushed {branch} to {self.location.remote.name} without {listed(ids)}. {said}"
+        await self.store.record(Notice(self.parts.redactor.redact(text.strip()), card=ids[0]))
+
+    async def _replace(
+        self, branch: str, chosen: Selection, theirs: str | None, *, is_shared: bool
+    ) -> None:
+        """Push the selection. It is recorded first, so that an `undo` at any moment knows."""
+        tip, remote = chosen.work.head, self.location.remote
+        if theirs and is_shared:
+            tip = await self._with_history(tip, theirs)
+        async with self.store.write() as tx:
+            left = await pushed_work.withdrawn(tx)
+            for card in chosen.cards:
+                if not (current := await still_stacked(tx, card)):
+                    raise Refused(
+                        f"Card {card.id!r} left the stack while the push was being checked.",
+                        "Nothing was pushed. Run the command again.",
+                    )
+                await pushed_work.note_push(tx, current, f"{remote.name}/{branch}")
+        await self.push((await self.store.cards()).values(), tip, branch, theirs)
+        await self.repository.set_ref(self.stack.branch.pushed, tip)
+        gone = {k: r for k, r in left.items() if r.is_joint and self.stack.base.is_named(r.base)}
+        async with self.store.write() as tx:
+            await pushed_work.update(tx, gone, is_offered=False)
+            going = {card.id for card in chosen.cards}
+            for card in filter(self.stack.base.is_target_of, (await tx.cards()).values()):
+                if card.is_stacked and card.request.is_joint and card.id not in going:
+                    await tx.update(card, request=card.request.off_the_stack())
+
+    async def _bring_in_line(self, branch: str, cards: Sequence[Card] | None) -> str:
+        """Describe an open request anew, or with None close it. Returns what to tell the user."""
+        try:
+            if not (request := await self._open_request(branch)):
+                return ""
+            if request.author not in ("", self.me):
+                return f"{request.url} is left as {request.author} wrote it."
+            if cards is None:
+                await self.forge.close(request)
+                return f"Closed {request.url}."
+            return f"Updated {(await self.propose(cards, branch, request.target, request)).url}."
+        except FleetError as error:
+            return self.parts.redactor.redact(f"Its pull request was left as it is. {error}")
 
     async def _branch(self, ours: set[str | None]) -> str:
         """The stack's own name, unless someone else is using that. `ours` has our identities."""
@@ -117,7 +210,7 @@ class _Joint(Destination):
             return theirs
         return await repository.commit(tree, [tip, theirs], _TAKEN_IN, public=True)
 
-    async def _open_or_update(self, branch: str, cards: Sequence[Card]) -> str:
+    async def _open_or_update(self, branch: str, cards: Sequence[Card], delivery: Delivery) -> str:
         """Returns what to tell the user."""
         try:
             request = await self._open_request(branch)
@@ -130,7 +223,7 @@ class _Joint(Destination):
         except OpenByHand as how:
             url, said = None, f"No pull request was opened. {how}"
         except FleetError as error:
-            self.delivery.lacks_request = True
+            delivery.lacks_request = True
             return f"No pull request was opened or updated. {error}"
         async with self.store.write() as tx:
             for card in filter(None, [await still_stacked(tx, each) for each in cards]):

@@ -1,11 +1,13 @@
 """Pushes each card to a branch of its own, and opens or updates its request."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from board.cards import Card, Cards, RequestState, Work
 from board.errors import Refused
 from board.graph import scope_of
+from board.store.facts import Pushed
 from fleet.delivery.preparing import lacks_edits
 from fleet.delivery.pull_requests import issues, linking, reviews
 from fleet.delivery.pull_requests.session import Session, update_record
@@ -13,6 +15,7 @@ from fleet.formatting import listed
 from fleet.git import request_branch
 from fleet.git.delivered import includes
 from fleet.git.own_work import landed_work
+from fleet.merge import pushed_work
 from fleet.merge.build import Change
 from fleet.merge.reconcile import mark_delivered, still_stacked
 from fleet.merge.rejections import rework_for
@@ -26,6 +29,7 @@ class _Waits(Exception):
 class Publisher:
     session: Session
     board: Cards
+    withdrawn: Mapping[str, Pushed]
     # The cards whose requests are up to date, so that a child's may stand on them.
     _published: dict[str, Card] = field(default_factory=dict)
     _on_target: dict[str, bool] = field(default_factory=dict)
@@ -57,7 +61,18 @@ class Publisher:
         target = session.branch_of(parent) if parent else session.stack.base.branch
         card = await self._open_or_update(card, target, is_new_work=is_stale)
         self._published[card.id] = card
+        await self._note_replaced(card)
         await reviews.answer(session, card, session.requests[card.request.number])
+
+    async def _note_replaced(self, card: Card) -> None:
+        """Record that its pull request no longer offers an earlier version."""
+        if earlier := {
+            identity: record
+            for identity, record in self.withdrawn.items()
+            if record.serial == card.serial and record.is_offered and not record.is_joint
+        }:
+            async with self.session.store.write() as tx:
+                await pushed_work.update(tx, earlier, is_offered=False)
 
     def _parent_of(self, card: Card) -> Card | None:
         """The card on whose request this one's stands. None for the base."""

@@ -1,9 +1,7 @@
 """One sync: reads the forge, corrects the board, and then brings the requests up to date."""
 
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
-
-from filelock import AsyncFileLock
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import AsyncExitStack
 
 from board.cards import Card, RequestState, State, is_ready
 from board.graph import parents_first, scope_of
@@ -17,8 +15,11 @@ from fleet.delivery.pull_requests import (
     outcomes,
     reviews,
 )
+from fleet.delivery.pull_requests.destination import one_at_a_time
 from fleet.delivery.pull_requests.publishing import Publisher
+from fleet.delivery.pull_requests.retracting import retract
 from fleet.delivery.pull_requests.session import Session, Synced
+from fleet.merge import pushed_work
 from fleet.merge.stack import Stack
 from fleet.runner.landing_parts import LandingParts
 
@@ -29,7 +30,7 @@ async def sync(parts: LandingParts, offering: Sequence[str] | None = None) -> Sy
     Beside a run or inside one, that run rebuilds the stacks.
     """
     report, label = Synced(), parts.config.forge.label
-    async with _one_at_a_time(parts), AsyncExitStack() as opened:
+    async with one_at_a_time(parts), AsyncExitStack() as opened:
         since, sessions = await parts.store.last_event_id(), dict[Stack, Session]()
 
         async def session_for(stack: Stack) -> Session:
@@ -39,6 +40,7 @@ async def sync(parts: LandingParts, offering: Sequence[str] | None = None) -> Sy
                 )
             return sessions[stack]
 
+        report.failed |= await retract(parts)
         wanted = await _cards_to_offer(parts, offering)
         # Before anything changes, so that a missing login leaves no card waiting for a request.
         for stack in await parts.stacks.for_cards(wanted):
@@ -72,12 +74,6 @@ async def stacks_with_requests(parts: LandingParts) -> list[Stack]:
         if card.request.state is RequestState.OPEN
         or (card.is_stacked and (card.request.state or card.request.url))
     )
-
-
-@asynccontextmanager
-async def _one_at_a_time(parts: LandingParts) -> AsyncIterator[None]:
-    async with AsyncFileLock(parts.project.board_folder / "forge.lock", run_in_executor=False):
-        yield
 
 
 async def _cards_to_offer(parts: LandingParts, ids: Sequence[str] | None) -> list[Card]:
@@ -141,7 +137,8 @@ async def _read_one(session: Session, card: Card) -> None:
 
 
 async def _publish(session: Session) -> None:
-    publisher = Publisher(session, await session.store.cards())
+    store = session.store
+    publisher = Publisher(session, await store.cards(), await pushed_work.withdrawn(store))
     for card in _parents_first(await session.cards()):
         has_request = card.request.state not in (None, RequestState.CLOSED)
         if card.is_stacked and has_request and card.id not in session.report.failed:

@@ -8,6 +8,7 @@ from board.events import CardApproved, CardBlocked, CardCancelled, CardFailed, C
 from board.store.watching import listening
 from fleet.delivery.forges.http import RateLimited
 from fleet.delivery.pull_requests.sync import stacks_with_requests, sync
+from fleet.merge import pushed_work
 from fleet.runner.landing_parts import LandingParts
 
 # After one of these, the forge has something to hear before the next poll.
@@ -38,7 +39,8 @@ async def keep_in_sync(parts: LandingParts) -> None:
 
 async def _sync(parts: LandingParts) -> set[str]:
     """Returns the problems with single cards."""
-    if not (parts.config.forge.label or await stacks_with_requests(parts)):
+    has_work = await stacks_with_requests(parts) or await pushed_work.unwanted(parts.store)
+    if not (parts.config.forge.label or has_work):
         return set()
     report = await sync(parts)
     return {f"{name}: {why}" for name, why in (report.waiting | report.failed).items()}

@@ -1,0 +1,46 @@
+"""Pull requests, when a person takes their work back."""
+
+from tests.forges.team import on_each_forge
+
+
+@on_each_forge
+def test_a_removed_cards_request_is_closed_and_a_rejected_ones_is_marked(team, project, site):
+    team.offer("a", "b")
+    assert "Closed http" in project.fleet("rm", "b")
+    assert "still has a" in project.fleet("reject", "a", "-m", "Again")
+    project.fleet("sync")
+    assert [team.pull(each)["state"] for each in "ab"] == ["open", "closed"]
+    ((_, said),) = site.said_by("author", team.number("a"))
+    assert "do not merge" in said and "still has a" in project.fleet("status")
+    team.next_attempt("a")
+    project.fleet("run")
+    project.fleet("sync")
+    assert "still has" not in project.fleet("status") and len(site.pulls()) == 2
+
+
+@on_each_forge
+def test_the_joint_request_is_described_anew_and_closed_once_it_is_empty(team, project, site):
+    project.add("a")
+    project.add("b")
+    project.fleet("run")
+    project.fleet("pr")
+    project.fleet("undo", "a")
+    assert team.changed_files("integration") == ["b.txt"]
+    assert "Fleet-Card: a" not in team.pull("integration")["body"]
+    project.fleet("rm", "b")
+    assert team.pull("integration")["state"] == "closed"
+
+
+def test_with_no_login_the_request_is_named_and_its_merge_is_noticed(
+    team, project, site, monkeypatch
+):
+    team.offer("a", "b")
+    url = project.card("a")["pull_request"]
+    monkeypatch.delenv("FORGE_LOGIN")
+    assert f"{url} still has a" in project.fleet("undo", "a")
+    project.fleet("rm", "b")
+    site.merge(team.number("a"), "squash")
+    team.log_in("author")
+    assert "counts as delivered" in project.fleet("sync")
+    assert project.card("a")["delivered"] and team.pull("b")["state"] == "closed"
+    assert "still has" not in project.fleet("status")
