@@ -156,7 +156,7 @@ class Base:
         )
         raise BaseMissing(
             f"The base branch {self.name!r} does not exist.",
-            did_you_mean(self.name, branches) + how,
+            did_you_mean(self.name, [each for each in branches if not _is_fleets(each)]) + how,
         )
 
 
