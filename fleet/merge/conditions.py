@@ -15,11 +15,13 @@ import msgspec
 from board.cards import Card, Landing
 from board.events import CardFoundLanded
 from board.store import Transaction
+from fleet.git import request_branch
 from fleet.git.card_branch import BRANCHES
 from fleet.git.delivered import identities_in
 from fleet.git.integration import Integration
 from fleet.git.remote import MIRRORED, OFFERED
 from fleet.git.repository import Commit, Repository
+from fleet.merge import pushed_work
 
 _RECORDS = "refs/fleet/conditions"
 _AFTER = re.compile(r"^Fleet-After: (\S+)$", re.MULTILINE)
@@ -64,6 +66,8 @@ class Conditions:
     # The identities on the remote's branch, and those of which fleet says that it pushed them.
     _pushed: set[str]
     _offered: set[str]
+    # The identities on the branches of cards' own pull requests.
+    _in_own_requests: set[str]
     # The refs of cards' branches. A card has one only while it is off the stack.
     _branches: set[str]
 
@@ -75,11 +79,12 @@ class Conditions:
                 content = (await repository.git.try_run("cat-file", "blob", blob)).text
                 found = msgspec.json.decode(content, type=_Record)
                 records[found.identity] = found
-        pushed, offered = [
+        own_branches = f"--glob=refs/*/{request_branch.FOLDER}/*"
+        pushed, offered, own = [
             identities_in(await repository.log("--ignore-missing", refs, f"^{base_tip}"))
-            for refs in (branch.pushed, f"--glob={MIRRORED}/{OFFERED}")
+            for refs in (branch.pushed, f"--glob={MIRRORED}/{OFFERED}", own_branches)
         ]
-        return cls(records, pushed, offered, set(await repository.refs(BRANCHES)))
+        return cls(records, pushed, offered, own, set(await repository.refs(BRANCHES)))
 
     def checks_of(self, commit: Commit) -> tuple[str, ...]:
         return self._record_of(commit).verify
@@ -94,7 +99,7 @@ class Conditions:
         needs_approval = bool(flags) or _NEEDS_APPROVAL in commit.message.split("\n")
         # `fleet pr` pushes only approved cards, but a person may push any, and a flag come later.
         is_vouched_for = not needs_approval or (commit.identity in self._offered and not flags)
-        await tx.move(
+        card = await tx.move(
             card,
             CardFoundLanded,
             branch=replace(card.branch, flags=flags),
@@ -107,6 +112,8 @@ class Conditions:
             ),
             request=card.request.joined(None) if is_pushed else card.request,
         )
+        if commit.identity in self._in_own_requests:
+            await pushed_work.note_own_request(tx, card)
 
     def _record_of(self, commit: Commit) -> _Record:
         return self._records.get(commit.identity) or _Record(commit.identity)

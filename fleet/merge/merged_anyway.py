@@ -6,7 +6,7 @@ from dataclasses import replace
 from board.cards import Branch, Card, Landing, Spec, State
 from board.events import CardFoundLanded, Notice
 from board.store import Store, Transaction
-from board.store.facts import Fact, Pushed
+from board.store.facts import Pushed
 from fleet.git.base import Base
 from fleet.git.delivered import delivered_among, identities_in, includes
 from fleet.git.repository import Commit
@@ -18,7 +18,8 @@ _WHY = "it was merged, although it had been taken back"
 async def notice_merges(store: Store, base: Base, tip: str, arrivals: Sequence[Commit]) -> bool:
     """`arrivals` are the latest commits of the base, up to `tip`. Returns whether any had one."""
     repository, named, found = base.repository, identities_in(arrivals), False
-    for identity, record in (await pushed_work.withdrawn(store) if arrivals else {}).items():
+    for key, record in (await pushed_work.withdrawn(store) if arrivals else {}).items():
+        identity = pushed_work.identity_of(key)
         if not (base.is_named(record.base) and (record.is_offered or identity in named)):
             continue
         card = await pushed_work.card_of(store, record)
@@ -37,7 +38,7 @@ async def notice_merges(store: Store, base: Base, tip: str, arrivals: Sequence[C
             found, files = True, await repository.files(commits[0].work)
             landing = Landing(commit=commits[0].id, identity=identity, delivered=True)
             async with store.write() as tx:
-                if await tx.delete_fact(Fact.PUSHED, identity):  # no other process was first
+                if await pushed_work.drop(tx, identity):  # no other process was first
                     await _correct(tx, base, record, landing, files)
     return found
 

@@ -44,3 +44,12 @@ def test_with_no_login_the_request_is_named_and_its_merge_is_noticed(
     assert "counts as delivered" in project.fleet("sync")
     assert project.card("a")["delivered"] and team.pull("b")["state"] == "closed"
     assert "still has" not in project.fleet("status")
+
+
+def test_after_a_lost_board_a_card_leaves_both_kinds_of_request(team, project, site):
+    team.offer("a", "b")
+    for file in project.root.glob(".git/fleet/board.db*"):
+        file.unlink()
+    project.fleet("pr")
+    project.fleet("undo", "a")
+    assert team.pull("a")["state"] == "closed" and team.changed_files("integration") == ["b.txt"]

@@ -67,8 +67,8 @@ class Publisher:
     async def _note_replaced(self, card: Card) -> None:
         """Record that its pull request no longer offers an earlier version."""
         if earlier := {
-            identity: record
-            for identity, record in self.withdrawn.items()
+            key: record
+            for key, record in self.withdrawn.items()
             if record.serial == card.serial and record.is_offered and not record.is_joint
         }:
             async with self.session.store.write() as tx:

@@ -32,9 +32,9 @@ async def retract(parts: LandingParts) -> dict[str, str]:
                 await request.retract(together)
         if apart := {key: each for key, each in records.items() if not each.is_joint}:
             async with _keeping_problems(parts, apart), Session.open(parts, stack, Synced()) as on:
-                for identity, record in apart.items():
-                    async with _keeping_problems(parts, {identity: record}):
-                        await _retract_own(on, identity, record)
+                for key, record in apart.items():
+                    async with _keeping_problems(parts, {key: record}):
+                        await _retract_own(on, key, record)
     left = (await pushed_work.unwanted(parts.store)).values()
     return {record.card: pushed_work.warning(record) for record in left if record.problem}
 
@@ -70,7 +70,7 @@ async def _look_for_merges(parts: LandingParts, stack: Stack) -> None:
             await base.note_merged(tip)
 
 
-async def _retract_own(session: Session, identity: str, record: Pushed) -> None:
+async def _retract_own(session: Session, key: str, record: Pushed) -> None:
     """Close the card's pull request. One that is to get a new version keeps its review."""
     card = await pushed_work.card_of(session.store, record)
     goes_on = card and card.state is not State.CANCELLED
@@ -78,17 +78,17 @@ async def _retract_own(session: Session, identity: str, record: Pushed) -> None:
         return
     request = await _open_request(session, record)
     if request and goes_on:
-        if identity not in markers.answered(await session.forge.comments(request), session.me):
-            await session.forge.comment(request, markers.marked(_REJECTED, [identity]))
+        if key not in markers.answered(await session.forge.comments(request), session.me):
+            await session.forge.comment(request, markers.marked(_REJECTED, [key]))
     elif request:
         await session.forge.close(request)
     async with session.store.write() as tx:
-        if identity not in await pushed_work.unwanted(tx):
+        if key not in await pushed_work.unwanted(tx):
             return
         if request and goes_on:
-            await pushed_work.update(tx, {identity: record}, problem="", next_step=_REWORK)
+            await pushed_work.update(tx, {key: record}, problem="", next_step=_REWORK)
             return
-        await pushed_work.update(tx, {identity: record}, is_offered=False)
+        await pushed_work.update(tx, {key: record}, is_offered=False)
         if request:
             await tx.record(Notice(f"Closed {request.url}.", card=record.card))
         if request and card:
