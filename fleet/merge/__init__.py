@@ -9,6 +9,8 @@ withdraw.py         Takes a card and its descendants off the stack, on the board
 stack.py            Rebuilds the branch after that. `stacks.py` has a stack for each base.
 snapshot.py         Compares the board with git, and `reconcile.py` then corrects the board.
 conditions.py       Keeps parents, flags and the need for approval in git, for a lost board.
+pushed_work.py      Knows which pull requests have work that was taken back.
+merged_anyway.py    Corrects the board if one of those is merged.
 unowned_commits.py  Makes a card of people's commits that no longer apply.
 fresh_clone.py      Finds in git what earlier clones did for a plan's cards.
 upgrade.py          Converts an old board, once.
