@@ -4,8 +4,9 @@
     transitions.py  Which moves can a card make?
     actions.py      What may a person do to it?
     ordering.py     Which cards start and merge next? It uses `graph.py` and `globs.py`.
+    early_starts.py What follows for a card that starts before its parents have landed?
     evidence.py     A card's grade, and the findings behind it.
-delivery.py     Which cards may be delivered?
+    delivery.py     Which cards may be delivered?
     schedules.py    When is a recurring card due?
     events/         The log's records. `messages.py` and `tokens.py` describe a conversation's.
     store/          The board in SQLite.

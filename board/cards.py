@@ -193,6 +193,23 @@ class Progress:
 
 
 @dataclass(frozen=True, slots=True)
+class Submitted:
+    """Work that an agent has finished, and that slow checks are still judging."""
+
+    head: str
+    summary: str
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class EarlyStart:
+    """A parent's finished work, on which a card started before it had landed."""
+
+    parent: str
+    head: str
+
+
+@dataclass(frozen=True, slots=True)
 class Branch:
     """The card's branch, and the work that its agent left there."""
 
@@ -209,6 +226,10 @@ class Branch:
     flags: tuple[str, ...] = ()
     # None until the agent has finished.
     evidence: Evidence | None = None
+    # Only a running card has this.
+    submitted: Submitted | None = None
+    # Each goes when that work lands.
+    early: tuple[EarlyStart, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

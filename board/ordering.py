@@ -1,10 +1,11 @@
 """Which cards start next, and which merge next. These are pure functions of the board."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from board import globs
 from board.cards import Card, Cards, State, is_ready, missing_parents
+from board.early_starts import is_bound, unlanded_ancestors
 
 _AT_WORK = (State.RUNNING, State.BLOCKED, State.REVIEW, State.MERGING)
 # After this many collisions, the merge queue waits until the card has been reworked.
@@ -14,19 +15,38 @@ _MAX_COLLISIONS = 2
 def startable(cards: Cards, scope: Collection[str], paths: Mapping[str, int]) -> Iterator[Card]:
     """The cards of `scope` that may start together, best first, given their remaining paths."""
     ready = [card for card in cards.values() if card.id in scope and is_ready(card, cards)]
-    ready.sort(
-        key=lambda card: (
-            not card.progress.underway,
-            -card.spec.priority,
-            -paths[card.id],
-            card.serial,
-        )
-    )
     ahead = holders(cards)
-    for card in ready:
+    for card in _best_first(ready, paths):
         if not in_the_way(card, ahead):
             ahead[card.id] = replace(card, state=State.RUNNING)
             yield card
+
+
+def startable_early(
+    cards: Cards, scope: Collection[str], paths: Mapping[str, int], line: Collection[str]
+) -> Iterator[Card]:
+    """The cards whose missing parents are all in `line`, to start one at a time, best first."""
+    queued = (card for card in cards.values() if card.id in scope and card.state is State.QUEUED)
+    early = [
+        card
+        for card in queued
+        # Forks stay on the commit that they started from, so they need one that is final.
+        if not card.is_racing
+        and (parents := missing_parents(card, cards))
+        and all(parent.id in line for parent in parents)
+    ]
+    ahead = holders(cards) if early else {}
+    for card in _best_first(early, paths):
+        under_it = unlanded_ancestors(card, cards)
+        others = {key: other for key, other in ahead.items() if key not in under_it}
+        if all(is_bound(cards[each], cards) for each in under_it) and not in_the_way(card, others):
+            yield card
+
+
+def _best_first(ready: Iterable[Card], paths: Mapping[str, int]) -> list[Card]:
+    return sorted(
+        ready, key=lambda c: (not c.progress.underway, -c.spec.priority, -paths[c.id], c.serial)
+    )
 
 
 def holders(cards: Cards) -> dict[str, Card]:
@@ -34,7 +54,8 @@ def holders(cards: Cards) -> dict[str, Card]:
     return {
         card.id: card
         for card in cards.values()
-        if _is_in_progress(card) and not missing_parents(card, cards)
+        if _is_in_progress(card)
+        and (card.state is State.RUNNING or not missing_parents(card, cards))
     }
 
 

@@ -50,6 +50,7 @@ TRANSITIONS: dict[tuple[State, type[CardMoved]], State] = {
     (State.BLOCKED, CardRejected): State.QUEUED,
     (State.REVIEW, CardApproved): State.MERGING,
     (State.REVIEW, CardRejected): State.QUEUED,
+    (State.REVIEW, CardReturned): State.QUEUED,
     (State.MERGING, CardLanded): State.DONE,
     (State.MERGING, CardHeld): State.REVIEW,
     (State.MERGING, CardReturned): State.QUEUED,

@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("tests.support")
 # Imports and Textual's rendering make many objects, and by default each 700 start a collection.
 gc.set_threshold(50_000, 20, 100)
 
+from fleet.gates import turns
 from subagents.admission import latency_budget
 from tests.support.busy_board import _busy_original, busy  # noqa: F401
 from tests.support.external import ScriptedAgent
@@ -65,6 +66,12 @@ def project(tmp_path, server, monkeypatch):
     # slowed down. Admission would then hold back an agent that others wait for at a barrier.
     monkeypatch.setattr(latency_budget, "_TOO_SLOW", float("inf"))
     return Scratch(tmp_path / "my prójéct", server).create()
+
+
+@pytest.fixture
+def slow_checks(monkeypatch):
+    """Every check counts as slow, so cards start early and trees are checked ahead."""
+    monkeypatch.setattr(turns, "SLOW_SECONDS", 0)
 
 
 @pytest.fixture

@@ -31,6 +31,12 @@ class CardGraded(CardChanged):
     type = "card_graded"
 
 
+class CardSubmitted(CardChanged):
+    """Its work may be built on while slow checks judge it, or no longer may. `title` says which."""
+
+    type = "card_submitted"
+
+
 class CardMoved(Event):
     """The card changed state."""
 
@@ -61,6 +67,13 @@ class CardAnswered(CardMoved):
 
 class CardStarted(CardMoved):
     type = "card_started"
+    # The parents whose work it started on before they had landed.
+    early_on: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, card: Card, status: str) -> Self:
+        early_on = tuple(each.parent for each in card.branch.early)
+        return cls(status, card.reason, early_on, card=card.id)
 
 
 class CardFinished(CardMoved):
@@ -102,7 +115,7 @@ class CardInterrupted(CardMoved):
 
 
 class CardReturned(CardMoved):
-    """The merge queue handed it back to its agent."""
+    """The merge queue handed it back to its agent, or the work that it started early on changed."""
 
     type = "card_returned"
 

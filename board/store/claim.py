@@ -5,7 +5,8 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Self, Unpack
 
-from board.cards import Card, CardChanges, State, is_ready
+from board.cards import Card, CardChanges, EarlyStart, State
+from board.early_starts import early_start
 from board.events import CardStarted
 from board.store.store import Store
 from board.store.transaction import Transaction
@@ -21,17 +22,22 @@ class Claim:
         self.card = card
 
     @classmethod
-    async def take(cls, store: Store, chosen: Card) -> Self | None:
-        """Start the card, unless it has changed since it was chosen."""
+    async def take(
+        cls, store: Store, chosen: Card, early: tuple[EarlyStart, ...] = ()
+    ) -> Self | None:
+        """Start the card, unless it or the `early` work has changed since it was chosen."""
         async with store.write() as tx:
             card = await tx.find(chosen.id)
             if card != chosen:
                 return None
-            if not is_ready(card, {parent: await tx.card(parent) for parent in card.spec.after}):
+            parents = {parent: await tx.card(parent) for parent in card.spec.after}
+            if card.state is not State.QUEUED or early_start(card, parents) != early:
                 return None
             progress = replace(card.progress, claims=card.progress.claims + 1, underway=True)
             landing = replace(card.landing, withdrawn=False)
-            return cls(store, await tx.move(card, CardStarted, progress=progress, landing=landing))
+            branch = replace(card.branch, early=early)
+            started = tx.move(card, CardStarted, progress=progress, landing=landing, branch=branch)
+            return cls(store, await started)
 
     def holds(self, card: Card | None) -> bool:
         return (

@@ -70,6 +70,13 @@ class Reader:
         found = await self._query("SELECT child FROM edges WHERE parent = ?", card.id)
         return [child for (child,) in found]
 
+    async def early_children(self, card: Card) -> list[Card]:
+        """Its children that have started early, on it or on another parent."""
+        where = """id IN (SELECT child FROM edges WHERE parent = ?)
+            AND json_array_length(progress, '$.early')"""
+        found = self._lookup(f"{rows.SELECT_CARDS} WHERE {where}", card.id)
+        return list(map(rows.card_from_row, found))
+
     async def events(self, after: int = 0, limit: int = -1, *, text: bool = True) -> list[Event]:
         """Events from the whole board. Without `text`, their long texts come back empty."""
         which = "WHERE id > ? ORDER BY id LIMIT ?"

@@ -55,6 +55,8 @@ _STORED_KEYS = {
     "flags": "branch.flags",
     "evidence": "branch.evidence",
     "head": "branch.head",
+    "submitted": "branch.submitted",
+    "early": "branch.early",
     "conflicted": "conflict.paths",
     "conflict_tree": "conflict.tree",
     "manifests": "setup.digest",

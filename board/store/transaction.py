@@ -9,7 +9,8 @@ from typing import Any, Unpack
 import msgspec
 
 from board import ids
-from board.cards import Card, CardChanges, Need, Spec, State, status
+from board.cards import Card, CardChanges, Need, Spec, State, Submitted, status
+from board.early_starts import Consequence, consequence
 from board.errors import InvalidInput, Refused
 from board.events import (
     CardAdded,
@@ -19,6 +20,8 @@ from board.events import (
     CardMoved,
     CardPaused,
     CardRemoved,
+    CardReturned,
+    CardSubmitted,
     Event,
     Feedback,
     FeedbackKind,
@@ -32,6 +35,10 @@ from board.transitions import next_state
 
 _UPDATE = "UPDATE cards SET state = :state, spec = :spec, progress = :progress WHERE id = :id"
 _RECORD = "INSERT INTO events (time, type, card, data) VALUES (?, ?, ?, ?)"
+_PARENT_CHANGED = (
+    "Not finished yet: a task that yours builds on has changed since you began. "
+    "See that your work still fits, then call finish."
+)
 
 
 class Transaction(Reader):
@@ -104,9 +111,23 @@ class Transaction(Reader):
     ) -> Card:
         """Change the card's state and record the event. Nothing else may change a state."""
         moved = replace(card, state=next_state(card, event), reason=reason, need=need)
+        if moved.state is not State.RUNNING:
+            branch = changes.get("branch", card.branch)
+            early = () if moved.state is State.DONE else branch.early
+            changes["branch"] = replace(branch, submitted=None, early=early)
         card = await self.update(moved, **changes)
         parents = {parent: await self.card(parent) for parent in card.spec.after}
         await self.record(event.of(card, status(card, parents)))
+        await self._tell_early_children(card)
+        return card
+
+    async def submit(self, card: Card, work: Submitted | None) -> Card:
+        """Let others build on a running card's finished work, or with None take that back."""
+        if work != card.branch.submitted:
+            card = await self.update(card, branch=replace(card.branch, submitted=work))
+            news = "finished, and is being checked" if work else "goes back to its agent"
+            await self.record(CardSubmitted(news, card=card.id))
+            await self._tell_early_children(card)
         return card
 
     async def interrupt(self, card: Card, reason: str | None = None) -> Card:
@@ -164,6 +185,22 @@ class Transaction(Reader):
         with suppress(InvalidInput):
             return await self._free_id(wanted, wanted)
         return await self._free_id(None, wanted)
+
+    async def _tell_early_children(self, parent: Card, *, waits: bool = False) -> None:
+        for child in await self.early_children(parent):
+            child = await self.card(child.id)  # what followed for a sibling may have moved it
+            match consequence(child, parent, parent_waits=waits):
+                case Consequence.CONFIRMED:
+                    early = tuple(each for each in child.branch.early if each.parent != parent.id)
+                    await self.update(child, branch=replace(child.branch, early=early))
+                case Consequence.STOPS:
+                    await self.interrupt(child, f"it started early on {parent.id}, which must wait")
+                case Consequence.WAITS:
+                    await self._tell_early_children(child, waits=True)
+                case Consequence.RETURNS:
+                    await self.add_feedback(child, FeedbackKind.RESULT, _PARENT_CHANGED)
+                    reason = f"it started early on {parent.id}, which has changed"
+                    await self.move(child, CardReturned, reason=reason)
 
     async def _free_id(self, wanted: str | None, title: str) -> str:
         if wanted is None:

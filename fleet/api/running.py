@@ -133,7 +133,7 @@ async def check_commit(fleet: OpenBoard, config: Config, name: str, command: str
             f"There is no commit {name[:80]!r}.", "Git keeps that of a finding for two weeks."
         )
     async with fleet.parts(config) as parts, parts.workspaces.open(commit) as workspace:
-        if failure := await parts.checks.set_up(workspace):
+        if failure := await parts.checks.runs.set_up(workspace):
             raise SetupFailed(failure)
         result = await workspace.check(command)
         return replace(result, output=parts.redactor.redact(result.output))

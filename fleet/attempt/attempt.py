@@ -34,12 +34,15 @@ class Attempt:
         tip_for: Callable[[Card], Awaitable[str]],
         claim: Claim,
         urgency: int,
+        early_base: str | None = None,
     ) -> None:
         """`tip_for` gives the top of a card's stack.
 
-        `urgency` is the length of the longest chain of cards that wait for this one.
+        `urgency` is the length of the longest chain of cards that wait for this one. A card that
+        starts early has an `early_base`: that top, with its ancestors' finished work on it.
         """
         self._tip_for = tip_for
+        self._early_base = early_base
         self._project = project
         self._config = parts.config
         self._preparing = parts.preparing
@@ -67,7 +70,7 @@ class Attempt:
 
     async def _work(self) -> AttemptResult:
         claim, card = self._claim, self._claim.card
-        parents = [await claim.store.card(parent) for parent in card.spec.after]
+        parents = [_as_finished(await claim.store.card(parent)) for parent in card.spec.after]
         branch = CardBranch(self._project.repository, card.id)
         # Forks that are under way stay on the commit that they started from.
         resumed = await branch.work() if card.progress.forks else None
@@ -81,7 +84,7 @@ class Attempt:
 
     async def _prepare_branch(self) -> Work:
         async with self._preparing:
-            tip = await self._tip_for(self._claim.card)
+            tip = self._early_base or await self._tip_for(self._claim.card)
             return await prepare_branch(self._project, self._claim, tip)
 
     async def _record(self, result: AttemptResult) -> None:
@@ -116,3 +119,10 @@ class Attempt:
         )
         event = CardHeld if passed.reason else CardFinished
         await tx.move(card, event, reason=passed.reason, branch=branch)
+
+
+def _as_finished(parent: Card) -> Card:
+    """The parent, with the hand-off of work that is still being checked."""
+    if not (work := parent.branch.submitted):
+        return parent
+    return replace(parent, branch=replace(parent.branch, summary=work.summary, files=work.files))

@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Awaitable, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
-from board.cards import Card, LimitUsage, Need, Work
+from board.cards import Card, LimitUsage, Need, Work, missing_parents
 from board.concurrency import CORES
 from board.errors import InvalidInput
 from board.events import FeedbackKind, Notice
@@ -123,9 +123,7 @@ class AgentSession:
                 self._is_paused,
                 partial(showing_commands, workspace, self._live_output, hub.redactor),
             )
-            while isinstance(
-                result := await self._run_agent(setup, assignment, card_setup), Rework
-            ):
+            while isinstance(result := await self._judged(setup, assignment, card_setup), Rework):
                 if not (result.is_free or self._has_attempts_left):
                     return OutOfAttempts(result)
                 await self._hand_back(result)
@@ -133,13 +131,25 @@ class AgentSession:
 
     async def _hand_back(self, rework: Rework) -> None:
         async with self._claim.write() as tx:
-            card = self._claim.card
+            card = await tx.submit(self._claim.card, None)
             if rework.is_free:
                 await tx.add_feedback(card, FeedbackKind.RESULT, rework.feedback, fork=self._fork)
                 asked = f"its agent is asked about this: {rework.reason}"
                 await tx.record(Notice(asked, card=card.id, fork=self._fork))
             else:
                 await hand_back(tx, card, rework, self._limits.attempts, self._fork)
+
+    async def _judged(
+        self, setup: AgentSetup, assignment: Assignment, card_setup: CardSetup
+    ) -> AttemptResult | Rework:
+        """Blame the card only for work that stands on a tree which has passed."""
+        result = await self._run_agent(setup, assignment, card_setup)
+        await self._parts.verifier.checks.start_passed.wait()
+        card = self._claim.card
+        if isinstance(result, Rework) and card.branch.early:
+            parents = await self._claim.store.cards(card.spec.after)
+            return replace(result, is_free=result.is_free or bool(missing_parents(card, parents)))
+        return result
 
     async def _run_agent(
         self, setup: AgentSetup, assignment: Assignment, card_setup: CardSetup

@@ -429,6 +429,8 @@ class Config(Section):
     jobs: Jobs = "auto"
     """How many agents work at once: a number, or `"auto"` for as many as the server has room for.
     """
+    start_early: bool = True
+    """With slow checks, a card may start on its parents' finished work before that has landed."""
     review: Review = False
     """`true` holds every card for your review before it lands.
 

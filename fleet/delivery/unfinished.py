@@ -8,6 +8,7 @@ from fleet.git.card_branch import CardBranch
 from fleet.git.command import GitError
 from fleet.git.patch import Patch
 from fleet.git.remote import Remote
+from fleet.merge.lookahead import STAND_IN
 from fleet.runner.landing_parts import LandingParts
 
 
@@ -55,5 +56,9 @@ async def _check_what_it_stands_on(parts: LandingParts, work: Work) -> None:
         name = next(iter(commit.cards), commit.subject)
         if commit.identity in flagged:
             raise Refused(f"it stands on {name}, which is flagged and not approved.")
+        if name.startswith(STAND_IN) and parts.verifier.rules.findings(
+            await Patch.of(parts.project.repository, commit.work)
+        ):
+            raise Refused(f"it started early on {name.removeprefix(STAND_IN)}, which is flagged.")
         if commit.identity in withdrawn:
             raise Refused(f"it stands on a version of {name} that has left the stack.")

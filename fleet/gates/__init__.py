@@ -15,6 +15,7 @@ The gates, and what they use:
     asking_once.py    Is work left in the stash, or do two names differ only in case?
     leftovers.py      Are scratch files left? `scratch_files.py` recognises them.
     checks.py         Do the checks pass? The merge queue runs them too.
+                      `turns.py` says when each runs, and `check_runs.py` runs it.
                       `flakes.py` repeats a failure, and `result_cache.py` keeps what passed.
     evidence/         What is that pass worth? `weakened_tests.py` reads what no run has listed.
     review_rules.py   Does the diff change protected paths or add a secret?

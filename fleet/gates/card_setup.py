@@ -48,7 +48,7 @@ class CardSetup:
             reason = f"setup may not run on the changes to {listed(paths)}"
             self.problem = Rework(reason, f"Refused: {reason}. Undo them, and do without.")
         else:
-            failure = await self.checks.set_up(self.workspace, commit_manifests=bool(paths))
+            failure = await self.checks.runs.set_up(self.workspace, commit_manifests=bool(paths))
             self.problem = Rework.failed_check(failure, paths) if failure else None
             if paths and await self.workspace.checkpoint():
                 # What `setup` wrote to a lock file needs no further approval.

@@ -1,51 +1,40 @@
-"""Runs checks: in a card's worktree for its agent, and in a clean checkout before landing."""
+"""Checks trees: in a card's worktree for its agent, and in a clean checkout before landing.
+
+No tree is checked twice, or by two runs at once.
+"""
 
 import asyncio
-import itertools
-import re
-import time
-from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import TypeVar
-
-import msgspec
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import partial
 
 from board.cards import Card
-from board.concurrency import in_background
 from board.errors import Outage
-from board.events import CheckedTree, CheckFinished, CheckStarted
+from board.events import CheckedTree
 from board.store import Store
 from board.store.facts import Fact
 from fleet.config.schema import Config
-from fleet.formatting import duration, listed, one_line
-from fleet.gates.flakes import Repeats, confirmed, remember_flakes
+from fleet.gates.check_runs import CheckRuns, Results
 from fleet.gates.result_cache import ResultCache
+from fleet.gates.turns import Turns
+from fleet.git.bounded_dict import BoundedDict
 from fleet.git.repository import Repository
-from fleet.notices import Notices
-from fleet.test_results.cases import Case, CheckResult, failed_first
-from fleet.test_results.running import Selected, in_time
-from fleet.workspaces import Failure, SetupFailed, Workspace, Workspaces, in_clean_checkout
-from mcp_servers.hub.output_store import OutputStore
-from mcp_servers.redaction import Redactor
-from mcp_servers.sandbox.launcher import Completed
+from fleet.test_results.cases import CheckResult
+from fleet.workspaces import Failure, Workspace, Workspaces, in_clean_checkout
 
-LOGGED_CHARS = 20_000
-SLOW_SECONDS = 30.0
-_NAMED_IN_A_BATCH = 16
+# A tree, and the first of the commands that run on it.
+RunKey = tuple[str, str]
 
-# Beside a list of the failed tests, less of the log is needed.
-_LOGGED_BESIDE_TESTS = 4000
-_BUILDS_NOTHING = re.compile(
-    r"(\w+=\S+ )*(\w+ run |python3? (-\w )*)?(pytest|unittest|ruff|mypy|\w*pyright|flake8|eslint"
-    r"|jest|vitest|mocha|node --test|go (test|vet)|grep|test)\b[^&;]*"
-)
-_LACKS_A_FILE = re.compile(r"No such file|not found|No module named|[Cc]annot (find|open)")
 
-_Result = TypeVar("_Result")
-_Done = TypeVar("_Done", bound=Completed)
-# By command.
-Results = Mapping[str, CheckResult]
+class Outlook(Enum):
+    """What is known of a tree's checks, without waiting for them."""
+
+    UNKNOWN = auto()
+    RUNNING = auto()
+    # It has failed once. It may still be running, to see whether that was a flake.
+    FAILING = auto()
+    PASSED = auto()
 
 
 @dataclass(frozen=True)
@@ -53,27 +42,30 @@ class Checks:
     config: Config
     store: Store
     repository: Repository
-    redactor: Redactor
-    outputs: OutputStore
     workspaces: Workspaces
     cache: ResultCache
+    runs: CheckRuns
+    turns: Turns
+    # Clear while agents work beside the check of the tree that they started from.
+    start_passed: asyncio.Event = field(default_factory=asyncio.Event)
+    # What runs ahead have found, until someone asks. Passes are stored on disk.
+    _failures: BoundedDict[Failure] = field(default_factory=BoundedDict)
+    _failed_results: BoundedDict[CheckResult] = field(default_factory=BoundedDict)
+    _failing: set[RunKey] = field(default_factory=set)
 
-    @cached_property
-    def _turns(self) -> asyncio.Semaphore:
-        return asyncio.Semaphore(self.config.checks_at_once)
-
-    async def wait_in_line(self) -> None:
-        """Return once all the checks that are now waiting for a turn have started."""
-        async with self._turns:
-            pass
+    def __post_init__(self) -> None:
+        self.start_passed.set()
 
     async def in_worktree(
         self, workspace: Workspace, card: Card, fork: int | None
     ) -> Failure | Results:
         if not (commands := self.config.worktree_checks_for(card)):
             return {}
-        async with self._turns:
-            return await self._run(workspace, commands, [card], "worktree", fork)
+        async with self.turns.turn():
+            with self.turns.timed():
+                return await self.runs.until_one_fails(
+                    workspace, commands, [card], "worktree", fork
+                )
 
     async def first_failure(
         self,
@@ -83,20 +75,50 @@ class Checks:
         kind: CheckedTree = "base",
     ) -> Failure | None:
         """Check the commit's tree in a clean checkout, unless that tree has already passed."""
-        steps = [self.config.setup, *commands]
-        if not any(steps):
+        if not (self.config.setup or commands):
             return None
-        tree = await self.repository.tree_of(commit)
-        passed = await self.store.get_fact(Fact.VERDICT, tree) or []
-        if any(earlier[: len(steps)] == steps for earlier in passed):
-            return None
-        if failure := await self._from_scratch(
-            commit, commands, cards, "merged" if cards else kind
-        ):
-            return failure
-        async with self.store.write() as tx:
-            await tx.set_fact(Fact.VERDICT, tree, [*passed, steps])
-        return None
+        tree, _ = key = await self.key(commit, commands)
+        failure: Failure | None = None
+
+        async def is_known() -> bool:
+            nonlocal failure
+            if (early := self._failures.pop(tree, None)) and early.command in commands:
+                failure = early
+            return bool(failure) or await self._has_passed(tree, commands)
+
+        async def check(workspace: Workspace) -> None:
+            nonlocal failure
+            failure = await self._check(workspace, key, commands, cards, kind)
+            if failure and self.turns.is_own(key):
+                self._failures[tree] = failure
+
+        await self._once(key, is_known, commit, check)
+        return failure
+
+    async def check_ahead(
+        self, commit: str, commands: Sequence[str], cards: Sequence[Card]
+    ) -> None:
+        """Begin what `first_failure` would do, if a slot is free."""
+
+        async def check() -> None:
+            try:
+                await self.first_failure(commit, commands, cards)
+            except Exception:
+                self._failing.add(key)  # so that it is not begun again and again
+                raise
+
+        key = await self.key(commit, commands)
+        if await self.outlook(commit, commands) is Outlook.UNKNOWN:
+            self.turns.run_ahead(key, check)
+
+    async def outlook(self, commit: str, commands: Sequence[str]) -> Outlook:
+        tree, _ = key = await self.key(commit, commands)
+        is_running = self.turns.is_running(key)  # first, since it may end while the board is read
+        if await self._has_passed(tree, commands):
+            return Outlook.PASSED
+        if key in self._failing:
+            return Outlook.FAILING
+        return Outlook.RUNNING if is_running else Outlook.UNKNOWN
 
     async def results(
         self,
@@ -111,171 +133,121 @@ class Checks:
 
         With `confirm`, a failure counts only if a second run shows it too.
         """
-        tree = await self.repository.tree_of(commit)
-        known = {each: found for each in commands if (found := self.cache.get(tree, each))}
-        if not (unknown := [each for each in commands if each not in known]):
-            return known
+        tree, known = await self.repository.tree_of(commit), dict[str, CheckResult]()
+
+        def unknown() -> list[str]:
+            for each in commands:
+                early = self._failed_results.pop(f"{tree} {confirm} {each}", None)
+                if found := known.get(each) or early or self.cache.get(tree, each):
+                    known[each] = found
+            return [each for each in commands if each not in known]
+
+        async def is_known() -> bool:
+            return not unknown()
 
         async def run_all(workspace: Workspace) -> None:
-            async for command, result in self._each(workspace, unknown, usual_seconds, confirm):
-                known[command] = result
-                self.cache.put(tree, command, result)
+            async for each, result in self.runs.each(workspace, unknown(), usual_seconds, confirm):
+                known[each] = result
+                self.cache.put(tree, each, result)
 
-        async def in_turn(workspace: Workspace) -> None:
-            async with self._turns:
-                await run_all(workspace)
-
-        if beside:
-            async with self._turns, beside.beside(commit) as workspace:
-                await run_all(workspace)
-        else:
-            await in_clean_checkout(self.workspaces, commit, in_turn)
+        if missing := unknown():
+            await self._once((tree, missing[0]), is_known, commit, run_all, beside)
         return {command: known[command] for command in commands}
 
-    async def _each(
-        self,
-        workspace: Workspace,
-        commands: Sequence[str],
-        usual_seconds: Mapping[str, float],
-        confirm: bool,
-    ) -> AsyncIterator[tuple[str, CheckResult]]:
-        async def run(command: str, cases: Sequence[Case] = ()) -> CheckResult:
-            name = f"`{command}`, on a tree that is crossed with the base,"
-            checking = workspace.check(command, Selected(cases, keeps_going=True))
-            limit = usual_seconds.get(command)
-            return await in_time(self._with_progress(name, workspace, checking), limit)
+    async def results_ahead(
+        self, commit: str, commands: Sequence[str], beside: Workspace, *, confirm: bool = False
+    ) -> RunKey | None:
+        """Begin what `results` would do, if a slot is free. Stop it before `beside` closes."""
+        tree = await self.repository.tree_of(commit)
+        if not (unknown := [each for each in commands if not self.cache.get(tree, each)]):
+            return None
 
-        if failure := await self.set_up(workspace):
-            raise SetupFailed(failure)
-        builds = [each for each in self.with_builds(commands) if each not in commands]
-        for command in commands:
-            result = await run(command)
-            if builds and not result.ok and _LACKS_A_FILE.search(result.output):
-                while builds:
-                    await run(builds.pop(0))
-                result = await run(command)
-            yield command, await confirmed(result, partial(run, command)) if confirm else result
+        async def run() -> None:
+            usual = dict.fromkeys(commands, self.turns.slow_seconds)
+            found = await self.results(commit, commands, usual, beside, confirm=confirm)
+            for each, result in found.items():
+                if result.exit_code:  # its time limit was a guess, so running out says nothing
+                    self._failed_results[f"{tree} {confirm} {each}"] = result
 
-    def with_builds(self, commands: Sequence[str]) -> list[str]:
-        """These checks, after those of the project that may build what they need."""
-        every = self.config.merge_checks
-        last = max(every.index(each) if each in every else len(every) for each in commands)
-        wanted = (
-            each
-            for each in every[: last + 1]
-            if each in commands or not _BUILDS_NOTHING.fullmatch(each)
-        )
-        return list(dict.fromkeys([*wanted, *commands]))
+        key = tree, unknown[0]
+        return key if self.turns.run_ahead(key, run) else None
 
     async def rule_out_outage(self, commit: str) -> None:
         """Raise `Outage` if `setup` now fails on a tree where it passed before."""
+
+        async def set_up(workspace: Workspace) -> Failure | None:
+            async with self.turns.turn():
+                return await self.runs.set_up(workspace)
+
         has_passed = await self.store.get_fact(Fact.VERDICT, await self.repository.tree_of(commit))
-        if has_passed and (failure := await self._from_scratch(commit, [], [], "base")):
+        if has_passed and (failure := await in_clean_checkout(self.workspaces, commit, set_up)):
             raise Outage(
                 f"{failure.headline}, where it passed before.\n{failure.result.output}",
                 "No card has failed for it. Once it works, go on with `fleet run`.",
             )
 
-    async def set_up(
-        self, workspace: Workspace, *, commit_manifests: bool = False
-    ) -> Failure | None:
-        setting_up = workspace.set_up(commit_manifests=commit_manifests)
-        failure = await self._with_progress("setup", workspace, setting_up)
-        return failure and replace(failure, result=self._loggable(failure.result))
+    async def key(self, commit: str, commands: Sequence[str]) -> RunKey:
+        return await self.repository.tree_of(commit), next(iter(commands), "")
 
-    async def _with_progress(
-        self, name: str, workspace: Workspace, work: Awaitable[_Result]
-    ) -> _Result:
-        """While the work is slow, post its time and last line, at ever longer intervals."""
+    async def _once(
+        self,
+        key: RunKey,
+        is_known: Callable[[], Awaitable[bool]],
+        commit: str,
+        run: Callable[[Workspace], Awaitable[None]],
+        beside: Workspace | None = None,
+    ) -> None:
+        """Run in a clean checkout, unless the answer is known once that key's run has ended."""
 
-        async def report() -> None:
-            began, notices = time.monotonic(), Notices(self.store, self.redactor)
-            for doublings in itertools.count():
-                await asyncio.sleep(began + SLOW_SECONDS * 2**doublings - time.monotonic())
-                output = self.redactor.redact(await workspace.running_output())
-                line = one_line((output.splitlines() or [""])[-1])
-                said = f"Its last line: {line}" if line else "It has printed nothing."
-                await notices.post(
-                    f"{name} has run for {duration(time.monotonic() - began)}. {said}"
-                )
+        async def unless_known(workspace: Workspace) -> None:
+            async with self.turns.alone(key):
+                if not await is_known():
+                    async with self.turns.turn():
+                        await run(workspace)
 
-        async with in_background(report()):
-            return await work
+        async with self.turns.alone(key):
+            if await is_known():
+                return None
+            if beside:
+                async with self.turns.turn(), beside.beside(commit) as workspace:
+                    return await run(workspace)
+        # The workspace is opened first, since the cards that wait for this run may hold them all.
+        return await in_clean_checkout(self.workspaces, commit, unless_known)
 
-    def _loggable(self, result: _Done, heading: str = "") -> _Done:
-        room = _LOGGED_BESIDE_TESTS if heading else LOGGED_CHARS
-        log = self.outputs.fit(self.redactor.redact(result.output), room)
-        return replace(result, output=f"{heading}\n\nIts log:\n{log}" if heading else log)
-
-    async def _from_scratch(
-        self, commit: str, commands: Sequence[str], cards: Sequence[Card], kind: CheckedTree
-    ) -> Failure | None:
-        async def check(workspace: Workspace) -> Failure | Results:
-            # The workspace is opened first, since cards that wait for a turn may hold them all.
-            async with self._turns:
-                if failure := await self.set_up(workspace):
-                    return failure
-                return await self._run(workspace, commands, cards, kind)
-
-        if isinstance(results := await in_clean_checkout(self.workspaces, commit, check), Failure):
-            return results
-        tree = await self.repository.tree_of(commit)
-        for command, result in results.items():
-            self.cache.put(tree, command, result)
-        return None
-
-    async def _run(
+    async def _check(
         self,
         workspace: Workspace,
+        key: RunKey,
         commands: Sequence[str],
         cards: Sequence[Card],
-        tree: CheckedTree,
-        fork: int | None = None,
-    ) -> Failure | Results:
-        results = {}
-        for command in commands:
-            # A card's own check is in that card's log alone, or the log would grow as n squared.
-            is_shared = command in self.config.merge_checks
-            owners = [card.id for card in cards if is_shared or command in card.spec.verify]
-            batch, size = (owners[:_NAMED_IN_A_BATCH], len(owners)) if len(owners) > 1 else ([], 0)
-            await self._log(CheckStarted(command, tree, batch, size, fork=fork), owners)
-            began = time.monotonic()
-            name = f"`{command}`" + (f" for {listed(owners, 3)}" if owners else "")
-            result = await self._with_progress(
-                name, workspace, self._despite_flakes(workspace, command)
+        kind: CheckedTree,
+    ) -> Failure | None:
+        if failure := await self.runs.set_up(workspace):
+            self._mark_failing(key)
+            return failure
+        tree, kind = key[0], "merged" if cards else kind
+        with self.turns.timed():
+            results = await self.runs.until_one_fails(
+                workspace, commands, cards, kind, on_failure=partial(self._mark_failing, key)
             )
-            results[command] = result = self._loggable(
-                result, failed_first(result, self.redactor.redact)
-            )
-            finished = CheckFinished(
-                command,
-                tree,
-                passed=result.ok,
-                exit_code=result.exit_code,
-                seconds=round(time.monotonic() - began, 3),
-                output=result.output,
-                batch=batch,
-                batch_size=size,
-                fork=fork,
-            )
-            await self._log(finished, owners)
-            if not result.ok:
-                return Failure(command, result)
-        return results
-
-    async def _despite_flakes(self, workspace: Workspace, command: str) -> CheckResult:
-        known, run = await self.store.flakes(), partial(workspace.check, command)
-        repeats = Repeats(command, run, known, self.config.checks.retries)
-        result, flaky = await repeats.result(), sorted(map(self.redactor.redact, repeats.flaky))
-        if flaky:
-            await remember_flakes(self.store, flaky)
-        return replace(result, new_flakes=tuple(each for each in flaky if each not in known))
-
-    async def _log(self, event: CheckStarted | CheckFinished, owners: Sequence[str]) -> None:
-        """Put the event in each owner's log. The output of a pass is stored only once."""
+        if isinstance(results, Failure):
+            return results
+        for command, result in results.items():
+            self.cache.put(tree, command, result)
         async with self.store.write() as tx:
-            await tx.record(msgspec.structs.replace(event, card=owners[0] if owners else None))
-            if isinstance(event, CheckFinished) and event.passed and event.output and owners:
-                event = msgspec.structs.replace(event, output=f"See the log of card {owners[0]}.")
-            for card in owners[1:]:
-                await tx.record(msgspec.structs.replace(event, card=card))
+            passed = await tx.get_fact(Fact.VERDICT, tree) or []
+            await tx.set_fact(Fact.VERDICT, tree, [*passed, [self.config.setup, *commands]])
+        return None
+
+    def _mark_failing(self, key: RunKey) -> None:
+        self._failing.add(key)
+        self.turns.changed()
+
+    async def _has_passed(self, tree: str, commands: Sequence[str]) -> bool:
+        """Each command may rely on those before it, but none on the own check of another card."""
+        required = self.config.merge_checks
+        for setup, *passed in await self.store.get_fact(Fact.VERDICT, tree) or []:
+            needed = [each for each in passed if each in required or each in commands]
+            if setup == self.config.setup and needed[: len(commands)] == list(commands):
+                return True
+        return False

@@ -57,8 +57,8 @@ class Repeats:
     # The tests that have failed, and then passed.
     flaky: set[str] = field(default_factory=set)
 
-    async def result(self) -> CheckResult:
-        result = await self.run(ALL)
+    async def result(self, result: CheckResult) -> CheckResult:
+        """Go on from the result of the first run."""
         ever = always = failures(self.command, result)
         done = 0
         # A command that was stopped at a limit would only take as long again.

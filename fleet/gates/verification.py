@@ -4,14 +4,16 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from board.cards import Card, Work
+from board.cards import Card, Submitted, Work
+from board.concurrency import in_background, uninterruptible
 from board.evidence import Evidence, Finding
+from board.store import Claim
 from fleet.config.schema import Config
 from fleet.gates import weakened_tests
 from fleet.gates.asking_once import clashing_names, mendable
 from fleet.gates.checks import Checks
 from fleet.gates.conflicts import leftover_markers, untouched_conflicts
-from fleet.gates.evidence.gate import weigh
+from fleet.gates.evidence.gate import crossing_ahead, weigh
 from fleet.gates.leftovers import leftover_files
 from fleet.gates.review_rules import ReviewRules
 from fleet.gates.reviewer import Reviewer
@@ -69,7 +71,9 @@ class Verifier:
         await author.setup.refresh(again=True)  # it may commit a lock file
         card, work = author.setup.claim.card, await author.setup.branch.existing_work()
         submission = await self._submission(card, work)
-        if isinstance(found := await _run(self._gates_for(author), submission), Rework):
+        async with in_background(self._submit_if_slow(author, submission)):
+            found = await _run(self._gates_for(author), submission)
+        if isinstance(found, Rework):
             return found
         assert found.evidence
         ruling = rule_on(found.findings, reviews_after=self.config.reviews_after)
@@ -90,14 +94,26 @@ class Verifier:
         ]
         return rule_on(new, reviews_after=self.config.reviews_after)
 
+    async def _submit_if_slow(self, author: Author, submission: Submission) -> None:
+        """Let others build on the work while slow checks run, unless it will wait for a person."""
+        await self.checks.turns.proved_slow.wait()
+        gates = self._gates_for_edits()
+        gates += [partial(_working_setup, author), self._requested_review]
+        if submission.card.is_racing or isinstance(found := await _run(gates, submission), Rework):
+            return
+        if not rule_on(found.findings, reviews_after=self.config.reviews_after).holds:
+            work = Submitted(submission.work.head, author.summary, submission.patch.paths)
+            await uninterruptible(_submit(author.setup.claim, work))
+
     async def _submission(self, card: Card, work: Work) -> Submission:
         return Submission(self.repository, card, work, await Patch.of(self.repository, work))
 
     async def _passing_checks(self, author: Author, submission: Submission) -> Rework | Evidence:
         workspace, fork = author.setup.workspace, author.journal.fork
-        results = await self.checks.in_worktree(workspace, submission.card, fork)
-        if not isinstance(results, Failure):
-            return await weigh(self.checks, author, submission, results)
+        async with crossing_ahead(self.checks, author, submission):
+            results = await self.checks.in_worktree(workspace, submission.card, fork)
+            if not isinstance(results, Failure):
+                return await weigh(self.checks, author, submission, results)
         unchanged = "No file has changed so far. Make the change with a tool"
         return Rework.failed_check(results, submission.patch.paths, if_none=unchanged)
 
@@ -107,6 +123,11 @@ class Verifier:
     async def _requested_review(self, submission: Submission) -> list[Finding]:
         is_requested = submission.card.spec.review or self.config.reviews_before
         return [REVIEW_REQUESTED] if is_requested else []
+
+
+async def _submit(claim: Claim, work: Submitted) -> None:
+    async with claim.write() as tx:
+        await tx.submit(claim.card, work)
 
 
 async def _working_setup(author: Author, _: Submission) -> Rework | list[Finding]:

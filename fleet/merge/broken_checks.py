@@ -50,7 +50,7 @@ def _words(command: str, owner: Card) -> str:
 async def _failure(checks: Checks, change: Change, commands: Sequence[str]) -> str:
     """The first of the commands that fails, if any does."""
     failure = await checks.first_failure(
-        change.work.head, checks.with_builds(commands), kind="stack"
+        change.work.head, checks.runs.with_builds(commands), kind="stack"
     )
     return failure.command if failure else ""
 

@@ -23,6 +23,7 @@ from fleet.git.own_work import keep
 from fleet.merge.build import Builder, Change, Placed, Rejection
 from fleet.merge.candidates import Candidates, NeedsReview
 from fleet.merge.decisions import Fault, send_back
+from fleet.merge.lookahead import Lookahead
 from fleet.merge.rejections import return_card, rework_for
 from fleet.merge.stack import Stack
 from fleet.merge.stacks import Stacks
@@ -40,6 +41,7 @@ class MergeQueue:
     stacks: Stacks
     candidates: Candidates
     builder: Builder
+    lookahead: Lookahead
     # The cards that it is working on.
     batch: Sequence[Card] = ()
 
@@ -52,9 +54,10 @@ class MergeQueue:
         """Rebuild any stale stack, then land or hand back at least one waiting card."""
         await self.stacks.refresh_stale()
         # Cards that are waiting to run their own checks will join soon, and can share this batch.
-        await self.builder.checks.wait_in_line()
+        await self.builder.checks.turns.wait_in_line()
+        await self.builder.checks.start_passed.wait()
         cards = await self.cards.fresh()
-        if not (waiting := mergeable(cards, cards if scope is None else scope)):
+        if not (waiting := await self.lookahead.next_batch(cards if scope is None else scope)):
             return
         stack = await self.stacks.of(waiting[0])
         batch = [card for card in waiting if stack.base.is_target_of(card)]

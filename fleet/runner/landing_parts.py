@@ -12,15 +12,18 @@ from board.store.card_cache import CardCache
 from board.store.facts import Fact
 from fleet.config import variables
 from fleet.config.schema import Config
+from fleet.gates.check_runs import CheckRuns
 from fleet.gates.checks import Checks
 from fleet.gates.result_cache import ResultCache
 from fleet.gates.review_rules import ReviewRules
+from fleet.gates.turns import Turns
 from fleet.gates.verification import Verifier
 from fleet.git.base import DETACHED, Base, checked_out_branch
 from fleet.git.integration import recorded_base
 from fleet.merge.build import Builder
 from fleet.merge.candidates import Candidates
 from fleet.merge.fresh_clone import EarlierClones
+from fleet.merge.lookahead import Lookahead
 from fleet.merge.message import Messages
 from fleet.merge.queue import MergeQueue
 from fleet.merge.stack import Stack
@@ -53,9 +56,9 @@ class LandingParts:
         self.workspaces = LazyWorkspaces(self._start_workspaces)
         self.outputs = outputs = OutputStore(project.outputs)
         cache = ResultCache(project.board_folder / "results", config.setup)
-        self.checks = Checks(
-            config, store, repository, self.redactor, outputs, self.workspaces, cache
-        )
+        runs = CheckRuns(config, store, self.redactor, outputs)
+        turns = Turns(config.checks_at_once, store.wake_listeners)
+        self.checks = Checks(config, store, repository, self.workspaces, cache, runs, turns)
         self.conflict_cards = ConflictCards(store, self.notices)
         self.builder = Builder(config, repository, self.checks)
         self.stacks = Stacks(store, base, self._new_stack)
@@ -64,7 +67,10 @@ class LandingParts:
         rules = ReviewRules(config.workspace.protect, self.redactor)
         self.verifier = Verifier(config, repository, self.checks, rules)
         candidates = Candidates(project, store, self.verifier, messages)
-        self.queue = MergeQueue(config, store, self.cards, self.stacks, candidates, self.builder)
+        self.lookahead = Lookahead(self.cards, self.stacks, self.builder)
+        self.queue = MergeQueue(
+            config, store, self.cards, self.stacks, candidates, self.builder, self.lookahead
+        )
 
     @classmethod
     @asynccontextmanager

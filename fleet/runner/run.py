@@ -1,14 +1,15 @@
 """One run: checks that all is in order before any card starts, and then dispatches cards."""
 
+import asyncio
 import os
 from collections import defaultdict
-from collections.abc import Callable, Coroutine, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
 from board.cards import Card
-from board.concurrency import alongside, cut_short
+from board.concurrency import alongside, cut_short, task_group
 from board.errors import EnvironmentProblem
 from board.events import RunStarted
 from board.store.watching import listening, watching_others
@@ -106,7 +107,7 @@ class Runner:
             for card in filter(mutants.is_due, (await parts.cards.fresh()).values()):
                 await mutants.complete(parts.checks, card)
             return
-        async with self._agents.toolbox(tip) as toolbox:
+        async with self._checking_the_start(), self._agents.toolbox(tip) as toolbox:
             sessions = await self._agents.session_parts(toolbox, tip)
             # An agent that cannot be set up stops the run here, before it fails any card.
             for role, tier in await self._scope.agent_choices():
@@ -119,11 +120,33 @@ class Runner:
             with suppress(BaseMissing):
                 await flag_breakers(parts.checks, stack)
 
+    @asynccontextmanager
+    async def _checking_the_start(self) -> AsyncIterator[None]:
+        """Check the trees that cards start from. If that is slow, it goes on beside the block."""
+        checks = self._parts.checks
+        checks.start_passed.clear()
+        async with task_group() as group:
+            slow = group.create_task(checks.turns.proved_slow.wait())
+            checking = group.create_task(self._check_the_start())
+            await asyncio.wait([slow, checking], return_when=asyncio.FIRST_COMPLETED)
+            slow.cancel()
+            yield
+
+    async def _check_the_start(self) -> None:
+        stacks, checks = self._parts.stacks, self._parts.checks
+        cards = [] if self._options.allow_failing_base else await self._scope.with_work()
+        for stack in await stacks.for_cards(c for c in cards if not stacks.missing_base(c)):
+            tip = await stack.tip()
+            if failure := await checks.first_failure(tip, self._config.merge_checks):
+                on_it = "" if tip == await stack.base.tip() else " with the undelivered cards on it"
+                raise failing_start(f"the base {stack.base.name}{on_it}", failure)
+        checks.start_passed.set()
+
     def _dispatcher(self, sessions: SessionParts) -> Dispatcher:
         parts, agents, config = self._parts, sessions.agents, self._config
         admission = Admission(config, self._models, agents.external_agents, agents.prefixes)
         new_attempt = partial(Attempt, parts.project, sessions, parts.stacks.tip_for)
-        return Dispatcher(parts.cards, parts.queue, admission, new_attempt, config.agents_at_once)
+        return Dispatcher(parts.cards, parts.queue, admission, new_attempt, config)
 
     async def _wait_for_work(self) -> None:
         with listening(self._parts.store) as changed:
@@ -172,7 +195,7 @@ class Runner:
         await self._report_missing_bases(with_work)
         for stack in present:
             try:
-                await self._follow(stack, has_work=stack in busy)
+                await self._follow(stack)
             except BaseFails as error:
                 if stack is stacks.default or stack in busy:
                     raise failing_start(f"the base {stack.base.name}", error.failure) from None
@@ -192,19 +215,12 @@ class Runner:
         for error, ids in stranded.items():
             await self._parts.notices.post(f"Cannot be delivered: {listed(ids)}. {error}")
 
-    async def _follow(self, stack: Stack, *, has_work: bool) -> None:
+    async def _follow(self, stack: Stack) -> None:
         base, allow_failing = stack.base, self._options.allow_failing_base
         self._followed[stack] = await base.tip()
         await check_repository(base.repository, self._followed[stack])
         await stack.branch.check_movable()
-        tip = await stack.refresh(follow_base=True, allow_failing_base=allow_failing)
-        if (
-            has_work
-            and not allow_failing
-            and (failure := await self._parts.checks.first_failure(tip, self._config.merge_checks))
-        ):
-            cards = "" if tip == await base.tip() else " with the undelivered cards on it"
-            raise failing_start(f"the base {base.name}{cards}", failure)
+        await stack.refresh(follow_base=True, allow_failing_base=allow_failing)
 
 
 async def _unseen_by_cards(base: Base) -> list[str]:
@@ -220,7 +236,7 @@ async def _unseen_by_cards(base: Base) -> list[str]:
 
 def failing_start(tree: str, failure: Failure) -> EnvironmentProblem:
     return EnvironmentProblem(
-        f"Before any card starts, {tree} fails: {failure.headline}.\n{failure.result.output}",
+        f"Without any new work, {tree} fails: {failure.headline}.\n{failure.result.output}",
         "Fix that and commit it, or pass --allow-failing-base if a card will fix it.\n"
         "If it passes in your checkout: a worktree has only what is committed, and its sandbox has "
         f"no network. See setup, share, copy and ports in {FILE_NAME}.",

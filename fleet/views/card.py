@@ -7,6 +7,7 @@ from board import ordering
 from board.actions import Action, open_actions
 from board.cards import Card, Cards, RequestState, State, Work, missing_parents, status
 from board.delivery import why_it_stays, why_they_stay
+from board.early_starts import started_early_on
 from board.evidence import Finding, Grade, verdict
 from fleet.git import card_branch
 from fleet.git.integration import branch_name
@@ -173,6 +174,7 @@ class CardView:
             "status": self.status,
             "reason": self.reason,
             "need": card.need,
+            "started_early_on": [each.parent for each in card.branch.early],
             "attempts": card.progress.attempts,
             "branch": self.branch,
             "commit": card.landing.commit,
@@ -227,10 +229,14 @@ def _reason(card: Card, cards: Cards, ahead: Cards) -> str | None:
         return f"flagged: {'; '.join(card.branch.flags)}"
     if card.is_paused:
         return "it pauses when this turn ends" if card.state is State.RUNNING else _PAUSED
+    early = started_early_on(card, cards) if card.branch.early else []
+    if early and card.state is State.RUNNING:
+        return f"started early, on the finished work of {', '.join(early)}"
     if card.state not in (State.QUEUED, State.MERGING):
         return card.reason
     if parents := missing_parents(card, cards):
-        return "waits for " + ", ".join(map(_named, parents))
+        waits = "waits for " + ", ".join(map(_named, parents))
+        return f"{waits}; it started early, and keeps its work" if early else waits
     if card.state is State.QUEUED and (other := ordering.in_the_way(card, ahead)):
         return f"lets {_named(other)} go first, since their work overlaps"
     return card.reason

@@ -15,6 +15,7 @@ from board.events import (
     CardRestored,
     CardReturned,
     CardStarted,
+    CardSubmitted,
     CardWithdrawn,
     CheckFinished,
     CheckStarted,
@@ -70,9 +71,18 @@ def headline(event: Event) -> str | None:
         case CheckFinished(passed=False) if event.card:
             return check_line(event)
         case CardMoved(reason=detail) | CardChanged(title=detail):
-            move = _MOVES.get(event.type, event.type.removeprefix("card_"))
-            return f"{move}: {one_line(detail)}" if detail else move
+            return _card_headline(event, detail)
     return _agent_headline(event)
+
+
+def _card_headline(event: Event, detail: str | None) -> str | None:
+    match event:
+        case CardStarted() if event.early_on:
+            return f"started early, on the finished work of {listed(event.early_on)}"
+        case CardSubmitted():
+            return detail
+    move = _MOVES.get(event.type, event.type.removeprefix("card_"))
+    return f"{move}: {one_line(detail)}" if detail else move
 
 
 def _agent_headline(event: Event) -> str | None:

@@ -64,7 +64,7 @@ NARROWED = {
 }
 # By table. These start, open and send nothing beyond what a key above has already shown.
 HARMLESS = {
-    "": "jobs review base",
+    "": "jobs review base start_early",
     "commit": "subject signoff hook",
     "checks": "parallel timeout retries reports tests evidence",
     "models.NAME": "model api fallback patience stall context profile images tool_choice tools "

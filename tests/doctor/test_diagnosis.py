@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from fleet.gates import checks
+from fleet.gates import check_runs
 from fleet.notices import Notices
 
 
@@ -41,7 +41,7 @@ def test_a_slow_check_shows_its_time_and_its_last_line(project, monkeypatch):
             reported.set()
 
     monkeypatch.setattr(Notices, "post", post)
-    monkeypatch.setattr(checks, "SLOW_SECONDS", 0.05)
+    monkeypatch.setattr(check_runs, "PROGRESS_SECONDS", 0.05)
     with socketserver.TCPServer(("127.0.0.1", 0), lambda *_: reported.wait(60)) as gate:
         threading.Thread(target=gate.handle_request, daemon=True).start()
         port = gate.server_address[1]

@@ -6,6 +6,7 @@ import pytest
 
 from fleet.gates.flakes import Repeats, confirmed
 from fleet.test_results.cases import Case, CaseState, CheckResult, by_id
+from fleet.test_results.running import ALL
 from tests.support.scripted_server import bash, finish, write
 
 QUICK, SLOW = 1, 100
@@ -46,7 +47,7 @@ async def test_which_runs_a_failure_takes(whole, alone, seconds, known, retries,
         return outcome(whole.pop(0), "abc", seconds)
 
     repeats = Repeats("x", run, set(known), retries)
-    assert ((await repeats.result()).ok, repeats.flaky) == (ok, set(flaky))
+    assert ((await repeats.result(await run(ALL))).ok, repeats.flaky) == (ok, set(flaky))
     assert (whole, alone) == ([], [])
 
 

@@ -16,6 +16,7 @@ import typer.testing
 
 from fleet.briefing import skills
 from fleet.cli.app import app
+from fleet.gates import turns
 from fleet.project import Project
 from fleet.runner import lock
 from subagents.inference import replica, retries
@@ -40,6 +41,8 @@ def isolate(folder, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("FLEET_HOME", str(folder / "fleet hôme"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / "config"))
+    # A busy machine would make any check seem slow. See the fixture `slow_checks`.
+    monkeypatch.setattr(turns, "SLOW_SECONDS", 1000)
     monkeypatch.setattr(retries, "BACKOFF_SECONDS", (0, 0))
     monkeypatch.setattr(replica, "COOLDOWN_SECONDS", 0)
     monkeypatch.setattr(skills, "user_folders", lambda: [folder / "own skills"])

@@ -1,13 +1,16 @@
 """The gate that grades a card's work, and hands a doubt to its agent once."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 
+from board.concurrency import in_background
 from board.events import Feedback
 from board.evidence import Evidence, Finding, Grade, Remaining, Severity
 from fleet.formatting import listed
 from fleet.gates import weakened_tests
-from fleet.gates.checks import Checks, Results
+from fleet.gates.check_runs import Results
+from fleet.gates.checks import Checks, RunKey
 from fleet.gates.evidence import criteria, lost_tests, new_tests, old_tests, suspicions
 from fleet.gates.evidence.inquiry import Inquiry, repeat
 from fleet.gates.evidence.sides import Sides
@@ -70,6 +73,38 @@ async def weigh(
     grade = _grade(found, is_checked=bool(commands), is_shown=runs.is_shown)
     remaining = runs.remaining if grade is Grade.PROVEN else None
     return Evidence(grade, tuple(found), criteria.reason_in(author.summary), remaining)
+
+
+@asynccontextmanager
+async def crossing_ahead(
+    checks: Checks, author: Author, submission: Submission
+) -> AsyncIterator[None]:
+    """Begin the runs that `weigh` will ask for, once the checks in the block prove slow."""
+    card, config, started = submission.card, checks.config, list[RunKey]()
+    commands = config.merge_checks_for([card])
+
+    async def begin() -> None:
+        await checks.turns.proved_slow.wait()
+        if not (commands and config.checks.evidence and submission.patch.files):
+            return
+        sides = (await _inquiry(checks, author, submission, {}, commands)).sides
+        own = config.worktree_checks_for(card)
+        runs = [(sides.work.base, [each for each in own if each in config.merge_checks], False)]
+        if sides.with_old_tests != sides.work.head:
+            runs.append((sides.with_old_tests, commands, not card.spec.changes_tests))
+        if sides.changes_code:
+            runs.append((sides.with_old_code, own, False))
+        for commit, wanted, confirm in runs:
+            key = await checks.results_ahead(
+                commit, wanted, author.setup.workspace, confirm=confirm
+            )
+            started.extend([key] if key else [])
+
+    try:
+        async with in_background(begin()):
+            yield
+    finally:
+        await checks.turns.stop_ahead(started, even_if_awaited=True)
 
 
 def _grade(findings: Sequence[Finding], *, is_checked: bool, is_shown: bool) -> Grade:
@@ -174,7 +209,9 @@ def _new_flakes(results: Results, head: str) -> Iterator[Finding]:
 
 def _shown(checks: Checks, finding: Finding, place: str | None) -> Finding:
     """Without secrets. One that concerns the card as a whole is put at `place`."""
-    text, diff = (checks.redactor.redact(encodable(each)) for each in (finding.text, finding.diff))
+    text, diff = (
+        checks.runs.redactor.redact(encodable(each)) for each in (finding.text, finding.diff)
+    )
     return replace(finding, text=text, diff=diff, path=finding.path or place)
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from board.cards import Spec
 from board.evidence import Severity
-from fleet.gates.checks import Checks, Results
+from fleet.gates.check_runs import Results
+from fleet.gates.checks import Checks
 from fleet.gates.evidence.sides import Sides
 from fleet.git.patch import Patch
 from fleet.test_results.cases import Case

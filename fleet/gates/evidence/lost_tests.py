@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 
 from board.evidence import Finding
 from fleet.formatting import count, listed
-from fleet.gates.checks import Results
+from fleet.gates.check_runs import Results
 from fleet.gates.evidence import edits
 from fleet.gates.evidence.inquiry import Inquiry, repeat
 from fleet.test_results.cases import Case, CaseState, CheckResult

@@ -125,7 +125,7 @@ async def _unnoticed(checks: Checks, remaining: Remaining) -> list[Finding]:
             break
         entry = await entry_for(repository, os.fsdecode(mutant.source), file.mode)
         commit = await with_entries(repository, head, {file.path: entry}, f"{mutant.name} undone")
-        await checks.wait_in_line()
+        await checks.turns.wait_in_line()
         began, results = time.monotonic(), await checks.results(commit, commands, usual)
         spent += time.monotonic() - began
         if all(each.ok for each in results.values()):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from board.evidence import Finding, Severity
 from fleet.formatting import listed
-from fleet.gates.checks import Results
+from fleet.gates.check_runs import Results
 from fleet.gates.evidence import edits
 from fleet.gates.evidence.inquiry import Inquiry, repeat
 from fleet.test_results import files

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from board.evidence import Finding, Severity
 from fleet.formatting import listed
-from fleet.gates.checks import Results
+from fleet.gates.check_runs import Results
 from fleet.gates.evidence import edits, renames
 from fleet.gates.evidence.inquiry import Inquiry, repeat
 from fleet.gates.evidence.lost_tests import is_a_test
