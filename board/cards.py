@@ -249,6 +249,8 @@ class SetupRequest:
     digest: str | None = None
     # None until a person has decided.
     allowed: bool | None = None
+    # The key of each new package and other change that they are asked about.
+    asked: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,8 @@ class Fact(StrEnum):
     COMMENTS = "comments"
     # By a card's serial, the work that `fleet diff` showed, until a person decides on the card.
     SEEN = "seen"
+    # By its key, that `setup` may run on a package, or on one card's other change to a manifest.
+    INSTALLABLE = "installable"
     # That a model has shown that it can call a tool.
     TRIAL = "trial"
     # That the commit with this identity has left its stack, and must not come back from git.
@@ -124,6 +126,7 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.VERDICT: list[list[list[str] | str]],
     Fact.COMMENTS: list[_Comment],
     Fact.SEEN: _Work | None,
+    Fact.INSTALLABLE: bool,
     Fact.TRIAL: bool,
     Fact.WITHDRAWN: bool,
     Fact.PUSHED: Pushed,

@@ -61,6 +61,7 @@ _STORED_KEYS = {
     "conflict_tree": "conflict.tree",
     "manifests": "setup.digest",
     "setup_allowed": "setup.allowed",
+    "setup_asked": "setup.asked",
     "reviewed": "reviewed.last",
     "first_reviewed": "reviewed.first",
     "approved_work": "reviewed.approved",
