@@ -165,6 +165,18 @@ def test_the_merge_of_a_whole_stack_is_noticed(team, project, site):
     assert project.card("a")["delivered"]
 
 
+@on_each_forge
+def test_the_cards_of_a_closed_joint_request_can_be_offered_again(team, project, site):
+    project.add("a")
+    project.fleet("run")
+    project.fleet("pr")
+    site.close(1)
+    assert "closed" in project.fleet("sync")
+    assert "Ready to deliver: a" in project.fleet("status")
+    project.fleet("pr", "--each")
+    assert team.pull("a")["state"] == "open"
+
+
 def test_what_a_merge_came_too_early_for_gets_a_new_request(team, project, site):
     team.offer("a")
     project.fleet("reject", "a", "-m", "More")

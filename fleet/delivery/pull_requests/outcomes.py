@@ -1,12 +1,15 @@
 """What the end of a request means for its card, and the end of a card for its request."""
 
+from collections.abc import Sequence
+
 from board.cards import Card, RequestState, State
+from board.events import RequestChanged
 from fleet.delivery.forges import ForgeRequest
 from fleet.delivery.pull_requests.session import Session, update_record
 from fleet.git import request_branch
 from fleet.git.delivered import undelivered
 from fleet.merge.decisions import take_back
-from fleet.merge.reconcile import mark_delivered
+from fleet.merge.reconcile import mark_delivered, still_stacked
 
 
 async def on_merged(session: Session, card: Card, request: ForgeRequest) -> None:
@@ -40,11 +43,29 @@ async def close_if_cancelled(session: Session, card: Card, request: ForgeRequest
     return is_cancelled
 
 
-async def notice_merged_stack(session: Session) -> None:
-    """Tell from the base's commits whether the joint pull request has been merged."""
+async def read_joint_request(session: Session) -> None:
+    """Notice if it was merged, which the base's commits tell, or closed."""
     base, top = session.stack.base, (await session.stack.branch.tips()).last
-    if top and any(card.is_stacked and card.request.is_joint for card in await session.cards()):
-        theirs, ours = await session.target_tip(), await base.tip()
-        left = {commit.id for commit in await undelivered(session.repository, top, theirs)}
-        if any(each.id not in left for each in await undelivered(session.repository, top, ours)):
-            await base.note_merged(theirs)
+    cards = [card for card in await session.cards() if card.is_stacked and card.request.is_joint]
+    if not (top and cards):
+        return
+    theirs, ours = await session.target_tip(), await base.tip()
+    left = {commit.id for commit in await undelivered(session.repository, top, theirs)}
+    if any(each.id not in left for each in await undelivered(session.repository, top, ours)):
+        await base.note_merged(theirs)
+        return
+    usual = session.stack.branch.name
+    for branch in (usual, request_branch.personal(usual, session.me)):
+        request = await session.forge.find(branch)
+        if request and (inside := [card for card in cards if card.request.url == request.url]):
+            if request.state is RequestState.CLOSED:
+                await _on_joint_closed(session, inside, request)
+            return
+
+
+async def _on_joint_closed(session: Session, cards: Sequence[Card], request: ForgeRequest) -> None:
+    """The cards stay on the stack, since closing it judges no one of them."""
+    async with session.store.write() as tx:
+        for card in filter(None, [await still_stacked(tx, each) for each in cards]):
+            await tx.update(card, request=card.request.off_the_stack())
+            await tx.record(RequestChanged(request.url, "closed", card=card.id))

@@ -114,7 +114,7 @@ async def _read(session: Session) -> None:
     ]
     await failed_checks.read_checks(session, _parents_first(still_open))
     with session.isolating(session.stack.base.name):
-        await outcomes.notice_merged_stack(session)
+        await outcomes.read_joint_request(session)
 
 
 async def _read_one(session: Session, card: Card) -> None:
