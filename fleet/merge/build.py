@@ -10,6 +10,7 @@ from board.cards import Card, Work
 from fleet.config.schema import Config
 from fleet.gates.checks import Checks
 from fleet.git.bounded_dict import BoundedDict
+from fleet.git.name_clashes import apply_without_clashes
 from fleet.git.own_work import keep, kept, own_work
 from fleet.git.repository import Commit, Merge, Repository
 from fleet.workspaces import Failure
@@ -144,7 +145,8 @@ class Builder:
         if old and old.parent == onto:
             return Placed(change, onto, old.id)
         checked = bool(self.config.merge_checks_for([change.card] if change.card else []))
-        merge = await repository.apply(await self._to_replay(change), onto, checked=checked)
+        work = await self._to_replay(change)
+        merge = await apply_without_clashes(repository, work, onto, checked=checked)
         if not merge.clean:
             return Conflicts(change, onto, merge)
         if old:
