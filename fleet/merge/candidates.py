@@ -44,6 +44,10 @@ class Candidates:
             card = await self._note_edits(card, ruling.flag_texts)
             if ruling.reason:
                 return NeedsReview(f"with your edits, {ruling.reason}", work.head)
+            # A card that needs an approval for its delivery may land, and loses the one it had.
+            is_bound = card.reviewed.approved and not card.landing.needs_approval
+            if is_bound and not await self.is_approved(card, work):
+                return NeedsReview("you have edited it since you approved it", work.head)
         elif reverted := (await self.store.reverted()).get(card.id):
             work = await self._fit_revert(card, work, reverted, tip)
         # Each landing has an identity of its own. An earlier version of the card may yet reach the

@@ -76,3 +76,26 @@ async def test_a_look_counts_in_python_and_an_agents_does_not(opened, project):
             await fleet.approve(["a"])
         assert "stray" in await fleet.diff("a")
         await fleet.approve(["a"])
+
+
+def test_edits_that_clash_with_the_work_are_the_same_at_each_look(project):
+    project.add("a", "--review")
+    project.fleet("run", code=3)
+    Path(project.fleet("open", "a").splitlines()[0], "a.txt").write_text("mine\n")
+    project.git("switch", "-q", "fleet/cards/a")
+    project.commit({"a.txt": "theirs\n"})
+    project.git("switch", "-q", "-")
+    assert "<<<<<<<" in project.fleet("diff", "a")
+    project.git("config", "user.name", "Someone whose commits have other hashes")
+    project.fleet("approve", "a")
+
+
+def test_a_held_card_that_is_edited_after_its_approval_is_held_again(project):
+    project.add("a", "--review")
+    project.fleet("run", code=3)
+    project.fleet("approve", "a")
+    Path(project.fleet("open", "a").splitlines()[0], "stray").write_text("")
+    assert "since you approved it" in project.fleet("deliver")
+    project.fleet("approve", "a")
+    project.fleet("deliver")
+    assert "stray" in project.files("HEAD")
