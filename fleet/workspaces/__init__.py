@@ -4,6 +4,7 @@ factory.py       Chooses between `machine.py` and `cluster/`.
 local.py         A workspace here: a worktree from `pool.py`, whose owner `lease.py` records.
 sandboxing.py    What its commands may reach. `git_view.py` is their git directory.
 shared_paths.py  Brings in installed dependencies. `manifests.py` says when to install again.
+                 `editable_installs.py` points the user's own Python at the card's code.
 """
 
 from collections.abc import Awaitable, Callable, Mapping

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from board.concurrency import uninterruptible
@@ -13,12 +13,14 @@ from fleet.git.command import GitError
 from fleet.git.worktree import Worktree
 from fleet.project import Project
 from fleet.workspaces import BaseRefs
+from fleet.workspaces.editable_installs import with_editable_installs
 from fleet.workspaces.git_view import GitView, ViewSource, stand_in_for
 from fleet.workspaces.lease import Lease
 from fleet.workspaces.local import LocalWorkspace
 from fleet.workspaces.pool import WorktreePool, rescue
 from fleet.workspaces.sandboxing import Sandboxing
 from mcp_servers.redaction import Redactor
+from mcp_servers.sandbox.spec import Sharing
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class LocalWorkspaces:
         cls, project: Project, config: Config, redactor: Redactor, base_refs: BaseRefs
     ) -> AsyncIterator[Self]:
         sandboxing = await Sandboxing.find(project, config, redactor)
+        if sandboxing.sandbox.sharing is Sharing.NONE:
+            in_git = sandboxing.shared_paths.in_git
+            env = await with_editable_installs(sandboxing.env, project.checkout, in_git)
+            sandboxing = replace(sandboxing, env=env)
         views = await ViewSource.of(project.repository)
         async with WorktreePool.open(project) as pool:
             yield cls(project, sandboxing, views, pool, base_refs)
