@@ -19,7 +19,7 @@ def translated_os_errors() -> Iterator[None]:
     except (BrokenPipeError, DiskFull):
         raise
     except Exception as error:
-        if cause := _lack_of_room(error):
+        if cause := lack_of_room(error):
             raise DiskFull(cause) from error
         if isinstance(error, OSError):
             raise EnvironmentProblem(
@@ -28,7 +28,8 @@ def translated_os_errors() -> Iterator[None]:
         raise
 
 
-def _lack_of_room(error: BaseException) -> OSError | None:
+def lack_of_room(error: BaseException) -> OSError | None:
+    """The cause of the error, if that is a full disk."""
     # `shutil.copytree` and `tempfile` keep no error number, so this goes by the words.
     signs = (*map(os.strerror, NO_ROOM), _NO_TEMPORARY_FOLDER)
     chain = [error]

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable
 
 from board.errors import FleetError
 from board.events import Notice
+from board.store.failures import DiskFull
 from fleet.api.open_board import OpenBoard
 from fleet.api.running import Observer, following
 from fleet.config.external import ExternalSettings
@@ -39,6 +40,8 @@ async def diagnose(fleet: OpenBoard, observer: Observer) -> AsyncIterator[Diagno
         async with fleet.parts(config) as parts:
             async for finding in _diagnose(parts, observer):
                 yield finding
+    except DiskFull:
+        raise
     except FleetError as error:
         yield Diagnosis("config", "problem", str(error))
 
@@ -88,6 +91,8 @@ async def _agents_and_models(config: Config) -> AsyncIterator[Diagnosis]:
 async def _finding(topic: str, trial: Awaitable[_Result]) -> Diagnosis:
     try:
         return Diagnosis(topic, *await trial)
+    except DiskFull:
+        raise
     except FleetError as error:
         return Diagnosis(topic, "problem", str(error))
 

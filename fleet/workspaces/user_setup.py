@@ -15,6 +15,7 @@ from fleet import folders
 from fleet.config.loading import load
 from fleet.git import submodules
 from fleet.git.command import GitError
+from fleet.os_errors import lack_of_room
 from fleet.user_worktree import UserWorktree
 from fleet.workspaces.manifests import fingerprint
 from fleet.workspaces.relocation import relocate
@@ -59,6 +60,8 @@ async def _add_copies(opened: UserWorktree, commit: str, paths: list[str], notic
             try:
                 await asyncio.to_thread(_copy, opened.project.checkout, root, path)
             except OSError as error:
+                if lack_of_room(error):
+                    raise
                 notice(f"{path} was not copied to the worktree: {str(error)[:300]}")
 
 
