@@ -9,6 +9,7 @@ from pathlib import Path
 from mcp_types import ImageContent
 
 from board.messages import Image
+from board.store.disk import flush
 from mcp_servers import images
 from mcp_servers.atomic_write import write_atomically
 from mcp_servers.builtin import ToolFailure, image_block
@@ -74,6 +75,7 @@ class OutputStore:
         name = hashlib.sha256(content).hexdigest()[:10] + suffix
         self.folder.mkdir(exist_ok=True)
         write_atomically(self.folder / name, content)
+        flush(self.folder / name, self.folder)  # the board is about to name it
         return NAME_START + name
 
 
