@@ -99,8 +99,15 @@ def test_submodules_are_filled_in(project, tmp_path):
     project.git("commit", "-m", "Add a submodule")
     opened = held(project, write("b"))
     assert (opened.root / "lib/README.md").exists() and not opened.git("status", "--short")
+    opened.git("submodule", "update", "--init")
+    assert opened.git("-C", "lib", "remote", "get-url", "origin") == str(library.root)
     land(project)
     assert project.files() == {"README.md", ".gitmodules", "lib", "b"}
+    opened.put({"lib/README.md": "mine"})
+    assert "it has edits" in project.fleet("gc")
+    opened.git("-C", "lib", "restore", ".")
+    project.fleet("gc")
+    assert not opened.root.exists() and (project.root / "lib/README.md").exists()
 
 
 @pytest.mark.parametrize(
