@@ -13,9 +13,11 @@ from board.actions import Action
 from board.cards import Attachment
 from board.errors import InvalidInput
 from fleet.api import Fleet, background, performing, work
+from fleet.config import variables
 from fleet.views.actions import FOR_AGENTS, FOR_ANY_CARD
 from fleet.views.fields import FIELDS
 from mcp_servers.builtin import ToolFunction, make_server
+from mcp_servers.redaction import Redactor
 from mcp_servers.text import cut
 
 _MAX_EVENTS = 200
@@ -63,7 +65,8 @@ class BoardTools:
         # What an agent has read must not pass for what the person saw, so this is no `look_at`.
         found = await work.work_of(self.fleet, (await self.fleet.card(_checked(id))).card)
         text = (await work.diff(self.fleet, found)).encode(errors="replace").decode()
-        return cut(text, _MAX_DIFF_CHARS) or "It has changed nothing."
+        redactor = Redactor(variables.secrets(self.fleet.read_config()))
+        return cut(redactor.redact(text), _MAX_DIFF_CHARS) or "It has changed nothing."
 
     async def add_card(
         self,

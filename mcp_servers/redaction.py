@@ -58,6 +58,14 @@ class Redactor:
     def secrets_in(self, text: str) -> set[str]:
         return {found for _, pattern in self._patterns for found in pattern.findall(text)}
 
+    def objection_to(self, arguments: object) -> str | None:
+        """Why a call that changes something may not be made with these arguments."""
+        mark = self.mark_in(json.dumps(arguments))
+        return mark and (
+            f"{mark} stands for a secret that you were not shown, and would replace the real "
+            "value. Leave that text as it is: use edit on the parts around it."
+        )
+
     def mark_in(self, text: str) -> str | None:
         return next((_mark(name) for name, _ in self._patterns if _mark(name) in text), None)
 

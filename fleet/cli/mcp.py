@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from board.errors import InvalidInput
 from fleet.api import Fleet
 from fleet.cli.options import NoSandbox
 from fleet.cli.output import complain, indented, say
@@ -96,7 +97,12 @@ async def workspace(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Serve the read, search, write, edit and bash tools over stdio."""
+    from fleet.config import loading, variables
+    from mcp_servers.redaction import Redactor
     from mcp_servers.workspace import standalone
 
     # `Path.resolve` raises on a loop of symbolic links.
-    await standalone.serve(Path(os.path.realpath(folder)), sandboxed=not no_sandbox)
+    if not (root := Path(os.path.realpath(folder))).is_dir():
+        raise InvalidInput(f"{root} is not a folder.", "Name the folder that the tools are for.")
+    redactor = Redactor(variables.secrets(loading.load(root)))
+    await standalone.serve(root, redactor, sandboxed=not no_sandbox)

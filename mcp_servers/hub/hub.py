@@ -122,7 +122,8 @@ class Hub:
         tool = self.toolset.get(name)
         is_harmless = tool.read_only and tool.server != BOARD
         checked, ignored = tool.checker.parse(arguments, may_ignore=is_harmless)
-        self._refuse_redaction_marks(tool, checked)
+        if not tool.read_only and (objection := self.redactor.objection_to(checked)):
+            raise ToolFailure(objection)
         await self.permit(Call.of(tool, checked), granted=granted)
         result = self._read_stored_output(tool, checked) or await self._run(tool, checked)
         # The result of these two is not sent to the model. It is the summary or the question.
@@ -138,13 +139,6 @@ class Hub:
         return CallResult(
             paging.page(stored, int(offset), int(limit), self.max_result_chars), tool=tool.name
         )
-
-    def _refuse_redaction_marks(self, tool: Tool, arguments: Arguments) -> None:
-        if not tool.read_only and (mark := self.redactor.mark_in(json.dumps(arguments))):
-            raise ToolFailure(
-                f"{mark} stands for a secret that you were not shown, and would replace the real "
-                "value. Leave that text as it is: use edit on the parts around it."
-            )
 
     async def _run(self, tool: Tool, arguments: Arguments) -> CallResult:
         acted = not tool.read_only

@@ -3,10 +3,11 @@
 import json
 import os
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.project import FLEET
-from tests.support.scripted_server import finish, write
+from tests.support.scripted_server import bash, finish, write
 
 
 def client(project, *args):
@@ -52,6 +53,27 @@ async def test_the_workspace_server_stands_alone(project):
         assert await text(session, "search", pattern="need.e") == "new.txt\n1:needle"
         assert await text(session, "bash", command="cat new.txt") == "needle"
         assert (await session.call_tool("read", {"path": "../gitconfig"})).is_error
+
+
+@pytest.fixture
+def secrets(project, monkeypatch):
+    monkeypatch.setenv("PLAIN", "open sesame")
+    project.configure('hub.secrets = ["PLAIN"]')
+    project.commit({"keys": (secrets := f"open sesame glpat-{'x' * 20}")})
+    project.add("a", steps=[bash("cp keys copy"), finish()])
+    project.fleet("run", code=3)
+    return secrets
+
+
+async def test_neither_server_shows_a_secret(project, secrets):
+    shown = "[REDACTED:PLAIN] [REDACTED:gitlab-token]"
+    async with client(project, "serve") as session:
+        assert f"+{shown}" in await text(session, "read_diff", id="a")
+    async with client(project, "workspace") as session:
+        assert shown in await text(session, "read", path="keys")
+        assert await text(session, "bash", command="cat keys") == shown
+        assert "not shown" in await text(session, "write", path="keys", content=shown)
+    assert (project.root / "keys").read_text() == secrets
 
 
 async def test_absurd_arguments_get_an_error_that_names_the_fix(project):
