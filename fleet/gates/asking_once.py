@@ -1,16 +1,20 @@
-"""The gates that ask an agent once to mend something, and hold its card if that is still so."""
+"""The gates that ask an agent once to mend something, and report it if that is still so."""
+
+from collections.abc import Iterator
 
 from board.events import Feedback
-from board.evidence import Finding
+from board.evidence import Finding, Severity
 from fleet.formatting import listed
 from fleet.gates.rework import Rework
 from fleet.gates.submission import Author, Submission
 from fleet.git import kept_stash
 from fleet.git.name_clashes import added_clashes
+from mcp_servers.workspace import placeholders
 
 _ADVICE = {
     "stash": "What is in git's stash would not land. Pop it, or drop it if it is not needed.",
     "name_clash": "macOS and Windows cannot check out both. Keep one, or rename yours.",
+    "placeholder": "Put back the code that it stands for, or else delete the remark.",
 }
 
 
@@ -27,8 +31,17 @@ async def clashing_names(submission: Submission) -> list[Finding]:
     return [Finding("name_clash", text)] if clashes else []
 
 
+def placeholders_for_code(submission: Submission) -> Iterator[Finding]:
+    """The file tools refuse these, but a command or an external agent can still write one."""
+    for file in submission.patch.files:
+        if found := placeholders.find("\n".join(file.removed), "\n".join(file.added)):
+            text = f"in {file.path}, the remark `{found.line}` has taken the place of code"
+            yield Finding("placeholder", text, Severity.FLAG, file.path)
+
+
 async def mendable(author: Author, submission: Submission) -> Rework | list[Finding]:
     findings = [*await stashed_work(submission), *await clashing_names(submission)]
+    findings += placeholders_for_code(submission)
     if not (findings and author.has_turns_left):
         return findings
     history = await author.journal.store.history_of(submission.card, Feedback)

@@ -3,6 +3,7 @@
 import pytest
 
 from mcp_servers.workspace.placeholders import find, is_placeholder
+from tests.support.scripted_server import bash, finish
 from tests.support.tool_calls import tools_in
 
 CODE = "def total(rows):\n    net = sum(rows)\n    tax = net / 5\n    return net + tax\n"
@@ -107,3 +108,14 @@ async def test_neither_tool_takes_one_and_deleting_still_works(tmp_path):
             assert "tax = net / 5" in result.text and file.read_text() == CODE
         await call("edit", path="bill.py", old=CODE, new="def total(rows):\n    return 0\n")
     assert "tax" not in file.read_text()
+
+
+def test_one_that_a_command_writes_is_asked_about_and_then_flagged(project):
+    project.commit({"bill.py": CODE})
+    lazy = bash("sed -i '2,$c\\    # the rest is unchanged' bill.py")
+    project.add("a", steps=[lazy, finish(), finish()])
+    project.fleet("run")
+    assert "Put back the code" in str(project.server.requests_of("a")[-1])
+    assert "has taken the place of code" in project.card("a")["flags"][0]
+    project.fleet("deliver")
+    assert (project.root / "bill.py").read_text() == CODE
