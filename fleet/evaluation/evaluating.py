@@ -17,6 +17,7 @@ from fleet.config.detection import detect
 from fleet.config.roles import BUILD, PLAN, REVIEWER
 from fleet.config.schema import ClusterSettings, Config
 from fleet.evaluation.finding import Examined, Finder, recent_commits
+from fleet.evaluation.installed import fingerprint
 from fleet.evaluation.judge import Judge
 from fleet.evaluation.leaks import OutsideFiles
 from fleet.evaluation.passes import TEST_NAMES
@@ -95,6 +96,8 @@ async def evaluate(
     """With no task, or for a dry run, there are no scores."""
     suite, entrants = _suite(project, config, options), _entrants(config, options)
     commits = await recent_commits(project.repository, options.revision, options.commits)
+    outside = await _outside_files(project, config)
+    installed = await asyncio.to_thread(fingerprint, outside)
 
     def show_notice(event: Event) -> None:
         if isinstance(event, Notice):
@@ -104,7 +107,7 @@ async def evaluate(
         _solver(project, config, suite) as solver,
         following(solver.trials.store, show_notice),
     ):
-        evaluator = _Evaluator(project, config, options, observer, solver)
+        evaluator = _Evaluator(project, config, options, observer, solver, outside, installed)
         # A missing server or agent should not show only after a long search for tasks.
         entries = [] if options.dry_run else [await evaluator.enter(*e) for e in entrants.items()]
         tasks, left_out = await evaluator.find(commits)
@@ -125,6 +128,8 @@ class _Evaluator:
     options: EvalOptions
     observer: EvalObserver
     solver: Solver
+    outside: OutsideFiles
+    installed: str
 
     async def enter(self, name: str, entrant: Entrant) -> _Contestant:
         model, config = await self.solver.connect(entrant), self.solver.trials.parts.config
@@ -136,8 +141,7 @@ class _Evaluator:
     async def find(self, commits: Sequence[Commit]) -> tuple[list[Task], list[LeftOut]]:
         judge, saved = self.solver.judge, self._saved("tasks", TEST_NAMES)
         self.observer.searching(judge.suite.commands, len(commits))
-        outside = await _outside_files(self.project, self.config)
-        finder = Finder(self.project.repository, judge, outside, saved, self.observer.tried)
+        finder = Finder(self.project.repository, judge, self.outside, saved, self.observer.tried)
         at_once = self.solver.trials.parts.config.checks_at_once
         found = await finder.find(commits, self.options.tasks, at_once)
         if not (tasks := [each for each in found if isinstance(each, Task)]):
@@ -176,11 +180,11 @@ class _Evaluator:
         return AT_ONCE if all(e.entrant.tier for e in entries) else external_agents.AT_ONCE
 
     def _saved(self, kind: str, *more: object) -> Saved:
-        """The records that were made with the same settings, unless the user wants none."""
+        """The records that were made with the same software and settings, unless none is wanted."""
         suite, workspace = self.solver.judge.suite, self.config.workspace
         tests = [suite.commands, suite.setup, suite.more_tests, workspace.share, workspace.copy_]
         permissions = self.config.permissions.model_dump(mode="json", exclude_defaults=True)
-        saved = Saved.under(self.project, kind, [tests, permissions, *more])
+        saved = Saved.under(self.project, kind, [self.installed, tests, permissions, *more])
         if self.options.fresh:
             saved.clear()
         return saved

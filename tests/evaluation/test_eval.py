@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+import subagents
 from tests.support.scripted_server import PATIENCE, Step, bash, call, finish, write
 
 CHECKS = 'verify = ["sh run.sh"]\n'
@@ -165,6 +166,21 @@ def test_it_goes_on_after_ctrl_c_and_repeats_no_finished_trial(tested):
     assert len(server.requests_of("Fix b")) == 2
     report(tested, "--tasks", "1", "--fresh")
     assert len(server.requests_of("Fix b")) == 4
+
+
+def test_a_result_is_not_reused_after_an_upgrade(tested, tmp_path, monkeypatch):
+    fix(tested, "a")
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "env"))
+    monkeypatch.setattr(subagents, "__path__", [str(tmp_path / "fleet"), *subagents.__path__])
+
+    def trials_after(changed):
+        (tmp_path / changed).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / changed).write_text("new")
+        only_result(tested)
+        return len(tested.server.requests_of("Fix a")) // 2
+
+    changes = ["env/bin/a", "env/a.pyc", "env/a-2.dist-info/METADATA", "fleet/prompts.toml"]
+    assert list(map(trials_after, changes)) == [1, 1, 2, 3]
 
 
 def test_a_budget_stops_it_and_is_no_failure_of_the_model(tested):
