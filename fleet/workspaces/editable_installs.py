@@ -24,7 +24,7 @@ print(*sys.path, *(path.rpartition("/")[0] for path in packages), sep="\\n")
 async def with_editable_installs(
     env: Mapping[str, str], checkout: Path, in_git: Container[str]
 ) -> Mapping[str, str]:
-    """Name their folders in PYTHONPATH. A sandbox points that at the worktree, like any variable."""
+    """Name their folders in PYTHONPATH. A sandbox points that at the worktree."""
     roots = await asyncio.to_thread(_import_roots, env, checkout)
     inside = (root for root in roots if root.is_relative_to(checkout))
     ours = [str(root) for root in inside if str(root.relative_to(checkout)) in in_git]
