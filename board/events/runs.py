@@ -21,6 +21,7 @@ class RunStarted(Event):
     jobs: int
     # Whether admission decides how many agents run, with `jobs` only as a cap.
     auto: bool = False
+    start_early: bool = False
 
 
 class RunFinished(Event):

@@ -77,7 +77,8 @@ class Runner:
         names, ids = await self._connect_models(), list(self._options.ids)
         jobs, auto = self._config.agents_at_once, self._config.jobs == "auto"
         open_files.allow_for(jobs)
-        await self._parts.store.record(RunStarted(os.getpid(), names, ids, jobs, auto))
+        started = RunStarted(os.getpid(), names, ids, jobs, auto, self._config.start_early)
+        await self._parts.store.record(started)
         await self._parts.recover()
 
     async def _rounds_beside(self, task: Task | None) -> str | None:
