@@ -20,7 +20,7 @@ from fleet.formatting import duration, listed, one_line
 from fleet.gates.flakes import Repeats, confirmed, remember_flakes
 from fleet.notices import Notices
 from fleet.test_results.cases import Case, CheckResult, failed_first
-from fleet.test_results.running import Selected, in_time
+from fleet.test_results.running import Selected, can_select, in_time
 from fleet.workspaces import Failure, SetupFailed, Workspace
 from mcp_servers.hub.output_store import OutputStore
 from mcp_servers.redaction import Redactor
@@ -42,6 +42,11 @@ _Result = TypeVar("_Result")
 _Done = TypeVar("_Done", bound=Completed)
 # By command.
 Results = Mapping[str, CheckResult]
+
+
+def is_small_part(result: CheckResult) -> bool:
+    """Whether its failed tests can run alone, and are few enough for that to be quick."""
+    return can_select(failed := [*result.failed.values()]) and 2 * len(failed) <= len(result.cases)
 
 
 @dataclass(frozen=True)
@@ -124,6 +129,19 @@ class CheckRuns:
                     await run(builds.pop(0))
                 result = await run(command)
             yield command, await confirmed(result, partial(run, command)) if confirm else result
+
+    async def fails_again(
+        self, workspace: Workspace, command: str, failed: CheckResult
+    ) -> bool | None:
+        """Run only the tests that failed. None if the command cannot be made to."""
+        if await self.set_up(workspace):
+            return None
+        for build in self.with_builds([command])[:-1]:
+            await workspace.check(build)
+        result = await workspace.check(command, Selected([*failed.failed.values()]))
+        if 2 * (len(result.passed) + len(result.failed)) > len(failed.cases):
+            return None
+        return not result.failed.keys().isdisjoint(failed.failed)
 
     def with_builds(self, commands: Sequence[str]) -> list[str]:
         """These checks, after those of the project that may build what they need."""

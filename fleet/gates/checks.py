@@ -15,7 +15,7 @@ from board.events import CheckedTree
 from board.store import Store
 from board.store.facts import Fact
 from fleet.config.schema import Config
-from fleet.gates.check_runs import CheckRuns, Results
+from fleet.gates.check_runs import CheckRuns, Results, is_small_part
 from fleet.gates.result_cache import ResultCache
 from fleet.gates.turns import Turns
 from fleet.git.bounded_dict import BoundedDict
@@ -171,6 +171,18 @@ class Checks:
 
         key = tree, unknown[0]
         return key if self.turns.run_ahead(key, run) else None
+
+    async def fails_again(self, commit: str, failure: Failure) -> bool | None:
+        """Whether the tests that failed also fail on this commit. None if asking saves no time."""
+
+        if not (isinstance(failed := failure.result, CheckResult) and is_small_part(failed)):
+            return None
+
+        async def run(workspace: Workspace) -> bool | None:
+            async with self.turns.turn():
+                return await self.runs.fails_again(workspace, failure.command, failed)
+
+        return await in_clean_checkout(self.workspaces, commit, run)
 
     async def rule_out_outage(self, commit: str) -> None:
         """Raise `Outage` if `setup` now fails on a tree where it passed before."""

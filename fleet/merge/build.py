@@ -15,6 +15,9 @@ from fleet.git.own_work import keep, kept, own_work
 from fleet.git.repository import Commit, Merge, Repository
 from fleet.workspaces import Failure
 
+# Among fewer changes, confirming a guess takes as many whole runs as a bisection.
+_WORTH_GUESSING = 5
+
 
 @dataclass(frozen=True, slots=True)
 class Change:
@@ -101,12 +104,14 @@ class Builder:
         placed, failure = build.placed, None
         # The first `good` changes pass together, and the first `bad` fail together.
         good, bad, size = 0, len(placed) + 1, len(placed)
+        likely: Sequence[int] = ()
         while size > good:
             if found := await self._check(placed[:size], good, previous):
+                likely = likely if failure else await self._around_the_culprit(placed, found)
                 bad, failure = size, found
             else:
                 good = size
-            size = (good + bad) // 2
+            size = next((each for each in likely if good < each < bad), (good + bad) // 2)
         if not failure:
             return build
         if failure.command in self.config.setup:
@@ -179,6 +184,20 @@ class Builder:
         theirs = [c for c in await repository.log(onto, f"^{old.parent}") if not c.cards]
         there = set(files).difference(remaining)
         return any(there & paths for paths in (await repository.files_of(theirs)).values())
+
+    async def _around_the_culprit(self, placed: Sequence[Placed], failure: Failure) -> list[int]:
+        """The sizes to try first, by a bisection with only the tests that failed.
+
+        A test may fail alone and pass among the others, so this is only a guess.
+        """
+        good, bad = 0, len(placed)
+        if bad < _WORTH_GUESSING:
+            return []
+        while (size := (good + bad) // 2) > good:
+            if (fails := await self.checks.fails_again(placed[size - 1].commit, failure)) is None:
+                return []
+            good, bad = (good, size) if fails else (size, bad)
+        return [good, bad]
 
     async def _check(
         self, placed: Sequence[Placed], passed: int, previous: str | None

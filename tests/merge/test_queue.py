@@ -52,6 +52,18 @@ def test_a_bad_card_among_sixteen_is_found_in_six_runs_and_the_rest_land(project
 
 
 @pytest.mark.smoke
+def test_the_failed_tests_alone_find_a_bad_card_which_whole_runs_confirm(project):
+    suite = "import os, unittest\nclass T(unittest.TestCase):\n"
+    suite += "".join(f" def test_{n}(self): assert not os.path.exists('p{n}')\n" for n in range(3))
+    project.commit({"test_it.py": suite})
+    project.configure('checks.merge = "python3 -B -m unittest"\nlimits.attempts = 0')
+    held_then_approved(
+        project, {f"c{n}": [write("p1" if n == 6 else f"{n}") + finish()] for n in range(8)}
+    )
+    assert merged_runs(project.fleet("run", "--json", code=1)) == 4
+    assert project.landed() == [f"c{n}" for n in range(8) if n != 6]
+
+
 def test_a_conflict_goes_back_to_its_agent_and_markers_never_land(project):
     first = [write("README.md", "first\n"), finish("Said it first.")]
     second = [
