@@ -47,13 +47,19 @@ def agent(card, marker):
 
 
 class Trial:
-    """Two cards that conflict, one of which also fails its check, and a child of both."""
+    """Two cards that conflict, one of which also fails its check, and a child of both.
 
-    def __init__(self, folder, server, marker, sandbox):
+    With `slow_checks`, the child starts early and trees are checked ahead.
+    """
+
+    def __init__(self, folder, server, marker, sandbox, slow_checks):
         self.project, self.marker = Scratch(folder, server).create(), marker
-        self.project.configure(
-            f'verify = "! grep \'^<\' README.md"\npermissions.sandbox = "{sandbox}"'
-        )
+        self.slow_checks = slow_checks
+        self.project.configure(f"""
+            verify = "! grep '^<' README.md"
+            permissions.sandbox = "{sandbox}"
+            checks.parallel = 4
+        """)
         options = {
             "one": ["--verify", "test -f one.mended"],
             "child": ["--after", "one", "--after", "two"],
@@ -68,7 +74,8 @@ class Trial:
         """Returns whether it was killed."""
         log = self.project.root.with_suffix(".log")
         args = (self.project.root, dict(os.environ), log, ["run"], last_step)
-        runner = forks.Process(target=doomed_runner.main, args=args)
+        options = {"slow_checks": self.slow_checks}
+        runner = forks.Process(target=doomed_runner.main, args=args, kwargs=options)
         runner.start()
         runner.join(seconds)
         runner.kill()
@@ -101,7 +108,7 @@ class Trial:
 def test_killed_after_each_durable_step(tmp_path, server, marker, half):
     kills = 0
     for step in itertools.count(1 + half * STRIDE, 2 * STRIDE):
-        trial = Trial(tmp_path / f"step-{step}", server, marker, "auto")
+        trial = Trial(tmp_path / f"step-{step}", server, marker, "auto", slow_checks=half)
         if not trial.run(last_step=step):
             break
         kills += 1
@@ -116,7 +123,7 @@ def test_killed_at_random_instants(tmp_path, server, marker, sandbox):
     chance, kills, boards = random.Random(sandbox), 0, 0
     while kills < max(KILLS // 2, 5):
         boards += 1
-        trial = Trial(tmp_path / f"board-{boards}", server, marker, sandbox)
+        trial = Trial(tmp_path / f"board-{boards}", server, marker, sandbox, boards % 2)
         # The allowance grows, so that every board ends however slow the machine is.
         for allowance in itertools.count(1, 0.1):
             if not trial.run(seconds=chance.uniform(0.1, allowance)):

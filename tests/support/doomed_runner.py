@@ -7,6 +7,7 @@ import signal
 import aiosqlite
 
 from fleet.cli.app import app
+from fleet.gates import turns
 from fleet.git.command import Git
 from fleet.workspaces.lease import Lease
 from mcp_servers.hub.hub import Hub
@@ -23,8 +24,9 @@ WRITING = {
 }
 
 
-def main(folder, env, log, args, last_step):
+def main(folder, env, log, args, last_step, *, slow_checks=False):
     detach(folder, env, log.open("w"))
+    turns.SLOW_SECONDS = 0 if slow_checks else 1000
     steps = itertools.count(1)
 
     def step():
