@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from board.cards import Card, Work
+from board.store import Store
 from fleet.config.schema import Config
 from fleet.gates.checks import Checks
 from fleet.git.bounded_dict import BoundedDict
 from fleet.git.name_clashes import apply_without_clashes
 from fleet.git.own_work import keep, kept, own_work
 from fleet.git.repository import Commit, Merge, Repository
+from fleet.merge.reverts import spared
 from fleet.workspaces import Failure
 
 # Among fewer changes, confirming a guess takes as many whole runs as a bisection.
@@ -86,6 +88,7 @@ class Build:
 class Builder:
     config: Config
     repository: Repository
+    store: Store
     checks: Checks
     # So that building again without one change repeats no git work for those before it.
     _replayed: BoundedDict[Placed | Conflicts | PartlyThere | None] = field(
@@ -124,10 +127,12 @@ class Builder:
         placed: list[Placed] = []
         rejected: list[Conflicts | PartlyThere] = []
         left_out: set[str] = set()
+        reverted = await self.store.reverted()
         for change in changes:
             card, result = change.card, None
             if not (card and left_out.intersection(card.spec.after)):
-                result = await self._place_once(change, placed[-1].commit if placed else onto)
+                top = placed[-1].commit if placed else onto
+                result = await self._place_once(change, top, card and reverted.get(card.id))
             if isinstance(result, Placed):
                 placed.append(result)
                 continue
@@ -136,15 +141,17 @@ class Builder:
         return Build(onto, placed, rejected)
 
     async def _place_once(
-        self, change: Change, onto: str
+        self, change: Change, onto: str, reverts: Card | None
     ) -> Placed | Conflicts | PartlyThere | None:
         key = f"{change.identity} {change.work.head} {onto}"
         if key not in self._replayed:
-            self._replayed[key] = await self._place(change, onto)
+            self._replayed[key] = await self._place(change, onto, reverts)
         result = self._replayed[key]
         return result and replace(result, change=change)
 
-    async def _place(self, change: Change, onto: str) -> Placed | Conflicts | PartlyThere | None:
+    async def _place(
+        self, change: Change, onto: str, reverts: Card | None
+    ) -> Placed | Conflicts | PartlyThere | None:
         """Returns None for a person's commit that would now be empty."""
         repository, old = self.repository, change.commit
         if old and old.parent == onto:
@@ -154,6 +161,8 @@ class Builder:
         merge = await apply_without_clashes(repository, work, onto, checked=checked)
         if not merge.clean:
             return Conflicts(change, onto, merge)
+        if reverts:
+            merge = await spared(repository, merge, reverts, await self.store.cards(), onto)
         if old:
             remaining = await repository.files(Work(onto, merge.tree))
             if not remaining and not change.card:

@@ -60,7 +60,7 @@ class LandingParts:
         turns = Turns(config.checks_at_once, store.wake_listeners)
         self.checks = Checks(config, store, repository, self.workspaces, cache, runs, turns)
         self.conflict_cards = ConflictCards(store, self.notices)
-        self.builder = Builder(config, repository, self.checks)
+        self.builder = Builder(config, repository, store, self.checks)
         self.stacks = Stacks(store, base, self._new_stack)
         self.earlier_clones = EarlierClones(config, store, self.stacks, self.notices)
         messages = Messages(repository, config.commit, config.reviews_after)
