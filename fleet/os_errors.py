@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from board.errors import EnvironmentProblem
 from board.store.disk import NO_ROOM
-from board.store.failures import DiskFull
+from board.store.failures import DiskFull, is_failed_write
 
 _NO_TEMPORARY_FOLDER = "No usable temporary directory"
 
@@ -28,13 +28,14 @@ def translated_os_errors() -> Iterator[None]:
         raise
 
 
-def lack_of_room(error: BaseException) -> OSError | None:
+def lack_of_room(error: BaseException) -> BaseException | None:
     """The cause of the error, if that is a full disk."""
     # `shutil.copytree` and `tempfile` keep no error number, so this goes by the words.
     signs = (*map(os.strerror, NO_ROOM), _NO_TEMPORARY_FOLDER)
     chain = [error]
     for each in chain:
-        if isinstance(each, OSError) and any(sign in str(each) for sign in signs):
+        says_so = isinstance(each, OSError) and any(sign in str(each) for sign in signs)
+        if says_so or is_failed_write(each):
             return each
         members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
         causes = (*members, each.__cause__ or each.__context__)

@@ -55,11 +55,19 @@ def translated_failures(path: Path) -> Iterator[None]:
         raise _translate(error, path) from error
 
 
+def is_failed_write(error: BaseException) -> bool:
+    """Whether SQLite has raised this because the disk took no more."""
+    return _code(error) in _NO_ROOM
+
+
+def _code(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 def _translate(error: sqlite3.DatabaseError, path: Path) -> FleetError:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    if code in _NO_ROOM or is_full(path.parent):
+    if is_failed_write(error) or is_full(path.parent):
         return DiskFull(f"{path}: {error}")
-    if code in _DAMAGED:
+    if _code(error) in _DAMAGED:
         return set_aside(path, error)
     return EnvironmentProblem(
         f"The board {path} cannot be used: {error}.",

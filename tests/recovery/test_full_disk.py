@@ -8,6 +8,8 @@ import subprocess
 import pytest
 
 from board.errors import InvalidInput
+from board.events import Notice
+from board.store import Store
 from board.store.failures import DiskFull
 from fleet.git.command import Git
 from fleet.os_errors import translated_os_errors
@@ -32,6 +34,13 @@ async def test_each_way_in_which_git_says_it(tmp_path, monkeypatch, command):
     git = Git(Scratch(tmp_path / "project", None).create().root)
     with pytest.raises(DiskFull), full_disk():
         await git.try_run(*command.split(), stdin="new")
+
+
+async def test_a_board_that_stays_open_says_it_too(tmp_path):
+    async with Store.open(tmp_path) as store:
+        with pytest.raises(DiskFull), full_disk(), translated_os_errors():
+            await store.record(Notice("No room."))
+        await store.record(Notice("Room again."))
 
 
 def wrapped():
