@@ -1,17 +1,22 @@
 """Writing a file so that no crash or full disk can leave half of it."""
 
+import os
 import secrets
-import shutil
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 
-def write_atomically(file: Path, content: bytes) -> None:
+def write_atomically(file: Path, content: bytes, *, dir_fd: int | None = None) -> None:
+    """A relative path starts at the open folder `dir_fd`, if that is given."""
     temporary = file.with_name(f".fleet-{secrets.token_hex(6)}")
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=dir_fd)
     try:
-        with temporary.open("wb") as stream:
-            if file.exists():  # set the mode first: the content may be private
-                shutil.copymode(file, temporary)
+        with os.fdopen(descriptor, "wb") as stream:
+            with suppress(FileNotFoundError):  # set the mode first: the content may be private
+                os.fchmod(descriptor, stat.S_IMODE(os.stat(file, dir_fd=dir_fd).st_mode))
             stream.write(content)
-        temporary.replace(file)
+        os.replace(temporary, file, src_dir_fd=dir_fd, dst_dir_fd=dir_fd)
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            os.unlink(temporary, dir_fd=dir_fd)

@@ -9,12 +9,11 @@ from mcp.server.mcpserver import MCPServer
 from mcp_types import ImageContent
 
 from mcp_servers import images, paging
-from mcp_servers.atomic_write import write_atomically
 from mcp_servers.builtin import ToolFailure, image_block, make_server
 from mcp_servers.encoding import Encoding
 from mcp_servers.sandbox.launcher import Launcher
 from mcp_servers.text import printable
-from mcp_servers.workspace import editing, placeholders, searching, syntax
+from mcp_servers.workspace import editing, placeholders, plain_files, searching, syntax
 from mcp_servers.workspace.commands import Commands
 from mcp_servers.workspace.paths import locate
 
@@ -91,10 +90,9 @@ class WorkspaceTools:
                 )
             after = editing.rewrite(before, content)
             _refuse_a_placeholder(before, after)
-            if file.exists() and file.read_bytes() == _encode(after, encoding):
+            if file.exists() and plain_files.read(file) == _encode(after, encoding):
                 return f"Nothing changed: {path} already held exactly this."
-            file.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(file, _encode(after, encoding))
+            plain_files.write(file, _encode(after, encoding))
         warning = self._loss_warning(file, before, after)
         return f"Wrote {path}. {warning}{await self._advice(file, before, after)}".rstrip()
 
@@ -104,7 +102,7 @@ class WorkspaceTools:
             before, encoding = _load(path, file)
             after = editing.replace_once(before, old, new)
             _refuse_a_placeholder(before, after)
-            write_atomically(file, _encode(after, encoding))
+            plain_files.write(file, _encode(after, encoding))
         now = printable(editing.changed_part(before, after))
         advice = await self._advice(file, before, after)
         return f"Edited {path}. It now reads, {now}\n{advice}".rstrip()
@@ -161,7 +159,7 @@ def _content(path: str, file: Path) -> bytes:
         raise ToolFailure(f"{path} is not a file. Give a file's path, with its name.")
     if file.stat().st_size > _MAX_FILE_BYTES:
         raise ToolFailure(f"{path} is too large for this tool. Use search or bash on it.")
-    return file.read_bytes()
+    return plain_files.read(file)
 
 
 def _decode(path: str, content: bytes) -> tuple[str, Encoding]:
@@ -184,5 +182,4 @@ def _encode(text: str, encoding: Encoding) -> bytes:
 
 
 def _listing(folder: Path) -> str:
-    entries = sorted(entry for entry in folder.iterdir() if entry.name != ".git")
-    return "\n".join(f"{entry.name}/" if entry.is_dir() else entry.name for entry in entries)
+    return "\n".join(name for name in plain_files.names_in(folder) if name.rstrip("/") != ".git")
