@@ -5,6 +5,7 @@
     actions.py      What may a person do to it?
     ordering.py     Which cards start and merge next? It uses `graph.py` and `globs.py`.
     early_starts.py What follows for a card that starts before its parents have landed?
+    groups.py       Which cards share a group, and which of them are its pilots?
     evidence.py     A card's grade, and the findings behind it.
     delivery.py     Which cards may be delivered?
     schedules.py    When is a recurring card due?

@@ -8,6 +8,7 @@ from typing import Self, TypedDict
 
 from board.errors import InvalidInput
 from board.evidence import Evidence, Grade
+from board.ids import check_group
 from board.usage import Effort, Spent
 
 MAX_FORKS = 16
@@ -84,6 +85,8 @@ class Spec:
     accept: tuple[str, ...] = ()
     # Whether it may change what tests expect.
     changes_tests: bool = False
+    # A name that it shares with the cards that are steered and reviewed with it.
+    group: str | None = None
 
     @property
     def criteria(self) -> tuple[str, ...]:
@@ -113,6 +116,8 @@ class Spec:
                 f"A card takes {MAX_ATTACHMENTS} attachments at most.",
                 "Commit the others to the repository, and name them in the body.",
             )
+        if self.group is not None:
+            check_group(self.group)
         check_text("The title", self.title, MAX_TITLE_CHARS)
         check_text("The body", self.body)
         check_text("The criteria", "".join(self.accept))
@@ -367,6 +372,8 @@ class Card:
     planned: bool = False
     # Whether a model wrote its title.
     proposed: bool = False
+    # Whether it goes first in its group, for the others to learn from.
+    is_pilot: bool = False
     # Why it is in its state, and what it needs if it is blocked. Each move sets both.
     reason: str | None = None
     need: Need | None = None

@@ -1,4 +1,4 @@
-"""Card ids. Each is safe as a git ref and as a folder name, on any file system."""
+"""Card ids and group names. Each is safe as a git ref and as a folder name, on any file system."""
 
 import re
 import reprlib
@@ -16,11 +16,18 @@ _FILLER = {"a", "an", "the"}
 
 
 def check_id(card_id: str) -> None:
-    too_long = len(card_id) > MAX_LENGTH
-    if too_long or not _SHAPE.fullmatch(card_id) or card_id.lower().endswith(".lock"):
-        shown = reprlib.repr(card_id) if too_long else repr(card_id)
+    _check(card_id, "a card's id, which also names a branch and a folder")
+
+
+def check_group(name: str) -> None:
+    _check(name, "a group's name, which also names a branch")
+
+
+def _check(name: str, what: str) -> None:
+    too_long = len(name) > MAX_LENGTH
+    if too_long or not _SHAPE.fullmatch(name) or name.lower().endswith(".lock"):
         raise InvalidInput(
-            f"{shown} cannot be a card's id, which also names a branch and a folder.",
+            f"{reprlib.repr(name) if too_long else repr(name)} cannot be {what}.",
             f"Use up to {MAX_LENGTH} ASCII letters, digits, '-', '_' and inner dots. "
             "Start with a letter or a digit, and do not end in '.lock'.",
         )

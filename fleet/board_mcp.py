@@ -86,12 +86,14 @@ class BoardTools:
         attachments: tuple[AttachedFile, ...] = (),
         accept: tuple[str, ...] = (),
         changes_tests: bool = False,
+        group: str = "",
     ) -> str:
         """Add a card, and return its id. It starts once the cards in `after` have landed, and
         lands once the shell commands in `verify` pass. `base` is the branch that it is for, if
         that is not the board's usual one. `model` and `agent` name a model and a role in
         fleet.toml. `best_of` agents try it at once. Give each attachment as text or as base64.
-        `accept` has criteria. With `changes_tests` it may change what tests expect."""
+        `accept` has criteria. With `changes_tests` it may change what tests expect. Cards of
+        one `group` are steered and reviewed together."""
         given = {**locals(), "id": _checked(id), "after": _distinct(after)}
         given["attachments"] = tuple(map(self._attachment, attachments))
         values = {name: field.parse(given[name]) for name, field in FIELDS.items()}

@@ -69,6 +69,8 @@ class PlanCard(_Strict):
     """The card may change what tests expect."""
     touches: Names = []
     """Globs of the paths that the card changes. Overlapping cards take turns."""
+    group: Text | None = None
+    """A name for cards that are steered and reviewed together."""
     priority: Annotated[int, Field(ge=PRIORITIES.start, lt=PRIORITIES.stop)] = 0
     """Higher starts first."""
     model: Text | None = None

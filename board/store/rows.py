@@ -38,6 +38,7 @@ SELECT_EVENTS_WITHOUT_TEXT = """
 _STORED_KEYS = {
     "planned": "planned",
     "proposed": "proposed",
+    "pilot": "is_pilot",
     "reason": "reason",
     "need": "need",
     "claims": "progress.claims",

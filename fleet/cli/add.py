@@ -25,6 +25,9 @@ BodyFile = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Read the body from a file. - is standard input."),
 ]
+Group = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A name for cards to steer and review together.")
+]
 Priority = Annotated[
     int | None, typer.Option(metavar="N", help="Cards with a higher priority start first.")
 ]
@@ -104,6 +107,7 @@ async def add(
     changes_tests: ChangesTests = None,
     touches: Touches = None,
     attachments: Attach = None,
+    group: Group = None,
     priority: Priority = None,
     model: Model = None,
     agent: Agent = None,
@@ -159,6 +163,7 @@ async def edit(
     changes_tests: ChangesTests = None,
     touches: Touches = None,
     attachments: Attach = None,
+    group: Group = None,
     priority: Priority = None,
     model: Model = None,
     agent: Agent = None,

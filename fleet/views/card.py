@@ -171,6 +171,7 @@ class CardView:
             "id": card.id,
             **asdict(card.spec),
             "base": self.base,
+            "pilot": card.is_pilot,
             "status": self.status,
             "reason": self.reason,
             "need": card.need,

@@ -87,6 +87,7 @@ _ALL = (
     CardField("attachments", FieldKind.FILES, "Attach", "Images, PDFs or text files to attach"),
     CardField("touches", FieldKind.LINES, "Touches", "Paths it changes, as globs", is_rare=True),
     CardField("id", FieldKind.NAME, "Id", "Made from the title", is_rare=True),
+    CardField("group", FieldKind.NAME, "Group", "A name that cards share", is_rare=True),
     CardField("base", FieldKind.NAME, "Base", "The branch to deliver it to", is_rare=True),
     CardField("priority", FieldKind.NUMBER, "Priority", "Higher starts first", is_rare=True),
     CardField("best_of", FieldKind.NUMBER, "Best of", "How many agents try it", is_rare=True),

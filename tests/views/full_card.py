@@ -15,6 +15,7 @@ TYPED = {
     "attachments": "README.md",
     "touches": "src/*",
     "id": "full",
+    "group": "port",
     "base": "release",
     "priority": "3",
     "best_of": "2",
