@@ -116,6 +116,9 @@ class Spec:
                 f"A card takes {MAX_ATTACHMENTS} attachments at most.",
                 "Commit the others to the repository, and name them in the body.",
             )
+        self._check_texts()
+
+    def _check_texts(self) -> None:
         if self.group is not None:
             check_group(self.group)
         check_text("The title", self.title, MAX_TITLE_CHARS)
