@@ -16,7 +16,9 @@ def gh(tmp_path, monkeypatch):
     path, which = tmp_path / "bin/gh", shutil.which
     path.parent.mkdir()
     monkeypatch.setenv("PATH", str(path.parent), prepend=os.pathsep)
-    monkeypatch.setattr(shutil, "which", lambda name: which(path if name == "gh" else name))
+    monkeypatch.setattr(
+        shutil, "which", lambda name, **how: which(path if name == "gh" else name, **how)
+    )
     return path
 
 
