@@ -1,12 +1,14 @@
 """Formats numbers and untrusted text for display."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from board.usage import CacheUse, Usage
 
 # Control codes, lone surrogates, and the marks that reverse the direction of text.
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+_Name = TypeVar("_Name", bound=str)
 
 
 def escape_controls(text: str) -> str:
@@ -65,6 +67,10 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
     return f"{seconds:.1f} s" if 0 < seconds < 10 else f"{seconds:.0f} s"
+
+
+def durations(seconds: Mapping[_Name, float]) -> str:
+    return ", ".join(f"{name} {duration(each)}" for name, each in seconds.items())
 
 
 def listed(names: Sequence[str], at_most: int = 10) -> str:

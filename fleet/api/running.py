@@ -21,6 +21,8 @@ from fleet.config.schema import Config
 from fleet.exit_codes import Exit
 from fleet.formatting import escape_controls
 from fleet.reports.run_report import RunReport
+from fleet.reports.spans import Log
+from fleet.reports.timeline import Timeline
 from fleet.runner import live_run
 from fleet.runner.landing_parts import LandingParts
 from fleet.runner.notify_command import notifying
@@ -88,7 +90,8 @@ async def _run(
             is_remote = parts.base.remote is not None
             outcome = RunReport(before, cards, is_remote, spent, stop.expired(), flaky)
             await _finish(store, outcome.as_event())
-        return outcome
+        log = Log(await store.events(since, text=False), await store.cards())
+        return replace(outcome, timeline=Timeline.of_last_run(log))
 
 
 async def _keep_in_sync(parts: LandingParts) -> None:

@@ -20,7 +20,17 @@ from fleet.api.live_board import CardsOfRun
 from fleet.api.running import Observer
 from fleet.cli.output import COLOURS, indented, say, say_json
 from fleet.cli.show import EMPTY, HOW_TO_CHECK
-from fleet.formatting import cache_hits, cache_misses, count, escape_controls, listed, tokens
+from fleet.formatting import (
+    cache_hits,
+    cache_misses,
+    count,
+    duration,
+    durations,
+    escape_controls,
+    listed,
+    tokens,
+)
+from fleet.reports.advice import advice
 from fleet.reports.run_report import RunReport
 from fleet.views import CardView, event_text
 from fleet.views.stages import Stage, Tone
@@ -130,6 +140,10 @@ def list_results(report: RunReport) -> None:
         say((f"This run used {used}.", "dim"))
     if report.cache.total:
         say((f"  Hits: {cache_hits(report.cache)}\n  Misses: {cache_misses(report.cache)}", "dim"))
+    if timeline := report.timeline:
+        say((f"The run took {duration(timeline.seconds)}: {durations(timeline.parts)}.", "dim"))
+        if best := advice(timeline):
+            say((f"  To gain most: {best.text}", "dim"))
 
 
 def _group(title: str, cards: list[CardView]) -> None:

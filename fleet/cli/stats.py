@@ -7,7 +7,16 @@ from board.usage import CacheUse, Usage
 from fleet.api import Fleet
 from fleet.cli.options import AsJson
 from fleet.cli.output import say, say_json, say_table
-from fleet.formatting import cache_hits, cache_misses, count, duration, listed, percent, short
+from fleet.formatting import (
+    cache_hits,
+    cache_misses,
+    count,
+    duration,
+    durations,
+    listed,
+    percent,
+    short,
+)
 
 _Group = Mapping[str, Any]
 _HEADINGS = (
@@ -49,7 +58,8 @@ async def stats(as_json: AsJson = False) -> None:
         _show_totals(figures["total"])
         if flaky := [f"{name} ({count(n, 'time')})" for name, n in figures["flaky"].items()]:
             say(("Flaky tests: ", "bold"), listed(flaky))
-        _show_timeline(figures["timeline"])
+        if path := figures["critical_path"]:
+            _show_last_run(figures["timeline"], path)
 
 
 def _show_groups(figures: _Group) -> None:
@@ -82,8 +92,12 @@ def _row(name: str, group: _Group) -> list[str]:
 
 
 def _show_totals(total: _Group) -> None:
-    times = (f"{phase} {duration(seconds)}" for phase, seconds in total["seconds"].items())
-    say(("\nTime    ", "bold"), ", ".join(times))
+    say(("\nTime    ", "bold"), durations(total["seconds"]))
+    if starts := total["early_starts"]:
+        wasted, used = Usage(**total["wasted_early"]).total or 0, Usage(**total["usage"]).total
+        share = f" ({percent(wasted / used)} of all)" if wasted and used else ""
+        early = f"{count(starts, 'early start')} wasted {short(wasted)} tokens{share}"
+        say(("Early   ", "bold"), early)
     if total["cache"]:
         say(("Hits    ", "bold"), cache_hits(CacheUse(**total["cache"])))
         say(("Misses  ", "bold"), cache_misses(CacheUse(**total["cache"])))
@@ -92,11 +106,8 @@ def _show_totals(total: _Group) -> None:
         say(("Failed  ", "bold"), ", ".join(rates))
 
 
-def _show_timeline(timeline: Mapping[str, Sequence[_Group]]) -> None:
-    if not (
-        length := max((span["end"] for spans in timeline.values() for span in spans), default=0)
-    ):
-        return
+def _show_last_run(timeline: Mapping[str, Sequence[_Group]], path: _Group) -> None:
+    length = path["spans"][-1]["end"]
     say((f"\nThe last run, over {duration(length)}", "bold"))
     width = max(map(len, timeline))
     for card_id, spans in list(timeline.items())[:_MAX_ROWS]:
@@ -109,3 +120,8 @@ def _show_timeline(timeline: Mapping[str, Sequence[_Group]]) -> None:
         )
         say(f"{card_id:<{width}}  {''.join(marks).rstrip()}")
     say(("  ".join(f"{mark} {phase}" for phase, mark in _MARKS.items()), "dim"))
+    on_it = dict.fromkeys(span["card"] for span in path["spans"] if span["card"])
+    say(("\nCritical path  ", "bold"), listed(list(on_it)))
+    say(("Its time       ", "bold"), durations(path["seconds"]))
+    if path["advice"]:
+        say(("To gain most   ", "bold"), path["advice"]["text"])

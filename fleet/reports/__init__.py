@@ -1,7 +1,8 @@
 """Turns cards and events into text, figures and files, for any face to show.
 
 run_report.py   A run's result, which `summary.py` writes as Markdown and `junit.py` as XML.
-figures.py      `fleet stats`, with `phases.py` and `throughput.py`.
+figures.py      `fleet stats`, with `early_waste.py` and `throughput.py`.
+timeline.py     Where a run's time went, from `spans.py`. `advice.py` says what would gain most.
 episodes.py     `fleet export`, in the formats of `training_data.py`.
 scores.py       `fleet eval`.
 """

@@ -17,7 +17,8 @@ from board.events import (
     ToolResult,
 )
 from board.usage import CacheUse, Usage, add_known
-from fleet.reports.phases import Phase, PhaseSpan
+from fleet.reports.early_waste import started_early
+from fleet.reports.spans import Phase, Span
 
 
 def own_turns(card: Card, history: Iterable[Event]) -> list[ModelReplied]:
@@ -35,7 +36,8 @@ def has_transcript(history: Iterable[Event]) -> bool:
 class Figures:
     card: Card
     history: Sequence[Event]
-    phase_spans: Sequence[PhaseSpan]
+    spans: Sequence[Span]
+    wasted_early: Usage
     # How many lines the card had added at its first review, and how many of those did not land.
     lines_reviewed: tuple[int, int] | None
 
@@ -72,9 +74,8 @@ def totals(group: Sequence[Figures]) -> dict[str, Any]:
         sum((c.spent.usage for c in cards), Usage()),
         sum((c.spent.cache for c in cards), CacheUse()),
     )
-    seconds = dict.fromkeys(Phase, 0.0)
-    for span in (span for each in group for span in each.phase_spans):
-        seconds[span.phase] += span.end - span.start
+    spans = [span for each in group for span in each.spans]
+    seconds = {phase: sum((s.seconds for s in spans if s.phase is phase), 0.0) for phase in Phase}
     return {
         "cards": len(cards),
         "landed": sum(card.state is State.DONE for card in cards),
@@ -83,6 +84,8 @@ def totals(group: Sequence[Figures]) -> dict[str, Any]:
         "changed_in_review": _share(sum(n for _, n in reviewed), sum(n for n, _ in reviewed)),
         "turns": sum(len(each.own_turns) for each in group),
         "usage": asdict(usage),
+        "early_starts": sum(map(started_early, (e for each in group for e in each.history))),
+        "wasted_early": asdict(sum((each.wasted_early for each in group), Usage(0, 0, 0))),
         "cost": reduce(add_known, (card.spent.cost for card in cards), None),
         "cache_hit_rate": usage.hit_rate,
         "cache": asdict(cache) if cache.total else None,

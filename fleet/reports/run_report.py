@@ -7,6 +7,7 @@ from board.cards import Cards, State
 from board.events import RunAborted, RunCompleted, RunFinished
 from board.usage import CacheUse, Usage
 from fleet.exit_codes import Exit
+from fleet.reports.timeline import Timeline
 from fleet.views import CardView
 
 
@@ -21,6 +22,8 @@ class RunReport:
     interrupted: bool = False
     # The tests that failed and then passed on one tree.
     flaky: Sequence[str] = ()
+    # None if no card was worked on.
+    timeline: Timeline | None = None
 
     def with_state(self, *states: State) -> list[CardView]:
         return [view for view in self.cards.values() if view.card.state in states]

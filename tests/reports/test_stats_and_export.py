@@ -2,14 +2,12 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from board import events
-from board.usage import Usage
-from fleet.reports.phases import phase_spans
 from tests.support.scripted_server import Step, bash, call, finish, in_order, write
 
 SECRET = "ghp_" + "a1" * 18
@@ -46,7 +44,7 @@ def worked(project):
         "test -f r",
         steps=in_order(finish(), finish(), write("r"), finish()),
     )
-    project.fleet("run", code=1)
+    assert re.search("The run took .*: model .*, waiting ", project.fleet("run", code=1))
     return project
 
 
@@ -83,38 +81,12 @@ def test_stats(worked):
         all(total["seconds"].values())
         and stats["by_model"]["scripted"] == stats["by_role"]["build"] == total
     )
+    path = stats["critical_path"]
+    assert sum(path["seconds"].values()) == pytest.approx(path["spans"][-1]["end"], abs=0.01)
+    assert {span["card"] for span in path["spans"]} == {None, "seen"} == {None, *stats["timeline"]}
+    assert (total["early_starts"], total["wasted_early"]["prompt_tokens"]) == (0, 0)
     said = worked.fleet("stats")
-    assert "first pass" in said and "The last run" in said
-
-
-def test_time_between_runs_counts_only_as_a_persons():
-    def at(second, event):
-        event.time = f"1970-01-01T00:00:{second:02}+00:00"
-        return event
-
-    history = [
-        at(0, events.CardAdded("a")),
-        at(13, events.CardStarted("running", None)),
-        at(14, events.ConversationStarted("prefix", text="")),
-        at(17, events.ModelReplied("", [], "scripted", "", Usage())),
-        at(18, events.CheckStarted("true", "worktree")),
-        at(20, events.CardHeld("review", None)),
-        at(40, events.CardApproved("merging", None)),
-        at(51, events.CheckStarted("true", "merged")),
-        at(53, events.CardLanded("done", None, "commit", checked=True)),
-    ]
-    found = [
-        (s.phase, s.end - s.start) for s in phase_spans(history, [10, 50], unblocked=11, fork=1)
-    ]
-    assert dict(found) == {
-        "queue": 2,
-        "setup": 1,
-        "model": 3,
-        "tools": 1,
-        "checks": 2,
-        "person": 20,
-        "merge": 3,
-    }
+    assert "first pass" in said and "The last run" in said and "Critical path  seen" in said
 
 
 def test_export_has_every_ended_conversation_with_its_reward(worked):
