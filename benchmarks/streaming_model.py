@@ -49,6 +49,8 @@ class StreamingModel:
     chunk_per_token: bool = False
     # If there is one, each card's last request waits at it.
     last_turn: asyncio.Barrier | None = None
+    # How long it thinks before each call but `finish`.
+    seconds_per_turn: float = 0
     served: list[Served] = field(default_factory=list)
     _step: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -71,12 +73,14 @@ class StreamingModel:
         writer.close()
 
     async def _complete(self, body: bytes, writer: asyncio.StreamWriter) -> None:
-        asked, task = time.time(), re.search(rb"Task (\d+):", body)
+        asked, task = time.time(), re.search(rb"Your task: Task (\d+):", body)
         turn = Turn("Yes.", "ready", {"answer": "yes"})
         if task:
             turn = self.scripts[int(task[1])][len(re.findall(rb'"role": ?"assistant"', body))]
         if self.last_turn and turn.tool == "finish":
             await self.last_turn.wait()
+        if task and turn.tool != "finish":
+            await asyncio.sleep(self.seconds_per_turn)
         interval = None if self.chunk_per_token else re.search(rb'"stream_interval": ?(\d+)', body)
         per_chunk = int(interval[1]) if interval else 1
         prompt_tokens, deltas = len(body) // _CHARS_PER_TOKEN, list(_deltas(turn, per_chunk))
