@@ -4,10 +4,11 @@ import asyncio
 import os
 import shutil
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import (
     AbstractAsyncContextManager,
     AsyncExitStack,
+    ExitStack,
     asynccontextmanager,
     nullcontext,
     suppress,
@@ -18,6 +19,7 @@ from pathlib import Path
 from board.concurrency import uninterruptible
 from board.store.failures import DiskFull
 from fleet import folders
+from fleet.git.blobs import read_blob
 from fleet.git.command import GitError
 from fleet.test_results.cases import CheckResult
 from fleet.test_results.pipes import unmasked
@@ -25,6 +27,7 @@ from fleet.test_results.running import ALL, CheckRun, Selected, is_refused, repo
 from fleet.workspaces import Failure
 from fleet.workspaces.git_view import GitView
 from fleet.workspaces.lease import Lease
+from fleet.workspaces.lock_tools import tool_for
 from fleet.workspaces.manifests import Manifests, fingerprint
 from fleet.workspaces.sandboxing import Sandboxing
 from fleet.workspaces.uncommitted import Uncommitted
@@ -80,18 +83,49 @@ class LocalWorkspace:
         if not setup or (manifests := await self._manifests()) == self._set_up_for:
             return None
         self._set_up_for = None
-        # They would see the logins, and their dependencies would change under them.
-        await self.background.stop_all(before="setup ran")
         if manifests != sandboxing.shared_paths.manifests:
             self._launcher = replace(self._launcher, spec=replace(self._launcher.spec, shared=()))
-        online = sandboxing.for_setup(self._launcher)
         is_work = Manifests(setup).__contains__ if commit_manifests else lambda _: False
-        async with self._excluding_changes(is_work, permanently=True):
-            with sandboxing.settings.with_logins(online.spec, self._launcher.spec):
-                for command in setup:
-                    if not (result := await self._run(online, [SHELL, "-c", command])).ok:
-                        return Failure(command, result)
+        if failure := await self._install(setup, is_work):
+            return failure
         self._set_up_for = await self._manifests()
+        return None
+
+    async def changed_files(self) -> list[str]:
+        # Otherwise git would also list a file that was written again with the same content.
+        await self._worktree.git.try_run("update-index", "-q", "--ignore-submodules", "--refresh")
+        return await self._worktree.changed_files()
+
+    async def remake_lock(self, path: str) -> Failure | Mapping[str, bytes]:
+        tool, git = tool_for(path), self._worktree.git
+        assert tool
+        written = tool.written_with(path)
+        if failure := await self._install([tool.command_for(path)], written.__contains__):
+            return failure
+        changed = filter(self._launcher.spec.is_plain, written & {*await self.changed_files()})
+        # They are read through git, which converts the line endings.
+        return {
+            each: await read_blob(git, await git("hash-object", "-w", "--", each))
+            for each in changed
+            if (self._worktree.path / each).is_file()
+        }
+
+    async def _install(
+        self, commands: Sequence[str], is_work: Callable[[str], bool]
+    ) -> Failure | None:
+        # They would see the logins, and their dependencies would change under them.
+        await self.background.stop_all(before="setup ran")
+        sandboxing, launcher = self._sandboxing, self._launcher
+        async with self._excluding_changes(is_work, permanently=True):
+            with ExitStack() as stack:
+                # With no `setup`, nobody has approved the manifests, so nothing more is opened.
+                if self._config.setup:
+                    launcher = sandboxing.for_setup(launcher)
+                    logins = sandboxing.settings.with_logins(launcher.spec, self._launcher.spec)
+                    stack.enter_context(logins)
+                for command in commands:
+                    if not (result := await self._run(launcher, [SHELL, "-c", command])).ok:
+                        return Failure(command, result)
         return None
 
     async def check(self, command: str, selected: Selected = ALL) -> CheckResult:

@@ -125,6 +125,12 @@ class Node:
     async def set_up(self, commit_manifests: bool) -> Failure | None:
         return await self._open_workspace.set_up(commit_manifests=commit_manifests)
 
+    async def changed_files(self) -> list[str]:
+        return await self._open_workspace.changed_files()
+
+    async def remake_lock(self, path: str) -> Failure | Mapping[str, bytes]:
+        return await self._open_workspace.remake_lock(path)
+
     async def check(self, command: str, selected: Selected) -> CheckResult:
         return await self._open_workspace.check(command, selected)
 

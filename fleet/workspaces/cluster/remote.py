@@ -1,7 +1,7 @@
 """The runner's proxies for a workspace on a node, and for its processes."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -42,6 +42,12 @@ class RemoteWorkspace:
 
     async def set_up(self, *, commit_manifests: bool = False) -> Failure | None:
         return await self.actor.call(Node.set_up, commit_manifests)
+
+    async def changed_files(self) -> list[str]:
+        return await self.actor.call(Node.changed_files)
+
+    async def remake_lock(self, path: str) -> Failure | Mapping[str, bytes]:
+        return await self.actor.call(Node.remake_lock, path)
 
     async def check(self, command: str, selected: Selected = ALL) -> CheckResult:
         return await self.actor.call(Node.check, command, selected)
