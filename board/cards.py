@@ -375,8 +375,12 @@ class Card:
     planned: bool = False
     # Whether a model wrote its title.
     proposed: bool = False
-    # Whether it goes first in its group, for the others to learn from.
+    # The path or the line that `--each` made it for.
+    item: str | None = None
+    # Whether it was added to go first in its group, or to learn from those that do. If a group
+    # loses its pilots, a follower stands in: see `board.groups.pilots`.
     is_pilot: bool = False
+    is_follower: bool = False
     # Why it is in its state, and what it needs if it is blocked. Each move sets both.
     reason: str | None = None
     need: Need | None = None

@@ -38,7 +38,9 @@ SELECT_EVENTS_WITHOUT_TEXT = """
 _STORED_KEYS = {
     "planned": "planned",
     "proposed": "proposed",
+    "item": "item",
     "pilot": "is_pilot",
+    "follower": "is_follower",
     "reason": "reason",
     "need": "need",
     "claims": "progress.claims",
