@@ -57,7 +57,7 @@ async def affected_by(fleet: OpenBoard, card: Card) -> list[Affected]:
         leaving = next((c for c in snapshot.changes if c.card and c.card.id == card.id), None)
         if leaving:
             rest = without(snapshot.changes, leaving)
-            build = await parts.builder.place(snapshot.changes[0].work.base, rest)
+            build = await parts.builder.preview(snapshot.changes[0].work.base, rest)
             rejected = {each.change.identity for each in build.rejected}
             placed = {each.change.identity for each in build.placed}
             for change in rest:

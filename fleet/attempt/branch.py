@@ -6,6 +6,7 @@ from board.cards import Conflict, Work
 from board.events import FeedbackKind
 from board.store import Claim
 from fleet.formatting import listed
+from fleet.gates.lock_files import set_aside
 from fleet.gates.rework import Rework
 from fleet.gates.user_edits import take_user_edits
 from fleet.git.card_branch import CardBranch
@@ -35,7 +36,8 @@ async def prepare_branch(project: Project, claim: Claim, tip: str) -> Work:
 async def _merge_in(claim: Claim, branch: CardBranch, work: Work, tip: str) -> Work:
     """Merge `tip` into the branch. A conflict is committed with its markers, for the agent."""
     repository = branch.repository
-    merge = await repository.apply(await branch.whole(work), tip)
+    whole = await branch.whole(work)
+    merge = await set_aside(repository, whole, tip, await repository.apply(whole, tip))
     # The agent is told before the branch moves. After a crash, telling it twice does no harm.
     if not merge.clean:
         rework = await Rework.conflict(repository, work, tip, merge)

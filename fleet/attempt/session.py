@@ -203,9 +203,7 @@ class AgentSession:
         return card is not None and card.is_paused
 
     async def _install_dependencies(self, card_setup: CardSetup) -> None:
-        if await card_setup.refresh():
-            problem = card_setup.problem
-            news = problem.feedback if problem else "The dependencies are installed."
+        if news := await card_setup.refresh():
             async with self._claim.write() as tx:
                 await tx.add_feedback(self._claim.card, FeedbackKind.REMARK, news, fork=self._fork)
 

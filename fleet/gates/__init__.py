@@ -12,6 +12,8 @@ The gates, and what they use:
 
     conflicts.py      Are conflict markers left, or a conflict that the agent never touched?
     card_setup.py     May `setup` run on the card's manifests, and does it pass?
+                      `manifest_changes.py` says what a person approves.
+    lock_files.py     Makes a lock file again. `stale_files.py` finds what `setup` has to mend.
     asking_once.py    Is work left in the stash, or do two names differ only in case?
     leftovers.py      Are scratch files left? `scratch_files.py` recognises them.
     checks.py         Do the checks pass? The merge queue runs them too.

@@ -63,6 +63,12 @@ class CheckRuns:
         failure = await self._with_progress("setup", workspace, setting_up)
         return failure and replace(failure, result=self._loggable(failure.result))
 
+    async def remake_lock(self, workspace: Workspace, path: str) -> Failure | Mapping[str, bytes]:
+        found = await self._with_progress(f"Making {path}", workspace, workspace.remake_lock(path))
+        if isinstance(found, Failure):
+            return replace(found, result=self._loggable(found.result))
+        return found
+
     async def until_one_fails(
         self,
         workspace: Workspace,

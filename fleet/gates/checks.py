@@ -51,6 +51,8 @@ class Checks:
     # What runs ahead have found, until someone asks. Passes are stored on disk.
     _failures: BoundedDict[Failure] = field(default_factory=BoundedDict)
     _failed_results: BoundedDict[CheckResult] = field(default_factory=BoundedDict)
+    # By tree, the tracked files that `setup` changes there.
+    _mended: BoundedDict[list[str]] = field(default_factory=BoundedDict)
     _failing: set[RunKey] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -184,6 +186,20 @@ class Checks:
 
         return await in_clean_checkout(self.workspaces, commit, run)
 
+    async def mended_by_setup(self, commit: str) -> list[str]:
+        """The tracked files that `setup` changes in a clean checkout of the commit."""
+
+        async def set_up(workspace: Workspace) -> None:
+            async with self.turns.turn():
+                await self.runs.set_up(workspace)
+            self._mended[tree] = await workspace.changed_files()
+
+        if not self.config.setup:
+            return []
+        if (tree := await self.repository.tree_of(commit)) not in self._mended:
+            await in_clean_checkout(self.workspaces, commit, set_up)
+        return self._mended[tree]
+
     async def rule_out_outage(self, commit: str) -> None:
         """Raise `Outage` if `setup` now fails on a tree where it passed before."""
 
@@ -238,6 +254,8 @@ class Checks:
             self._mark_failing(key)
             return failure
         tree, kind = key[0], "merged" if cards else kind
+        if self.config.setup:
+            self._mended[tree] = await workspace.changed_files()
         with self.turns.timed():
             results = await self.runs.until_one_fails(
                 workspace, commands, cards, kind, on_failure=partial(self._mark_failing, key)

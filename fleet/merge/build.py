@@ -10,6 +10,8 @@ from board.cards import Card, Work
 from board.store import Store
 from fleet.config.schema import Config
 from fleet.gates.checks import Checks
+from fleet.gates.lock_files import LockFiles
+from fleet.gates.stale_files import stale_files
 from fleet.git.bounded_dict import BoundedDict
 from fleet.git.name_clashes import apply_without_clashes
 from fleet.git.own_work import keep, kept, own_work
@@ -90,6 +92,7 @@ class Builder:
     repository: Repository
     store: Store
     checks: Checks
+    locks: LockFiles
     # So that building again without one change repeats no git work for those before it.
     _replayed: BoundedDict[Placed | Conflicts | PartlyThere | None] = field(
         default_factory=BoundedDict
@@ -140,6 +143,11 @@ class Builder:
             left_out |= {card.id} if card else set()
         return Build(onto, placed, rejected)
 
+    async def preview(self, onto: str, changes: Sequence[Change]) -> Build:
+        """As `place`, but no lock file is made again, so nothing is run."""
+        locks = replace(self.locks, is_preview=True)
+        return await replace(self, locks=locks, _replayed=BoundedDict()).place(onto, changes)
+
     async def _place_once(
         self, change: Change, onto: str, reverts: Card | None
     ) -> Placed | Conflicts | PartlyThere | None:
@@ -159,6 +167,7 @@ class Builder:
         checked = bool(self.config.merge_checks_for([change.card] if change.card else []))
         work = await self._to_replay(change)
         merge = await apply_without_clashes(repository, work, onto, checked=checked)
+        merge = await self.locks.remade(work, onto, merge)
         if not merge.clean:
             return Conflicts(change, onto, merge)
         if reverts:
@@ -223,4 +232,4 @@ class Builder:
             ):
                 return failure
             commands.remove(failure.command)
-        return None
+        return await stale_files(self.checks, Work(placed[0].parent, placed[-1].commit))

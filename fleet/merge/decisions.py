@@ -16,6 +16,7 @@ from board.events import (
     FeedbackKind,
 )
 from board.store import Transaction
+from board.store.facts import Fact
 from fleet.gates.rework import Rework, hand_back
 from fleet.git.repository import Repository
 from fleet.merge.withdraw import withdraw
@@ -50,6 +51,8 @@ async def approve(tx: Transaction, card: Card, saw: Work | None) -> Card:
         changes["landing"] = replace(card.landing, approved=card.is_stacked)
     elif card.need is Need.SETUP:
         changes["setup"] = replace(card.setup, allowed=True)
+        for key in card.setup.asked:
+            await tx.set_fact(Fact.INSTALLABLE, key, True)
     approved = await tx.move(card, CardApproved, **changes)
     if card.need is Need.PERMISSION:
         await tx.add_feedback(card, FeedbackKind.GRANT, f"{APPROVED}{card.reason}")

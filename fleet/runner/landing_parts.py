@@ -14,6 +14,7 @@ from fleet.config import variables
 from fleet.config.schema import Config
 from fleet.gates.check_runs import CheckRuns
 from fleet.gates.checks import Checks
+from fleet.gates.lock_files import LockFiles
 from fleet.gates.result_cache import ResultCache
 from fleet.gates.review_rules import ReviewRules
 from fleet.gates.turns import Turns
@@ -60,7 +61,7 @@ class LandingParts:
         turns = Turns(config.checks_at_once, store.wake_listeners)
         self.checks = Checks(config, store, repository, self.workspaces, cache, runs, turns)
         self.conflict_cards = ConflictCards(store, self.notices)
-        self.builder = Builder(config, repository, store, self.checks)
+        self.builder = Builder(config, repository, store, self.checks, LockFiles(self.checks))
         self.stacks = Stacks(store, base, self._new_stack)
         self.earlier_clones = EarlierClones(config, store, self.stacks, self.notices)
         messages = Messages(repository, config.commit, config.reviews_after)

@@ -51,6 +51,12 @@ class Workspace(Protocol):
     async def set_up(self, *, commit_manifests: bool = False) -> Failure | None:
         """Run `setup`, unless it has already passed on the manifests as they are now."""
 
+    async def changed_files(self) -> list[str]:
+        """The tracked files that are no longer as they were committed."""
+
+    async def remake_lock(self, path: str) -> Failure | Mapping[str, bytes]:
+        """Run the lock file's own tool as `setup` would run. Returns the files that it changed."""
+
     async def check(self, command: str, selected: Selected = ALL) -> CheckResult:
         """Run a command. Changes to tracked files are undone, and new files are not committed."""
 

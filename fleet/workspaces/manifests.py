@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from fleet.git.patch import Patch
-
 NAMES = (
     *("pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "*requirements*.in"),
     *("constraints*.txt", "Pipfile", "environment.yml", "uv.toml", "pip.conf", "*.lock"),
@@ -33,12 +31,6 @@ class Manifests:
         folder, _, name = path.rpartition("/")
         listed = any(fnmatchcase(name, glob) for glob in NAMES)
         return listed or path in self._scripts or folder.rpartition("/")[2] == "requirements"
-
-    def changed_in(self, patch: Patch) -> tuple[list[str], str]:
-        """The manifests that a patch changes, and a digest of those changes."""
-        changed = [file for file in patch.files if any(path in self for path in file.paths)]
-        lines = [(file.path, file.added or file.blob, file.removed) for file in changed]
-        return [file.path for file in changed], hashlib.sha256(ascii(lines).encode()).hexdigest()
 
 
 def fingerprint(root: Path, paths: Iterable[str]) -> dict[str, bytes]:

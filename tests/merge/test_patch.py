@@ -7,12 +7,12 @@ import pytest
 
 from board.cards import Work
 from fleet.gates import weakened_tests
+from fleet.gates.manifest_changes import ChangedManifests
 from fleet.gates.review_rules import ReviewRules
 from fleet.git.command import GitError
 from fleet.git.numbered_diff import NumberedDiff
 from fleet.git.patch import HUGE_BYTES, Patch
 from fleet.project import Project
-from fleet.workspaces.manifests import Manifests
 from mcp_servers.redaction import Redactor
 
 
@@ -84,9 +84,9 @@ async def test_odd_files_do_not_take_each_others_lines(project, repository):
 
 async def test_the_stored_digest_of_manifests_keeps_its_form(project, repository):
     project.commit({"requirements.txt": "old\n"})
-    patch = await Patch.of(repository, committed(project, {"requirements.txt": "new\n"}))
+    work = committed(project, {"requirements.txt": "new\n"})
     digest = hashlib.sha256(b"[('requirements.txt', ['new'], ['old'])]").hexdigest()
-    assert Manifests([]).changed_in(patch) == (["requirements.txt"], digest)
+    assert (await ChangedManifests.of(repository, work, [])).digest == digest
 
 
 @pytest.mark.slow
