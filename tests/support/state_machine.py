@@ -37,14 +37,18 @@ class RealFleet(RuleBasedStateMachine):
     def __init__(self, config):
         super().__init__()
         self.loop, self.exits = asyncio.Runner(), AsyncExitStack()
-        root = Path(self.exits.enter_context(tempfile.TemporaryDirectory())).resolve()
-        self.scratch = Scratch(root / "project", None).create()
+        self.folder = tempfile.TemporaryDirectory()
+        self.scratch = Scratch(Path(self.folder.name).resolve() / "project", None).create()
         self.scratch.configure(config)
+        self.open()
+
+    def open(self):
         self.fleet = self.do(self.exits.enter_async_context(Fleet.open(self.scratch.root)))
 
     def teardown(self):
         self.do(self.exits.aclose())
         self.loop.close()
+        self.folder.cleanup()
 
     def do(self, work):
         return self.loop.run(work)
@@ -59,12 +63,11 @@ class RealFleet(RuleBasedStateMachine):
         return self.commit_on(branch.ref, change, self.do(branch.work()).base)
 
     def commit_on(self, ref, change, base):
-        repository, ((path, text),) = self.fleet.project.repository, change.items()
-        blob = self.do(repository.git("hash-object", "-w", "--stdin", stdin=text))
-        entries = self.scratch.git("ls-tree", base).split("\n")
-        kept = [line for line in entries if not line.endswith(f"\t{path}")]
-        listing = "\n".join([*kept, f"100644 blob {blob}\t{path}\n"])
-        tree = self.do(repository.git("mktree", stdin=listing))
+        repository, entries = self.fleet.project.repository, []
+        for path, text in change.items():
+            blob = self.do(repository.git("hash-object", "-w", "--stdin", stdin=text))
+            entries.append(f"100644 {blob}\t{path}")
+        tree = self.do(repository.write_tree(entries, over=base))
         head = self.do(repository.commit(tree, [ref], "Work"))
         self.do(repository.set_ref(ref, head))
         return head
