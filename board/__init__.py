@@ -6,6 +6,7 @@
     ordering.py     Which cards start and merge next? It uses `graph.py` and `globs.py`.
     early_starts.py What follows for a card that starts before its parents have landed?
     groups.py       Which cards share a group, and which of them are its pilots?
+    steering.py     What binds a card, and what has its agent yet to hear?
     evidence.py     A card's grade, and the findings behind it.
     delivery.py     Which cards may be delivered?
     schedules.py    When is a recurring card due?

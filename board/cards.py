@@ -384,6 +384,8 @@ class Card:
     # Why it is in its state, and what it needs if it is blocked. Each move sets both.
     reason: str | None = None
     need: Need | None = None
+    # The ids of the directives that its agent has heard: see `board.steering`.
+    heard: tuple[str, ...] = ()
     progress: Progress = Progress()
     branch: Branch = Branch()
     conflict: Conflict = Conflict()
@@ -441,6 +443,7 @@ class Card:
 class CardChanges(TypedDict, total=False):
     """The parts of a card that can change without an event."""
 
+    heard: tuple[str, ...]
     progress: Progress
     branch: Branch
     conflict: Conflict

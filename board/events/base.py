@@ -11,7 +11,7 @@ CARD_CHANGE = "card_"
 # These have columns of their own. All other fields are stored together, as JSON.
 _COLUMNS = frozenset({"id", "time", "card"})
 _LEFT_OUT_IF_EMPTY = frozenset(
-    {"aside", "fork", "batch", "batch_size"}
+    {"aside", "fork", "batch", "batch_size", "directives", "lifted"}
     | {"provider_data", "edited", "heard", "images", "setback", "turn"}
 )
 

@@ -23,6 +23,9 @@ class Input(Event, kw_only=True):
     # The ids of the `Feedback` events that the text includes.
     heard: list[int] = []
     images: tuple[Image, ...] = ()
+    # The ids of the directives that the agent has now heard, and of those that no longer bind it.
+    directives: tuple[str, ...] = ()
+    lifted: tuple[str, ...] = ()
 
     @property
     def message(self) -> Message:

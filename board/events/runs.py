@@ -51,6 +51,18 @@ class Notice(Event):
     text: str
 
 
+class DecisionMade(Event):
+    type = "decision_made"
+    decision: str
+    text: str
+    group: str | None
+
+
+class DecisionDropped(Event):
+    type = "decision_dropped"
+    decision: str
+
+
 class BranchSynced(Event):
     """The integration branch was brought up to date with the base."""
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, NotRequired, TypedDict
 from msgspec import Meta
 
 from board.schedules import Schedule
+from board.steering import Directive
 
 
 class Fact(StrEnum):
@@ -44,8 +45,14 @@ class Fact(StrEnum):
     SPENT = "spent"
     # The plans and backlogs that have been imported, with the cards of each.
     BACKLOGS = "backlogs"
+    # All decisions, and the latest change of each brief and rules file, oldest first.
+    DIRECTIVES = "directives"
+    # A digest of each folder's rules file, as it was last seen.
+    RULES = "rules"
 
 
+# The key of a kind that has only one value.
+ALL = "all"
 # The key of a setting that a migration leaves, until its part outside the board is done too.
 NEEDS_UPGRADE = "needs upgrade"
 
@@ -137,4 +144,6 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.FLAKE: _Flake,
     Fact.SPENT: tuple[int, float],
     Fact.BACKLOGS: list[_Backlog],
+    Fact.DIRECTIVES: list[Directive],
+    Fact.RULES: dict[str, str],
 }

@@ -11,9 +11,10 @@ from board.cards import Card
 from board.errors import InvalidInput, did_you_mean
 from board.events import CARD_CHANGE, Event
 from board.schedules import Schedule
+from board.steering import Directive
 from board.store import rows
 from board.store.connection import Database
-from board.store.facts import FLAKE_DAYS, Fact
+from board.store.facts import ALL, FLAKE_DAYS, Fact
 from board.store.failures import DamagedRow
 
 _Event = TypeVar("_Event", bound=Event)
@@ -137,6 +138,9 @@ class Reader:
     async def schedules(self) -> list[Schedule]:
         keys = sorted(await self.fact_keys(Fact.SCHEDULE))
         return [await self.get_fact(Fact.SCHEDULE, key) for key in keys]
+
+    async def directives(self) -> list[Directive]:
+        return await self.get_fact(Fact.DIRECTIVES, ALL) or []
 
     async def flakes(self) -> dict[str, int]:
         """How often each test has been flaky, for those that have been so lately."""

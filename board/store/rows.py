@@ -43,6 +43,7 @@ _STORED_KEYS = {
     "follower": "is_follower",
     "reason": "reason",
     "need": "need",
+    "heard": "heard",
     "claims": "progress.claims",
     "underway": "progress.underway",
     "attempts": "progress.attempts",

@@ -28,8 +28,9 @@ from board.events import (
 )
 from board.graph import Graph
 from board.schedules import Schedule
+from board.steering import Directive, added
 from board.store import rows
-from board.store.facts import Fact
+from board.store.facts import ALL, Fact
 from board.store.reader import Reader
 from board.transitions import next_state
 
@@ -172,6 +173,14 @@ class Transaction(Reader):
         """Returns whether there was one."""
         delete = "DELETE FROM facts WHERE kind = ? AND key = ? RETURNING 1"
         return bool(await self._query(delete, kind, key))
+
+    async def add_directive(self, new: Directive) -> Directive:
+        directives = added(await self.directives(), new, await self.last_event_id())
+        await self.save_directives(directives)
+        return directives[-1]
+
+    async def save_directives(self, directives: Sequence[Directive]) -> None:
+        await self.set_fact(Fact.DIRECTIVES, ALL, msgspec.to_builtins(directives))
 
     async def save_schedule(self, schedule: Schedule) -> None:
         await self.set_fact(Fact.SCHEDULE, schedule.id.lower(), msgspec.to_builtins(schedule))

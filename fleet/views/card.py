@@ -9,6 +9,7 @@ from board.cards import Card, Cards, RequestState, State, Work, missing_parents,
 from board.delivery import why_it_stays, why_they_stay
 from board.early_starts import started_early_on
 from board.evidence import Finding, Grade, verdict
+from board.steering import decisions_heard
 from fleet.git import card_branch
 from fleet.git.integration import branch_name
 from fleet.views.stages import Stage
@@ -184,6 +185,7 @@ class CardView:
             "pull_request": self.card.request.url,
             "pull_request_state": self.request_state,
             "delivered": card.landing.delivered,
+            "decisions": decisions_heard(card),
             "flags": card.branch.flags,
             "evidence": card.branch.evidence and card.branch.evidence.as_json(),
             "summary": card.branch.summary,

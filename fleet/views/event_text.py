@@ -21,6 +21,8 @@ from board.events import (
     CheckStarted,
     Compacted,
     ConversationStarted,
+    DecisionDropped,
+    DecisionMade,
     Event,
     FlakesSeen,
     ForkEnded,
@@ -72,7 +74,17 @@ def headline(event: Event) -> str | None:
             return check_line(event)
         case CardMoved(reason=detail) | CardChanged(title=detail):
             return _card_headline(event, detail)
-    return _agent_headline(event)
+    return _decision_headline(event) or _agent_headline(event)
+
+
+def _decision_headline(event: Event) -> str | None:
+    match event:
+        case DecisionMade():
+            whom = f" for the group {event.group}" if event.group else ""
+            return f"Decision {event.decision}{whom}: {one_line(event.text)}"
+        case DecisionDropped():
+            return f"Decision {event.decision} is dropped."
+    return None
 
 
 def _card_headline(event: Event, detail: str | None) -> str | None:
