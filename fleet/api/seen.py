@@ -35,7 +35,7 @@ async def take_seen(tx: Transaction, card: Card, shown: Work | None) -> Work | N
 async def require_same(repository: Repository, card: Card, saw: Work, now: Work | None) -> None:
     """Raise unless the card still makes the change that was seen, on whatever base."""
     if now and await repository.resolve(saw.base) and await repository.resolve(saw.head):
-        expected = (await repository.apply(saw, now.base)).tree
+        expected = (await repository.apply(saw, now.base, checked=True)).tree
         if not await repository.git("diff-tree", "-p", f"-I{_MARKER}", expected, now.head):
             return
     raise Refused(

@@ -1,6 +1,6 @@
 """Hands finished work back to its agent: after a failed check, a conflict or a review."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -9,7 +9,7 @@ from board.events import CardFailed, FeedbackKind
 from board.store import Transaction
 from board.usage import Effort
 from fleet.formatting import listed
-from fleet.git.repository import Merge, Repository
+from fleet.git.repository import Commit, Merge, Repository
 from mcp_servers.text import cut
 
 if TYPE_CHECKING:
@@ -51,14 +51,28 @@ class Rework:
         return cls(reason, f"Not finished: {reason}. Remove them, and keep what both sides meant.")
 
     @classmethod
-    async def conflict(cls, repository: Repository, work: Work, tip: str, merge: Merge) -> Self:
+    async def conflict(
+        cls,
+        repository: Repository,
+        work: Work,
+        tip: str,
+        merge: Merge,
+        withdrawn: Collection[str] = (),
+    ) -> Self:
+        """`withdrawn` has the identities of the changes that were taken off a stack."""
         paths = [f":(literal){path}" for path in merge.conflicts]
-        met = await repository.log(
-            "--no-merges", f"-{_MAX_NAMED}", tip, f"^{work.base}", paths=paths
-        )
-        names = [f"card {each.cards[0]}" if each.cards else f"commit {each.id[:8]}" for each in met]
-        accounts = [
-            f"{name}: {cut(each.message, 600)}" for name, each in zip(names, met, strict=True)
+        came = await repository.log("--no-merges", tip, f"^{work.base}", paths=paths)
+        left = await repository.log("--no-merges", work.base, f"^{tip}", paths=paths)
+        # A rebuild has made new commits of cards that the work already had.
+        replayed = {each.identity for each in left}
+        met = [each for each in came if each.identity not in replayed][-_MAX_NAMED:]
+        undone = [each for each in left if each.identity in withdrawn][-_MAX_NAMED:]
+        names = [*map(_name, met), *(f"the undoing of {_name(each)}" for each in undone)]
+        accounts = [f"{_name(each)}: {cut(each.message, 600)}" for each in met]
+        accounts += [
+            f"The change of {_name(each)} ({cut(each.subject, 200)}) was undone after you began. "
+            "Your side of the markers still has its lines. Take those out, and keep only your own."
+            for each in undone
         ]
         reason = f"it conflicts with {listed(names) or 'the base'} in {listed(merge.conflicts)}"
         advice = (
@@ -68,6 +82,10 @@ class Rework:
         )
         opening = f"Your work cannot land yet: {reason}."
         return cls(reason, "\n".join([opening, *merge.notes[:_MAX_NAMED], *accounts, advice]))
+
+
+def _name(commit: Commit) -> str:
+    return f"card {commit.cards[0]}" if commit.cards else f"commit {commit.id[:8]}"
 
 
 async def hand_back(

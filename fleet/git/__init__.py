@@ -5,7 +5,7 @@ flushing.py     Makes a ref, and what it leads to, outlast a power cut.
 base.py         The user's branch. `delivered.py` tells which of a stack's commits it has.
 card_branch.py  A card's checkpoints. `own_work.py` keeps what it changed, once it has landed.
 changes.py      Compares two changes, and finds what they share.
-resolvers.py    Settles the conflicts that need no agent. `merge_report.py` reads them from git.
+additions/      Merges additions at one place. `merge_report.py` reads git's conflicts for it.
 kept_stash.py   Keeps an agent's stash with those checkpoints.
 integration.py  The refs of a stack.
 remote.py       Fetching and pushing, with the branches of `request_branch.py`.

@@ -135,7 +135,7 @@ class CardBranch:
         repository = self.repository
         if not (shared := await shared_part(repository, work, Work(work.base, tip))):
             return None
-        merge = await repository.apply(await inverse(repository, shared), tip)
+        merge = await repository.apply(await inverse(repository, shared), tip, checked=True)
         message = f"Without what card {self.card_id} has changed too"
         return await repository.commit(merge.tree, [tip], message) if merge.clean else None
 

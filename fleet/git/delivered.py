@@ -124,5 +124,5 @@ def _changed_lines(patch: Patch, *, reverse: bool = False) -> Iterator[int]:
 
 async def includes(repository: Repository, commit: str, work: Work) -> bool:
     """Whether applying the work to the commit would change nothing."""
-    merge = await repository.apply(work, commit)
+    merge = await repository.apply(work, commit, checked=True)
     return merge.clean and merge.tree == await repository.tree_of(commit)

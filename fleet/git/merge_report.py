@@ -1,6 +1,5 @@
 """Reads the output of `git merge-tree --write-tree -z`."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from typing import Self
 
 # A file has one of these modes on all sides, unless it is a link or its mode has changed.
 _REGULAR = ({"100644"}, {"100755"})
-_IN_CONTENT = re.compile(r"CONFLICT \((content|add/add)\)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +15,7 @@ class Stages:
     """The blobs of a conflicted file."""
 
     mode: str
-    base: str | None
+    base: str
     ours: str
     theirs: str
 
@@ -26,6 +24,10 @@ class Stages:
 class Note:
     paths: Sequence[str]
     text: str
+
+    @property
+    def is_in_text(self) -> bool:
+        return self.text.startswith("CONFLICT (content)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,19 +49,16 @@ class MergeReport:
         fields, notes = iter(messages.split("\0")), []
         # Advice on submodules may follow the last record.
         while (count := next(fields, "")).isdigit():
-            *paths, _, text = islice(fields, int(count) + 2)
-            notes += [Note(paths, text.strip())] if text.startswith("CONFLICT (") else []
+            *paths, kind, text = islice(fields, int(count) + 2)
+            notes += [Note(paths, text.strip())] if kind.startswith("CONFLICT") else []
         return cls(tree, files, notes)
 
     def in_content(self) -> dict[str, Stages]:
         """The regular files whose only conflict is in their text."""
-        otherwise = {
-            p for note in self.notes if not _IN_CONTENT.match(note.text) for p in note.paths
-        }
+        otherwise = {p for note in self.notes if not note.is_in_text for p in note.paths}
         found = {}
         for path, stages in self.files.items():
             modes = {mode for mode, _ in stages.values()}
-            if path not in otherwise and {2, 3} <= stages.keys() and modes in _REGULAR:
-                base = stages[1][1] if 1 in stages else None
-                found[path] = Stages(modes.pop(), base, stages[2][1], stages[3][1])
+            if path not in otherwise and len(stages) == 3 and modes in _REGULAR:
+                found[path] = Stages(modes.pop(), stages[1][1], stages[2][1], stages[3][1])
         return found

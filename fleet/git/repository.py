@@ -13,10 +13,10 @@ from pathlib import Path
 from platformdirs.unix import Unix
 
 from board.cards import Work
+from fleet.git.additions.conflicted import Conflicted
 from fleet.git.bounded_dict import BoundedDict
 from fleet.git.command import Git, GitError, zero_separated
-from fleet.git.merge_report import MergeReport, Stages
-from fleet.git.resolvers import Conflicted, resolve
+from fleet.git.merge_report import MergeReport
 
 _FALLBACK_IDENTITY = {"user.name": "fleet", "user.email": "fleet@localhost"}
 _HASH = re.compile("[0-9a-f]{40,}")
@@ -67,8 +67,6 @@ class Merge:
     conflicts: Sequence[str] = ()
     # Git's message for each conflict, since not all of them leave markers.
     notes: Sequence[str] = ()
-    # The paths that git could not merge, and that a resolver has settled.
-    resolved: Sequence[str] = ()
 
 
 class Repository:
@@ -232,7 +230,8 @@ class Repository:
     async def apply(self, work: Work, onto: str, *, checked: bool = False) -> Merge:
         """Apply the change to another commit, however the two are related.
 
-        Conflicts go to the resolvers. Some of those act only if the tree will be `checked`.
+        Additions at one place are merged: in prose always, and in code if the tree is `checked`
+        before it lands, or is only compared with another.
         """
         if work.base == onto:
             return Merge(await self.tree_of(work.head))
@@ -242,11 +241,7 @@ class Repository:
         if not merged.text:
             raise GitError(f"`git merge-tree` failed:\n{merged.error}")
         report = MergeReport.parse(merged.text)
-        entries = {
-            path: f"{stages.mode} {blob}\t{path}"
-            for path, stages in report.in_content().items()
-            if (blob := await self._resolve(path, stages, checked))
-        }
+        entries = await self._merge_additions(report, work.base, onto, checked)
         tree = await self.write_tree(entries.values(), over=report.tree) if entries else report.tree
         conflicts = [path for path in report.files if path not in entries]
         notes = [
@@ -255,14 +250,27 @@ class Repository:
             if entries.keys().isdisjoint(note.paths)
         ]
         clean = merged.ok or (bool(entries) and not conflicts and not notes)
-        return Merge(tree, clean, conflicts, notes, list(entries))
+        return Merge(tree, clean, conflicts, notes)
 
-    async def _resolve(self, path: str, stages: Stages, checked: bool) -> str | None:
-        """The blob that a resolver makes of a conflicted file."""
-        base = await self._read(stages.base) if stages.base else None
-        ours, theirs = await self._read(stages.ours), await self._read(stages.theirs)
-        text = await asyncio.to_thread(resolve, Conflicted(path, base, ours, theirs, checked))
-        return None if text is None else await self.git("hash-object", "-w", "--stdin", stdin=text)
+    async def _merge_additions(
+        self, report: MergeReport, base: str, onto: str, checked: bool
+    ) -> dict[str, str]:
+        """Index entries, by path, for the conflicted files that need no agent."""
+        if not (files := report.in_content()):
+            return {}
+        from fleet.git.additions.rule import merge_additions  # its parsers are slow to load
+
+        fork, entries = await self.merge_base(base, onto), {}
+        for path, stages in files.items():
+            texts = [await self._read(blob) for blob in (stages.base, stages.ours, stages.theirs)]
+            file = Conflicted(path, texts[0], texts[1], texts[2], checked)
+            if fork and fork != base:
+                before = await self.git.try_run("cat-file", "blob", f"{fork}:{path}")
+                file = replace(file, fork=before.text)
+            if (text := await asyncio.to_thread(merge_additions, file)) is not None:
+                blob = await self.git("hash-object", "-w", "--stdin", stdin=text)
+                entries[path] = f"{stages.mode} {blob}\t{path}"
+        return entries
 
     async def _read(self, blob: str) -> str:
         """The blob's exact text, with its last newline."""

@@ -1,5 +1,7 @@
 """What happens to a card that a build has rejected: it goes back to its agent, or to a person."""
 
+from collections.abc import Collection
+
 from board.cards import Card
 from board.events import CardHeld
 from board.store import Transaction
@@ -10,13 +12,15 @@ from fleet.merge.decisions import Fault, send_back
 from fleet.merge.withdraw import withdraw
 
 
-async def rework_for(repository: Repository, rejection: Rejection) -> Rework:
+async def rework_for(
+    repository: Repository, rejection: Rejection, withdrawn: Collection[str] = ()
+) -> Rework:
     change = rejection.change
     match rejection:
         case Conflicts(_, onto, merge):
             # The agent is told the details at its next dispatch, by `attempt.branch`.
-            reason = (await Rework.conflict(repository, change.work, onto, merge)).reason
-            return Rework(reason, "Not landed.")
+            conflict = await Rework.conflict(repository, change.work, onto, merge, withdrawn)
+            return Rework(conflict.reason, "Not landed.")
         case FailsCheck(_, _, failure):
             return Rework.failed_check(
                 failure, change.card.branch.files if change.card else (), merged=True

@@ -153,7 +153,8 @@ class Stack:
         if len(build.placed) < len(snapshot.changes) or not snapshot.is_whole:
             await self.branch.archive(snapshot.tip)
         await self._keep_what_a_person_did(snapshot)
-        reworks = [await rework_for(repository, each) for each in rejections]
+        withdrawn = await self.store.fact_keys(Fact.WITHDRAWN) if rejections else ()
+        reworks = [await rework_for(repository, each, withdrawn) for each in rejections]
         for rejection, rework in zip(rejections, reworks, strict=True):
             if not rejection.change.card and (commit := rejection.change.commit):
                 await self.conflict_cards.add(
