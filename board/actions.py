@@ -1,11 +1,11 @@
 """What a person can do to a card. Operations refuse by these rules, and views offer by them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from enum import StrEnum
 from functools import partial
 
-from board.cards import IN_FLIGHT, Card, Need, State
-from board.delivery import why_it_stays
+from board.cards import IN_FLIGHT, Card, Cards, Need, State
+from board.delivery import why_it_stays, why_they_stay
 from board.errors import Refused
 from board.events import CardAnswered, CardApproved, CardCancelled, CardRejected, CardRetried
 from board.transitions import refusal_of
@@ -37,6 +37,25 @@ def require(card: Card, action: Action) -> None:
     """Raise `Refused`, with the reason, unless the action is open to the card."""
     if refusal := _RULES[action](card):
         raise refusal
+
+
+def in_group(members: Sequence[Card], action: Action, cards: Cards) -> list[Card]:
+    """The members that an action on their group is for. `cards` is the whole board."""
+    fitting = [card for card in members if not _RULES[action](card)]
+    match action:
+        case Action.APPROVE | Action.REJECT:
+            # A verdict on work must not also grant a permission, or start or discard a draft.
+            finished = [card for card in fitting if card.has_work_to_review]
+            return finished or [card for card in fitting if card.state is State.DRAFT]
+        case Action.UNDO:
+            live = {card.id for card in cards.values() if card.state is not State.CANCELLED}
+            return [card for card in fitting if card.landing.reverted_by not in live]
+        case Action.DELIVER:
+            staying = why_they_stay(cards)
+            return [card for card in fitting if card.id not in staying]
+        case Action.REMOVE:  # a card that is at work stops this, or a part of the group would stay
+            return list(members)
+    return fitting
 
 
 def _approve(card: Card) -> Refused | None:

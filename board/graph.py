@@ -89,3 +89,13 @@ def parents_first(cards: Cards) -> list[Card]:
 def scope_of(cards: Cards, ids: Sequence[str]) -> set[str]:
     """The named cards with their ancestors, or with no names the whole board."""
     return Graph(cards).with_ancestors(cards.keys() & ids) if ids else set(cards)
+
+
+def descendants_of(cards: Cards, ids: Iterable[str]) -> dict[str, list[str]]:
+    """Each other card that depends on some of these, parents first, with the ones that it does."""
+    named, above = set(ids), dict[str, set[str]]()
+    for card in parents_first(cards):
+        above[card.id] = named.intersection(card.spec.after).union(
+            *(above[parent] for parent in card.spec.after)
+        )
+    return {key: sorted(found) for key, found in above.items() if found and key not in named}

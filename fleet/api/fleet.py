@@ -1,41 +1,32 @@
 """The changes that a person can make to a board's cards.
 
+Those that take several cards are in `many_cards.py`, and one card is their special case.
 Operations that need the runner live in the modules beside this one, since it is slow to import.
 """
 
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from board.actions import Action, require
-from board.cards import Attachment, Card, Need, Spec, State, Work, check_text
-from board.errors import InvalidInput, Refused
+from board.cards import Attachment, Card, Need, Spec, State, Work
+from board.errors import Refused
 from board.events import (
     CardAnswered,
-    CardCancelled,
     CardDrafted,
     CardPaused,
     CardPausing,
-    CardRestored,
     CardResumed,
-    CardRetried,
-    CardWithdrawn,
     Event,
-    Feedback,
     FeedbackKind,
 )
 from board.schedules import Schedule
 from board.store import Transaction
 from fleet.api.bases import check_bases, check_edit, pin_base
-from fleet.api.open_board import OpenBoard
-from fleet.api.retracting import retract
-from fleet.api.seen import require_same, take_seen
+from fleet.api.choosing import check_version
+from fleet.api.many_cards import ManyCards, checked_message
 from fleet.api.task_changes import tell_of_edit
-from fleet.git.card_branch import CardBranch
-from fleet.merge.pushed_work import REJECTED
-from fleet.user_worktree import UserWorktree
 from fleet.views import CardView
 
 if TYPE_CHECKING:
@@ -48,7 +39,7 @@ if TYPE_CHECKING:
     from fleet.runner.live_run import LiveRun
 
 
-class Fleet(OpenBoard):
+class Fleet(ManyCards):
     async def add(self, spec: Spec, card_id: str | None = None, *, draft: bool = False) -> Card:
         self.check_names(spec.model, spec.agent)
         async with self.store.write() as tx:
@@ -192,180 +183,34 @@ class Fleet(OpenBoard):
 
     async def as_seen(self, card_id: str, version: str, shown: Work | None = None) -> CardView:
         """The card, unless it has moved on since a person saw that `Card.version` of it."""
-        _check_version((view := await self.card(card_id)).card, version)
+        check_version((view := await self.card(card_id)).card, version)
         return replace(view, shown=shown)
-
-    async def work_as_shown(self, card: Card, shown: Work | None) -> Work | None:
-        """The card's finished work. Raises if that is no longer what a person was shown."""
-        from fleet.api.work import work_of
-
-        if not card.has_work_to_review:
-            return None
-        work = await work_of(self, card)
-        if shown:
-            await require_same(self.project.repository, card, shown, work)
-        return work
 
     async def prioritise(self, card_id: str, by: int) -> Card:
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.EDIT)
             return await tx.edit(card, replace(card.spec, priority=card.spec.priority + by))
 
-    async def check_removable(self, card_id: str) -> None:
-        """Raise what `remove` would, so that nobody is asked to confirm it in vain."""
-        async with self.store.write() as tx:
-            await tx.check_unneeded(await _card_for(tx, card_id, Action.REMOVE))
+    async def reject(self, card_id: str, message: str) -> Card:
+        return (await self.reject_all([card_id], message))[0]
+
+    async def undo(self, card_id: str) -> Card:
+        return (await self.undo_all([card_id]))[0]
 
     async def remove(self, card_id: str) -> Card:
-        """Take the card off the board, and off its stack. Returns it as it was before."""
-        from fleet.merge.withdraw import withdraw
-
-        await self._notice_delivery(card_id)
-        async with self.store.write() as tx:
-            card = await _card_for(tx, card_id, Action.REMOVE)
-            await tx.check_unneeded(card)
-            if card.is_stacked:
-                await withdraw(tx, self.project.repository, card, "it was removed")
-            await tx.remove(card)
-        await CardBranch(self.project.repository, card.id).archive()
-        await self.rebuild_without(card)
-        return card
-
-    async def undo(self, card_id: str, *, seen: Card | None = None) -> Card:
-        """Take a landed card back, and return it: it is now cancelled, and keeps its work.
-
-        For a delivered card, add a card that reverts it, and return that one.
-        """
-        from fleet.api.taking_back import add_revert
-        from fleet.merge import decisions
-
-        await self._notice_delivery(card_id)
-        async with self.store.write() as tx:
-            card = await _card_for(tx, card_id, Action.UNDO, seen)
-            if card.landing.delivered:
-                review = self.read_config().reviews_before
-                return await add_revert(tx, self.project.repository, card, review=review)
-            undone = await decisions.take_back(tx, self.project.repository, card, "it was undone")
-        await self.rebuild_without(card)
-        return undone
-
-    async def rebuild_without(self, card: Card) -> None:
-        """Take the card out of its stack's branch and its pull request. `card` is as it was."""
-        if card.is_stacked:
-            from fleet.api.taking_back import rebuild
-
-            await rebuild(self)
-        await retract(self)
-
-    async def affected_by(self, card_id: str) -> "list[Affected]":
-        """The other cards that would move if this one were undone, rejected or removed."""
-        await self._notice_delivery(card_id)
-        if (card := await self.store.card(card_id)).state is not State.DONE:
-            return []
-        from fleet.api.taking_back import affected_by
-
-        return await affected_by(self, card)
+        return (await self.remove_all([card_id]))[0]
 
     async def cancel(self, card_id: str) -> Card:
-        """Stop the card and keep its work. Cancelling it a second time does nothing."""
-        async with self.store.write() as tx:
-            card = await tx.card(card_id)
-            if card.state is State.CANCELLED:
-                return card
-            require(card, Action.CANCEL)
-            card = await tx.move(card, CardCancelled)
-        await retract(self)
-        return card
+        return (await self.cancel_all([card_id]))[0]
 
     async def retry(self, card_id: str) -> Card:
-        """Queue the card again, on the work that it had and with its limits reset.
+        return (await self.retry_all([card_id]))[0]
 
-        A card that was undone needs no agent, unless it has been told something since.
-        """
-        async with self.store.write() as tx:
-            card = await _card_for(tx, card_id, Action.RETRY)
-            card = await tx.move(card, CardRetried, progress=card.progress.retried())
-            left, told = await tx.latest(CardWithdrawn, card.id), await tx.latest(Feedback, card.id)
-            if (
-                card.landing.withdrawn
-                and card.branch.started
-                and left
-                and not (told and told.id > left.id)
-            ):
-                return await tx.move(card, CardRestored)
-            return card
+    async def say(self, card_id: str, text: str) -> Card:
+        return (await self.say_to_all([card_id], text))[0]
 
-    async def approve(
-        self, card_ids: Sequence[str], *, seen: Card | None = None, shown: Work | None = None
-    ) -> list[Card]:
-        """Approve all of the cards or none. Returns them as they were before.
-
-        Work is refused if it is no longer the diff that was `shown`, or else that `diff` gave.
-        """
-        from fleet.merge import decisions
-        from fleet.merge.withdraw import withdraw
-
-        async with self.store.write() as tx:
-            asked = [await self._to_approve(await tx.card(each), seen) for each in card_ids]
-            cards = list({card.id: card for card in asked}.values())
-            for card in cards:
-                saw = await take_seen(tx, card, shown)
-                await decisions.approve(tx, card, await self.work_as_shown(card, saw))
-            # Edits from `fleet open` are part of what was approved, so the card lands again.
-            # The run or the delivery that lands it first rebuilds the stack.
-            for card_id in [card.id for card in cards if card.is_stacked]:
-                card = await tx.card(card_id)
-                if card.is_stacked and await UserWorktree.of(self.project, card).edits():
-                    why = "it lands again, with your edits"
-                    await withdraw(tx, self.project.repository, card, why)
-        return cards
-
-    async def approve_proven(self) -> list[Card]:
-        """Approve the landed cards that are proven, and have no finding or flag. Returns them."""
-        from fleet.git.own_work import landed_work
-
-        approved = []
-        for card in [view.card for view in (await self.cards()).values() if view.is_proven]:
-            # The evidence does not speak for a person's edits, which an approval would take in.
-            if not await UserWorktree.of(self.project, card).edits():
-                with suppress(Refused):  # it has changed since it was read
-                    graded = await landed_work(self.project.repository, card)
-                    approved += await self.approve([card.id], seen=card, shown=graded)
-        return approved
-
-    async def reject(
-        self,
-        card_id: str,
-        message: str,
-        *,
-        seen: Card | None = None,
-        shown: Work | None = None,
-        rebuild: bool = True,
-    ) -> Card:
-        """Reject a draft, a request, or finished or landed work. Returns the card as it was.
-
-        Rebuilding a stack can take long. With `rebuild` false, call `rebuild_without` for that.
-        """
-        from fleet.gates.rework import Rework
-        from fleet.merge import decisions
-
-        check_text("The message", message)
-        await self._notice_delivery(card_id)
-        async with self.store.write() as tx:
-            card = await _card_for(tx, card_id, Action.REJECT, seen)
-            if card.has_work_to_review:
-                text = (
-                    f"A person reviewed your work, and wants changes: {_checked_message(message)}"
-                )
-                saw = await take_seen(tx, card, shown) or await self.work_as_shown(card, None)
-                person = decisions.Person(saw)
-                rework = Rework(REJECTED, text)
-                await decisions.send_back(tx, self.project.repository, card, rework, person)
-            else:
-                await decisions.refuse(tx, card, message)
-        if rebuild:
-            await self.rebuild_without(card)
-        return card
+    async def affected_by(self, card_id: str) -> "list[Affected]":
+        return await self.affected_by_all(await self.store.exact_ids([card_id]))
 
     async def answer(self, card_id: str, text: str, *, seen: Card | None = None) -> Card:
         """Answer the agent's question. Returns the card as it was before."""
@@ -375,17 +220,8 @@ class Fleet(OpenBoard):
             await tx.add_feedback(
                 card,
                 FeedbackKind.RESULT,
-                f"A person answers: {_checked_message(text)}",
+                f"A person answers: {checked_message(text)}",
                 person=True,
-            )
-            return card
-
-    async def say(self, card_id: str, text: str) -> Card:
-        """Steer the card's agent. It hears this with its next result."""
-        async with self.store.write() as tx:
-            card = await _card_for(tx, card_id, Action.SAY)
-            await tx.add_feedback(
-                card, FeedbackKind.REMARK, f"A person says: {_checked_message(text)}", person=True
             )
             return card
 
@@ -395,7 +231,7 @@ class Fleet(OpenBoard):
 
         card = await self.store.card(card_id)
         require(card, Action.ASK)
-        return await ask(self, card, _checked_message(text))
+        return await ask(self, card, checked_message(text))
 
     async def pause(self, card_id: str) -> Card:
         """Keep the card from starting, or stop its agent once the turn under way has ended.
@@ -415,22 +251,6 @@ class Fleet(OpenBoard):
         async with self.store.write() as tx:
             return await tx.move(await _card_for(tx, card_id, Action.RESUME), CardResumed)
 
-    async def _to_approve(self, card: Card, seen: Card | None) -> Card:
-        """The card, if it can be approved. An earlier approval does not cover edits made since."""
-        if seen:
-            _check_version(card, seen.version)
-        if card.is_stacked and await UserWorktree.of(self.project, card).edits():
-            card = replace(card, landing=replace(card.landing, approved=False))
-        require(card, Action.APPROVE)
-        return card
-
-    async def _notice_delivery(self, card_id: str) -> None:
-        """Mark the card as delivered if a person has merged it with git."""
-        if (card := await self.store.card(card_id)).is_stacked:
-            from fleet.api.taking_back import notice_delivery
-
-            await notice_delivery(self, card)
-
 
 async def _card_for(
     tx: Transaction, card_id: str, action: Action, seen: Card | None = None
@@ -441,18 +261,6 @@ async def _card_for(
     """
     card = await tx.card(card_id)
     if seen:
-        _check_version(card, seen.version)
+        check_version(card, seen.version)
     require(card, action)
     return card
-
-
-def _check_version(card: Card, version: str) -> None:
-    if card.version != version:
-        raise Refused(f"Card {card.id!r} has moved on since you looked.", "Look at it again.")
-
-
-def _checked_message(text: str) -> str:
-    check_text("The message", text)
-    if not text.strip():
-        raise InvalidInput("The message is empty.", "Say what the agent should know or change.")
-    return text

@@ -49,9 +49,9 @@ async def _on_card(  # noqa: C901 (one case for each action)
     card, said, title = view.card, "", ""
     match action:
         case Action.APPROVE:
-            await fleet.approve([card.id], seen=card, shown=view.shown)
+            await fleet.approve([view])
         case Action.REJECT if view.comment_action is not action:
-            await fleet.reject(card.id, text, seen=card)
+            await fleet.reject_all([view], text)
         case Action.REJECT | Action.SAY:
             await review.send_comments(fleet, view, text)
             await fleet.rebuild_without(card)
@@ -72,7 +72,7 @@ async def _on_card(  # noqa: C901 (one case for each action)
         case Action.REMOVE:
             await fleet.remove(card.id)
         case Action.UNDO:
-            if (revert := await fleet.undo(card.id, seen=card)).id != card.id:
+            if (revert := (await fleet.undo_all([view]))[0]).id != card.id:
                 said = f"Added {revert.id}. Run it, and then deliver it."
         case Action.DELIVER:
             await fleet.work_as_shown(await fleet.store.card(card.id), view.shown)
@@ -105,7 +105,7 @@ async def save(fleet: Fleet, card: Card | None, changes: Mapping[str, Any]) -> C
         return await fleet.add(Spec(**{"title": "", **spec}), new_id, draft=bool(draft))
     card = await fleet.edit(card.id, new_id=new_id, draft=bool(draft), **spec)
     if draft is False and card.state is State.DRAFT:
-        await fleet.approve([card.id], seen=card)
+        await fleet.approve([await fleet.as_seen(card.id, card.version)])
     return card
 
 

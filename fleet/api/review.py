@@ -51,7 +51,7 @@ async def send_comments(fleet: Fleet, view: CardView, note: str = "") -> None:
     if not (text := "\n\n".join(filter(None, [note.strip(), *map(str, comments)]))):
         raise Refused("There is nothing to send.", "Write a note, or comment on a line first.")
     if card.has_work_to_review:
-        await fleet.reject(card.id, text, seen=card, shown=view.shown, rebuild=False)
+        await fleet.reject_all([view], text, rebuild=False)
     else:
         await fleet.say(card.id, text)
     async with fleet.store.write() as tx:

@@ -17,7 +17,7 @@ async def remove(card_id: CardId, yes: undo.Yes = False, no_sandbox: NoSandbox =
         if await fleet.remove_schedule(card_id):
             say(f"{card_id} no longer recurs. The cards that it has added stay.")
             return
-        await fleet.check_removable(card_id)
+        await fleet.check_removable([card_id])
         if (await fleet.card(card_id)).card.is_stacked:
             await undo.warn_of_effects(fleet, card_id, ask=not yes)
         card = await fleet.remove(card_id)

@@ -30,7 +30,7 @@ async def undo(
             return
         await warn_of_effects(fleet, card_id, ask=not yes)
         view = await fleet.card(card_id)
-        card = await fleet.undo(view.id, seen=view.card)
+        card = (await fleet.undo_all([view]))[0]
         if card.id != view.id:
             say(card.id)
             complain(

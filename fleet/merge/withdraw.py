@@ -1,14 +1,15 @@
-"""Takes a landed card off its stack.
+"""Takes landed cards off their stacks.
 
 This changes only the board and the card's own branch, so it works during a run. Whoever holds the
 runner's lock then rebuilds the stack's branch without the card, at the latest as it lets go.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from board.cards import Card, Cards, Conflict, Landing, State
 from board.events import CardInterrupted, CardWithdrawn
-from board.graph import Graph
+from board.graph import descendants_of
 from board.store import Store, Transaction
 from board.store.facts import Fact
 from fleet.git.card_branch import CardBranch
@@ -18,25 +19,35 @@ from fleet.git.repository import Repository
 from fleet.merge import pushed_work
 
 
-def dependents(card: Card, cards: Cards) -> list[Card]:
-    """The card's descendants that leave the stack with it, or whose agents stop."""
-    descendants = Graph(cards).descendants(card.id)
-    found = (each for each in cards.values() if each.id in descendants)
-    return [each for each in found if each.is_stacked or each.state is State.RUNNING]
+def dependents(leaving: Sequence[Card], cards: Cards) -> dict[str, str]:
+    """The other cards that leave the stack too, or whose agents stop, each with the cause's id."""
+    return {
+        key: above[0]
+        for key, above in descendants_of(cards, (card.id for card in leaving)).items()
+        if cards[key].is_stacked or cards[key].state is State.RUNNING
+    }
+
+
+async def withdraw_all(
+    tx: Transaction, repository: Repository, cards: Sequence[Card], reason: str
+) -> None:
+    """Put the cards and their landed descendants back in the merge queue, each with its work.
+
+    The caller then moves the cards on. Their descendants wait until they have landed again.
+    """
+    for card_id, cause in dependents(cards, await tx.cards() if cards else {}).items():
+        why = f"{cause}, which it depends on, left the stack"
+        if (each := await tx.card(card_id)).is_stacked:
+            await _take_off(tx, repository, each, why)
+        elif each.state is State.RUNNING:
+            await tx.move(each, CardInterrupted, reason=why)
+    for card in cards:
+        await _take_off(tx, repository, card, reason)
 
 
 async def withdraw(tx: Transaction, repository: Repository, card: Card, reason: str) -> Card:
-    """Put the card and its landed descendants back in the merge queue, each with its work.
-
-    The caller then moves the card on. Its descendants wait in the queue until it has landed again.
-    """
-    for each in dependents(card, await tx.cards()):
-        why = f"{card.id}, which it depends on, left the stack"
-        if each.is_stacked:
-            await _take_off(tx, repository, each, why)
-        else:
-            await tx.move(each, CardInterrupted, reason=why)
-    return await _take_off(tx, repository, card, reason)
+    await withdraw_all(tx, repository, [card], reason)
+    return await tx.card(card.id)
 
 
 async def is_rebuild_due(store: Store, repository: Repository) -> bool:

@@ -159,7 +159,7 @@ async def test_the_keys_work_while_a_rejection_rebuilds_the_stack(morning, board
     async def slow_rebuild(*_, **__):
         await gate.wait()
 
-    monkeypatch.setattr("fleet.api.taking_back.rebuild", slow_rebuild)
+    monkeypatch.setattr("fleet.api.Fleet.rebuild_stacks", slow_rebuild)
     async with board() as person:
         await person.press("v")
         await person.sees("ci.yml +1")

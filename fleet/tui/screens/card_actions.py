@@ -76,7 +76,7 @@ class CardActionsScreen(LiveScreen):
         app, view, action = self.app, self.view, CARD_ACTIONS[index].action
         if action is Action.EDIT:
             app.push_screen(CardForm(app.state, view.card))
-        elif action is not Action.REMOVE or await app.guarded(app.fleet.check_removable(view.id)):
+        elif action is not Action.REMOVE or await app.guarded(app.fleet.check_removable([view.id])):
             await self.offer(view, action)
 
     async def offer(self, view: CardView, action: Action, *, is_shown: bool = False) -> None:
