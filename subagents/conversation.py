@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Literal, Self
 
 from board.events import (
@@ -26,6 +27,7 @@ from mcp_servers.hub.hub import CallResult
 from mcp_servers.hub.output_store import OutputStore
 from subagents import loop_detection
 from subagents.cache_misses import CacheWatch
+from subagents.directives import Announcement, heard_after
 from subagents.journal import Journal
 from subagents.messages import Prefix, Reply, Request
 
@@ -40,6 +42,8 @@ class Conversation:
         self._fit = fit
         self._watch = CacheWatch()
         self._read_feedback: set[int] = set()
+        # The ids of the directives that it has heard.
+        self._heard: tuple[str, ...] = ()
         # The files that a person has edited since the agent last read them.
         self._unseen_edits: set[str] = set()
         # A fingerprint of each turn since a person last wrote. Compaction does not change these.
@@ -78,12 +82,17 @@ class Conversation:
     async def begin(
         self, opening: str, background: str = "", images: tuple[Image, ...] = ()
     ) -> None:
-        """Compaction may drop the background and the images, and never the opening."""
+        """Compaction may drop the background and the images, and never the opening.
+
+        The directives come first, since other cards have the same ones.
+        """
         await self.journal.save_prefix(self.prefix)
-        text = _joined([background, opening])
-        await self._save(
-            ConversationStarted(self.prefix.digest, text=text, verbatim=opening, images=images)
-        )
+        known = self.prefix.directives
+        event = ConversationStarted(self.prefix.digest, text="", images=images, directives=known)
+        self._add_feedback(event, await self._announcements(known))
+        event.text = _joined([event.text, background, opening])
+        event.verbatim = _joined([event.verbatim, opening])
+        await self._save(event)
 
     @property
     def open_calls(self) -> tuple[ToolCall, ...]:
@@ -118,9 +127,9 @@ class Conversation:
 
     async def unread_feedback(self, *kinds: FeedbackKind) -> list[Feedback]:
         feedback = await self.journal.feedback()
-        return [
-            each for each in feedback if each.id not in self._read_feedback and each.kind in kinds
-        ]
+        unread = [each for each in feedback if each.id not in self._read_feedback]
+        unread += await self._announcements(self._heard)
+        return [each for each in unread if each.kind in kinds]
 
     async def has_unread_remark(self) -> bool:
         """Whether a person has made a remark that the agent has not been sent yet."""
@@ -189,20 +198,29 @@ class Conversation:
         """A retry will start a new conversation, and send it all feedback that people gave."""
         await self._save(ConversationEnded())
 
+    async def _announcements(self, heard: Sequence[str]) -> list[Feedback]:
+        news = await self.journal.news(heard)
+        return [Announcement.of(news)] if news.new or news.lifted else []
+
     def _add_feedback(self, event: Input, feedback: Sequence[Feedback], question: str = "") -> None:
         """Append the feedback to an event that has not been saved yet."""
         texts = [each.text if each.person else self._fit(each.text) for each in feedback]
         event.text = _joined([event.text, *texts])
-        event.heard += [each.id for each in feedback]
+        for each in feedback:
+            if isinstance(each, Announcement):
+                each.note_in(event)
+            else:
+                event.heard.append(each.id)
         if words := [each.text for each in feedback if each.person]:
             event.verbatim = _joined([event.verbatim, question, *words])
 
     async def _save(self, *events: Event) -> None:
-        await self.journal.write(*events)
+        await self.journal.write(*events, heard=reduce(heard_after, events, self._heard))
         for event in events:
             self._apply(event)
 
     def _apply(self, event: Event) -> None:
+        self._heard = heard_after(self._heard, event)
         match event:
             case ConversationStarted():
                 self.tokens, self._watch = self.prefix.tokens, CacheWatch()

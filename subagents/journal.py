@@ -1,12 +1,15 @@
 """Stores a conversation's events on the board, and charges its card for them."""
 
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import msgspec
 
+from board import steering
 from board.events import Event, Feedback, ModelReplied
+from board.steering import News
 from board.store import Claim, Store
 from board.store.facts import Fact
 from board.usage import CacheUse, Effort, Spent
@@ -52,6 +55,12 @@ class Journal:
             return []
         return list(filter(self._is_ours, await self.store.history_of(self.claim.card, Feedback)))
 
+    async def news(self, heard: Collection[str]) -> News:
+        """What a conversation that has heard these directives has yet to be told."""
+        if not self.claim:
+            return News((), ())
+        return steering.news(self.claim.card, await self.store.directives(), heard)
+
     async def prefix(self, digest: str) -> Prefix | None:
         """None if the stored prefix was lost to damage."""
         stored = await self.store.get_fact(Fact.PREFIX, digest)
@@ -90,13 +99,17 @@ class Journal:
                 )
         return event
 
-    async def write(self, *events: Event) -> None:
+    async def write(self, *events: Event, heard: tuple[str, ...] | None = None) -> None:
+        """`heard` has the directives that the conversation has heard, with these events."""
         async with (self.claim or self.store).write() as tx:
             for event in events:
                 await tx.record(self._tagged(event))
             if self.claim:
                 card, effort = self.claim.card, Effort(seconds=self.clock.lap())
-                await tx.update(card, progress=card.progress.charged(self.fork, effort))
+                heard = card.heard if heard is None or self.aside else heard
+                await tx.update(
+                    card, progress=card.progress.charged(self.fork, effort), heard=heard
+                )
 
     async def log(self, event: Event) -> None:
         """Like `write`, but cheaper: the time worked is left for the next write to count."""

@@ -27,6 +27,8 @@ class Prefix:
     system: str
     # Whether the prefix differs from the last run's, in which case the cache cannot hold it yet.
     changed: bool = False
+    # The ids of the changes to briefs and rules that were made before it was built.
+    directives: tuple[str, ...] = ()
 
     @property
     def is_external(self) -> bool:

@@ -27,6 +27,8 @@ class Prefixes:
     # The text of the project's top-level AGENTS.md.
     rules: str
     outline: Outline
+    # The ids of the changes to briefs and rules that were made before `rules` was read.
+    directives: tuple[str, ...] = ()
     _built: dict[str, tuple[ToolSet, Prefix]] = field(default_factory=dict)
 
     async def for_tier(self, tier: str, window: int | None) -> tuple[ToolSet, Prefix]:
@@ -36,13 +38,14 @@ class Prefixes:
 
     async def for_external_agent(self) -> tuple[ToolSet, Prefix]:
         toolset = self.toolbox.external_toolset()
-        return toolset, prompt.shared_prefix(
+        prefix = prompt.shared_prefix(
             (),
             prompt.text("outside"),
             servers=self.toolbox.instructions_for(toolset),
             rules=self.rules,
             brief=await self._brief(),
         )
+        return toolset, replace(prefix, directives=self.directives)
 
     def if_built(self, tier: str) -> Prefix | None:
         return self._built[tier][1] if tier in self._built else None
@@ -73,7 +76,8 @@ class Prefixes:
         async with self.store.write() as tx:
             last = await tx.get_fact(Fact.LAST_PREFIX, tier)
             await tx.set_fact(Fact.LAST_PREFIX, tier, prefix.digest)
-        return toolset, replace(prefix, changed=last not in (None, prefix.digest))
+        changed = last not in (None, prefix.digest)
+        return toolset, replace(prefix, changed=changed, directives=self.directives)
 
     async def _brief(self) -> str:
         return await self.store.get_fact(Fact.SETTING, "brief") or ""

@@ -1,0 +1,61 @@
+"""Keeps work from landing, or being delivered, before its agent has heard all that binds it.
+
+An agent that is at work gets the news with its next turn. This sends back the cards whose agents
+have stopped. It moves no stack's branch, so it works during a run.
+"""
+
+from dataclasses import replace
+
+from board import steering
+from board.cards import Card
+from board.events import CardAnswered, CardReturned, FeedbackKind
+from board.steering import Directive, Kind, Reach
+from board.store import Transaction
+from board.usage import Effort
+from fleet.git.repository import Repository
+from fleet.merge.withdraw import withdraw
+
+SENT_BACK = (Reach.REOPENS, Reach.RETURNS, Reach.MAY_ANSWER)
+
+_BRING_IN_LINE = (
+    "Not finished yet: bring your work in line with all that people have told you. If it agrees "
+    "already, change nothing. Then call finish again, with your whole summary."
+)
+_MAY_ANSWER = (
+    "No person has answered you, but one has made a decision. If that settles your question, go "
+    "on. If not, ask it again."
+)
+
+
+async def send_back_unheard(tx: Transaction, repository: Repository) -> None:
+    """Queue each card that has something to hear, and would have no further turn.
+
+    That uses up no attempt, and an approval stands if the agent changes nothing.
+    """
+    directives = await tx.directives()
+    for each in (await tx.cards()).values() if directives else ():
+        if steering.reach(each, directives) in SENT_BACK:
+            # What followed from an earlier card's move may have moved this one.
+            await _send_back(tx, repository, await tx.card(each.id), directives)
+
+
+async def _send_back(
+    tx: Transaction, repository: Repository, card: Card, directives: list[Directive]
+) -> None:
+    if (reach := steering.reach(card, directives)) not in SENT_BACK:
+        return
+    reason = f"it has to hear {', '.join(map(_named, steering.unheard(card, directives)))}"
+    if reach is Reach.REOPENS:
+        card = await withdraw(tx, repository, card, reason)
+    event, text = (
+        (CardAnswered, _MAY_ANSWER) if reach is Reach.MAY_ANSWER else (CardReturned, _BRING_IN_LINE)
+    )
+    await tx.add_feedback(card, FeedbackKind.RESULT, text)
+    # The turns that it has used were for the task as it stood before.
+    await tx.move(card, event, reason=reason, progress=replace(card.progress, effort=Effort()))
+
+
+def _named(directive: Directive) -> str:
+    if directive.kind is Kind.RULES:
+        return f"the new rules of {directive.about}/" if directive.about else "the new rules"
+    return f"decision {directive.id}" if directive.is_decision else "the new brief"
