@@ -23,6 +23,8 @@ class Fact(StrEnum):
     COMMENTS = "comments"
     # By a card's serial, the work that `fleet diff` showed, until a person decides on the card.
     SEEN = "seen"
+    # By a card's serial, its ancestors that a person has sent back since it finished, by their ids.
+    REWORKED = "reworked"
     # By its key, that `setup` may run on a package, or on one card's other change to a manifest.
     INSTALLABLE = "installable"
     # That a model has shown that it can call a tool.
@@ -73,6 +75,12 @@ class _Comment(TypedDict):
 class _Work(TypedDict):
     base: str
     head: str
+
+
+class _Reworked(TypedDict):
+    # The work that the card was built on, and what the person said about it.
+    was: _Work | None
+    words: list[str]
 
 
 @dataclass(frozen=True)
@@ -133,6 +141,7 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.VERDICT: list[list[list[str] | str]],
     Fact.COMMENTS: list[_Comment],
     Fact.SEEN: _Work | None,
+    Fact.REWORKED: dict[str, _Reworked],
     Fact.INSTALLABLE: bool,
     Fact.TRIAL: bool,
     Fact.WITHDRAWN: bool,

@@ -4,6 +4,7 @@ Start with `Fleet`, in `fleet.py`. Its base, in `open_board.py`, reads the board
 takes the runner's lock. Operations that are slow to import have files of their own:
 
     Acting     `performing.py` carries out the actions that `fleet.views.actions` describes.
+               `many_cards.py` has those that take several cards, which `choosing.py` finds.
     Adding     `importing.py` (plans), `code_comments.py`, `planning.py`, `attaching.py`.
                `bases.py` checks a card's base, and `task_changes.py` tells its agent of an edit.
     Running    `running.py`, `background.py` (in another process), `dry_run.py`, `ci_reports.py`.
@@ -19,6 +20,7 @@ takes the runner's lock. Operations that are slow to import have files of their 
 from board.cards import Spec
 from board.errors import FleetError
 from board.events import Event
+from fleet.api.choosing import Group
 from fleet.api.fleet import Fleet
 
-__all__ = ["Event", "Fleet", "FleetError", "Spec"]
+__all__ = ["Event", "Fleet", "FleetError", "Group", "Spec"]
