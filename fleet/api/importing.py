@@ -20,14 +20,14 @@ from board.plans.omissions import Omissions
 from board.plans.origins import Origin
 from board.plans.reading import Plan, plan_of, read_plan, too_large
 from board.store import Transaction
-from board.store.facts import Fact
+from board.store.facts import ALL, Fact
 from fleet import text_files
 from fleet.api.bases import check_bases, pin_base
 from fleet.api.open_board import OpenBoard
-from fleet.api.task_changes import tell_of_edit
+from fleet.api.task_changes import tell_of_brief, tell_of_edit
+from fleet.merge.steering import send_back_unheard
 
 STANDARD_INPUT = "-"
-_ALL = "all"
 _MAX_BYTES = 2 * MAX_CHARS  # in UTF-16
 _BACKLOG_MD = "Backlog.md"
 _TASK_FOLDERS = ("tasks", "completed", "drafts")
@@ -69,6 +69,7 @@ async def apply(
             await _save(fleet, tx, changes, board)
             if dry_run:
                 raise _DryRun
+            await send_back_unheard(tx, fleet.project.repository)
     return changes
 
 
@@ -81,13 +82,14 @@ async def _matched(
         return os.path.exists(fleet.project.checkout / other)  # noqa: PTH110 (it never raises)
 
     recurring = {each.id: Card(each.id, each.spec) for each in await tx.schedules()}
-    known = [Origin(**each) for each in await tx.get_fact(Fact.BACKLOGS, _ALL) or ()]
+    known = [Origin(**each) for each in await tx.get_fact(Fact.BACKLOGS, ALL) or ()]
     own, others = origins.find(plan, path, known, everything := {**recurring, **board}, exists)
     changes = match(plan, board, own, recurring)
-    await tx.set_fact(Fact.BACKLOGS, _ALL, list(map(vars, [*others, changes.origin])))
+    await tx.set_fact(Fact.BACKLOGS, ALL, list(map(vars, [*others, changes.origin])))
     if plan.brief is not None:
         brief = origins.shared_brief(changes.origin, others, everything)
         await tx.set_fact(Fact.SETTING, "brief", brief)
+    await tell_of_brief(tx, own, changes.origin)
     return changes
 
 

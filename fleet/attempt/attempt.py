@@ -17,6 +17,7 @@ from fleet.attempt.session import AgentSession, SessionParts
 from fleet.gates.rework import hand_back
 from fleet.gates.verification import Passed
 from fleet.git.card_branch import CardBranch
+from fleet.git.changes import is_same_change
 from fleet.git.command import GitError
 from fleet.live_output import LiveOutputFile
 from fleet.os_errors import translated_os_errors
@@ -117,8 +118,16 @@ class Attempt:
             flags=passed.ruling.flag_texts,
             evidence=passed.evidence,
         )
-        event = CardHeld if passed.reason else CardFinished
-        await tx.move(card, event, reason=passed.reason, branch=branch)
+        hold = None if passed.reason and await self._is_approved(card) else passed.reason
+        await tx.move(card, CardHeld if hold else CardFinished, reason=hold, branch=branch)
+
+    async def _is_approved(self, card: Card) -> bool:
+        """Whether the agent has left the change just as a person approved it."""
+        repository, approved = self._project.repository, card.reviewed.approved
+        if not (approved and await repository.resolve(approved.head)):
+            return False
+        work = await CardBranch(repository, card.id).existing_work()
+        return await is_same_change(repository, approved, work)
 
 
 def _as_finished(parent: Card) -> Card:

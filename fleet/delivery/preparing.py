@@ -24,6 +24,7 @@ _POLL_SECONDS = 1
 
 async def prepare(parts: LandingParts, wanted: Collection[str] | None) -> list[Stack]:
     """Returns the stacks that the delivery concerns."""
+    await parts.rules_watch.look()
     if parts.moves_stacks:
         stacks = await _bring_up_to_date(parts, wanted)
     else:

@@ -6,6 +6,8 @@ lookahead.py        Checks the trees that the queue is about to ask for, while c
 build.py            Puts changes on a commit, and checks them. Every branch is made here.
 rejections.py       Hands a conflict or a failed check back to the card's agent.
 decisions.py        Approves a card, sends it back or takes it back, whoever decides.
+steering.py         Sends back the cards that have a decision to hear, or a new brief or rules.
+rules_watch.py      Notices that a rules file has changed.
 withdraw.py         Takes a card and its descendants off the stack, on the board only.
 stack.py            Rebuilds the branch after that. `stacks.py` has a stack for each base.
 snapshot.py         Compares the board with git, and `reconcile.py` then corrects the board.

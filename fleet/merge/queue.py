@@ -12,6 +12,7 @@ from board.cards import Card, Landing, State, missing_parents
 from board.concurrency import uninterruptible
 from board.events import CardFailed, CardHeld, CardLanded
 from board.ordering import mergeable
+from board.steering import unheard
 from board.store import Store, Transaction
 from board.store.card_cache import CardCache
 from fleet.config.schema import Config
@@ -25,6 +26,7 @@ from fleet.merge.candidates import Candidates, NeedsReview
 from fleet.merge.decisions import Fault, send_back
 from fleet.merge.lookahead import Lookahead
 from fleet.merge.rejections import return_card, rework_for
+from fleet.merge.rules_watch import RulesWatch
 from fleet.merge.stack import Stack
 from fleet.merge.stacks import Stacks
 
@@ -42,6 +44,7 @@ class MergeQueue:
     candidates: Candidates
     builder: Builder
     lookahead: Lookahead
+    rules_watch: RulesWatch
     # The cards that it is working on.
     batch: Sequence[Card] = ()
 
@@ -56,6 +59,7 @@ class MergeQueue:
         # Cards that are waiting to run their own checks will join soon, and can share this batch.
         await self.builder.checks.turns.wait_in_line()
         await self.builder.checks.start_passed.wait()
+        await self.rules_watch.look()
         cards = await self.cards.fresh()
         if not (waiting := await self.lookahead.next_batch(cards if scope is None else scope)):
             return
@@ -169,12 +173,13 @@ class MergeQueue:
 
 
 async def _still_merging(tx: Transaction, card: Card) -> Card | None:
-    """The card as it is now, unless it or one of its parents has changed since it was read."""
+    """The card as it is now, unless it, a parent or what binds it has changed since it was read."""
     now = await tx.find(card.id)
     if not (
         now
         and now.state is State.MERGING
         and (now.dispatch, now.spec) == (card.dispatch, card.spec)
+        and not unheard(now, await tx.directives())
     ):
         return None
     return None if missing_parents(now, await tx.cards(now.spec.after)) else now

@@ -51,15 +51,17 @@ class AgentParts:
         """What agents need to work on the project, with a map of it as it is at the commit."""
         parts, models = self.parts, self.models
         config, git = parts.config, parts.project.repository.git
+        known = tuple(each.id for each in await parts.store.directives() if not each.is_decision)
         rules = await find_rules(git, toolbox.read)
         outline = await outline_of(git, commit, cache_of(parts.project))
         await parts.notices.post(*toolbox.check_names(), *toolbox.notices)
-        prefixes = Prefixes(config, parts.store, toolbox, rules.pop(ROOT, ""), outline)
+        prefixes = Prefixes(config, parts.store, toolbox, rules.pop(ROOT, ""), outline, known)
         external_agents = ExternalAgents(
             config, parts.workspaces, commit, parts.redactor, parts.notices, models.spending
         )
         agents = AgentFactory(config, models, external_agents, prefixes)
-        hubs = Hubs(toolbox, models, rules)
+        parts.rules_watch.nested.update(rules)
+        hubs = Hubs(toolbox, models, parts.rules_watch.nested)
         reviewer = Reviewer(agents, hubs) if REVIEWER in config.agents else None
         verifier = replace(parts.verifier, reviewer=reviewer)
         return SessionParts(config, agents, hubs, parts.workspaces, verifier, outline)

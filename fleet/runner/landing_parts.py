@@ -27,6 +27,7 @@ from fleet.merge.fresh_clone import EarlierClones
 from fleet.merge.lookahead import Lookahead
 from fleet.merge.message import Messages
 from fleet.merge.queue import MergeQueue
+from fleet.merge.rules_watch import RulesWatch
 from fleet.merge.stack import Stack
 from fleet.merge.stacks import Stacks
 from fleet.merge.unowned_commits import ConflictCards
@@ -69,8 +70,16 @@ class LandingParts:
         self.verifier = Verifier(config, repository, self.checks, rules)
         candidates = Candidates(project, store, self.verifier, messages)
         self.lookahead = Lookahead(self.cards, self.stacks, self.builder)
+        self.rules_watch = RulesWatch(repository, self.cards, self.redactor)
         self.queue = MergeQueue(
-            config, store, self.cards, self.stacks, candidates, self.builder, self.lookahead
+            config,
+            store,
+            self.cards,
+            self.stacks,
+            candidates,
+            self.builder,
+            self.lookahead,
+            self.rules_watch,
         )
 
     @classmethod

@@ -102,6 +102,7 @@ class Runner:
 
     async def _round(self) -> None:
         """Follow the base, build the shared prefix, and dispatch until nothing can progress."""
+        await self._parts.rules_watch.look()
         parts, tip = self._parts, await self._follow_bases()
         parts.cards.invalidate()  # following the base changes cards without an event for each
         if not await self._scope.with_work():
@@ -114,7 +115,8 @@ class Runner:
             for role, tier in await self._scope.agent_choices():
                 await sessions.agents.create(role, tier)
             await parts.notices.post(*await _unseen_by_cards(parts.base))
-            await self._dispatcher(sessions).run(self._options.ids)
+            async with alongside(parts.rules_watch.keep_looking()):
+                await self._dispatcher(sessions).run(self._options.ids)
         for stack in await parts.stacks.for_cards(
             c for c in (await parts.cards.fresh()).values() if c.is_stacked
         ):
