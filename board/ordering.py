@@ -6,6 +6,7 @@ from dataclasses import replace
 from board import globs
 from board.cards import Card, Cards, State, is_ready, missing_parents
 from board.early_starts import is_bound, unlanded_ancestors
+from board.pilots import held_back
 
 _AT_WORK = (State.RUNNING, State.BLOCKED, State.REVIEW, State.MERGING)
 # After this many collisions, the merge queue waits until the card has been reworked.
@@ -14,7 +15,7 @@ _MAX_COLLISIONS = 2
 
 def startable(cards: Cards, scope: Collection[str], paths: Mapping[str, int]) -> Iterator[Card]:
     """The cards of `scope` that may start together, best first, given their remaining paths."""
-    ready = [card for card in cards.values() if card.id in scope and is_ready(card, cards)]
+    ready = [card for card in _queued(cards, scope) if is_ready(card, cards)]
     ahead = holders(cards)
     for card in _best_first(ready, paths):
         if not in_the_way(card, ahead):
@@ -26,10 +27,9 @@ def startable_early(
     cards: Cards, scope: Collection[str], paths: Mapping[str, int], line: Collection[str]
 ) -> Iterator[Card]:
     """The cards whose missing parents are all in `line`, to start one at a time, best first."""
-    queued = (card for card in cards.values() if card.id in scope and card.state is State.QUEUED)
     early = [
         card
-        for card in queued
+        for card in _queued(cards, scope)
         # Forks stay on the commit that they started from, so they need one that is final.
         if not card.is_racing
         and (parents := missing_parents(card, cards))
@@ -41,6 +41,13 @@ def startable_early(
         others = {key: other for key, other in ahead.items() if key not in under_it}
         if all(is_bound(cards[each], cards) for each in under_it) and not in_the_way(card, others):
             yield card
+
+
+def _queued(cards: Cards, scope: Collection[str]) -> list[Card]:
+    """The queued cards of `scope`, less those that their group holds back."""
+    held = held_back(cards)
+    queued = (card for card in cards.values() if card.state is State.QUEUED)
+    return [card for card in queued if card.id in scope and card.id not in held]
 
 
 def _best_first(ready: Iterable[Card], paths: Mapping[str, int]) -> list[Card]:

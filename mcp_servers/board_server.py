@@ -17,7 +17,7 @@ ASK = "ask"
 ADD_CARD = "add_card"
 
 
-def board_server(propose: Callable[[Spec], Awaitable[str]]) -> MCPServer:
+def board_server(propose: Callable[[Spec, str], Awaitable[str]]) -> MCPServer:
     async def add_card(
         title: str,
         body: str,
@@ -26,12 +26,13 @@ def board_server(propose: Callable[[Spec], Awaitable[str]]) -> MCPServer:
         touches: tuple[str, ...] = (),
         accept: tuple[str, ...] = (),
         changes_tests: bool = False,
+        each: str = "",
     ) -> str:
         """Suggest other work, for later. Never for your own task. `after`: ids to wait for,
-        or "this". `verify`: commands that must pass. `touches`: path globs. `accept`: criteria."""
-        return await propose(
-            Spec(title, body, after, verify, touches, accept=accept, changes_tests=changes_tests)
-        )
+        or "this". `verify`: commands that must pass. `touches`: path globs. `accept`: criteria.
+        `each`: a glob, for a card for each path, which replaces {item}."""
+        spec = Spec(title, body, after, verify, touches, accept=accept, changes_tests=changes_tests)
+        return await propose(spec, each)
 
     return make_server(BOARD, read_only=[finish, ask, add_card])
 

@@ -1,9 +1,10 @@
 """The prompt's layout: first what all cards of a run share, then what is one card's own.
 
-    tools | system | surroundings | rules | skills | map | brief
+    tools | system | surroundings | rules | skills | map | brief | a group's pilots
     || files | role | hand-offs | the card | turns
 
 Nothing that differs between cards may stand left of the `||`: no path, branch, id, date or count.
+Only a group's followers get its pilots, and all of them in the same bytes.
 """
 
 import tomllib

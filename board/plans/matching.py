@@ -61,7 +61,11 @@ def match(
         spec, known = entry.card.spec(_parents(entry, names)), board.get(card_id)
         if known is None:
             state = State.DRAFT if entry.card.draft else State.QUEUED
-            changes.added.append(Card(card_id, spec, state, planned=True))
+            new = entry.made or Card(card_id, spec, state)
+            changes.added.append(replace(new, spec=spec, planned=True))
+        elif card_id in foreign and known.spec.title != spec.title:  # only a template can meet one
+            cause = f"The group {spec.group!r} was made from another title: {known.spec.title}"
+            raise PlanError(entry.place, cause, "Name another group.")
         elif known.state in (*IN_FLIGHT, State.DONE):
             changes.left_alone.append(known)
         else:
@@ -122,10 +126,12 @@ def _ids(
             raise PlanError(entry.place, cause, "Ids are unique, whatever their letter case.")
         if entry.card.id:
             places[entry.card.id.casefold()] = entry.place
-    by_title, allocator = origins.by_title(origin, plan, board), ids.IdAllocator([*board, *foreign])
-    given = {
+    given = {each.made.id: each.made.id for each in entries if each.made}
+    by_title = origins.by_title(origin, plan, board)
+    allocator = ids.IdAllocator([*board, *foreign, *given])
+    given |= {
         name: origin.cards.get(name.casefold()) or allocator.like(origin.prefix + name)
-        for name in filter(None, (each.card.id for each in entries))
+        for name in filter(None, (each.card.id for each in entries if not each.made))
     }
     found = []
     for entry in entries:

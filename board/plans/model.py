@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from board.cards import MAX_FORKS, PRIORITIES, Spec
 from board.schedules import check_cron
+from board.templates import DEFAULT_PILOTS, Template
 
 
 def _text(value: object) -> object:
@@ -71,6 +72,10 @@ class PlanCard(_Strict):
     """Globs of the paths that the card changes. Overlapping cards take turns."""
     group: Text | None = None
     """A name for cards that are steered and reviewed together."""
+    each: Text | list[Text] | None = None
+    """A glob of tracked paths, or a list. Adds a card for each, with it in place of {item}."""
+    pilot: Annotated[int, Field(ge=0)] = DEFAULT_PILOTS
+    """With `each`: how many cards go first, for the others to learn from."""
     priority: Annotated[int, Field(ge=PRIORITIES.start, lt=PRIORITIES.stop)] = 0
     """Higher starts first."""
     model: Text | None = None
@@ -89,10 +94,15 @@ class PlanCard(_Strict):
     """A cron line, in local time. Each time, a new card with the date in its id is added."""
 
     def spec(self, after: tuple[str, ...]) -> Spec:
-        given = self.model_dump(exclude={"id", "draft", "every"})
+        given = self.model_dump(exclude={"id", "draft", "every", "each", "pilot"})
         given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
         given |= {"after": after, "title": self.title.strip()}
         return Spec(**given)
+
+    def template(self) -> Template | None:
+        if self.each is None:
+            return None
+        return Template(self.spec(()), self.each, self.pilot, self.id, self.draft)
 
 
 class PlanFile(_Strict):

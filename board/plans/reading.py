@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from pydantic import ValidationError
 
-from board.cards import Spec
+from board.cards import Card, Spec
 from board.errors import InvalidInput, did_you_mean
 from board.ids import check_id
 from board.pasted_text import parse_pasted
@@ -43,6 +43,8 @@ class PlanEntry:
     card: PlanCard
     # The only keys that its format has. None if it has all.
     keys: Collection[str] | None = None
+    # The card that a template has made for it, with the id that it has or will have on the board.
+    made: Card | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +79,7 @@ def read_plan(text: str, suffix: str = "", path: PurePath | None = None) -> Plan
 
 
 def plan_of(tool: str, items: Sequence[Item], omissions: Omissions) -> Plan:
-    _check_count(items)
+    check_count(items)
     cards, ended = flatten(items, omissions)
     entries = [
         _checked(
@@ -95,12 +97,12 @@ def plan_of(tool: str, items: Sequence[Item], omissions: Omissions) -> Plan:
 
 def _plan(document: object, omissions: Omissions) -> Plan:
     brief, cards = _brief_and_cards(document)
-    _check_count(cards)
+    check_count(cards)
     entries = (_entry(number, card, omissions) for number, card in enumerate(cards, start=1))
     return Plan(brief, list(filter(None, entries)), omissions)
 
 
-def _check_count(cards: Sequence[object]) -> None:
+def check_count(cards: Sequence[object]) -> None:
     if len(cards) > MAX_CARDS:
         raise PlanError(
             None, f"It has over {MAX_CARDS:,} cards.", "Split it, or drop what is done."
@@ -222,6 +224,12 @@ def _checked(place: str, fields: dict[str, object], keys: Collection[str] | None
         raise _to_plan_error(error, place, list(PlanCard.model_fields)) from None
     except InvalidInput as error:
         raise PlanError(place, error.cause, error.fix) from None
+    if card.each is None and "pilot" in fields:
+        raise PlanError(
+            place, "Only a card with `each` has pilots.", "Add `each`, or drop `pilot`."
+        )
+    if card.each is not None and card.every:
+        raise PlanError(place, "A card with `each` cannot recur.", "Drop `each` or `every`.")
     return PlanEntry(place, card, keys)
 
 

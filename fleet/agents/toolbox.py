@@ -50,7 +50,7 @@ async def _no_log(*_: object) -> None:
     return None
 
 
-async def _no_agent(_: object) -> NoReturn:
+async def _no_agent(*_: object) -> NoReturn:
     raise ToolFailure("Only an agent at work can call this tool.")
 
 
@@ -59,7 +59,7 @@ class CardCallbacks:
     """How the hub and the built-in servers reach the agent's own card."""
 
     log: Callable[[Call, Decision], Awaitable[None]] = _no_log
-    propose: Callable[[Spec], Awaitable[str]] = _no_agent
+    propose: Callable[[Spec, str], Awaitable[str]] = _no_agent
     help_with: Callable[[str], Awaitable[Finished | GaveUp]] = _no_agent
 
 

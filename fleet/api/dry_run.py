@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from board.cards import CLOSED, Card, State, missing_parents
 from board.graph import Graph, scope_of
 from board.ordering import startable
+from board.pilots import pilot_ids
 from fleet.api.open_board import OpenBoard
 from fleet.config.schema import Config
 from fleet.views import CardView
@@ -26,6 +27,11 @@ async def dry_run(fleet: OpenBoard, config: Config, ids: Sequence[str]) -> DryRu
         _set(cards, await parts.earlier_clones.known_to_have_landed(), State.DONE)
     _set(cards, [card for card in cards.values() if card.state is State.RUNNING], State.QUEUED)
     _set(cards, [card for card in cards.values() if card.state is State.MERGING], State.DONE)
+    if config.reviews_after:  # a pilot then lands, and its followers wait for its approval
+        to_approve = (cards[each] for each in pilot_ids(cards))
+        cards |= {
+            c.id: replace(c, landing=replace(c.landing, needs_approval=True)) for c in to_approve
+        }
     waves = list(_waves(cards, scope, holds_all=config.reviews_before))
     return DryRun(
         waves,
@@ -36,17 +42,21 @@ async def dry_run(fleet: OpenBoard, config: Config, ids: Sequence[str]) -> DryRu
 def _waves(
     cards: dict[str, Card], scope: Collection[str], *, holds_all: bool
 ) -> Iterator[list[Card]]:
-    """Each wave is chosen among the cards that wait for no parent, and not from the whole board."""
+    """Each wave is chosen among the cards that wait for no parent, and not from the whole board.
+
+    A board with groups is looked at whole, since a pilot holds back cards that are no children.
+    """
     paths, children = Graph(cards).remaining_paths(), defaultdict(list)
     missing = {card.id: len(missing_parents(card, cards)) for card in cards.values()}
     for card in cards.values():
         for parent in card.spec.after:
             children[parent].append(card.id)
     free = {card_id for card_id, count in missing.items() if not count}
+    has_groups = any(card.item for card in cards.values())
     while True:
         free = {card_id for card_id in free if _bears_on_a_wave(cards[card_id], scope)}
         near = {each: cards[each] for one in free for each in (one, *cards[one].spec.after)}
-        if not (wave := list(startable(near, scope, paths))):
+        if not (wave := list(startable(cards if has_groups else near, scope, paths))):
             return
         yield wave
         for card in wave:

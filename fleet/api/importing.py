@@ -15,6 +15,7 @@ from board.plans import origins
 from board.plans.backlogs import BacklogFile, Item
 from board.plans.backlogs.detection import read_backlog
 from board.plans.document import MAX_CHARS, PlanError
+from board.plans.expanding import expand
 from board.plans.matching import PlanChanges, match
 from board.plans.omissions import Omissions
 from board.plans.origins import Origin
@@ -25,6 +26,7 @@ from fleet import text_files
 from fleet.api.bases import check_bases, pin_base
 from fleet.api.open_board import OpenBoard
 from fleet.api.task_changes import tell_of_brief, tell_of_edit
+from fleet.api.templates import files_on
 from fleet.merge.steering import send_back_unheard
 
 STANDARD_INPUT = "-"
@@ -64,8 +66,10 @@ async def apply(
     with suppress(_DryRun):
         async with fleet.store.write() as tx:
             await pin_base(fleet.project, tx)
+            bases = {each.card.base for each in plan.entries if isinstance(each.card.each, str)}
+            tracked = {base: await files_on(fleet.project, tx, base) for base in bases}
             board = await tx.cards()
-            changes = await _matched(fleet, tx, plan, path, board)
+            changes = await _matched(fleet, tx, expand(plan, board, tracked), path, board)
             await _save(fleet, tx, changes, board)
             if dry_run:
                 raise _DryRun

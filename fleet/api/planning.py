@@ -8,6 +8,7 @@ from fleet.agents.proposals import Proposals
 from fleet.api.bases import pin_base
 from fleet.api.open_board import OpenBoard
 from fleet.api.running import Observer, following
+from fleet.api.templates import files_on
 from fleet.config.roles import PLAN
 from fleet.config.schema import Config
 from fleet.runner.agent_parts import AgentParts
@@ -43,9 +44,10 @@ async def plan(
     Spec("A plan", goal).check()
     async with fleet.store.write() as tx:
         await pin_base(fleet.project, tx)
-    store, proposals = fleet.store, Proposals(fleet.store)
+    store = fleet.store
     async with following(store, observer), fleet.parts(config) as parts:
         agents, tip = AgentParts.of(parts), await parts.latest_commit()
+        proposals = Proposals(store, tracked=await files_on(fleet.project, store, None))
         await agents.models.get(config.tier_for(PLAN, model))
         async with agents.toolbox(tip) as toolbox:
             sessions = await agents.session_parts(toolbox, tip)

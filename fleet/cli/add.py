@@ -7,13 +7,17 @@ from typing import Annotated, Any
 
 import typer
 
-from board.cards import MAX_ATTACHMENT_BYTES, Attachment, Spec
+from board.cards import MAX_ATTACHMENT_BYTES, Attachment, Card, Spec
 from board.errors import InvalidInput
+from board.templates import DEFAULT_PILOTS, Template
+from fleet import text_files
 from fleet.api import Fleet
-from fleet.cli.arguments import read_body_file, read_file
+from fleet.api.templates import add_each
+from fleet.cli.arguments import MAX_BODY_BYTES, read_body_file, read_file
 from fleet.cli.import_report import report_import
 from fleet.cli.options import CardId, complete_id
 from fleet.cli.output import complain, say
+from fleet.formatting import count, listed
 from fleet.views.fields import FIELDS
 
 NewId = Annotated[
@@ -27,6 +31,22 @@ BodyFile = Annotated[
 ]
 Group = Annotated[
     str | None, typer.Option(metavar="NAME", help="A name for cards to steer and review together.")
+]
+Each = Annotated[
+    str | None,
+    typer.Option(
+        metavar="GLOB", help="Add a card for each tracked path, with it in place of {item}."
+    ),
+]
+EachLine = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The same, for each line of a file. - is standard input."),
+]
+Pilot = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", help="How many of those go first, for the rest to learn from. By default 1."
+    ),
 ]
 Priority = Annotated[
     int | None, typer.Option(metavar="N", help="Cards with a higher priority start first.")
@@ -98,6 +118,9 @@ async def add(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="With either of those, only show the cards.")
     ] = False,
+    each: Each = None,
+    each_line: EachLine = None,
+    pilot: Pilot = None,
     card_id: NewId = None,
     body: Body = None,
     body_file: BodyFile = None,
@@ -116,7 +139,7 @@ async def add(
     review: Review = None,
     draft: Draft = False,
 ) -> None:
-    """Add a card, and print its id. Or add all the cards of a plan file."""
+    """Add a card, and print its id. Or add one for each file, or all the cards of a plan."""
     given = _given(locals())
     if dry_run and not (plan or from_comments):
         raise InvalidInput("--dry-run shows an import.", "Add --from FILE, or --from-comments.")
@@ -125,7 +148,8 @@ async def add(
             "The card has no title.", 'Say what to do: fleet add "TITLE", or --from FILE.'
         )
     spec = Spec(**{"title": "", **given})
-    has_options = spec != Spec("") or card_id or draft or (plan and from_comments)
+    items = _items(each, each_line, pilot)
+    has_options = spec != Spec("") or card_id or draft or items or (plan and from_comments)
     if (plan or from_comments) and has_options:
         option = "--from" if plan else "--from-comments"
         raise InvalidInput(
@@ -139,7 +163,11 @@ async def add(
             report_import(await fleet.add_comments(dry_run=dry_run), dry_run=dry_run)
         else:
             spec = replace(spec, attachments=_attachments(fleet, attachments))
-            say((await fleet.add(spec, card_id, draft=draft)).id)
+            if items is None:
+                say((await fleet.add(spec, card_id, draft=draft)).id)
+            else:
+                pilots = DEFAULT_PILOTS if pilot is None else pilot
+                _report_group(await add_each(fleet, Template(spec, items, pilots, card_id, draft)))
         if not base and (elsewhere := await fleet.base_if_not_checked_out()):
             how = "base in the plan" if plan else "--base BRANCH"
             complain(
@@ -196,6 +224,32 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
         for name in Spec.__dataclass_fields__
         if options[name] is not None
     }
+
+
+def _items(glob: str | None, file: Path | None, pilots: int | None) -> str | list[str] | None:
+    if glob is not None and file:
+        raise InvalidInput("The items were given twice.", "Give --each or --each-line, not both.")
+    if glob is None and not file and pilots is not None:
+        raise InvalidInput("Only a template has pilots.", "Add --each GLOB, or --each-line FILE.")
+    if not file:
+        return glob
+    if len(content := read_file(file, MAX_BODY_BYTES)) > MAX_BODY_BYTES:
+        raise InvalidInput(
+            f"{file} is larger than {MAX_BODY_BYTES // 1_000_000} MB.", "Is it the right file?"
+        )
+    return text_files.decode(content).split("\n")
+
+
+def _report_group(added: list[Card]) -> None:
+    """Print the ids on standard output, for scripts, and the rest on standard error."""
+    if not added:
+        complain("Every item has its card already.")
+        return
+    say("\n".join(card.id for card in added))
+    complain(f"Added {count(len(added), 'card')} to the group {added[0].spec.group}.")
+    if added[0].is_pilot and added[-1].is_follower:
+        pilots = listed([card.id for card in added if card.is_pilot])
+        complain(f"The others wait for {pilots}, and learn from that work and from your review.")
 
 
 def _attachments(fleet: Fleet, paths: list[str] | None) -> tuple[Attachment, ...]:

@@ -11,13 +11,14 @@ import typer
 from board.cards import Card
 from board.errors import InvalidInput
 from board.events import Event, Notice, ToolCalled
+from board.groups import by_group, group_of
 from fleet.api import Fleet
 from fleet.cli.add import Model
 from fleet.cli.board import in_a_terminal
 from fleet.cli.options import NoSandbox
 from fleet.cli.output import complain, indented, say
 from fleet.exit_codes import Exit
-from fleet.formatting import count
+from fleet.formatting import count, listed
 from fleet.views import event_text
 
 
@@ -41,15 +42,19 @@ async def plan(
             model,
             ask=_ask if in_a_terminal() else None,
         )
+    groups = by_group({card.id: card for card in proposal.cards})
     for card in proposal.cards:
-        _show_card(card)
+        if not card.is_follower:
+            _show_card(card, groups.get(group_of(card) or "", [])[1:])
     if isinstance(proposal.outcome, GaveUp):
         complain(f"error: The plan is unfinished: {proposal.outcome.reason}")
     else:
         say(f"\n{proposal.outcome.summary}")
     if proposal.cards:
         say(f"{count(len(proposal.cards), 'draft')}. Change them with `fleet edit` and `fleet rm`.")
-        say(("Next: ", "bold"), f"fleet approve {' '.join(card.id for card in proposal.cards)}")
+        single = " ".join(card.id for card in proposal.cards if not card.spec.group)
+        steps = filter(None, [single, *(f"--group {name}" for name in groups)])
+        say(("Next: ", "bold"), "\n      ".join(f"fleet approve {each}" for each in steps))
     return Exit.FAILED if isinstance(proposal.outcome, GaveUp) else Exit.DONE
 
 
@@ -77,7 +82,7 @@ def _show_step(event: Event) -> None:
         say(event_text.headline(event) or "")
 
 
-def _show_card(card: Card) -> None:
+def _show_card(card: Card, followers: list[Card]) -> None:
     spec = card.spec
     say((f"\n{card.id}: {spec.title}", "bold"))
     if spec.body.strip():
@@ -87,6 +92,7 @@ def _show_card(card: Card) -> None:
         "verify": spec.verify,
         "accept": spec.accept,
         "touches": spec.touches,
+        "then": [f"the same for {listed([str(c.item) for c in followers])}"] if followers else [],
     }
     for label, values in lists.items():
         for value in values:

@@ -7,6 +7,7 @@ from typing import Any
 
 from board.cards import Card, Spec, State
 from board.errors import InvalidInput
+from board.templates import DEFAULT_PILOTS
 
 
 class FieldKind(StrEnum):
@@ -40,6 +41,8 @@ class CardField:
                 return card and card.id
             case "draft":
                 return bool(card and card.state is State.DRAFT)
+            case "each" | "pilot":
+                return DEFAULT_PILOTS if self.name == "pilot" else None
         return getattr(card.spec if card else Spec(""), self.name)
 
     def text_of(self, card: Card | None) -> str:
@@ -100,6 +103,11 @@ _ALL = (
     CardField("draft", FieldKind.FLAG, "Draft", "Keep it as a draft"),
 )
 FIELDS = {field.name: field for field in _ALL}
+# A form that adds a card may also have these, which make that card a template for a group.
+TEMPLATE_FIELDS = {
+    "each": CardField("each", FieldKind.NAME, "Each", "A glob: a card for each path, as {item}"),
+    "pilot": CardField("pilot", FieldKind.NUMBER, "Pilots", "How many of those go first"),
+}
 
 # Every view of a card has a place of its own for these.
 _SHOWN_APART = ("title", "body", "id", "base", "draft")

@@ -16,12 +16,12 @@ from textual.widgets.option_list import Option
 from board.cards import MAX_ATTACHMENT_BYTES, Attachment, Card
 from board.errors import InvalidInput
 from board.graph import Graph
-from fleet.api import performing
+from fleet.api import performing, templates
 from fleet.api.live_board import LiveBoard
-from fleet.formatting import escape_controls
+from fleet.formatting import count, escape_controls
 from fleet.tui import styles
 from fleet.tui.dialogs import Dialog
-from fleet.views.fields import FIELDS, CardField, FieldKind
+from fleet.views.fields import FIELDS, TEMPLATE_FIELDS, CardField, FieldKind
 
 
 class ParentPicker(OptionList):
@@ -43,6 +43,13 @@ def _ticked(on: bool, label: str) -> Content:
     return styles.text(f"[{'x' if on else ' '}] {label}", styles.GOOD if on else "")
 
 
+def _with_template_fields() -> dict[str, CardField]:
+    """They stand beside the group, which they fill."""
+    fields = list(FIELDS.items())
+    place = list(FIELDS).index("group")
+    return dict([*fields[:place], *TEMPLATE_FIELDS.items(), *fields[place:]])
+
+
 class CardForm(Dialog):
     AUTO_FOCUS = "#title"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "save")]
@@ -52,13 +59,14 @@ class CardForm(Dialog):
         self._state = state
         self._card = card
         self._parents = list(card.spec.after if card else ())
+        self._fields = FIELDS if card else _with_template_fields()
         self._initial: dict[str, Any] = {}
 
     def compose(self) -> ComposeResult:
         with self.frame(f"Edit {self._card.id}" if self._card else "Add a card") as frame:
             frame.border_subtitle = "tab moves, space picks, ^s saves, esc goes back"
             with Horizontal(id="sides"):
-                rows = (self._row(each) for each in FIELDS.values() if each.name != "after")
+                rows = (self._row(each) for each in self._fields.values() if each.name != "after")
                 yield VerticalScroll(*rows, id="fields", can_focus=False)
                 with Vertical(id="parents"):
                     yield Label(FIELDS["after"].help)
@@ -156,10 +164,16 @@ class CardForm(Dialog):
         """Save only the changed fields, so that edits made elsewhere in the meantime are kept."""
         fleet = self._state.fleet
         typed = {name: each for name, each in self._typed().items() if each != self._initial[name]}
-        changes = {name: FIELDS[name].parse(each) for name, each in typed.items()}
+        changes = {name: self._fields[name].parse(each) for name, each in typed.items()}
         if "attachments" in changes:
             changes["attachments"] = await asyncio.to_thread(self._files_of, changes["attachments"])
-        await performing.save(fleet, self._card, changes)
+        if changes.get("each"):
+            added = await templates.add_from_fields(fleet, changes)
+            self.app.tell(f"Added {count(len(added), 'card')}.")
+        else:
+            await performing.save(
+                fleet, self._card, {k: changes[k] for k in FIELDS.keys() & changes}
+            )
         if self._card or changes.get("base"):
             return
         if elsewhere := await fleet.base_if_not_checked_out():

@@ -1,0 +1,23 @@
+"""Why a group holds a card back, in words."""
+
+from board.cards import Card, State
+from board.pilots import Hold
+from fleet.formatting import listed
+
+
+def hold_reason(hold: Hold) -> str:
+    if hold.failed:
+        failed = listed([card.id for card in hold.failed])
+        return f"its group has stopped, since {failed} failed; retry or cancel those to go on"
+    noun = "pilot" if len(hold.pilots) == 1 else "pilots"
+    if all(pilot.awaits_approval for pilot in hold.pilots):
+        return f"waits until you approve its {noun} {listed([each.id for each in hold.pilots])}"
+    return f"waits for its {noun} {listed(list(map(named, hold.pilots)))}"
+
+
+def named(card: Card) -> str:
+    """The card's id, with its state if it will not move on by itself."""
+    if card.state in (State.QUEUED, State.RUNNING, State.MERGING):
+        return card.id
+    state = "paused" if card.is_paused else "to review" if card.awaits_approval else card.state
+    return f"{card.id} ({state})"
