@@ -62,7 +62,8 @@ async def numbered_diff(
         return NumberedDiff()
     if since_review and card.reviewed.last:
         # Move the reviewed work onto today's base, or other cards' work would show as this one's.
-        work = Work((await repository.apply(card.reviewed.last, work.base)).tree, work.head)
+        reviewed = await repository.apply(card.reviewed.last, work.base, checked=True)
+        work = Work(reviewed.tree, work.head)
     if work == previous.work:
         return previous
     return await asyncio.to_thread(

@@ -86,7 +86,8 @@ class Attempt:
     async def _prepare_branch(self) -> Work:
         async with self._preparing:
             tip = self._early_base or await self._tip_for(self._claim.card)
-            return await prepare_branch(self._project, self._claim, tip)
+            checked = bool(self._config.merge_checks_for([self._claim.card]))
+            return await prepare_branch(self._project, self._claim, tip, checked=checked)
 
     async def _record(self, result: AttemptResult) -> None:
         async with self._claim.write() as tx:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from board.cards import Conflict, Work
 from board.events import FeedbackKind
 from board.store import Claim
+from board.store.facts import Fact
 from fleet.formatting import listed
 from fleet.gates.lock_files import set_aside
 from fleet.gates.rework import Rework
@@ -14,8 +15,8 @@ from fleet.git.patch import Patch
 from fleet.project import Project
 
 
-async def prepare_branch(project: Project, claim: Claim, tip: str) -> Work:
-    """`tip` is the top of the card's stack."""
+async def prepare_branch(project: Project, claim: Claim, tip: str, *, checked: bool) -> Work:
+    """`tip` is the top of the card's stack. `checked` says whether the card has any check."""
     repository, card = project.repository, claim.card
     branch = CardBranch(repository, card.id)
     if card.branch.evidence:  # it speaks for work that is about to change
@@ -30,17 +31,19 @@ async def prepare_branch(project: Project, claim: Claim, tip: str) -> Work:
     # Merging into files that still hold markers would nest one conflict in another.
     if work.base == tip or (await Patch.of(repository, work)).with_markers(()):
         return work
-    return await _merge_in(claim, branch, work, tip)
+    return await _merge_in(claim, branch, work, tip, checked)
 
 
-async def _merge_in(claim: Claim, branch: CardBranch, work: Work, tip: str) -> Work:
+async def _merge_in(claim: Claim, branch: CardBranch, work: Work, tip: str, checked: bool) -> Work:
     """Merge `tip` into the branch. A conflict is committed with its markers, for the agent."""
     repository = branch.repository
     whole = await branch.whole(work)
-    merge = await set_aside(repository, whole, tip, await repository.apply(whole, tip))
+    merge = await repository.apply(whole, tip, checked=checked)
+    merge = await set_aside(repository, whole, tip, merge)
     # The agent is told before the branch moves. After a crash, telling it twice does no harm.
     if not merge.clean:
-        rework = await Rework.conflict(repository, work, tip, merge)
+        withdrawn = await claim.store.fact_keys(Fact.WITHDRAWN)
+        rework = await Rework.conflict(repository, work, tip, merge, withdrawn)
         async with claim.write() as tx:
             await tx.add_feedback(claim.card, FeedbackKind.REMARK, rework.feedback)
             await tx.update(claim.card, conflict=Conflict(tuple(merge.conflicts), merge.tree))

@@ -73,7 +73,11 @@ class Candidates:
 
     async def _fit_revert(self, card: Card, work: Work, reverted: Card, tip: str) -> Work:
         repository = self.project.repository
-        if not (merge := await fitted(repository, work, reverted, await self.store.cards(), tip)):
+        cards, checked = (
+            await self.store.cards(),
+            bool(self.verifier.config.merge_checks_for([card])),
+        )
+        if not (merge := await fitted(repository, work, reverted, cards, tip, checked)):
             return work
         async with self.store.write() as tx:
             if (current := await tx.find(card.id)) and current.dispatch == card.dispatch:
