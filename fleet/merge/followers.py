@@ -1,10 +1,11 @@
 """What follows for a group when a person sends its pilot back after followers have begun."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from board.cards import Card, State
 from board.events import CardGraded, FeedbackKind
-from board.groups import by_group, group_of
+from board.groups import by_group
 from board.pilots import pilots
 from board.store import Transaction
 from fleet.git.repository import Repository
@@ -13,24 +14,25 @@ from fleet.merge import conditions
 _FINISHED = (State.REVIEW, State.MERGING, State.DONE)
 
 
-async def pass_on(tx: Transaction, repository: Repository, pilot: Card, words: str) -> None:
+async def pass_on(
+    tx: Transaction, repository: Repository, sent_back: Sequence[Card], words: str
+) -> None:
     """Unfinished followers hear the words, and finished ones that nobody has approved get a flag.
 
     Those that have not begun need nothing: they wait for the pilot again, and then learn from it.
     """
-    if not pilot.item:
-        return
-    group = by_group(await tx.cards()).get(group_of(pilot) or "", [])
-    if pilot.id not in (each.id for each in pilots(group)):
-        return
-    remark = f"You were shown the task {pilot.spec.title!r} as an example. Its agent was told:"
-    for card in group:
-        if card.id == pilot.id or not (card.is_follower and card.progress.claims):
+    ids = {card.id for card in sent_back if card.item}
+    for group in by_group(await tx.cards()).values() if ids else ():
+        if not (pilot := next((each for each in pilots(group) if each.id in ids), None)):
             continue
-        if card.state not in _FINISHED:
-            await tx.add_feedback(card, FeedbackKind.REMARK, f"{remark}\n{words}", person=True)
-        elif not (card.landing.delivered or card.landing.approved or card.reviewed.approved):
-            await _flag(tx, repository, card, f"its pilot {pilot.id} was sent back afterwards")
+        remark = f"Your example, {pilot.spec.title!r}, was sent back. A person says of it: {words}"
+        for card in group:
+            if card.id in ids or not (card.is_follower and card.progress.claims):
+                continue
+            if card.state not in _FINISHED:
+                await tx.add_feedback(card, FeedbackKind.REMARK, remark, person=True)
+            elif not (card.landing.delivered or card.landing.approved or card.reviewed.approved):
+                await _flag(tx, repository, card, f"its pilot {pilot.id} was sent back afterwards")
 
 
 async def _flag(tx: Transaction, repository: Repository, card: Card, text: str) -> None:

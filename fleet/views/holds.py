@@ -8,7 +8,7 @@ from fleet.formatting import listed
 def hold_reason(hold: Hold) -> str:
     if hold.failed:
         failed = listed([card.id for card in hold.failed])
-        return f"its group has stopped, since {failed} failed; retry or cancel those to go on"
+        return f"waits since too many of its group failed; retry or cancel {failed} to go on"
     noun = "pilot" if len(hold.pilots) == 1 else "pilots"
     if all(pilot.awaits_approval for pilot in hold.pilots):
         return f"waits until you approve its {noun} {listed([each.id for each in hold.pilots])}"
