@@ -5,7 +5,9 @@
     actions.py      What may a person do to it?
     ordering.py     Which cards start and merge next? It uses `graph.py` and `globs.py`.
     early_starts.py What follows for a card that starts before its parents have landed?
-    groups.py       Which cards share a group, and which of them are its pilots?
+    groups.py       Which cards share a group?
+    templates.py    Which cards does `--each` make? `placeholder.py` puts each item in.
+    pilots.py       Which of those go first, and when may the others start?
     steering.py     What binds a card, and what has its agent yet to hear?
     evidence.py     A card's grade, and the findings behind it.
     delivery.py     Which cards may be delivered?

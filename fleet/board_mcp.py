@@ -13,6 +13,7 @@ from board.actions import Action
 from board.cards import Attachment
 from board.errors import InvalidInput
 from fleet.api import Fleet, background, performing, work
+from fleet.api.templates import add_from_fields
 from fleet.config import variables
 from fleet.views.actions import FOR_AGENTS, FOR_ANY_CARD
 from fleet.views.fields import FIELDS
@@ -87,17 +88,27 @@ class BoardTools:
         accept: tuple[str, ...] = (),
         changes_tests: bool = False,
         group: str = "",
+        each: str = "",
+        items: tuple[str, ...] = (),
+        pilot: int = 1,
     ) -> str:
         """Add a card, and return its id. It starts once the cards in `after` have landed, and
         lands once the shell commands in `verify` pass. `base` is the branch that it is for, if
         that is not the board's usual one. `model` and `agent` name a model and a role in
         fleet.toml. `best_of` agents try it at once. Give each attachment as text or as base64.
         `accept` has criteria. With `changes_tests` it may change what tests expect. Cards of
-        one `group` are steered and reviewed together."""
+        one `group` are steered and reviewed together. With `each`, a glob of tracked paths, or
+        with `items`, it adds a card for each, in place of {item}, and returns an id on each line.
+        The first `pilot` cards go first, and the others learn from them."""
         given = {**locals(), "id": _checked(id), "after": _distinct(after)}
         given["attachments"] = tuple(map(self._attachment, attachments))
         values = {name: field.parse(given[name]) for name, field in FIELDS.items()}
-        return (await performing.save(self.fleet, None, values)).id
+        if each and items:
+            raise InvalidInput("The items were given twice.", "Give each or items, not both.")
+        if not (each or items):
+            return (await performing.save(self.fleet, None, values)).id
+        added = await add_from_fields(self.fleet, values | {"each": each or items, "pilot": pilot})
+        return "\n".join(card.id for card in added) or "Every item has its card already."
 
     def _attachment(self, file: AttachedFile) -> Attachment:
         try:

@@ -23,10 +23,12 @@ from board.events import (
 )
 from board.schedules import Schedule
 from board.store import Transaction
+from board.templates import Template
 from fleet.api.bases import check_bases, check_edit, pin_base
 from fleet.api.choosing import check_version
 from fleet.api.many_cards import ManyCards, checked_message
 from fleet.api.task_changes import tell_of_edit
+from fleet.api.templates import add_each
 from fleet.views import CardView
 
 if TYPE_CHECKING:
@@ -47,6 +49,15 @@ class Fleet(ManyCards):
             card = await tx.add(spec, card_id, draft=draft)
             await check_bases(self.project, tx, [card])
             return card
+
+    async def add_each(
+        self, spec: Spec, each: str | Sequence[str], *, pilot: int = 1, draft: bool = False
+    ) -> list[Card]:
+        """Add a card for each tracked path that a glob covers, or for each item of a list.
+
+        The item replaces `{item}`. Returns the cards that were missing, pilots first.
+        """
+        return await add_each(self, Template(spec, each, pilot, draft=draft))
 
     def attachment(self, name: str, content: bytes) -> Attachment:
         """Store an image, a PDF or a text file, for a `Spec`'s `attachments`."""

@@ -17,6 +17,7 @@ from fleet.agents.hubs import Hubs
 from fleet.agents.proposals import Proposals
 from fleet.attempt.command_output import showing_commands
 from fleet.attempt.results import AttemptResult, Blocked, Failed, Interrupted, OutOfAttempts
+from fleet.briefing.lessons import Lessons
 from fleet.briefing.named_files import named_paths, show_files
 from fleet.briefing.outline import Outline
 from fleet.config.schema import Config
@@ -49,6 +50,7 @@ class SessionParts:
     workspaces: Workspaces
     verifier: Verifier
     outline: Outline
+    lessons: Lessons
     # Cards take turns to prepare their branches, so that the first does not wait for the last.
     preparing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(CORES))
 
@@ -182,7 +184,8 @@ class AgentSession:
         self, setup: AgentSetup, hub: Hub, parents: Sequence[Card]
     ) -> Conversation:
         card = self._claim.card
-        conversation = await Conversation.open(self._journal, setup.prefix, hub.fit)
+        prefix = await self._parts.lessons.prefix_for(card, setup.prefix, hub)
+        conversation = await Conversation.open(self._journal, prefix, hub.fit)
         if not conversation.messages:
             checks = self._parts.config.worktree_checks_for(card)
             inherited = {path for parent in parents for path in parent.branch.files}

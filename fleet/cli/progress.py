@@ -1,7 +1,7 @@
 """Shows a run's progress, live in a terminal or as plain lines in a pipe, and then its summary."""
 
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -132,7 +132,11 @@ def list_results(report: RunReport) -> None:
         say((f"  {count(unchecked, 'card')} had no check. {HOW_TO_CHECK}", "yellow"))
     _group("Failed", report.with_state(State.FAILED))
     _group("Needs you", [view for view in report.left if view.needs_person])
-    _group("Not run", [view for view in report.left if not view.needs_person])
+    _group("Not run", [v for v in report.left if not (v.needs_person or v.is_held_back)])
+    held = Counter((v.card.spec.group, v.reason) for v in report.left if v.is_held_back)
+    for (group, reason), number in held.items():
+        say((f"\nNot run: {count(number, 'card')} of the group {group}", "bold"))
+        say(indented(f"Each {reason}.", 2))
     if report.flaky:
         say(("\nFlaky, and blamed on no card: ", "bold"), listed(report.flaky))
     say()
@@ -170,6 +174,8 @@ def _next_steps(report: RunReport) -> Iterator[str]:
             yield f"fleet approve --proven, for {count(proven, 'card')} with nothing against them"
         if len(to_review) > 1:
             yield f"fleet board, to review all {len(to_review):,} cards in turn"
+    if any(view.is_held_back for view in report.left) and not is_cut_short:
+        yield "fleet run, afterwards, for the rest of the group"
     ids = {view.id for view in stacked}
     if any(not v.card.awaits_approval and ids.isdisjoint(v.card.spec.after) for v in stacked):
         yield "fleet pr" if report.base_is_remote else "fleet deliver"

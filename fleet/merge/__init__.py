@@ -7,6 +7,7 @@ build.py            Puts changes on a commit, and checks them. Every branch is m
 rejections.py       Hands a conflict or a failed check back to the card's agent.
 decisions.py        Approves a card, sends it back or takes it back, whoever decides.
 steering.py         Sends back the cards that have a decision to hear, or a new brief or rules.
+followers.py        Tells a group's followers that their pilot was sent back.
 rules_watch.py      Notices that a rules file has changed.
 withdraw.py         Takes a card and its descendants off the stack, on the board only.
 stack.py            Rebuilds the branch after that. `stacks.py` has a stack for each base.

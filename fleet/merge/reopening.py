@@ -6,6 +6,7 @@ from board.store import Transaction
 from fleet.gates.rework import Rework
 from fleet.git.repository import Repository
 from fleet.merge.decisions import Person, send_back
+from fleet.merge.followers import pass_on
 from fleet.merge.withdraw import withdraw_all
 
 
@@ -20,3 +21,4 @@ async def reopen(
     await withdraw_all(tx, repository, [card for card in cards if card.is_stacked], rework.reason)
     for card_id, person in by.items():
         await send_back(tx, repository, await tx.card(card_id), rework, person)
+    await pass_on(tx, repository, cards, words)

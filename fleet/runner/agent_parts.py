@@ -13,6 +13,7 @@ from fleet.agents.models import Models
 from fleet.agents.prefixes import Prefixes
 from fleet.agents.toolbox import Toolbox
 from fleet.attempt.session import SessionParts
+from fleet.briefing.lessons import Lessons
 from fleet.briefing.outline import cache_of, outline_of
 from fleet.briefing.rules import ROOT, find_rules
 from fleet.config.roles import REVIEWER
@@ -64,4 +65,5 @@ class AgentParts:
         hubs = Hubs(toolbox, models, parts.rules_watch.nested)
         reviewer = Reviewer(agents, hubs) if REVIEWER in config.agents else None
         verifier = replace(parts.verifier, reviewer=reviewer)
-        return SessionParts(config, agents, hubs, parts.workspaces, verifier, outline)
+        lessons = Lessons(parts.cards, parts.project.repository)
+        return SessionParts(config, agents, hubs, parts.workspaces, verifier, outline, lessons)

@@ -9,9 +9,11 @@ from board.cards import Card, Cards, RequestState, State, Work, missing_parents,
 from board.delivery import why_it_stays, why_they_stay
 from board.early_starts import started_early_on
 from board.evidence import Finding, Grade, verdict
+from board.pilots import held_back, pilot_ids
 from board.steering import decisions_heard
 from fleet.git import card_branch
 from fleet.git.integration import branch_name
+from fleet.views.holds import hold_reason, named
 from fleet.views.stages import Stage
 
 _PAUSED = "a person paused it"
@@ -32,6 +34,9 @@ class CardView:
     staying_parents: tuple[str, ...] = ()
     # The work that the person was shown as its diff, if they have looked at that.
     shown: Work | None = None
+    # Whether it goes first in its group, perhaps as a stand-in, or its group holds it back.
+    is_pilot: bool = False
+    is_held_back: bool = False
 
     @property
     def id(self) -> str:
@@ -172,7 +177,8 @@ class CardView:
             "id": card.id,
             **asdict(card.spec),
             "base": self.base,
-            "pilot": card.is_pilot,
+            "item": card.item,
+            "pilot": self.is_pilot,
             "status": self.status,
             "reason": self.reason,
             "need": card.need,
@@ -198,7 +204,7 @@ class CardView:
 
 
 def views(cards: Cards, default_base: str, *, is_running: bool) -> dict[str, CardView]:
-    ahead = ordering.holders(cards)
+    ahead, pilots, held = ordering.holders(cards), pilot_ids(cards), held_back(cards)
     has_finished_work = any(c.is_stacked or c.state is State.MERGING for c in cards.values())
     staying = why_they_stay(cards) if has_finished_work else {}
 
@@ -207,6 +213,10 @@ def views(cards: Cards, default_base: str, *, is_running: bool) -> dict[str, Car
         branch = branch_name(None if base == default_base else base)
         reason, kept = _reason(card, cards, ahead), (p for p in card.spec.after if p in staying)
         view = CardView(card, status(card, cards), reason, base, branch, staying_parents=(*kept,))
+        if card.id in pilots:
+            view = replace(view, is_pilot=True)
+        if hold := held.get(card.id):
+            return replace(view, status="waiting", reason=hold_reason(hold), is_held_back=True)
         if is_running or view.status not in ("running", "merging"):
             return view
         if card.is_paused:
@@ -238,14 +248,8 @@ def _reason(card: Card, cards: Cards, ahead: Cards) -> str | None:
     if card.state not in (State.QUEUED, State.MERGING):
         return card.reason
     if parents := missing_parents(card, cards):
-        waits = "waits for " + ", ".join(map(_named, parents))
+        waits = "waits for " + ", ".join(map(named, parents))
         return f"{waits}; it started early, and keeps its work" if early else waits
     if card.state is State.QUEUED and (other := ordering.in_the_way(card, ahead)):
-        return f"lets {_named(other)} go first, since their work overlaps"
+        return f"lets {named(other)} go first, since their work overlaps"
     return card.reason
-
-
-def _named(card: Card) -> str:
-    """The card's id, with its state if it will not move on by itself."""
-    on_its_way = card.state in (State.QUEUED, State.RUNNING, State.MERGING)
-    return card.id if on_its_way else f"{card.id} ({'paused' if card.is_paused else card.state})"

@@ -1,5 +1,9 @@
 import json
 
+from mcp import Client
+
+from fleet.api import Fleet, Spec
+from fleet.board_mcp import BoardTools
 from tests.support.scripted_server import call, finish
 
 FILES = {f"src/{name}.py": "old\n" for name in "abc"}
@@ -65,3 +69,17 @@ def test_a_plan_has_groups_which_other_cards_wait_for_and_a_second_import_update
     assert set(added["clean-up"]["after"]) == set(group)
     wrong = json.dumps([{"title": "{item}", "each": "*.go"}])
     assert "card 1: The pattern" in project.fleet("add", "--from", "-", stdin=wrong, code=2)
+
+
+async def test_the_api_and_the_mcp_server_add_groups(project):
+    project.commit(FILES)
+    async with Fleet.open(project.root) as fleet, Client(BoardTools(fleet).server()) as client:
+        added = await fleet.add_each(Spec("Port {item}"), "src/[ab].py")
+        assert [(card.item, card.is_pilot) for card in added] == [
+            ("src/a.py", True),
+            ("src/b.py", False),
+        ]
+        rest = await client.call_tool("add_card", {"title": "Port {item}", "each": "src"})
+        assert rest.content[0].text == "port-src-c-py"
+        listed = await client.call_tool("add_card", {"title": "Do {item}", "items": ["x", "y"]})
+        assert listed.content[0].text == "do-x\ndo-y"

@@ -49,6 +49,19 @@ async def test_the_form_sets_every_field(project, board, monkeypatch):
     await full_card.assert_saved(project)
 
 
+async def test_the_form_adds_a_card_for_each_file(project, board):
+    project.commit({"a.py": "", "b.py": ""})
+    async with board() as person:
+        await person.press("a")
+        for name, typed in {"title": "Port {item}", "each": "*.go"}.items():
+            person.app.screen.query_one(f"#{name}").value = typed
+        await person.press("ctrl+s")
+        await person.sees("matches nothing")
+        person.app.screen.query_one("#each").value = "*.py"
+        await person.press("ctrl+s")
+        await person.status_is("port-b-py", "waiting")
+
+
 async def test_the_picker_refuses_a_cycle_in_place(busy, board):
     async with board() as person:
         await person.press("e")
