@@ -38,11 +38,8 @@ def clashes(paths: Iterable[str]) -> list[Clash]:
     return [tuple(names) for names in alike.values() if len(names) > 1]
 
 
-async def apply_without_clashes(
-    repository: Repository, work: Work, onto: str, *, checked: bool
-) -> Merge:
-    """As `Repository.apply`, but a clash between the work and what it goes onto is a conflict."""
-    merge = await repository.apply(work, onto, checked=checked)
+async def with_clashes(repository: Repository, work: Work, onto: str, merge: Merge) -> Merge:
+    """The merge, in which a clash between the work and what it went onto is a conflict."""
     if not merge.clean or work.base == onto:
         return merge
     if found := set(await added_clashes(repository, Work(onto, merge.tree))):

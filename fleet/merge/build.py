@@ -13,7 +13,7 @@ from fleet.gates.checks import Checks
 from fleet.gates.lock_files import LockFiles
 from fleet.gates.stale_files import stale_files
 from fleet.git.bounded_dict import BoundedDict
-from fleet.git.name_clashes import apply_without_clashes
+from fleet.git.name_clashes import with_clashes
 from fleet.git.own_work import keep, kept, own_work
 from fleet.git.repository import Commit, Merge, Repository
 from fleet.merge.reverts import spared
@@ -166,8 +166,9 @@ class Builder:
             return Placed(change, onto, old.id)
         checked = bool(self.config.merge_checks_for([change.card] if change.card else []))
         work = await self._to_replay(change)
-        merge = await apply_without_clashes(repository, work, onto, checked=checked)
+        merge = await repository.apply(work, onto, checked=checked)
         merge = await self.locks.remade(work, onto, merge)
+        merge = await with_clashes(repository, work, onto, merge)
         if not merge.clean:
             return Conflicts(change, onto, merge)
         if reverts:

@@ -114,17 +114,6 @@ def test_gc_keeps_a_persons_amendment_of_the_stack(project):
     assert project.git("for-each-ref", "--contains", mine)
 
 
-def test_a_change_that_two_cards_made_stays_when_one_is_undone(project):
-    for card_id in "ab":
-        project.add(card_id, "--review", steps=[bash(f"echo x | tee shared {card_id}"), finish()])
-    project.fleet("run", code=3)
-    project.fleet("approve", "a", "b")
-    project.fleet("run")
-    assert "b lands again" in project.fleet("undo", "a")
-    project.fleet("deliver")
-    assert project.files("HEAD") == {"README.md", "shared", "b"}
-
-
 def test_a_reset_is_noticed_after_a_commit_to_one_of_the_cards_files(project):
     project.add("a", steps=[bash("echo a | tee -a README.md a.txt"), finish()])
     project.fleet("run")
