@@ -105,6 +105,8 @@ class Pushed:
     # Why fleet could not take it out, and the command that does.
     problem: str = ""
     next_step: str = SYNC
+    # The group whose joint request it went to. None for the one of the whole stack.
+    group: str | None = None
 
 
 FLAKE_DAYS = 14

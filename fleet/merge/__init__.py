@@ -9,7 +9,8 @@ decisions.py        Approves a card, sends it back or takes it back, whoever dec
 steering.py         Sends back the cards that have a decision to hear, or a new brief or rules.
 followers.py        Tells a group's followers that their pilot was sent back.
 rules_watch.py      Notices that a rules file has changed.
-withdraw.py         Takes a card and its descendants off the stack, on the board only.
+reopening.py        Sends several back for a person. `reworked.py` tells or flags their descendants.
+withdraw.py         Takes cards and their descendants off the stack, on the board only.
 stack.py            Rebuilds the branch after that. `stacks.py` has a stack for each base.
 snapshot.py         Compares the board with git, and `reconcile.py` then corrects the board.
 conditions.py       Keeps parents, flags and the need for approval in git, for a lost board.
