@@ -1,6 +1,6 @@
 """One column of the board."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 from rich.cells import chop_cells
@@ -24,6 +24,8 @@ class Column(Rows):
         self.ids: list[str] = []
         # The selected card's parents and children, each with its label.
         self.related: Mapping[str, str] = {}
+        # The serials of the cards that a person has marked.
+        self.marks: Collection[int] = ()
         self._views: Sequence[CardView] = ()
         self._titles: Sequence[tuple[str, ...]] = ()
 
@@ -69,6 +71,8 @@ class Column(Rows):
 
     def _byline(self, view: CardView) -> Content:
         card = view.card
+        if card.serial in self.marks:
+            return styles.text(f"▶ {card.id}", "bold reverse")
         if relation := self.related.get(card.id):
             return styles.text(
                 f"{relation[0] if self._is_narrow else relation} {card.id}",
