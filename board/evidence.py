@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any
 
+from board.shapes import Shape
+
 
 class Severity(StrEnum):
     # It is shown with the card, and stops nothing.
@@ -46,6 +48,9 @@ class Finding:
         return f"{self.heading}\n{self.diff}".rstrip()
 
 
+REVIEW_REQUESTED = Finding("review_requested", "review was asked for", Severity.HOLD)
+
+
 class Grade(StrEnum):
     """From the best to the worst."""
 
@@ -85,6 +90,8 @@ class Evidence:
     # Why the agent changed what tests expect, in its own words.
     reason: str | None = None
     remaining: Remaining | None = None
+    # Only for a card that `--each` made.
+    shape: Shape | None = None
 
     @property
     def in_brief(self) -> str:
