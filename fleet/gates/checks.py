@@ -4,7 +4,7 @@ No tree is checked twice, or by two runs at once.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
@@ -48,9 +48,10 @@ class Checks:
     turns: Turns
     # Clear while agents work beside the check of the tree that they started from.
     start_passed: asyncio.Event = field(default_factory=asyncio.Event)
-    # What runs ahead have found, until someone asks. Passes are stored on disk.
-    _failures: BoundedDict[Failure] = field(default_factory=BoundedDict)
-    _failed_results: BoundedDict[CheckResult] = field(default_factory=BoundedDict)
+    # What runs ahead have found, until someone asks or drops them. Passes are stored on disk.
+    _failures: dict[RunKey, Failure] = field(default_factory=dict)
+    # By tree, and then by command and whether the failure is confirmed.
+    _failed_results: dict[str, dict[tuple[str, bool], CheckResult]] = field(default_factory=dict)
     # By tree, the tracked files that `setup` changes there.
     _mended: BoundedDict[list[str]] = field(default_factory=BoundedDict)
     _failing: set[RunKey] = field(default_factory=set)
@@ -84,7 +85,7 @@ class Checks:
 
         async def is_known() -> bool:
             nonlocal failure
-            if (early := self._failures.pop(tree, None)) and early.command in commands:
+            if (early := self._failures.pop(key, None)) and early.command in commands:
                 failure = early
             return bool(failure) or await self._has_passed(tree, commands)
 
@@ -92,7 +93,7 @@ class Checks:
             nonlocal failure
             failure = await self._check(workspace, key, commands, cards, kind)
             if failure and self.turns.is_own(key):
-                self._failures[tree] = failure
+                self._failures[key] = failure
 
         await self._once(key, is_known, commit, check)
         return failure
@@ -139,7 +140,7 @@ class Checks:
 
         def unknown() -> list[str]:
             for each in commands:
-                early = self._failed_results.pop(f"{tree} {confirm} {each}", None)
+                early = self._failed_results.get(tree, {}).pop((each, confirm), None)
                 if found := known.get(each) or early or self.cache.get(tree, each):
                     known[each] = found
             return [each for each in commands if each not in known]
@@ -157,26 +158,36 @@ class Checks:
         return {command: known[command] for command in commands}
 
     async def results_ahead(
-        self, commit: str, commands: Sequence[str], beside: Workspace, *, confirm: bool = False
+        self, commit: str, commands: Sequence[str], *, confirm: bool = False
     ) -> RunKey | None:
-        """Begin what `results` would do, if a slot is free. Stop it before `beside` closes."""
+        """Begin what `results` would do, if a slot is free.
+
+        It opens a workspace of its own, since the card's can do only one thing at a time.
+        """
         tree = await self.repository.tree_of(commit)
         if not (unknown := [each for each in commands if not self.cache.get(tree, each)]):
             return None
 
         async def run() -> None:
             usual = dict.fromkeys(commands, self.turns.slow_seconds)
-            found = await self.results(commit, commands, usual, beside, confirm=confirm)
+            found = await self.results(commit, commands, usual, confirm=confirm)
             for each, result in found.items():
                 if result.exit_code:  # its time limit was a guess, so running out says nothing
-                    self._failed_results[f"{tree} {confirm} {each}"] = result
+                    self._failed_results.setdefault(tree, {})[each, confirm] = result
 
         key = tree, unknown[0]
         return key if self.turns.run_ahead(key, run) else None
 
+    async def drop_ahead(self, keys: Collection[RunKey], *, even_if_awaited: bool) -> None:
+        """Stop these runs, and forget their failures, whose cause may be gone by the next time."""
+        await self.turns.stop_ahead(keys, even_if_awaited=even_if_awaited)
+        for key in keys:
+            self._failed_results.pop(key[0], None)
+            self._failures.pop(key, None)
+            self._failing.discard(key)
+
     async def fails_again(self, commit: str, failure: Failure) -> bool | None:
         """Whether the tests that failed also fail on this commit. None if asking saves no time."""
-
         if not (isinstance(failed := failure.result, CheckResult) and is_small_part(failed)):
             return None
 

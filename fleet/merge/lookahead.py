@@ -53,17 +53,17 @@ class Lookahead:
     _updating: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def follow(self, scope: Collection[str]) -> None:
-        """Keep checking ahead until cancelled."""
-        turns = self.builder.checks.turns
-        await turns.proved_slow.wait()
+        """Keep checking ahead until cancelled. It must outlast every call of `next_batch`."""
+        checks = self.builder.checks
         try:
+            await checks.turns.proved_slow.wait()
             with listening(self.cards.store) as changed:
                 while True:
                     changed.clear()
                     await self.update(scope)
                     await changed.wait()
         finally:
-            await turns.stop_ahead(self._started, even_if_awaited=True)
+            await checks.drop_ahead(self._started, even_if_awaited=True)
 
     async def next_batch(self, scope: Collection[str]) -> list[Card]:
         """The cards to merge now: those whose checks have a head start, or else all that can."""
@@ -165,7 +165,7 @@ class Lookahead:
     async def _check(self, wanted: Sequence[Prefix]) -> None:
         checks = self.builder.checks
         keys = {await checks.key(each.commit, each.commands) for each in wanted}
-        await checks.turns.stop_ahead(self._started - keys, even_if_awaited=False)
+        await checks.drop_ahead(self._started - keys, even_if_awaited=False)
         self._started = keys | set(filter(checks.turns.is_running, self._started))
         for prefix in (wanted[place] for place in by_use(len(wanted))):
             if prefix.commands and checks.turns.free > 0:

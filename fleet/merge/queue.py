@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from board.cards import Card, Landing, State, missing_parents
-from board.concurrency import uninterruptible
+from board.concurrency import alongside, uninterruptible
 from board.events import CardFailed, CardHeld, CardLanded
 from board.ordering import mergeable
 from board.steering import unheard
@@ -50,18 +50,19 @@ class MergeQueue:
 
     async def drain(self, scope: Collection[str] | None = None) -> None:
         """Merge until no card of the scope, or of the whole board, can."""
-        while mergeable(cards := await self.cards.fresh(), cards if scope is None else scope):
-            await self.merge_batch(scope)
+        scope = set(await self.cards.fresh()) if scope is None else scope
+        async with alongside(self.lookahead.follow(scope)):
+            while mergeable(await self.cards.fresh(), scope):
+                await self.merge_batch(scope)
 
-    async def merge_batch(self, scope: Collection[str] | None = None) -> None:
+    async def merge_batch(self, scope: Collection[str]) -> None:
         """Rebuild any stale stack, then land or hand back at least one waiting card."""
         await self.stacks.refresh_stale()
         # Cards that are waiting to run their own checks will join soon, and can share this batch.
         await self.builder.checks.turns.wait_in_line()
         await self.builder.checks.start_passed.wait()
         await self.rules_watch.look()
-        cards = await self.cards.fresh()
-        if not (waiting := await self.lookahead.next_batch(cards if scope is None else scope)):
+        if not (waiting := await self.lookahead.next_batch(scope)):
             return
         stack = await self.stacks.of(waiting[0])
         batch = [card for card in waiting if stack.base.is_target_of(card)]

@@ -52,8 +52,8 @@ class Dispatcher:
         with listening(self._store) as changed:
             self._admission.on_capacity(changed.set)
             async with (
-                task_group() as self._tasks,
                 alongside(self._queue.lookahead.follow(self._scope)),
+                task_group() as self._tasks,
             ):
                 while True:
                     changed.clear()
@@ -63,12 +63,14 @@ class Dispatcher:
                         self._scope.clear()  # the lookahead has this same set
                         self._scope.update(scope_of(cards, ids))
                         self._path_lengths = Graph(cards).remaining_paths()
-                    if freed or cache.version != version:
-                        self._replan(cards, rebuild=await self._queue.stacks.is_stale())
+                    is_news = freed or cache.version != version
+                    # Before any await, in which another task may read newer cards into the cache.
                     version, shape = cache.version, cache.shape
+                    if is_news:
+                        self._replan(cards, rebuild=await self._queue.stacks.is_stale())
                     await self._start_next()
                     if self._starts_early and self._turns.proved_slow.is_set():
-                        await self._start_or_stop_early()
+                        await self._start_or_stop_early(cards)
                     if not (self._attempts or self._merging or self._grading or changed.is_set()):
                         return
                     await changed.wait()
@@ -124,9 +126,10 @@ class Dispatcher:
             else:
                 return
 
-    async def _start_or_stop_early(self) -> None:
+    async def _start_or_stop_early(self, cards: Cards) -> None:
         """Cards work on unlanded parents only while no card that is ready has to wait."""
-        cards = await self._cards.fresh()
+        if cards is not await self._cards.fresh():
+            return  # a card that has just become ready may yet find room
         state = self._cards.version, self._turns.version, len(self._attempts)
         if state == self._no_early_start or not self._admission.is_open:
             return

@@ -107,7 +107,7 @@ class BoardAndQueue(RealFleet):
         """However the queue batches them, the result is that of one card after another."""
         self.drain_the_model()
         while mergeable(board := self.do(self.fleet.store.cards()), board):
-            self.do(self.parts.queue.merge_batch())
+            self.do(self.parts.queue.merge_batch(board))
 
     def drain_the_model(self):
         for card_id in sorted(self.ids("merging"), key=lambda each: -self.cards[each].collisions):

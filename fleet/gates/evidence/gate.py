@@ -95,16 +95,14 @@ async def crossing_ahead(
         if sides.changes_code:
             runs.append((sides.with_old_code, own, False))
         for commit, wanted, confirm in runs:
-            key = await checks.results_ahead(
-                commit, wanted, author.setup.workspace, confirm=confirm
-            )
-            started.extend([key] if key else [])
+            if key := await checks.results_ahead(commit, wanted, confirm=confirm):
+                started.append(key)
 
     try:
         async with in_background(begin()):
             yield
     finally:
-        await checks.turns.stop_ahead(started, even_if_awaited=True)
+        await checks.drop_ahead(started, even_if_awaited=True)
 
 
 def _grade(findings: Sequence[Finding], *, is_checked: bool, is_shown: bool) -> Grade:
