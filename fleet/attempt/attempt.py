@@ -25,6 +25,7 @@ from fleet.project import Project
 from fleet.workspaces import WorkspaceLost
 
 _PAUSED_AT_FINISH = "Not finished yet: a person paused you. If nothing is left, call finish again."
+_BEHIND_PARENTS = "Not finished yet: see that your work fits what has come in, then call finish."
 
 
 class Attempt:
@@ -51,6 +52,8 @@ class Attempt:
         self._new_session = partial(AgentSession, parts, claim, urgency=urgency)
         self._live_output = LiveOutputFile.of(project, claim.card.id)
         self._session: AgentSession | None = None
+        # Whether an open conflict has kept its parents' present work out of the card's files.
+        self._is_behind = False
 
     async def run(self) -> None:
         """An error that concerns only this card fails it. One that would hit all is raised."""
@@ -87,7 +90,9 @@ class Attempt:
         async with self._preparing:
             tip = self._early_base or await self._tip_for(self._claim.card)
             checked = bool(self._config.merge_checks_for([self._claim.card]))
-            return await prepare_branch(self._project, self._claim, tip, checked=checked)
+            work = await prepare_branch(self._project, self._claim, tip, checked=checked)
+        self._is_behind = work.base != tip and bool(self._claim.card.spec.after)
+        return work
 
     async def _record(self, result: AttemptResult) -> None:
         async with self._claim.write() as tx:
@@ -106,8 +111,7 @@ class Attempt:
 
     async def _record_pass(self, tx: Transaction, passed: Passed) -> None:
         card = self._claim.card
-        if card.is_paused or (self._session and await self._session.has_unread_remark()):
-            why = _PAUSED_AT_FINISH if card.is_paused else "Not finished yet: first see to this."
+        if why := await self._why_unfinished():
             await tx.add_feedback(card, FeedbackKind.RESULT, why)
             await tx.interrupt(card)
             return
@@ -129,6 +133,13 @@ class Attempt:
             return False
         work = await CardBranch(repository, card.id).existing_work()
         return await is_same_change(repository, approved, work)
+
+    async def _why_unfinished(self) -> str | None:
+        if self._claim.card.is_paused:
+            return _PAUSED_AT_FINISH
+        if self._session and await self._session.has_unread_remark():
+            return "Not finished yet: first see to this."
+        return _BEHIND_PARENTS if self._is_behind else None
 
 
 def _as_finished(parent: Card) -> Card:
