@@ -1,6 +1,6 @@
 """`fleet pr --unfinished`: pushes the branches of unfinished cards, for another clone to go on."""
 
-from board.cards import CLOSED, Card, Work
+from board.cards import CLOSED, Card, State, Work
 from board.errors import InvalidInput, Refused
 from board.store.facts import Fact
 from fleet.agents.external_logins import secrets_of
@@ -47,18 +47,20 @@ async def _push(parts: LandingParts, remote: Remote, card: Card, branch: CardBra
 
 
 async def _check_what_it_stands_on(parts: LandingParts, work: Work) -> None:
-    """Refuse if the push would also publish a flagged or withdrawn card below the work."""
+    """Refuse if the push would also publish a flagged, cancelled or withdrawn card below it."""
     below = await parts.project.repository.log(work.base, "--not", "--remotes")
     withdrawn = await parts.store.fact_keys(Fact.WITHDRAWN)
     cards = (await parts.store.cards()).values()
     flagged = {c.landing.identity for c in cards if c.awaits_approval and c.branch.flags}
+    wanted = {card.id for card in cards if card.state is not State.CANCELLED}
     for commit in below:
         name = next(iter(commit.cards), commit.subject)
         if commit.identity in flagged:
             raise Refused(f"it stands on {name}, which is flagged and not approved.")
-        if name.startswith(STAND_IN) and parts.verifier.rules.findings(
-            await Patch.of(parts.project.repository, commit.work)
-        ):
-            raise Refused(f"it started early on {name.removeprefix(STAND_IN)}, which is flagged.")
+        if (parent := name.removeprefix(STAND_IN)) != name:
+            if parent not in wanted:
+                raise Refused(f"it started early on {parent}, which was cancelled.")
+            if parts.verifier.rules.findings(await Patch.of(parts.project.repository, commit.work)):
+                raise Refused(f"it started early on {parent}, which is flagged.")
         if commit.identity in withdrawn:
             raise Refused(f"it stands on a version of {name} that has left the stack.")
