@@ -99,9 +99,9 @@ def _data(name: str) -> dict[str, Any]:
 
 def _replay_config(fleet: Fleet) -> Config:
     """Ignore the user's own settings, since the recording fits only the defaults."""
-    config = Config.model_validate(
-        tomllib.loads((fleet.project.checkout / "fleet.toml").read_text())
-    )
+    settings = tomllib.loads((fleet.project.checkout / "fleet.toml").read_text())
+    # On a busy machine, a card that started early would need replies that were never recorded.
+    config = Config.model_validate(settings | {"start_early": False})
     try:
         best_sandbox(fleet.project.checkout)
     except EnvironmentProblem:
