@@ -45,6 +45,8 @@ def board_state(board: Board) -> Json:
 def card_row(view: CardView, step: str | None) -> Json:
     """What lists of cards need."""
     card = view.card
+    if step and card.branch.early and view.reason:
+        step = f"{view.reason}: {step}"
     return {
         "id": view.id,
         "version": card.version,

@@ -8,11 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from board.cards import Spec
+from board.cards import Spec, Submitted
+from board.early_starts import early_start
+from board.store import Claim
 from board.usage import Usage
+from fleet.api import Fleet
 from fleet.reports.throughput import Throughput
 from fleet.tui import lanes
 from fleet.tui.palette import actions_on
+from fleet.views.card import views
+from fleet.web.state import card_row
 from tests.support.scripted_server import Step, bash, finish, write
 
 
@@ -63,6 +68,21 @@ async def test_focus_marks_parents_and_children_in_words(busy, board, monkeypatc
         person.app.theme = "textual-light"
         await person.press("left", "h", "down")
         await person.sees("↑ parent docs", "↑ parent colour")
+
+
+async def test_a_working_cards_tile_says_that_it_started_early(project, board):
+    async with Fleet.open(project.root) as fleet, fleet.stacks():
+        parent = await Claim.take(fleet.store, await fleet.add(Spec("One"), "a"))
+        async with parent.write() as tx:
+            await tx.submit(parent.card, Submitted("head", "", ()))
+        child = await fleet.add(Spec("Two", after=("a",)), "b")
+        await Claim.take(fleet.store, child, early_start(child, {"a": parent.card}))
+        on_the_page = card_row(views(await fleet.store.cards(), "", is_running=True)["b"], "edit")
+        assert on_the_page["note"] == "started early, on the finished work of a: edit"
+        async with board() as person:
+            await person.sees("started early")
+            await person.find("b")
+            await person.sees("started early, on the finished work of a")
 
 
 async def test_the_transcript_folds_calls_and_opens_failures(busy, board):

@@ -94,10 +94,11 @@ class Column(Rows):
         if view.verdict and not (view.card.landing.delivered and view.card.landing.checked):
             is_sound = view.verdict.startswith((Grade.PROVEN, Grade.PASSED))
             lines.append(styles.text(view.verdict, styles.MUTED if is_sound else styles.NEEDS_YOU))
+        says_why = not self._is_narrow and (view.card.branch.early or not view.is_at_work)
+        if says_why and (reason := view.reason_beside_flags):
+            lines.append(styles.text(one_line(reason), styles.MUTED))
         if view.is_at_work:
             lines += self._activity(view)
-        elif (reason := view.reason_beside_flags) and not self._is_narrow:
-            lines.append(styles.text(one_line(reason), styles.MUTED))
         return [line for line in lines if line is not None]
 
     def _activity(self, view: CardView) -> list[Content]:
