@@ -22,6 +22,8 @@ class Consequence(Enum):
     WAITS = auto()
     # It has finished, on work that has changed since.
     RETURNS = auto()
+    # It has failed, on work that did not stand. That may have been the cause.
+    RETRIES = auto()
 
 
 def finished_head(card: Card) -> str | None:
@@ -59,6 +61,8 @@ def consequence(child: Card, parent: Card, *, parent_waits: bool = False) -> Con
         return Consequence.CONFIRMED if has_landed else Consequence.NONE
     if child.state is State.RUNNING:
         return Consequence.STOPS
+    if child.state is State.FAILED:
+        return Consequence.RETRIES
     if child.state not in (State.MERGING, State.REVIEW):
         return Consequence.NONE  # its next start brings the new work
     return Consequence.RETURNS if head or has_landed else Consequence.WAITS
