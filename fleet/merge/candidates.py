@@ -14,6 +14,7 @@ from fleet.git.changes import is_same_change
 from fleet.merge.build import Change
 from fleet.merge.message import MessageRefused, Messages
 from fleet.merge.reverts import fitted
+from fleet.merge.reworked import flag_if_reworked
 from fleet.project import Project
 
 _EDITED = Finding("edited", "a person has edited it since it was graded", Severity.NOTE)
@@ -36,6 +37,7 @@ class Candidates:
 
     async def change_for(self, card: Card, tip: str) -> Change | NeedsReview | Rework:
         """The card's work, with any edits from `fleet open` included. It is to land on `tip`."""
+        card = await flag_if_reworked(self.store, self.project.repository, card)
         branch = CardBranch(self.project.repository, card.id)
         work = await take_user_edits(self.project, self.store, card, await branch.existing_work())
         if work.head != card.branch.head:

@@ -17,6 +17,7 @@ from fleet.git.message_text import without_keywords
 from fleet.git.own_work import landed_work
 from fleet.merge import decisions
 from fleet.merge.reconcile import still_stacked
+from fleet.merge.reopening import reopen
 from fleet.reports.markdown import literal
 from mcp_servers.text import cut
 from subagents import prompt
@@ -97,10 +98,11 @@ async def _send_back(
     tx: Transaction, session: Session, card: Card, comments: Sequence[ForgeComment]
 ) -> None:
     said = session.parts.redactor.redact("\n\n".join(map(_in_words, comments)))
-    text = prompt.text("forge_comments", comments=session.parts.outputs.fit(said, _MESSAGE_CHARS))
+    words = session.parts.outputs.fit(said, _MESSAGE_CHARS)
+    text = prompt.text("forge_comments", comments=words)
     saw = await landed_work(session.repository, card) if card.is_stacked else None
     reviewer = decisions.Person(saw, rejects=any(each.verdict for each in comments))
-    await decisions.send_back(tx, session.repository, card, Rework(_WHY, text), reviewer)
+    await reopen(tx, session.repository, {card.id: reviewer}, Rework(_WHY, text), words)
 
 
 def _in_words(comment: ForgeComment) -> str:

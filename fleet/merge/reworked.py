@@ -1,0 +1,90 @@
+"""The descendants of a card that a person has sent back.
+
+An agent that has yet to finish is told the reason. A finished card comes back with no agent, so it
+is flagged as it lands, if the rework changed the diff that it was built on.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+
+from board.cards import Card, State, Work
+from board.events import FeedbackKind
+from board.graph import descendants_of
+from board.store import Store, Transaction
+from board.store.facts import Fact
+from fleet.formatting import listed, one_line
+from fleet.git.changes import is_same_change
+from fleet.git.own_work import landed_work
+from fleet.git.repository import Repository
+
+_FLAG_CHARS = 200
+
+
+async def note_rework(
+    tx: Transaction, repository: Repository, rejected: Mapping[str, Work | None], words: str
+) -> None:
+    """Call this before the cards leave the stack. `rejected` has the work that a person saw."""
+    cards = await tx.cards()
+    below = descendants_of(cards, rejected)
+    works = dict(rejected)
+    for card_id in {each for above in below.values() for each in above}:
+        if cards[card_id].is_stacked:  # what they saw may have had their own edits in it
+            works[card_id] = await landed_work(repository, cards[card_id])
+    for card_id, above in below.items():
+        if _needs_no_agent(card := cards[card_id]):
+            noted = await tx.get_fact(Fact.REWORKED, str(card.serial)) or {}
+            for each in above:
+                was = asdict(work) if (work := works[each]) else None
+                noted.setdefault(each, {"was": was, "words": []})["words"].append(
+                    one_line(words, _FLAG_CHARS)
+                )
+            await tx.set_fact(Fact.REWORKED, str(card.serial), noted)
+        elif card.progress.claims and card.state is not State.DONE:
+            text = (
+                f"Your task builds on {listed(above)}, which a person has sent back: {words}\n"
+                "Your files now have the reworked version. See that your own work still fits it."
+            )
+            await tx.add_feedback(card, FeedbackKind.REMARK, text, person=True)
+
+
+async def flag_if_reworked(store: Store, repository: Repository, card: Card) -> Card:
+    """Flag a card that is about to land, and drop its approval, if an ancestor has changed."""
+    if not (noted := await store.get_fact(Fact.REWORKED, str(card.serial))):
+        return card
+    changed: dict[str, list[str]] = {}
+    for card_id, each in noted.items():
+        if not await _is_as_it_was(repository, await store.find(card_id), each["was"]):
+            changed.setdefault(" / ".join(each["words"]), []).append(card_id)
+    flags = [
+        f"it was built on {listed(ids)}, which changed after this review: {words}"
+        for words, ids in changed.items()
+    ]
+    async with store.write() as tx:
+        current, key = await tx.find(card.id), str(card.serial)
+        if current and current.serial == card.serial:
+            await tx.update(_flagged(current, flags))
+            if noted == await tx.get_fact(Fact.REWORKED, key):  # else it was sent back once more
+                await tx.delete_fact(Fact.REWORKED, key)
+    return _flagged(card, flags)
+
+
+def _needs_no_agent(card: Card) -> bool:
+    """Whether it can land as it is. One that started early goes back to its agent."""
+    is_finished = card.has_work_to_review or card.state is State.MERGING or card.landing.withdrawn
+    return is_finished and not card.branch.early
+
+
+async def _is_as_it_was(
+    repository: Repository, card: Card | None, was: Mapping[str, str] | None
+) -> bool:
+    if not (card and card.state is State.DONE and was and await repository.resolve(was["head"])):
+        return False
+    now = await landed_work(repository, card)
+    return now is not None and await is_same_change(repository, Work(**was), now)
+
+
+def _flagged(card: Card, flags: list[str]) -> Card:
+    if not flags:
+        return card
+    branch = replace(card.branch, flags=tuple(dict.fromkeys([*card.branch.flags, *flags])))
+    return replace(card, branch=branch, reviewed=replace(card.reviewed, approved=None))
