@@ -13,9 +13,11 @@ from board.actions import Action
 from board.cards import Attachment
 from board.errors import InvalidInput
 from fleet.api import Fleet, background, performing, work
+from fleet.api.choosing import which_of
+from fleet.api.retracting import reporting
 from fleet.api.templates import add_from_fields
 from fleet.config import variables
-from fleet.views.actions import FOR_AGENTS, FOR_ANY_CARD
+from fleet.views.actions import FOR_AGENTS, FOR_ANY_CARD, FOR_MANY
 from fleet.views.fields import FIELDS
 from mcp_servers.builtin import ToolFunction, make_server
 from mcp_servers.redaction import Redactor
@@ -53,9 +55,9 @@ class BoardTools:
             mutating=[self.add_card, *map(self._tool_for, FOR_AGENTS), self.start_run],
         )
 
-    async def list_cards(self) -> str:
-        """List every card, with its status."""
-        return json.dumps([view.as_json() for view in (await self.fleet.cards()).values()])
+    async def list_cards(self, group: str = "") -> str:
+        """List every card, or those of one group, with its status."""
+        return json.dumps([v.as_json() for v in (await self.fleet.cards(group or None)).values()])
 
     async def show_card(self, id: str) -> str:
         """Show one card."""
@@ -128,9 +130,22 @@ class BoardTools:
         async def plain(id: str) -> str:
             return await with_text(id, "")
 
+        async def on_many(id: str = "", ids: tuple[str, ...] = (), group: str = "") -> str:
+            fleet, news = self.fleet, list[str]()
+            which = which_of(_distinct((id, *ids) if id else ids), group or None)
+            act = {Action.RETRY: fleet.retry_all, Action.CANCEL: fleet.cancel_all}[action]
+            async with reporting(fleet, news.append):
+                cards = await act(which)
+            if news:
+                return "\n".join([performing.done_to(cards, action), *news])
+            views = await fleet.cards()
+            found = [views[card.id].as_json() for card in cards]
+            return json.dumps(found if ids or group else found[0])
+
         row = FOR_ANY_CARD[action]
-        tool = with_text if row.field else plain
-        tool.__name__, tool.__doc__ = f"{action}_card", f"{row.help}."
+        tool: ToolFunction = on_many if action in FOR_MANY else with_text if row.field else plain
+        several = " Give `id`, or several `ids`, or a `group`." if action in FOR_MANY else ""
+        tool.__name__, tool.__doc__ = f"{action}_card", f"{row.help}.{several}"
         return tool
 
     async def start_run(self, ids: tuple[str, ...] = ()) -> str:

@@ -24,6 +24,13 @@ Which = Sequence[str | CardView] | Group
 Check = Callable[[Card, Work | None], Awaitable[None]]
 
 
+def which_of(ids: Sequence[str] | None, group: str | None) -> Sequence[str] | Group:
+    """What a command was given: ids, or a group."""
+    if bool(ids) == (group is not None):
+        raise InvalidInput("Say which cards.", "Give either their ids, or a group.")
+    return ids or Group(str(group))
+
+
 async def choose(
     board: Reader, which: Which, action: Action, check: Check | None = None
 ) -> list[Card]:

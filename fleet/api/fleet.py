@@ -25,7 +25,7 @@ from board.schedules import Schedule
 from board.store import Transaction
 from board.templates import Template
 from fleet.api.bases import check_bases, check_edit, pin_base
-from fleet.api.choosing import check_version
+from fleet.api.choosing import Group, check_version
 from fleet.api.many_cards import ManyCards, checked_message
 from fleet.api.task_changes import tell_of_edit
 from fleet.api.templates import add_each
@@ -120,22 +120,25 @@ class Fleet(ManyCards):
 
         return await live_run.stop(self.project, self.store)
 
-    async def deliver(self, ids: Sequence[str] = (), *, sandbox: bool = True) -> "Delivery":
+    async def deliver(self, ids: Sequence[str] | Group = (), *, sandbox: bool = True) -> "Delivery":
         """Move these cards with their ancestors, or all that may go, to their bases."""
         from fleet.api import delivering
 
         return await delivering.deliver(self, self.with_sandbox(sandbox).config(), ids)
 
-    async def pr(self, *, unfinished: bool = False) -> "Delivery":
+    async def pr(self, ids: Sequence[str] | Group = (), *, unfinished: bool = False) -> "Delivery":
         """Push the cards that may go, and open one pull request for each base.
 
+        `ids` adds only these cards and their ancestors to it. A group gets a request of its own.
         With `unfinished`, push the branches of unfinished cards too.
         """
         from fleet.api import delivering
 
-        return await delivering.pull_request(self, unfinished=unfinished)
+        return await delivering.pull_request(self, ids, unfinished=unfinished)
 
-    async def pr_each(self, ids: Sequence[str] = (), *, unfinished: bool = False) -> "Synced":
+    async def pr_each(
+        self, ids: Sequence[str] | Group = (), *, unfinished: bool = False
+    ) -> "Synced":
         """Give these cards and their ancestors, or all that have landed, a pull request each."""
         from fleet.api import delivering
 
@@ -221,7 +224,7 @@ class Fleet(ManyCards):
         return (await self.say_to_all([card_id], text))[0]
 
     async def affected_by(self, card_id: str) -> "list[Affected]":
-        return await self.affected_by_all(await self.store.exact_ids([card_id]))
+        return await self.affected_by_all([card_id])
 
     async def answer(self, card_id: str, text: str, *, seen: Card | None = None) -> Card:
         """Answer the agent's question. Returns the card as it was before."""

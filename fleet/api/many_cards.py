@@ -36,6 +36,10 @@ if TYPE_CHECKING:
 
 
 class ManyCards(OpenBoard):
+    async def look_up(self, which: Which, action: Action) -> list[Card]:
+        """The cards that the action would be for, as far as they exist."""
+        return await look_up(self.store, which, action)
+
     async def approve(self, card_ids: Which) -> list[Card]:
         """Approve drafts, requests or work. Returns the cards as they were before.
 
@@ -65,12 +69,12 @@ class ManyCards(OpenBoard):
             )
         return cards
 
-    async def approve_proven(self) -> list[Card]:
+    async def approve_proven(self, group: str | None = None) -> list[Card]:
         """Approve the landed cards that are proven, and have no finding or flag. Returns them."""
         from fleet.git.own_work import landed_work
 
         approved = []
-        for view in [view for view in (await self.cards()).values() if view.is_proven]:
+        for view in [view for view in (await self.cards(group)).values() if view.is_proven]:
             # The evidence does not speak for a person's edits, which an approval would take in.
             if not await UserWorktree.of(self.project, view.card).edits():
                 with suppress(Refused):  # it has changed since it was read
@@ -194,8 +198,14 @@ class ManyCards(OpenBoard):
 
     async def affected_by_all(self, which: Which, action: Action = Action.UNDO) -> "list[Affected]":
         """The other cards that would move if these were undone, rejected or removed."""
+
+        async def any_card(*_: object) -> None:
+            """A card that has not landed affects no other."""
+
         await self._notice_delivery(which, action)
-        cards = [c for c in await look_up(self.store, which, action) if c.state is State.DONE]
+        cards = [
+            c for c in await choose(self.store, which, action, any_card) if c.state is State.DONE
+        ]
         if not cards:
             return []
         from fleet.api.taking_back import affected_by
@@ -224,7 +234,7 @@ class ManyCards(OpenBoard):
 
     async def _notice_delivery(self, which: Which, action: Action) -> None:
         """Mark cards as delivered if a person has merged them with git."""
-        if stacked := [c for c in await look_up(self.store, which, action) if c.is_stacked]:
+        if stacked := [c for c in await self.look_up(which, action) if c.is_stacked]:
             from fleet.api.taking_back import notice_delivery
 
             await notice_delivery(self, stacked)

@@ -13,6 +13,7 @@ from board.cards import IN_FLIGHT, Card, Cards
 from board.delivery import all_needing_approval
 from board.errors import EnvironmentProblem, FleetError
 from board.events import CardRemoved, Event
+from board.groups import members
 from board.store import Store
 from board.store.facts import NEEDS_UPGRADE, Fact
 from fleet.api.bases import default_base
@@ -186,9 +187,10 @@ class OpenBoard:
 
         return lock.holder(self.project) is not None
 
-    async def cards(self) -> dict[str, CardView]:
-        """Every card by its id, oldest first."""
-        return await self.views_of(await self.store.cards())
+    async def cards(self, group: str | None = None) -> dict[str, CardView]:
+        """Every card, or those of one group, by its id and oldest first."""
+        found = await self.views_of(cards := await self.store.cards())
+        return found if group is None else {c.id: found[c.id] for c in members(cards, group)}
 
     async def card(self, card_id: str) -> CardView:
         card = await self.store.card(card_id)

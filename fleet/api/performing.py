@@ -1,7 +1,7 @@
 """Carries out the actions of `fleet.views.actions`, and says in words what they did."""
 
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, assert_never
 
@@ -35,63 +35,104 @@ class ActionResult:
 
 async def on_card(fleet: Fleet, view: CardView, action: Action, text: str = "") -> ActionResult:
     """Perform an action on a card. `view` is the card as the person saw it."""
-    if action not in (Action.UNDO, Action.REJECT, Action.CANCEL, Action.REMOVE):
-        return await _on_card(fleet, view, action, text)
-    news: list[_Line] = []
-    async with reporting(fleet, lambda line: news.append((line, Tone.NEEDS_YOU))):
-        result = await _on_card(fleet, view, action, text)
-    return ActionResult([*result.lines, *news], "Pull requests") if news else result
-
-
-async def _on_card(  # noqa: C901 (one case for each action)
-    fleet: Fleet, view: CardView, action: Action, text: str
-) -> ActionResult:
-    card, said, title = view.card, "", ""
+    card = view.card
     match action:
-        case Action.APPROVE:
-            await fleet.approve([view])
-        case Action.REJECT if view.comment_action is not action:
-            await fleet.reject_all([view], text)
-        case Action.REJECT | Action.SAY:
-            await review.send_comments(fleet, view, text)
-            await fleet.rebuild_without(card)
+        case Action.REJECT | Action.SAY if view.comment_action is action:
+            return await _with_news(fleet, _send_comments(fleet, view, text))
         case Action.ANSWER:
             await fleet.answer(card.id, text, seen=card)
+            return ActionResult()
         case Action.ASK:
-            said, title = await fleet.ask(card.id, text), f"{card.id} answers"
+            return _said(await fleet.ask(card.id, text), f"{card.id} answers")
         case Action.PAUSE:
             await fleet.pause(card.id)
             when = "will pause when its agent's turn ends" if view.is_at_work else "is paused"
-            said = f"{card.id} {when}."
+            return _said(f"{card.id} {when}.")
         case Action.RESUME:
-            said = f"Resumed {(await fleet.resume(card.id)).id}."
-        case Action.RETRY:
-            said = f"Queued {(await fleet.retry(card.id)).id} again."
-        case Action.CANCEL:
-            said = f"Cancelled {(await fleet.cancel(card.id)).id}. A retry queues it again."
-        case Action.REMOVE:
-            await fleet.remove(card.id)
-        case Action.UNDO:
-            if (revert := (await fleet.undo_all([view]))[0]).id != card.id:
-                said = f"Added {revert.id}. Run it, and then deliver it."
-        case Action.DELIVER:
-            await fleet.work_as_shown(await fleet.store.card(card.id), view.shown)
-            return delivery_report(await fleet.deliver([card.id]))
+            return _said(f"Resumed {(await fleet.resume(card.id)).id}.")
         case Action.EDIT:
             raise InvalidInput("An edit needs its fields.", "Send them with the card's form.")
+    return await on_cards(fleet, [view], action, text)
+
+
+async def on_cards(
+    fleet: Fleet, views: Sequence[CardView], action: Action, text: str = ""
+) -> ActionResult:
+    """Perform one of `FOR_MANY` on all of the cards, or on none."""
+    work = _on_cards(fleet, views, action, text)
+    takes_back = action in (Action.UNDO, Action.REJECT, Action.CANCEL, Action.REMOVE)
+    return await (_with_news(fleet, work) if takes_back else work)
+
+
+async def _on_cards(
+    fleet: Fleet, views: Sequence[CardView], action: Action, text: str
+) -> ActionResult:
+    ids, said = [view.id for view in views], ""
+    match action:
+        case Action.APPROVE:
+            await fleet.approve(views)
+        case Action.REJECT:
+            await fleet.reject_all(views, text)
+        case Action.SAY:
+            await fleet.say_to_all(ids, text)
+        case Action.RETRY:
+            said = done_to(await fleet.retry_all(ids), action)
+        case Action.CANCEL:
+            said = done_to(await fleet.cancel_all(ids), action)
+        case Action.REMOVE:
+            await fleet.remove_all(ids)
+        case Action.UNDO:
+            named = set(ids)
+            if reverts := [c.id for c in await fleet.undo_all(views) if c.id not in named]:
+                them = "them" if reverts[1:] else "it"
+                said = f"Added {listed(reverts)}. Run {them}, and then deliver {them}."
         case _:
-            assert_never(action)
-    return ActionResult([(said, Tone.PLAIN)] if said else [], title)
+            assert action is Action.DELIVER
+            for view in views:
+                await fleet.work_as_shown(await fleet.store.card(view.id), view.shown)
+            return delivery_report(await fleet.deliver(ids))
+    return _said(said)
+
+
+def done_to(cards: Sequence[Card], action: Action) -> str:
+    """What to say after a retry or a cancel."""
+    ids, them = listed([card.id for card in cards]), "them" if cards[1:] else "it"
+    if action is Action.RETRY:
+        return f"Queued {ids} again."
+    return f"Cancelled {ids}. A retry queues {them} again."
+
+
+async def _send_comments(fleet: Fleet, view: CardView, note: str) -> ActionResult:
+    await review.send_comments(fleet, view, note)
+    await fleet.rebuild_without(view.card)
+    return ActionResult()
+
+
+async def _with_news(fleet: Fleet, work: Awaitable[ActionResult]) -> ActionResult:
+    """The work's result, with what it did to pull requests."""
+    news: list[_Line] = []
+    async with reporting(fleet, lambda line: news.append((line, Tone.NEEDS_YOU))):
+        result = await work
+    return ActionResult([*result.lines, *news], "Pull requests") if news else result
+
+
+def _said(text: str, title: str = "") -> ActionResult:
+    return ActionResult([(text, Tone.PLAIN)] if text else [], title)
 
 
 async def effects(fleet: Fleet, card: Card, action: Action) -> str:
-    """What the action would do to other cards."""
+    return await effects_of_all(fleet, [card.id], action)
+
+
+async def effects_of_all(fleet: Fleet, ids: Sequence[str], action: Action) -> str:
+    """What the action on these cards would do to others."""
     if action is Action.DELIVER:
         cards = {key: view.card for key, view in (await fleet.cards()).items()}
-        needed = scope_of(cards, [card.id]) - {card.id}
+        needed = scope_of(cards, ids).difference(ids)
         if going := [key for key, each in cards.items() if key in needed and each.is_stacked]:
-            return f"The cards that it depends on go with it: {listed(going)}."
-    elif affected := await fleet.affected_by(card.id):
+            how = "they depend on go with them" if ids[1:] else "it depends on go with it"
+            return f"The cards that {how}: {listed(going)}."
+    elif affected := await fleet.affected_by_all(ids):
         lines = [f"  {each.id} {each.effect}" for each in affected]
         return "\n".join([f"This affects {count(len(affected), 'other card')}:", *lines])
     return "No other card is affected."

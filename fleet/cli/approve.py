@@ -4,31 +4,37 @@ from typing import Annotated
 
 import typer
 
+from board.actions import Action
 from board.cards import Card, Need, State
 from board.errors import InvalidInput
 from fleet.api import Fleet
+from fleet.api.choosing import which_of
 from fleet.api.retracting import reporting
-from fleet.cli.options import CardId, CardIds, NoSandbox, Text
+from fleet.cli.many import Yes, name_the_rest, warn_of_effects
+from fleet.cli.options import CardId, CardIds, GroupName, NoSandbox, Text, id_argument
 from fleet.cli.output import complain, say
-from fleet.cli.undo import Yes, warn_of_effects
+from fleet.formatting import listed
 
 
 async def approve(
     card_ids: CardIds = None,
+    group: GroupName = None,
     proven: Annotated[
         bool,
         typer.Option("--proven", help="Approve each landed card that is proven, with no finding."),
     ] = False,
 ) -> None:
     """Approve drafts, work in review, or requests for permission."""
-    if bool(card_ids) == proven:
-        raise InvalidInput("Say what to approve.", "Give either the cards' ids, or --proven.")
+    if (proven and card_ids) or not (proven or card_ids or group):
+        raise InvalidInput("Say what to approve.", "Give the cards' ids, --group or --proven.")
+    which = () if proven and not group else which_of(card_ids, group)
     async with Fleet.open() as fleet:
-        if not (cards := await (fleet.approve(card_ids) if card_ids else fleet.approve_proven())):
+        if not (cards := await (fleet.approve_proven(group) if proven else fleet.approve(which))):
             say("No card that awaits approval is proven with no finding.")
             return
         for card in cards:
             say(f"Approved {_what_was_decided(card)}")
+        await name_the_rest(fleet, which, cards)
         if all(card.is_stacked for card in cards):
             say("Next: fleet deliver")
         else:
@@ -36,7 +42,8 @@ async def approve(
 
 
 async def reject(
-    card_id: CardId,
+    card_ids: CardIds = None,
+    group: GroupName = None,
     message: Annotated[
         str,
         typer.Option(
@@ -47,12 +54,14 @@ async def reject(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Send work back to its agent, or reject a draft or a request."""
+    which = which_of(card_ids, group)
     async with Fleet.open(sandbox=not no_sandbox) as fleet, reporting(fleet, complain):
-        if (await fleet.card(card_id)).card.is_stacked:
-            await warn_of_effects(fleet, card_id, ask=not yes)
-        card = await fleet.reject(card_id, message)
-        say(f"Rejected {_what_was_decided(card)}")
-        if card.state is not State.DRAFT:
+        if any(card.is_stacked for card in await fleet.look_up(which, Action.REJECT)):
+            await warn_of_effects(fleet, which, Action.REJECT, ask=not yes)
+        for card in (cards := await fleet.reject_all(which, message)):
+            say(f"Rejected {_what_was_decided(card)}")
+        await name_the_rest(fleet, which, cards)
+        if any(card.state is not State.DRAFT for card in cards):
             say_how_to_run(fleet)
 
 
@@ -63,12 +72,24 @@ async def answer(card_id: CardId, text: Text) -> None:
         say_how_to_run(fleet)
 
 
-async def say_to_agent(card_id: CardId, text: Text) -> None:
-    """Send a message to a card's agent."""
+async def say_to_agent(
+    words: Annotated[list[str], id_argument("[ID] TEXT")], group: GroupName = None
+) -> None:
+    """Send a message to a card's agent, or to those of a group."""
+    *card_ids, text = words
+    if len(card_ids) != (0 if group else 1):
+        raise InvalidInput(
+            "Say who is to hear what.",
+            'Use `fleet say ID "TEXT"` or `fleet say --group NAME "TEXT"`.',
+        )
+    which = which_of(card_ids, group)
     async with Fleet.open() as fleet:
-        card = await fleet.say(card_id, text)
-    when = "with its next tool result" if card.state is State.RUNNING else "when it next runs"
-    say(f"The agent of {card.id} will get the message {when}.")
+        cards = await fleet.say_to_all(which, text)
+        for is_running, when in (True, "with its next tool result"), (False, "when it next runs"):
+            if ids := [card.id for card in cards if (card.state is State.RUNNING) == is_running]:
+                who = f"{'Each' if ids[1:] else 'The'} agent of {listed(ids)}"
+                say(f"{who} will get the message {when}.")
+        await name_the_rest(fleet, which, cards)
 
 
 def _what_was_decided(card: Card) -> str:

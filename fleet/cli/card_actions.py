@@ -2,27 +2,55 @@
 
 from board.actions import Action
 from fleet.api import Fleet, performing
+from fleet.api.choosing import which_of
 from fleet.api.retracting import reporting
 from fleet.cli import add, approve, deliver, undo
 from fleet.cli.command import Command
-from fleet.cli.options import CardId, NoSandbox, Text
+from fleet.cli.many import Yes, name_the_rest, warn_of_effects
+from fleet.cli.options import CardId, CardIds, GroupName, NoSandbox, Text
 from fleet.cli.output import complain, say
 from fleet.views.actions import FOR_ANY_CARD
 from fleet.views.stages import Stage
 
 
-async def remove(card_id: CardId, yes: undo.Yes = False, no_sandbox: NoSandbox = False) -> None:
-    """Take a card off the board. Its work stays in git."""
+async def remove(
+    card_ids: CardIds = None,
+    group: GroupName = None,
+    yes: Yes = False,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Take cards off the board. Their work stays in git."""
+    which = which_of(card_ids, group)
     async with Fleet.open(sandbox=not no_sandbox) as fleet, reporting(fleet, complain):
-        if await fleet.remove_schedule(card_id):
-            say(f"{card_id} no longer recurs. The cards that it has added stay.")
-            return
-        await fleet.check_removable([card_id])
-        if (await fleet.card(card_id)).card.is_stacked:
-            await undo.warn_of_effects(fleet, card_id, ask=not yes)
-        card = await fleet.remove(card_id)
-        kept = f" Its work stays under refs/fleet/archive/cards/{card.id}/."
-        say(f"Removed {card.id}.{kept if card.branch.started else ''}")
+        schedules = {each.id.lower() for each in await fleet.schedules()}
+        if recurring := [each for each in card_ids or () if each.lower() in schedules]:
+            which = [each for each in card_ids or () if each not in recurring]
+        await fleet.check_removable(which)
+        if any(card.is_stacked for card in await fleet.look_up(which, Action.REMOVE)):
+            await warn_of_effects(fleet, which, Action.REMOVE, ask=not yes)
+        for card in await fleet.remove_all(which):
+            kept = f" Its work stays under refs/fleet/archive/cards/{card.id}/."
+            say(f"Removed {card.id}.{kept if card.branch.started else ''}")
+        for each in recurring:
+            await fleet.remove_schedule(each)
+            say(f"{each} no longer recurs. The cards that it has added stay.")
+
+
+async def retry(card_ids: CardIds = None, group: GroupName = None) -> None:
+    """Queue failed or cancelled cards again."""
+    which = which_of(card_ids, group)
+    async with Fleet.open() as fleet:
+        say(performing.done_to(cards := await fleet.retry_all(which), Action.RETRY))
+        await name_the_rest(fleet, which, cards)
+        approve.say_how_to_run(fleet)
+
+
+async def cancel(card_ids: CardIds = None, group: GroupName = None) -> None:
+    """Cancel cards, and keep their work."""
+    which = which_of(card_ids, group)
+    async with Fleet.open() as fleet, reporting(fleet, say):
+        say(performing.done_to(cards := await fleet.cancel_all(which), Action.CANCEL))
+        await name_the_rest(fleet, which, cards)
 
 
 def _described(action: Action) -> Command:
@@ -57,6 +85,8 @@ _WRITTEN_OUT: dict[Action, Command] = {
     Action.ANSWER: approve.answer,
     Action.SAY: approve.say_to_agent,
     Action.EDIT: add.edit,
+    Action.RETRY: retry,
+    Action.CANCEL: cancel,
     Action.REMOVE: remove,
     Action.UNDO: undo.undo,
     Action.DELIVER: deliver.deliver,

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from board.errors import InvalidInput
 from fleet.api import Fleet, performing
-from fleet.cli.options import CardIds, NoSandbox
+from fleet.api.choosing import which_of
+from fleet.cli.many import name_the_rest
+from fleet.cli.options import CardIds, GroupName, NoSandbox
 from fleet.cli.output import say_lines
 from fleet.exit_codes import Exit
 
@@ -14,14 +15,20 @@ if TYPE_CHECKING:
     from fleet.api.delivering import Delivery, Synced
 
 
-async def deliver(card_ids: CardIds = None, no_sandbox: NoSandbox = False) -> Exit:
+async def deliver(
+    card_ids: CardIds = None, group: GroupName = None, no_sandbox: NoSandbox = False
+) -> Exit:
     """Move landed cards to their base: these with their ancestors, or all that may go."""
+    which = card_ids or () if group is None else which_of(card_ids, group)
     async with Fleet.open(sandbox=not no_sandbox) as fleet:
-        return _report(await fleet.deliver(card_ids or ()))
+        code = _report(delivery := await fleet.deliver(which))
+        await name_the_rest(fleet, which, delivery.delivered)
+        return code
 
 
 async def pull_request(
     card_ids: CardIds = None,
+    group: GroupName = None,
     each: Annotated[
         bool, typer.Option("--each", help="Open one request for each card: these, or all landed.")
     ] = False,
@@ -30,13 +37,14 @@ async def pull_request(
     ] = False,
     no_sandbox: NoSandbox = False,
 ) -> Exit:
-    """Push the cards that may be delivered, and open a pull request."""
-    if card_ids and not each:
-        raise InvalidInput("One request takes all cards that may go.", "To name cards, add --each.")
+    """Open a pull request: for these cards, for a group, or for all that may be delivered."""
+    which = card_ids or () if group is None else which_of(card_ids, group)
     async with Fleet.open(sandbox=not no_sandbox) as fleet:
-        if not each:
-            return _report(await fleet.pr(unfinished=unfinished))
-        return _report_sync(await fleet.pr_each(card_ids or (), unfinished=unfinished))
+        if each:
+            return _report_sync(await fleet.pr_each(which, unfinished=unfinished))
+        code = _report(delivery := await fleet.pr(which, unfinished=unfinished))
+        await name_the_rest(fleet, which, delivery.delivered)
+        return code
 
 
 async def sync(no_sandbox: NoSandbox = False) -> Exit:

@@ -26,6 +26,10 @@ def id_argument(metavar: str = "ID") -> Any:
 
 CardId = Annotated[str, id_argument()]
 CardIds = Annotated[list[str] | None, id_argument("[ID...]")]
+GroupName = Annotated[
+    str | None,
+    typer.Option("--group", metavar="NAME", help="The cards of this group that it applies to."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 NoSandbox = Annotated[bool, typer.Option("--no-sandbox", help="Run commands without the sandbox.")]
 Jobs = Annotated[

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from board.cards import State
 from fleet.api import Fleet
-from fleet.cli.options import AsJson, CardId
+from fleet.cli.options import AsJson, CardId, GroupName
 from fleet.cli.output import badge, indented, say, say_json
 from fleet.formatting import cache_hits, cache_misses, one_line, tokens
 from fleet.views import CardView
@@ -15,10 +15,10 @@ EMPTY = 'The board is empty. Add a card: fleet add "What to do" --verify "COMMAN
 HOW_TO_CHECK = "Give cards --verify COMMAND, or set verify in fleet.toml (`fleet init` detects it)."
 
 
-async def list_cards(as_json: AsJson = False) -> None:
+async def list_cards(group: GroupName = None, as_json: AsJson = False) -> None:
     """List the cards."""
     async with Fleet.open() as fleet:
-        board, schedules = await fleet.cards(), await fleet.schedules()
+        board, schedules = await fleet.cards(group), [] if group else await fleet.schedules()
     if as_json:
         say_json([view.as_json() for view in board.values()], indent=2)
         return

@@ -1,57 +1,49 @@
-"""`fleet undo`, and the warning that it shares with `reject` and `rm`."""
+"""`fleet undo`."""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from board.errors import Refused
+from board.actions import Action
 from fleet.api import Fleet
+from fleet.api.choosing import which_of
 from fleet.api.retracting import reporting
-from fleet.cli.options import CardId, NoSandbox
+from fleet.cli.many import Yes, name_the_rest, warn_of_effects
+from fleet.cli.options import CardIds, GroupName, NoSandbox
 from fleet.cli.output import complain, say
-
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask if other cards are affected.")]
 
 
 async def undo(
-    card_id: CardId,
+    card_ids: CardIds = None,
+    group: GroupName = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only list the cards that it would affect.")
     ] = False,
     yes: Yes = False,
     no_sandbox: NoSandbox = False,
 ) -> None:
-    """Take a landed card back. If it is delivered, add a card that reverts it, and print its id."""
+    """Take landed cards back. For a delivered one, add a card that reverts it, and print its id."""
+    which = which_of(card_ids, group)
     async with Fleet.open(sandbox=not no_sandbox) as fleet, reporting(fleet, complain):
         if dry_run:
-            if not await warn_of_effects(fleet, card_id, ask=False):
+            if not await warn_of_effects(fleet, which, Action.UNDO, ask=False):
                 say("No other card would be affected.")
             return
-        await warn_of_effects(fleet, card_id, ask=not yes)
-        view = await fleet.card(card_id)
-        card = (await fleet.undo_all([view]))[0]
-        if card.id != view.id:
-            say(card.id)
-            complain(
-                f"{view.id} is delivered, so this new card reverts it. Next: fleet run {card.id}"
-            )
-        elif not (await fleet.card(card.id)).card.landing.delivered:  # it may have been too late
-            say(
-                f"Took {card.id} off {view.stack_branch}, and kept its work. "
-                f"`fleet retry {card.id}` brings it back."
-            )
-
-
-async def warn_of_effects(fleet: Fleet, card_id: str, *, ask: bool) -> bool:
-    """List the other cards that taking this one back would move. Returns whether there are any."""
-    if not (affected := await fleet.affected_by(card_id)):
-        return False
-    # On standard error, since scripts read a revert card's id from standard output.
-    complain(f"Taking {card_id} back also affects:")
-    for each in affected:
-        complain(f"  {each.id} {each.effect}")
-    in_a_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    if ask and in_a_terminal and not typer.confirm("Go on?"):
-        raise Refused("Nothing was changed.")
-    return True
+        # Cards of the group that land while the person is asked are not taken.
+        cards = await fleet.look_up(which, Action.UNDO)
+        ids = card_ids or [card.id for card in cards]
+        await warn_of_effects(fleet, [card.id for card in cards], Action.UNDO, ask=not yes)
+        results, views = await fleet.undo_all(ids), await fleet.cards()
+        for card, result in zip(cards, results, strict=True):
+            if result.id != card.id:
+                say(result.id)
+                complain(
+                    f"{card.id} is delivered, so this new card reverts it. "
+                    f"Next: fleet run {result.id}"
+                )
+            elif not views[card.id].card.landing.delivered:  # it may have been too late
+                say(
+                    f"Took {card.id} off {views[card.id].stack_branch}, and kept its work. "
+                    f"`fleet retry {card.id}` brings it back."
+                )
+        await name_the_rest(fleet, which, cards)

@@ -1,6 +1,6 @@
 """Chooses the cards of a stack that may be delivered, and builds them on the base's tip."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from board.cards import Card, Cards, Work
@@ -32,34 +32,34 @@ async def select(
     stack: Stack,
     wanted: Collection[str] | None,
     delivery: Delivery,
-    elsewhere: Collection[str] = (),
+    elsewhere: Mapping[str, str] | None = None,
 ) -> Selection:
     """`wanted` has the cards' ancestors too. With None, all that may go are taken.
 
-    `elsewhere` has the cards with requests of their own. The cards that stay behind are
-    noted in `delivery`.
+    `elsewhere` has a reason for each card that another request offers. The cards that stay
+    behind are noted in `delivery`.
     """
     board: Cards = await parts.store.cards()
     board = all_needing_approval(board) if parts.config.reviews_after else board
     snapshot = await stack.snapshot()
-    reasons = await _why_they_stay(parts.project, snapshot, board, wanted, elsewhere)
+    reasons = await _why_they_stay(parts.project, snapshot, board, wanted, elsewhere or {})
     delivery.stayed |= {
-        _name(c): reasons[_name(c)] for c in snapshot.changes if _name(c) in reasons
+        name_of(c): reasons[name_of(c)] for c in snapshot.changes if name_of(c) in reasons
     }
-    chosen = [change for change in snapshot.changes if _name(change) not in reasons]
+    chosen = [change for change in snapshot.changes if name_of(change) not in reasons]
     build, rejections = await stack.build(snapshot, chosen, snapshot.base_tip)
     placed = {each.change.identity for each in build.placed}
     left_out = {
-        _name(c): "a card that it depends on stays"
+        name_of(c): "a card that it depends on stays"
         for c in chosen
         if c.card and c.identity not in placed
     }
     for rejection in rejections:
         reason = (await rework_for(stack.base.repository, rejection)).reason
         alone = "without the cards that stay, " if len(chosen) < len(snapshot.changes) else ""
-        left_out[_name(rejection.change)] = alone + reason
+        left_out[name_of(rejection.change)] = alone + reason
     delivery.hold_back(left_out)
-    cards = [board[name] for each in build.placed if (name := _name(each.change)) in board]
+    cards = [board[name] for each in build.placed if (name := name_of(each.change)) in board]
     return Selection(Work(snapshot.base_tip, build.tip), cards)
 
 
@@ -68,23 +68,23 @@ async def _why_they_stay(
     snapshot: Snapshot,
     board: Cards,
     wanted: Collection[str] | None,
-    elsewhere: Collection[str],
+    elsewhere: Mapping[str, str],
 ) -> dict[str, str]:
     stacked = {card.id: card for card in board.values() if card.is_stacked}
     # These count as delivered at once, so that their children do not wait for the next rebuild.
     for card in snapshot.delivered:
         stacked.pop(card.id, None)
-    here = set(map(_name, snapshot.changes))
+    here = set(map(name_of, snapshot.changes))
     kept_back = dict.fromkeys(stacked.keys() - here, "it is not on this stack")
     for change in snapshot.changes:
-        if _name(change) in elsewhere:
-            kept_back[_name(change)] = "it has a pull request of its own"
-        elif wanted is not None and _name(change) not in wanted:
-            kept_back[_name(change)] = "it was not asked for"
+        if name_of(change) in elsewhere:
+            kept_back[name_of(change)] = elsewhere[name_of(change)]
+        elif wanted is not None and name_of(change) not in wanted:
+            kept_back[name_of(change)] = "it was not asked for"
         elif change.card and (why := await lacks_edits(project, change.card)):
-            kept_back[_name(change)] = why
+            kept_back[name_of(change)] = why
     return why_they_stay(stacked, kept_back)
 
 
-def _name(change: Change) -> str:
+def name_of(change: Change) -> str:
     return change.card.id if change.card else f"commit {change.work.head[:8]}"

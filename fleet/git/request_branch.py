@@ -3,11 +3,13 @@
 import re
 
 from board.cards import Work
+from fleet.git.integration import Integration
 from fleet.git.repository import Commit, Repository
 
 FOLDER = "fleet/pr"
 # A person's copy of a stack's branch, for when someone else's request has the usual name.
 PERSONAL = "fleet/by"
+GROUPS = "fleet/groups"
 
 _BASE_TRAILER = re.compile(r"^Fleet-Base: (\w+)$", re.MULTILINE)
 
@@ -18,6 +20,18 @@ def folder_of(login: str) -> str:
 
 def personal(branch: str, login: str) -> str:
     return f"{PERSONAL}/{_as_folder(login)}/{branch.removeprefix('fleet/')}"
+
+
+def joint(stack: Integration, group: str | None) -> str:
+    """The usual branch of a joint request: a group's, or with None the whole stack's."""
+    if not group:
+        return stack.name
+    return f"{GROUPS}/{group}.into.{stack.into}" if stack.into else f"{GROUPS}/{group}"
+
+
+def last_taken_in(stack: Integration, group: str | None) -> str:
+    """The ref with the latest tip of that branch that the stack has taken in."""
+    return f"refs/{joint(stack, group)}" if group else stack.pushed
 
 
 async def follow_up(repository: Repository, card_id: str, work: Work, tip: str) -> str:

@@ -24,12 +24,20 @@ def identity_of(key: str) -> str:
     return key.removesuffix(_OWN)
 
 
-async def note_push(tx: Transaction, card: Card, place: str, *, is_joint: bool = True) -> None:
+async def note_push(
+    tx: Transaction, card: Card, place: str, *, is_joint: bool = True, group: str | None = None
+) -> None:
     """Record that `place` has the card's commit, or is about to."""
     spec, commit = card.spec, str(card.landing.commit)
     number = card.request.number if card.request.state is RequestState.OPEN else 0
     record = Pushed(card.id, card.serial, spec.title, spec.base, commit, place, is_joint, number)
-    await update(tx, {f"{card.landing.identity}{'' if is_joint else _OWN}": record})
+    await update(tx, {f"{card.landing.identity}{'' if is_joint else _OWN}": record}, group=group)
+
+
+async def group_request_of(board: Reader, card: Card) -> str | None:
+    """The group whose joint request the landed card was last pushed to, if it was a group's."""
+    record = await board.get_fact(Fact.PUSHED, str(card.landing.identity))
+    return record.group if record else None
 
 
 async def note_own_request(tx: Transaction, card: Card) -> None:
@@ -41,7 +49,8 @@ async def note_withdrawal(tx: Transaction, card: Card, reason: str) -> None:
     """Call this with the card as it was on the stack."""
     request, identity = card.request, str(card.landing.identity)
     if request.is_joint and (request.url or not await tx.get_fact(Fact.PUSHED, identity)):
-        await note_push(tx, card, request.url or f"The remote's {branch_name(card.spec.base)}")
+        place = request.url or f"The remote's {branch_name(card.spec.base)}"
+        await note_push(tx, card, place, group=await group_request_of(tx, card))
     if request.is_active and (request.pushed or request.pushing):
         await note_own_request(tx, card)
     for key in (identity, identity + _OWN):

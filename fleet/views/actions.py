@@ -1,6 +1,6 @@
 """How each action is offered to a person. `board.actions` says when a card's action is open."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum
 from typing import Generic, TypeVar
@@ -54,6 +54,17 @@ PRIMARY = (Action.APPROVE, Action.ANSWER, Action.RESUME, Action.RETRY)
 # The board's MCP server offers only these. The others decide on work, speak in a person's name,
 # or could drop a card's checks.
 FOR_AGENTS = (Action.ASK, Action.PAUSE, Action.RESUME, Action.RETRY, Action.CANCEL)
+# Those that take several cards at once, each with its verb.
+FOR_MANY = {
+    Action.APPROVE: "Approve",
+    Action.REJECT: "Send back",
+    Action.SAY: "Steer",
+    Action.RETRY: "Retry",
+    Action.CANCEL: "Cancel",
+    Action.REMOVE: "Remove",
+    Action.UNDO: "Undo",
+    Action.DELIVER: "Deliver",
+}
 
 
 def _is_draft(card: Card) -> bool:
@@ -258,6 +269,20 @@ def question(row: ActionView[Action], view: CardView, comments: int, *, is_shown
     elif comments and row.action is view.comment_action:
         text += f"\n\nThis sends your {unsent}, so a note is optional."
     return "\n\n".join(filter(None, text.split("\n\n")))
+
+
+def question_on_many(action: Action, views: Sequence[CardView]) -> str:
+    """What a person is asked before an action on these cards, with all that it would decide."""
+    ids = listed([view.id for view in views])
+    lines = [f"{FOR_MANY[action]} {count(len(views), 'card')}: {ids}?"]
+    for view in views if action in DECISIONS else ():
+        if view.card.need or (action is Action.APPROVE and view.card.state is State.REVIEW):
+            lines.append(f"{view.id}: {view.reason}")
+        if action is Action.APPROVE:
+            lines += [f"{view.id} is flagged: {flag}" for flag in view.card.branch.flags]
+        elif view.card.landing.delivered and action is Action.UNDO:
+            lines.append(f"{view.id} is delivered, so a new card reverts it.")
+    return "\n".join(lines)
 
 
 def offered_on_board(

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import fleet
-from board.actions import Action, open_actions, require
-from board.cards import Card, Need, Spec, State
+from board.actions import Action, in_group, open_actions, require
+from board.cards import Card, Landing, Need, Spec, State
 from board.errors import Refused
 
 OPEN = {
@@ -33,6 +33,45 @@ def test_what_is_not_offered_is_refused_with_a_fix(state, need):
         with pytest.raises(Refused) as refusal:
             require(card, action)
         assert refusal.value.fix
+
+
+GROUP = {
+    card.id: card
+    for card in [
+        Card("draft", Spec("A"), State.DRAFT),
+        Card("running", Spec("A"), State.RUNNING),
+        Card("asking", Spec("A"), State.BLOCKED, need=Need.PERMISSION),
+        Card("held", Spec("A"), State.REVIEW),
+        Card("failed", Spec("A"), State.FAILED),
+        Card("landed", Spec("A"), State.DONE, landing=Landing(needs_approval=True)),
+        Card("approved", Spec("A"), State.DONE, landing=Landing(approved=True)),
+        Card("child", Spec("A", after=("landed",)), State.DONE, landing=Landing(approved=True)),
+        Card("delivered", Spec("A"), State.DONE, landing=Landing(delivered=True)),
+        Card(
+            "reverted", Spec("A"), State.DONE, landing=Landing(delivered=True, reverted_by="held")
+        ),
+    ]
+}
+
+
+@pytest.mark.parametrize(
+    ("action", "members", "taken"),
+    [
+        ("approve", GROUP, "held landed"),
+        ("approve", ["draft", "asking"], "draft"),
+        ("reject", GROUP, "held landed approved child"),
+        ("reject", ["asking"], ""),
+        ("undo", GROUP, "landed approved child delivered"),
+        ("deliver", GROUP, "approved"),
+        ("retry", GROUP, "failed"),
+        ("cancel", GROUP, "draft running asking held failed"),
+        ("say", GROUP, "draft running asking failed"),
+        ("remove", GROUP, " ".join(GROUP)),
+    ],
+)
+def test_a_group_stands_for_the_cards_that_an_action_fits(action, members, taken):
+    found = in_group([GROUP[each] for each in members], Action(action), GROUP)
+    assert [card.id for card in found] == taken.split()
 
 
 def test_no_face_reaches_the_store_through_the_api():

@@ -9,6 +9,7 @@ from fleet.delivery.pull_requests.session import Session, update_record
 from fleet.git import request_branch
 from fleet.git.delivered import undelivered
 from fleet.merge.decisions import take_back
+from fleet.merge.pushed_work import group_request_of
 from fleet.merge.reconcile import mark_delivered, still_stacked
 
 
@@ -54,13 +55,14 @@ async def read_joint_request(session: Session) -> None:
     if any(each.id not in left for each in await undelivered(session.repository, top, ours)):
         await base.note_merged(theirs)
         return
-    usual = session.stack.branch.name
-    for branch in (usual, request_branch.personal(usual, session.me)):
-        request = await session.forge.find(branch)
-        if request and (inside := [card for card in cards if card.request.url == request.url]):
-            if request.state is RequestState.CLOSED:
-                await _on_joint_closed(session, inside, request)
-            return
+    for group in {await group_request_of(session.store, card) for card in cards}:
+        usual = request_branch.joint(session.stack.branch, group)
+        for branch in (usual, request_branch.personal(usual, session.me)):
+            request = await session.forge.find(branch)
+            if request and (inside := [card for card in cards if card.request.url == request.url]):
+                if request.state is RequestState.CLOSED:
+                    await _on_joint_closed(session, inside, request)
+                break
 
 
 async def _on_joint_closed(session: Session, cards: Sequence[Card], request: ForgeRequest) -> None:

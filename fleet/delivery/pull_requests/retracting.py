@@ -27,8 +27,14 @@ async def retract(parts: LandingParts) -> dict[str, str]:
     for stack in {await parts.stacks.named(name) for name in bases}:
         await _look_for_merges(parts, stack)
         records = await _unwanted(parts, stack)
-        if together := {key: each for key, each in records.items() if each.is_joint}:
-            async with _keeping_problems(parts, together), joint.opened(parts, stack) as request:
+        for group in {each.group for each in records.values() if each.is_joint}:
+            together = {
+                k: each for k, each in records.items() if each.is_joint and each.group == group
+            }
+            async with (
+                _keeping_problems(parts, together),
+                joint.opened(parts, stack, group) as request,
+            ):
                 await request.retract(together)
         if apart := {key: each for key, each in records.items() if not each.is_joint}:
             async with _keeping_problems(parts, apart), Session.open(parts, stack, Synced()) as on:

@@ -9,12 +9,12 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Input, Static
 
-from fleet.formatting import one_line
+from fleet.formatting import count, one_line
 from fleet.tui import labels, planning, styles
 from fleet.tui.screens.card import CardScreen
-from fleet.tui.screens.card_actions import CardActionsScreen
 from fleet.tui.screens.form import CardForm
 from fleet.tui.screens.graph import GraphScreen
+from fleet.tui.screens.marking import MarkingScreen
 from fleet.tui.screens.review import ReviewScreen
 from fleet.tui.screens.tools import ToolsScreen
 from fleet.tui.widgets.cached_static import CachedStatic
@@ -34,7 +34,7 @@ Then press r to run, and L to deliver the work to your branch.
 To see an example first, quit with q and type: fleet demo"""
 
 
-class BoardScreen(CardActionsScreen):
+class BoardScreen(MarkingScreen):
     AUTO_FOCUS = None
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "add", "Add", tooltip="Add a card"),
@@ -45,7 +45,7 @@ class BoardScreen(CardActionsScreen):
         Binding("right,l", "column(1)", "Right", show=False),
         Binding("down", "leave_search", show=False),
         Binding("slash", "search", "Search, by any words or status", show=False),
-        Binding("escape", "clear_search", "Clear the search", show=False),
+        Binding("escape", "clear", "Clear the search, or else the marks", show=False),
         Binding("c", "toggle_cancelled", "Show or hide cancelled cards", show=False),
         Binding("g", "graph", "Graph", tooltip="Show the graph"),
         Binding("t", "tools", "Show the tools", show=False),
@@ -89,7 +89,8 @@ class BoardScreen(CardActionsScreen):
 
     def show_state(self) -> None:
         state = self.app.state
-        if (shown := (state.version, self._search.value, self._with_cancelled)) != self._shown:
+        shown = (state.version, self._search.value, self._with_cancelled, self.marks)
+        if shown != self._shown:
             self._shown = shown
             selected = self.selected_id
             self._fill_columns(list(filter(self._is_visible, state.cards.values())))
@@ -103,6 +104,7 @@ class BoardScreen(CardActionsScreen):
     def _fill_columns(self, views: list[CardView]) -> None:
         for name, column in zip(Lane, self._columns, strict=True):
             in_column = [view for view in views if view.stage.lane is name]
+            column.marks = self.marks
             column.show(
                 sorted(in_column, key=lambda view: -view.card.spec.priority)
                 if name is Lane.READY
@@ -167,6 +169,9 @@ class BoardScreen(CardActionsScreen):
             styles.text(card.spec.title, "bold"),
         )
         notes = styles.joined(*labels.flags(view), styles.text(one_line(note, 400), styles.MUTED))
+        if marked := self.marked:
+            hint = f"{count(len(marked), 'card')} marked. The keys act on those. esc unmarks them."
+            notes = styles.text(hint, styles.NEEDS_YOU)
         return title + "\n" + notes
 
     def _focus_column(self, index: int) -> None:
@@ -217,6 +222,11 @@ class BoardScreen(CardActionsScreen):
     def action_search(self) -> None:
         self._search.display = True
         self.set_focus(self._search)
+
+    def action_clear(self) -> None:
+        if not self._search.display:
+            self.mark(frozenset())
+        self.action_clear_search()
 
     def action_clear_search(self) -> None:
         self._search.value, self._search.display = "", False

@@ -1,5 +1,6 @@
 """What a person can do to a card, on any screen that has one selected."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar
@@ -89,7 +90,7 @@ class CardActionsScreen(LiveScreen):
             return
         comments = await review.comments_on(app.fleet, view.card)
         text = question(row, view, len(comments), is_shown=is_shown)
-        effects = partial(self._effects, view, action) if row.has_effects else None
+        effects = partial(self.effects, [view], action) if row.has_effects else None
         perform = partial(self.perform, view, action)
         if row.field:
             title = f"{row.label} {view.id}"
@@ -114,9 +115,9 @@ class CardActionsScreen(LiveScreen):
         else:
             in_background(app, row, activity, operation)
 
-    async def _effects(self, view: CardView, action: Action) -> str:
+    async def effects(self, views: Sequence[CardView], action: Action) -> str:
         await self.app.import_runner()
-        return await performing.effects(self.app.fleet, view.card, action)
+        return await performing.effects_of_all(self.app.fleet, [view.id for view in views], action)
 
     def _needing_a_person(self) -> list[str]:
         """The cards that need a person, with drafts last."""
