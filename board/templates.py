@@ -1,5 +1,6 @@
 """`--each`: one card as a template for a group, with a card for each path or line. No I/O."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -13,6 +14,7 @@ from board.placeholder import PLACEHOLDER, in_command, in_glob, in_text
 MAX_ITEMS = 5000
 DEFAULT_PILOTS = 1
 _ITEM_CHARS_IN_AN_ID = 32
+_WITH_PREPOSITION = re.compile(rf"(\b(for|from|in|of|on|to) +)?{PLACEHOLDER.pattern}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +94,7 @@ class Template:
         if name := self.spec.group or self.id:
             return name
         others = (name for name, group in by_group(board).items() if self._other_task(group))
-        return ids.IdAllocator(others).name(in_text(self.spec.title, " "))
+        return ids.IdAllocator(others).name(_WITH_PREPOSITION.sub(" ", self.spec.title))
 
     def _other_task(self, group: Iterable[Card]) -> Card | None:
         """One of the group's cards, if they were all made from another title."""

@@ -248,8 +248,9 @@ def _report_group(added: list[Card]) -> None:
     say("\n".join(card.id for card in added))
     complain(f"Added {count(len(added), 'card')} to the group {added[0].spec.group}.")
     if added[0].is_pilot and added[-1].is_follower:
-        pilots = listed([card.id for card in added if card.is_pilot])
-        complain(f"The others wait for {pilots}, and learn from that work and from your review.")
+        pilots = [card.id for card in added if card.is_pilot]
+        complain(f"The others wait for {listed(pilots)}, and learn from that work and its review.")
+        complain(f"To see it before they start: fleet run {' '.join(pilots)}")
 
 
 def _attachments(fleet: Fleet, paths: list[str] | None) -> tuple[Attachment, ...]:

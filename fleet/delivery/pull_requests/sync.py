@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 
 from board.cards import Card, RequestState, State, is_ready
 from board.graph import parents_first, scope_of
+from board.pilots import held_back
 from fleet.delivery.forges import ForgeRequest
 from fleet.delivery.preparing import prepare
 from fleet.delivery.pull_requests import (
@@ -62,7 +63,8 @@ async def sync(parts: LandingParts, offering: Sequence[str] | None = None) -> Sy
         await _note_the_rest(parts, wanted, report)
         report.events = await parts.store.events(since)
     board = await parts.store.cards()
-    report.has_work = any(is_ready(card, board) for card in board.values())
+    held = held_back(board)
+    report.has_work = any(is_ready(card, board) and card.id not in held for card in board.values())
     return report
 
 
