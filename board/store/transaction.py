@@ -20,6 +20,7 @@ from board.events import (
     CardMoved,
     CardPaused,
     CardRemoved,
+    CardRetried,
     CardReturned,
     CardSubmitted,
     Event,
@@ -210,6 +211,10 @@ class Transaction(Reader):
                     await self.add_feedback(child, FeedbackKind.RESULT, _PARENT_CHANGED)
                     reason = f"it started early on {parent.id}, which has changed"
                     await self.move(child, CardReturned, reason=reason)
+                case Consequence.RETRIES:
+                    reason = f"it failed on work of {parent.id} that did not land"
+                    progress = child.progress.retried()
+                    await self.move(child, CardRetried, reason=reason, progress=progress)
 
     async def _free_id(self, wanted: str | None, title: str) -> str:
         if wanted is None:

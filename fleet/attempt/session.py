@@ -92,6 +92,7 @@ class AgentSession:
         except _Paused:
             return Interrupted()
         except (_LimitReached, GitError, InvalidInput) as error:
+            await self._parts.verifier.checks.start_passed.wait()  # the base may be the cause
             return Failed(str(error))
         finally:
             self._parts.agents.release(self._journal, ended=passed)

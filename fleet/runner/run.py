@@ -128,6 +128,8 @@ class Runner:
         """Check the trees that cards start from. If that is slow, it goes on beside the block."""
         checks = self._parts.checks
         checks.start_passed.clear()
+        # These checks must have their workspaces first, since agents keep theirs while they wait.
+        checks.turns.proved_slow.clear()
         async with task_group() as group:
             slow = group.create_task(checks.turns.proved_slow.wait())
             checking = group.create_task(self._check_the_start())
@@ -136,14 +138,19 @@ class Runner:
             yield
 
     async def _check_the_start(self) -> None:
-        stacks, checks = self._parts.stacks, self._parts.checks
+        stacks = self._parts.stacks
         cards = [] if self._options.allow_failing_base else await self._scope.with_work()
-        for stack in await stacks.for_cards(c for c in cards if not stacks.missing_base(c)):
-            tip = await stack.tip()
-            if failure := await checks.first_failure(tip, self._config.merge_checks):
-                on_it = "" if tip == await stack.base.tip() else " with the undelivered cards on it"
-                raise failing_start(f"the base {stack.base.name}{on_it}", failure)
-        checks.start_passed.set()
+        in_use = await stacks.for_cards(c for c in cards if not stacks.missing_base(c))
+        async with task_group() as group:
+            for stack in in_use:
+                group.create_task(self._check_the_top(stack))
+        self._parts.checks.start_passed.set()
+
+    async def _check_the_top(self, stack: Stack) -> None:
+        tip = await stack.tip()
+        if failure := await self._parts.checks.first_failure(tip, self._config.merge_checks):
+            on_it = "" if tip == await stack.base.tip() else " with the undelivered cards on it"
+            raise failing_start(f"the base {stack.base.name}{on_it}", failure)
 
     def _dispatcher(self, sessions: SessionParts) -> Dispatcher:
         parts, agents, config = self._parts, sessions.agents, self._config

@@ -89,3 +89,24 @@ async def test_a_card_works_and_lands_only_on_its_parents_present_work(store, se
     assert {card.state for card in cards.values()} == {State.DONE}
     assert board.seen["early start"]
     assert not any(card.branch.early for card in cards.values())
+
+
+@pytest.mark.parametrize(
+    ("parent_moves", "state"),
+    [
+        ([events.CardFinished, events.CardLanded], State.FAILED),
+        ([events.CardFinished, events.CardReturned], State.QUEUED),
+        ([events.CardFailed], State.QUEUED),
+    ],
+)
+async def test_a_failure_counts_only_on_work_that_stands(store, parent_moves, state):
+    board = Board(store)
+    async with store.write() as tx:
+        await tx.add(Spec("a"), "a")
+        await tx.add(Spec("b", after=("a",)), "b")
+    steps = [("a", board.start), ("a", board.submit), ("b", board.start)]
+    steps += [("b", board.moves(events.CardFailed))]
+    for card_id, step in [*steps, *(("a", board.moves(each)) for each in parent_moves)]:
+        cards = await store.cards()
+        await step(cards[card_id], cards)
+    assert (await store.card("b")).state is state

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -12,6 +13,7 @@ from board.store.watching import listening
 from fleet.api import Fleet
 from fleet.merge.stacks import Stacks
 from fleet.workspaces.local import LocalWorkspace
+from fleet.workspaces.machine import LocalWorkspaces
 from tests.support.scripted_server import PATIENCE, after, bash, call, finish, write
 
 pytestmark = pytest.mark.usefixtures("slow_checks")
@@ -81,6 +83,14 @@ def test_a_starting_tree_that_fails_late_blames_no_card(project, gate):
     assert "Without any new work" in project.fleet("run", code=2)
     assert project.statuses() == {"a": "ready"} and project.card("a")["attempts"] == 0
     assert "a.txt" in project.files("fleet/cards/a")
+
+
+def test_a_limit_counts_only_once_the_starting_tree_has_passed(project, gate):
+    project.commit({"slow": "", "bad": ""})
+    project.configure((project.root / "fleet.toml").read_text() + "limits.turns = 1")
+    project.add("a", steps=[bash(f"touch '{gate}'")])
+    project.fleet("run", code=2)
+    assert project.statuses() == {"a": "ready"}
 
 
 @pytest.mark.parametrize(("setting", "options"), [("start_early = false", []), ("", ["--review"])])
@@ -195,3 +205,26 @@ def test_a_child_does_not_publish_a_parent_that_was_cancelled(project, gate, tmp
     project.fleet("run", code=3)
     assert project.statuses() == {"a": "cancelled", "b": "waiting"}
     assert "early on a, which was cancelled" in project.fleet("pr", "--unfinished")
+
+
+def test_agents_leave_a_workspace_for_each_starting_tree(project, gate, monkeypatch):
+    """As on a cluster that has room for two."""
+
+    @asynccontextmanager
+    async def open_in_turn(workspaces, commit, *branch):
+        if room.locked():
+            gate.touch()
+        async with room, opened(workspaces, commit, *branch) as workspace:
+            yield workspace
+
+    room, opened = asyncio.Semaphore(2), LocalWorkspaces.open
+    monkeypatch.setattr(LocalWorkspaces, "open", open_in_turn)
+    monkeypatch.setattr(LocalWorkspace, "beside", lambda own, c: opened(own._beside.__self__, c))
+    project.commit({"slow": ""})
+    project.git("branch", "release")
+    project.commit({"newer": ""})
+    project.add("a")
+    project.add("b", "--after", "a")
+    project.add("fix", "--base", "release")
+    project.fleet("run")
+    assert set(project.statuses().values()) == {"done"}
