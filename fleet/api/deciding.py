@@ -11,6 +11,7 @@ from board.events import DecisionDropped, DecisionMade
 from board.groups import group_of, members
 from board.steering import MAX_DECISION_CHARS, Directive, Kind, Reach
 from fleet.api.open_board import OpenBoard
+from fleet.api.retracting import retract
 from fleet.formatting import count, listed, one_line
 
 _QUESTION_CHARS = 500
@@ -61,7 +62,8 @@ async def decide(fleet: OpenBoard, wanted: Directive) -> Decision:
     """Make a decision that `proposed` or `for_cards` has worded. Then call `rebuild`."""
     from fleet.merge.steering import send_back_unheard  # slow to load
 
-    await _notice_deliveries(fleet, wanted)
+    if wanted.reopens:
+        await _notice_deliveries(fleet)
     async with fleet.store.write() as tx:
         wanted = _placed(wanted, await tx.cards(), await tx.directives())
         if not wanted.number:
@@ -77,6 +79,7 @@ async def rebuild(fleet: OpenBoard) -> None:
 
     if await is_rebuild_due(fleet.store, fleet.project.repository):
         await fleet.rebuild_stacks(fleet.config())
+    await retract(fleet)  # a rejection may have come with the decision
 
 
 async def drop(fleet: OpenBoard, decision_id: str) -> Decision:
@@ -102,13 +105,15 @@ def proposed(text: str, group: str | None = None, *, from_now: bool = False) -> 
 def for_cards(text: str, cards: Sequence[Card]) -> Directive:
     """A rejection or an answer as a decision. It binds the cards' group, if they share one."""
     groups = set(map(group_of, cards))
-    asked = cards[0].reason if len(cards) == 1 and cards[0].state is State.BLOCKED else None
+    asked = cards[0].reason if len(cards) == 1 and cards[0].need else None
     decision = proposed(text, groups.pop() if len(groups) == 1 else None)
     return replace(decision, about=one_line(asked or "", _QUESTION_CHARS))
 
 
 async def reach(fleet: OpenBoard, wanted: Directive) -> str:
     """Whom the decision would reach, in words. Raises what `decide` would."""
+    from fleet.merge.withdraw import dependents  # slow to load
+
     cards = await fleet.store.cards()
     wanted = _placed(wanted, cards, await fleet.store.directives())
     wanted = replace(wanted, serial=wanted.serial or await fleet.store.last_event_id())
@@ -118,7 +123,9 @@ async def reach(fleet: OpenBoard, wanted: Directive) -> str:
         for way, effect in _EFFECTS.items()
         if (ids := [card_id for card_id, found in reached.items() if found is way])
     ]
-    reopened = (cards[card_id] for card_id, way in reached.items() if way is Reach.REOPENS)
+    reopened = [cards[card_id] for card_id, way in reached.items() if way is Reach.REOPENS]
+    if waiting := list(dependents(reopened, cards)):
+        lines.append(f"  {len(waiting)} to wait until a parent has landed again: {listed(waiting)}")
     if offered := [card.id for card in reopened if card.request.is_open]:
         lines.append(f"Merge no pull request with {listed(offered)} until fleet has updated it.")
     whom = f"the group {wanted.group}" if wanted.group else "the board"
@@ -152,10 +159,9 @@ def _not_cancelled(cards: Cards) -> list[Card]:
     return [card for card in cards.values() if card.state is not State.CANCELLED]
 
 
-async def _notice_deliveries(fleet: OpenBoard, wanted: Directive) -> None:
+async def _notice_deliveries(fleet: OpenBoard) -> None:
     """A card that a person has merged with git is delivered, and must not be reopened."""
     from fleet.api.taking_back import notice_delivery  # slow to load
 
-    cards = (await fleet.store.cards()).values() if wanted.reopens else ()
-    for card in {card.spec.base: card for card in cards if card.is_stacked}.values():
-        await notice_delivery(fleet, card)
+    if stacked := [card for card in (await fleet.store.cards()).values() if card.is_stacked]:
+        await notice_delivery(fleet, stacked)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from board.cards import Card
 from board.errors import Refused
 from board.steering import Directive
 from fleet.api import Fleet, deciding
@@ -71,10 +72,13 @@ async def decisions(
 
 @asynccontextmanager
 async def also_deciding(
-    fleet: Fleet, text: str, card_ids: Sequence[str], *, ask: bool
+    fleet: Fleet, text: str, cards: Sequence[Card], *, decides: bool, ask: bool
 ) -> AsyncIterator[None]:
-    """Make a decision of what the block tells these cards. The block leaves the rebuild to this."""
-    wanted = deciding.for_cards(text, [await fleet.store.card(each) for each in card_ids])
+    """If it `decides`, make a decision of what the block tells the cards, and then rebuild."""
+    if not (decides and cards):
+        yield
+        return
+    wanted = deciding.for_cards(text, cards)
     await _list_reach(fleet, wanted, ask=ask)
     yield
     say(f"Decided {(await deciding.decide(fleet, wanted)).id}.")

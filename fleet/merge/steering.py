@@ -13,7 +13,7 @@ from board.steering import Directive, Kind, Reach
 from board.store import Transaction
 from board.usage import Effort
 from fleet.git.repository import Repository
-from fleet.merge.withdraw import withdraw
+from fleet.merge.withdraw import withdraw_all
 
 SENT_BACK = (Reach.REOPENS, Reach.RETURNS, Reach.MAY_ANSWER)
 
@@ -33,20 +33,19 @@ async def send_back_unheard(tx: Transaction, repository: Repository) -> None:
     That uses up no attempt, and an approval stands if the agent changes nothing.
     """
     directives = await tx.directives()
-    for each in (await tx.cards()).values() if directives else ():
-        if steering.reach(each, directives) in SENT_BACK:
-            # What followed from an earlier card's move may have moved this one.
-            await _send_back(tx, repository, await tx.card(each.id), directives)
+    cards = (await tx.cards()).values() if directives else ()
+    going = [card for card in cards if steering.reach(card, directives) in SENT_BACK]
+    landed = [card for card in going if card.is_stacked]
+    await withdraw_all(tx, repository, landed, "a decision has reopened it")
+    for card in going:
+        # What followed from an earlier card's move may have moved this one.
+        await _send_back(tx, await tx.card(card.id), directives)
 
 
-async def _send_back(
-    tx: Transaction, repository: Repository, card: Card, directives: list[Directive]
-) -> None:
+async def _send_back(tx: Transaction, card: Card, directives: list[Directive]) -> None:
     if (reach := steering.reach(card, directives)) not in SENT_BACK:
         return
     reason = f"it has to hear {', '.join(map(_named, steering.unheard(card, directives)))}"
-    if reach is Reach.REOPENS:
-        card = await withdraw(tx, repository, card, reason)
     event, text = (
         (CardAnswered, _MAY_ANSWER) if reach is Reach.MAY_ANSWER else (CardReturned, _BRING_IN_LINE)
     )

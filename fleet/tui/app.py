@@ -17,6 +17,7 @@ from fleet.tui.dialogs import Confirm, Dialog, Help, Report
 from fleet.tui.operations import bindings_for, offer_on_board
 from fleet.tui.palette import KeySearch
 from fleet.tui.screens.board import BoardScreen
+from fleet.tui.screens.decisions import DecisionsScreen
 from fleet.tui.screens.live import LiveScreen
 from fleet.views import event_text
 from fleet.views.actions import BOARD_ACTIONS, BoardAction
@@ -35,6 +36,7 @@ class BoardApp(BaseApp):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         *bindings_for(BOARD_ACTIONS, "act_on_board"),
+        Binding("w", "decisions", "Decide something for all cards, or a group", show=False),
         Binding("exclamation_mark", "problem", "Read why the run stopped", show=False),
         Binding("question_mark", "help", "Help"),
         Binding("q", "quit", "Quit", show=False, tooltip="Quit. A run continues in the background"),
@@ -146,6 +148,9 @@ class BoardApp(BaseApp):
 
     def action_problem(self) -> None:
         self.push_screen(Report("The run", self.problem or ""))
+
+    def action_decisions(self) -> None:
+        self.push_screen(DecisionsScreen())
 
     def action_help(self) -> None:
         self.push_screen(Help(self.screen))

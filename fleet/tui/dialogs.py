@@ -170,6 +170,7 @@ class MessageInput(TextArea):
 
 class Prompt(Dialog):
     AUTO_FOCUS = "MessageInput"
+    KEYS = "enter sends, ^j starts a line, esc goes back"
 
     def __init__(
         self,
@@ -185,7 +186,7 @@ class Prompt(Dialog):
 
     def compose(self) -> ComposeResult:
         with self.frame(self._heading) as frame:
-            frame.border_subtitle = "enter sends, ^j starts a line, esc goes back"
+            frame.border_subtitle = self.KEYS
             yield self.explanation(self._about, self._effects)
             yield MessageInput(
                 escape_controls(self._value), compact=True, highlight_cursor_line=False

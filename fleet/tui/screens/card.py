@@ -12,7 +12,8 @@ from textual.widgets import TabbedContent, TabPane
 from board.actions import Action
 from board.errors import Refused
 from board.events import Event
-from fleet.formatting import one_line, tokens
+from board.steering import decisions_heard
+from fleet.formatting import listed, one_line, tokens
 from fleet.live_output import LiveOutputFile
 from fleet.tui import labels, styles
 from fleet.tui.screens.card_actions import CardActionsScreen
@@ -101,6 +102,7 @@ class CardScreen(CardActionsScreen):
             ),
             f"{card.progress.attempts} handed back" if card.progress.attempts else "",
             view.request,
+            f"heard {listed(heard)}" if (heard := decisions_heard(card)) else "",
             tokens(card.spent.usage),
         ]
         status = styles.joined(
