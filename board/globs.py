@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import takewhile
 
 _Parts = tuple[str, ...]
 _WILDCARD = re.compile(r"\*|\?|\[.*\]")
@@ -21,6 +22,32 @@ def overlap(left: Iterable[str], right: Iterable[str]) -> bool:
     """Whether some path could fall under both lists. In doubt the answer is yes."""
     others = [_split(glob) for glob in right]
     return any(_overlap(_split(glob), other) for glob in left for other in others)
+
+
+class Stems:
+    """The fixed starts of many globs. They rule out most overlaps, with no look at each glob."""
+
+    def __init__(self, globs: Iterable[str]) -> None:
+        self._stems: set[_Parts] = set()
+        self._on_the_way: set[_Parts] = set()
+        self.add(globs)
+
+    def add(self, globs: Iterable[str]) -> None:
+        for starts in map(_starts, globs):
+            self._stems.add(starts[-1])
+            self._on_the_way.update(starts)
+
+    def may_overlap(self, globs: Iterable[str]) -> bool:
+        return any(
+            starts[-1] in self._on_the_way or not self._stems.isdisjoint(starts)
+            for starts in map(_starts, globs)
+        )
+
+
+def _starts(glob: str) -> list[_Parts]:
+    """The root, and each longer start of the glob that has no wildcard."""
+    stem = tuple(takewhile(lambda part: not _WILDCARD.search(part), _split(glob)))
+    return [stem[:length] for length in range(len(stem) + 1)]
 
 
 def _split(glob: str) -> _Parts:

@@ -17,8 +17,11 @@ def startable(cards: Cards, scope: Collection[str], paths: Mapping[str, int]) ->
     """The cards of `scope` that may start together, best first, given their remaining paths."""
     ready = [card for card in _queued(cards, scope) if is_ready(card, cards)]
     ahead = holders(cards)
+    taken = globs.Stems(glob for card in ahead.values() for glob in card.spec.touches)
     for card in _best_first(ready, paths):
-        if not in_the_way(card, ahead):
+        may_wait = card.progress.collisions or taken.may_overlap(card.spec.touches)
+        if not (may_wait and in_the_way(card, ahead)):
+            taken.add(card.spec.touches)
             ahead[card.id] = replace(card, state=State.RUNNING)
             yield card
 

@@ -13,6 +13,9 @@ cards:
     verify: "! grep -n 'os[.]path' {item}"
     touches: "{item}"
 
+  - title: Show pathlib in the README's examples
+    touches: README.md
+
   - title: Forbid os.path
     body: Turn on ruff's PTH rules in pyproject.toml.
     after: pathlib  # waits for the whole group

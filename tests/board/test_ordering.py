@@ -51,6 +51,15 @@ def test_overlapping_touches_wait_until_the_first_card_has_ended(state):
     assert ("second" in order(first, card("second", touches=("db/*.sql",)))) == free
 
 
+GLOBS = st.lists(st.sampled_from(["a", "b", "*", "**", "[ab]", "a*"]), max_size=3).map("/".join)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@given(GLOBS, GLOBS)
+def test_stems_never_rule_out_an_overlap(one, other):
+    assert globs.Stems([one]).may_overlap([other]) or not globs.overlap([one], [other])
+
+
 def test_of_two_new_cards_that_overlap_only_one_starts():
     assert order(card("a", touches=("x",)), card("b", touches=("x/y",)), card("c")) == ["a", "c"]
 

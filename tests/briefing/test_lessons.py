@@ -59,6 +59,17 @@ def test_a_pilot_that_is_sent_back_later_reaches_the_followers_that_have_begun(p
     assert project.card("port-src-b-py")["pilot"]
 
 
+def test_an_external_follower_gets_the_lesson_too(project):
+    script = "n=$(ls | grep -c prompt); cat > prompt-$n"
+    project.configure(f"[agents.cli]\ncommand = {json.dumps(['sh', '-c', script])}\n")
+    project.fleet("add", "Do {item}", "--each-line", "-", "--agent", "cli", stdin="one\ntwo")
+    project.fleet("say", "do-one", "Mind the gap.")
+    project.fleet("run")
+    lesson, _, task = project.text("prompt-1").rpartition("Your task: ")
+    assert "Already done: Do one" in lesson and task == "Do two"
+    assert "What people said to its agent:\n\nA person says: Mind the gap." in lesson
+
+
 def test_a_group_whose_followers_keep_failing_stops(project):
     project.configure("jobs = 1\nlimits.turns = 2\n")
     add_group(project, *(f"src/{name}.py" for name in "abcde"))
