@@ -51,7 +51,13 @@ class BoardTools:
     def server(self) -> MCPServer:
         return make_server(
             "fleet",
-            read_only=[self.list_cards, self.show_card, self.read_diff, self.follow_run],
+            read_only=[
+                self.list_cards,
+                self.show_card,
+                self.read_diff,
+                self.list_decisions,
+                self.follow_run,
+            ],
             mutating=[self.add_card, *map(self._tool_for, FOR_AGENTS), self.start_run],
         )
 
@@ -70,6 +76,10 @@ class BoardTools:
         text = (await work.diff(self.fleet, found)).encode(errors="replace").decode()
         redactor = Redactor(variables.secrets(self.fleet.read_config()))
         return cut(redactor.redact(text), _MAX_DIFF_CHARS) or "It has changed nothing."
+
+    async def list_decisions(self) -> str:
+        """List the decisions that bind cards. Only a person can make one, with `fleet decide`."""
+        return json.dumps([each.as_json() for each in await self.fleet.decisions()])
 
     async def add_card(
         self,

@@ -24,6 +24,7 @@ from board.events import (
 from board.schedules import Schedule
 from board.store import Transaction
 from board.templates import Template
+from fleet.api import deciding
 from fleet.api.bases import check_bases, check_edit, pin_base
 from fleet.api.choosing import Group, check_version
 from fleet.api.many_cards import ManyCards, checked_message
@@ -238,6 +239,21 @@ class Fleet(ManyCards):
                 person=True,
             )
             return card
+
+    async def decide(
+        self, text: str, *, group: str | None = None, from_now: bool = False
+    ) -> deciding.Decision:
+        """Bind the board's cards, or one group's. Landed ones reopen, unless it is `from_now`."""
+        decision = await deciding.decide(self, deciding.proposed(text, group, from_now=from_now))
+        await deciding.rebuild(self)
+        return decision
+
+    async def decisions(self) -> list[deciding.Decision]:
+        """Those that hold, oldest first."""
+        return await deciding.decisions(self)
+
+    async def drop_decision(self, decision_id: str) -> deciding.Decision:
+        return await deciding.drop(self, decision_id)
 
     async def ask(self, card_id: str, text: str) -> str:
         """The answer of the card's agent, from its conversation so far. Nothing changes."""

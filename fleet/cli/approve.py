@@ -10,6 +10,7 @@ from board.errors import InvalidInput
 from fleet.api import Fleet
 from fleet.api.choosing import which_of
 from fleet.api.retracting import reporting
+from fleet.cli.decide import Decide, also_deciding
 from fleet.cli.many import Yes, name_the_rest, warn_of_effects
 from fleet.cli.options import CardId, CardIds, GroupName, NoSandbox, Text, id_argument
 from fleet.cli.output import complain, say
@@ -50,25 +51,31 @@ async def reject(
             "--message", "-m", metavar="TEXT", help="The reason, which the agent is told."
         ),
     ] = "",
+    decide: Decide = False,
     yes: Yes = False,
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Send work back to its agent, or reject a draft or a request."""
     which = which_of(card_ids, group)
     async with Fleet.open(sandbox=not no_sandbox) as fleet, reporting(fleet, complain):
-        if any(card.is_stacked for card in await fleet.look_up(which, Action.REJECT)):
+        cards = await fleet.look_up(which, Action.REJECT)
+        if any(card.is_stacked for card in cards) and not decide:
             await warn_of_effects(fleet, which, Action.REJECT, ask=not yes)
-        for card in (cards := await fleet.reject_all(which, message)):
-            say(f"Rejected {_what_was_decided(card)}")
-        await name_the_rest(fleet, which, cards)
+        async with also_deciding(fleet, message, cards, decides=decide, ask=not yes):
+            for card in (cards := await fleet.reject_all(which, message, rebuild=not decide)):
+                say(f"Rejected {_what_was_decided(card)}")
+        if not decide:
+            await name_the_rest(fleet, which, cards)
         if any(card.state is not State.DRAFT for card in cards):
             say_how_to_run(fleet)
 
 
-async def answer(card_id: CardId, text: Text) -> None:
+async def answer(card_id: CardId, text: Text, decide: Decide = False, yes: Yes = False) -> None:
     """Answer an agent's question."""
     async with Fleet.open() as fleet:
-        say(f"Answered {_what_was_decided(await fleet.answer(card_id, text))}")
+        cards = await fleet.look_up([card_id], Action.ANSWER)
+        async with also_deciding(fleet, text, cards, decides=decide, ask=not yes):
+            say(f"Answered {_what_was_decided(await fleet.answer(card_id, text))}")
         say_how_to_run(fleet)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from board.cards import State
+from board.steering import decisions_heard
 from fleet.api import Fleet
 from fleet.cli.options import AsJson, CardId, GroupName
 from fleet.cli.output import badge, indented, say, say_json
@@ -81,6 +82,7 @@ def _facts(view: CardView) -> Iterator[tuple[str, object]]:
     yield "request", view.request
     yield "reverted", card.landing.reverted_by and f"by {card.landing.reverted_by}"
     yield from ((field.label.lower(), text) for field, text in settings(card))
+    yield "heard", ", ".join(decisions_heard(card))
     yield "winner", card.progress.winner and f"fork {card.progress.winner}"
     yield "attempts", card.progress.attempts and f"{card.progress.attempts} handed back"
     yield "branch", view.branch

@@ -4,7 +4,7 @@ An agent that has yet to finish is told the reason. A finished card comes back w
 is flagged as it lands, if the rework changed the diff that it was built on.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 
 from board.cards import Card, State, Work
@@ -21,11 +21,18 @@ _FLAG_CHARS = 200
 
 
 async def note_rework(
-    tx: Transaction, repository: Repository, rejected: Mapping[str, Work | None], words: str
+    tx: Transaction,
+    repository: Repository,
+    rejected: Mapping[str, Work | None],
+    words: str,
+    told: Collection[str] = (),
 ) -> None:
-    """Call this before the cards leave the stack. `rejected` has the work that a person saw."""
+    """Call this before the cards leave the stack. `rejected` has the work that a person saw.
+
+    The agents of the cards in `told` get the same words, so those need no flag.
+    """
     cards = await tx.cards()
-    below = descendants_of(cards, rejected)
+    below = {key: ids for key, ids in descendants_of(cards, rejected).items() if key not in told}
     works = dict(rejected)
     for card_id in {each for above in below.values() for each in above}:
         if cards[card_id].is_stacked:  # what they saw may have had their own edits in it

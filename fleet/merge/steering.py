@@ -13,6 +13,7 @@ from board.steering import Directive, Kind, Reach
 from board.store import Transaction
 from board.usage import Effort
 from fleet.git.repository import Repository
+from fleet.merge.reworked import note_rework
 from fleet.merge.withdraw import withdraw_all
 
 SENT_BACK = (Reach.REOPENS, Reach.RETURNS, Reach.MAY_ANSWER)
@@ -36,6 +37,11 @@ async def send_back_unheard(tx: Transaction, repository: Repository) -> None:
     cards = (await tx.cards()).values() if directives else ()
     going = [card for card in cards if steering.reach(card, directives) in SENT_BACK]
     landed = [card for card in going if card.is_stacked]
+    if landed:
+        owed = {each.text: None for card in landed for each in steering.unheard(card, directives)}
+        told = {card.id for card in cards if steering.unheard(card, directives)}
+        works = dict.fromkeys(card.id for card in landed)
+        await note_rework(tx, repository, works, " ".join(owed), told)
     await withdraw_all(tx, repository, landed, "a decision has reopened it")
     for card in going:
         # What followed from an earlier card's move may have moved this one.

@@ -94,3 +94,6 @@ async def test_absurd_arguments_get_an_error_that_names_the_fix(project):
             result = await session.call_tool(tool, arguments)
             assert result.is_error and message in result.content[0].text
         assert await text(session, "list_cards") == "[]"
+        assert await text(session, "list_decisions") == "[]"
+        names = [tool.name for tool in (await session.list_tools()).tools]
+        assert [name for name in names if "deci" in name] == ["list_decisions"]

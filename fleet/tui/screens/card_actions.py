@@ -12,6 +12,7 @@ from board.errors import InvalidInput
 from fleet.api import performing, review
 from fleet.tui.dialogs import Confirm, Prompt
 from fleet.tui.operations import bindings_for, in_background, show_result
+from fleet.tui.screens.decisions import DecidingPrompt
 from fleet.tui.screens.form import CardForm
 from fleet.tui.screens.live import LiveScreen
 from fleet.views import CardView
@@ -92,8 +93,10 @@ class CardActionsScreen(LiveScreen):
         text = question(row, view, len(comments), is_shown=is_shown)
         effects = partial(self.effects, [view], action) if row.has_effects else None
         perform = partial(self.perform, view, action)
-        if row.field:
-            title = f"{row.label} {view.id}"
+        title = f"{row.label} {view.id}"
+        if action is Action.ANSWER or action is view.comment_action is Action.REJECT:
+            app.push_screen(DecidingPrompt(view, title, text or row.field, perform, effects))
+        elif row.field:
             app.push_screen(Prompt(title, text or row.field, perform, effects=effects))
         elif text:
             app.push_screen(Confirm(text, row.label, lambda: app.perform(perform()), effects))
