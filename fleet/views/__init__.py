@@ -7,6 +7,8 @@ stages.py        The mark, the tone and the column of each stage.
 fields.py        The fields of a card: their labels, and their values as text.
 actions.py       The key, the label and the question of each action.
 review_queue.py  Which cards await a review, and in what order?
+waits.py         Why does a card wait, and what is the root of that?
+graph.py         The nodes and edges of the graph. `layout.py` places them.
 transcript.py    A card's events, as the entries of a conversation.
 event_text.py    One event or tool call, in words.
 
