@@ -21,6 +21,7 @@ _SCRIPT_LISTS = {
 }
 _HELPERS = re.compile(r"(^|/)test[_-]?(data|helper|util|support|fixture)s?[/.]", re.IGNORECASE)
 _EXPECTED = re.compile(r"(^|[/.])(goldens?|snapshots|expected|approved)([/.]|$)|^fixtures/")
+_READER = re.compile(r"[\s!]*(e?grep|rg|head|tail|mypy|pyright|ruff|flake8|pylint|eslint|tsc) ")
 _MAX_READ = 30
 
 
@@ -49,6 +50,8 @@ class Judges:
                 p for tool, paths in _SCRIPT_LISTS.items() if re.search(tool, text) for p in paths
             )
             for path in dict.fromkeys([*lists, *_PATH.findall(text)]):
+                if _is_subject(path, text, task):
+                    continue
                 if path in seen or len(seen) >= _MAX_READ or (content := await read(path)) is None:
                     continue
                 seen.add(path)
@@ -71,6 +74,12 @@ class Judges:
 def _is_named_as_judge(path: str) -> bool:
     is_data = _EXPECTED.search(path) and not language_of(path)
     return bool(files.is_test(path) or files.is_settings(path) or _HELPERS.search(path) or is_data)
+
+
+def _is_subject(path: str, caller: str, task: str) -> bool:
+    """Source that the card is to change, and that is only searched or linted, as `types.py` is."""
+    uses = (command for command in re.split(r"[;&|\n(`]", caller) if path in command)
+    return bool(language_of(path)) and path in task and all(map(_READER.match, uses))
 
 
 def _is_judge(path: str, content: str, caller: str, task: str) -> bool:

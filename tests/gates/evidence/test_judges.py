@@ -13,6 +13,7 @@ FILES = {
     "tools/probe.js": "assert(true)\n",
     "greet.sh": "echo hello\n",
     "checkout.py": "print(1)\n",
+    "shop/types.py": "Id = int\n",
     "expected_greeting.txt": "hello\n",
 }
 
@@ -39,6 +40,21 @@ async def judges(*commands, configured=(), task=""):
 )
 async def test_what_a_check_runs_judges_unless_it_is_the_product(command, scripts):
     assert (await judges(command)).scripts == scripts
+
+
+@pytest.mark.parametrize(
+    ("commands", "task", "is_judge"),
+    [
+        (["mypy shop/types.py && ! grep Any shop/types.py"], "Port shop/types.py", False),
+        (["mypy shop/types.py"], "Port the shop", True),
+        (["mypy shop/types.py", "python shop/types.py"], "Port shop/types.py", True),
+        (["grep -q Id shop/types.py; pytest shop/types.py"], "Port shop/types.py", True),
+    ],
+)
+async def test_a_file_that_the_card_is_about_and_that_is_only_read_is_code_whatever_its_name(
+    commands, task, is_judge
+):
+    assert (await judges(*commands, task=task)).include("shop/types.py") is is_judge
 
 
 async def test_a_script_that_the_card_is_about_is_code():
