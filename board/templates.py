@@ -136,7 +136,8 @@ def _matching(pattern: str, tracked: Sequence[str]) -> list[str]:
 
 def _id_for(start: str, item: str) -> str:
     """The end of a path says most about it."""
-    words = ids.as_id(item.replace(".", "-")).lower()
-    if len(words) > _ITEM_CHARS_IN_AN_ID:
-        words = words[-_ITEM_CHARS_IN_AN_ID - 1 :].split("-", 1)[-1][-_ITEM_CHARS_IN_AN_ID:]
+    parts = item.lower().replace(".", "-").strip("/").split("/")
+    while len(parts) > 1 and len("-".join(parts)) > _ITEM_CHARS_IN_AN_ID:
+        del parts[0]
+    words = ids.as_id("-".join(parts)[:_ITEM_CHARS_IN_AN_ID])
     return f"{ids.as_id(start[: ids.SLUG_LENGTH].replace('.', '-'))}-{words or 'item'}"
