@@ -11,6 +11,7 @@ from board.early_starts import started_early_on
 from board.evidence import Finding, Grade, verdict
 from board.pilots import held_back, pilot_ids
 from board.steering import decisions_heard
+from fleet.formatting import listed
 from fleet.git import card_branch
 from fleet.git.integration import branch_name
 from fleet.views.holds import hold_reason, named
@@ -248,7 +249,7 @@ def _reason(card: Card, cards: Cards, ahead: Cards) -> str | None:
     if card.state not in (State.QUEUED, State.MERGING):
         return card.reason
     if parents := missing_parents(card, cards):
-        waits = "waits for " + ", ".join(map(named, parents))
+        waits = f"waits for {listed(list(map(named, parents)))}"
         return f"{waits}; it started early, and keeps its work" if early else waits
     if card.state is State.QUEUED and (other := ordering.in_the_way(card, ahead)):
         return f"lets {named(other)} go first, since their work overlaps"
