@@ -70,7 +70,12 @@ class BoardAndQueue(RealFleet):
         for card in list(startable(board, board, Graph(board).remaining_paths())):
             expected, claim = self.cards[card.id], self.do(Claim.take(self.fleet.store, card))
             work = self.do(
-                prepare_branch(self.fleet.project, claim, self.do(self.parts.stacks.tip_for(card)))
+                prepare_branch(
+                    self.fleet.project,
+                    claim,
+                    self.do(self.parts.stacks.tip_for(card)),
+                    checked=True,
+                )
             )
             assert set(expected.parents) <= set(self.scratch.landed(work.base))
             expected.state, expected.seen, self.claims[card.id] = "running", dict(self.files), claim
