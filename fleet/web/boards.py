@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -13,6 +14,7 @@ from board.events import Notice
 from fleet.api import Fleet
 from fleet.api.live_board import LiveBoard
 from fleet.web.planner import Planner
+from fleet.web.receipts import Receipts
 
 _SECONDS_BETWEEN_READS = 0.05
 _NOTICES = 5
@@ -22,11 +24,17 @@ _NOTICES = 5
 class Board:
     # Its name in addresses.
     name: str
+    # Its name on the screen.
+    label: str
     fleet: Fleet
     on_change: Callable[[], None]
     # Why it could not be read the last time.
     problem: str | None = None
     has_failing_base: bool = False
+    # Goes up whenever the board may have changed, which makes the page fetch its views again.
+    revision: int = field(default_factory=lambda: int(time.time() * 1000))
+    receipts: Receipts = field(default_factory=Receipts)
+    editing: asyncio.Lock = field(default_factory=asyncio.Lock)
     notices: deque[Notice] = field(default_factory=lambda: deque(maxlen=_NOTICES))
 
     def __post_init__(self) -> None:
@@ -47,6 +55,7 @@ class Board:
             self.has_failing_base = await self.live.has_failing_base()
         except (FleetError, sqlite3.Error) as error:
             self.problem = str(error)
+        self.revision += 1
         self.on_change()
 
 

@@ -7,7 +7,7 @@ from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String
 
 from fleet.git.numbered_diff import DiffFile, DiffLine, NumberedDiff
-from fleet.web.state import Json
+from fleet.web.endpoints import Json
 
 # A larger file is sent when the person opens it.
 LINES_AT_ONCE = 3000

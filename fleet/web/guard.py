@@ -9,8 +9,10 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from fleet.web.routes import PAGE
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -51,13 +53,11 @@ class Guard:
         origin = request.headers.get("Origin", "").lower()
         if (origin or request.method != "GET") and origin.partition("://")[2] != host:
             return PlainTextResponse("Only fleet's own page may send this.", 403)
-        return None if self._may_enter(request) else PlainTextResponse(_NO_TOKEN, 401)
-
-    def _may_enter(self, request: Request) -> bool:
         if not _PUBLIC.fullmatch(request.scope["path"]):
-            return self._is_token(request.headers.get("Authorization", "").removeprefix("Bearer "))
-        # The page keeps the token of its link, so a wrong one must not replace the right one.
-        return all(map(self._is_token, request.query_params.getlist("token")))
+            given = request.headers.get("Authorization", "").removeprefix("Bearer ")
+            return None if self._is_token(given) else PlainTextResponse(_NO_TOKEN, 401)
+        is_link_right = all(map(self._is_token, request.query_params.getlist("token")))
+        return None if is_link_right else FileResponse(PAGE, 401)  # the page says what to do
 
     def _is_ours(self, host: str) -> bool:
         """Accept listed names and any IP address. Only a name can be rebound by another site."""

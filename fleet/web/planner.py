@@ -7,6 +7,7 @@ from typing import Any
 
 from board.errors import FleetError, InvalidInput, Refused
 from fleet.api import Fleet
+from fleet.web.markdown import rendered
 
 
 @dataclass
@@ -26,9 +27,9 @@ class Planner:
         self._show(goal=goal, working=True)
         self._task = asyncio.create_task(self._plan(goal))
 
-    def answer(self, text: str) -> None:
-        if not self._answer or self._answer.done():
-            raise Refused("The planner has no open question.", "Someone may have answered it.")
+    def answer(self, text: str, question: str) -> None:
+        if not self._answer or self._answer.done() or question != self.state.get("question"):
+            raise Refused("The planner no longer asks that.", "Someone may have answered it.")
         self._answer.set_result(text)
 
     def cancel(self) -> None:
@@ -40,7 +41,7 @@ class Planner:
 
         async def ask(question: str) -> str:
             self._answer = asyncio.get_running_loop().create_future()
-            self._show(goal=goal, working=True, question=question)
+            self._show(goal=goal, working=True, question=question, asked=rendered(question))
             answer = await self._answer
             self._show(goal=goal, working=True)
             return answer
@@ -52,7 +53,7 @@ class Planner:
             ending |= (
                 {"error": outcome.reason}
                 if isinstance(outcome, GaveUp)
-                else {"summary": outcome.summary}
+                else {"summary": rendered(outcome.summary)}
             )
         except FleetError as error:
             ending = {"error": str(error)}

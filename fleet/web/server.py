@@ -5,8 +5,11 @@ import os
 import re
 import secrets
 import socket
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager
+from pathlib import Path
+from zlib import crc32
 
 import uvicorn
 
@@ -16,7 +19,7 @@ from board.ids import IdAllocator
 from fleet.api import Fleet
 from fleet.web.boards import Board, ChangeSignal
 from fleet.web.guard import Guard
-from fleet.web.routes import Routes
+from fleet.web.routes import application
 
 TOKEN_VARIABLE = "FLEET_WEB_TOKEN"
 
@@ -36,14 +39,15 @@ async def serve(
     ready: Callable[[str], None],
 ) -> None:
     """Runs until it is cancelled. `ready` is given the address, with its token."""
-    token, changes, ids = _token(), ChangeSignal(), IdAllocator(())
-    boards = [Board(ids.name(f.project.checkout.name), f, changes.announce) for f in fleets]
+    token, changes = _token(), ChangeSignal()
+    names_of = board_names([fleet.project.checkout for fleet in fleets])
+    boards = [Board(*names_of[fleet.project.checkout], fleet, changes.announce) for fleet in fleets]
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         for board in boards:
             await stack.enter_async_context(board.followed())
         port = listener.getsockname()[1]
-        app = Routes({board.name: board for board in boards}, changes).app()
+        app = application({board.name: board for board in boards}, changes)
         guard = Guard(app, token, {name.lower() for name in (host, *names)})
         settings = uvicorn.Config(
             guard,
@@ -65,6 +69,18 @@ async def serve(
             server.should_exit = True
             changes.close()
             await uninterruptible(serving)
+
+
+def board_names(checkouts: Sequence[Path]) -> dict[Path, tuple[str, str]]:
+    """Each repository's name in addresses and on the screen. Their order changes neither."""
+    plain = {path: IdAllocator(()).name(path.name) for path in checkouts}
+    uses = Counter(plain.values())
+    return {
+        path: (name, path.name)
+        if uses[name] == 1
+        else (f"{name}-{crc32(bytes(path)):08x}", f"{path.parent.name}/{path.name}")
+        for path, name in plain.items()
+    }
 
 
 def _token() -> str:

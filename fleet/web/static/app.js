@@ -1,81 +1,74 @@
-// The frame of every view, and which view each address shows.
+// Which screen each address shows: `/` is the inbox, and the others are `/b/BOARD/SCREEN/…`.
 
 import { boardView } from "./board.js";
-import { boardButtons } from "./board_actions.js";
-import { cardView, leaveCard } from "./card.js";
+import { cardView } from "./card.js";
 import { draw, h } from "./dom.js";
-import { formView, planView } from "./forms.js";
+import { formView } from "./forms.js";
 import { graphView } from "./graph.js";
-import { morningView } from "./morning.js";
+import { inboxView } from "./inbox.js";
 import { fileView } from "./outputs.js";
-import { button, empty, link, tabs } from "./parts.js";
+import { empty, link, loaded } from "./parts.js";
+import { planView } from "./plan.js";
 import { plotsView } from "./plots.js";
-import { address, start, state, tell } from "./state.js";
+import { header, message, tokenForm, waiting } from "./shell.js";
+import { go, start, state } from "./state.js";
+import { stored } from "./storage.js";
+import { sweep } from "./views.js";
 
-const VIEWS = {
-  board: boardView,
-  graph: graphView,
-  plots: plotsView,
-  plan: planView,
-  add: formView,
+// Each `view` gets the board, and the rest of the address. One with a `label` has a tab.
+const SCREENS = {
+  board: { view: boardView, label: "Board", key: "o" },
+  graph: { view: graphView, label: "Graph", key: "g" },
+  plots: { view: plotsView, label: "Plots" },
+  plan: { view: planView, label: "Plan", key: "A" },
+  add: { view: formView },
+  edit: { view: formView },
+  cards: { view: cardView },
+  files: { view: fileView },
 };
+const TABS = Object.entries(SCREENS)
+  .filter(([, { label }]) => label)
+  .map(([name, { label, key }]) => [label, name, key]);
+
+// The address that was opened with no token. The link that has the token leads back to it.
+const wanted = stored("wanted");
+let isArriving = location.pathname === "/" && location.search.includes("token=");
 
 function render() {
-  const [, , name, view = "board", id, tab] = location.pathname.split("/").map(decoded);
+  if (state.isLocked && location.pathname !== "/") wanted.set(location.pathname + location.search);
+  if (state.isLoaded && !state.isLocked && returnToWanted()) return;
+  const [, , name, first = "board", ...rest] = location.pathname.split("/").map(decoded);
+  const screen = !name ? "inbox" : first === "cards" && rest[1] === "edit" ? "edit" : first;
   const board = state.boards.get(name);
-  const waiting = [...state.boards.values()]
-    .flatMap((each) => [...each.cards.values()])
-    .filter((card) => card.needsYou);
-  document.title = `${waiting.length ? `(${waiting.length}) ` : ""}${[id, name, "fleet"].filter(Boolean).join(" · ")}`;
-  if (view !== "cards") leaveCard();
+  const place = [rest[0], board?.label, "fleet"].filter(Boolean).join(" · ");
+  document.title = waiting() ? `(${waiting()}) ${place}` : place;
   draw(
     document.getElementById("page"),
-    header(board, view),
-    state.offline && h("p.banner", { key: "offline", role: "status" }, state.offline),
+    header(board, screen, TABS),
     h(
       "main",
-      { key: `${name}/${view}/${id}`, class: name ? `view-${view}` : "view-morning" },
-      content(name, board, view, id, tab),
+      { key: `${name}/${screen}/${rest[0]}`, class: `view-${screen}` },
+      content(board, screen, rest),
     ),
-    state.message && message(state.message),
+    message(),
   );
+  sweep();
 }
 
-function content(name, board, view, id, tab) {
-  if (!state.isLoaded) return !state.offline && empty("Connecting…");
-  if (!name) return morningView();
-  if (board && view === "cards" && id) return cardView(board, id, tab);
-  if (board && view === "files" && id) return fileView(board, id);
-  if (board && Object.hasOwn(VIEWS, view)) return VIEWS[view](board);
-  return empty("There is nothing at this address.", link("Go to the start", "/"));
+function content(board, screen, rest) {
+  if (state.isLocked) return tokenForm();
+  if (!state.isLoaded) return loaded({});
+  if (screen === "inbox") return inboxView();
+  if (board && Object.hasOwn(SCREENS, screen)) return SCREENS[screen].view(board, ...rest);
+  return empty("There is nothing at this address.", link("Go to the inbox", "/"));
 }
 
-function header(board, view) {
-  const tab = (label, name, shortcut) => [label, address(board, name), view === name, shortcut];
-  return h(
-    "header",
-    { key: "header" },
-    h("a.home", { href: "/" }, "fleet"),
-    board && h("span.repository", { title: board.path }, board.name),
-    board &&
-      tabs("Views", [
-        tab("Board", "board", "o"),
-        tab("Graph", "graph", "g"),
-        tab("Plots", "plots"),
-        tab("Plan", "plan", "A"),
-      ]),
-    board && view !== "cards" && view !== "add" && boardButtons(board, { withKeys: true }),
-  );
-}
-
-function message({ text, isError }) {
-  const props = { key: "message", role: isError ? "alert" : "status", class: isError && "bad" };
-  return h(
-    "div.message",
-    props,
-    h("p.text", null, text),
-    button("Close", () => tell(null), { shortcut: "Escape" }),
-  );
+function returnToWanted() {
+  const url = isArriving && wanted.get();
+  isArriving = false;
+  if (wanted.get()) wanted.set(null);
+  if (url) go(url, { replace: true });
+  return url;
 }
 
 function decoded(part) {
@@ -85,15 +78,5 @@ function decoded(part) {
     return part;
   }
 }
-
-addEventListener("keydown", (event) => {
-  const isTyping = event.target.closest("input, textarea, dialog");
-  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-  const target = document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
-  if (!target) return;
-  event.preventDefault();
-  if (target instanceof HTMLInputElement) target.focus();
-  else target.click();
-});
 
 start(render);

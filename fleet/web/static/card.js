@@ -3,26 +3,20 @@
 import { cardButtons } from "./card_actions.js";
 import { diffView } from "./diff.js";
 import { h, once } from "./dom.js";
-import { formView } from "./forms.js";
 import { fileLink } from "./outputs.js";
-import { badge, empty, link, spending, tabs, time } from "./parts.js";
+import { badge, empty, link, markdown, spending, tabs, time } from "./parts.js";
 import { api, listen } from "./server.js";
 import { address, redraw } from "./state.js";
+import { whileShown } from "./views.js";
 
 const TABS = { conversation: "Conversation", diff: "Diff", checks: "Checks", about: "About" };
 
-// The card that is being followed.
-let open = null;
-
-export function leaveCard() {
-  open?.stop();
-  open = null;
-}
-
 function follow(board, id) {
   const url = api(board.name, "cards", id, "live");
-  if (open?.url === url) return open;
-  leaveCard();
+  return whileShown(url, () => following(url));
+}
+
+function following(url) {
   const page = { url, entries: [] };
   page.stop = listen(url, ({ entries = [], ...news }, isFirst) => {
     const root = document.documentElement;
@@ -33,7 +27,7 @@ function follow(board, id) {
     if (isAtEnd && document.querySelector(".conversation"))
       requestAnimationFrame(() => scrollTo(0, root.scrollHeight));
   });
-  return (open = page);
+  return page;
 }
 
 export function cardView(board, id, tab = "conversation") {
@@ -45,7 +39,6 @@ export function cardView(board, id, tab = "conversation") {
       link("Go to the board", address(board, "board")),
     );
   if (!card) return empty("Loading…");
-  if (tab === "edit") return formView(board, card);
   const views = { conversation, checks, about, diff: diffView };
   const facts = [row.verdict, spending(card.spent)];
   return [
@@ -59,7 +52,7 @@ export function cardView(board, id, tab = "conversation") {
     ),
     h("h1", null, card.title),
     h("p.text.reason", { class: row.needsYou && "needs" }, card.reason),
-    h("p.text", null, card.summary),
+    markdown(card.summary),
     h(
       "ul.flags",
       null,

@@ -1,96 +1,105 @@
-// Asking before an action, and running it. A dialog whose action fails stays, with what was typed.
+// Asking before an action. A dialog whose action fails stays, and closing one keeps its text.
 
 import { draw, h } from "./dom.js";
-import { redraw, tell } from "./state.js";
-
-const running = new Set();
-
-export const isRunning = (name) => running.has(name);
-
-/** Runs an action that needs no question, once at a time. Returns whether it succeeded. */
-export async function perform(name, action) {
-  if (running.has(name)) return false;
-  running.add(name);
-  tell(null);
-  try {
-    tell(await action());
-    return true;
-  } catch (error) {
-    tell(error.message, true);
-    return false;
-  } finally {
-    running.delete(name);
-    redraw();
-  }
-}
-
-/** Runs an action that the server has described, after its question if it has one. */
-export function offer(name, { label, question, field }, action, options) {
-  if (question || field)
-    ask({ title: label, verb: label, about: question, field, action, ...options });
-  else perform(name, action);
-}
+import { button, prose } from "./parts.js";
 
 /**
- * `field` labels a box for text, which `action` is given. `more` is a promise of further
- * explanation, and the button waits for it.
+ * `field` labels a box for the text of `draft`. `choices` labels tick boxes, by their names.
+ * `action` gets the values of both. `more` fetches further explanation, and the button waits for
+ * it. If the server refuses that, it would refuse the action too.
  */
-export function ask({ title, about, verb, field, value = "", more, action }) {
-  const dialog = document.body.appendChild(document.createElement("dialog"));
-  const now = {
-    more: more && "Looking for the cards that this affects…",
-    isBusy: Boolean(more),
-    error: "",
-  };
+export function ask({ title, about, verb, field, draft, choices = {}, more, action }) {
+  const now = { more: more && "Looking at what this affects…", isBusy: Boolean(more), ticked: {} };
 
   async function onsubmit(event) {
     event.preventDefault();
-    if (now.isBusy) return;
+    if (now.isBusy || now.isRefused) return;
     show({ isBusy: true, error: "" });
     try {
-      tell(await action(dialog.querySelector("textarea")?.value));
+      await action({ ...(field && draft.values), ...now.ticked });
+      if (field) draft.clear();
       dialog.close();
     } catch (error) {
       show({ isBusy: false, error: error.message });
     }
   }
 
+  const tick = ([name, label]) => {
+    const onchange = ({ target }) => (now.ticked[name] = target.checked);
+    return h("label.tick", null, h("input", { type: "checkbox", onchange }), label);
+  };
+
   function show(changes) {
     Object.assign(now, changes);
+    const submit = { "aria-disabled": String(now.isBusy), autofocus: !field };
     draw(
       dialog,
       h(
         "form",
-        { onsubmit, onkeydown: submitOnControlEnter },
+        { onsubmit, onkeydown: submitOnControlEnter, oninput: () => show() },
         h("h2", null, title),
-        h("p.text", null, about),
-        h("p.text.effects", null, now.more),
-        field && h("label", null, field, h("textarea", { rows: 4, value, autofocus: true })),
-        h("p.error", { role: "alert" }, now.error),
         h(
-          "p.buttons",
-          null,
-          h("button.primary", { "aria-disabled": String(now.isBusy), autofocus: !field }, verb),
-          h("button", { type: "button", onclick: () => dialog.close() }, "Back"),
+          "div",
+          { key: "about" },
+          !now.isRefused && (typeof about === "string" ? prose(about) : about),
+        ),
+        h("p.text.effects", { key: "more" }, now.more),
+        field &&
+          h(
+            "label",
+            { key: "field" },
+            field,
+            h("textarea", { rows: 4, autofocus: true, ...draft.bind() }),
+          ),
+        Object.entries(choices).map(tick),
+        h("div.error", { key: "error", role: "alert" }, now.error && prose(now.error)),
+        h(
+          "div.buttons.end",
+          { key: "buttons" },
+          field && draft.mark(),
+          field && draft.isDirty && button("Discard", () => draft.discard() && dialog.close()),
+          button("Close", () => dialog.close()),
+          !now.isRefused && h("button.primary", { key: "submit", ...submit }, verb),
         ),
       ),
     );
   }
 
-  dialog.setAttribute("aria-label", title);
-  dialog.onclose = () => dialog.remove();
-  dialog.oncancel = (event) => {
-    const isTyped = field && dialog.querySelector("textarea").value !== value;
-    if (isTyped && !confirm("Throw away what you typed?")) event.preventDefault();
-  };
-  more
-    ?.catch((error) => `The effect on other cards is unknown. ${error.message}`)
-    .then((text) => show({ more: text, isBusy: false }));
-  show();
-  dialog.showModal();
+  const dialog = open(title, show);
+  if (more)
+    more().then(
+      (text) => show({ more: text, isBusy: false }),
+      ({ message, status }) =>
+        show({ more: "", error: message, isBusy: false, isRefused: status < 500 }),
+    );
 }
 
+/** A dialog that only shows something. */
+export function inform(title, ...content) {
+  const close = h("div.buttons.end", null, h("button", { autofocus: true }, "Close"));
+  const onsubmit = (event) => {
+    event.preventDefault();
+    dialog.close();
+  };
+  const dialog = open(title, () =>
+    draw(dialog, h("form", { onsubmit }, h("h2", null, title), content, close)),
+  );
+}
+
+function open(title, show) {
+  const dialog = document.body.appendChild(document.createElement("dialog"));
+  dialog.setAttribute("aria-label", title);
+  dialog.onclose = () => dialog.remove();
+  queueMicrotask(() => {
+    show();
+    dialog.showModal();
+  });
+  return dialog;
+}
+
+addEventListener("leave", () => document.querySelector("dialog")?.close());
+
 export function submitOnControlEnter(event) {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat)
     event.currentTarget.requestSubmit();
 }

@@ -1,10 +1,12 @@
 // A card's diff: side by side where there is room, with comments on its lines.
 
+import { send } from "./act.js";
 import { ask } from "./dialogs.js";
 import { h } from "./dom.js";
+import { draftOf } from "./drafts.js";
 import { button, count, empty, link } from "./parts.js";
-import { api, get, post } from "./server.js";
-import { address, redraw, tell } from "./state.js";
+import { api, get } from "./server.js";
+import { address, complain, redraw } from "./state.js";
 
 const wide = matchMedia("(min-width: 1000px)");
 wide.onchange = redraw;
@@ -91,7 +93,7 @@ function file(board, page, { path, added, removed, lines, cut }) {
       page.diff.files = page.diff.files.map((each) => (each.path === path && found) || each);
       redraw();
     } catch (error) {
-      tell(error.message, true);
+      complain(error);
     }
   };
   const isSplit = wide.matches && added > 0 && removed > 0;
@@ -189,7 +191,7 @@ function comment(board, page, place) {
   const value = page.diff.comments.find((each) => isAt(each, place))?.text;
   const action = async (text) => {
     const written = { ...place, text };
-    await post(api(board.name, "cards", page.card.id, "comment"), { comment: written });
+    await send(api(board.name, "cards", page.card.id, "comment"), { comment: written });
     const others = page.diff.comments.filter((each) => !isAt(each, place));
     page.diff.comments = text.trim() ? [...others, written] : others;
   };
@@ -198,7 +200,9 @@ function comment(board, page, place) {
     about: place.code.trim(),
     field: "Your comment. An empty one is removed.",
     verb: "Save",
-    value,
-    action,
+    draft: draftOf(board, `Comment on ${page.card.id}, ${place.path}:${place.line}`, {
+      text: value ?? "",
+    }),
+    action: ({ text }) => action(text),
   });
 }

@@ -64,7 +64,8 @@ function patch(node, child) {
   for (const name of Object.keys({ ...before, ...child.props })) {
     const value = child.props[name];
     if (value === before[name] || name === "key") continue;
-    if (name.startsWith("on") || name === "value" || name === "checked") {
+    if (name === "style") restyle(node, value);
+    else if (name.startsWith("on") || name === "value" || name === "checked") {
       if (node[name] !== value) node[name] = value ?? null; // or the caret would jump
     } else if (value === false || value == null) node.removeAttribute(name);
     else node.setAttribute(name, value === true ? "" : value);
@@ -73,6 +74,12 @@ function patch(node, child) {
   if (!node.drawn && child.props.autofocus) queueMicrotask(() => node.focus());
   node.drawn = child;
   patchChildren(node, child.children);
+}
+
+/** The page's policy forbids the `style` attribute, so `style` is an object of CSS properties. */
+function restyle(node, style) {
+  node.style.cssText = "";
+  for (const [name, value] of Object.entries(style ?? {})) node.style.setProperty(name, value);
 }
 
 const remembered = new WeakMap();

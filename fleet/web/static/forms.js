@@ -1,180 +1,261 @@
-// Adding and editing a card, and having an agent plan. What is typed is kept until it is saved.
+// Adding or editing a card, and adding a group of cards from a template.
 
-import { perform, submitOnControlEnter } from "./dialogs.js";
+import { isSending, send } from "./act.js";
+import { submitOnControlEnter } from "./dialogs.js";
 import { h } from "./dom.js";
+import { draftOf } from "./drafts.js";
 import { image } from "./outputs.js";
-import { button, link, tile } from "./parts.js";
-import { api, get, post } from "./server.js";
-import { address, go, redraw } from "./state.js";
+import { button, count, link, loaded, prose, tabs } from "./parts.js";
+import { api, get } from "./server.js";
+import { address, go, query, redraw } from "./state.js";
+import { read, whileShown } from "./views.js";
 
-// For each kind of field that is typed into: its element, and that element's attributes.
+// For each kind of field that has one box: its element, and that element's attributes.
 const BOXES = {
   line: ["input", { autofocus: true }],
-  text: ["textarea", { rows: 6, placeholder: "You can paste an image here" }],
-  lines: ["textarea", { rows: 2, spellcheck: "false", autocapitalize: "off" }],
+  text: ["textarea", { rows: 6, placeholder: "Markdown. You can paste an image here." }],
   name: ["input", { autocapitalize: "off" }],
-  number: ["input", { type: "number" }],
+  number: ["input", { inputmode: "numeric" }],
   cards: ["input", { list: "cards", autocapitalize: "off", placeholder: "Their ids" }],
 };
+const TEMPLATE = ["each", "pilot"];
+const PLACES = { add: "Add a card", group: "Add a group" };
 
-/** The changed fields of a form. They outlive a reload, and the sleep of a phone. */
-function draftOf(name) {
-  const key = `draft ${name}`;
-  const read = () => JSON.parse(sessionStorage.getItem(key) ?? "{}");
-  const set = (changes) => {
-    sessionStorage.setItem(key, JSON.stringify({ ...read(), ...changes }));
-    redraw();
-  };
-  return { read, set, clear: () => sessionStorage.removeItem(key) };
+// By the form's address: the uploads under way. They go on if the person leaves the form.
+const uploads = new Map();
+
+export function formView(board, id) {
+  const kind = id ? "edit" : query("group") === null ? "add" : "group";
+  return loaded(read(board, id ? ["cards", id, "form"] : "form"), ({ fields, values }) => {
+    const title = PLACES[kind] ?? `Edit ${id}`;
+    const key = `${board.name} ${title}`;
+    if (!uploads.has(key)) uploads.set(key, new Set());
+    const form = {
+      board,
+      id,
+      kind,
+      title,
+      fields,
+      saved: values,
+      url: id ? api(board.name, "cards", id, "edit") : api(board.name, "add"),
+      draft: draftOf(board, title, values),
+      uploads: uploads.get(key),
+      status: whileShown(key, () => ({ errors: [] })),
+    };
+    return drawn(form);
+  });
 }
 
-/** Only changed fields are sent, so that edits made elsewhere in the meantime are kept. */
-export function formView(board, card) {
-  const draft = draftOf(`${board.name} ${card?.id ?? ""}`);
-  const saved = card?.form ?? board.emptyForm;
-  const now = { ...saved, ...draft.read() };
-  const back = card ? address(board, "cards", card.id) : address(board, "board");
-
-  const box = ({ name, kind, label, help }) => {
-    const [tag, more] = BOXES[kind];
-    const hasRoom = tag === "textarea" || kind === "cards";
-    const placeholder = name === "base" ? board.base : !hasRoom && help;
-    const oninput = (event) => draft.set({ [name]: event.target.value });
-    const props = { name, value: now[name], placeholder, oninput, ...more };
-    return h("label", null, hasRoom ? help : label, h(tag, props));
-  };
-  const tick = ({ name, help }) => {
-    const onchange = (event) => draft.set({ [name]: event.target.checked });
-    const props = { name, type: "checkbox", checked: now[name], onchange };
-    return h("label.tick", null, h("input", props), help);
-  };
-  const picker = ({ name, help }) => {
-    const onchange = ({ target }) => attach([...target.files]).then(() => (target.value = ""));
-    return [
-      h("div.attachments", null, now[name].map(attachment)),
-      h("label", null, help, h("input", { name, type: "file", multiple: true, onchange })),
-    ];
-  };
-  const fields = (test) =>
-    board.fields
-      .filter(test)
-      .map((each) => (({ flag: tick, files: picker })[each.kind] ?? box)(each));
-  const attach = (files) =>
-    perform("attach", async () => {
-      for (const file of files) {
-        const added = await get(
-          `${api(board.name, "attachments")}?${new URLSearchParams({ name: file.name })}`,
-          { method: "POST", body: file },
-        );
-        draft.set({ attachments: [...(draft.read().attachments ?? saved.attachments), added] });
-      }
-    });
-  const attachment = (each) =>
-    h(
-      "span",
-      null,
-      image(board, each.path, ""),
-      button(`Remove ${each.name}`, () =>
-        draft.set({ attachments: now.attachments.filter((other) => other !== each) }),
-      ),
-    );
-  const discard = () => {
-    draft.clear();
-    go(back);
-  };
+function drawn(form) {
+  const { board, id, kind, title, draft, status } = form;
+  const back = id ? address(board, "cards", id) : address(board, "board");
+  const own = form.fields.filter((each) => !TEMPLATE.includes(each.name));
+  const fields = (test) => own.filter(test).map((each) => field(form, each));
+  const isChanged = (each) => each.is_rare && each.name in draft.edit.fields;
+  status.isOpen ||= own.some(isChanged);
+  // Text that is copied from a document often comes with a picture of itself.
+  const onpaste = ({ clipboardData: pasted }) =>
+    void (!pasted.getData("text/plain") && attach(form, pasted.files));
   const onsubmit = (event) => {
     event.preventDefault();
-    perform("save", async () => {
-      const url = card ? api(board.name, "cards", card.id, "edit") : api(board.name, "add");
-      const savedId = await post(url, { fields: draft.read() });
-      draft.clear();
-      go(address(board, "cards", savedId));
-    });
+    save(form);
   };
-  // Text that is copied from a document often comes with a picture of itself.
-  const onpaste = ({ clipboardData: pasted }) => {
-    if (pasted.files.length > 0 && !pasted.getData("text/plain")) attach([...pasted.files]);
-  };
-
-  return h(
-    "form.card",
-    { key: "form", onsubmit, onpaste, onkeydown: submitOnControlEnter },
-    h("h1", null, card ? `Edit ${card.id}` : "Add a card"),
-    fields((each) => !each.is_rare && each.kind !== "flag"),
-    h(
-      "datalist",
-      { id: "cards" },
-      [...board.cards.values()]
-        .slice(-200)
-        .map((each) => h("option", { value: each.id }, each.title)),
-    ),
-    h(
-      "details",
-      null,
-      h("summary", null, "More"),
-      fields((each) => each.is_rare),
-    ),
-    fields((each) => !each.is_rare && each.kind === "flag"),
-    h("p.buttons", null, h("button.primary", null, "Save"), button("Discard", discard)),
-  );
-}
-
-export function planView(board) {
-  const { goal, working, question, summary, error, cards = [] } = board.plan;
-  const proposed = cards.map((id) => board.cards.get(id)).filter(Boolean);
-  if (question)
-    return [
-      h("h1", null, "The planner asks"),
-      h("p.text", null, question),
-      textForm(board, "answer-planner", "Your answer. With none, the planner decides.", "Answer"),
-    ];
-  if (working)
-    return [
-      h("h1", null, "Planning…"),
-      h("p.text", null, goal),
-      h("p.note", null, "An agent is reading the repository. You can leave this page meanwhile."),
-    ];
+  const isBusy = status.isSaving || isSending(form.url);
   return [
-    h("h1", null, "Plan"),
-    h("div.problem", { role: "alert" }, error && h("pre", null, error)),
-    h("p.text", null, summary),
+    h("h1", null, title),
+    !id &&
+      tabs("What to add", [
+        ["One card", address(board, "add"), kind === "add"],
+        ["A card for each file or item", `${address(board, "add")}?group`, kind === "group"],
+      ]),
     h(
-      "div.column",
-      null,
-      proposed.map((card) => tile(board, card)),
-      proposed.length > 0 && link("Go to the board", address(board, "board")),
-    ),
-    textForm(
-      board,
-      "plan",
-      "What should be achieved? An agent reads the repository, and proposes draft cards.",
-      "Plan",
-      error && goal,
+      "form.card-form",
+      { key: kind, onsubmit, onpaste, onkeydown: submitOnControlEnter },
+      kind === "group" && template(form),
+      fields((each) => !each.is_rare && each.kind !== "flag"),
+      h(
+        "details.more",
+        { key: "more", open: status.isOpen },
+        h("summary", null, "More"),
+        h(
+          "div",
+          null,
+          fields((each) => each.is_rare),
+        ),
+      ),
+      fields((each) => !each.is_rare && each.kind === "flag"),
+      h(
+        "div.form-end",
+        { key: "end" },
+        h("div.error", { role: "alert" }, status.errors.map(prose)),
+        h(
+          "div.buttons",
+          null,
+          h("button.primary", { "aria-disabled": isBusy && "true" }, "Save"),
+          draft.isDirty
+            ? button("Discard", () => draft.discard() && go(back))
+            : link("Close", back),
+          form.uploads.size > 0 &&
+            h("span.note", null, `Uploading ${count(form.uploads.size, "file")}…`),
+          draft.mark(),
+        ),
+      ),
+      h(
+        "datalist",
+        { key: "cards", id: "cards" },
+        [...board.cards.values()]
+          .slice(-200)
+          .map((each) => h("option", { value: each.id }, each.title)),
+      ),
     ),
   ];
 }
 
-function textForm(board, action, label, verb, fallback) {
-  const draft = draftOf(`${board.name} /${action}`);
-  const text = () => draft.read().text ?? (fallback || "");
-  const onsubmit = (event) => {
-    event.preventDefault();
-    perform(action, () => post(api(board.name, action), { text: text() }).then(draft.clear));
+function template(form) {
+  const help =
+    "A glob such as src/*.py, or one item on each line. Write {item} in the fields below.";
+  return h(
+    "div.template",
+    { key: "template" },
+    labelled(
+      "Each",
+      help,
+      h("textarea.code", { rows: 2, required: true, ...form.draft.bind("each") }),
+    ),
+    field(
+      form,
+      form.fields.find((each) => each.name === "pilot"),
+    ),
+  );
+}
+
+const labelled = (label, help, box) =>
+  h("label", null, h("span", null, label, " ", h("span.note", null, help)), box);
+
+function field(form, each) {
+  const build = { flag: tick, files: picker, lines: list }[each.kind] ?? box;
+  const props = { key: each.name, class: `is-${each.kind}` };
+  return h("div.field", props, build(form, each), conflict(form, each));
+}
+
+function box({ board, draft }, { name, kind, label, help }) {
+  const [tag, more] = BOXES[kind];
+  const placeholder = name === "base" && board.base;
+  return labelled(label, help, h(tag, { placeholder, ...more, ...draft.bind(name) }));
+}
+
+function tick({ draft }, { name, help }) {
+  const onchange = ({ target }) => draft.set({ [name]: target.checked });
+  const props = { name, type: "checkbox", checked: draft.values[name], onchange };
+  return h("label.tick", null, h("input", props), help);
+}
+
+/** A box for each item, since an item may have several lines, and an empty one for the next. */
+function list({ draft }, { name, label, help }) {
+  const items = draft.values[name];
+  const item = (value, n) => {
+    const oninput = ({ target }) => {
+      const typed = Object.assign([...draft.values[name]], { [n]: target.value });
+      draft.set({ [name]: typed.slice(0, typed.findLastIndex(Boolean) + 1) });
+    };
+    const props = { name, value, oninput, rows: value.split("\n").length, spellcheck: "false" };
+    return h("textarea.code", {
+      ...props,
+      autocapitalize: "off",
+      "aria-label": `${label} ${n + 1}`,
+    });
   };
   return h(
-    "form",
-    { key: action, onsubmit, onkeydown: submitOnControlEnter },
+    "fieldset",
+    null,
     h(
-      "label",
+      "legend",
       null,
       label,
-      h("textarea", {
-        rows: 4,
-        autofocus: true,
-        value: text(),
-        oninput: (event) => draft.set({ text: event.target.value }),
-      }),
+      " ",
+      h("span.note", null, help.replace("on each line", "in each box")),
     ),
-    h("p.buttons", null, h("button.primary", null, verb)),
+    [...items, ""].map(item),
+  );
+}
+
+function picker(form, { name, label, help }) {
+  const { board, draft } = form;
+  const onchange = ({ target }) => {
+    attach(form, target.files);
+    target.value = "";
+  };
+  const attachment = (each, n) =>
+    h(
+      "span.attachment",
+      null,
+      image(board, each.path, ""),
+      button(`Remove ${each.name}`, () =>
+        draft.set({ [name]: draft.values[name].toSpliced(n, 1) }),
+      ),
+    );
+  return [
+    labelled(label, help, h("input", { name, type: "file", multiple: true, onchange })),
+    h("div.attachments", null, draft.values[name].map(attachment)),
+  ];
+}
+
+function conflict({ draft, saved }, { name }) {
+  if (!draft.hasConflict(name)) return null;
+  const theirs = [saved[name]].flat().map((each) => each.name ?? String(each));
+  return h(
+    "div.callout.needs",
+    null,
+    h("p", null, "This was changed elsewhere while you were editing. It is now:"),
+    h("pre", null, theirs.join("\n") || "(empty)"),
+    h(
+      "div.buttons",
+      null,
+      button("Keep mine", () => draft.keepMine(name)),
+      button("Take theirs", () => draft.set({ [name]: saved[name] })),
+    ),
+  );
+}
+
+function attach({ board, draft, uploads, status }, files) {
+  for (const file of files) {
+    const url = `${api(board.name, "attachments")}?${new URLSearchParams({ name: file.name })}`;
+    const upload = get(url, { method: "POST", body: file })
+      .then((added) => !draft.set({ attachments: [...draft.values.attachments, added] }))
+      .catch((error) => void status.errors.push(`${file.name} was not attached. ${error.message}`))
+      .finally(() => {
+        uploads.delete(upload);
+        redraw();
+      });
+    uploads.add(upload);
+  }
+  redraw();
+}
+
+/** Waits for the uploads, and saves nothing if one of them fails. */
+async function save({ board, kind, url, draft, uploads, status }) {
+  if (status.isSaving) return;
+  Object.assign(status, { isSaving: true, errors: [] });
+  redraw();
+  try {
+    while (uploads.size > 0) if (!(await Promise.all(uploads)).every(Boolean)) return;
+    const { fields, began } = draft.edit;
+    const { cards } = await send(url, { fields: tidied(fields), began });
+    draft.clear();
+    go(kind === "group" ? address(board, "groups") : address(board, "cards", cards[0]));
+  } catch (error) {
+    status.errors.push(error.message);
+  } finally {
+    status.isSaving = false;
+    redraw();
+  }
+}
+
+function tidied(fields) {
+  const lines = fields.each?.trim().split(/\s*\n\s*/);
+  const all = Object.entries({ ...fields, ...(lines?.length > 1 && { each: lines }) });
+  const isFilled = (item) => typeof item !== "string" || item.trim();
+  return Object.fromEntries(
+    all.map(([name, value]) => [name, Array.isArray(value) ? value.filter(isFilled) : value]),
   );
 }

@@ -1,27 +1,25 @@
 // Requests to `fleet web`, and its streams.
 
+import { stored } from "./storage.js";
+
 const SILENCE_MS = 25_000; // the server sends a heartbeat every ten seconds
 export const RETRY_MS = 1000;
-const NO_ANSWER = "The server did not answer. Check that `fleet web` is running, and try again.";
+const NO_ANSWER = "The server did not answer. Check that fleet web is running, and try again.";
 
 // The token is kept in storage, which belongs to one origin. A cookie would go to every port.
-const linked = new URLSearchParams(location.search).get("token");
-if (linked) {
-  withStorage(() => localStorage.setItem("token", linked));
+const tokens = stored("token");
+// A link's token replaces the stored one only once the server has accepted it.
+let linked = new URLSearchParams(location.search).get("token");
+
+export const tryToken = (token) => (linked = token);
+
+function settle(token, isAccepted) {
+  if (token !== linked) return;
+  if (isAccepted) tokens.set(token);
+  linked = null;
   const url = new URL(location);
   url.searchParams.delete("token");
-  history.replaceState(null, "", url);
-}
-
-/** Read each time, since another tab may have opened the link of a restarted server. */
-const token = () => withStorage(() => localStorage.getItem("token")) ?? linked ?? "";
-
-function withStorage(use) {
-  try {
-    return use();
-  } catch {
-    return null; // the browser forbids storage, so the token lasts until a reload
-  }
+  history.replaceState(history.state, "", url);
 }
 
 export const api = (board, ...parts) =>
@@ -29,19 +27,21 @@ export const api = (board, ...parts) =>
 
 /** Returns the response, or throws an error with its text and its `status`. */
 export async function request(url, options) {
+  // Read each time, since another tab may have opened the link of a restarted server.
+  const token = linked ?? tokens.get() ?? "";
+  const headers = { ...options?.headers, Authorization: `Bearer ${encodeURIComponent(token)}` };
   let response;
   try {
-    response = await fetch(url, { ...options, headers: { Authorization: `Bearer ${token()}` } });
+    response = await fetch(url, { ...options, headers });
   } catch {
     throw new Error(NO_ANSWER);
   }
+  settle(token, response.status !== 401);
   if (response.ok) return response;
   throw Object.assign(new Error(await response.text()), { status: response.status });
 }
 
 export const get = async (url, options) => (await request(url, options)).json();
-
-export const post = (url, body = {}) => get(url, { method: "POST", body: JSON.stringify(body) });
 
 /**
  * Calls `onMessage(message, isFirst)` until the returned function is called. The first message of

@@ -1,13 +1,14 @@
-// What the page knows, and where it is.
+// What all screens share: the boards as the server streams them, and the latest message.
 
 import { listen } from "./server.js";
 
 export const state = {
   boards: new Map(),
   isLoaded: false,
-  // Why the page is out of date, if it is.
-  offline: null,
-  // What the latest action said.
+  // Whether the server has refused the token.
+  isLocked: false,
+  isOffline: false,
+  // What the latest action did: its `text`, what comes `next`, and whether it `offersRun`.
   message: null,
 };
 
@@ -23,27 +24,53 @@ export function redraw() {
   });
 }
 
-export function tell(text, isError = false) {
-  state.message = text ? { text, isError } : null;
+export function tell(message) {
+  state.message = message?.text ? message : null;
   redraw();
 }
+
+export const complain = (error) => tell({ text: error.message, isError: true });
 
 export const address = (board, ...parts) =>
   ["/b", ...[board.name, ...parts].map(encodeURIComponent)].join("/");
 
+export const query = (name) => new URLSearchParams(location.search).get(name);
+
 export function go(url, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", url);
+  if (replace) {
+    history.replaceState(history.state, "", url);
+    return render();
+  }
+  const place = { top: scrollY, link: document.activeElement?.getAttribute("href") };
+  history.replaceState(place, "");
+  history.pushState(null, "", url);
+  dispatchEvent(new Event("leave"));
   render();
-  if (!replace) scrollTo(0, 0);
+  scrollTo(0, 0);
+}
+
+/** Back and Forward return to the place and the link at which a screen was left. */
+function onReturn({ state: place }) {
+  dispatchEvent(new Event("leave"));
+  render();
+  scrollTo(0, place?.top ?? 0);
+  if (place?.link)
+    document
+      .querySelector(`main a[href="${CSS.escape(place.link)}"]`)
+      ?.focus({ preventScroll: true });
 }
 
 export function start(draw) {
   render = draw;
+  history.scrollRestoration = "manual";
   listen("/api/live", apply, onLost);
-  addEventListener("popstate", draw);
+  addEventListener("popstate", onReturn);
+  addEventListener("storage", redraw);
+  setInterval(redraw, 30_000); // for times such as "5 min ago"
   addEventListener("click", (event) => {
     const link = event.target.closest("a[href^='/b/'], a[href='/']");
-    if (!link || link.target || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    if (!link || link.target || event.defaultPrevented) return;
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     go(link.getAttribute("href"));
   });
@@ -58,11 +85,11 @@ function apply(message, isFirst) {
     for (const card of news.cards ?? []) board.cards.set(card.id, card);
     for (const id of news.removed ?? []) board.cards.delete(id);
   }
-  Object.assign(state, { isLoaded: true, offline: null });
+  Object.assign(state, { isLoaded: true, isLocked: false, isOffline: false });
   redraw();
 }
 
-function onLost({ status, message }) {
-  state.offline = status === 401 ? message : "The connection is lost. Reconnecting…";
+function onLost({ status }) {
+  Object.assign(state, { isLocked: status === 401, isOffline: status !== 401 });
   redraw();
 }

@@ -1,0 +1,104 @@
+// How the page acts: on what was shown, once, and with a word on what happened.
+
+import { ask } from "./dialogs.js";
+import { draftOf } from "./drafts.js";
+import { button, link } from "./parts.js";
+import { api, get } from "./server.js";
+import { address, complain, redraw, tell } from "./state.js";
+import { stored } from "./storage.js";
+import { whileShown } from "./views.js";
+
+// Longer than a double tap, and shorter than anyone needs to read.
+const SETTLE_MS = 600;
+
+const running = new Set();
+
+/** Posts an action, and shows its result. Sent again after a lost reply, it is not done twice. */
+export async function send(url, order = {}) {
+  const unanswered = stored(`unanswered ${url}`, "sessionStorage");
+  const key = unanswered.get() ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const headers = { "Idempotency-Key": key };
+  if (running.has(url)) throw new Error("Your last request is still under way. Try again.");
+  running.add(url);
+  unanswered.set(key);
+  redraw();
+  try {
+    const result = await get(url, { method: "POST", headers, body: JSON.stringify(order) });
+    unanswered.set(null);
+    if (result.text) tell({ ...result, board: decodeURIComponent(url.split("/")[3]) });
+    return result;
+  } catch (error) {
+    if (error.status) unanswered.set(null);
+    throw error;
+  } finally {
+    running.delete(url);
+    redraw();
+  }
+}
+
+export const isSending = (url) => running.has(url);
+
+/** Whether `version` has been on the screen long enough to have been seen. Ask while drawing. */
+export function hasBeenShown(version) {
+  const start = () => {
+    const sight = { isSettled: false, stop: () => clearTimeout(timer) };
+    const timer = setTimeout(() => {
+      sight.isSettled = true;
+      redraw();
+    }, SETTLE_MS);
+    return sight;
+  };
+  return Boolean(version) && whileShown(`shown ${version}`, start).isSettled;
+}
+
+/**
+ * The button for an action that the server has `described`. It asks the action's question if it
+ * has one, sends `order` with any text, and then calls `then` with the result.
+ * With `shown`, it is live only once that value has been on the screen. Null means not yet.
+ */
+export function actionButton(board, path, action, options = {}) {
+  const { order, shown, then, about, title = action.label, more, choices } = options;
+  const url = api(board.name, ...[path].flat());
+  const perform = async (values) => {
+    const result = await send(url, { ...order, ...values });
+    then?.(result);
+  };
+  const start = () => {
+    if (!(action.question || action.field || about)) return perform().catch(complain);
+    const draft = action.field && draftOf(board, title);
+    const { label: verb, question, field } = action;
+    ask({ title, verb, about: about ?? question, field, draft, more, choices, action: perform });
+  };
+  const isLive = shown === undefined || hasBeenShown(shown && `${url} ${shown}`);
+  return button(options.label ?? action.label, start, {
+    shortcut: options.withKey && action.key,
+    primary: options.primary ?? action.primary,
+    disabled: !isLive || isSending(url),
+  });
+}
+
+/**
+ * The button for one of `card.actions`. `version` names what is on the screen: that of the diff
+ * if the action is about one, and null while that is loading. `place` tells rows of a list apart.
+ */
+export function cardButton(
+  board,
+  card,
+  action,
+  { version = card.version, place, ...options } = {},
+) {
+  const path = ["cards", card.id, action.name];
+  if (action.name === "edit")
+    return link(action.label, address(board, ...path), { shortcut: options.withKey && action.key });
+  return actionButton(board, path, action, {
+    title: `${action.label}: ${card.id}`,
+    order: { version },
+    shown: version && `${version} ${place}`,
+    more: action.hasEffects && (() => get(api(board.name, ...path, "effects"))),
+    choices: action.choices,
+    ...options,
+  });
+}
+
+export const boardButton = (board, action, options) =>
+  actionButton(board, action.name, action, { title: action.help, ...options });
