@@ -56,9 +56,12 @@ class ManyCards(OpenBoard):
                 edited.append(card.id)  # an earlier approval does not cover them
             else:
                 require(card, Action.APPROVE)
-            works[card.id] = await self.work_as_shown(card, await take_seen(tx, card, shown))
+            works[card.id] = await self.work_as_shown(
+                card, await take_seen(tx, card, shown), landed.get(card.id)
+            )
 
         async with self.store.write() as tx:
+            landed = await self._landed_works(tx, card_ids, Action.APPROVE)
             for card in (cards := await choose(tx, card_ids, Action.APPROVE, check)):
                 await decisions.approve(tx, await tx.card(card.id), works[card.id])
             # Edits from `fleet open` are part of what was approved, so the card lands again.
@@ -96,12 +99,14 @@ class ManyCards(OpenBoard):
         async def check(card: Card, shown: Work | None) -> None:
             require(card, Action.REJECT)
             if card.has_work_to_review:
-                saw = await take_seen(tx, card, shown) or await self.work_as_shown(card, None)
+                saw = await take_seen(tx, card, shown)
+                saw = saw or await self.work_as_shown(card, None, landed.get(card.id))
                 by[card.id] = decisions.Person(saw)
 
         check_text("The message", message)
         await self._notice_delivery(which, Action.REJECT)
         async with self.store.write() as tx:
+            landed = await self._landed_works(tx, which, Action.REJECT)
             cards = await choose(tx, which, Action.REJECT, check)
             for card in cards:
                 if card.id not in by:
@@ -221,16 +226,30 @@ class ManyCards(OpenBoard):
             await self.rebuild_stacks(self.config())
         await retract(self)
 
-    async def work_as_shown(self, card: Card, shown: Work | None) -> Work | None:
-        """The card's finished work. Raises if that is no longer what a person was shown."""
+    async def work_as_shown(
+        self, card: Card, shown: Work | None, landed: Work | None = None
+    ) -> Work | None:
+        """The card's finished work. Raises if that is no longer what a person was shown.
+
+        `landed` is its `landed_work`, if the caller has that.
+        """
         from fleet.api.work import work_of
 
         if not card.has_work_to_review:
             return None
-        work = await work_of(self, card)
+        opened = UserWorktree.of(self.project, card)
+        work = await (opened.preview(landed) if landed else work_of(self, card))
         if shown:
             await require_same(self.project.repository, card, shown, work)
         return work
+
+    async def _landed_works(
+        self, tx: Transaction, which: Which, action: Action
+    ) -> dict[str, Work | None]:
+        from fleet.git.own_work import landed_works
+
+        stacked = [card for card in await look_up(tx, which, action) if card.is_stacked]
+        return await landed_works(self.project.repository, stacked)
 
     async def _notice_delivery(self, which: Which, action: Action) -> None:
         """Mark cards as delivered if a person has merged them with git."""

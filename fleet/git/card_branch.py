@@ -76,15 +76,15 @@ class CardBranch:
                 f"Switch to another branch there. `fleet open {self.card_id}` needs no checkout.",
             )
 
-    async def start(self, work: Work, *, keeping: str | None = None) -> Work:
-        """Start the branch with this work on it. An old branch of the same name is archived.
-
-        `keeping` is a commit to keep in the branch's history, with none of its changes.
-        """
+    async def first_commit(self, work: Work, keeping: str | None = None, tree: str = "") -> str:
+        """`keeping` is a commit to keep in the branch's history, with none of its changes."""
         message = f"Start card {self.card_id}\n\nFleet-Base: {work.base}"
         parents = list(dict.fromkeys(filter(None, [work.head, keeping])))
-        tree = await self.repository.tree_of(work.head)
-        head = await self.repository.commit(tree, parents, message)
+        return await self.repository.commit(tree or f"{work.head}^{{tree}}", parents, message)
+
+    async def start(self, work: Work, *, keeping: str | None = None) -> Work:
+        """Start the branch with this work on it. An old branch of the same name is archived."""
+        head = await self.first_commit(work, keeping, await self.repository.tree_of(work.head))
         try:
             await self.repository.set_ref(self.ref, head, expected="")
         except GitError:

@@ -14,7 +14,7 @@ from board.store import Store, Transaction
 from board.store.facts import Fact
 from fleet.formatting import listed, one_line
 from fleet.git.changes import is_same_change
-from fleet.git.own_work import landed_work
+from fleet.git.own_work import landed_work, landed_works
 from fleet.git.repository import Repository
 
 _FLAG_CHARS = 200
@@ -33,10 +33,9 @@ async def note_rework(
     """
     cards = await tx.cards()
     below = {key: ids for key, ids in descendants_of(cards, rejected).items() if key not in told}
-    works = dict(rejected)
-    for card_id in {each for above in below.values() for each in above}:
-        if cards[card_id].is_stacked:  # what they saw may have had their own edits in it
-            works[card_id] = await landed_work(repository, cards[card_id])
+    # What the person saw of a landed card may have had their own edits in it.
+    parents = [cards[each] for each in {each for above in below.values() for each in above}]
+    works = {**rejected, **await landed_works(repository, [c for c in parents if c.is_stacked])}
     for card_id, above in below.items():
         if _needs_no_agent(card := cards[card_id]):
             noted = await tx.get_fact(Fact.REWORKED, str(card.serial)) or {}

@@ -4,17 +4,17 @@ This changes only the board and the card's own branch, so it works during a run.
 runner's lock then rebuilds the stack's branch without the card, at the latest as it lets go.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from board.cards import Card, Cards, Conflict, Landing, State
+from board.cards import Card, Cards, Conflict, Landing, State, Work
 from board.events import CardInterrupted, CardWithdrawn
 from board.graph import descendants_of
 from board.store import Store, Transaction
 from board.store.facts import Fact
-from fleet.git.card_branch import CardBranch
+from fleet.git.card_branch import BRANCHES, CardBranch, archive
 from fleet.git.integration import Integration, other_bases
-from fleet.git.own_work import landed_work
+from fleet.git.own_work import landed_works, objects
 from fleet.git.repository import Repository
 from fleet.merge import pushed_work
 
@@ -35,14 +35,21 @@ async def withdraw_all(
 
     The caller then moves the cards on. Their descendants wait until they have landed again.
     """
-    for card_id, cause in dependents(cards, await tx.cards() if cards else {}).items():
-        why = f"{cause}, which it depends on, left the stack"
-        if (each := await tx.card(card_id)).is_stacked:
-            await _take_off(tx, repository, each, why)
-        elif each.state is State.RUNNING:
-            await tx.move(each, CardInterrupted, reason=why)
-    for card in cards:
-        await _take_off(tx, repository, card, reason)
+    if not cards:
+        return
+    board = await tx.cards()
+    reasons = {
+        card_id: f"{cause}, which it depends on, left the stack"
+        for card_id, cause in dependents(cards, board).items()
+    } | {card.id: reason for card in cards}
+    leaving = [board[card_id] for card_id in reasons if board[card_id].state is State.DONE]
+    works = await landed_works(repository, leaving)
+    heads = await _restore_branches(repository, leaving, works)
+    for card_id, why in reasons.items():
+        if (card := await tx.card(card_id)).state is State.DONE:
+            await _take_off(tx, card, why, works[card_id], heads.get(card_id))
+        elif card.state is State.RUNNING:
+            await tx.move(card, CardInterrupted, reason=why)
 
 
 async def withdraw(tx: Transaction, repository: Repository, card: Card, reason: str) -> Card:
@@ -62,18 +69,38 @@ async def is_rebuild_due(store: Store, repository: Repository) -> bool:
     return False
 
 
-async def _take_off(tx: Transaction, repository: Repository, card: Card, reason: str) -> Card:
+async def _restore_branches(
+    repository: Repository, cards: Sequence[Card], works: Mapping[str, Work | None]
+) -> dict[str, str]:
+    """Put each card's work on its branch. Returns the heads, by id.
+
+    The board is locked meanwhile, so this starts as few processes as it can.
+    """
+    heads, archives = dict[str, str](), []
+    branches = {card.id: CardBranch(repository, card.id) for card in cards if works[card.id]}
+    present = await repository.refs(BRANCHES)
+    if in_the_way := [branch for branch in branches.values() if branch.ref in present]:
+        for branch in in_the_way:
+            await branch.check_movable()
+        await archive(repository, in_the_way)
+    kept = await objects(repository, (card.branch.head or "" for card in cards))
+    for card, checkpoints in zip(cards, kept, strict=True):
+        if work := works[card.id]:
+            heads[card.id] = await branches[card.id].first_commit(work, checkpoints)
+            archives += [branches[card.id].archived(checkpoints)] if checkpoints else []
+    await repository.change_refs(*(f"create {branches[k].ref} {head}" for k, head in heads.items()))
+    # The checkpoints are on the branches again, so their archives can go.
+    await repository.change_refs(*(f"delete {ref}" for ref in archives))
+    return heads
+
+
+async def _take_off(
+    tx: Transaction, card: Card, reason: str, work: Work | None, head: str | None
+) -> None:
     assert card.landing.identity
     await tx.set_fact(Fact.WITHDRAWN, card.landing.identity, True)
     await pushed_work.note_withdrawal(tx, card, reason)
-    head = None
-    if work := await landed_work(repository, card):
-        branch = CardBranch(repository, card.id)
-        checkpoints = await repository.resolve(card.branch.head) if card.branch.head else None
-        head = (await branch.start(work, keeping=checkpoints)).head
-        if checkpoints:  # they are on the branch again, so their archive can go
-            await repository.change_refs(f"delete {branch.archived(checkpoints)}")
-    return await tx.move(
+    await tx.move(
         card,
         CardWithdrawn,
         reason=reason,
