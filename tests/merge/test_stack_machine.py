@@ -89,7 +89,7 @@ class TwoStacks(RealFleet):
     def work_on(self, card, path):
         claim = self.do(Claim.take(self.fleet.store, card))
         tip = self.do(self.parts.stacks.tip_for(card))
-        self.do(prepare_branch(self.fleet.project, claim, tip))
+        self.do(prepare_branch(self.fleet.project, claim, tip, checked=True))
         change = {card.id if path in ("own", "alike") else path: f"{next(self.numbers)}\n"}
         if path == "alike":
             change[path] = "the same\n"
