@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+import networkx as nx
 from fast_sugiyama import from_edges
 
 NODE_WIDTH, NODE_HEIGHT = 208, 48
@@ -36,12 +37,18 @@ class Layout:
         self.height = max(self.height, top + part.height)
 
 
-# The package breaks ties by chance. The cache keeps a picture still until its shape changes.
-@lru_cache(maxsize=32)
-def lay_out(keys: tuple[str, ...], edges: tuple[Pair, ...]) -> Layout:
-    parts = sorted(_components(edges), key=lambda part: -part.height)
-    linked = {key for pair in edges for key in pair}
-    parts += [Layout({key: (0, 0)}) for key in keys if key not in linked]
+def lay_out(keys: Iterable[str], edges: Iterable[Pair]) -> Layout:
+    """Lay out each connected part by itself, and put those in rows that fill a screen's shape."""
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(keys)
+    graph.add_edges_from(edges)
+    parts = [
+        _connected(tuple(sorted(graph.out_edges(nodes))))
+        if len(nodes) > 1
+        else Layout(dict.fromkeys(nodes, (0, 0)))
+        for nodes in nx.weakly_connected_components(graph)
+    ]
+    parts.sort(key=lambda part: (-part.height, min(part.places)))
     area = sum(part.width * part.height for part in parts)
     widest = max([math.sqrt(area * _SCREEN_SHAPE), *(part.width for part in parts)])
     whole, left, top = Layout(), 0, 0
@@ -53,32 +60,32 @@ def lay_out(keys: tuple[str, ...], edges: tuple[Pair, ...]) -> Layout:
     return whole
 
 
-def _components(edges: Sequence[Pair]) -> Iterator[Layout]:
-    # Folding can make two nodes wait for each other. The package wants one edge for such a pair.
-    once = {frozenset(pair): pair for pair in edges}.values()
-    found = from_edges(
-        list(once), vertex_spacing=_ROW, dummy_vertices=True, dummy_size=_PASSING_EDGE
+@lru_cache(maxsize=1024)
+def _connected(edges: tuple[Pair, ...]) -> Layout:
+    # Folding can make two nodes wait for each other. Such a pair gets one route.
+    once = list({frozenset(pair): pair for pair in edges}.values())
+    ((positions, _, _, steps),) = from_edges(
+        once, vertex_spacing=_ROW, dummy_vertices=True, dummy_size=_PASSING_EDGE
     )
-    for positions, _, _, steps in found:
-        # It draws from the top down, with y growing upwards. Its own bends are numbers.
-        least, top = min(x for _, (x, _) in positions), max(y for _, (_, y) in positions)
-        points = {
-            key: (round((top - y) / _ROW) * _COLUMN, round(x - least)) for key, (x, y) in positions
-        }
-        part = Layout(_apart({key: at for key, at in points.items() if isinstance(key, str)}))
-        part.width += max(x for x, _ in points.values())
-        part.height += max(y for _, y in [*points.values(), *part.places.values()]) + _ROW // 3
-        following = defaultdict(list)
-        for source, target in steps or ():
-            following[source].append(target)
-        for source in part.places:
-            for step in following[source]:
-                route = []
-                while not isinstance(step, str):
-                    route.append(points[step])
-                    (step,) = following[step]
-                part.routes[source, step] = route
-        yield part
+    # It draws from the top down, with y growing upwards. The keys of its bends are numbers.
+    least, top = min(x for _, (x, _) in positions), max(y for _, (_, y) in positions)
+    points = {
+        key: (round((top - y) / _ROW) * _COLUMN, round(x - least)) for key, (x, y) in positions
+    }
+    part = Layout(_apart({key: at for key, at in points.items() if isinstance(key, str)}))
+    part.width += max(x for x, _ in points.values())
+    part.height += max(y for _, y in [*points.values(), *part.places.values()]) + _ROW // 2
+    following = defaultdict(list)
+    for source, target in steps or ():
+        following[source].append(target)
+    for source in part.places:
+        for step in following[source]:
+            route = []
+            while not isinstance(step, str):
+                route.append(points[step])
+                (step,) = following[step]
+            part.routes[source, step] = route
+    return part
 
 
 def _apart(places: dict[str, Point]) -> dict[str, Point]:

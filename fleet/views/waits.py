@@ -65,20 +65,25 @@ def _waits_of(card: Card, cards: Cards, hold: Hold | None, ahead: Cards) -> Iter
         yield Wait(other.id, Cause.OVERLAP)
 
 
-def root_blockers(card_id: str, waits: Waits, views: Mapping[str, CardView]) -> list[str]:
-    """Where the card's chains of waits end, or stop until a person acts. The worst comes first.
+def root_blockers(waits: Waits, views: Mapping[str, CardView]) -> dict[str, list[str]]:
+    """For each card, where its chains of waits end, or stop until a person acts. Worst first.
 
     What needs a person is worse than what moves by itself. Among equals, the farthest is first.
     """
-    found, seen = [card_id], {card_id}
-    for each in found:
-        new = [wait.on for wait in waits.get(each, ()) if wait.on not in seen]
-        found += new
-        seen.update(new)
-    upstream = found[:0:-1]
-    stuck = [each for each in upstream if is_stuck(views.get(each))]
-    moving = [each for each in upstream if not waits.get(each) and not is_stuck(views.get(each))]
-    return sorted(stuck, key=lambda each: bool(waits.get(each))) + moving
+    awaited = {key: [wait.on for wait in own] for key, own in waits.items() if own}
+    stuck = {key for key, view in views.items() if is_stuck(view)}
+
+    def roots_of(card_id: str) -> list[str]:
+        upstream, seen = [card_id], {card_id}
+        for each in upstream:
+            for other in awaited.get(each, ()):
+                if other not in seen:
+                    seen.add(other)
+                    upstream.append(other)
+        roots = (each for each in upstream[:0:-1] if each in stuck or each not in awaited)
+        return sorted(roots, key=lambda each: (each not in stuck, each in awaited))
+
+    return {key: roots_of(key) for key in waits}
 
 
 def is_stuck(view: CardView | None) -> bool:

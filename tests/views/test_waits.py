@@ -66,7 +66,7 @@ CASES = {
 def test_the_root_blocker(text):
     cards, (direct, roots, needs) = board(text), CASES[text]
     assert " ".join(f"{wait.on} {wait.cause}" for wait in waits(cards)["z"]) == direct
-    found = root_blockers("z", waits(cards), shown(cards))
+    found = root_blockers(waits(cards), shown(cards))["z"]
     assert found == roots.split()
     assert not found or what_it_needs(shown(cards)[found[0]], is_running=True).startswith(needs)
 
@@ -74,7 +74,7 @@ def test_the_root_blocker(text):
 def test_a_node_may_be_on_another_board():
     seen = shown(board("a, z a"))
     found = {"a": [Wait("other", Cause.AFTER)], "z": [Wait("a", Cause.AFTER)]}
-    assert root_blockers("z", found, seen) == ["other"]
+    assert root_blockers(found, seen)["z"] == ["other"]
     assert what_it_needs(None, is_running=True) == "is not on this board"
     assert Picture.of(seen, found, ()).nodes["other"] == []
 
@@ -111,8 +111,18 @@ def test_no_node_covers_another_whatever_the_edges():
         random = Random(seed)
         keys = tuple(map(str, range(random.randint(2, 30))))
         edges = {tuple(random.sample(keys, 2)) for _ in range(random.randint(0, 2 * len(keys)))}
-        layout = lay_out(keys, tuple(edges))
+        layout = lay_out(keys, edges)
         assert layout.places.keys() == set(keys)
         for (x, y), (other_x, other_y) in combinations(layout.places.values(), 2):
             assert x != other_x or abs(y - other_y) > NODE_HEIGHT
             assert 0 <= x < layout.width and 0 <= y < layout.height
+
+
+def test_a_change_leaves_the_shape_of_other_parts_alone():
+    def shape(*more):
+        tree = [(str(n // 3), str(n)) for n in range(1, 20)]
+        places = lay_out([], [*more, *tree]).places
+        x, y = places["0"]
+        return [(places[key][0] - x, places[key][1] - y) for _, key in tree]
+
+    assert shape() == shape(*((f"a{n}", "b") for n in range(40)))
