@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 ITEM = "{item}"
 # A change with more files, or with more distinct edits in one, is no mechanical change.
@@ -29,6 +30,13 @@ class Hunk:
     removed: Sequence[str]
     added: Sequence[str]
     is_at_top: bool = False
+
+
+class _Replacement(NamedTuple):
+    old: str
+    new: str
+    # The old text with the marks of a member or a call, which tell a name from a word in a comment.
+    use: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,11 +84,11 @@ def edits_in(hunks: Iterable[Hunk], item: str, content: str) -> tuple[Edit, ...]
     edits: dict[str, Edit] = {}
     name = _without_item(item)
     for hunk in hunks:
-        for old, new in _replacements(hunk):
+        for old, new, use in _replacements(hunk):
             edit = _edit(old, name(new))
             if edit.digest not in edits:
                 is_at_top = hunk.is_at_top and not old and content.lstrip().startswith(new.strip())
-                is_partial = bool(re.search(r"\w", old) and _whole(old.strip()).search(content))
+                is_partial = bool(re.search(r"\w", old) and _whole(use.strip()).search(content))
                 edits[edit.digest] = replace(edit, is_at_top=is_at_top, is_partial=is_partial)
             if len(edits) > MAX_EDITS:
                 return None
@@ -93,7 +101,8 @@ def differences(shape: Shape, pilot: Shape) -> list[str]:
         return [f"{'it' if pilot.files else 'its pilot'} changes too many files to compare"]
     if not shape.files:
         return ["it changes nothing"]
-    found, left = [], {file.role: file for file in pilot.files}
+    found: list[str] = []
+    left = {file.role: file for file in pilot.files}
     for file in shape.files:
         # A file that all cards share may happen to have one card's item in its name.
         role = next((each.role for each in left.values() if each.path == file.path), file.role)
@@ -120,15 +129,15 @@ def _file_differences(file: FileShape, model: FileShape) -> Iterator[str]:
     for edit in file.edits:
         if not (usual := left.pop(edit.digest, None)):
             yield f"only it {edit.words}"
-        elif edit.is_partial and not usual.is_partial:
+        elif edit.is_partial:
             yield f"it {edit.words} in some places only"
         elif usual.is_at_top and not edit.is_at_top:
             yield f"it {edit.words} below the top of the file"
     yield from (f"only the pilot {edit.words}" for edit in left.values())
 
 
-def _replacements(hunk: Hunk) -> Iterator[tuple[str, str]]:
-    """Each text that went, with the text that came in its place. Blank lines do not count."""
+def _replacements(hunk: Hunk) -> Iterator[_Replacement]:
+    """Blank lines do not count."""
     old, new = ([line for line in lines if line.strip()] for lines in (hunk.removed, hunk.added))
     if len(old) == len(new):
         for before, after in zip(old, new, strict=True):
@@ -136,17 +145,23 @@ def _replacements(hunk: Hunk) -> Iterator[tuple[str, str]]:
     elif old and new:
         yield from _changed_words("\n".join(old), "\n".join(new))
     else:
-        yield "\n".join(old), "\n".join(new)
+        yield _Replacement("\n".join(old), "\n".join(new), "\n".join(old))
 
 
-def _changed_words(before: str, after: str) -> Iterator[tuple[str, str]]:
+def _changed_words(before: str, after: str) -> Iterator[_Replacement]:
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)
     if max(len(old), len(new)) > _MAX_TOKENS:
-        yield before, after
+        yield _Replacement(before, after, before)
         return
     for tag, start, end, first, last in SequenceMatcher(None, old, new, False).get_opcodes():
-        if tag != "equal":
-            yield "".join(old[start:end]), "".join(new[first:last])
+        went, came = "".join(old[start:end]), "".join(new[first:last])
+        if tag == "insert":
+            # New lines are an edit of their own, whether or not the next line changes too.
+            yield from (_Replacement("", part, "") for part in came.rsplit("\n", 1) if part)
+        elif tag != "equal":
+            lead = "." if old[start - 1 : start] == ["."] else ""
+            tail = old[end] if old[end : end + 1] in (["."], ["("]) else ""
+            yield _Replacement(went, came, lead + went + tail)
 
 
 def _edit(old: str, new: str) -> Edit:

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from board.evidence import Finding, Severity
-
-REVIEW_REQUESTED = Finding("review_requested", "review was asked for", Severity.HOLD)
+from board.evidence import REVIEW_REQUESTED, Finding, Severity
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,10 +16,13 @@ _MAX_BYTES = 1_000_000
 _AT_TOP = re.compile(r"@@ \S+ \+1[ ,]")
 
 
-async def shape_of(repository: Repository, card: Card, work: Work, patch: Patch) -> Shape | None:
+async def shape_of(
+    repository: Repository, card: Card, work: Work, patch: Patch | None = None
+) -> Shape | None:
     """None unless `--each` made the card."""
     if not card.item:
         return None
+    patch = patch or await Patch.of(repository, work)
     if len(patch.files) > MAX_FILES:
         return Shape(work.base, work.head, None)
     files = [await _file_shape(repository, file, card.item) for file in patch.files]

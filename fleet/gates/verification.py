@@ -6,7 +6,7 @@ from functools import partial
 
 from board.cards import Card, Submitted, Work
 from board.concurrency import in_background, uninterruptible
-from board.evidence import Evidence, Finding
+from board.evidence import REVIEW_REQUESTED, Evidence, Finding
 from board.store import Claim
 from fleet.config.schema import Config
 from fleet.gates import weakened_tests
@@ -18,7 +18,8 @@ from fleet.gates.leftovers import leftover_files
 from fleet.gates.review_rules import ReviewRules
 from fleet.gates.reviewer import Reviewer
 from fleet.gates.rework import Rework
-from fleet.gates.rulings import REVIEW_REQUESTED, Ruling, rule_on
+from fleet.gates.rulings import Ruling, rule_on
+from fleet.gates.shape import shape_of
 from fleet.gates.submission import Author, Submission
 from fleet.git.patch import Patch
 from fleet.git.repository import Repository
@@ -77,7 +78,9 @@ class Verifier:
             return found
         assert found.evidence
         ruling = rule_on(found.findings, reviews_after=self.config.reviews_after)
-        return Passed(author.summary, submission.patch.paths, work.head, ruling, found.evidence)
+        shape = await shape_of(self.repository, card, work, submission.patch)
+        evidence = replace(found.evidence, shape=shape)
+        return Passed(author.summary, submission.patch.paths, work.head, ruling, evidence)
 
     async def verify_edits(self, card: Card, work: Work) -> Ruling | Rework:
         """Judge what a person has changed. What was found before their edits is left out."""

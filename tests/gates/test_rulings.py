@@ -5,11 +5,11 @@ import subprocess
 import pytest
 
 from board.cards import Work
-from board.evidence import Finding, Severity
+from board.evidence import REVIEW_REQUESTED, Finding, Severity
 from fleet.config.schema import Config
 from fleet.gates import weakened_tests
 from fleet.gates.review_rules import ReviewRules
-from fleet.gates.rulings import REVIEW_REQUESTED, rule_on
+from fleet.gates.rulings import rule_on
 from fleet.git.patch import Patch
 from fleet.project import Project
 from mcp_servers.redaction import Redactor
