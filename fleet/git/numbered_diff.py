@@ -25,6 +25,8 @@ class DiffFile:
     first_line: int
     added: int
     removed: int
+    # Git's id of its new content.
+    blob: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,14 @@ class DiffLine:
     def is_code(self) -> bool:
         return self.number > 0
 
+    @property
+    def is_hunk_heading(self) -> bool:
+        return self.kind == "note" and self.text.startswith("@@")
+
+    @property
+    def is_cut(self) -> bool:
+        return self.text.endswith((_LINE_CUT, _FILE_CUT))
+
 
 @dataclass(frozen=True, slots=True)
 class NumberedDiff:
@@ -52,7 +62,7 @@ class NumberedDiff:
         diff = cls(work)
         for change in patch.files:
             added, removed = sum(1 for _ in change.lines("+")), sum(1 for _ in change.lines("-"))
-            file = DiffFile(change.path, len(diff.lines), added, removed)
+            file = DiffFile(change.path, len(diff.lines), added, removed, change.blob)
             diff.files.append(file)
             diff.lines.append(DiffLine("file", "", file))
             lines = _lines_of(change, file)
