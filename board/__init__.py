@@ -8,6 +8,7 @@
     groups.py       Which cards share a group?
     templates.py    Which cards does `--each` make? `placeholder.py` puts each item in.
     pilots.py       Which of those go first, and when may the others start?
+    likeness.py     Which of the others are like their pilot? `shapes.py` compares their diffs.
     steering.py     What binds a card, and what has its agent yet to hear?
     evidence.py     A card's grade, and the findings behind it.
     delivery.py     Which cards may be delivered?

@@ -53,6 +53,7 @@ class BoardTools:
             "fleet",
             read_only=[
                 self.list_cards,
+                self.list_groups,
                 self.show_card,
                 self.read_diff,
                 self.list_decisions,
@@ -64,6 +65,10 @@ class BoardTools:
     async def list_cards(self, group: str = "") -> str:
         """List every card, or those of one group, with its status."""
         return json.dumps([v.as_json() for v in (await self.fleet.cards(group or None)).values()])
+
+    async def list_groups(self) -> str:
+        """List each group with its progress, and why any of its cards differ from its pilot."""
+        return json.dumps([group.as_json() for group in (await self.fleet.groups()).values()])
 
     async def show_card(self, id: str) -> str:
         """Show one card."""

@@ -73,6 +73,6 @@ def durations(seconds: Mapping[_Name, float]) -> str:
     return ", ".join(f"{name} {duration(each)}" for name, each in seconds.items())
 
 
-def listed(names: Sequence[str], at_most: int = 10) -> str:
+def listed(names: Sequence[str], at_most: int = 10, between: str = ", ") -> str:
     more = len(names) - at_most
-    return ", ".join(names[:at_most]) + (f" and {more} more" if more > 0 else "")
+    return between.join(names[:at_most]) + (f" and {more} more" if more > 0 else "")

@@ -31,6 +31,7 @@ from fleet.api.many_cards import ManyCards, checked_message
 from fleet.api.task_changes import tell_of_edit
 from fleet.api.templates import add_each
 from fleet.views import CardView
+from fleet.views.groups import GroupView, groups_of
 
 if TYPE_CHECKING:
     from board.plans.matching import PlanChanges
@@ -77,6 +78,10 @@ class Fleet(ManyCards):
         from fleet.api.code_comments import import_comments
 
         return await import_comments(self, dry_run=dry_run)
+
+    async def groups(self) -> dict[str, GroupView]:
+        """Each group with its progress, by its name in lower case."""
+        return groups_of((await self.cards()).values())
 
     async def schedules(self) -> list[Schedule]:
         return await self.store.schedules()
@@ -205,6 +210,14 @@ class Fleet(ManyCards):
         async with self.store.write() as tx:
             card = await _card_for(tx, card_id, Action.EDIT)
             return await tx.edit(card, replace(card.spec, priority=card.spec.priority + by))
+
+    async def approve_alike(
+        self, group: str, *, seen: Sequence[CardView] | None = None
+    ) -> list[Card]:
+        """Approve the group's cards whose diffs have its approved pilot's shape. Returns them."""
+        from fleet.api.alike import approve_alike
+
+        return await approve_alike(self, group, seen)
 
     async def reject(self, card_id: str, message: str) -> Card:
         return (await self.reject_all([card_id], message))[0]

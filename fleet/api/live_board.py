@@ -30,6 +30,7 @@ from fleet.live_output import LiveOutputFile
 from fleet.reports.throughput import Throughput
 from fleet.views import CardView, event_text
 from fleet.views.actions import ActionView, BoardAction, offered_on_board
+from fleet.views.groups import GroupView, groups_of
 from fleet.views.review_queue import in_review_order
 
 _RECENT_EVENTS = 2000  # read at the start, for the running cards' steps and the sparklines
@@ -39,6 +40,7 @@ _RECENT_EVENTS = 2000  # read at the start, for the running cards' steps and the
 class LiveBoard:
     fleet: Fleet
     cards: dict[str, CardView] = field(default_factory=dict)
+    groups: dict[str, GroupView] = field(default_factory=dict)
     children: dict[str, list[str]] = field(default_factory=dict)
     run: RunStatus = field(default_factory=RunStatus)
     # Whether any process is moving cards: a runner, or a delivery that merges them.
@@ -149,6 +151,7 @@ class LiveBoard:
                 self.started_at[card.id] = started.timestamp if started else self.now
         self.default_base = await self.fleet.default_base()
         self.cards, self.children = await self.fleet.views_of(cards), dict(children)
+        self.groups = groups_of(self.cards.values())
         self.actions = offered_on_board(self.cards, is_running=bool(self.run.pid))
         self.version, self._to_review = self._cache.version, None
 

@@ -14,6 +14,7 @@ from fleet.merge import pushed_work
 from fleet.runner import live_run
 from fleet.runner.live_run import LiveRun
 from fleet.views import CardView
+from fleet.views.groups import GroupView, groups_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,10 @@ class Status:
     def counts(self) -> dict[str, int]:
         """How many cards are at each stage. Stages with no card are left out."""
         return dict(Counter(view.stage for view in self.cards.values()))
+
+    @property
+    def groups(self) -> dict[str, GroupView]:
+        return groups_of(self.cards.values())
 
     @property
     def needs_you(self) -> list[CardView]:
@@ -71,6 +76,7 @@ class Status:
                 }
                 for view in self.needs_you
             ],
+            "groups": [group.as_json() for group in self.groups.values()],
             "to_deliver": [view.id for view in self.to_deliver],
             "flaky": self.flaky,
             "still_pushed": [

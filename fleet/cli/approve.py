@@ -11,10 +11,11 @@ from fleet.api import Fleet
 from fleet.api.choosing import which_of
 from fleet.api.retracting import reporting
 from fleet.cli.decide import Decide, also_deciding
+from fleet.cli.groups import show_group
 from fleet.cli.many import Yes, name_the_rest, warn_of_effects
 from fleet.cli.options import CardId, CardIds, GroupName, NoSandbox, Text, id_argument
 from fleet.cli.output import complain, say
-from fleet.formatting import listed
+from fleet.formatting import count, listed
 
 
 async def approve(
@@ -24,8 +25,17 @@ async def approve(
         bool,
         typer.Option("--proven", help="Approve each landed card that is proven, with no finding."),
     ] = False,
+    alike: Annotated[
+        bool,
+        typer.Option("--alike", help="With --group: approve the cards that are like the pilot."),
+    ] = False,
 ) -> None:
     """Approve drafts, work in review, or requests for permission."""
+    if alike:
+        if card_ids or proven or not group:
+            raise InvalidInput("--alike goes with --group alone.", "Use --group NAME --alike.")
+        await _approve_alike(group)
+        return
     if (proven and card_ids) or not (proven or card_ids or group):
         raise InvalidInput("Say what to approve.", "Give the cards' ids, --group or --proven.")
     which = () if proven and not group else which_of(card_ids, group)
@@ -40,6 +50,19 @@ async def approve(
             say("Next: fleet deliver")
         else:
             say_how_to_run(fleet)
+
+
+async def _approve_alike(name: str) -> None:
+    async with Fleet.open() as fleet:
+        cards = await fleet.approve_alike(name)
+        say(f"Approved {count(len(cards), 'card')} like the pilot.")
+        show_group(group := (await fleet.groups())[name.lower()], with_steps=True)
+        if group.alike:
+            say(f"Left out, since you have edited them: {listed([v.id for v in group.alike])}")
+        if any(not card.is_stacked for card in cards):
+            say_how_to_run(fleet)
+        elif cards:
+            say("Next: fleet deliver")
 
 
 async def reject(

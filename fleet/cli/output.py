@@ -9,7 +9,7 @@ from typing import TextIO
 import typer
 
 from fleet.formatting import escape_controls
-from fleet.views import CardView
+from fleet.views.groups import Row
 from fleet.views.stages import Tone
 
 COLOURS: Mapping[Tone, str] = {
@@ -57,7 +57,7 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
         say(("  ".join(cells), None if number else "bold"))
 
 
-def badge(view: CardView) -> Span:
+def badge(view: Row) -> Span:
     return f"{view.stage.mark} {view.stage:<9}", COLOURS.get(view.stage.tone)
 
 

@@ -1,9 +1,11 @@
 """Shows a run's progress, live in a terminal or as plain lines in a pipe, and then its summary."""
 
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -18,6 +20,7 @@ from board.usage import Usage
 from fleet.api import Fleet
 from fleet.api.live_board import CardsOfRun
 from fleet.api.running import Observer
+from fleet.cli.groups import show_group
 from fleet.cli.output import COLOURS, indented, say, say_json
 from fleet.cli.show import EMPTY, HOW_TO_CHECK
 from fleet.formatting import (
@@ -32,7 +35,9 @@ from fleet.formatting import (
 )
 from fleet.reports.advice import advice
 from fleet.reports.run_report import RunReport
-from fleet.views import CardView, event_text
+from fleet.views import CardView, event_text, views
+from fleet.views.groups import GroupView, apart, groups_of
+from fleet.views.review_queue import urgency
 from fleet.views.stages import Stage, Tone
 
 # The live display already shows these, so they get no line of their own.
@@ -61,12 +66,34 @@ def _print_plainly(event: Event) -> None:
         say(f"{event.card}: {event_text.speaker(event)}{line}" if event.card else line)
 
 
+@dataclass
+class _GroupRows:
+    """Worked out only when it is drawn, since cards can move far more often than that."""
+
+    cards: Cards
+
+    @cached_property
+    def _groups(self) -> Collection[GroupView]:
+        if not any(card.spec.group for card in self.cards.values()):
+            return ()
+        return groups_of(views(self.cards, "", is_running=True).values()).values()
+
+    def __rich__(self) -> RenderableType:
+        rows = (
+            Text.assemble((f"{group.stage.mark} {group.id} ", "bold"), group.in_brief)
+            for group in self._groups
+            if not group.is_over
+        )
+        return Group(*rows)
+
+
 class _LiveRun:
     def __init__(self, live: Live, cards: CardsOfRun) -> None:
         self._live = live
         self._cards = cards
         self._steps: dict[str, str] = {}
         self._usage: defaultdict[str, Usage] = defaultdict(Usage)
+        self._groups = _GroupRows({})
         self._spinner = Spinner("dots", style="cyan")
 
     async def show(self, event: Event) -> None:
@@ -74,14 +101,18 @@ class _LiveRun:
             self._steps[event.card] = step
         if event.card and isinstance(event, ModelReplied):
             self._usage[event.card] += event.usage
-        if not isinstance(event, _ROUTINE) and (line := event_text.headline(event)):
-            tone = Stage.of(event.status).tone if isinstance(event, CardMoved) else Tone.PLAIN
+        cards = await self._cards.fresh()
+        if isinstance(event, CardMoved) or not self._groups.cards:
+            self._groups = _GroupRows(dict(cards))
+        tone = Stage.of(event.status).tone if isinstance(event, CardMoved) else Tone.PLAIN
+        # A group's row counts the cards that land.
+        is_counted = tone is Tone.GOOD and (card := cards.get(event.card or "")) and card.spec.group
+        if not (isinstance(event, _ROUTINE) or is_counted) and (line := event_text.headline(event)):
             name = f"{event.card} " if event.card else "", COLOURS.get(tone, "bold")
             self._live.console.print(
                 Text.assemble(name, escape_controls(event_text.speaker(event) + line))
             )
-        cards = await self._cards.fresh()
-        self._live.update(Group(self._bar(cards), self._lines(cards)))
+        self._live.update(Group(self._bar(cards), self._groups, self._lines(cards)))
 
     def _bar(self, cards: Cards) -> RenderableType:
         states = [card.state for card in cards.values() if card.state is not State.CANCELLED]
@@ -99,7 +130,7 @@ class _LiveRun:
         for ratio in (None, None, 1, None):
             table.add_column(no_wrap=True, overflow="ellipsis", ratio=ratio)
         for card_id, card in cards.items():
-            if card.state in (State.RUNNING, State.MERGING):
+            if card.state in (State.RUNNING, State.MERGING) and not card.spec.group:
                 step = Text(escape_controls(self._steps.get(card_id, card.state)))
                 table.add_row(
                     self._spinner,
@@ -126,17 +157,19 @@ def summarise(report: RunReport) -> None:
 
 
 def list_results(report: RunReport) -> None:
-    for branch in dict.fromkeys(view.stack_branch for view in report.landed):
-        _group(f"Landed on {branch}", [v for v in report.landed if v.stack_branch == branch])
+    singles, groups = apart(report.cards.values())
+    alone = {view.id for view in singles}
+    landed, left = ([v for v in views if v.id in alone] for views in (report.landed, report.left))
+    for branch in dict.fromkeys(view.stack_branch for view in landed):
+        _section(f"Landed on {branch}", [v for v in landed if v.stack_branch == branch])
+    for group in (each for each in groups if not each.is_over):
+        say()
+        show_group(group, with_steps=True)
     if unchecked := sum(not view.card.landing.checked for view in report.landed):
         say((f"  {count(unchecked, 'card')} had no check. {HOW_TO_CHECK}", "yellow"))
-    _group("Failed", report.with_state(State.FAILED))
-    _group("Needs you", [view for view in report.left if view.needs_person])
-    _group("Not run", [v for v in report.left if not (v.needs_person or v.is_held_back)])
-    held = Counter((v.card.spec.group, v.reason) for v in report.left if v.is_held_back)
-    for (group, reason), number in held.items():
-        say((f"\nNot run: {count(number, 'card')} of the group {group}", "bold"))
-        say(indented(f"Each {reason}.", 2))
+    _section("Failed", [view for view in singles if view.card.state is State.FAILED])
+    _section("Needs you", [view for view in left if view.needs_person])
+    _section("Not run", [view for view in left if not view.needs_person])
     if report.flaky:
         say(("\nFlaky, and blamed on no card: ", "bold"), listed(report.flaky))
     say()
@@ -150,7 +183,7 @@ def list_results(report: RunReport) -> None:
             say((f"  To gain most: {best.text}", "dim"))
 
 
-def _group(title: str, cards: list[CardView]) -> None:
+def _section(title: str, cards: list[CardView]) -> None:
     if cards:
         say((f"\n{title}", "bold"))
     width = max((len(view.card.id) for view in cards), default=0)
@@ -166,10 +199,12 @@ def _next_steps(report: RunReport) -> Iterator[str]:
     is_cut_short = report.stopped_by or (report.interrupted and report.left)
     if is_cut_short:
         yield "fleet run, to continue"
-    yield from (v.next_step for v in report.cards.values() if v.next_step and not v.card.is_stacked)
+    singles, groups = apart(report.cards.values())
+    yield from (view.next_step for view in singles if view.next_step and not view.card.is_stacked)
+    yield from (group.next_step for group in groups if group.next_step)
     stacked = [view for view in report.cards.values() if view.card.is_stacked]
     if to_review := [view for view in stacked if view.card.awaits_approval]:
-        yield str(min(to_review, key=lambda view: not view.is_doubtful).next_step)
+        yield str(min(to_review, key=urgency).next_step)
         if proven := sum(view.is_proven for view in to_review):
             yield f"fleet approve --proven, for {count(proven, 'card')} with nothing against them"
         if len(to_review) > 1:

@@ -6,11 +6,13 @@ from datetime import datetime
 from board.cards import State
 from board.steering import decisions_heard
 from fleet.api import Fleet
+from fleet.cli.groups import show_group
 from fleet.cli.options import AsJson, CardId, GroupName
 from fleet.cli.output import badge, indented, say, say_json
 from fleet.formatting import cache_hits, cache_misses, one_line, tokens
 from fleet.views import CardView
 from fleet.views.fields import settings
+from fleet.views.groups import GroupView, groups_of, rows_of
 
 EMPTY = 'The board is empty. Add a card: fleet add "What to do" --verify "COMMAND"'
 HOW_TO_CHECK = "Give cards --verify COMMAND, or set verify in fleet.toml (`fleet init` detects it)."
@@ -26,12 +28,16 @@ async def list_cards(group: GroupName = None, as_json: AsJson = False) -> None:
     if not (board or schedules):
         say(EMPTY)
         return
-    width = max(map(len, [*board, *(each.id for each in schedules)]))
+    rows = rows_of(board.values(), {} if group else groups_of(board.values()))
+    width = max(map(len, [*(row.id for row in rows), *(each.id for each in schedules)]))
     for each in schedules:
         time = each.next_time(datetime.now())
         when = f"  ({each.every}{f'; due {time:%Y-%m-%d %H:%M}' if time else ''})"
         say(f"{each.id:<{width}}  ↻ recurring  {each.spec.title}", (when, "dim"))
-    for view in board.values():
+    for view in rows:
+        if isinstance(view, GroupView):
+            show_group(view, width)
+            continue
         notes = [
             f"for {view.base}" if view.card.spec.base else "",
             view.verdict,
@@ -77,7 +83,8 @@ def _facts(view: CardView) -> Iterator[tuple[str, object]]:
     card = view.card
     done = card.state is State.DONE
     yield "status", ", ".join(filter(None, [view.stage, view.verdict]))
-    yield "reason", view.reason
+    yield "reason", None if view.oddities else view.reason
+    yield "odd", "\n".join(view.oddities or ())
     yield "base", view.base
     yield "request", view.request
     yield "reverted", card.landing.reverted_by and f"by {card.landing.reverted_by}"

@@ -5,11 +5,13 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from fleet.api import Fleet
+from fleet.cli.groups import show_group
 from fleet.cli.options import AsJson
 from fleet.cli.output import badge, indented, say, say_json
 from fleet.cli.show import EMPTY
 from fleet.formatting import count, duration, listed, one_line
 from fleet.views import CardView
+from fleet.views.groups import apart
 
 if TYPE_CHECKING:
     from fleet.api.status import Status
@@ -29,10 +31,14 @@ async def status(as_json: AsJson = False) -> None:
     say(f"{count(len(now.cards), 'card')}: {counts}." if now.cards else EMPTY)
     for warning in now.warnings:
         say((f"\n{warning}", "yellow"))
-    if now.needs_you:
+    singles, groups = apart(now.cards.values())
+    if needs := [view for view in singles if view.needs_person]:
         say(("\nNeeds you", "bold"))
-    for view in now.needs_you:
+    for view in needs:
         _show_need(view)
+    for group in (each for each in groups if not each.is_over):
+        say()
+        show_group(group, with_steps=True)
     if now.to_deliver:
         say(("\nReady to deliver: ", "bold"), listed([view.id for view in now.to_deliver]))
     if now.flaky:
@@ -69,5 +75,6 @@ def _show_need(view: CardView) -> None:
 def _next_steps(now: "Status") -> Iterator[str]:
     if not now.run and now.counts.keys() & {"ready", "to merge"}:
         yield "fleet run"
+    yield from (group.next_step for group in now.groups.values() if group.next_step)
     if now.to_deliver:
         yield "fleet deliver, or fleet pr"

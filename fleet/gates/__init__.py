@@ -23,4 +23,5 @@ The gates, and what they use:
     review_rules.py   Does the diff change protected paths or add a secret?
     reviewer.py       Does the reviewer's agent approve?
     user_edits.py     Takes a person's edits from `fleet open` into the work.
+    shape.py          Reads the diff's shape, by which a group's cards are compared.
 """

@@ -7,6 +7,7 @@ from board.cards import Card, Work
 from board.evidence import Finding, Severity
 from board.store import Store
 from fleet.gates.rework import Rework
+from fleet.gates.shape import shape_of
 from fleet.gates.user_edits import take_user_edits
 from fleet.gates.verification import Verifier
 from fleet.git.card_branch import CardBranch
@@ -43,7 +44,7 @@ class Candidates:
         if work.head != card.branch.head:
             if isinstance(ruling := await self.verifier.verify_edits(card, work), Rework):
                 return ruling
-            card = await self._note_edits(card, ruling.flag_texts)
+            card = await self._note_edits(card, work, ruling.flag_texts)
             if ruling.reason:
                 return NeedsReview(f"with your edits, {ruling.reason}", work.head)
             # A card that needs an approval for its delivery may land, and loses the one it had.
@@ -87,9 +88,11 @@ class Candidates:
                 await tx.update(current, branch=replace(current.branch, head=work.head))
         return work
 
-    async def _note_edits(self, card: Card, flags: tuple[str, ...]) -> Card:
+    async def _note_edits(self, card: Card, work: Work, flags: tuple[str, ...]) -> Card:
         if (evidence := card.branch.evidence) and _EDITED not in evidence.findings:
             evidence = replace(evidence, findings=(*evidence.findings, _EDITED), remaining=None)
+        if evidence:
+            evidence = replace(evidence, shape=await shape_of(self.project.repository, card, work))
         flags = tuple(dict.fromkeys([*card.branch.flags, *flags]))
         async with self.store.write() as tx:
             if (current := await tx.find(card.id)) and current.dispatch == card.dispatch:

@@ -9,6 +9,7 @@ from board.cards import Card, Cards, RequestState, State, Work, missing_parents,
 from board.delivery import why_it_stays, why_they_stay
 from board.early_starts import started_early_on
 from board.evidence import Finding, Grade, verdict
+from board.likeness import oddities
 from board.pilots import held_back, pilot_ids
 from board.steering import decisions_heard
 from fleet.formatting import listed
@@ -38,6 +39,8 @@ class CardView:
     # Whether it goes first in its group, perhaps as a stand-in, or its group holds it back.
     is_pilot: bool = False
     is_held_back: bool = False
+    # How its unapproved work differs from its pilot's. None if it is not compared with one.
+    oddities: tuple[str, ...] | None = None
 
     @property
     def id(self) -> str:
@@ -63,7 +66,13 @@ class CardView:
     def is_proven(self) -> bool:
         """Whether `approve --proven` takes it."""
         evidence, is_open = self.card.branch.evidence, self.card.awaits_approval
-        return bool(is_open and evidence and evidence.needs_no_reading and not self.is_doubtful)
+        is_suspect = self.is_doubtful or self.oddities
+        return bool(is_open and evidence and evidence.needs_no_reading and not is_suspect)
+
+    @property
+    def is_alike(self) -> bool:
+        """Whether `approve --alike` takes it."""
+        return self.oddities == () and self.awaits_review
 
     @property
     def stage(self) -> Stage:
@@ -180,6 +189,7 @@ class CardView:
             "base": self.base,
             "item": card.item,
             "pilot": self.is_pilot,
+            "odd": self.oddities,
             "status": self.status,
             "reason": self.reason,
             "need": card.need,
@@ -208,6 +218,7 @@ def views(cards: Cards, default_base: str, *, is_running: bool) -> dict[str, Car
     ahead, pilots, held = ordering.holders(cards), pilot_ids(cards), held_back(cards)
     has_finished_work = any(c.is_stacked or c.state is State.MERGING for c in cards.values())
     staying = why_they_stay(cards) if has_finished_work else {}
+    compared = oddities(cards)
 
     def view_of(card: Card) -> CardView:
         base = card.spec.base or default_base
@@ -216,6 +227,10 @@ def views(cards: Cards, default_base: str, *, is_running: bool) -> dict[str, Car
         view = CardView(card, status(card, cards), reason, base, branch, staying_parents=(*kept,))
         if card.id in pilots:
             view = replace(view, is_pilot=True)
+        if (odd := compared.get(card.id)) is not None:
+            view = replace(
+                view, oddities=odd, reason=f"odd: {listed(odd, 3, '; ')}" if odd else reason
+            )
         if hold := held.get(card.id):
             return replace(view, status="waiting", reason=hold_reason(hold), is_held_back=True)
         if is_running or view.status not in ("running", "merging"):

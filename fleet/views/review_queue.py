@@ -17,14 +17,19 @@ class ReviewChoice(StrEnum):
 def in_review_order(cards: Mapping[str, CardView]) -> list[str]:
     """The ids of the cards to review.
 
-    Doubts come first. Then ancestors do, since rejecting one takes back the rest.
+    Pilots come first, then doubts and odd cards, and last the cards that are like their pilot.
+    Among equals ancestors come first, since rejecting one takes back the rest.
     """
     waiting = [view.id for view in cards.values() if view.awaits_review]
     if len(waiting) < 2:
         return waiting
     levels = Graph({key: view.card for key, view in cards.items()}).levels()
     in_levels = (each for level in levels for each in level if cards[each].awaits_review)
-    return sorted(in_levels, key=lambda each: not cards[each].is_doubtful)
+    return sorted(in_levels, key=lambda each: urgency(cards[each]))
+
+
+def urgency(view: CardView) -> tuple[bool, ...]:
+    return not view.is_pilot, not view.is_doubtful, not view.oddities, view.is_alike
 
 
 class ReviewQueue:

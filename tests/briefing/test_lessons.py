@@ -25,7 +25,7 @@ def test_followers_wait_for_the_pilot_and_share_what_it_taught(project):
     add_group(project, "src/a.py", "src/b.py", ODD)
     project.server.scripts["Port src/a.py"] += [write("src/a.py", "# head\nported\n"), finish()]
     said = project.fleet("run", code=3)
-    assert "2 cards of the group port" in said
+    assert "2 waiting" in said
     assert f"waits until you approve its pilot {PILOT}" in said
     assert project.landed() == [PILOT] and project.card("port-src-b-py")["status"] == "waiting"
 

@@ -14,12 +14,13 @@ from fleet.tui import labels, planning, styles
 from fleet.tui.screens.card import CardScreen
 from fleet.tui.screens.form import CardForm
 from fleet.tui.screens.graph import GraphScreen
-from fleet.tui.screens.marking import MarkingScreen
+from fleet.tui.screens.grouping import GroupingScreen, detail
 from fleet.tui.screens.review import ReviewScreen
 from fleet.tui.screens.tools import ToolsScreen
 from fleet.tui.widgets.cached_static import CachedStatic
 from fleet.tui.widgets.column import Column
 from fleet.views import CardView
+from fleet.views.groups import Row
 from fleet.views.review_queue import ReviewQueue
 from fleet.views.stages import Lane
 
@@ -34,18 +35,18 @@ Then press r to run, and L to deliver the work to your branch.
 To see an example first, quit with q and type: fleet demo"""
 
 
-class BoardScreen(MarkingScreen):
+class BoardScreen(GroupingScreen):
     AUTO_FOCUS = None
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "add", "Add", tooltip="Add a card"),
         Binding("A", "plan", "Have an agent propose cards for a goal", show=False),
-        Binding("enter", "open", "Open the card", show=False),
+        Binding("enter", "open", "Open the card or the group", show=False),
         Binding("v", "review", "Review", tooltip="Review each card that awaits your decision"),
         Binding("left,h", "column(-1)", "Left", show=False),
         Binding("right,l", "column(1)", "Right", show=False),
         Binding("down", "leave_search", show=False),
         Binding("slash", "search", "Search, by any words or status", show=False),
-        Binding("escape", "clear", "Clear the search, or else the marks", show=False),
+        Binding("escape", "clear", "Clear the search or the marks, or close the group", show=False),
         Binding("c", "toggle_cancelled", "Show or hide cancelled cards", show=False),
         Binding("g", "graph", "Graph", tooltip="Show the graph"),
         Binding("t", "tools", "Show the tools", show=False),
@@ -64,6 +65,7 @@ class BoardScreen(MarkingScreen):
     def body(self) -> ComposeResult:
         self._columns = [Column(self.app.state, name.lower().replace(" ", "-")) for name in Lane]
         yield self._search
+        yield CachedStatic(id="group")
         yield Static(styles.text(_FIRST_STEPS), id="empty")
         with Horizontal(id="columns"):
             for column in self._columns:
@@ -81,6 +83,7 @@ class BoardScreen(MarkingScreen):
 
     def select(self, card_id: str) -> None:
         if not any(card_id in column.ids for column in self._columns):
+            self.open_group_of(card_id)
             self.action_clear_search()
         for index, column in enumerate(self._columns):
             if card_id in column.ids:
@@ -89,11 +92,13 @@ class BoardScreen(MarkingScreen):
 
     def show_state(self) -> None:
         state = self.app.state
-        shown = (state.version, self._search.value, self._with_cancelled, self.marks)
+        shown = (state.version, self._search.value, self._with_cancelled, self.marks, self.opened)
         if shown != self._shown:
             self._shown = shown
             selected = self.selected_id
-            self._fill_columns(list(filter(self._is_visible, state.cards.values())))
+            visible = list(filter(self._is_visible, state.cards.values()))
+            self._fill_columns(self.rows(visible, is_searching=bool(self._search.value)))
+            self.show_heading(self.query_one("#group", CachedStatic))
             if isinstance(self.focused, Column):
                 self._keep_focus_on(selected)
             self.set_class(not state.cards, "-empty")
@@ -101,15 +106,11 @@ class BoardScreen(MarkingScreen):
         # Running cards' steps and clocks change even when no card moves.
         self.query_one("#running", Column).repaint()
 
-    def _fill_columns(self, views: list[CardView]) -> None:
+    def _fill_columns(self, views: list[Row]) -> None:
         for name, column in zip(Lane, self._columns, strict=True):
             in_column = [view for view in views if view.stage.lane is name]
             column.marks = self.marks
-            column.show(
-                sorted(in_column, key=lambda view: -view.card.spec.priority)
-                if name is Lane.READY
-                else in_column
-            )
+            column.show(sorted(in_column, key=_by_priority) if name is Lane.READY else in_column)
             title = styles.text(
                 f"{name} {len(in_column)}",
                 styles.NEEDS_YOU if in_column and name is Lane.NEEDS_YOU else "",
@@ -131,7 +132,15 @@ class BoardScreen(MarkingScreen):
         if view.status == "cancelled" and not (self._with_cancelled or "cancelled" in words):
             return False
         spec = view.card.spec
-        fields = (view.id, view.status, view.stage, spec.base or "", spec.title, spec.body)
+        fields = (
+            view.id,
+            view.status,
+            view.stage,
+            spec.base or "",
+            spec.group or "",
+            spec.title,
+            spec.body,
+        )
         searchable = " ".join([*fields, *view.card.branch.flags]).casefold() if words else ""
         return all(word in searchable for word in words)
 
@@ -156,6 +165,8 @@ class BoardScreen(MarkingScreen):
         self.query_one("#detail", CachedStatic).show(self._detail(view))
 
     def _detail(self, view: CardView | None) -> Content:
+        if group := self.selected_group:
+            return detail(group)
         if view is None:
             hint = "No card here matches. esc clears the search." if self._search.value else ""
             return styles.text(hint, styles.MUTED)
@@ -197,7 +208,11 @@ class BoardScreen(MarkingScreen):
         self._focus_first_of(onward)
 
     def action_open(self) -> None:
-        if self.selected_id:
+        if group := self.selected_group:
+            self.opened = group.name
+            self.redraw()
+            self._focus_first_of(_BY_URGENCY)
+        elif self.selected_id:
             self.app.push_screen(CardScreen(self.selected_id))
 
     def action_add(self) -> None:
@@ -207,7 +222,7 @@ class BoardScreen(MarkingScreen):
         planning.ask_for_goal(self.app)
 
     def action_graph(self) -> None:
-        self.app.push_screen(GraphScreen(self.selected_id))
+        self.app.push_screen(GraphScreen(self.selected.id if self.selected else None))
 
     def action_tools(self) -> None:
         self.app.push_screen(ToolsScreen())
@@ -224,9 +239,14 @@ class BoardScreen(MarkingScreen):
         self.set_focus(self._search)
 
     def action_clear(self) -> None:
-        if not self._search.display:
+        if self._search.display:
+            self.action_clear_search()
+        elif self.marks or not (group := self.opened_group):
             self.mark(frozenset())
-        self.action_clear_search()
+        else:
+            self.opened = None
+            self.redraw()
+            self.select(group.id)
 
     def action_clear_search(self) -> None:
         self._search.value, self._search.display = "", False
@@ -242,3 +262,7 @@ class BoardScreen(MarkingScreen):
     def action_leave_search(self) -> None:
         self._search.display = bool(self._search.value)
         self._focus_first_of([self._current, *range(len(self._columns))])
+
+
+def _by_priority(row: Row) -> int:
+    return -row.card.spec.priority if isinstance(row, CardView) else 0

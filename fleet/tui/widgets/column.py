@@ -13,6 +13,8 @@ from fleet.formatting import one_line, short
 from fleet.tui import labels, styles
 from fleet.tui.widgets.rows import Rows
 from fleet.views import CardView
+from fleet.views.groups import GroupView, Row
+from fleet.views.stages import Lane
 
 _INDENT = Content("  ")
 
@@ -26,23 +28,23 @@ class Column(Rows):
         self.related: Mapping[str, str] = {}
         # The serials of the cards that a person has marked.
         self.marks: Collection[int] = ()
-        self._views: Sequence[CardView] = ()
+        self._views: Sequence[Row] = ()
         self._titles: Sequence[tuple[str, ...]] = ()
 
     @property
     def selected(self) -> str | None:
         return self.ids[self.cursor] if self.ids else None
 
-    def show(self, views: Sequence[CardView]) -> None:
+    def show(self, views: Sequence[Row]) -> None:
         """Show these cards. The cursor stays on its card, and the visible cards do not move."""
         selected, first = self.selected, self.row_at(self.scroll_offset.y)
         anchor = self.ids[first] if self.scroll_offset.y > 0 and first < self.count else None
         within = self.scroll_offset.y - self.top_of(first)
-        self._views, self.ids = views, [view.card.id for view in views]
+        self._views, self.ids = views, [view.id for view in views]
         if selected in self.ids:
             self.cursor = self.ids.index(selected)
         width = max(self.text_width - 2, 2)
-        self._titles = [_wrapped(view.card.spec.title, width) for view in views]
+        self._titles = [_wrapped(_title(view), width) for view in views]
         tiles = zip(self._titles, views, strict=True)
         self.lay_out(len(title) + 2 + len(self._details(view)) for title, view in tiles)
         if anchor in self.ids:
@@ -69,7 +71,9 @@ class Column(Rows):
         details = self._details(view)[line - len(title) - 1 :]
         return _INDENT + details[0] if details else Content()
 
-    def _byline(self, view: CardView) -> Content:
+    def _byline(self, view: Row) -> Content:
+        if isinstance(view, GroupView):
+            return _INDENT + styles.text(view.id, styles.MUTED)
         card = view.card
         if card.serial in self.marks:
             return styles.text(f"▶ {card.id}", "bold reverse")
@@ -84,7 +88,9 @@ class Column(Rows):
         priority = styles.text(f"{card.spec.priority:+}") if card.spec.priority else None
         return _INDENT + styles.joined(name, _stage(view), priority)
 
-    def _details(self, view: CardView) -> list[Content]:
+    def _details(self, view: Row) -> list[Content]:
+        if isinstance(view, GroupView):
+            return [styles.toned(text, tone) for text, tone in view.progress]
         lines = [
             # A stage such as "to review" gets its own line, where it is never cut short.
             _stage(view) if view.stage != view.status else None,
@@ -124,7 +130,13 @@ def _stage(view: CardView) -> Content:
     return styles.toned(view.stage, view.stage.tone)
 
 
-def _has_ended(view: CardView) -> bool:
+def _title(view: Row) -> str:
+    return view.title if isinstance(view, GroupView) else view.card.spec.title
+
+
+def _has_ended(view: Row) -> bool:
+    if isinstance(view, GroupView):
+        return view.stage.lane is Lane.DONE
     return view.card.state in CLOSED and not view.needs_person
 
 
