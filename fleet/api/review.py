@@ -1,32 +1,41 @@
-"""Comments on the lines of a diff. They wait on the board until they are sent to the agent."""
+"""The review of a diff. Comments on its lines wait on the board until they go to the agent."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+import asyncio
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
 
 from board.cards import Card
 from board.errors import Refused
+from board.evidence import Finding
 from board.store import Store, Transaction
 from board.store.facts import Fact
+from fleet.api import work
 from fleet.api.fleet import Fleet
+from fleet.git.numbered_diff import NumberedDiff
+from fleet.test_results.files import is_test
 from fleet.views import CardView
+from fleet.views.reading import Reading
+from fleet.views.reading.files import Role, in_reading_order
+from fleet.views.reading.moves import moves_in
+from fleet.views.reading.notes import Comment as Comment
+from fleet.views.reading.notes import followed, place_comments, place_findings
 
 
-@dataclass(frozen=True, slots=True)
-class Comment:
-    path: str
-    line: int
-    # Whether the card removed the line, whose number is then the one that it had.
-    removed: bool
-    code: str
-    text: str
+async def reading_of(fleet: Fleet, card: Card, diff: NumberedDiff) -> Reading:
+    """The diff as it is reviewed, with the card's findings and the unsent comments on its lines."""
+    findings = card.branch.evidence.findings if card.branch.evidence else ()
+    return await asyncio.to_thread(_arranged, diff, findings, await comments_on(fleet, card))
 
-    @property
-    def place(self) -> tuple[str, int, bool, str]:
-        return self.path, self.line, self.removed, self.code
 
-    def __str__(self) -> str:
-        place = f"{self.path}:{self.line}{' (a line that you removed)' if self.removed else ''}"
-        return f"{place}\n> {self.code}\n{self.text}"
+def _arranged(
+    diff: NumberedDiff, findings: Sequence[Finding], comments: Sequence[Comment]
+) -> Reading:
+    noted = {each.path for each in findings} | {each.path for each in comments}
+    files = in_reading_order(diff, is_test, noted)
+    moves = moves_in(diff.lines, (each.lines for each in files if each.role < Role.GENERATED))
+    placed = place_findings(diff, findings), place_comments(diff, comments)
+    return Reading(diff, files, moves, *placed)
 
 
 async def comments_on(fleet: Fleet, card: Card) -> list[Comment]:
@@ -35,6 +44,7 @@ async def comments_on(fleet: Fleet, card: Card) -> list[Comment]:
 
 async def save_comment(fleet: Fleet, card: Card, comment: Comment) -> None:
     """Replace the comment on that line, or with no text remove it. Other screens' comments stay."""
+    comment = replace(comment, time=time.time())
     async with fleet.store.write() as tx:
         others = [each for each in await _read(tx, card) if each.place != comment.place]
         await _write(tx, card, [*others, comment] if comment.text.strip() else others)
@@ -48,7 +58,8 @@ async def send_comments(fleet: Fleet, view: CardView, note: str = "") -> None:
     """
     card = view.card
     comments = await comments_on(fleet, card)
-    if not (text := "\n\n".join(filter(None, [note.strip(), *map(str, comments)]))):
+    quoted = map(str, await _on_todays_lines(fleet, card, comments))
+    if not (text := "\n\n".join(filter(None, [note.strip(), *quoted]))):
         raise Refused("There is nothing to send.", "Write a note, or comment on a line first.")
     if card.has_work_to_review:
         await fleet.reject_all([view], text, rebuild=False)
@@ -56,6 +67,18 @@ async def send_comments(fleet: Fleet, view: CardView, note: str = "") -> None:
         await fleet.say(card.id, text)
     async with fleet.store.write() as tx:
         await _write(tx, card, [each for each in await _read(tx, card) if each not in comments])
+
+
+async def _on_todays_lines(fleet: Fleet, card: Card, comments: Sequence[Comment]) -> list[Comment]:
+    if not comments:
+        return []
+    diff = await whole_diff(fleet, card)
+    return [followed(diff, each) for each in place_comments(diff, comments)]
+
+
+async def whole_diff(fleet: Fleet, card: Card) -> NumberedDiff:
+    now = await work.work_of(fleet, card)
+    return await work.numbered_diff(fleet, card, now, since_review=False, previous=NumberedDiff())
 
 
 async def _read(reader: Store | Transaction, card: Card) -> list[Comment]:
