@@ -48,7 +48,7 @@ async def test_it_says_why_a_card_waits(busy, serve, visit):
     await fleet(busy, "add", "--from", "plan.json")
     page = await opened(visit, serve())
     why = page.get_by_role("region", name="Why cards wait")
-    await expect(page.locator(".ending")).to_contain_text(re.compile("Finished.*1 failed"))
+    await expect(page.locator(".run-ending")).to_contain_text(re.compile("Finished.*1 failed"))
     await expect(why.locator("li").first).to_contain_text("Parse the new headerreview · holds up 2")
     assert re.fullmatch(f"({FAMILY})+…", await node(page, "one").locator(".name").text_content())
 
@@ -64,9 +64,11 @@ async def test_it_says_why_a_card_waits(busy, serve, visit):
 
     await page.keyboard.press("/")
     await page.keyboard.type("three\n")
+    place = await node(page, "three").bounding_box()
     await fleet(busy, "cancel", "two")
     await expect(why.locator(".callout")).to_contain_text("Two was cancelled.")
     assert await lit(page) == {"two", "three"}
+    assert await node(page, "three").bounding_box() == pytest.approx(place, abs=1)
 
     await page.keyboard.press("0")
     await node(page, "group port").dblclick()

@@ -29,7 +29,7 @@ async def test_it_has_the_figures_of_stats_and_says_how_the_run_ended(project, s
     assert run["parts"] == pytest.approx(stats["critical_path"]["seconds"], abs=0.001)
     assert run["spent"]["tokens"] == usage["prompt_tokens"] + usage["completion_tokens"]
 
-    ending, lanes = page.locator(".heading .ending"), page.locator(".lanes li.critical .name")
+    ending, lanes = page.locator(".heading .run-ending"), page.locator(".lanes li.critical .name")
     await expect(ending).to_contain_text("Finished2 cards landed.")
     await expect(lanes).to_contain_text(["first", "second"])
     track = page.locator(".lanes li .track").last

@@ -62,6 +62,7 @@ function screen(board, graph, unfolded) {
     const svg = document.querySelector("svg.graph");
     if (!svg) return;
     camera.attach(svg, boxOf(graph, graph.nodes));
+    camera.follow(chosen);
     if (camera.subject === subject(chosen)) return;
     camera.subject = subject(chosen);
     if (!chosen) return camera.showAll();

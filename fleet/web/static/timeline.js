@@ -22,7 +22,7 @@ export function timelineView(board) {
 export function endingLine(ending, subject = "Latest run") {
   if (!ending) return null;
   return h(
-    "div.ending.note",
+    "div.run-ending.note",
     null,
     h("span", null, subject, ending.time && ", ", time(ending.time)),
     tag(ending.title, ending.tone),

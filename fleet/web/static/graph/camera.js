@@ -18,6 +18,7 @@ export class Camera {
   subject = null;
   #pointers = new Map();
   #dragged = 0;
+  #followed = null;
   #resizes = new ResizeObserver(() => this.#apply());
 
   /** Call this after each drawing. `whole` is the graph's `[x, y, width, height]`. */
@@ -60,6 +61,14 @@ export class Camera {
     const shift = (start, size, room) => clamp(start, MARGIN, room - size - MARGIN) - start;
     const { clientWidth, clientHeight } = this.svg;
     this.pan(shift(this.x + x, width, clientWidth), shift(this.y + y, height, clientHeight));
+  }
+
+  /** When a new layout moves the chosen node, this keeps it at its place on the screen. */
+  follow(node) {
+    const before = this.#followed;
+    this.#followed = node;
+    if (!this.isMoved || !node || node.key !== before?.key) return;
+    this.pan(...node.at.map((now, axis) => (before.at[axis] - now) * this.scale));
   }
 
   pan(right, down) {
