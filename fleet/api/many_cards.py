@@ -30,6 +30,7 @@ from fleet.api.seen import require_same, take_seen
 from fleet.git.card_branch import CardBranch, archive
 from fleet.merge.pushed_work import REJECTED
 from fleet.user_worktree import UserWorktree
+from fleet.views import CardView
 
 if TYPE_CHECKING:
     from fleet.api.taking_back import Affected
@@ -72,12 +73,18 @@ class ManyCards(OpenBoard):
             )
         return cards
 
-    async def approve_proven(self, group: str | None = None) -> list[Card]:
-        """Approve the landed cards that are proven, and have no finding or flag. Returns them."""
+    async def approve_proven(
+        self, group: str | None = None, *, seen: Sequence[CardView] | None = None
+    ) -> list[Card]:
+        """Approve the landed cards that are proven, and have no finding or flag. Returns them.
+
+        With `seen`, it takes only such cards among those.
+        """
         from fleet.git.own_work import landed_work
 
         approved = []
-        for view in [view for view in (await self.cards(group)).values() if view.is_proven]:
+        among = (await self.cards(group)).values() if seen is None else seen
+        for view in [view for view in among if view.is_proven]:
             # The evidence does not speak for a person's edits, which an approval would take in.
             if not await UserWorktree.of(self.project, view.card).edits():
                 with suppress(Refused):  # it has changed since it was read
