@@ -38,7 +38,7 @@ async def first_view(browser: Browser, address: str) -> float:
     async with await browser.new_page(**DESKTOP) as page:
         began = time.time() * 1000
         await page.goto(address, wait_until="commit")
-        return await shown_at(page, "Needs you") - began
+        return await shown_at(page, "Nothing waits for you") - began
 
 
 async def change(fleet: Fleet, page: Page) -> float:

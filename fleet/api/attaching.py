@@ -2,6 +2,8 @@
 
 import io
 import logging
+import time
+from pathlib import Path
 
 from board.cards import MAX_ATTACHMENT_BYTES, Attachment
 from board.errors import InvalidInput
@@ -10,10 +12,11 @@ from fleet.formatting import one_line
 from fleet.project import Project
 from mcp_servers import images
 from mcp_servers.builtin import ToolFailure
-from mcp_servers.hub.output_store import OutputStore
+from mcp_servers.hub.output_store import NAME_START, OutputStore
 from mcp_servers.text import encodable
 
 _MAX_PAGES = 500
+_HELD_DAYS = 30
 _KINDS = "Attach a PNG, JPEG, GIF or WebP image, a PDF or a text file."
 
 
@@ -52,3 +55,21 @@ def _pdf_text(name: str, content: bytes) -> str:
 def content_of(project: Project, path: str) -> bytes | None:
     """A stored attachment, or an image that an agent was shown."""
     return OutputStore(project.outputs).content(path)
+
+
+def hold(project: Project, attachment: Attachment) -> None:
+    """Keep `fleet gc` from a file that is in a form, and on no card yet."""
+    _held(project).mkdir(exist_ok=True)
+    (_held(project) / attachment.path.removeprefix(NAME_START)).touch()
+
+
+def still_held(project: Project) -> list[str]:
+    """The paths that `hold` was given lately. Older ones are let go."""
+    for mark in list(_held(project).glob("*")):
+        if time.time() - mark.stat().st_mtime > _HELD_DAYS * 86_400:
+            mark.unlink()
+    return [NAME_START + mark.name for mark in _held(project).glob("*")]
+
+
+def _held(project: Project) -> Path:
+    return project.board_folder / "uploads"

@@ -6,6 +6,7 @@ from itertools import chain
 
 from board.cards import CLOSED, State
 from board.store.facts import Fact
+from fleet.api.attaching import still_held
 from fleet.api.open_board import OpenBoard
 from fleet.folders import size_of
 from fleet.git.card_branch import ARCHIVE, BRANCHES
@@ -166,4 +167,6 @@ async def _forget_transcripts(fleet: OpenBoard, age: timedelta, done: Collected)
                 done.transcripts += await tx.delete_transcript(card_id)
         texts = await tx.mentioning(NAME_START)
     attached = [each.path for card in cards.values() for each in card.spec.attachments]
-    OutputStore(fleet.project.outputs).keep_only_for([*texts, *attached])
+    OutputStore(fleet.project.outputs).keep_only_for(
+        [*texts, *attached, *still_held(fleet.project)]
+    )

@@ -4,7 +4,9 @@ server.py     Starts and stops the server. `guard.py` keeps out all but its owne
 routes.py     The addresses. `endpoints.py` makes a `view` or an `action` of a function.
 boards.py     Follows each repository's board. `streams.py` sends each page the changes to
               `shared.py`, which is what all screens share.
-actions.py    The actions on a card and on a board.
+actions.py    The actions on a card and on a board. `many.py` has those on several cards.
+rows.py       A card or a group as a row of a list.
+planner.py    Runs `fleet plan` in the server.
 markdown.py   The one Markdown renderer. `markdown` in `parts.js` draws its tree.
 
 A screen, such as `card`, has its `ROUTES` in `card.py`, and is drawn by `static/card.js` and

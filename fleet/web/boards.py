@@ -3,7 +3,6 @@
 import asyncio
 import sqlite3
 import time
-from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -11,13 +10,12 @@ from dataclasses import dataclass, field
 from board.concurrency import alongside
 from board.errors import FleetError
 from board.events import Notice
-from fleet.api import Fleet
+from fleet.api import Fleet, morning
 from fleet.api.live_board import LiveBoard
 from fleet.web.planner import Planner
 from fleet.web.receipts import Receipts
 
 _SECONDS_BETWEEN_READS = 0.05
-_NOTICES = 5
 
 
 @dataclass
@@ -35,7 +33,8 @@ class Board:
     revision: int = field(default_factory=lambda: int(time.time() * 1000))
     receipts: Receipts = field(default_factory=Receipts)
     editing: asyncio.Lock = field(default_factory=asyncio.Lock)
-    notices: deque[Notice] = field(default_factory=lambda: deque(maxlen=_NOTICES))
+    # What has gone wrong in the run that is going, since a model last replied.
+    trouble: list[Notice] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.live = LiveBoard(self.fleet)
@@ -44,6 +43,8 @@ class Board:
     @asynccontextmanager
     async def followed(self) -> AsyncIterator[None]:
         await self.refresh()
+        if self.live.run.pid:
+            self.trouble = await morning.recent_trouble(self.fleet)
         async with alongside(self.live.follow(self.refresh, _SECONDS_BETWEEN_READS)):
             yield
             self.planner.cancel()
@@ -51,7 +52,8 @@ class Board:
     async def refresh(self) -> None:
         try:
             news, self.problem = await self.live.refresh(), None
-            self.notices += [event for event in news if isinstance(event, Notice)]
+            trouble = morning.trouble_after(self.trouble, news)
+            self.trouble = trouble if self.live.run.pid else []
             self.has_failing_base = await self.live.has_failing_base()
         except (FleetError, sqlite3.Error) as error:
             self.problem = str(error)

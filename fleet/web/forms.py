@@ -104,9 +104,13 @@ def _value(field: CardField, typed: Any) -> Any:
 
 
 async def _attach(request: Request) -> Response:
+    from fleet.api.attaching import hold  # slow to load
+
     fleet, name = board_of(request).fleet, request.query_params.get("name", "file")
     content = await body_of(request, MAX_ATTACHMENT_BYTES)
-    return as_json(await asyncio.to_thread(fleet.attachment, name, content))
+    attachment = await asyncio.to_thread(fleet.attachment, name, content)
+    hold(fleet.project, attachment)
+    return as_json(attachment)
 
 
 async def _output(request: Request) -> Response:

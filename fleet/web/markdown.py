@@ -7,10 +7,15 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from fleet.formatting import one_line
+
 # A string, or a tag, its attributes and its children.
 Node = str | list[Any]
 
 _MAX_CHARS = 100_000
+_PLAIN_CHARS = 600
+_MARKS = re.compile(r"[*_`#\[|]")
+_INLINE = ("a", "code", "em", "s", "strong")
 _PARSER = MarkdownIt("js-default").disable(["replacements", "smartquotes"])
 _IS_WEB = re.compile("https?://", re.IGNORECASE)
 
@@ -25,6 +30,20 @@ def rendered(text: str | None) -> list[Node]:
     except RecursionError:
         pass
     return [["pre", {}, text]]
+
+
+@lru_cache(maxsize=4096)
+def plain(text: str | None) -> str:
+    """Its start, on one line and with no marks."""
+    start = (text or "")[:_PLAIN_CHARS]
+    return one_line(_text(rendered(start)) if _MARKS.search(start) else start, _PLAIN_CHARS // 2)
+
+
+def _text(nodes: list[Node]) -> str:
+    return "".join(
+        node if isinstance(node, str) else _text(node[2:]) + ("" if node[0] in _INLINE else " ")
+        for node in nodes
+    )
 
 
 def _children(parent: SyntaxTreeNode) -> list[Node]:

@@ -2,12 +2,18 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
+from board.cards import check_text
 from board.errors import FleetError, InvalidInput, Refused
 from fleet.api import Fleet
 from fleet.web.markdown import rendered
+
+_STOPPED = "The planner was stopped before it finished."
 
 
 @dataclass
@@ -19,12 +25,24 @@ class Planner:
     _task: asyncio.Task[None] | None = None
     _answer: asyncio.Future[str] | None = None
 
+    def __post_init__(self) -> None:
+        with suppress(OSError):
+            self.state = {"goal": self._goal_file.read_text("utf-8", "replace"), "error": _STOPPED}
+
+    @property
+    def _goal_file(self) -> Path:
+        """Holds the goal until it has a plan, in case the server stops."""
+        return self.fleet.project.board_folder / "goal"
+
     def start(self, goal: str) -> None:
+        check_text("The goal", goal)
         if not goal.strip():
             raise InvalidInput("The goal is empty.", "Say what the cards should achieve.")
-        if self.state.get("working"):
-            raise Refused("A plan is being made already.", "Wait until it is done.")
-        self._show(goal=goal, working=True)
+        if self._task and not self._task.done():
+            raise Refused("A plan is being made already.", "Wait until it is done, or stop it.")
+        self._goal_file.write_text(goal, "utf-8")
+        self.state = {"goal": goal, "since": datetime.now(UTC).isoformat()}
+        self._show(working=True)
         self._task = asyncio.create_task(self._plan(goal))
 
     def answer(self, text: str, question: str) -> None:
@@ -39,27 +57,27 @@ class Planner:
     async def _plan(self, goal: str) -> None:
         from subagents.agent import GaveUp  # slow to load
 
-        async def ask(question: str) -> str:
-            self._answer = asyncio.get_running_loop().create_future()
-            self._show(goal=goal, working=True, question=question, asked=rendered(question))
-            answer = await self._answer
-            self._show(goal=goal, working=True)
-            return answer
-
-        ending: dict[str, Any] = {"error": "The planner stopped."}
+        ending: dict[str, Any] = {"error": _STOPPED}
         try:
-            plan = await self.fleet.plan(goal, ask=ask)
+            plan = await self.fleet.plan(goal, ask=self._ask)
             outcome, ending = plan.outcome, {"cards": [card.id for card in plan.cards]}
-            ending |= (
-                {"error": outcome.reason}
-                if isinstance(outcome, GaveUp)
-                else {"summary": rendered(outcome.summary)}
-            )
+            if isinstance(outcome, GaveUp):
+                ending["error"] = outcome.reason
+            else:
+                ending["summary"] = rendered(outcome.summary)
+                self._goal_file.unlink(missing_ok=True)
         except FleetError as error:
             ending = {"error": str(error)}
         finally:
-            self._show(goal=goal, **ending)
+            self._show(**ending)
+
+    async def _ask(self, question: str) -> str:
+        self._answer = asyncio.get_running_loop().create_future()
+        self._show(working=True, question=question, asked=rendered(question))
+        answer = await self._answer
+        self._show(working=True)
+        return answer
 
     def _show(self, **state: object) -> None:
-        self.state = state
+        self.state = {"goal": self.state["goal"], "since": self.state["since"], **state}
         self.on_change()

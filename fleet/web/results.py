@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from board.groups import group_of
 from fleet.api.live_board import LiveBoard
 from fleet.formatting import count
 from fleet.views import CardView
 from fleet.views.stages import Stage
+from fleet.web.markdown import rendered
 
-_FOR_A_RUN = (Stage.READY, Stage.TO_MERGE)
+FOR_A_RUN = (Stage.READY, Stage.TO_MERGE)
 _NEXT = {
     Stage.DRAFT: "It starts once you approve it.",
     Stage.RUNNING: "Its agent is at work.",
@@ -28,22 +30,29 @@ class Result:
     cards: Sequence[str] = ()
     # A result with a title is a report, which stays until it is closed.
     title: str = ""
+    # Whether a model wrote the text.
+    is_markdown: bool = False
+    # Whether a run is due, even if none of `cards` waits for one.
+    needs_run: bool = False
 
     def as_json(self, live: LiveBoard) -> dict[str, Any]:
         """Call it once `live` has been read again."""
         views = [live.cards[each] for each in self.cards if each in live.cards]
+        freed = _following(views, live)
         is_running = bool(live.run.pid)
+        needs_run = self.needs_run or any(view.stage in FOR_A_RUN for view in (*views, *freed))
         return {
             "title": self.title,
             "text": self.text,
-            "next": what_follows(views, is_running=is_running),
+            "rendered": rendered(self.text) if self.is_markdown else None,
+            "next": what_follows([*views, *freed], is_running=is_running),
             "cards": self.cards,
-            "offersRun": not is_running and any(view.stage in _FOR_A_RUN for view in views),
+            "offersRun": needs_run and not is_running,
         }
 
 
 def what_follows(views: Sequence[CardView], *, is_running: bool) -> str:
-    if moving := [view for view in views if view.stage in _FOR_A_RUN]:
+    if moving := [view for view in views if view.stage in FOR_A_RUN]:
         who = "It" if len(views) == 1 else count(len(moving), "card")
         verb = "merge" if all(view.stage is Stage.TO_MERGE for view in moving) else "start"
         when = "as soon as there is room" if is_running else "with the next run"
@@ -54,3 +63,12 @@ def what_follows(views: Sequence[CardView], *, is_running: bool) -> str:
         return ""
     (view,) = views
     return f"It {view.reason}." if view.stage is Stage.WAITING else _NEXT.get(view.stage, "")
+
+
+def _following(views: Sequence[CardView], live: LiveBoard) -> list[CardView]:
+    """The other cards that these let start: the groups of pilots, and reverts."""
+    names = {group_of(view.card) for view in views if view.is_pilot}
+    ids = {view.card.landing.reverted_by for view in views}
+    ids |= {each.id for name, group in live.groups.items() if name in names for each in group.cards}
+    ids -= {view.id for view in views}
+    return [view for view in live.cards.values() if view.id in ids and view.stage is Stage.READY]

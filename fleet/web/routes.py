@@ -12,7 +12,19 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from board.errors import FleetError, InvalidInput, Refused
-from fleet.web import actions, card, forms, plan, streams
+from fleet.web import (
+    actions,
+    card,
+    decisions,
+    forms,
+    graph,
+    groups,
+    inbox,
+    many,
+    plan,
+    streams,
+    timeline,
+)
 from fleet.web.boards import Board, ChangeSignal
 from mcp_servers.text import encodable
 
@@ -22,6 +34,12 @@ _ON_A_BOARD = [
     *card.ROUTES,
     *forms.ROUTES,
     *plan.ROUTES,
+    *inbox.ROUTES,
+    *graph.ROUTES,
+    *timeline.ROUTES,
+    *groups.ROUTES,
+    *decisions.ROUTES,
+    *many.ROUTES,
     *actions.ROUTES,
 ]
 

@@ -4,46 +4,43 @@ from board.groups import group_of
 from board.usage import Spent
 from fleet.formatting import one_line
 from fleet.views import CardView
+from fleet.views.run_ending import ending
 from fleet.views.stages import Lane
-from fleet.web.actions import described
+from fleet.web.actions import open_on_board
 from fleet.web.boards import Board
 from fleet.web.endpoints import Json
+from fleet.web.markdown import plain
 
-_POINTS = 60
+_NOTE_CHARS = 160
 
 
 def board_state(board: Board) -> Json:
-    live = board.live
-    span, series = live.throughput.series(live.now, _POINTS)
+    live, run, plan = board.live, board.live.run, board.planner.state
     return {
         "label": board.label,
         "path": str(board.fleet.project.checkout),
         "base": live.default_base,
         "columns": list(Lane),
         "revision": board.revision,
-        "actions": {name: described(row, row.question) for name, row in live.actions.items()},
+        "actions": open_on_board(board),
         "toReview": live.to_review,
-        "waiting": sum(view.needs_person for view in live.cards.values()),
-        "running": bool(live.run.pid),
-        "problem": board.problem or live.run.problem,
-        "hasFailingBase": board.has_failing_base,
-        "spent": spending(sum((view.card.spent for view in live.cards.values()), Spent())),
-        "lastRun": spending(Spent(live.throughput.total)),
-        "plot": {
-            "seconds": span,
-            "speed": [round((each.completion_tokens or 0) / span, 1) for each in series],
-            "hits": [each.hit_rate and round(each.hit_rate * 100) for each in series],
-        },
-        "notices": [{"time": each.time, "text": each.text} for each in board.notices],
-        "plan": board.planner.state,
+        "waiting": sum(view.needs_person for view in live.cards.values()) + ("question" in plan),
+        "running": bool(run.pid),
+        "started": run.started and run.started.time,
+        "ending": ending(run.finished, is_going=bool(run.pid), death=run.problem or "")
+        if run.started or run.finished
+        else None,
+        "trouble": [each.text for each in board.trouble],
+        "problem": board.problem,
+        "plan": plan,
     }
 
 
 def card_row(view: CardView, step: str | None) -> Json:
     """What lists of cards need."""
     card = view.card
-    if step and card.branch.early and view.reason:
-        step = f"{view.reason}: {step}"
+    # Only the model's server knows whether it is thinking, or is down.
+    step = "waiting for the model" if step == "thinking" else step
     return {
         "id": view.id,
         "title": card.spec.title,
@@ -51,9 +48,8 @@ def card_row(view: CardView, step: str | None) -> Json:
         "status": view.status,
         "column": view.stage.lane,
         "tone": view.stage.tone,
-        "note": one_line(step or view.reason or card.branch.summary, 300),
+        "note": one_line(step or view.reason or plain(card.branch.summary), _NOTE_CHARS),
         "group": group_of(card),
-        "after": card.spec.after,
         "priority": card.spec.priority,
         "needsYou": view.needs_person,
         "awaitsReview": view.awaits_review,

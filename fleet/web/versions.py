@@ -1,9 +1,12 @@
 """Names what the page showed of a card, so that an action on anything else can be refused."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 from zlib import crc32
 
 from board.cards import Card, Work
+from board.errors import Refused
 from fleet.views import CardView
 from fleet.web.boards import Board
 
@@ -18,8 +21,24 @@ def version_of(card: Card, shown: Work | None = None) -> str:
 
 async def as_seen(board: Board, card_id: str, version: str) -> CardView:
     """The card, unless it is no longer that version."""
+    return _checked(await board.fleet.card(card_id), version)
+
+
+async def all_as_seen(
+    board: Board, versions: Mapping[str, str], *, is_bound: bool = True
+) -> list[CardView]:
+    """The same for several. An action that is not bound takes them in any version."""
+    views = await board.fleet.cards()
+    if not versions or versions.keys() - views.keys():
+        raise Refused("These cards are no longer all on the board.", "Look at them again.")
+    return [
+        _checked(views[key], seen) if is_bound else views[key] for key, seen in versions.items()
+    ]
+
+
+def _checked(view: CardView, version: str) -> CardView:
     found = _WITH_WORK.fullmatch(version)
     version, shown = (found[1], Work(found[2], found[3])) if found else (version, None)
-    card = (await board.fleet.card(card_id)).card
-    same = card.version if version == version_of(card) else ""
-    return await board.fleet.as_seen(card_id, same, shown)
+    if version != version_of(view.card):
+        raise Refused(f"Card {view.id!r} has changed since you looked.", "Look at it again.")
+    return replace(view, shown=shown)

@@ -53,15 +53,18 @@ def test_another_site_cannot_use_the_owners_browser(project, serve):
 def test_a_bad_request_is_refused_with_a_reason_and_changes_nothing(project, serve):
     project.add("one")
     refusals = [
-        ("add", b"{", 400, "truncated"),
+        ("add", b"{", 400, "JSON"),
         ("add", b"\xff", 400, "JSON"),
         ("add", b'{"fields": {"body": ' + b"[" * 100_000, 400, "JSON"),
-        ("add", b'{"fields": {"title": 3}}', 400, "title"),
+        ("add", b'{"fields": {"title": 3}}', 400, "Title cannot hold that"),
         ("add", b'{"fields": {"title": " "}}', 400, "title"),
         ("add", b'{"fields": {"title": "a", "after": ["absent"]}}', 400, "absent"),
         ("add", b" " * 5_000_001, 413, "5 MB"),
         ("attachments?name=a.png", b" " * 20_000_001, 413, "20 MB"),
         ("cards/absent/cancel", b"{}", 400, "absent"),
+        ("many/cancel", b'{"cards": {"one": "", "absent": ""}}', 409, "no longer"),
+        ("many/remove", b'{"cards": {"one": "old"}}', 409, "has changed"),
+        ("decisions/add", b"{}", 400, "empty"),
         ("cards/one/open", b"{}", 404, "action"),
         ("cards/one/resume", b"{}", 409, "one"),
     ]
@@ -95,10 +98,17 @@ def test_an_approval_is_only_for_the_work_that_was_seen(busy, serve):
 def test_it_serves_several_repositories_of_one_name(project, serve, tmp_path):
     other = Scratch(tmp_path / "other" / project.root.name, project.server).create()
     other.add("theirs")
-    with serve(".", str(other.root), ".").owner() as owner:
-        boards = first_message(owner, "/api/live")
-    cards = {name: [card["id"] for card in each.get("cards", ())] for name, each in boards.items()}
-    assert cards == {"my-project": [], "my-project-2": ["theirs"]}
+    names = []
+    for order in ((".", str(other.root), "."), (str(other.root), ".")):
+        with serve(*order).owner() as owner:
+            boards = first_message(owner, "/api/live")
+        names.append({each["state"]["path"]: name for name, each in boards.items()})
+        theirs = boards[names[0][str(other.root)]]
+        assert (theirs["state"]["label"], theirs["cards"][0]["id"]) == (
+            "other/my prójéct",
+            "theirs",
+        )
+    assert names[0] == names[1] and len(set(names[0].values())) == 2
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -1,6 +1,7 @@
 // How the page acts: on what was shown, once, and with a word on what happened.
 
 import { ask } from "./dialogs.js";
+import { h } from "./dom.js";
 import { draftOf } from "./drafts.js";
 import { button, link } from "./parts.js";
 import { api, get } from "./server.js";
@@ -57,17 +58,20 @@ export function hasBeenShown(version) {
  * With `shown`, it is live only once that value has been on the screen. Null means not yet.
  */
 export function actionButton(board, path, action, options = {}) {
-  const { order, shown, then, about, title = action.label, more, choices } = options;
+  const { order, shown, then, about, title = action.label, effects } = options;
   const url = api(board.name, ...[path].flat());
   const perform = async (values) => {
     const result = await send(url, { ...order, ...values });
     then?.(result);
   };
   const start = () => {
-    if (!(action.question || action.field || about)) return perform().catch(complain);
-    const draft = action.field && draftOf(board, title);
-    const { label: verb, question, field } = action;
-    ask({ title, verb, about: about ?? question, field, draft, more, choices, action: perform });
+    const { label: verb, question, field, choices, commands = [] } = action;
+    if (!(question || field || about || commands.length)) return perform().catch(complain);
+    const more = (ticked) =>
+      (action.hasEffects || ticked.length > 0) && get(withQuery(effects, ticked));
+    const draft = field && draftOf(board, options.draft ?? title);
+    const said = [about ?? h("p.text", null, question), commandList(commands)];
+    ask({ title, verb, about: said, field, draft, more, choices, action: perform });
   };
   const isLive = shown === undefined || hasBeenShown(shown && `${url} ${shown}`);
   return button(options.label ?? action.label, start, {
@@ -76,6 +80,17 @@ export function actionButton(board, path, action, options = {}) {
     disabled: !isLive || isSending(url),
   });
 }
+
+const withQuery = (url, names) => url + names.map((name, n) => (n ? "&" : "?") + name).join("");
+
+const commandList = (commands) =>
+  commands.length > 0 &&
+  h(
+    "div.commands",
+    null,
+    h("p", null, "Approving lets fleet run these commands:"),
+    commands.map((each) => h("pre", null, each)),
+  );
 
 /**
  * The button for one of `card.actions`. `version` names what is on the screen: that of the diff
@@ -94,11 +109,14 @@ export function cardButton(
     title: `${action.label}: ${card.id}`,
     order: { version },
     shown: version && `${version} ${place}`,
-    more: action.hasEffects && (() => get(api(board.name, ...path, "effects"))),
-    choices: action.choices,
+    effects: api(board.name, ...path, "effects"),
     ...options,
   });
 }
 
 export const boardButton = (board, action, options) =>
-  actionButton(board, action.name, action, { title: action.help, ...options });
+  actionButton(board, action.name, action, {
+    title: action.help,
+    order: { version: action.version },
+    ...options,
+  });

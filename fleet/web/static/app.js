@@ -2,24 +2,28 @@
 
 import { boardView } from "./board.js";
 import { cardView } from "./card.js";
+import { decisionsView } from "./decisions.js";
 import { draw, h } from "./dom.js";
 import { formView } from "./forms.js";
 import { graphView } from "./graph.js";
+import { groupsView } from "./groups.js";
 import { inboxView } from "./inbox.js";
 import { fileView } from "./outputs.js";
 import { empty, link, loaded } from "./parts.js";
 import { planView } from "./plan.js";
-import { plotsView } from "./plots.js";
-import { header, message, tokenForm, waiting } from "./shell.js";
+import { header, messages, tokenForm, waiting } from "./shell.js";
 import { go, start, state } from "./state.js";
 import { stored } from "./storage.js";
+import { timelineView } from "./timeline.js";
 import { sweep } from "./views.js";
 
 // Each `view` gets the board, and the rest of the address. One with a `label` has a tab.
 const SCREENS = {
   board: { view: boardView, label: "Board", key: "o" },
   graph: { view: graphView, label: "Graph", key: "g" },
-  plots: { view: plotsView, label: "Plots" },
+  timeline: { view: timelineView, label: "Timeline" },
+  groups: { view: groupsView, label: "Groups" },
+  decisions: { view: decisionsView, label: "Decisions", key: "w" },
   plan: { view: planView, label: "Plan", key: "A" },
   add: { view: formView },
   edit: { view: formView },
@@ -50,7 +54,7 @@ function render() {
       { key: `${name}/${screen}/${rest[0]}`, class: `view-${screen}` },
       content(board, screen, rest),
     ),
-    message(),
+    messages(),
   );
   sweep();
 }

@@ -2,6 +2,7 @@
 
 import { h, once } from "./dom.js";
 import { badge, button, cardAddress, count, empty, inline, link, tag } from "./parts.js";
+import { warning } from "./run.js";
 import { address, go, query, redraw } from "./state.js";
 
 const PAGE = 30;
@@ -27,9 +28,10 @@ export function boardView(board) {
         oninput,
         "aria-label": "Search",
         "aria-keyshortcuts": "/",
-        placeholder: "Search by any word, or a stage such as cancelled",
+        placeholder: "Search by word or stage",
       }),
     ),
+    warning(board),
     cards.length === 0
       ? empty("No card matches.", link("Clear the search", address(board, "board")))
       : h(
@@ -81,7 +83,7 @@ export const tile = (board, card) =>
     { key: card.id, href: cardAddress(board, card), "data-row": true },
     h("span.meta", null, h("code", null, card.id), badge(card)),
     h("strong", null, card.title),
-    card.note && h("span.note", null, inline(card.note)),
+    card.note && h("span.note", null, card.status === "blocked" ? card.note : inline(card.note)),
     (card.verdict || card.flags > 0) &&
       h(
         "span.meta",

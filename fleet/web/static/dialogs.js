@@ -5,11 +5,22 @@ import { button, prose } from "./parts.js";
 
 /**
  * `field` labels a box for the text of `draft`. `choices` labels tick boxes, by their names.
- * `action` gets the values of both. `more` fetches further explanation, and the button waits for
- * it. If the server refuses that, it would refuse the action too.
+ * `action` gets the values of both. `more` gets the names that are ticked, and may fetch further
+ * explanation, for which the button waits. If the server refuses that, it would refuse the action.
  */
 export function ask({ title, about, verb, field, draft, choices = {}, more, action }) {
-  const now = { more: more && "Looking at what this affects…", isBusy: Boolean(more), ticked: {} };
+  const now = { ticked: {} };
+
+  async function explain() {
+    const asked = (now.asked = more?.(Object.keys(now.ticked).filter((name) => now.ticked[name])));
+    show({ more: asked ? "Looking at what this affects…" : "", isBusy: Boolean(asked), error: "" });
+    try {
+      const text = await asked;
+      if (asked === now.asked) show({ more: text, isBusy: false });
+    } catch ({ message, status }) {
+      show({ more: "", error: message, isBusy: false, isRefused: status < 500 });
+    }
+  }
 
   async function onsubmit(event) {
     event.preventDefault();
@@ -25,8 +36,11 @@ export function ask({ title, about, verb, field, draft, choices = {}, more, acti
   }
 
   const tick = ([name, label]) => {
-    const onchange = ({ target }) => (now.ticked[name] = target.checked);
-    return h("label.tick", null, h("input", { type: "checkbox", onchange }), label);
+    const onchange = ({ target }) => {
+      now.ticked[name] = target.checked;
+      explain();
+    };
+    return h("label.tick", { key: name }, h("input", { type: "checkbox", onchange }), label);
   };
 
   function show(changes) {
@@ -40,10 +54,9 @@ export function ask({ title, about, verb, field, draft, choices = {}, more, acti
         h("h2", null, title),
         h(
           "div",
-          { key: "about" },
-          !now.isRefused && (typeof about === "string" ? prose(about) : about),
+          { key: "about", class: "dialog-about" },
+          !now.isRefused && (typeof about === "string" ? h("p.text", null, about) : about),
         ),
-        h("p.text.effects", { key: "more" }, now.more),
         field &&
           h(
             "label",
@@ -52,6 +65,7 @@ export function ask({ title, about, verb, field, draft, choices = {}, more, acti
             h("textarea", { rows: 4, autofocus: true, ...draft.bind() }),
           ),
         Object.entries(choices).map(tick),
+        h("p.text.effects", { key: "more", role: "status" }, now.more),
         h("div.error", { key: "error", role: "alert" }, now.error && prose(now.error)),
         h(
           "div.buttons.end",
@@ -65,13 +79,7 @@ export function ask({ title, about, verb, field, draft, choices = {}, more, acti
     );
   }
 
-  const dialog = open(title, show);
-  if (more)
-    more().then(
-      (text) => show({ more: text, isBusy: false }),
-      ({ message, status }) =>
-        show({ more: "", error: message, isBusy: false, isRefused: status < 500 }),
-    );
+  const dialog = open(title, explain);
 }
 
 /** A dialog that only shows something. */

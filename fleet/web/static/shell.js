@@ -4,9 +4,9 @@ import { boardButton } from "./act.js";
 import { h } from "./dom.js";
 import { allDrafts } from "./drafts.js";
 import { showKeys } from "./keys.js";
-import { button, link, menu, prose, tabs, time, withKey } from "./parts.js";
+import { button, link, markdown, menu, prose, tabs, time, withKey } from "./parts.js";
 import { tryToken } from "./server.js";
-import { address, state, tell } from "./state.js";
+import { address, redraw, reports, state, tell } from "./state.js";
 
 export const waiting = () => [...state.boards.values()].reduce((n, each) => n + each.waiting, 0);
 
@@ -32,6 +32,7 @@ export function header(shown, current, screens) {
       "div.buttons",
       { key: "buttons" },
       unsaved(),
+      shown && runState(shown),
       h(
         "button.quiet.help",
         { key: "keys", onclick: showKeys, "aria-label": "Keys", ...withKey("?") },
@@ -48,7 +49,15 @@ function repositories(board, boards, screen) {
   return h("div.place", null, menu(board.label, boards.map(item), { key: "boards", quiet: true }));
 }
 
-export function boardButtons(board, withKey) {
+/** On a board's screens. The inbox says more. */
+function runState({ ending, trouble }) {
+  if (!ending) return null;
+  const title = [ending.detail, ...trouble].join(" ").trim();
+  const props = { key: "run", href: "/", class: trouble.length ? "needs" : ending.tone, title };
+  return h("a.run-state", props, h("span.dot"), h("span", null, ending.title));
+}
+
+function boardButtons(board, withKey) {
   const { run, stop, deliver, pr, "pr --each": each, sync } = board.actions;
   const item = (action) => action && boardButton(board, action, { label: action.help, withKey });
   const main = run ?? stop; // a board that cannot be read has neither
@@ -74,29 +83,40 @@ function unsaved() {
 }
 
 /** The region is always there, or a screen reader would not announce what enters it. */
-export function message() {
-  const { title, text, next, isError, offersRun, board: name } = state.message ?? {};
-  const board = state.boards.get(name);
+export function messages() {
+  const kept = reports.get() ?? [];
+  const closeReport = () => {
+    reports.set(kept.slice(0, -1));
+    redraw();
+  };
   return h(
     "div.messages",
     { key: "messages", role: "status" },
     state.isOffline && h("p.message.needs.offline", null, "The connection is lost. Reconnecting…"),
-    text &&
-      h(
-        "div.message",
-        { key: "message", class: isError ? "bad" : "good", role: isError && "alert" },
-        h(
-          "div",
-          { tabindex: title && 0 },
-          title && h("h2", null, title),
-          prose(text),
-          h("div.note", null, prose(next)),
-        ),
-        offersRun &&
-          board?.actions.run &&
-          boardButton(board, board.actions.run, { label: "Run now", primary: true }),
-        button("Close", () => tell(null), { shortcut: "Escape", quiet: true }),
-      ),
+    kept.length > 0 && message(kept.at(-1), closeReport, !state.message),
+    state.message && message(state.message, () => tell(null), true),
+  );
+}
+
+function message({ title, text, rendered, next, isError, offersRun, ...result }, close, hasKey) {
+  const board = state.boards.get(result.board);
+  const run = offersRun && board?.actions.run;
+  return h(
+    "div.message",
+    {
+      key: title ?? "",
+      class: title ? "report" : isError ? "bad" : "good",
+      role: isError && "alert",
+    },
+    h(
+      "div",
+      { tabindex: title ? 0 : null },
+      title && h("h2", null, title, " ", h("span.note", null, time(result.time))),
+      markdown(rendered) || prose(text),
+      h("div.note", null, prose(next)),
+    ),
+    run && boardButton(board, run, { label: "Run now", primary: true }),
+    button("Close", close, { shortcut: hasKey && "Escape", quiet: true }),
   );
 }
 

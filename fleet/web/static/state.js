@@ -1,6 +1,7 @@
 // What all screens share: the boards as the server streams them, and the latest message.
 
 import { listen } from "./server.js";
+import { stored } from "./storage.js";
 
 export const state = {
   boards: new Map(),
@@ -24,8 +25,12 @@ export function redraw() {
   });
 }
 
+// Results with a title, such as an agent's answer. Each stays until it is closed.
+export const reports = stored("reports", "sessionStorage");
+
 export function tell(message) {
-  state.message = message?.text ? message : null;
+  if (message?.title) reports.set([...(reports.get() ?? []), { ...message, time: Date.now() }]);
+  state.message = message?.text && !message.title ? message : null;
   redraw();
 }
 

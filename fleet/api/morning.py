@@ -1,0 +1,68 @@
+"""What a person wants to know on coming back, beside the cards themselves."""
+
+from collections.abc import Sequence
+
+from board.events import DecisionMade, Event, ModelReplied, Notice, RunCompleted, RunStarted
+from board.usage import Spent
+from fleet.api.open_board import OpenBoard
+from fleet.merge import pushed_work
+from fleet.reports.timeline import Timeline
+
+_NOTICES = 20
+
+
+async def notices(fleet: OpenBoard) -> list[Notice]:
+    """Those about the whole board since the latest run began, the newest first."""
+    started = await fleet.store.latest(RunStarted)
+    since = await fleet.store.all_of(Notice, started.id if started else 0)
+    ids = [each.id for each in reversed(since) if not each.card][:_NOTICES]
+    with_text = [(await fleet.store.events(each - 1, limit=1))[0] for each in ids]
+    return [each for each in with_text if isinstance(each, Notice)]
+
+
+async def recent_trouble(fleet: OpenBoard) -> list[Notice]:
+    """What `trouble_after` would hold by now, had it been given every event."""
+    if not (found := await notices(fleet)):
+        return []
+    replies = await fleet.store.all_of(ModelReplied, found[-1].id)
+    return trouble_after([], sorted([*found, *replies[-1:]], key=lambda each: each.id))
+
+
+def trouble_after(before: Sequence[Notice], news: Sequence[Event]) -> list[Notice]:
+    """The run's notices that no reply of a model has followed, such as that its server is down."""
+    trouble = list(before)
+    for event in news:
+        if isinstance(event, ModelReplied | RunStarted):
+            trouble = []
+        elif isinstance(event, Notice) and not event.card:
+            trouble.append(event)
+    return trouble[-2:]
+
+
+async def flaky_tests(fleet: OpenBoard) -> dict[str, int]:
+    return await fleet.store.flakes()
+
+
+async def warnings(fleet: OpenBoard) -> list[str]:
+    """Of work that a person took back, and that a pull request still has."""
+    pushed = await pushed_work.unwanted(fleet.store)
+    return list(dict.fromkeys(map(pushed_work.warning, pushed.values())))
+
+
+async def last_active(fleet: OpenBoard) -> dict[str, str]:
+    """When something last happened to each card."""
+    return await fleet.store.last_active()
+
+
+async def decided_at(fleet: OpenBoard) -> dict[str, str]:
+    return {each.decision: each.time for each in await fleet.store.all_of(DecisionMade)}
+
+
+def spent_in(timeline: Timeline) -> Spent:
+    """What the run used, with the cards that have been removed since."""
+    start, end = timeline.run.timestamp, timeline.critical_path[-1].end
+    replies = (e for e in timeline.log.events if isinstance(e, ModelReplied))
+    spent = sum((Spent(e.usage, e.cost) for e in replies if start <= e.timestamp <= end), Spent())
+    last = next((each for each in timeline.log.run_edges if each.id > timeline.run.id), None)
+    # `fleet gc` deletes replies, and the run's own count stays.
+    return Spent(last.usage, spent.cost) if isinstance(last, RunCompleted) else spent
