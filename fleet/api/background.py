@@ -9,13 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from board.errors import EnvironmentProblem
+from board.errors import EnvironmentProblem, InvalidInput
 from board.events import CardChanged, CardMoved, Event, Notice, RunAborted, RunFinished, RunStarted
 from board.store.watching import watching_others
 from fleet.api.open_board import OpenBoard
 from fleet.runner import lock
 
 RUN = ("fleet", "run")
+_NOT_STARTED = "The run did not start."
 _NEWS = (CardChanged, CardMoved, RunStarted, RunFinished, Notice)
 
 
@@ -98,7 +99,10 @@ async def start_run(fleet: OpenBoard, ids: Sequence[str] = (), module: Sequence[
 async def _start_run(fleet: OpenBoard, ids: Sequence[str], module: Sequence[str]) -> int:
     if pid := lock.holder(fleet.project):
         raise lock.AlreadyRunning(str(pid))
-    fleet.check_trust()  # the runner has no terminal to ask in
+    try:
+        fleet.check_trust()  # the runner has no terminal to ask in
+    except InvalidInput as error:  # that reads the config, so it meets its errors first
+        raise InvalidInput(f"{_NOT_STARTED}\n{error.cause}", error.fix) from error
     ids = await fleet.store.exact_ids(ids)
     since = await fleet.store.last_event_id()
     log = _log(fleet)
@@ -127,6 +131,6 @@ async def _start_run(fleet: OpenBoard, ids: Sequence[str], module: Sequence[str]
                 return runner.pid
             if ended:
                 raise EnvironmentProblem(
-                    f"The run did not start.\n{log.read_text(errors='replace').strip()}"
+                    f"{_NOT_STARTED}\n{log.read_text(errors='replace').strip()}"
                 )
             await changed.wait()
