@@ -12,7 +12,7 @@ takes the runner's lock. Operations that are slow to import have files of their 
                `trust.py` asks about the config first, and `warming_up.py` speeds up the start.
     Following  `status.py`, `live_board.py`, `asking.py` (questions to a card's agent).
     Reviewing  `work.py` (diffs and `fleet open`), `review.py` (comments on lines).
-               `seen.py` ties a decision to the diff that the person saw.
+               `diffs.py` is `fleet diff`. `seen.py` ties a decision to the diff that was seen.
                `alike.py` approves the cards that are like their pilot.
     Steering   `deciding.py` (decisions for the board or a group).
     Finishing  `delivering.py`, `taking_back.py`, `garbage_collection.py`.

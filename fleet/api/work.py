@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO
 
 from board.cards import Card, Work
 from board.errors import Refused
@@ -46,11 +45,13 @@ async def diff(fleet: OpenBoard, work: Work | None) -> str:
     return await fleet.project.repository.git("diff-tree", "-p", "-M", work.base, work.head)
 
 
-async def copy_diff(fleet: OpenBoard, work: Work | None, file: IO[bytes]) -> None:
-    """Write what `diff` returns to a file, without holding it in memory."""
-    if work:
-        git = fleet.project.repository.git
-        await git.copy_output(file, "diff-tree", "-p", "-M", work.base, work.head)
+async def since_last_review(fleet: OpenBoard, card: Card, work: Work) -> Work:
+    """The part of the work that came after the last approval or rejection. With none, all of it."""
+    repository, last = fleet.project.repository, card.reviewed.last
+    if not (last and await repository.resolve(last.base) and await repository.resolve(last.head)):
+        return work
+    # Move the reviewed work onto today's base, or other cards' work would show as this one's.
+    return Work((await repository.apply(last, work.base, checked=True)).tree, work.head)
 
 
 async def numbered_diff(
@@ -60,10 +61,8 @@ async def numbered_diff(
     repository = fleet.project.repository
     if not work:
         return NumberedDiff()
-    if since_review and card.reviewed.last:
-        # Move the reviewed work onto today's base, or other cards' work would show as this one's.
-        reviewed = await repository.apply(card.reviewed.last, work.base, checked=True)
-        work = Work(reviewed.tree, work.head)
+    if since_review:
+        work = await since_last_review(fleet, card, work)
     if work == previous.work:
         return previous
     return await asyncio.to_thread(
