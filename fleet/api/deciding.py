@@ -74,12 +74,12 @@ async def decide(fleet: OpenBoard, wanted: Directive) -> Decision:
 
 
 async def rebuild(fleet: OpenBoard) -> None:
-    """Take the reopened cards out of their stacks' branches, all at once. This can take long."""
+    """Take the reopened cards out of their stacks and pull requests. This can take long."""
     from fleet.merge.withdraw import is_rebuild_due  # slow to load
 
     if await is_rebuild_due(fleet.store, fleet.project.repository):
         await fleet.rebuild_stacks(fleet.config())
-    await retract(fleet)  # a rejection may have come with the decision
+    await retract(fleet)
 
 
 async def drop(fleet: OpenBoard, decision_id: str) -> Decision:
@@ -127,7 +127,7 @@ async def reach(fleet: OpenBoard, wanted: Directive) -> str:
     if waiting := list(dependents(reopened, cards)):
         lines.append(f"  {len(waiting)} to wait until a parent has landed again: {listed(waiting)}")
     if offered := [card.id for card in reopened if card.request.is_open]:
-        lines.append(f"Merge no pull request with {listed(offered)} until fleet has updated it.")
+        lines.append(f"  {len(offered)} to be taken back from a pull request: {listed(offered)}")
     whom = f"the group {wanted.group}" if wanted.group else "the board"
     return "\n".join([f"This binds every card of {whom} that is not delivered.", *lines])
 

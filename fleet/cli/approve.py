@@ -1,5 +1,6 @@
 """`fleet approve`, `reject`, `answer` and `say`."""
 
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -95,7 +96,7 @@ async def reject(
 
 async def answer(card_id: CardId, text: Text, decide: Decide = False, yes: Yes = False) -> None:
     """Answer an agent's question."""
-    async with Fleet.open() as fleet:
+    async with Fleet.open() as fleet, reporting(fleet, complain) if decide else nullcontext():
         cards = await fleet.look_up([card_id], Action.ANSWER)
         async with also_deciding(fleet, text, cards, decides=decide, ask=not yes):
             say(f"Answered {_what_was_decided(await fleet.answer(card_id, text))}")

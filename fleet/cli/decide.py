@@ -11,6 +11,7 @@ from board.cards import Card
 from board.errors import Refused
 from board.steering import Directive
 from fleet.api import Fleet, deciding
+from fleet.api.retracting import reporting
 from fleet.cli.options import AsJson, NoSandbox, Text
 from fleet.cli.output import complain, indented, say, say_json
 
@@ -34,7 +35,7 @@ async def decide(
     """Say something once, for every undelivered card to follow. Prints the decision's id."""
     from fleet.api.background import is_running  # slow to load
 
-    async with Fleet.open(sandbox=not no_sandbox) as fleet:
+    async with Fleet.open(sandbox=not no_sandbox) as fleet, reporting(fleet, complain):
         wanted = deciding.proposed(text, group, from_now=from_now)
         await _list_reach(fleet, wanted, ask=not yes)
         decision = await deciding.decide(fleet, wanted)

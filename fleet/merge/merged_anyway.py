@@ -55,7 +55,7 @@ async def _correct(
         card = await tx.add(Spec(record.title, base=record.base), await tx.id_like(record.card))
         card = replace(card, branch=Branch(files=tuple(files)))
     elif not (card.state is State.CANCELLED or _waits_unchanged(card)):
-        text = f"{base.name} has the version of {card.id} that you rejected. It was merged."
+        text = f"{base.name} has the version of {card.id} that you sent back. It was merged."
         await tx.record(Notice(text, card=card.id))
         return
     await tx.move(card, CardFoundLanded, reason=_WHY, landing=landing)

@@ -17,6 +17,9 @@ from board.store.reader import Reader
 from fleet.git.integration import branch_name
 
 REJECTED = "it was rejected"
+REOPENED = "a decision has reopened it"
+# The reasons for which a person has sent a card back to its agent.
+_SENT_BACK = (REJECTED, REOPENED)
 _OWN = "/own"
 
 
@@ -76,7 +79,7 @@ async def unwanted(board: Reader) -> dict[str, Pushed]:
 
 def is_taken_back(record: Pushed, card: Card | None) -> bool:
     """False for a card that only has a conflict or a comment to deal with."""
-    return not card or card.state is State.CANCELLED or record.reason == REJECTED
+    return not card or card.state is State.CANCELLED or record.reason in _SENT_BACK
 
 
 async def card_of(board: Reader, record: Pushed) -> Card | None:
@@ -94,7 +97,7 @@ async def forget(tx: Transaction, delivered: Iterable[Card]) -> None:
     """Drop what is of no more use once these cards are delivered."""
     cards = {card.serial: card for card in delivered}
     for key, record in (await withdrawn(tx) if cards else {}).items():
-        if record.serial in cards and not (record.is_offered and record.reason == REJECTED):
+        if record.serial in cards and not (record.is_offered and record.reason in _SENT_BACK):
             await tx.delete_fact(Fact.PUSHED, key)
     for card in cards.values():
         await drop(tx, str(card.landing.identity))

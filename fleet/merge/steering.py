@@ -13,6 +13,7 @@ from board.steering import Directive, Kind, Reach
 from board.store import Transaction
 from board.usage import Effort
 from fleet.git.repository import Repository
+from fleet.merge.pushed_work import REOPENED
 from fleet.merge.reworked import note_rework
 from fleet.merge.withdraw import withdraw_all
 
@@ -42,7 +43,7 @@ async def send_back_unheard(tx: Transaction, repository: Repository) -> None:
         told = {card.id for card in cards if steering.unheard(card, directives)}
         works = dict.fromkeys(card.id for card in landed)
         await note_rework(tx, repository, works, " ".join(owed), told)
-    await withdraw_all(tx, repository, landed, "a decision has reopened it")
+    await withdraw_all(tx, repository, landed, REOPENED)
     for card in going:
         # What followed from an earlier card's move may have moved this one.
         await _send_back(tx, await tx.card(card.id), directives)

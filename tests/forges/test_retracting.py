@@ -1,6 +1,7 @@
 """Pull requests, when a person takes their work back."""
 
 from tests.forges.team import on_each_forge
+from tests.support.scripted_server import finish
 
 
 @on_each_forge
@@ -53,3 +54,19 @@ def test_after_a_lost_board_a_card_leaves_both_kinds_of_request(team, project, s
     project.fleet("pr")
     project.fleet("undo", "a")
     assert team.pull("a")["state"] == "closed" and team.changed_files("integration") == ["b.txt"]
+
+
+def test_a_decision_takes_back_what_it_reopens(team, project, site):
+    team.offer("a")
+    project.add("b")
+    project.fleet("run")
+    project.fleet("pr")
+    said = project.fleet("decide", "Use tabs")
+    assert "still has a" in said and team.pull("integration")["state"] == "closed"
+    ((_, comment),) = site.said_by("author", team.number("a"))
+    assert "do not merge" in comment
+    for card_id in "ab":
+        project.server.scripts[card_id] += [finish()]  # it agrees already
+    project.fleet("run")
+    project.fleet("sync")
+    assert "still has" not in project.fleet("status") and team.pull("a")["state"] == "open"

@@ -17,7 +17,7 @@ from fleet.merge.merged_anyway import notice_merges
 from fleet.merge.stack import Stack
 from fleet.runner.landing_parts import LandingParts
 
-_REJECTED = "This version was rejected, and is being reworked. Please do not merge it yet."
+_SENT_BACK = "This version was sent back, and is being reworked. Please do not merge it yet."
 _REWORK = "fleet run; fleet sync"
 
 
@@ -85,7 +85,7 @@ async def _retract_own(session: Session, key: str, record: Pushed) -> None:
     request = await _open_request(session, record)
     if request and goes_on:
         if key not in markers.answered(await session.forge.comments(request), session.me):
-            await session.forge.comment(request, markers.marked(_REJECTED, [key]))
+            await session.forge.comment(request, markers.marked(_SENT_BACK, [key]))
     elif request:
         await session.forge.close(request)
     async with session.store.write() as tx:

@@ -13,6 +13,7 @@ from board.errors import FleetError
 from board.steering import Directive
 from fleet.api import deciding, review
 from fleet.api.deciding import Decision
+from fleet.api.retracting import reporting
 from fleet.formatting import one_line
 from fleet.tui import styles
 from fleet.tui.base_app import BaseApp
@@ -152,6 +153,9 @@ async def _confirm(
 
 
 async def _decide(app: BaseApp, wanted: Directive) -> None:
-    async with app.busy("deciding"):
+    news: list[str] = []
+    async with app.busy("deciding"), reporting(app.fleet, news.append):
         app.tell(f"Decided {(await deciding.decide(app.fleet, wanted)).id}.")
         await deciding.rebuild(app.fleet)
+    if news:
+        app.push_screen(Report("Pull requests", "\n".join(news)))
