@@ -2,6 +2,7 @@
 
 queue.py            Lands finished cards. `candidates.py` and `message.py` prepare each one.
 reverts.py          Fits a revert to the other cards that made one of the same changes.
+reverted_cards.py   Keeps in git which card a revert reverts.
 lookahead.py        Checks the trees that the queue is about to ask for, while checks are slow.
 build.py            Puts changes on a commit, and checks them. Every branch is made here.
 rejections.py       Hands a conflict or a failed check back to the card's agent.

@@ -41,6 +41,7 @@ class Candidates:
         card = await flag_if_reworked(self.store, self.project.repository, card)
         branch = CardBranch(self.project.repository, card.id)
         work = await take_user_edits(self.project, self.store, card, await branch.existing_work())
+        reverted = (await self.store.reverted()).get(card.id)
         if work.head != card.branch.head:
             if isinstance(ruling := await self.verifier.verify_edits(card, work), Rework):
                 return ruling
@@ -51,13 +52,13 @@ class Candidates:
             is_bound = card.reviewed.approved and not card.landing.needs_approval
             if is_bound and not await self.is_approved(card, work):
                 return NeedsReview("you have edited it since you approved it", work.head)
-        elif reverted := (await self.store.reverted()).get(card.id):
+        elif reverted:
             work = await self._fit_revert(card, work, reverted, tip)
         # Each landing has an identity of its own. An earlier version of the card may yet reach the
         # base, from an old pull request, and must not pass for this one.
         identity = secrets.token_hex(16)
         try:
-            message = await self.messages.write(card, identity)
+            message = await self.messages.write(card, identity, reverted)
         except MessageRefused as refusal:
             fix = (
                 "Change its title with `fleet edit`, or commit.subject in fleet.toml, then approve"

@@ -11,7 +11,7 @@ from fleet.config.schema import CommitSettings
 from fleet.git.hooks import installed_hooks
 from fleet.git.message_text import as_body, as_subject
 from fleet.git.repository import Repository
-from fleet.merge import conditions
+from fleet.merge import conditions, reverted_cards
 
 _HOOK_SECONDS = 120
 
@@ -27,9 +27,10 @@ class Messages:
     reviews_after: bool
     _has_hook: bool | None = None
 
-    async def write(self, card: Card, identity: str) -> str:
+    async def write(self, card: Card, identity: str, reverted: Card | None = None) -> str:
         ours = [f"Fleet-Card: {card.id}", f"Fleet-Change: {identity}"]
         ours += conditions.trailers(card, reviews_after=self.reviews_after)
+        ours += [reverted_cards.trailer(reverted)] if reverted else []
         await conditions.record(self.repository, card, identity)
         trailers = [*ours, *await self._sign_off()]
         parts = [subject_of(card, self.settings), as_body(card.branch.summary), "\n".join(trailers)]

@@ -11,7 +11,7 @@ from fleet.config.schema import Config
 from fleet.git.base import Base
 from fleet.git.integration import Integration
 from fleet.git.repository import Commit
-from fleet.merge import pushed_work
+from fleet.merge import pushed_work, reverted_cards
 from fleet.merge.conditions import Conditions, parents_of
 from fleet.merge.merged_anyway import notice_merges
 from fleet.merge.snapshot import Snapshot, take_snapshot
@@ -73,6 +73,7 @@ class Reconciler:
             card = await tx.add(spec, await tx.id_like(commit.cards[0]))
             card = replace(card, branch=Branch(files=tuple(sorted(files[commit.id]))))
             await known.restore(tx, card, commit, checked=bool(self.config.merge_checks or verify))
+            await reverted_cards.restore(tx, repository, card, commit)
             ids[commit.identity] = card.id
             adopted.add(card.id)
         stack = await repository.commits_of(Work(snapshot.base_tip, snapshot.tip))
