@@ -183,7 +183,7 @@ def delivery_report(delivery: "Delivery") -> ActionResult:
             lines.append((f"  {commit.id[:8]} {commit.subject}{note}", tone))
     lines += _reasons("Not delivered:", delivery.stayed)
     lines += [(note, Tone.PLAIN) for note in delivery.notes]
-    if not delivery.complete:
+    if delivery.needs_run:
         lines.append(("Next: fleet run, and then deliver again", Tone.PLAIN))
     return ActionResult(lines, "Delivery")
 

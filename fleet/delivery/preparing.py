@@ -92,11 +92,12 @@ async def note_what_is_left(
     merged_in_vain |= {event.card for event in await parts.store.all_of(CardFailed, since)}
     for card in board.values():
         why = card.reason or f"it is {card.state}"
-        if card.is_stacked and (missing := parts.stacks.missing_base(card)):
-            delivery.hold_back({card.id: str(missing)})
-        if card.state in (State.DONE, State.CANCELLED):
+        is_due = card.is_stacked or card.state is State.MERGING
+        if is_due and (missing := parts.stacks.missing_base(card)):
+            delivery.hold_back({card.id: str(missing)}, needs_run=False)
+        elif card.state in (State.DONE, State.CANCELLED):
             continue
-        if card.id in just_withdrawn | merged_in_vain or card.branch.carried:
+        elif card.id in just_withdrawn | merged_in_vain or card.branch.carried:
             delivery.hold_back({card.id: why})
         elif card.landing.withdrawn or card.state in (State.MERGING, State.REVIEW):
             delivery.stayed[card.id] = why

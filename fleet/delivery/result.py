@@ -32,6 +32,8 @@ class Delivery:
     notes: list[str] = field(default_factory=list)
     # False if something stayed that did not just wait for a person's approval.
     complete: bool = True
+    # Whether a run would move some of that on.
+    needs_run: bool = False
     # Whether the forge failed to open or update a pull request.
     lacks_request: bool = False
 
@@ -50,7 +52,8 @@ class Delivery:
         self.delivered += [card.id for card in cards]
         self.unchecked += [card.id for card in cards if not card.landing.checked]
 
-    def hold_back(self, reasons: Mapping[str, str]) -> None:
+    def hold_back(self, reasons: Mapping[str, str], *, needs_run: bool = True) -> None:
         """Note cards that should have gone, and could not."""
         self.stayed |= reasons
         self.complete = self.complete and not reasons
+        self.needs_run |= needs_run and bool(reasons)

@@ -15,7 +15,9 @@ def test_its_landed_cards_hold_up_nothing_and_can_leave_in_every_way(project):
     project.git("branch", "-D", "release")
 
     assert "'release' does not exist" in project.fleet("deliver", "moved", code=1)
-    assert "moved: The base branch 'release' does not exist" in project.fleet("deliver", code=1)
+    said = project.fleet("deliver", code=1)
+    assert "moved: The base branch 'release' does not exist" in said
+    assert "Restore it" in said and "fleet run" not in said
     assert project.landed("HEAD") == ["feature"]
     project.fleet("reject", "rejected", "-m", "Again")
     project.fleet("rm", "removed")
