@@ -1,6 +1,5 @@
 """The model's speed and cache hit rate, from the token counts that the server reports."""
 
-import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -33,15 +32,6 @@ class Throughput:
             points[-1 - age] += usage.completion_tokens or 0
         span = min(max(now - self.began, 1), POINTS * SECONDS_PER_POINT)
         return sum(points) / span, sparkline(points, max(points))
-
-    def series(self, now: float, points: int) -> tuple[float, list[Usage]]:
-        """The latest replies in equal spans of time, and the seconds in a span."""
-        first = self._replies[0][0] if self._replies else now
-        span = max(SECONDS_PER_POINT, math.ceil((now - first) / points))
-        sums = [Usage()] * min(points, int(max(now - first, 0) // span) + 1)
-        for time, usage in self._replies:
-            sums[min(int((time - first) // span), len(sums) - 1)] += usage
-        return span, sums
 
     def hits(self) -> tuple[float | None, str]:
         """The run's cache hit rate, and a sparkline of the latest replies' rates."""

@@ -16,15 +16,13 @@ from fleet.views.waits import is_stuck, root_blockers, waits, what_it_needs
 from fleet.web import endpoints
 from fleet.web.boards import Board
 from fleet.web.endpoints import Json
-from fleet.web.timeline import latest_ending
 
 _ROOTS_NAMED = 3
 
 
 async def _read(board: Board, request: Request) -> Json:
     live, unfolded = board.live, request.query_params.get("unfolded", "").split(",")
-    graph = await asyncio.to_thread(_graph, dict(live.cards), unfolded, bool(live.run.pid))
-    return graph | {"ending": latest_ending(live.run)}
+    return await asyncio.to_thread(_graph, dict(live.cards), unfolded, bool(live.run.pid))
 
 
 ROUTES = [endpoints.view("/graph", _read)]

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from starlette.requests import Request
 
-from board.events import ModelReplied, RunCompleted, RunFinished
-from board.usage import Spent
-from fleet.api.background import RunStatus
+from board.events import RunFinished
+from fleet.api.morning import spent_in
 from fleet.api.timeline import last_timeline
 from fleet.formatting import one_line
 from fleet.reports.advice import advice
@@ -15,7 +14,7 @@ from fleet.reports.series import over_time, round_seconds
 from fleet.reports.spans import Activity, Part, Span
 from fleet.reports.timeline import Timeline
 from fleet.views import CardView
-from fleet.views.run_ending import Ending, ending
+from fleet.views.run_ending import ending
 from fleet.web import endpoints
 from fleet.web.boards import Board
 from fleet.web.endpoints import Json
@@ -41,17 +40,10 @@ _WORDS = {
 
 async def _read(board: Board, _: Request) -> Json:
     timeline, views = await last_timeline(board.fleet), dict(board.live.cards)
-    run = await asyncio.to_thread(_run, timeline, views) if timeline else None
-    return {"ending": latest_ending(board.live.run), "run": run}
+    return {"run": await asyncio.to_thread(_run, timeline, views) if timeline else None}
 
 
 ROUTES = [endpoints.view("/timeline", _read)]
-
-
-def latest_ending(run: RunStatus) -> Ending | None:
-    if not (run.started or run.finished):
-        return None
-    return ending(run.finished, is_going=bool(run.pid), death=run.problem or "")
 
 
 def _run(timeline: Timeline, views: Mapping[str, CardView]) -> Json:
@@ -65,7 +57,7 @@ def _run(timeline: Timeline, views: Mapping[str, CardView]) -> Json:
         "started": timeline.run.time,
         "seconds": timeline.seconds,
         "ending": None if is_latest else ending(finished),
-        "spent": spending(_spent(timeline, finished)),
+        "spent": spending(spent_in(timeline)),
         "ticks": [round(n * tick, 1) for n in range(int(timeline.seconds / tick) + 1)],
         "activities": {a.name: {"part": a.part, "words": words} for a, words in _WORDS.items()},
         "parts": timeline.parts,
@@ -96,14 +88,6 @@ def _lane(timeline: Timeline, view: CardView) -> Json:
 def _span(timeline: Timeline, span: Span) -> tuple[float, float, str]:
     start = timeline.run.timestamp
     return round(span.start - start, 2), round(span.end - start, 2), span.activity.name
-
-
-def _spent(timeline: Timeline, finished: RunFinished | None) -> Spent:
-    start, end = timeline.run.timestamp, timeline.critical_path[-1].end
-    replies = (e for e in timeline.log.events if isinstance(e, ModelReplied))
-    spent = sum((Spent(e.usage, e.cost) for e in replies if start <= e.timestamp <= end), Spent())
-    # `fleet gc` deletes replies, and the run's own count stays.
-    return Spent(finished.usage, spent.cost) if isinstance(finished, RunCompleted) else spent
 
 
 def _first_work(spans: Sequence[Span]) -> float:

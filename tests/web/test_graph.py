@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.support.browser import PHONE
-from tests.web.test_page import fleet
+from tests.web.using import assert_accessible, fleet
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")  # the tests share one browser
 
@@ -57,6 +57,7 @@ async def test_it_says_why_a_card_waits(busy, serve, visit):
     await page.keyboard.press("ArrowRight")
     await expect(why.locator(".callout")).to_contain_text("Parse the new header needs your review.")
     await expect(node(page, "parse")).to_contain_text("root blocker")
+    await assert_accessible(page)
     await page.keyboard.press("Enter")
     await page.wait_for_url("**/cards/release")
     await page.go_back()

@@ -1,7 +1,10 @@
 """The timeline's screen in a real Chromium. The model is scripted."""
 
+import asyncio
 import json
 import re
+import threading
+from dataclasses import replace
 
 import pytest
 from playwright.async_api import expect
@@ -9,7 +12,7 @@ from playwright.async_api import expect
 from board.events import Notice
 from fleet.api import Fleet
 from tests.support.scripted_server import bash, finish, write
-from tests.web.test_page import add, fleet
+from tests.web.using import add, assert_accessible, fleet
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")  # the tests share one browser
 
@@ -24,7 +27,7 @@ async def test_it_has_the_figures_of_stats_and_says_how_the_run_ended(project, s
     stats = json.loads(await fleet(project, "stats", "--json"))
     page = await visit(serve())
     async with page.expect_response("**/timeline") as answer:
-        await page.get_by_role("link", name="Timeline", exact=True).click()
+        await page.get_by_label("Screens").get_by_role("link", name="Timeline").click()
     run, usage = (await (await answer.value).json())["run"], stats["total"]["usage"]
     assert run["parts"] == pytest.approx(stats["critical_path"]["seconds"], abs=0.001)
     assert run["spent"]["tokens"] == usage["prompt_tokens"] + usage["completion_tokens"]
@@ -40,13 +43,19 @@ async def test_it_has_the_figures_of_stats_and_says_how_the_run_ended(project, s
     plot = page.get_by_role("slider", name="Cards at work")
     await plot.press("ArrowRight")
     await expect(plot).to_have_attribute("aria-valuetext", re.compile(r"[\d.]+ · 0:0.* to 0:0"))
+    await assert_accessible(page)
 
     await fleet(project, "run")
     await expect(page.locator(".where")).to_contain_text("The latest run worked on no card.")
     await expect(lanes).to_have_count(2)
 
     project.configure("budget.tokens = 1")
-    await add(project, "third", [bash("true"), bash("ls"), write("c"), finish()])
-    await fleet(project, "run", code=4)
+    slow = replace(bash("ls"), stall=threading.Event())
+    await add(project, "third", [slow, write("c"), finish()])
+    running = asyncio.create_task(fleet(project, "run", code=4))
+    await expect(ending).to_contain_text("Running")
+    await expect(page.locator(".where")).to_contain_text("So far")
+    slow.stall.set()
+    await running
     await expect(ending).to_contain_text("Stopped at its budget (budget.tokens")
     await expect(lanes).to_contain_text(["third"])

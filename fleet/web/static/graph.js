@@ -26,7 +26,7 @@ const cameras = new Map();
 export function graphView(board) {
   const unfolded = query("unfolded")?.split(",") ?? [];
   return loaded(read(board, "graph", { query: { unfolded } }), (graph) => [
-    h("div.heading", null, h("h1", null, "Graph"), endingLine(graph.ending)),
+    h("div.heading", null, h("h1", null, "Graph"), endingLine(board.ending)),
     graph.nodes.length > 0
       ? screen(board, graph, unfolded)
       : empty(

@@ -105,5 +105,3 @@ export function plot(run, { title, unit, values, overall, top }) {
     axis(run),
   );
 }
-
-export { timelineView as plotsView } from "./timeline.js";

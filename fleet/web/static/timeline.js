@@ -6,9 +6,15 @@ import { UNITS, axis, clock, grid, plot, pointing } from "./plots.js";
 import { address } from "./state.js";
 import { read } from "./views.js";
 
+const WHILE_RUNNING_MS = 3000;
+
 export function timelineView(board) {
-  return loaded(read(board, "timeline"), ({ ending, run }) => [
-    h("div.heading", null, h("h1", null, "Timeline"), endingLine(ending)),
+  // Working it out reads the whole run, so a run that is going is not fetched at each change.
+  const version = board.running
+    ? `at ${Math.floor(Date.now() / WHILE_RUNNING_MS)}`
+    : board.revision;
+  return loaded(read(board, "timeline", { version }), ({ run }) => [
+    h("div.heading", null, h("h1", null, "Timeline"), endingLine(board.ending)),
     run
       ? [
           summary(run, board.running),
