@@ -11,6 +11,7 @@ actions.py       The key, the label and the question of each action.
 review_queue.py  Which cards await a review, and in what order?
 waits.py         Why does a card wait, and what is the root of that?
 graph.py         The nodes and edges of the graph. `layout.py` places them.
+run_ending.py    How a run ended, in words.
 transcript.py    A card's events, as the entries of a conversation.
 event_text.py    One event or tool call, in words.
 
