@@ -76,7 +76,7 @@ class Column(Rows):
             return _INDENT + styles.text(view.id, styles.MUTED)
         card = view.card
         if card.serial in self.marks:
-            return styles.text(f"▶ {card.id}", "bold reverse")
+            return styles.text(f"◆ {card.id}", "bold reverse")
         if relation := self.related.get(card.id):
             return styles.text(
                 f"{relation[0] if self._is_narrow else relation} {card.id}",
