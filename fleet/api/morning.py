@@ -1,11 +1,14 @@
 """What a person wants to know on coming back, beside the cards themselves."""
 
+import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from board.events import DecisionMade, Event, ModelReplied, Notice, RunCompleted, RunStarted
+from board.events import CardStarted, DecisionMade, Event, ModelReplied, Notice, RunCompleted, RunStarted
 from board.usage import Spent
 from fleet.api.open_board import OpenBoard
 from fleet.merge import pushed_work
+from fleet.reports.spans import Log
 from fleet.reports.timeline import Timeline
 
 _NOTICES = 20
@@ -58,11 +61,35 @@ async def decided_at(fleet: OpenBoard) -> dict[str, str]:
     return {each.decision: each.time for each in await fleet.store.all_of(DecisionMade)}
 
 
-def spent_in(timeline: Timeline) -> Spent:
-    """What the run used, with the cards that have been removed since."""
-    start, end = timeline.run.timestamp, timeline.critical_path[-1].end
-    replies = (e for e in timeline.log.events if isinstance(e, ModelReplied))
-    spent = sum((Spent(e.usage, e.cost) for e in replies if start <= e.timestamp <= end), Spent())
-    last = next((each for each in timeline.log.run_edges if each.id > timeline.run.id), None)
+@dataclass(frozen=True, slots=True)
+class RunFigures:
+    started: RunStarted
+    seconds: float
+    # With what the cards used that have been removed since.
+    spent: Spent
+    # None once its cards are removed, or `fleet gc` has deleted their transcripts.
+    timeline: Timeline | None
+
+
+async def last_run(fleet: OpenBoard) -> RunFigures | None:
+    """Those of the latest run in which a card was worked on. Older events are not read."""
+    cards = await fleet.store.cards()
+    for run in reversed(await fleet.store.all_of(RunStarted)):
+        log = Log(await fleet.store.events(run.id - 1, text=False), cards)
+        timeline, events = await asyncio.to_thread(Timeline.of_last_run, log), events_of(run, log)
+        if timeline or any(isinstance(each, CardStarted) for each in events):
+            seconds = timeline.seconds if timeline else events[-1].timestamp - run.timestamp
+            return RunFigures(run, seconds, spent_in(events), timeline)
+    return None
+
+
+def events_of(run: RunStarted, log: Log) -> list[Event]:
+    edge = next((each for each in log.run_edges if each.id > run.id), None)
+    last = edge.id - isinstance(edge, RunStarted) if edge else log.events[-1].id
+    return [each for each in log.events if run.id <= each.id <= last]
+
+
+def spent_in(run: Sequence[Event]) -> Spent:
+    spent = sum((Spent(e.usage, e.cost) for e in run if isinstance(e, ModelReplied)), Spent())
     # `fleet gc` deletes replies, and the run's own count stays.
-    return Spent(last.usage, spent.cost) if isinstance(last, RunCompleted) else spent
+    return Spent(run[-1].usage, spent.cost) if isinstance(run[-1], RunCompleted) else spent

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from starlette.requests import Request
 
 from fleet.api import morning
-from fleet.api.timeline import last_timeline
 from fleet.formatting import count, listed
 from fleet.reports.advice import advice
 from fleet.views import CardView
@@ -60,16 +59,17 @@ def _together(name: Section, found: Sequence[Row]) -> Json | None:
 
 async def _run(board: Board, _: Request) -> Json:
     """The figures are those of the latest run in which a card was worked on."""
-    notices, timeline = await morning.notices(board.fleet), await last_timeline(board.fleet)
-    best, latest = timeline and advice(timeline), board.live.run.started
+    notices, run = await morning.notices(board.fleet), await morning.last_run(board.fleet)
+    timeline, latest = run and run.timeline, board.live.run.started
+    best = advice(timeline) if timeline else None
     return {
-        "figures": timeline
+        "figures": run
         and {
-            "started": timeline.run.time,
-            "isLatest": bool(latest and latest.id == timeline.run.id),
-            "seconds": timeline.seconds,
-            "parts": timeline.parts,
-            "spent": spending(morning.spent_in(timeline)),
+            "started": run.started.time,
+            "isLatest": bool(latest and latest.id == run.started.id),
+            "seconds": run.seconds,
+            "spent": spending(run.spent),
+            "parts": timeline and timeline.parts,
             "advice": best and best.text,
         },
         "notices": [{"time": each.time, "text": each.text} for each in notices],

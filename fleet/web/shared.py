@@ -1,5 +1,6 @@
 """What all screens share: each board, and a row for each of its cards."""
 
+from board.cards import Need
 from board.groups import group_of
 from board.usage import Spent
 from fleet.formatting import one_line
@@ -41,6 +42,7 @@ def card_row(view: CardView, step: str | None) -> Json:
     card = view.card
     # Only the model's server knows whether it is thinking, or is down.
     step = "waiting for the model" if step == "thinking" else step
+    reason = plain(view.reason) if card.need is Need.ANSWER else view.reason
     return {
         "id": view.id,
         "title": card.spec.title,
@@ -48,7 +50,7 @@ def card_row(view: CardView, step: str | None) -> Json:
         "status": view.status,
         "column": view.stage.lane,
         "tone": view.stage.tone,
-        "note": one_line(step or view.reason or plain(card.branch.summary), _NOTE_CHARS),
+        "note": one_line(step or reason or plain(card.branch.summary), _NOTE_CHARS),
         "group": group_of(card),
         "priority": card.spec.priority,
         "needsYou": view.needs_person,

@@ -60,6 +60,7 @@ function matches(card, words) {
 function column(board, name, cards, foldsGroups) {
   const limit = PAGE * (pages[name] ?? 1);
   if (name === "Ready") cards.sort((a, b) => b.priority - a.priority);
+  if (name === "Needs you") cards.sort((a, b) => a.awaitsReview - b.awaitsReview);
   if (name === "Done") cards.reverse();
   const rows = [...Map.groupBy(cards, (card) => (foldsGroups && card.group) || card).values()];
   const row = (members) =>

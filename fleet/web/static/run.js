@@ -6,13 +6,12 @@ import { duration, inline, prose, short, time } from "./parts.js";
 import { address } from "./state.js";
 import { read } from "./views.js";
 
-const WHILE_RUNNING_MS = 10_000;
+const [WHILE_RUNNING_MS, AT_REST_MS] = [10_000, 60_000];
 
 /** Working this out reads the whole run, so it is not fetched at each change. */
 export function lastRun(board) {
-  const tick = board.running && Math.floor(Date.now() / WHILE_RUNNING_MS);
-  const version = board.running ? `${board.started} ${tick}` : board.revision;
-  return read(board, "last-run", { version }).data;
+  const tick = Math.floor(Date.now() / (board.running ? WHILE_RUNNING_MS : AT_REST_MS));
+  return read(board, "last-run", { version: `${board.started} ${board.running} ${tick}` }).data;
 }
 
 /** `run` is undefined until it has come. `buttons` are for where the header has none. */
@@ -57,7 +56,7 @@ export function runPanel(board, run, buttons) {
               ".",
             ),
           numbers(figures, ending.tone !== "bad" && ending.detail),
-          split(board, figures),
+          figures.parts && split(board, figures),
         ],
       ),
   );
