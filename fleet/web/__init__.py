@@ -10,7 +10,7 @@ planner.py    Runs `fleet plan` in the server.
 markdown.py   The one Markdown renderer. `markdown` in `parts.js` draws its tree.
 
 A screen, such as `card`, has its `ROUTES` in `card.py`, and is drawn by `static/card.js` and
-`static/card.css`. List them in `routes.py`, `app.js` and `index.html`. A screen is a function from
+`static/card.css`. List them in `routes.py` and `app.js`. A screen is a function from
 what is known to a tree of `h`. It takes colours, type and space from `tokens.css`, and buttons,
 badges, times and the like from `parts.js`. Four rules hold on every screen:
 

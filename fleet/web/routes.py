@@ -30,6 +30,8 @@ from mcp_servers.text import encodable
 
 _STATIC = Path(__file__).with_name("static")
 PAGE = _STATIC / "index.html"
+# In the order in which they apply. One request for all makes the first view quicker.
+_STYLES = "tokens parts shell rows inbox board forms graph timeline card diff"
 _ON_A_BOARD = [
     *card.ROUTES,
     *forms.ROUTES,
@@ -48,6 +50,7 @@ def application(boards: Mapping[str, Board], changes: ChangeSignal) -> Starlette
     routes = [
         Route("/", _page),
         Route("/b/{view:path}", _page),
+        Route("/static/all.css", _styles),
         Mount("/static", StaticFiles(directory=_STATIC)),
         Route("/api/live", _follow_boards),
         Mount("/api/b/{board}", routes=_ON_A_BOARD),
@@ -60,6 +63,11 @@ def application(boards: Mapping[str, Board], changes: ChangeSignal) -> Starlette
 
 async def _page(_: Request) -> Response:
     return FileResponse(PAGE)
+
+
+async def _styles(_: Request) -> Response:
+    sheets = ((_STATIC / f"{name}.css").read_bytes() for name in _STYLES.split())
+    return Response(b"\n".join(sheets), media_type="text/css")
 
 
 async def _follow_boards(request: Request) -> Response:

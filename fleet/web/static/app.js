@@ -1,35 +1,28 @@
 // Which screen each address shows: `/` is the inbox, and the others are `/b/BOARD/SCREEN/…`.
 
-import { boardView } from "./board.js";
-import { cardView } from "./card.js";
-import { decisionsView } from "./decisions.js";
 import { draw, h } from "./dom.js";
-import { formView } from "./forms.js";
-import { graphView } from "./graph.js";
-import { groupsView } from "./groups.js";
 import { inboxView } from "./inbox.js";
-import { fileView } from "./outputs.js";
 import { empty, link, loaded } from "./parts.js";
-import { planView } from "./plan.js";
 import { header, messages, tokenForm, waiting } from "./shell.js";
-import { go, start, state } from "./state.js";
+import { go, redraw, start, state } from "./state.js";
 import { stored } from "./storage.js";
-import { timelineView } from "./timeline.js";
 import { sweep } from "./views.js";
 
-// Each `view` gets the board, and the rest of the address. One with a `label` has a tab.
+// Each screen's file, and the function in it that gets the board and the rest of the address.
+// One with a `label` has a tab.
 const SCREENS = {
-  board: { view: boardView, label: "Board", key: "o" },
-  graph: { view: graphView, label: "Graph", key: "g" },
-  timeline: { view: timelineView, label: "Timeline" },
-  groups: { view: groupsView, label: "Groups" },
-  decisions: { view: decisionsView, label: "Decisions", key: "w" },
-  plan: { view: planView, label: "Plan", key: "A" },
-  add: { view: formView },
-  edit: { view: formView },
-  cards: { view: cardView },
-  files: { view: fileView },
+  board: { file: "board", view: "boardView", label: "Board", key: "o" },
+  graph: { file: "graph", view: "graphView", label: "Graph", key: "g" },
+  timeline: { file: "timeline", view: "timelineView", label: "Timeline" },
+  groups: { file: "groups", view: "groupsView", label: "Groups" },
+  decisions: { file: "decisions", view: "decisionsView", label: "Decisions", key: "w" },
+  plan: { file: "plan", view: "planView", label: "Plan", key: "A" },
+  add: { file: "forms", view: "formView" },
+  edit: { file: "forms", view: "formView" },
+  cards: { file: "card", view: "cardView" },
+  files: { file: "outputs", view: "fileView" },
 };
+const PRELOAD_AFTER_MS = 1500;
 const TABS = Object.entries(SCREENS)
   .filter(([, { label }]) => label)
   .map(([name, { label, key }]) => [label, name, key]);
@@ -63,8 +56,18 @@ function content(board, screen, rest) {
   if (state.isLocked) return tokenForm();
   if (!state.isLoaded) return loaded({});
   if (screen === "inbox") return inboxView();
-  if (board && Object.hasOwn(SCREENS, screen)) return SCREENS[screen].view(board, ...rest);
+  if (board && Object.hasOwn(SCREENS, screen))
+    return loaded(load(SCREENS[screen]), (view) => view(board, ...rest));
   return empty("There is nothing at this address.", link("Go to the inbox", "/"));
+}
+
+/** A screen's code is fetched when it is first needed, so that the first view waits for less. */
+function load(screen) {
+  screen.loading ??= import(`./${screen.file}.js`)
+    .then((module) => (screen.data = module[screen.view]))
+    .catch(() => (screen.error = "This screen could not be loaded. Reload the page."))
+    .finally(redraw);
+  return screen;
 }
 
 function returnToWanted() {
@@ -84,3 +87,4 @@ function decoded(part) {
 }
 
 start(render);
+setTimeout(() => state.isOffline || Object.values(SCREENS).forEach(load), PRELOAD_AFTER_MS);
