@@ -4,7 +4,15 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from board.events import CardStarted, DecisionMade, Event, ModelReplied, Notice, RunCompleted, RunStarted
+from board.events import (
+    CardStarted,
+    DecisionMade,
+    Event,
+    ModelReplied,
+    Notice,
+    RunCompleted,
+    RunStarted,
+)
 from board.usage import Spent
 from fleet.api.open_board import OpenBoard
 from fleet.merge import pushed_work
@@ -76,20 +84,20 @@ async def last_run(fleet: OpenBoard) -> RunFigures | None:
     cards = await fleet.store.cards()
     for run in reversed(await fleet.store.all_of(RunStarted)):
         log = Log(await fleet.store.events(run.id - 1, text=False), cards)
-        timeline, events = await asyncio.to_thread(Timeline.of_last_run, log), events_of(run, log)
+        timeline, events = await asyncio.to_thread(Timeline.of_last_run, log), _events_of(run, log)
         if timeline or any(isinstance(each, CardStarted) for each in events):
             seconds = timeline.seconds if timeline else events[-1].timestamp - run.timestamp
-            return RunFigures(run, seconds, spent_in(events), timeline)
+            return RunFigures(run, seconds, _spent_in(events), timeline)
     return None
 
 
-def events_of(run: RunStarted, log: Log) -> list[Event]:
+def _events_of(run: RunStarted, log: Log) -> list[Event]:
     edge = next((each for each in log.run_edges if each.id > run.id), None)
     last = edge.id - isinstance(edge, RunStarted) if edge else log.events[-1].id
     return [each for each in log.events if run.id <= each.id <= last]
 
 
-def spent_in(run: Sequence[Event]) -> Spent:
+def _spent_in(run: Sequence[Event]) -> Spent:
     spent = sum((Spent(e.usage, e.cost) for e in run if isinstance(e, ModelReplied)), Spent())
     # `fleet gc` deletes replies, and the run's own count stays.
     return Spent(run[-1].usage, spent.cost) if isinstance(run[-1], RunCompleted) else spent

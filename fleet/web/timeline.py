@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from starlette.requests import Request
 
 from board.events import RunFinished
-from fleet.api.morning import spent_in
-from fleet.api.timeline import last_timeline
+from board.usage import Spent
+from fleet.api.morning import last_run
 from fleet.formatting import one_line
 from fleet.reports.advice import advice
 from fleet.reports.series import over_time, round_seconds
@@ -39,14 +39,16 @@ _WORDS = {
 
 
 async def _read(board: Board, _: Request) -> Json:
-    timeline, views = await last_timeline(board.fleet), dict(board.live.cards)
-    return {"run": await asyncio.to_thread(_run, timeline, views) if timeline else None}
+    run, views = await last_run(board.fleet), dict(board.live.cards)
+    if not (run and run.timeline):
+        return {"run": None}
+    return {"run": await asyncio.to_thread(_run, run.timeline, run.spent, views)}
 
 
 ROUTES = [endpoints.view("/timeline", _read)]
 
 
-def _run(timeline: Timeline, views: Mapping[str, CardView]) -> Json:
+def _run(timeline: Timeline, spent: Spent, views: Mapping[str, CardView]) -> Json:
     following = [event for event in timeline.log.run_edges if event.id > timeline.run.id]
     finished = next((each for each in following[:1] if isinstance(each, RunFinished)), None)
     is_latest = following == ([finished] if finished else [])
@@ -57,7 +59,7 @@ def _run(timeline: Timeline, views: Mapping[str, CardView]) -> Json:
         "started": timeline.run.time,
         "seconds": timeline.seconds,
         "ending": None if is_latest else ending(finished),
-        "spent": spending(spent_in(timeline)),
+        "spent": spending(spent),
         "ticks": [round(n * tick, 1) for n in range(int(timeline.seconds / tick) + 1)],
         "activities": {a.name: {"part": a.part, "words": words} for a, words in _WORDS.items()},
         "parts": timeline.parts,
