@@ -26,6 +26,8 @@ class Input(Event, kw_only=True):
     # The ids of the directives that the agent has now heard, and of those that no longer bind it.
     directives: tuple[str, ...] = ()
     lifted: tuple[str, ...] = ()
+    # The parts of `verbatim` that give a version of a brief or of rules, by what they are about.
+    versions: dict[str, str] = {}
 
     @property
     def message(self) -> Message:
