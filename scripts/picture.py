@@ -47,7 +47,9 @@ async def draw_page() -> None:
         async with in_background(serve([demo.fleet], "127.0.0.1", 0, (), address.set_result)):
             page = await browser.new_page(viewport={"width": 1100, "height": 660})
             await page.goto(await address)
-            await page.get_by_role("link", name="Review 2 cards").click()
+            await page.get_by_text("Took", exact=True).wait_for()
+            await page.screenshot(path=DOCS / "inbox.png")
+            await page.get_by_role("link", name="Review in turn").click()
             await page.get_by_role("button", name="Comment on line 9", exact=True).click()
             await page.keyboard.type("Say in a docstring whether `after` itself can fire.")
             await page.keyboard.press("Control+Enter")
