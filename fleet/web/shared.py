@@ -42,6 +42,8 @@ def card_row(view: CardView, step: str | None) -> Json:
     card = view.card
     # Only the model's server knows whether it is thinking, or is down.
     step = "waiting for the model" if step == "thinking" else step
+    if step and card.branch.early and view.reason:
+        step = f"{view.reason}: {step}"
     reason = plain(view.reason) if card.need is Need.ANSWER else view.reason
     return {
         "id": view.id,
