@@ -87,6 +87,13 @@ class Spec:
     changes_tests: bool = False
     # A name that it shares with the cards that are steered and reviewed with it.
     group: str | None = None
+    # Cards of other repositories, each as DIR:ID. Those in `after` are all on this board.
+    after_elsewhere: tuple[str, ...] = ()
+
+    @property
+    def all_after(self) -> tuple[str, ...]:
+        """Both kinds in one list, as a person gives them."""
+        return *self.after, *self.after_elsewhere
 
     @property
     def criteria(self) -> tuple[str, ...]:
@@ -124,7 +131,7 @@ class Spec:
         check_text("The title", self.title, MAX_TITLE_CHARS)
         check_text("The body", self.body)
         check_text("The criteria", "".join(self.accept))
-        for name in (*self.after, self.model or "", self.agent or "", self.base or ""):
+        for name in (*self.all_after, self.model or "", self.agent or "", self.base or ""):
             check_text("A name", name, MAX_TITLE_CHARS)
         for text in (*self.verify, *self.touches):
             check_text("A check or a glob", text)
@@ -364,6 +371,20 @@ class PullRequest:
 
 
 @dataclass(frozen=True, slots=True)
+class Sighting:
+    """A card of another repository, as it was last seen."""
+
+    # DIR:ID
+    link: str
+    # What keeps it from counting as delivered, as the rest of a sentence. None once it does.
+    obstacle: str | None
+    # Where its board was found. That outlasts DIR, which may be a linked worktree.
+    git_dir: str | None = None
+    title: str = ""
+    hand_off: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Card:
     id: str
     spec: Spec
@@ -386,6 +407,8 @@ class Card:
     need: Need | None = None
     # The ids of the directives that its agent has heard: see `board.steering`.
     heard: tuple[str, ...] = ()
+    # One for each of `Spec.after_elsewhere` that a person has let fleet read.
+    sightings: tuple[Sighting, ...] = ()
     progress: Progress = Progress()
     branch: Branch = Branch()
     conflict: Conflict = Conflict()
@@ -444,6 +467,7 @@ class CardChanges(TypedDict, total=False):
     """The parts of a card that can change without an event."""
 
     heard: tuple[str, ...]
+    sightings: tuple[Sighting, ...]
     progress: Progress
     branch: Branch
     conflict: Conflict
@@ -461,12 +485,22 @@ def missing_parents(card: Card, cards: Cards) -> list[Card]:
     return [cards[parent] for parent in card.spec.after if cards[parent].state is not State.DONE]
 
 
+def awaited_elsewhere(card: Card) -> list[str]:
+    """The cards of other repositories that keep it from starting."""
+    if not card.spec.after_elsewhere or card.state not in (State.DRAFT, State.QUEUED):
+        return []
+    delivered = {each.link for each in card.sightings if not each.obstacle}
+    return [link for link in card.spec.after_elsewhere if link not in delivered]
+
+
 def is_ready(card: Card, cards: Cards) -> bool:
-    return card.state is State.QUEUED and not missing_parents(card, cards)
+    is_queued = card.state is State.QUEUED
+    return is_queued and not (missing_parents(card, cards) or awaited_elsewhere(card))
 
 
 def status(card: Card, cards: Cards) -> str:
     """The state as people see it. Readiness is derived, never stored."""
-    if card.state in (State.QUEUED, State.MERGING) and missing_parents(card, cards):
-        return "waiting"
-    return "ready" if card.state is State.QUEUED else card.state.value
+    if card.state is State.QUEUED:
+        return "ready" if is_ready(card, cards) else "waiting"
+    is_behind = card.state is State.MERGING and missing_parents(card, cards)
+    return "waiting" if is_behind else card.state.value

@@ -37,6 +37,12 @@ class CardSubmitted(CardChanged):
     type = "card_submitted"
 
 
+class CardSighted(CardChanged):
+    """There is news of a card of another repository that it comes after. `title` has it."""
+
+    type = "card_sighted"
+
+
 class CardMoved(Event):
     """The card changed state."""
 

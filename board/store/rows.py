@@ -44,6 +44,7 @@ _STORED_KEYS = {
     "reason": "reason",
     "need": "need",
     "heard": "heard",
+    "sightings": "sightings",
     "claims": "progress.claims",
     "underway": "progress.underway",
     "attempts": "progress.attempts",

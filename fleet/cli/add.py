@@ -222,7 +222,7 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: FIELDS[name].parse(options[name])
         for name in Spec.__dataclass_fields__
-        if options[name] is not None
+        if options.get(name) is not None
     }
 
 

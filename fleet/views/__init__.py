@@ -5,7 +5,7 @@ Nothing here does I/O. A user interface only draws these descriptions in its own
 card.py          A card as people see it, and its JSON.
 groups.py        A group as one row, and its JSON.
 stages.py        The mark, the tone and the column of each stage.
-holds.py         Why a group holds a card back, in words.
+holds.py         Why a group or another repository holds a card back, in words.
 fields.py        The fields of a card: their labels, and their values as text.
 actions.py       The key, the label and the question of each action.
 inbox.py         All that waits for a person, by section.

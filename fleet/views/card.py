@@ -15,7 +15,7 @@ from board.steering import decisions_heard
 from fleet.formatting import listed
 from fleet.git import card_branch
 from fleet.git.integration import branch_name
-from fleet.views.holds import hold_reason, named
+from fleet.views.holds import elsewhere_reason, hold_reason, named
 from fleet.views.stages import Stage
 
 _PAUSED = "a person paused it"
@@ -261,11 +261,15 @@ def _reason(card: Card, cards: Cards, ahead: Cards) -> str | None:
     early = started_early_on(card, cards) if card.branch.early else []
     if early and card.state is State.RUNNING:
         return f"started early, on the finished work of {', '.join(early)}"
+    elsewhere = elsewhere_reason(card) if card.spec.after_elsewhere else None
     if card.state not in (State.QUEUED, State.MERGING):
-        return card.reason
+        return elsewhere or card.reason
     if parents := missing_parents(card, cards):
         waits = f"waits for {listed(list(map(named, parents)))}"
-        return f"{waits}; it started early, and keeps its work" if early else waits
+        kept = "it started early, and keeps its work" if early else None
+        return "; ".join(filter(None, [waits, kept, elsewhere]))
+    if elsewhere:
+        return elsewhere
     if card.state is State.QUEUED and (other := ordering.in_the_way(card, ahead)):
         return f"lets {named(other)} go first, since their work overlaps"
     return card.reason

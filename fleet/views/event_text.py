@@ -14,6 +14,7 @@ from board.events import (
     CardOffered,
     CardRestored,
     CardReturned,
+    CardSighted,
     CardStarted,
     CardSubmitted,
     CardWithdrawn,
@@ -91,7 +92,7 @@ def _card_headline(event: Event, detail: str | None) -> str | None:
     match event:
         case CardStarted() if event.early_on:
             return f"started early, on the finished work of {listed(event.early_on)}"
-        case CardSubmitted():
+        case CardSubmitted() | CardSighted():
             return detail
     move = _MOVES.get(event.type, event.type.removeprefix("card_"))
     return f"{move}: {one_line(detail)}" if detail else move

@@ -1,6 +1,6 @@
-"""Why a group holds a card back, in words."""
+"""Why a group, or a card of another repository, holds a card back, in words."""
 
-from board.cards import Card, State
+from board.cards import Card, State, awaited_elsewhere
 from board.pilots import Hold
 from fleet.formatting import listed
 
@@ -13,6 +13,17 @@ def hold_reason(hold: Hold) -> str:
     if all(pilot.awaits_approval for pilot in hold.pilots):
         return f"waits until you approve its {noun} {listed([each.id for each in hold.pilots])}"
     return f"waits for its {noun} {listed(list(map(named, hold.pilots)))}"
+
+
+def elsewhere_reason(card: Card) -> str | None:
+    obstacles = {each.link: each.obstacle for each in card.sightings}
+    awaited = awaited_elsewhere(card)
+    if card.state is State.DRAFT:
+        unread = [link for link in awaited if link not in obstacles]
+        return f"your approval lets fleet read {', '.join(unread)}" if unread else None
+    unread_one = f"fleet reads once you run `fleet edit {card.id} --draft` and approve the card"
+    reasons = [f"waits for {link}, which {obstacles.get(link, unread_one)}" for link in awaited]
+    return "; ".join(reasons) or None
 
 
 def named(card: Card) -> str:

@@ -35,7 +35,8 @@ COMMANDS = typer.main.get_command(app).commands
 
 
 def test_every_field_of_a_card_is_described_and_can_be_set_in_a_plan():
-    assert FIELDS.keys() == {each.name for each in fields(Spec)} | {"id", "draft"}
+    given = {each.name for each in fields(Spec)} - {"after_elsewhere"}  # `after` takes those too
+    assert FIELDS.keys() == given | {"id", "draft"}
     assert FIELDS.keys() - PlanCard.model_fields.keys() == {"attachments"}
 
 
