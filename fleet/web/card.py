@@ -1,25 +1,27 @@
-"""The card's page."""
+"""The card's page: a stream of the card and its conversation. `diffs.py` has its diff."""
 
-import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import asdict
 
-import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from fleet.api import review, work
-from fleet.git.numbered_diff import NumberedDiff
+from board.cards import Card
+from board.events import CardChanged, CardMoved, Event
+from board.evidence import REVIEW_REQUESTED, verdict
+from board.steering import decisions_heard
+from fleet.api import morning, review
 from fleet.views import CardView
 from fleet.views.fields import settings
-from fleet.views.transcript import EntryReader
-from fleet.web import diffs
+from fleet.views.reading.grading import GRADES, criteria_of
+from fleet.views.reading.notes import ranked
+from fleet.views.transcript import EntryKind, EntryReader, LogEntry
+from fleet.web import comments, diffs
 from fleet.web.actions import open_to
 from fleet.web.boards import Board, ChangeSignal
-from fleet.web.endpoints import Json, action, board_of, view
+from fleet.web.endpoints import Json, board_of
 from fleet.web.markdown import rendered
-from fleet.web.results import Result
 from fleet.web.shared import spending
 from fleet.web.streams import as_events
 from fleet.web.versions import version_of
@@ -28,10 +30,7 @@ from fleet.web.versions import version_of
 _LIVE_OUTPUT_SECONDS = 0.1
 _LIVE_OUTPUT_CHARS = 6000
 _ENTRIES_AT_ONCE = 1000
-
-
-class _CommentOrder(msgspec.Struct, forbid_unknown_fields=True):
-    comment: review.Comment
+_PROSE = (EntryKind.REPLY, EntryKind.PERSON)
 
 
 async def _follow(request: Request) -> Response:
@@ -40,7 +39,8 @@ async def _follow(request: Request) -> Response:
 
 
 async def _news(board: Board, card_id: str, changes: ChangeSignal) -> AsyncIterator[Json]:
-    reader, sent, last_event, read_at, comments = EntryReader(), Json(), 0, -1, 0
+    reader, steps, last_event, read_at = EntryReader(), list[Event](), 0, -1
+    sent, details = Json(), Json()
     while not changes.is_closed:
         seen, entries = changes.count, []
         if not (view := board.live.cards.get(card_id)):
@@ -50,63 +50,82 @@ async def _news(board: Board, card_id: str, changes: ChangeSignal) -> AsyncItera
             continue
         if read_at != seen:
             events, read_at = await board.fleet.history(view.card, last_event), seen
-            entries = [
-                asdict(entry) | {"time": event.time}
-                for event in events
-                for entry in reader.entries(event)
-            ]
-            comments = len(await review.comments_on(board.fleet, view.card))
+            found = [(entry, event) for event in events for entry in reader.entries(event)]
+            entries = [_entry(*each) for each in found[-_ENTRIES_AT_ONCE:]]
+            steps += [each for each in events if isinstance(each, CardChanged | CardMoved)]
+            details = await _details(board, view, steps)
             last_event = events[-1].id if events else last_event
         is_working = view.status == "running"
-        now = {
-            "card": _details(view, comments, is_running=bool(board.live.run.pid)),
-            "live": board.live.live_output(card_id).read()[-_LIVE_OUTPUT_CHARS:]
-            if is_working
-            else "",
-        }
+        live = board.live.live_output(card_id).read() if is_working else ""
+        now = {"card": details, "live": live[-_LIVE_OUTPUT_CHARS:]}
         news = {key: value for key, value in now.items() if sent.get(key) != value}
         sent = now
-        yield news | ({"entries": entries[-_ENTRIES_AT_ONCE:]} if entries else {})
+        yield news | ({"entries": entries} if entries else {})
         await changes.after(seen, _LIVE_OUTPUT_SECONDS if is_working else None)
 
 
-def _details(view: CardView, comments: int, *, is_running: bool) -> Json:
-    """`comments` counts the person's unsent comments."""
+def _entry(entry: LogEntry, event: Event) -> Json:
+    prose = {"text": rendered(entry.text)} if entry.kind in _PROSE else {}
+    return asdict(entry) | prose | {"time": event.time}
+
+
+async def _details(board: Board, view: CardView, steps: Sequence[Event]) -> Json:
+    """`steps` are the events that changed the card."""
+    card, unsent = view.card, await review.comments_on(board.fleet, view.card)
+    said = [_reason(view), *(each.text for each in view.findings)]
     return view.as_json() | {
-        "settings": [{"field": field, "text": text} for field, text in settings(view.card)],
-        "version": version_of(view.card),
-        "summary": rendered(view.card.branch.summary),
-        "stage": view.stage,
+        "version": version_of(card),
+        "added": steps[0].time if steps else None,
+        "changed": steps[-1].time if steps else None,
+        "reason": _reason(view),
+        "question": rendered(view.reason) if "answer" in view.actions else None,
+        "body": rendered(card.spec.body),
+        "criteria": criteria_of(card, steps),
+        "settings": [{"field": field, "text": text} for field, text in settings(card)],
+        "summary": rendered(card.branch.summary),
+        "grade": _grade(view),
+        "findings": [diffs.finding_json(*each) for each in enumerate(ranked(view.findings))],
+        "flags": [flag for flag in card.branch.flags if not any(flag in text for text in said)],
+        "decisions": await _decisions(board, card),
+        "comments": list(map(comments.as_json, unsent)),
         "request": view.request,
-        "actions": open_to(view, comments, is_shown=True),
+        "actions": open_to(view, len(unsent), is_shown=True),
         "commentAction": view.comment_action,
+        "hasWorkToReview": card.has_work_to_review,
         "awaitsReview": view.awaits_review,
-        "wasReviewed": bool(view.card.reviewed.last),
-        "whyIdle": view.why_idle(is_running=is_running),
-        "spent": spending(view.card.spent),
+        "wasReviewed": bool(card.reviewed.last),
+        "whyIdle": view.why_idle(is_running=bool(board.live.run.pid)),
+        "spent": spending(card.spent),
     }
 
 
-async def _diff(board: Board, request: Request) -> Json:
-    fleet, query = board.fleet, request.query_params
-    card = (await fleet.card(request.path_params["card"])).card
-    shown = await work.work_of(fleet, card)
-    diff = await work.numbered_diff(
-        fleet, card, shown, since_review="since" in query, previous=NumberedDiff()
-    )
-    files = await asyncio.to_thread(diffs.as_json, diff, query.get("file"))
-    comments = await review.comments_on(fleet, card)
-    return {"version": version_of(card, shown), "files": files, "comments": comments}
+def _reason(view: CardView) -> str:
+    """Without what the stage and the evidence say already."""
+    if view.is_stalled and not view.card.is_paused:
+        return "It goes on with the next run."
+    reason = view.reason_beside_flags or ""
+    for each in (*view.findings, REVIEW_REQUESTED) if view.card.has_work_to_review else ():
+        reason = reason.replace(f"{each.text}; ", "").removesuffix(each.text).removesuffix("; ")
+    return reason
 
 
-async def _comment(board: Board, request: Request, order: _CommentOrder) -> Result:
-    card = (await board.fleet.card(request.path_params["card"])).card
-    await review.save_comment(board.fleet, card, order.comment)
-    return Result()
+def _grade(view: CardView) -> Json | None:
+    if not view.verdict:
+        return None
+    grade = verdict(view.card.grade, is_checked=view.card.landing.checked)
+    meaning, tone = GRADES[grade]
+    return {"name": grade, "meaning": meaning, "tone": tone}
 
 
-ROUTES = [
-    Route("/cards/{card}/live", _follow),
-    view("/cards/{card}/diff", _diff),
-    action("/cards/{card}/comment", _CommentOrder, _comment),
-]
+async def _decisions(board: Board, card: Card) -> list[Json]:
+    """Those in force that its agent has heard, or has yet to."""
+    heard = decisions_heard(card)
+    found = [d for d in await board.fleet.decisions() if d.id in heard or card.id in d.unheard_by]
+    times = await morning.decided_at(board.fleet) if found else {}
+    return [
+        {"id": d.id, "text": rendered(d.text), "time": times.get(d.id), "isHeard": d.id in heard}
+        for d in found
+    ]
+
+
+ROUTES = [Route("/cards/{card}/live", _follow), *diffs.ROUTES, *comments.ROUTES]

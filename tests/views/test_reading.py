@@ -1,8 +1,12 @@
 import pytest
 
-from board.evidence import Finding, Severity
+from board.cards import Branch, Card, Spec
+from board.events import CardEdited, CardHeld
+from board.evidence import Evidence, Finding, Grade, Severity
+from fleet.gates.evidence import criteria
 from fleet.git.numbered_diff import DiffFile, DiffLine, NumberedDiff
 from fleet.views.reading.files import in_reading_order
+from fleet.views.reading.grading import criteria_of
 from fleet.views.reading.moves import moves_in
 from fleet.views.reading.notes import (
     Comment,
@@ -127,3 +131,23 @@ def test_a_comment_follows_its_line(files, index, line):
     diff = diff_of(files)
     [placed] = place_comments(diff, [comment])
     assert (placed.index, followed(diff, placed).line) == (index, line)
+
+
+@pytest.mark.parametrize(
+    ("history", "standings"),
+    [
+        ([CardHeld], ["tested", "not done"]),
+        ([CardHeld, CardEdited], ["", "not done"]),
+        ([CardEdited, CardHeld], ["tested", "not done"]),
+    ],
+)
+def test_a_criterion_is_tested_only_if_it_was_there_to_be_judged(history, standings):
+    spec = Spec("Fees", accept=("It is 6", "It is free"))
+    found = criteria.findings(
+        spec.criteria, "Criterion 1: test_a\nCriterion 2: not done", ["test_a"]
+    )
+    card = Card("fees", spec, branch=Branch(evidence=Evidence(Grade.DOUBTFUL, tuple(found))))
+    events = [
+        CardEdited("") if kind is CardEdited else CardHeld("review", None) for kind in history
+    ]
+    assert [each.standing for each in criteria_of(card, events)] == standings

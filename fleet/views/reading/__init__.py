@@ -1,10 +1,11 @@
 """A card's diff, arranged for a review. The page and the terminal board both draw this.
 
-files.py   In what order are files read, and which are folded?
-moves.py   Which lines were only moved?
-notes.py   On which line does a finding or a comment sit?
+files.py     In what order are files read, and which are folded?
+moves.py     Which lines were only moved?
+notes.py     On which line does a finding or a comment sit?
+grading.py   What does the grade mean, and which criteria are tested?
 
-`fleet.api.review.reading_of` puts the three together. A line is named by its index in
+`fleet.api.review.reading_of` puts the first three together. A line is named by its index in
 `NumberedDiff.lines`.
 """
 

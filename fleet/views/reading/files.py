@@ -42,6 +42,8 @@ class FileView:
     folded: str
     # Changes with the lines that the card adds or removes here, and not when they only shift.
     revision: str
+    # "new", "deleted" or empty.
+    change: str
 
 
 def in_reading_order(
@@ -54,8 +56,14 @@ def in_reading_order(
         lines = diff.lines[start + 1 : end]
         role = _role(file.path, lines, is_test)
         folded = "" if file.path in noted else _FOLDED.get(role, "")
-        views.append(FileView(file, range(start + 1, end), role, folded, _revision(file, lines)))
+        own, revision = range(start + 1, end), _revision(file, lines)
+        views.append(FileView(file, own, role, folded, revision, _change(lines)))
     return sorted(views, key=lambda view: (view.role, view.file.path.split("/")[:-1]))
+
+
+def _change(lines: Sequence[DiffLine]) -> str:
+    found = lines and lines[0].kind == "note" and re.match("(new|deleted) file", lines[0].text)
+    return found[1] if found else ""
 
 
 def _role(path: str, lines: Sequence[DiffLine], is_test: Callable[[str], bool]) -> Role:
@@ -71,7 +79,7 @@ def _role(path: str, lines: Sequence[DiffLine], is_test: Callable[[str], bool]) 
 
 def _says_it_is_generated(lines: Sequence[DiffLine]) -> bool:
     """A notice that the card puts on an old file does not count: it would hide the card's edits."""
-    is_new = bool(lines) and lines[0].text.startswith("new file")
+    is_new = _change(lines) == "new"
     return any(
         _GENERATED_NOTICE.match(line.text)
         for line in lines

@@ -7,6 +7,7 @@ from typing import Generic, Self, TypeVar
 
 from board.evidence import Finding, Severity
 from fleet.git.numbered_diff import DiffLine, NumberedDiff
+from mcp_servers.text import encodable
 
 _Note = TypeVar("_Note")
 
@@ -37,7 +38,7 @@ class Comment:
 
     def __str__(self) -> str:
         place = f"{self.path}:{self.line}{' (a line that you removed)' if self.removed else ''}"
-        return f"{place}\n> {self.code}\n{self.text}"
+        return encodable(f"{place}\n> {self.code}\n{self.text}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,16 +58,18 @@ class Edit:
     new: list[str]
 
 
-def place_findings(diff: NumberedDiff, findings: Iterable[Finding]) -> list[Placed[Finding]]:
+def ranked(findings: Iterable[Finding]) -> list[Finding]:
     """The gravest first."""
+    return sorted(findings, key=lambda each: -list(Severity).index(each.severity))
 
+
+def place_findings(diff: NumberedDiff, findings: Iterable[Finding]) -> list[Placed[Finding]]:
     def index_of(finding: Finding) -> int | None:
         lines = _lines_of(diff, finding.path)
         on_it = (i for i, line in lines if line.number == finding.line and line.kind != "-")
         return next(on_it, lines[0][0] if lines else None)
 
-    ranked = sorted(findings, key=lambda each: -list(Severity).index(each.severity))
-    return [Placed(each, index_of(each)) for each in ranked]
+    return [Placed(each, index_of(each)) for each in ranked(findings)]
 
 
 def edits_of(finding: Finding) -> list[Edit]:
