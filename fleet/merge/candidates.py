@@ -36,12 +36,16 @@ class Candidates:
     verifier: Verifier
     messages: Messages
 
-    async def change_for(self, card: Card, tip: str) -> Change | NeedsReview | Rework:
-        """The card's work, with any edits from `fleet open` included. It is to land on `tip`."""
+    async def change_for(
+        self, card: Card, tip: str, reverted: Card | None
+    ) -> Change | NeedsReview | Rework:
+        """The card's work, with any edits from `fleet open` included. It is to land on `tip`.
+
+        `reverted` is the card that it reverts, if any.
+        """
         card = await flag_if_reworked(self.store, self.project.repository, card)
         branch = CardBranch(self.project.repository, card.id)
         work = await take_user_edits(self.project, self.store, card, await branch.existing_work())
-        reverted = (await self.store.reverted()).get(card.id)
         if work.head != card.branch.head:
             if isinstance(ruling := await self.verifier.verify_edits(card, work), Rework):
                 return ruling

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from board.cards import Card, Landing, State, missing_parents
+from board.cards import Card, Cards, Landing, State, missing_parents
 from board.concurrency import alongside, uninterruptible
 from board.events import CardFailed, CardHeld, CardLanded
 from board.ordering import mergeable
@@ -71,20 +71,24 @@ class MergeQueue:
         self.batch = [card for card in batch if card.id not in reverts] or batch[:1]
         try:
             async with stack.moving:
-                await self._merge(stack)
+                await self._merge(stack, reverts)
         except BaseMissing as error:
             for card in self.batch:
                 await self._fail(card, str(error))
         finally:
             self.batch = ()
 
-    async def _merge(self, stack: Stack) -> None:
+    async def _merge(self, stack: Stack, reverts: Cards) -> None:
         await stack.reconciler.find_landed()
         tips = await stack.branch.tips()
         if not tips.last or tips.branch != tips.last or await stack.is_stale():
             await stack.refresh(follow_base=False)
             return  # that may have changed which cards can merge
-        changes = [made for card in self.batch if (made := await self._change_for(card, tips.last))]
+        changes = [
+            made
+            for card in self.batch
+            if (made := await self._change_for(card, tips.last, reverts.get(card.id)))
+        ]
         try:
             build = await self.builder.build(tips.last, changes)
         except GitError as error:
@@ -92,7 +96,7 @@ class MergeQueue:
                 await self._fail(self.batch[0], str(error))
             else:  # only a card that is alone can be blamed
                 self.batch = self.batch[:1]
-                await self._merge(stack)
+                await self._merge(stack, reverts)
             return
         with suppress(_Stale):
             await self._land(stack, build.placed)
@@ -100,9 +104,9 @@ class MergeQueue:
             for rejection in [build.failed] if build.failed else build.rejected:
                 await self._hand_back(rejection)
 
-    async def _change_for(self, card: Card, tip: str) -> Change | None:
+    async def _change_for(self, card: Card, tip: str, reverted: Card | None) -> Change | None:
         try:
-            result = await self.candidates.change_for(card, tip)
+            result = await self.candidates.change_for(card, tip, reverted)
         except GitError as error:
             await self._fail(card, str(error))
             return None
