@@ -26,7 +26,7 @@ from board.store.reader import Reader
 from fleet.api.choosing import Which, choose, look_up
 from fleet.api.open_board import OpenBoard
 from fleet.api.retracting import retract
-from fleet.api.seen import require_same, take_seen
+from fleet.api.seen import follow_rebuilds, require_same, take_seen
 from fleet.git.card_branch import CardBranch, archive
 from fleet.merge.pushed_work import REJECTED
 from fleet.user_worktree import UserWorktree
@@ -80,16 +80,17 @@ class ManyCards(OpenBoard):
 
         With `seen`, it takes only such cards among those.
         """
-        from fleet.git.own_work import landed_work
+        from fleet.git.own_work import landed_works
 
         approved = []
         among = (await self.cards(group)).values() if seen is None else seen
-        for view in [view for view in among if view.is_proven]:
+        proven = [view for view in among if view.is_proven]
+        graded = await landed_works(self.project.repository, [view.card for view in proven])
+        for view in proven:
             # The evidence does not speak for a person's edits, which an approval would take in.
             if not await UserWorktree.of(self.project, view.card).edits():
                 with suppress(Refused):  # it has changed since it was read
-                    graded = await landed_work(self.project.repository, view.card)
-                    approved += await self.approve([replace(view, shown=graded)])
+                    approved += await self.approve([replace(view, shown=graded[view.id])])
         return approved
 
     async def reject_all(self, which: Which, message: str, *, rebuild: bool = True) -> list[Card]:
@@ -256,7 +257,9 @@ class ManyCards(OpenBoard):
         from fleet.git.own_work import landed_works
 
         stacked = [card for card in await look_up(tx, which, action) if card.is_stacked]
-        return await landed_works(self.project.repository, stacked)
+        works = await landed_works(self.project.repository, stacked)
+        await follow_rebuilds(tx, self.project.repository, {c.serial: works[c.id] for c in stacked})
+        return works
 
     async def _notice_delivery(self, which: Which, action: Action) -> None:
         """Mark cards as delivered if a person has merged them with git."""

@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from board.cards import Card, status
+from board.cards import Card, Work, status
 from fleet.api.open_board import OpenBoard
+from fleet.git.batches import lines_added, same_diffs
 from fleet.git.command import GitError
-from fleet.git.own_work import landed_work
+from fleet.git.own_work import landed_works
 from fleet.git.patch import Patch
+from fleet.git.repository import Repository
 from fleet.reports.advice import advice
 from fleet.reports.early_waste import wasted_early
 from fleet.reports.figures import Figures, totals
@@ -20,9 +22,11 @@ async def stats(fleet: OpenBoard) -> dict[str, Any]:
     cards = await fleet.store.cards()
     log = Log(await fleet.store.events(text=False), cards)
     wasted, timeline, figures = wasted_early(log), Timeline.of_last_run(log), []
-    for card in (each for each in cards.values() if each.progress.claims):
-        history, reviewed = log.histories[card.id], await _lines_reviewed(fleet, card)
-        figures.append(Figures(card, history, log.spans(card), wasted[card.id], reviewed))
+    begun = [card for card in cards.values() if card.progress.claims]
+    reviewed = await _lines_reviewed(fleet.project.repository, begun)
+    for card in begun:
+        history, lines = log.histories[card.id], reviewed.get(card.id)
+        figures.append(Figures(card, history, log.spans(card), wasted[card.id], lines))
     return {
         "total": totals(figures),
         "by_model": _grouped(figures, lambda each: each.model),
@@ -55,15 +59,31 @@ def _critical_path(timeline: Timeline) -> dict[str, Any]:
     }
 
 
-async def _lines_reviewed(fleet: OpenBoard, card: Card) -> tuple[int, int] | None:
-    if not (card.reviewed.first and card.landing.commit):
-        return None
-    repository = fleet.project.repository
-    if not (landed := await landed_work(repository, card)):
-        return None
+async def _lines_reviewed(
+    repository: Repository, cards: Sequence[Card]
+) -> dict[str, tuple[int, int] | None]:
+    """By id, the lines that a person first reviewed, and how many of those did not land."""
+    cards = [card for card in cards if card.reviewed.first and card.landing.commit]
+    landed = await landed_works(repository, cards)
+    pairs = {
+        card.id: (card.reviewed.first, work)
+        for card in cards
+        if card.reviewed.first and (work := landed[card.id])
+    }
+    # Most cards land as they were reviewed, so their lines need only be counted.
+    same = await same_diffs(repository, pairs.values())
+    added = await lines_added(repository, [first for first, _ in same])
+    return {
+        key: (added[pair[0]], 0) if pair in same else await _lines_changed(repository, *pair)
+        for key, pair in pairs.items()
+    }
+
+
+async def _lines_changed(
+    repository: Repository, reviewed: Work, landed: Work
+) -> tuple[int, int] | None:
     try:
-        first = await Patch.of(repository, card.reviewed.first)
-        final = await Patch.of(repository, landed)
+        first, final = await Patch.of(repository, reviewed), await Patch.of(repository, landed)
     except GitError:  # `fleet gc` has deleted the reviewed commits
         return None
     written, kept = (

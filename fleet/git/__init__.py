@@ -1,6 +1,7 @@
 """Fleet's use of git. Nothing here changes the user's checkout.
 
 command.py      Runs git. `repository.py` and `worktree.py` are the operations on it.
+batches.py      Does for any number of cards, in a few processes, what would take one for each.
 flushing.py     Makes a ref, and what it leads to, outlast a power cut.
 base.py         The user's branch. `delivered.py` tells which of a stack's commits it has.
 card_branch.py  A card's checkpoints. `own_work.py` keeps what it changed, once it has landed.

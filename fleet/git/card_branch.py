@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from board.cards import Card, Work
+from fleet.git.batches import Draft, objects
 from fleet.git.changes import inverse, is_same_change, shared_part
 from fleet.git.command import GitError
 from fleet.git.repository import Merge, Repository
@@ -76,15 +77,16 @@ class CardBranch:
                 f"Switch to another branch there. `fleet open {self.card_id}` needs no checkout.",
             )
 
-    async def first_commit(self, work: Work, keeping: str | None = None, tree: str = "") -> str:
+    def first_commit(self, work: Work, keeping: str | None = None) -> Draft:
         """`keeping` is a commit to keep in the branch's history, with none of its changes."""
         message = f"Start card {self.card_id}\n\nFleet-Base: {work.base}"
         parents = list(dict.fromkeys(filter(None, [work.head, keeping])))
-        return await self.repository.commit(tree or f"{work.head}^{{tree}}", parents, message)
+        return Draft(f"{work.head}^{{tree}}", parents, message)
 
     async def start(self, work: Work, *, keeping: str | None = None) -> Work:
         """Start the branch with this work on it. An old branch of the same name is archived."""
-        head = await self.first_commit(work, keeping, await self.repository.tree_of(work.head))
+        first, tree = self.first_commit(work, keeping), await self.repository.tree_of(work.head)
+        head = await self.repository.commit(tree, first.parents, first.message)
         try:
             await self.repository.set_ref(self.ref, head, expected="")
         except GitError:
@@ -152,8 +154,8 @@ class CardBranch:
 
 async def archive(repository: Repository, branches: Sequence[CardBranch]) -> None:
     """Delete the branches, after saving each one's tip under an archive ref."""
-    heads = await repository.refs(*(branch.ref for branch in branches))
-    if not (present := [(branch, heads[branch.ref]) for branch in branches if branch.ref in heads]):
+    heads = await objects(repository, (branch.ref for branch in branches))
+    if not (present := [(b, head) for b, head in zip(branches, heads, strict=True) if head]):
         return
     await repository.change_refs(*{f"update {b.archived(head)} {head}" for b, head in present})
     in_use = await repository.checkouts()

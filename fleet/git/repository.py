@@ -167,8 +167,11 @@ class Repository:
 
     async def committer(self) -> str:
         """The name and address under which commits are made."""
-        ident = await (await self._with_identity())("var", "GIT_COMMITTER_IDENT")
-        return ident.rpartition(">")[0] + ">"
+        return (await self.committer_now()).rpartition(">")[0] + ">"
+
+    async def committer_now(self) -> str:
+        """The same with the time, as a commit has it."""
+        return await (await self._with_identity())("var", "GIT_COMMITTER_IDENT")
 
     async def own_email(self) -> str:
         ident = await (await self._with_identity())("var", "GIT_AUTHOR_IDENT")

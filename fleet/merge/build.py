@@ -14,7 +14,7 @@ from fleet.gates.lock_files import LockFiles
 from fleet.gates.stale_files import stale_files
 from fleet.git.bounded_dict import BoundedDict
 from fleet.git.name_clashes import with_clashes
-from fleet.git.own_work import keep, kept, own_work
+from fleet.git.own_work import keep, kept_as, own_work
 from fleet.git.repository import Commit, Merge, Repository
 from fleet.merge.reverts import spared
 from fleet.workspaces import Failure
@@ -188,7 +188,7 @@ class Builder:
     async def _to_replay(self, change: Change) -> Work:
         if not (change.card and change.commit):
             return change.work
-        if work := (await kept(self.repository, change.identity)).get(change.identity):
+        if work := await kept_as(self.repository, change.identity):
             return work
         # It did not land here. Its work is kept now, since the new commit may have less of it.
         work = await own_work(self.repository, change.card) or change.work

@@ -12,9 +12,10 @@ from board.events import CardInterrupted, CardWithdrawn
 from board.graph import descendants_of
 from board.store import Store, Transaction
 from board.store.facts import Fact
+from fleet.git.batches import Draft, commit_all, objects
 from fleet.git.card_branch import BRANCHES, CardBranch, archive
 from fleet.git.integration import Integration, other_bases
-from fleet.git.own_work import landed_works, objects
+from fleet.git.own_work import landed_works
 from fleet.git.repository import Repository
 from fleet.merge import pushed_work
 
@@ -76,7 +77,7 @@ async def _restore_branches(
 
     The board is locked meanwhile, so this starts as few processes as it can.
     """
-    heads, archives = dict[str, str](), []
+    drafts, archives = dict[str, Draft](), []
     branches = {card.id: CardBranch(repository, card.id) for card in cards if works[card.id]}
     present = await repository.refs(BRANCHES)
     if in_the_way := [branch for branch in branches.values() if branch.ref in present]:
@@ -86,8 +87,9 @@ async def _restore_branches(
     kept = await objects(repository, (card.branch.head or "" for card in cards))
     for card, checkpoints in zip(cards, kept, strict=True):
         if work := works[card.id]:
-            heads[card.id] = await branches[card.id].first_commit(work, checkpoints)
+            drafts[card.id] = branches[card.id].first_commit(work, checkpoints)
             archives += [branches[card.id].archived(checkpoints)] if checkpoints else []
+    heads = dict(zip(drafts, await commit_all(repository, list(drafts.values())), strict=True))
     await repository.change_refs(*(f"create {branches[k].ref} {head}" for k, head in heads.items()))
     # The checkpoints are on the branches again, so their archives can go.
     await repository.change_refs(*(f"delete {ref}" for ref in archives))

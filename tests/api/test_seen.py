@@ -99,3 +99,20 @@ def test_a_held_card_that_is_edited_after_its_approval_is_held_again(project):
     project.fleet("approve", "a")
     project.fleet("deliver")
     assert "stray" in project.files("HEAD")
+
+
+def test_a_look_outlasts_a_rebuild_and_costs_no_process_for_each_card(project, monkeypatch):
+    for card_id in "abcd":
+        project.add(card_id)
+    project.fleet("run")
+    project.fleet("diff")
+    project.commit({"later": "The base moves\n"})
+    project.fleet("run")
+
+    def processes_to_approve(*ids):
+        monkeypatch.setenv("GIT_TRACE", str(trace := project.root.with_name("".join(ids))))
+        project.fleet("approve", *ids)
+        return trace.read_text().count("built-in: git")
+
+    assert "later" in project.files()
+    assert processes_to_approve("a") == processes_to_approve("b", "c", "d")
