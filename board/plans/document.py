@@ -6,6 +6,9 @@ MAX_CHARS = 20_000_000
 MAX_CARDS = 50_000
 MAX_DEPTH = 20
 MAX_VALUES = 2_000_000
+# The statuses of work that has ended.
+DONE_WORDS = "done closed completed complete resolved released"
+DROPPED_WORDS = "cancelled canceled duplicate wont_do wontfix rejected tombstone archived"
 
 
 class Table(dict[str, object]):

@@ -3,14 +3,26 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from difflib import get_close_matches
 from itertools import islice
 
-from board.plans.document import MAX_CHARS, PlanError, Table, key_of
+from board.plans.document import DONE_WORDS, DROPPED_WORDS, MAX_CHARS, PlanError, Table, key_of
+from board.plans.model import PlanCard
 from board.plans.omissions import Omissions
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_THE_HEADER = 50
+
+_KEYS = list(PlanCard.model_fields)
+# What other tools call the keys that a card would be wrong without.
+_OTHER_NAMES = {
+    "body": ("description", "details"),
+    "after": ("depends", "depends_on", "dependencies", "blocked_by", "predecessors"),
+    "verify": ("check", "checks", "verification"),
+    "accept": ("acceptance", "acceptance_criteria", "criteria"),
+}
+_NO_MISSPELLINGS = ("reviewer", "reviewers", "reviewed", "case")
 
 _Row = tuple[int, list[str]]
 # Each with its column's name.
@@ -27,14 +39,43 @@ def read_table(text: str, omissions: Omissions) -> list[Table]:
             None, "No row has a column named title.", "Add a header, such as id,title,body."
         )
     _, (header_line, header) = found
-    keys = Counter(map(key_of, header))
-    if twice := next((key for key, count in keys.items() if key and count > 1), None):
+    keys = Counter(key for key in map(key_of, header) if key in _KEYS)
+    if twice := next((key for key, count in keys.items() if count > 1), None):
         raise PlanError(header_line, f"Two columns are named {twice!r}.", "Rename or remove one.")
+    is_issues = "number" in map(key_of, header) and set(keys) <= {"id", "title", "body"}
     cards = []
     for line, cells in cells_under(text, {"title"}, omissions) or ():
+        own = [] if is_issues else [each for each in cells if key_of(each[0]) not in _KEYS]
+        for name, _ in own:
+            _refuse_if_meant_as_a_key(header_line, name, keys)
+            omissions.add("Columns that are left out, as cards do not have them", name)
         cards.append(card := Table.at(line))
-        card.update((key_of(name), cell) for name, cell in cells)
+        card.update((key_of(name), cell) for name, cell in cells if (name, cell) not in own)
+        # Work that the sheet calls finished must not be done again unasked.
+        if any(_says_it_ended(*each) for each in own):
+            card["draft"] = True
+            omissions.add(
+                "Added as drafts, as their status says that they have ended", f"line {line}"
+            )
     return cards
+
+
+def _says_it_ended(column: str, cell: str) -> bool:
+    ended = f"{DONE_WORDS} {DROPPED_WORDS}".split()
+    return key_of(column) in ("status", "state") and key_of(cell.replace("'", "")) in ended
+
+
+def _refuse_if_meant_as_a_key(line: int, name: str, given: Container[str]) -> None:
+    """To leave out a misspelt `after` or `verify` would run cards too early, or unchecked."""
+    key = key_of(name)
+    near = [] if key in _NO_MISSPELLINGS else get_close_matches(key, _KEYS, n=1, cutoff=0.75)
+    other = [meant for meant, names in _OTHER_NAMES.items() if key in names and meant not in given]
+    if meant := near or other:
+        raise PlanError(
+            line,
+            f"There is no key {name[:60]!r}.",
+            f"Did you mean {meant[0]!r}? If not, rename the column to be left out, as 'Notes' is.",
+        )
 
 
 def cells_under(text: str, keys: set[str], omissions: Omissions) -> list[tuple[int, _Cells]] | None:

@@ -13,7 +13,7 @@ from board.cards import Card, Spec
 from board.errors import InvalidInput, did_you_mean
 from board.ids import check_id
 from board.pasted_text import parse_pasted
-from board.plans.backlogs import BacklogFile, Item, ItemState
+from board.plans.backlogs import BacklogFile, Beside, Item, ItemState, nothing_beside
 from board.plans.backlogs.detection import read_backlog
 from board.plans.backlogs.flattening import flatten
 from board.plans.document import MAX_CARDS, MAX_CHARS, MAX_DEPTH, PlanError, Table, key_of, too_deep
@@ -57,14 +57,16 @@ class Plan:
     ended: Mapping[str, Spec] = field(default_factory=dict)
 
 
-def read_plan(text: str, suffix: str = "", path: PurePath | None = None) -> Plan:
+def read_plan(
+    text: str, suffix: str = "", path: PurePath | None = None, beside: Beside = nothing_beside
+) -> Plan:
     """Without a known suffix, the format is detected from the text."""
     if len(text) > MAX_CHARS:
         raise too_large()
     suffix = suffix.lower()
 
     def read(text: str) -> Plan:
-        source = BacklogFile(text, path or PurePath(), Omissions())
+        source = BacklogFile(text, path or PurePath(), Omissions(), beside)
         is_known = suffix in _READERS
         if (is_known or not _is_own_format(text)) and (
             backlog := read_backlog(source, suffix if is_known else None)

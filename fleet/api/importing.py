@@ -6,13 +6,14 @@ import sys
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from board.cards import Card, Cards
 from board.errors import InvalidInput
 from board.events import CardCancelled
 from board.plans import origins
-from board.plans.backlogs import BacklogFile, Item
+from board.plans.backlogs import BacklogFile, Item, bmad
 from board.plans.backlogs.detection import read_backlog
 from board.plans.document import MAX_CHARS, PlanError
 from board.plans.expanding import expand
@@ -32,6 +33,8 @@ from fleet.merge.steering import send_back_unheard
 STANDARD_INPUT = "-"
 _MAX_BYTES = 2 * MAX_CHARS  # in UTF-16
 _BACKLOG_MD = "Backlog.md"
+_BMAD = "BMAD"
+_OPENSPEC_CHANGE = ("proposal.md", "tasks.md")
 _TASK_FOLDERS = ("tasks", "completed", "drafts")
 _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -42,12 +45,14 @@ class _DryRun(Exception):
 
 async def import_plan(fleet: OpenBoard, path: Path, *, dry_run: bool = False) -> PlanChanges:
     name = "standard input" if str(path) == STANDARD_INPUT else str(path)
+    if path.is_dir() and all((path / each).is_file() for each in _OPENSPEC_CHANGE):
+        path /= "tasks.md"
     content = None if path.is_dir() else _content(path)
     try:
         if content is None:
             plan = _read_folder(path)
         else:
-            plan = read_plan(_text(content), path.suffix, path.absolute())
+            plan = read_plan(_text(content), path.suffix, path.absolute(), partial(_beside, path))
         place = _place_of(path, plan, fleet.project.checkout)
         return await apply(fleet, plan, place, dry_run=dry_run)
     except InvalidInput as error:
@@ -132,22 +137,35 @@ def _start_of_a_schedule() -> datetime:
 
 
 def _read_folder(folder: Path) -> Plan:
-    """Backlog.md keeps a file for each task."""
+    """Backlog.md keeps a file for each task, and BMAD for each story."""
     root = _root_of(folder)
     folders = [root / name for name in _TASK_FOLDERS] if root else [folder]
-    omissions, items = Omissions(), dict[str, Item]()
+    omissions, items, tool = Omissions(), dict[str, Item](), None
     for file in (each for inner in folders for each in sorted(inner.glob("*.md"), key=_by_number)):
         try:
             found = read_backlog(BacklogFile(_text(_content(file)), file, omissions), ".md")
         except InvalidInput as error:
             raise PlanError(file.name, error.cause, error.fix) from None
-        if not found or found[0] != _BACKLOG_MD:
+        if not found or found[0] not in ([tool] if tool else [_BACKLOG_MD, _BMAD]):
             omissions.add("Files that are no tasks", file.name)
-        elif items.setdefault((item := found[1][0]).id.casefold(), item) is not item:
-            omissions.add("Left out, since another file has the same id", file.name)
-    if not items:
-        raise PlanError(None, "It has no task of Backlog.md.", "Name that folder, or one file.")
-    return plan_of(_BACKLOG_MD, list(items.values()), omissions)
+            continue
+        tool = found[0]
+        for item in found[1]:
+            if items.setdefault(item.id.casefold(), item) is not item:
+                omissions.add("Left out, since another file has the same id", file.name)
+    if not tool:
+        raise PlanError(
+            None,
+            "It has no task of Backlog.md, or story of BMAD.",
+            "Name their folder, or one file.",
+        )
+    tasks = list(items.values())
+    return plan_of(tool, bmad.in_order(tasks) if tool == _BMAD else tasks, omissions)
+
+
+def _beside(file: Path, glob: str) -> list[str]:
+    found = () if str(file) == STANDARD_INPUT else sorted(file.parent.glob(glob))
+    return [_text(_content(each)) for each in found]
 
 
 def _root_of(folder: Path) -> Path | None:

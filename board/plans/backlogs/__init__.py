@@ -1,17 +1,23 @@
 """Reads other tools' backlogs.
 
-detection.py   Picks the reader: `backlog_md.py`, `beads.py`, `task_master.py`,
-               `task_lists.py` (spec-kit and Kiro) or `trackers.py` (Jira and Linear).
+detection.py   Picks the reader: `backlog_md.py`, `beads.py`, `bmad.py`, `task_master.py`,
+               `task_lists.py` (spec-kit, Kiro and OpenSpec) or `trackers.py` (Jira and Linear).
 flattening.py  Turns the items that a reader finds into cards.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import PurePath
 
-from board.plans.document import key_of
+from board.plans.document import DONE_WORDS, DROPPED_WORDS, key_of
 from board.plans.omissions import Omissions
+
+Beside = Callable[[str], Iterable[str]]
+
+
+def nothing_beside(_glob: str) -> Iterable[str]:
+    return ()
 
 
 class ItemState(Enum):
@@ -42,6 +48,8 @@ class BacklogFile:
     text: str
     path: PurePath
     omissions: Omissions
+    # Gives the text of each file that a glob matches, from this file's folder.
+    beside: Beside = nothing_beside
 
     def status(self, word: object) -> ItemState:
         known = _STATUSES.get(key_of(str(word or "open").replace("'", "")))
@@ -70,11 +78,11 @@ _STATUSES = {
     word: status
     for status, words in {
         ItemState.OPEN: "open pending new to_do todo backlog ready triage reopened in_progress "
-        "selected_for_development",
-        ItemState.HELD: "deferred blocked draft on_hold review in_review pinned",
-        ItemState.DONE: "done closed completed complete resolved released",
-        ItemState.DROPPED: "cancelled canceled duplicate wont_do wontfix rejected tombstone "
-        "archived",
+        "selected_for_development ready_for_dev ready_for_development approved inprogress",
+        ItemState.HELD: "deferred blocked draft on_hold review in_review pinned drafted "
+        "ready_for_review ready_for_done",
+        ItemState.DONE: DONE_WORDS,
+        ItemState.DROPPED: DROPPED_WORDS,
     }.items()
     for word in words.split()
 }

@@ -7,6 +7,7 @@ from board.plans.backlogs import (
     Item,
     backlog_md,
     beads,
+    bmad,
     task_lists,
     task_master,
     trackers,
@@ -22,6 +23,8 @@ _READERS: list[tuple[str, tuple[str, ...], Callable[[BacklogFile], list[Item] | 
     ("Backlog.md", _MARKDOWN, backlog_md.read),
     ("Jira", _TABLES, trackers.read_jira),
     ("Linear", _TABLES, trackers.read_linear),
+    ("BMAD", _MARKDOWN, bmad.read),
+    ("OpenSpec", _MARKDOWN, task_lists.read_openspec),
     ("spec-kit", _MARKDOWN, task_lists.read_spec_kit),
     ("Kiro", _MARKDOWN, task_lists.read_kiro),
 ]

@@ -1,6 +1,7 @@
-"""The tasks.md of spec-kit and of Kiro. In both, the order of the list is the order of the work."""
+"""The tasks.md of spec-kit, Kiro and OpenSpec. The order of the list is the order of the work."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from textwrap import dedent
@@ -14,6 +15,8 @@ _SPEC_KIT = re.compile(_BOX + r"\**(?P<key>T\d+[a-z]?)\b\**:?\s*(?P<title>.*)")
 _KIRO = re.compile(_BOX + r"(?P<key>\d+(?:\.\d+)*)\.?\s+(?P<title>.*)")
 # A plain checklist may be numbered too.
 _ONLY_IN_KIRO = re.compile(r"_Requirements:|\[[-~]\] \d|\]\\?\* \d|\] \d+\.\d")
+_NUMBERED_GROUP = re.compile(r"^## +(\d+)\.? .*\n\s*[-*+] +\[.?\] +\1\.\d", re.MULTILINE)
+_SCENARIO = re.compile(r"^#### +(?:Scenario:)?(.*)((?:\n(?!#).*)*)", re.MULTILINE | re.IGNORECASE)
 _TAGS = re.compile(r"(?:\[(?:P|US\d+)\]\s*)*")
 _DEPENDS = re.compile(
     r"\b(?:depends on|after|requires|blocked by):? ((?:T\d+[a-z]?\W*(?:and )?)+)", re.I
@@ -62,6 +65,39 @@ def read_kiro(source: BacklogFile) -> list[Item] | None:
         items.append(item)
         earlier = [item.id] if item.status is ItemState.OPEN else earlier
     return items
+
+
+def read_openspec(source: BacklogFile) -> list[Item] | None:
+    """A task waits for the one before it. The change's scenarios are the last one's criteria."""
+    parts = source.path.parent.parts
+    folder = "/".join(parts[-3:]) if parts[-3:-1] == ("openspec", "changes") else ""
+    has_its_form = _NUMBERED_GROUP.search(source.text) and not _feature(source)
+    if not ((folder or has_its_form) and (tasks := _tasks(source, _KIRO))):
+        return None
+    items: list[Item] = []
+    last: Item | None = None
+    for task in tasks:
+        items.append(item := _item(source, task, task.match["title"], [last.id] if last else []))
+        item.body = sections(
+            ("", item.body), ("It is a part of", task.phase), ("Its specification is in", folder)
+        )
+        last = item if item.status is ItemState.OPEN else last
+    if last:
+        boxes = "\n".join(f"- [ ] {each}" for each in _scenarios(source))
+        last.body = sections(
+            ("", last.body), ("This task ends the change, so all must hold", boxes)
+        )
+    return items
+
+
+def _scenarios(source: BacklogFile) -> Iterator[str]:
+    for spec in source.beside("specs/**/spec.md"):
+        for part in re.split(r"(?m)^## +", spec):
+            for name, steps in (
+                () if part.upper().startswith("REMOVED") else _SCENARIO.findall(part)
+            ):
+                words = re.sub(r"(?m)^\s*[-*+] |\*\*", "", steps).split()
+                yield " ".join([f"{name.strip()}:", *words])
 
 
 def _spec_kit_item(source: BacklogFile, task: _Task, earlier: list[str]) -> Item:
