@@ -37,7 +37,7 @@ def type_checkers(root: Path, node_runner: str) -> list[str]:
         )
         names_its_files = r"^\[(tool\.)?mypy\]\n((?!\[).*\n)*(files|packages|modules) *="
         found = found if re.search(names_its_files, settings, re.MULTILINE) else ["mypy ."]
-    return [*found, *(_script(root, node_runner, *TYPE_SCRIPTS) or _tsc(root))]
+    return [*found, *(_script(root, node_runner, *TYPE_SCRIPTS) or _tsc(root, node_runner))]
 
 
 def _configured(root: Path, tools: dict[str, tuple[str, ...]]) -> list[str]:
@@ -63,9 +63,11 @@ def _script(root: Path, runner: str, *names: str) -> list[str]:
     return [f"{run} {name}" for name in names if name in scripts][:1]
 
 
-def _tsc(root: Path) -> list[str]:
+def _tsc(root: Path, runner: str) -> list[str]:
     packages = package_json(root, "dependencies") | package_json(root, "devDependencies")
     if "typescript" not in packages or not (settings := text_of(root / "tsconfig.json")):
         return []
     program = "vue-tsc" if "vue-tsc" in packages else "tsc"
+    if runner == "yarn":  # under Plug'n'Play there is no node_modules/.bin
+        program = f"yarn run {program}"
     return [f"{program} --build" if '"references"' in settings else f"{program} --noEmit"]

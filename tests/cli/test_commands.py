@@ -155,6 +155,15 @@ def test_graph_shows_levels_and_the_critical_path(project):
             ["npm run lint", "tsc --build"],
             None,
         ),
+        (
+            {
+                "package.json": '{"devDependencies": {"typescript": "5"}}',
+                "tsconfig.json": "{}",
+                "yarn.lock": "__metadata:\n",
+            },
+            ["yarn run tsc --noEmit"],
+            ["yarn install"],
+        ),
     ],
 )
 def test_init_detects_the_projects_checks(project, monkeypatch, files, verify, setup):
