@@ -28,7 +28,7 @@ class Directive:
     kind: Kind
     # Empty for a brief or a rules file that was removed.
     text: str
-    # The agent's question that a decision answered, or the folder of a rules file.
+    # The agent's question that a decision answered, or the `rule_scope` of rules.
     about: str = ""
     # It binds the group or the cards that these name, and with neither the whole board.
     group: str | None = None

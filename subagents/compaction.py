@@ -45,9 +45,10 @@ class Compactor:
         Pass None after the server has refused the conversation as too long. It is then halved.
         """
         conversation = self.conversation
-        messages, fixed = conversation.messages, conversation.prefix.tokens
+        before, fixed = _size(conversation.messages), conversation.prefix.tokens
+        messages = conversation.versions.without_replaced(conversation.messages)
         # Sizes here are estimates, and the server's own count says how far off they are.
-        scale = max(conversation.tokens / (fixed + _size(messages)), _MIN_SCALE)
+        scale = max(conversation.tokens / (fixed + before), _MIN_SCALE)
         kept = _size([Message("user", _verbatim(messages))])
         # The tokens available to the messages that can be shortened.
         budget = int(_limit(window) / scale) - fixed - kept if window else _size(messages) - kept
@@ -63,7 +64,7 @@ class Compactor:
             how, shorter = "summarised", [await self._summarised(old, budget // 4), *recent]
         elif _size(shorter) - kept > budget // 2:  # only the opening's background can go
             shorter[0] = replace(old[0], text=old[0].verbatim)
-        if _size(shorter) >= _size(messages):
+        if _size(shorter) >= before:
             return False
         await conversation.rewrite(shorter, int((fixed + _size(shorter)) * scale), how)
         return True

@@ -27,7 +27,7 @@ from mcp_servers.hub.hub import CallResult
 from mcp_servers.hub.output_store import OutputStore
 from subagents import loop_detection
 from subagents.cache_misses import CacheWatch
-from subagents.directives import Announcement, heard_after
+from subagents.directives import Announcement, Versions, heard_after
 from subagents.journal import Journal
 from subagents.messages import Prefix, Reply, Request
 
@@ -39,6 +39,7 @@ class Conversation:
         self.messages: list[Message] = []
         # The server's last count, and an estimate for what has come since.
         self.tokens = 0
+        self.versions = Versions()
         self._fit = fit
         self._watch = CacheWatch()
         self._read_feedback: set[int] = set()
@@ -221,6 +222,7 @@ class Conversation:
 
     def _apply(self, event: Event) -> None:
         self._heard = heard_after(self._heard, event)
+        self.versions.apply(event)
         match event:
             case ConversationStarted():
                 self.tokens, self._watch = self.prefix.tokens, CacheWatch()

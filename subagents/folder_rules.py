@@ -1,4 +1,4 @@
-"""Appends a nested AGENTS.md to the result of the first call that touches its folder."""
+"""Appends the rules for some paths to the result of the first call that names such a path."""
 
 import posixpath
 import re
@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from board.messages import Message, ToolCall
+from board.rule_scope import covers, described
+from board.steering import Directive, Kind
 from mcp_servers.hub.hub import CallResult
+from subagents.directives import announced
 
-# The text of each nested AGENTS.md, by folder.
+# The text of each scope's rules, but for the root's.
 FolderRules = Mapping[str, str]
 
 
@@ -21,21 +24,19 @@ def with_rules(
     """Rules are added unless `messages` still holds them, so pruned rules are sent again."""
     pending = dict(sorted(rules.items()))
     for result, call in zip(results, calls, strict=False):
-        paths = _paths(call) if pending else []
-        touched = [folder for folder in pending if any(_is_under(p, folder) for p in paths)]
-        texts = (f"Rules for files under {folder}/:\n{pending.pop(folder)}" for folder in touched)
-        unseen = [text for text in texts if not any(text in message.text for message in messages)]
-        yield replace(result, text="\n\n".join([result.text, *unseen]))
+        paths = _paths(call) if pending else set()
+        touched = [scope for scope in pending if any(covers(scope, path) for path in paths)]
+        texts = (_if_unseen(scope, pending.pop(scope), messages) for scope in touched)
+        yield replace(result, text="\n\n".join([result.text, *filter(None, texts)]))
 
 
-def _is_under(path: str, folder: str) -> bool:
-    """The project's root depends on the sandbox, so in an absolute path it may end anywhere."""
-    if posixpath.isabs(path):
-        return f"/{folder}/" in f"{path}/"
-    return f"{path}/".startswith(f"{folder}/")
+def _if_unseen(scope: str, rules: str, messages: Sequence[Message]) -> str | None:
+    text = f"Rules for {described(scope)}:\n{rules}"
+    forms = text, announced(Directive(Kind.RULES, rules, scope))
+    return None if any(form in each.text for form in forms for each in messages) else text
 
 
-def _paths(call: ToolCall) -> list[str]:
+def _paths(call: ToolCall) -> set[str]:
     values = call.values or {}
     words = re.findall(r"[\w./@+-]+", str(values.get("command", "")))
-    return [posixpath.normpath(path) for path in (str(values.get("path", "")), *words)]
+    return {posixpath.normpath(path) for path in (str(values.get("path", "")), *words)}

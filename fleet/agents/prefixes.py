@@ -24,7 +24,7 @@ class Prefixes:
     config: Config
     store: Store
     toolbox: Toolbox
-    # The text of the project's top-level AGENTS.md.
+    # The project's rules for all work.
     rules: str
     outline: Outline
     # The ids of the changes to briefs and rules that were made before `rules` was read.
@@ -69,9 +69,10 @@ class Prefixes:
         )
         if window and prefix.tokens > _MAX_SHARE_OF_WINDOW * window:
             raise EnvironmentProblem(
-                f"The tools, AGENTS.md and skills take about {prefix.tokens:,} tokens. That "
+                f"The tools, rules and skills take about {prefix.tokens:,} tokens. That "
                 f"leaves [models.{tier}] no room to work in its window of {window:,}.",
-                "Shorten AGENTS.md, offer fewer tools, or serve a larger window.",
+                "Shorten AGENTS.md and the other rules files, offer fewer tools, or serve a "
+                "larger window.",
             )
         async with self.store.write() as tx:
             last = await tx.get_fact(Fact.LAST_PREFIX, tier)

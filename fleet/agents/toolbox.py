@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -17,8 +17,10 @@ from board.errors import EnvironmentProblem, FleetError, InvalidInput, did_you_m
 from board.events import ListedServer
 from fleet.agents import mcp_clients
 from fleet.agents.tool_audit import audit_servers, audit_skills
+from fleet.briefing.rules import read_rules
 from fleet.briefing.skills import find_skills
 from fleet.config.schema import BUILT_IN_SERVERS, Config
+from fleet.git.command import GitError
 from fleet.project import Project
 from fleet.text_files import read_text
 from fleet.workspaces import Workspace
@@ -84,6 +86,7 @@ class Toolbox:
 
     async def __aenter__(self) -> Self:
         self.skills, self._notices = find_skills(self.project.checkout, self.read)
+        self.skills |= await self._rules_on_request()
         self._notices += audit_skills(self.skills)
         self._shared = {
             SKILLS: Connection.in_process(SKILLS, lambda: skill_server(self.skills, self.read)),
@@ -101,6 +104,16 @@ class Toolbox:
     def read(self, file: Path) -> str:
         """Read a file of instructions for a model, without hidden characters or secrets."""
         return self.redactor.redact(self._hidden_characters.text(read_text(file), str(file)))
+
+    async def _rules_on_request(self) -> dict[str, Skill]:
+        """A run reads all rules again for its prompt, and reports what is wrong with them then."""
+
+        def read(file: Path) -> str:
+            return self.redactor.redact(HiddenCharacterFilter().text(read_text(file), str(file)))
+
+        with suppress(GitError):
+            return (await read_rules(self.project.repository.git, read)).as_skills()
+        return {}
 
     async def discover(self, workspace: Workspace) -> None:
         """Start all servers at once, and list their tools. The list is fixed for the run."""

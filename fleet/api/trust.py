@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from board.errors import InvalidInput, Refused
-from fleet.briefing import rules, skills
+from fleet.briefing import skills
+from fleet.briefing.rule_kinds import at_the_root
 from fleet.config.files import FILE_NAME
 from fleet.config.grants import Exposure, added_by
 from fleet.config.loading import load
@@ -108,7 +109,7 @@ def _instructions(checkout: Path) -> Iterator[str]:
 
 
 def _links_out(checkout: Path) -> Iterator[tuple[Exposure, Path]]:
-    for file in (*(checkout / name for name in rules.NAMES), *skills.files_in(checkout)):
+    for file in (*(file for _, file in at_the_root(checkout)), *skills.files_in(checkout)):
         if not (real := Path(os.path.realpath(file))).is_relative_to(checkout):
             name = file.relative_to(checkout)
             yield Exposure(f"Send {real} to the model, since {name} links to it"), file

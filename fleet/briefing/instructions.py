@@ -1,4 +1,4 @@
-"""The size limit that AGENTS.md and SKILL.md files share."""
+"""The size limit that rules files and skills share."""
 
 from pathlib import Path
 

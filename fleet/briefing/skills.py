@@ -7,16 +7,15 @@ from itertools import islice
 from pathlib import Path
 
 import platformdirs
-import yaml
 
 from board.errors import InvalidInput
 from board.tokens import estimate_tokens
+from fleet.briefing import front_matter
 from fleet.briefing.instructions import check_size
 from fleet.formatting import one_line
 from mcp_servers.skill_server import SKILL_FILE, Skill
 
 _FOLDERS = (".agents/skills", ".claude/skills")
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
 _MAX_FILES = 100
 _MAX_NAME_CHARS = 255
 _DESCRIPTION_CHARS = (1024, 300, 120, 40)
@@ -70,32 +69,20 @@ def _load(file: Path, read: Callable[[Path], str]) -> Iterator[tuple[str, Skill]
     if not os.path.isfile(file):  # noqa: PTH113 (Path.is_file raises in a locked folder)
         raise InvalidInput("It is not a readable file.", "Replace it with one, or remove it.")
     check_size(file)
-    parts = _FRONT_MATTER.fullmatch(read(file))
-    fields = _fields(parts[1]) if parts else {}
-    if not (parts and fields.get("description")):
+    document = front_matter.parse(read(file))
+    if document.flag("disable-model-invocation"):
+        return
+    first_line = document.body.partition("\n")[0].lstrip("# ")
+    description = f"{document.text('description') or first_line} {document.text('when_to_use')}"
+    if not description.strip():
+        raise InvalidInput("It is empty.", "Write its instructions, or remove it.")
+    name = re.sub(r"[\s/]+", "-", document.text("name") or file.parent.name)
+    if len(name) > _MAX_NAME_CHARS or not name.isprintable():
         raise InvalidInput(
-            "It has no description.",
-            "Begin it with `name:` and `description:` between `---` lines.",
+            f"Its name is not text of at most {_MAX_NAME_CHARS} characters.",
+            "Give it a short `name:`.",
         )
-    if fields.get("disable-model-invocation", "").lower() != "true":
-        name = re.sub(r"[\s/]+", "-", fields.get("name") or file.parent.name)
-        if len(name) > _MAX_NAME_CHARS or not name.isprintable():
-            raise InvalidInput(
-                f"Its name is not text of at most {_MAX_NAME_CHARS} characters.",
-                "Give it a short `name:`.",
-            )
-        yield name, Skill(fields["description"], parts[2].strip(), _files_beside(file))
-
-
-def _fields(front_matter: str) -> dict[str, str]:
-    try:
-        fields = dict(yaml.load(front_matter, yaml.BaseLoader))
-    except (yaml.YAMLError, TypeError, ValueError, OverflowError, RecursionError):
-        # `description: Use when: …` is invalid YAML, but it is common and other tools accept it.
-        fields = dict(re.findall(r"^([\w-]+):[ \t]*(.*)$", front_matter, re.MULTILINE))
-    # YAML escapes can bring back the hidden characters that were removed from the file's text.
-    texts = {key: value for key, value in fields.items() if isinstance(value, str)}
-    return {k: "".join(filter(str.isprintable, " ".join(v.split()))) for k, v in texts.items()}
+    yield name, Skill(description.strip(), document.body, _files_beside(file))
 
 
 def _files_beside(file: Path) -> dict[str, Path]:

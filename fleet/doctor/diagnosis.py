@@ -14,6 +14,7 @@ from fleet.config.schema import Config
 from fleet.doctor import Diagnosis, Level
 from fleet.doctor.hook_checks import hook_report
 from fleet.doctor.models import diagnose_model
+from fleet.doctor.rules import rules_report
 from fleet.formatting import count
 from fleet.git.preflight import check_repository
 from fleet.runner import lock
@@ -74,6 +75,7 @@ async def _repository(parts: LandingParts) -> AsyncIterator[Diagnosis]:
         if sandbox.level == "problem":
             return
     if git.level != "problem":
+        yield await _finding("rules", rules_report(parts.project.repository.git))
         yield await _finding("cluster" if config.cluster.address else "worktree", _workspace(parts))
 
 

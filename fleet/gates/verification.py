@@ -11,6 +11,7 @@ from board.store import Claim
 from fleet.config.schema import Config
 from fleet.gates import weakened_tests
 from fleet.gates.asking_once import clashing_names, mendable
+from fleet.gates.changed_rules import changed_rules
 from fleet.gates.checks import Checks
 from fleet.gates.conflicts import leftover_markers, untouched_conflicts
 from fleet.gates.evidence.gate import crossing_ahead, weigh
@@ -79,7 +80,8 @@ class Verifier:
         assert found.evidence
         ruling = rule_on(found.findings, reviews_after=self.config.reviews_after)
         shape = await shape_of(self.repository, card, work, submission.patch)
-        evidence = replace(found.evidence, shape=shape)
+        findings = (*found.evidence.findings, *await changed_rules(submission))
+        evidence = replace(found.evidence, shape=shape, findings=findings)
         return Passed(author.summary, submission.patch.paths, work.head, ruling, evidence)
 
     async def verify_edits(self, card: Card, work: Work) -> Ruling | Rework:

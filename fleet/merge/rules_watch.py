@@ -1,4 +1,4 @@
-"""Notices that a person has changed a rules file, and makes a directive of the change."""
+"""Notices that a person has changed the rules for agents, and makes a directive of that."""
 
 import asyncio
 import hashlib
@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from board import steering
 from board.errors import InvalidInput
 from board.events import Notice
+from board.rule_scope import ROOT, described
 from board.steering import Directive, Kind
 from board.store import Transaction
 from board.store.card_cache import CardCache
 from board.store.facts import ALL, Fact
-from fleet.briefing.rules import ROOT, find_rules
+from fleet.briefing.rules import Rules, read_rules
 from fleet.git.command import GitError
 from fleet.git.repository import Repository
 from fleet.merge.steering import SENT_BACK, send_back_unheard
@@ -31,7 +32,7 @@ class RulesWatch:
     repository: Repository
     cards: CardCache
     redactor: Redactor
-    # The rules of each folder below the root, for agents that first touch it. Kept up to date.
+    # The rules of each scope but the root, for agents that first touch it. Kept up to date.
     nested: dict[str, str] = field(default_factory=dict)
 
     async def look(self) -> None:
@@ -39,7 +40,7 @@ class RulesWatch:
         store = self.cards.store
         # A file that cannot be read is being saved, or is reported as the next run starts.
         with suppress(OSError, InvalidInput, GitError):
-            await self._note(await find_rules(self.repository.git, read_text))
+            await self._note(await read_rules(self.repository.git, read_text))
         directives = await store.directives()
         cards = (await self.cards.fresh()).values() if directives else ()
         if any(steering.reach(card, directives) in SENT_BACK for card in cards):
@@ -54,21 +55,26 @@ class RulesWatch:
             await self.look()
             took = time.monotonic() - began
 
-    async def _note(self, rules: dict[str, str]) -> None:
-        store, now = self.cards.store, {folder: _digest(text) for folder, text in rules.items()}
+    async def _note(self, found: Rules) -> None:
+        rules = found.by_scope()
+        store, now = self.cards.store, {scope: _digest(text) for scope, text in rules.items()}
         if now != await store.get_fact(Fact.RULES, ALL):
             async with store.write() as tx:
                 before = await tx.get_fact(Fact.RULES, ALL)
                 await tx.set_fact(Fact.RULES, ALL, now)
-                for folder in sorted(now.keys() | before) if before is not None else ():
-                    if now.get(folder) != before.get(folder):
-                        await self._record(tx, folder, rules.get(folder, ""))
+                for text in found.notices:
+                    await tx.record(Notice(self.redactor.redact(text)))
+                for scope in sorted(now.keys() | before) if before is not None else ():
+                    if now.get(scope) != before.get(scope):
+                        await self._record(tx, scope, rules.get(scope, ""))
 
-    async def _record(self, tx: Transaction, folder: str, text: str) -> None:
-        text = self.redactor.redact(HiddenCharacterFilter().text(text, folder))
-        about = "" if folder == ROOT else folder
+    async def _record(self, tx: Transaction, scope: str, text: str) -> None:
+        text, scope = (
+            self.redactor.redact(HiddenCharacterFilter().text(each, "")) for each in (text, scope)
+        )
+        about = "" if scope == ROOT else scope
         await tx.add_directive(Directive(Kind.RULES, text, about))
-        whose = f"The rules of {about}/" if about else "The project's rules"
+        whose = f"The rules for {described(about)}" if about else "The project's rules"
         await tx.record(Notice(f"{whose} have changed. Cards that have not landed will hear that."))
         if about and text:
             self.nested[about] = text

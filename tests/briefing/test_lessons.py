@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.scripted_server import call, finish, write
+from tests.support.scripted_server import bash, call, finish, write
 
 ODD = "src/z it's $(here).py"
 PILOT = "port-src-a-py"
@@ -79,3 +79,14 @@ def test_a_group_whose_followers_keep_failing_stops(project):
     assert not project.server.requests_of("Port src/e.py")
     project.fleet("cancel", "port-src-b-py")
     assert project.card("port-src-e-py")["status"] == "ready"
+
+
+def test_the_lesson_survives_compaction(project):
+    add_group(project, "src/a.py", "src/b.py")
+    project.server.window = 8192
+    project.fleet("say", PILOT, "Mind the gap.")
+    project.server.scripts["Port src/b.py"][:0] = [bash(f"seq {n} 2000") for n in range(6)]
+    project.fleet("run")
+    assert project.events("port-src-b-py", "compacted")
+    last = project.server.requests_of("Port src/b.py")[-1]["messages"][0]["content"]
+    assert "Mind the gap." in last and last == system_of(project, "src/b.py")

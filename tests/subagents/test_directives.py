@@ -66,3 +66,27 @@ def test_it_survives_compaction_and_a_restart_does_not_repeat_it(agent):
     assert "summarised" in [event.how for event in agent.events(Compacted)]
     sent = "\n".join(message.text for message in model.requests[-1].messages)
     assert (sent.count("Use TOML."), sent.count("Use tabs.")) == (1, 1)
+
+
+def test_compaction_keeps_only_the_latest_version_of_each_rules_file(agent):
+    def edit(number, scope=""):
+        rules = Directive(Kind.RULES, f"Version {number} of {scope or 'all'}. " * 150, scope)
+        return meanwhile(add(agent, rules), write(f"f{number}"))
+
+    # Together they are larger than the window, and the last brings back an earlier text.
+    steps = edit(0, "web"), *map(edit, range(20)), edit(18), write("last"), finish()
+    agent.run(model := ScriptedModel(*steps, summary=[text("Notes.")], window=8192))
+
+    assert max(request.estimated_tokens for request in model.requests) < 8192
+    kept = "".join(message.verbatim for message in agent.events(Compacted)[-1].messages)
+    assert kept.count("A person has changed") == 2
+    sent = "".join(message.text for message in model.requests[-1].messages)
+    assert "Version 0 of web." in sent and "Version 0 of all." not in sent
+    assert sent.rindex("Version 18 of all.") > sent.rfind("Version 19 of all.")
+
+
+def test_rules_that_were_announced_do_not_come_again_with_their_folder(agent):
+    agent.folder_rules = {"web": "Use tabs."}
+    asyncio.run(add(agent, Directive(Kind.RULES, "Use tabs.", "web")))
+    agent.run(model := ScriptedModel(write("web/a"), finish()))
+    assert "".join(each.text for each in model.requests[-1].messages).count("Use tabs.") == 1
