@@ -53,9 +53,9 @@ async def copy(
         form = f"--stat={stat_width}" if stat_width else "-p"
         git = fleet.project.repository.git
         await git.copy_output(file, "diff-tree", form, "-M", work.base, work.head)
-    for card, shown in () if stat_width else section.shows:
-        if shown and not card.landing.delivered:
-            await seen.remember(fleet.store, card, shown)
+    shown = [(card, its) for card, its in section.shows if its and not card.landing.delivered]
+    if shown and not stat_width:
+        await seen.remember(fleet.store, *shown)
 
 
 async def _of_stacks(fleet: OpenBoard) -> list[Section]:

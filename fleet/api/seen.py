@@ -19,11 +19,12 @@ from fleet.git.repository import Repository
 _MARKER = "^[<>|]{7} [0-9a-f]{40}"
 
 
-async def remember(store: Store, card: Card, work: Work) -> None:
+async def remember(store: Store, *shown: tuple[Card, Work]) -> None:
     # A diff can be read on a full disk too, where nothing can be approved.
     with suppress(EnvironmentProblem, Outage):
         async with store.write() as tx:
-            await tx.set_fact(Fact.SEEN, str(card.serial), asdict(work))
+            for card, work in shown:
+                await tx.set_fact(Fact.SEEN, str(card.serial), asdict(work))
 
 
 async def take_seen(tx: Transaction, card: Card, shown: Work | None) -> Work | None:

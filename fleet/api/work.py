@@ -34,7 +34,7 @@ async def look_at(fleet: OpenBoard, card_id: str) -> Work | None:
     """The card's work, for a person to read. Their next approval of the card is of this work."""
     card = await fleet.store.card(card_id)
     if (work := await work_of(fleet, card)) and not card.landing.delivered:
-        await seen.remember(fleet.store, card, work)
+        await seen.remember(fleet.store, (card, work))
     return work
 
 

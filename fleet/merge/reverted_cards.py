@@ -7,7 +7,7 @@ from dataclasses import replace
 from board.cards import Card, Landing, Spec
 from board.events import CardFoundLanded
 from board.store import Transaction
-from fleet.git.own_work import kept
+from fleet.git.own_work import kept_as
 from fleet.git.repository import Commit, Repository
 
 _REVERTS = re.compile(r"^\s*Fleet-Reverts: (\S+) ([0-9a-f]{32,})\s*$", re.MULTILINE)
@@ -34,7 +34,7 @@ async def restore(tx: Transaction, repository: Repository, revert: Card, commit:
     history = await repository.log(f"--grep=Fleet-Card: {card_id}", "-F", commit.parent)
     own = next((c for c in history if identity in (c.id, c.identity) and not c.changes[1:]), None)
     # After a squash, only the work that was kept tells the card from the others.
-    work = own.work if own else (await kept(repository, identity)).get(identity)
+    work = own.work if own else await kept_as(repository, identity)
     if not work:
         return
     identity = own.identity if own else identity
