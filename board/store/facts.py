@@ -70,6 +70,9 @@ class _Comment(TypedDict):
     removed: bool
     code: str
     text: str
+    above: NotRequired[str]
+    below: NotRequired[str]
+    time: NotRequired[float]
 
 
 class _Work(TypedDict):

@@ -31,7 +31,9 @@ async def reading_of(fleet: Fleet, card: Card, diff: NumberedDiff) -> Reading:
 def _arranged(
     diff: NumberedDiff, findings: Sequence[Finding], comments: Sequence[Comment]
 ) -> Reading:
-    noted = {each.path for each in findings} | {each.path for each in comments}
+    # A note on the card as a whole is put at its first file, and says nothing of that file.
+    noted = {each.path for each in findings if each.line or each.is_doubt}
+    noted |= {each.path for each in comments}
     files = in_reading_order(diff, is_test, noted)
     moves = moves_in(diff.lines, (each.lines for each in files if each.role < Role.GENERATED))
     placed = place_findings(diff, findings), place_comments(diff, comments)
