@@ -1,10 +1,13 @@
 """What a checkout's own files would make fleet start, open or send, in words for a person."""
 
+import hashlib
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from board.errors import InvalidInput
+from fleet.config import variables
 from fleet.config.loading import load
 from fleet.config.roles import Role
 from fleet.config.schema import Config, ForgeSettings, McpServer
@@ -12,6 +15,11 @@ from mcp_servers.permissions.policy import Mode
 
 # Each allows all that those before it do.
 _MODES: Sequence[Mode] = ("read-only", "ask", "edit", "auto")
+# Many services have a token in the host's place, so only a domain name or an IP address counts.
+_SCHEME_AND_HOST = re.compile(
+    r"(?P<scheme>\w+://)(?:[^/?#]*@)?+"
+    r"(?:(?P<host>(?:[a-z\d-]+\.)+(?:[a-z]{2,12}|\d{1,3}))(?=[:/?]|$))?"
+)
 
 
 class Exposure(str):
@@ -56,6 +64,7 @@ def _more_tools(config: Config, own: Config) -> Iterator[str]:
 def _grants(config: Config) -> Iterator[str]:
     if command := config.notify.command:
         yield Exposure(f"Start `{command}` outside the sandbox (notify)")
+    yield from map(_notify_url, config.notify.urls)
     for name, server in config.servers.items():
         yield _server(name, server)
     for name in config.agents:
@@ -73,6 +82,16 @@ def _grants(config: Config) -> Iterator[str]:
     yield from _forge(config.forge)
     yield from _commands(config)
     yield from _openings(config)
+
+
+def _notify_url(url: str) -> str:
+    """The address may be a secret, so a digest stands for all but its scheme and host."""
+    places = [f"${name}" for name in sorted(variables.referenced([url]))]
+    if written := variables.without_references(url):
+        found = _SCHEME_AND_HOST.match(written)
+        shown = f"{found['scheme']}{found['host'] or ''}" if found else ""
+        places.insert(0, f"{shown}… (digest {hashlib.sha256(url.encode()).hexdigest()[:16]})")
+    return Exposure(f"Send cards' questions and results to {', with '.join(places)} (notify.urls)")
 
 
 def _server(name: str, server: McpServer) -> str:

@@ -226,6 +226,8 @@ class ForgeSettings(Section):
 
 
 class Notify(Section):
+    urls: Many[Text] = []
+    """Apprise addresses, such as `"${SLACK_URL}"`. This needs the extra `notify`."""
     command: Text | None = None
     """Runs in the checkout for each event, with the event as JSON on its standard input."""
     on: Many[EventName] = ["card_blocked", "card_held", "card_failed", "run_finished"]

@@ -10,6 +10,7 @@ from fleet.config.schema import Config
 from mcp_servers.redaction import SECRET_NAME
 
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_COLLECTOR_HEADERS = re.compile(r"OTEL_\w+_HEADERS")
 _SHORTEST_TOKEN = 8
 
 
@@ -63,8 +64,9 @@ def secrets(config: Config) -> dict[str, str]:
         *(s.env for s in servers),
         *(role.env for role in config.agents.values()),
     ]
-    handed_over = _referenced(text for table in tables for text in table.values())
-    elsewhere = _referenced(text for s in servers for text in (s.url or "", *s.args))
+    handed_over = referenced(text for table in tables for text in table.values())
+    handed_over |= referenced(config.notify.urls)
+    elsewhere = referenced(text for s in servers for text in (s.url or "", *s.args))
     names = {
         *config.hub.secrets,
         *filter(None, [config.forge.token_env]),
@@ -73,12 +75,20 @@ def secrets(config: Config) -> dict[str, str]:
         *(model.api_key_env for model in models if model.api_key_env),
         *filter(SECRET_NAME.search, [*handed_over, *elsewhere, *config.permissions.env]),
         *filter(_could_be_a_token, handed_over),
+        *filter(_COLLECTOR_HEADERS.fullmatch, os.environ),
     }
-    return {name: os.environ[name] for name in sorted(names) if name in os.environ}
+    urls = enumerate(config.notify.urls, 1)
+    written = {f"notify.urls.{n}": url for n, url in urls if not _REFERENCE.search(url)}
+    return {name: os.environ[name] for name in sorted(names) if name in os.environ} | written
 
 
-def _referenced(texts: Iterable[str]) -> set[str]:
+def referenced(texts: Iterable[str]) -> set[str]:
     return {reference[1] for text in texts for reference in _REFERENCE.finditer(text)}
+
+
+def without_references(text: str) -> str:
+    """The text as it would be if no variable were set."""
+    return _REFERENCE.sub(lambda reference: reference[2] or "", text)
 
 
 def _could_be_a_token(name: str) -> bool:

@@ -12,9 +12,9 @@ from mcp_servers.sandbox.logins import without_url_logins
 from mcp_servers.sandbox.spec import SandboxSpec
 
 _URL_WITH_LOGIN = re.compile(r"://[^/\s]*@")
-# These would lead a command back to the user's repository, desktop or board.
+# These would lead a command back to the user's repository, desktop, board or trace collector.
 _HOST_ONLY = re.compile(
-    r"(GIT|FLEET|SSH|DBUS)_.*|XDG_(?!\w+_HOME).*|OLDPWD|DISPLAY|WAYLAND_DISPLAY|TMUX"
+    r"(GIT|FLEET|SSH|DBUS|OTEL)_.*|XDG_(?!\w+_HOME).*|OLDPWD|DISPLAY|WAYLAND_DISPLAY|TMUX"
 )
 # Without one of these, a package manager would turn to a public registry.
 _REGISTRY = re.compile(r"INDEX|REGISTRY|GOPROXY|FIND_LINKS|MIRROR", re.IGNORECASE)

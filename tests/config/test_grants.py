@@ -16,6 +16,7 @@ GRANTING = {
     "verify": ("permissions.sandbox = 'off'", "'a'", "'b'"),
     "checks.merge": ("permissions.sandbox = 'off'", "'a'", "'b'"),
     "setup": ("", "'a'", "'b'"),
+    "notify.urls": ("", "'json://a.example/a'", "'json://a.example/b'"),
     "notify.command": ("", "'a'", "'b'"),
     "models.NAME.base_url": ("", "'https://a.example'", "'https://b.example'"),
     "models.NAME.api_key_env": ("", "'A'", "'B'"),
