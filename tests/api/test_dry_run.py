@@ -5,11 +5,14 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from board.cards import State
+from board.cards import IN_FLIGHT, State
 from board.graph import Graph
 from board.ordering import startable
 from fleet.api import dry_run
 from tests.board.test_ordering import card
+
+# A dry run first takes cards in flight as queued or done.
+AT_REST = [state for state in State if state not in IN_FLIGHT]
 
 
 @st.composite
@@ -20,7 +23,7 @@ def boards(draw):
             f"c{number}",
             *draw(st.sets(st.sampled_from(list(cards)), max_size=2) if cards else st.just(())),
             touches=draw(st.sampled_from([(), ("src",), ("src/a",), ("docs",)])),
-            state=draw(st.just(State.QUEUED) | st.sampled_from(State)),
+            state=draw(st.just(State.QUEUED) | st.sampled_from(AT_REST)),
             serial=number,
             underway=draw(st.booleans()),
             collisions=draw(st.integers(0, 1)),
