@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from board import globs
-from board.cards import Card, Cards, State, is_ready, missing_parents
+from board.cards import Card, Cards, State, awaited_elsewhere, is_ready, missing_parents
 from board.early_starts import is_bound, unlanded_ancestors
 from board.pilots import held_back
 
@@ -47,9 +47,9 @@ def startable_early(
 
 
 def _queued(cards: Cards, scope: Collection[str]) -> list[Card]:
-    """The queued cards of `scope`, less those that their group holds back."""
+    """The queued cards of `scope`, less those that a group or another repository holds back."""
     held = held_back(cards)
-    queued = (card for card in cards.values() if card.state is State.QUEUED)
+    queued = (c for c in cards.values() if c.state is State.QUEUED and not awaited_elsewhere(c))
     return [card for card in queued if card.id in scope and card.id not in held]
 
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from mcp.server.mcpserver import MCPServer
 
 from board.actions import Action
-from board.cards import Attachment
+from board.cards import Attachment, Spec
 from board.errors import InvalidInput
-from fleet.api import Fleet, background, performing, work
+from fleet.api import Fleet, background, links, performing, work
 from fleet.api.choosing import which_of
 from fleet.api.retracting import reporting
 from fleet.api.templates import add_from_fields
@@ -116,10 +116,15 @@ class BoardTools:
         `accept` has criteria. With `changes_tests` it may change what tests expect. Cards of
         one `group` are steered and reviewed together. With `each`, a glob of tracked paths, or
         with `items`, it adds a card for each, in place of {item}, and returns an id on each line.
-        The first `pilot` cards go first, and the others learn from them."""
+        The first `pilot` cards go first, and the others learn from them. DIR:ID in `after` waits
+        for a card of the repository at DIR, and makes this a draft for a person to approve."""
         given = {**locals(), "id": _checked(id), "after": _distinct(after)}
         given["attachments"] = tuple(map(self._attachment, attachments))
         values = {name: field.parse(given[name]) for name, field in FIELDS.items()}
+        asked = await links.separated(
+            self.fleet.store, Spec(title, after=values["after"]), self.fleet.folder
+        )
+        values |= {"after": asked.all_after, "draft": draft or bool(asked.after_elsewhere)}
         if each and items:
             raise InvalidInput("The items were given twice.", "Give each or items, not both.")
         if not (each or items):

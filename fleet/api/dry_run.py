@@ -21,7 +21,7 @@ class DryRun:
 
 
 async def dry_run(fleet: OpenBoard, config: Config, ids: Sequence[str]) -> DryRun:
-    cards = await fleet.store.cards()
+    cards = dict(await fleet.current_cards())
     scope = scope_of(cards, await fleet.store.exact_ids(ids))
     async with fleet.parts(config) as parts:
         _set(cards, await parts.earlier_clones.known_to_have_landed(), State.DONE)

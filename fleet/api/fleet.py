@@ -24,7 +24,7 @@ from board.events import (
 from board.schedules import Schedule
 from board.store import Transaction
 from board.templates import Template
-from fleet.api import deciding
+from fleet.api import deciding, links
 from fleet.api.bases import check_bases, check_edit, pin_base
 from fleet.api.choosing import Group, check_version
 from fleet.api.many_cards import ManyCards, checked_message
@@ -48,8 +48,9 @@ class Fleet(ManyCards):
         self.check_names(spec.model, spec.agent)
         async with self.store.write() as tx:
             await pin_base(self.project, tx)
-            card = await tx.add(spec, card_id, draft=draft)
+            card = await tx.add(await links.separated(tx, spec, self.folder), card_id, draft=draft)
             await check_bases(self.project, tx, [card])
+            (card,) = await links.follow(self.project, tx, [card])
             return card
 
     async def add_each(
@@ -193,7 +194,12 @@ class Fleet(ManyCards):
                     f"Card {before.id!r} has run, and only a new card can be forked.",
                     "Add a new card in its place.",
                 )
-            card = await tx.edit(before, replace(before.spec, **changes))
+            if changes.keys() & {"after", "after_elsewhere"}:
+                spec = replace(before.spec, **{"after_elsewhere": (), **changes})
+                card = await tx.edit(before, await links.separated(tx, spec, self.folder))
+                (card,) = await links.follow(self.project, tx, [card])
+            else:
+                card = await tx.edit(before, replace(before.spec, **changes))
             if changes.keys() & {"base", "after"}:
                 await check_edit(self.project, tx, before, card)
             await tell_of_edit(tx, before, card)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from board.cards import Card, Cards, State
+from board.concurrency import alongside
 from board.events import (
     CARD_CHANGE,
     BranchSynced,
@@ -23,6 +24,7 @@ from board.events import (
 from board.graph import scope_of
 from board.store.card_cache import CardCache
 from board.store.watching import watching_others
+from fleet.api import links
 from fleet.api.background import RunStatus, is_running, run_status
 from fleet.api.fleet import Fleet
 from fleet.api.open_board import OpenBoard
@@ -95,7 +97,10 @@ class LiveBoard:
 
         However fast the agents write, at least `pause` seconds pass between two calls.
         """
-        async with watching_others(self.fleet.store) as changed:
+        async with (
+            watching_others(self.fleet.store) as changed,
+            alongside(links.keep_current(self.fleet.project, self._cache)),
+        ):
             while True:
                 changed.clear()
                 await on_change()

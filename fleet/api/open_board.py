@@ -16,6 +16,7 @@ from board.events import CardRemoved, Event
 from board.groups import members
 from board.store import Store
 from board.store.facts import NEEDS_UPGRADE, Fact
+from fleet.api import links
 from fleet.api.bases import default_base
 from fleet.formatting import escape_controls
 from fleet.git.base import DETACHED, checked_out_branch
@@ -43,6 +44,8 @@ class OpenBoard:
     sandbox: bool = True
     # Held by whichever task of this process may be holding the runner's lock, other than a run.
     moving_branches: asyncio.Lock = field(default_factory=asyncio.Lock)
+    # The folder in the checkout where it was opened. A relative DIR:ID starts there.
+    folder: Path = Path()
 
     @classmethod
     @asynccontextmanager
@@ -50,13 +53,14 @@ class OpenBoard:
         cls, start: str | Path | None = None, *, sandbox: bool = True
     ) -> AsyncIterator[Self]:
         with translated_os_errors():
-            project = await Project.find(Path(start) if start else Path.cwd())
+            folder = Path(start or "").absolute()
+            project = await Project.find(folder)
             async with Store.open(project.board_folder) as store:
                 if await store.get_fact(Fact.SETTING, NEEDS_UPGRADE):
                     from fleet.merge.upgrade import upgrade  # slow to load
 
                     await upgrade(project, store)
-                yield cls(project, store, sandbox)
+                yield cls(project, store, sandbox, folder=folder)
 
     def with_sandbox(self, sandbox: bool) -> Self:
         """The same board, for one call that may turn the sandbox off."""
@@ -187,9 +191,13 @@ class OpenBoard:
 
         return lock.holder(self.project) is not None
 
+    async def current_cards(self) -> Cards:
+        """The stored cards, with any news of the other repositories that they wait for."""
+        return await links.current(self.project, self.store, await self.store.cards())
+
     async def cards(self, group: str | None = None) -> dict[str, CardView]:
         """Every card, or those of one group, by its id and oldest first."""
-        found = await self.views_of(cards := await self.store.cards())
+        found = await self.views_of(cards := await self.current_cards())
         return found if group is None else {c.id: found[c.id] for c in members(cards, group)}
 
     async def card(self, card_id: str) -> CardView:

@@ -7,6 +7,7 @@ from typing import Any
 from board.cards import Card, Spec
 from board.store.reader import Reader
 from board.templates import DEFAULT_PILOTS, Template
+from fleet.api import links
 from fleet.api.bases import check_bases, default_base, pin_base
 from fleet.api.open_board import OpenBoard
 from fleet.git.base import Base
@@ -19,11 +20,13 @@ async def add_each(fleet: OpenBoard, template: Template) -> list[Card]:
     fleet.check_names(spec.model, spec.agent)
     async with fleet.store.write() as tx:
         await pin_base(fleet.project, tx)
+        spec = await links.separated(tx, spec, fleet.folder)
         spec = replace(spec, after=tuple(dict.fromkeys(await tx.exact_ids(spec.after))))
         await check_bases(fleet.project, tx, [Card(spec.title, spec)])
         is_glob = isinstance(template.each, str)
         tracked = await files_on(fleet.project, tx, spec.base) if is_glob else []
-        return await tx.add_all(replace(template, spec=spec).missing(await tx.cards(), tracked))
+        added = await tx.add_all(replace(template, spec=spec).missing(await tx.cards(), tracked))
+        return await links.follow(fleet.project, tx, added)
 
 
 async def add_from_fields(fleet: OpenBoard, values: Mapping[str, Any]) -> list[Card]:

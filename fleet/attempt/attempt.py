@@ -7,6 +7,7 @@ from functools import partial
 
 from board.cards import Card, Work
 from board.concurrency import uninterruptible
+from board.elsewhere import delivered_parents
 from board.events import CardBlocked, CardFailed, CardFinished, CardHeld, FeedbackKind
 from board.store import Claim, Superseded, Transaction
 from fleet.agents.spending import BudgetSpent
@@ -75,6 +76,7 @@ class Attempt:
     async def _work(self) -> AttemptResult:
         claim, card = self._claim, self._claim.card
         parents = [_as_finished(await claim.store.card(parent)) for parent in card.spec.after]
+        parents += delivered_parents(card)
         branch = CardBranch(self._project.repository, card.id)
         # Forks that are under way stay on the commit that they started from.
         resumed = await branch.work() if card.progress.forks else None

@@ -74,7 +74,9 @@ Review = Annotated[bool | None, typer.Option(help="Hold the work for your review
 After = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="ID", help="A card that must land first. Repeatable.", autocompletion=complete_id
+        metavar="ID",
+        help="A card that must land first, or DIR:ID for one of another repository. Repeatable.",
+        autocompletion=complete_id,
     ),
 ]
 Verify = Annotated[

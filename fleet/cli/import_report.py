@@ -47,7 +47,7 @@ def _about(card: Card) -> str:
     facts = [
         "draft" if card.state is State.DRAFT else "",
         f"priority {spec.priority}" if spec.priority else "",
-        f"after {', '.join(spec.after)}" if spec.after else "",
+        f"after {', '.join(spec.all_after)}" if spec.all_after else "",
         *(f"check: {command}" for command in spec.verify),
         *(f"accept: {criterion}" for criterion in spec.accept),
     ]

@@ -14,7 +14,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from board.cards import Cards, State
+from board.cards import Cards, State, awaited_elsewhere
 from board.events import CardFinished, CardMoved, CardStarted, Event, ModelReplied
 from board.usage import Usage
 from fleet.api import Fleet
@@ -211,6 +211,8 @@ def _next_steps(report: RunReport) -> Iterator[str]:
             yield f"fleet board, to review all {len(to_review):,} cards in turn"
     if any(view.is_held_back for view in report.left) and not is_cut_short:
         yield "fleet run, afterwards, for the rest of the group"
+    if any(view.status == "waiting" and awaited_elsewhere(view.card) for view in report.left):
+        yield "fleet run --watch, to start cards as other repositories deliver what they wait for"
     ids = {view.id for view in stacked}
     if any(not v.card.awaits_approval and ids.isdisjoint(v.card.spec.after) for v in stacked):
         yield "fleet pr" if report.base_is_remote else "fleet deliver"

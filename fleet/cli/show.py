@@ -117,7 +117,7 @@ async def graph() -> None:
         say((f"Level {number}", "bold"))
         for view in (board[card_id] for card_id in level):
             spec = view.card.spec
-            parents = f"  ← {', '.join(spec.after)}" if spec.after else ""
+            parents = f"  ← {', '.join(spec.all_after)}" if spec.all_after else ""
             say(
                 f"  {view.card.id:<{width}}  ",
                 badge(view),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from board.cards import Card, State
+from board.elsewhere import delivered_parents
 from board.errors import InvalidInput
 from board.store import Store
 from board.store.facts import Fact
@@ -54,13 +55,14 @@ async def replay(
 
     async def compare(card: Card) -> None:
         start = str(card.branch.origin)
+        parents = [await fleet.store.card(parent) for parent in card.spec.after]
         outcome = await trials.run(
             await trials.session_parts(toolbox, start),
             Entrant.built_in(config, tier, card.spec.agent),
             card.spec,
             start,
             card.id,
-            [await fleet.store.card(parent) for parent in card.spec.after],
+            [*parents, *delivered_parents(card)],
         )
         result = outcome.result
         done[card.id] = Comparison(

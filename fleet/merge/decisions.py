@@ -7,6 +7,7 @@ work during a run. The caller has checked that the decision is open to the card.
 from dataclasses import dataclass, replace
 
 from board.cards import CLOSED, Card, CardChanges, Need, Reviewed, State, Work
+from board.elsewhere import allowed
 from board.events import (
     APPROVED,
     CardApproved,
@@ -49,6 +50,8 @@ async def approve(tx: Transaction, card: Card, saw: Work | None) -> Card:
     if card.has_work_to_review:
         changes = _reviewed(card, saw, approved=saw)
         changes["landing"] = replace(card.landing, approved=card.is_stacked)
+    elif card.state is State.DRAFT:
+        changes["sightings"] = allowed(card)
     elif card.need is Need.SETUP:
         changes["setup"] = replace(card.setup, allowed=True)
         for key in card.setup.asked:

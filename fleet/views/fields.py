@@ -1,5 +1,6 @@
 """The fields that a person fills in for a card, and their values as text."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum, auto
@@ -8,6 +9,9 @@ from typing import Any
 from board.cards import Card, Spec, State
 from board.errors import InvalidInput
 from board.templates import DEFAULT_PILOTS
+
+# A DIR:ID whose folder may have spaces and commas, or else one word.
+_CARD = re.compile(r"[/~.].*?:[\w.-]+(?![^\s,])|[^\s,]+")
 
 
 class FieldKind(StrEnum):
@@ -19,7 +23,7 @@ class FieldKind(StrEnum):
     NAME = auto()
     NUMBER = auto()
     FLAG = auto()
-    # The ids of cards.
+    # The ids of cards, or DIR:ID for those of other repositories.
     CARDS = auto()
     FILES = auto()
 
@@ -41,6 +45,8 @@ class CardField:
                 return card and card.id
             case "draft":
                 return bool(card and card.state is State.DRAFT)
+            case "after":
+                return card.spec.all_after if card else ()
             case "each" | "pilot":
                 return DEFAULT_PILOTS if self.name == "pilot" else None
         return getattr(card.spec if card else Spec(""), self.name)
@@ -66,7 +72,7 @@ class CardField:
             case FieldKind.LINES | FieldKind.FILES:
                 return tuple(filter(None, map(str.strip, given.split("\n"))))
             case FieldKind.CARDS:
-                return tuple(given.replace(",", " ").split())
+                return tuple(_CARD.findall(given))
             case FieldKind.NAME:
                 return given.strip() or None
             case FieldKind.NUMBER:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 
 from board import ordering
-from board.cards import CLOSED, Card, Cards, Need, State
+from board.cards import CLOSED, Card, Cards, Need, State, awaited_elsewhere, is_ready
 from board.pilots import Hold, held_back
 from fleet.views.card import CardView
 from fleet.views.stages import Stage
@@ -58,10 +58,11 @@ def _waits_of(card: Card, cards: Cards, hold: Hold | None, ahead: Cards) -> Iter
     early = {each.parent for each in card.branch.early}
     parents = [p for p in card.spec.after if p not in cards or cards[p].state is not State.DONE]
     yield from (Wait(each, Cause.EARLY if each in early else Cause.AFTER) for each in parents)
+    yield from (Wait(link, Cause.AFTER) for link in awaited_elsewhere(card))
     if hold:
         yield from (Wait(each.id, Cause.PILOT) for each in hold.pilots if each.id not in parents)
         yield from (Wait(each.id, Cause.FAILURES) for each in hold.failed if each.id not in parents)
-    elif card.state is State.QUEUED and not parents and (other := ordering.in_the_way(card, ahead)):
+    elif is_ready(card, cards) and (other := ordering.in_the_way(card, ahead)):
         yield Wait(other.id, Cause.OVERLAP)
 
 
@@ -94,7 +95,7 @@ def is_stuck(view: CardView | None) -> bool:
 def what_it_needs(view: CardView | None, *, is_running: bool) -> str:
     """The rest of a sentence that starts with a root blocker's name."""
     if not view:
-        return "is not on this board"
+        return "is in another repository, and has to be delivered there"
     if view.stage is Stage.READY:
         return "starts when the run has room" if is_running else "starts with the next run"
     if view.stage is Stage.BLOCKED and view.card.need is not Need.ANSWER:

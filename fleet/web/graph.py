@@ -78,7 +78,8 @@ def _graph(views: Mapping[str, CardView], unfolded: Collection[str], is_running:
 
 def _card(key: str, view: CardView | None) -> Json:
     if not view:
-        return {"title": key, "stage": "not on this board", "mark": "↗", "tone": Tone.PLAIN}
+        name = key.rpartition("/")[2]  # of DIR:ID, the end says most
+        return {"title": name, "stage": "other repository", "mark": "↗", "tone": Tone.PLAIN}
     return {
         "card": key,
         "title": one_line(view.card.spec.title),

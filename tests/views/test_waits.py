@@ -75,7 +75,7 @@ def test_a_node_may_be_on_another_board():
     seen = shown(board("a, z a"))
     found = {"a": [Wait("other", Cause.AFTER)], "z": [Wait("a", Cause.AFTER)]}
     assert root_blockers(found, seen)["z"] == ["other"]
-    assert what_it_needs(None, is_running=True) == "is not on this board"
+    assert what_it_needs(None, is_running=True).startswith("is in another repository")
     assert Picture.of(seen, found, ()).nodes["other"] == []
 
 

@@ -16,7 +16,7 @@ from textual.widgets.option_list import Option
 from board.cards import MAX_ATTACHMENT_BYTES, Attachment, Card
 from board.errors import InvalidInput
 from board.graph import Graph
-from fleet.api import performing, templates
+from fleet.api import links, performing, templates
 from fleet.api.live_board import LiveBoard
 from fleet.formatting import count, escape_controls
 from fleet.tui import styles
@@ -58,7 +58,7 @@ class CardForm(Dialog):
         super().__init__()
         self._state = state
         self._card = card
-        self._parents = list(card.spec.after if card else ())
+        self._parents = list(card.spec.all_after if card else ())
         self._fields = FIELDS if card else _with_template_fields()
         self._initial: dict[str, Any] = {}
 
@@ -101,7 +101,9 @@ class CardForm(Dialog):
 
     def _list_parents(self, wanted: str) -> None:
         others = (each for each in self._state.cards if not self._card or each != self._card.id)
-        options = (Option(self._label(each), each) for each in others)
+        typed = [wanted] if links.as_link(wanted, self._state.fleet.folder) else []
+        elsewhere = dict.fromkeys(each for each in (*self._parents, *typed) if ":" in each)
+        options = (Option(self._label(each), each) for each in (*others, *elsewhere))
         picker = self.query_one(ParentPicker).clear_options()
         picker.add_options(
             each for each in options if wanted.casefold() in str(each.prompt).casefold()
@@ -110,9 +112,8 @@ class CardForm(Dialog):
 
     def _label(self, card_id: str) -> Content:
         view = self._state.cards.get(card_id)
-        return _ticked(
-            card_id in self._parents, f"{card_id}: {view.card.spec.title if view else 'removed'}"
-        )
+        title = view.card.spec.title if view else "elsewhere" if ":" in card_id else "removed"
+        return _ticked(card_id in self._parents, f"{card_id}: {title}")
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         parent = str(event.option.id)
@@ -130,7 +131,8 @@ class CardForm(Dialog):
 
     def _check_acyclic(self, parents: list[str]) -> None:
         if card := self._card:
-            edited = replace(card, spec=replace(card.spec, after=tuple(parents)))
+            here = tuple(each for each in parents if ":" not in each)
+            edited = replace(card, spec=replace(card.spec, after=here))
             Graph({**self._state.board, card.id: edited}).check_acyclic()
 
     def _typed(self) -> dict[str, Any]:
