@@ -8,5 +8,5 @@ operations.py  Binds actions to their keys, runs them, and shows their results.
 dialogs.py     Questions and reports. `planning.py` has those of the planner.
 palette.py     The help and the command palette.
 styles.py      Colours and literal text. `labels.py` marks a card's base and flags.
-lanes.py       Draws the graph. `syntax.py` colours a diff.
+lanes.py       Draws the graph. `syntax.py` colours a diff, and `notes.py` draws its findings.
 """

@@ -6,7 +6,6 @@ import shlex
 
 from fleet.api import Fleet
 from fleet.reports.pull_request import describe
-from fleet.tui import labels
 from fleet.views.review_queue import in_review_order
 from tests.support.scripted_server import finish, write
 
@@ -61,7 +60,6 @@ def test_the_morning_after_one_honest_card_and_one_that_bends_a_test(project, tm
     views = asyncio.run(board_of(project))
     assert in_review_order(views) == ["bent", "honest"]
     assert "+ self.assertEqual(fee.value(), 66)" in describe([views["bent"].card])[1]
-    assert "Its agent: fees [b]rose" in [line.plain for line in labels.findings(views["bent"])]
 
     assert project.fleet("approve", "--proven").startswith("Approved the work of honest")
     assert "No card" in project.fleet("approve", "--proven")

@@ -123,7 +123,7 @@ async def test_a_review_by_line_comments(busy, board):
     async with board() as person:
         await person.press("enter")
         await person.sees("def parse")
-        await person.press("right_square_bracket", "G", "c", *"Keep case", "enter")
+        await person.press("right_square_bracket", "k", "c", *"Keep case", "enter")
         await person.sees("» Keep case", "1 comment to send")
     async with board() as person:
         await person.press("enter")

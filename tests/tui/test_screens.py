@@ -4,7 +4,6 @@ import asyncio
 import re
 
 import pytest
-from fleet.web.state import card_row
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
@@ -18,6 +17,7 @@ from fleet.reports.throughput import Throughput
 from fleet.tui import lanes
 from fleet.tui.palette import actions_on
 from fleet.views.card import views
+from fleet.web.shared import card_row
 from tests.support.scripted_server import Step, bash, finish, write
 
 

@@ -7,7 +7,7 @@ import watchfiles
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.widgets import TabbedContent, TabPane
+from textual.widgets import TabbedContent, TabPane, Tabs
 
 from board.actions import Action
 from board.errors import Refused
@@ -74,6 +74,7 @@ class CardScreen(CardActionsScreen):
                 yield TabPane(f"{number} {tab.capitalize()}", content, id=tab)
 
     def on_mount(self) -> None:
+        self.query_one(Tabs).can_focus = False  # so that tab goes from the diff to the request
         self.run_worker(self._keep_loading())
         self.run_worker(self._follow_live_output())
 
@@ -111,12 +112,12 @@ class CardScreen(CardActionsScreen):
             *(styles.text(fact, styles.MUTED) for fact in facts),
         )
         reason = view.reason_beside_flags
-        note = reason or (card.branch.summary if card.progress.claims else card.spec.body)
+        words = card.branch.summary if card.progress.claims else card.spec.body
+        note = reason or ("" if self.shows_diff else words)  # the diff has both beside it
         lines = [
             styles.text(one_line(card.spec.title), "bold"),
             status,
             *labels.flags(view),
-            *labels.findings(view),
             styles.toned(one_line(note, 240), view.stage.tone if reason else Tone.PLAIN),
         ]
         return styles.joined(*lines, between="\n")
@@ -126,7 +127,7 @@ class CardScreen(CardActionsScreen):
         pane = self._panes[self._tab]
         self.set_focus(pane.lines if isinstance(pane, DiffView) else pane)
         self._diff_as_of = None
-        self._stale.set()
+        self.redraw()
 
     def action_tab(self, tab: str) -> None:
         self.set_focus(None)  # otherwise the focused widget would activate its old tab again
@@ -157,9 +158,11 @@ class CardScreen(CardActionsScreen):
         if isinstance(content, CardLog):
             await content.extend(history)
             self._show_live_output()
-        elif isinstance(content, DiffView) and self._diff_as_of != len(history):
-            self._diff_as_of = len(history)
-            await content.load(view)
+        elif self._diff_as_of == (as_of := (len(history), view.findings)):
+            self.diff_view.show_request(view)  # its group moves on without it
+        else:
+            self._diff_as_of = as_of
+            await self.diff_view.load(view, history)
             self.refresh_keys()
 
     async def _follow_live_output(self) -> None:

@@ -1,5 +1,6 @@
 """Shows each group as one tile, opens it, and approves together its cards that are alike."""
 
+from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -8,6 +9,7 @@ from textual.content import Content
 from board.groups import group_of
 from fleet.formatting import count, listed
 from fleet.tui import styles
+from fleet.tui.base_app import BaseApp
 from fleet.tui.dialogs import Confirm
 from fleet.tui.screens.marking import MarkingScreen
 from fleet.tui.widgets.cached_static import CachedStatic
@@ -59,17 +61,25 @@ class GroupingScreen(MarkingScreen):
         return super().check_action(action, parameters)
 
     def action_approve_alike(self) -> None:
-        app, group = self.app, self.selected_group or self.opened_group
-        assert group
+        if group := self.selected_group or self.opened_group:
+            offer_alike(self.app, group)
 
-        async def approve() -> None:
-            cards = await app.fleet.approve_alike(group.name, seen=group.alike)
-            app.tell(f"Approved {count(len(cards), 'card')}.")
 
-        question = f"Approve {count(len(group.alike), 'card')} whose diffs are like the pilot's?"
-        if group.odd:
-            question += f"\n\nThese are odd, and stay: {listed([view.id for view in group.odd])}"
-        app.push_screen(Confirm(question, "Approve", lambda: app.perform(approve())))
+def offer_alike(
+    app: BaseApp, group: GroupView, then: Callable[[list[str]], Awaitable[None]] | None = None
+) -> None:
+    """Ask, and approve the cards that are like the pilot. `then` gets their ids."""
+
+    async def approve() -> None:
+        cards = await app.fleet.approve_alike(group.name, seen=group.alike)
+        app.tell(f"Approved {count(len(cards), 'card')}.")
+        if then:
+            await then([card.id for card in cards])
+
+    question = f"Approve {count(len(group.alike), 'card')} whose diffs are like the pilot's?"
+    if group.odd:
+        question += f"\n\nThese are odd, and stay: {listed([view.id for view in group.odd])}"
+    app.push_screen(Confirm(question, "Approve", lambda: app.perform(approve())))
 
 
 def detail(group: GroupView) -> Content:

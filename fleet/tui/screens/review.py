@@ -1,18 +1,22 @@
 """The review queue: one card's diff at a time, and then an offer to deliver."""
 
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from board.actions import Action
+from board.groups import group_of
 from fleet.tui import styles
 from fleet.tui.dialogs import Report
 from fleet.tui.operations import offer_on_board
 from fleet.tui.screens.card import CardScreen
+from fleet.tui.screens.grouping import offer_alike
 from fleet.views import CardView
 from fleet.views.actions import BoardAction
+from fleet.views.groups import GroupView
 from fleet.views.review_queue import ReviewChoice, ReviewQueue
 
 _CHOICES = {Action.APPROVE: ReviewChoice.APPROVED, Action.REJECT: ReviewChoice.REJECTED}
@@ -21,6 +25,7 @@ _CHOICES = {Action.APPROVE: ReviewChoice.APPROVED, Action.REJECT: ReviewChoice.R
 class ReviewScreen(CardScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "approve", "Approve", tooltip="Approve, and go to the next card"),
+        Binding("Y", "approve_alike", "Approve the cards like the pilot", show=False),
         Binding("n", "skip", "Skip", tooltip="Go to the next card, and decide later"),
     ]
 
@@ -44,12 +49,23 @@ class ReviewScreen(CardScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "approve" and not (self.selected and self.selected.awaits_review):
             return False
+        if action == "approve_alike":
+            return bool((group := self._group) and group.alike and not group.unapproved_pilots)
         return super().check_action(action, parameters)
 
     async def action_approve(self) -> None:
         """Approve the work that is on the screen, which may be older than the card."""
         if (card := self.diff_view.shown) and not self._is_approving:
             await self.offer(replace(self.view, card=card), Action.APPROVE, is_shown=True)
+
+    @property
+    def _group(self) -> GroupView | None:
+        view = self.selected
+        return self.app.state.groups.get(group_of(view.card) or "") if view else None
+
+    def action_approve_alike(self) -> None:
+        if group := self._group:
+            offer_alike(self.app, group, partial(self._decide, ReviewChoice.APPROVED))
 
     def action_skip(self) -> None:
         self._go_on()
@@ -59,14 +75,15 @@ class ReviewScreen(CardScreen):
         try:
             await super().perform(view, action, text)
             if action in _CHOICES:
-                await self._decide(_CHOICES[action])
+                await self._decide(_CHOICES[action], [view.id])
         finally:
             self._is_approving = False
 
-    async def _decide(self, choice: ReviewChoice) -> None:
-        self._queue.record(self.selected_id, choice)
+    async def _decide(self, choice: ReviewChoice, ids: list[str]) -> None:
+        for card_id in ids:
+            self._queue.record(card_id, choice)
         await self.app.catch_up()  # a rejection may take other cards out of the queue
-        self._is_decided = True
+        self._is_decided = self.selected_id in ids
         self.app.redraw()
 
     def _go_on(self) -> None:

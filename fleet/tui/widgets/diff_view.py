@@ -1,99 +1,56 @@
-"""A card's diff with its file list, and comments on its lines."""
+"""A card's diff, with its request and its files beside it, and the keys of a review."""
 
 import asyncio
 from collections.abc import Sequence
-from textwrap import wrap
+from dataclasses import replace
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
+from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
 from board.actions import Action
 from board.cards import Card
+from board.events import Event
 from fleet.api import review, work
 from fleet.api.review import Comment
 from fleet.formatting import count, one_line
-from fleet.git.numbered_diff import DiffFile, DiffLine, NumberedDiff
-from fleet.tui import styles
+from fleet.git.numbered_diff import DiffFile
+from fleet.tui import notes, styles
 from fleet.tui.base_app import BaseApp
 from fleet.tui.dialogs import Prompt
-from fleet.tui.syntax import Highlighter
+from fleet.tui.widgets.diff_lines import DiffLines, counts
+from fleet.tui.widgets.request import Request
 from fleet.tui.widgets.rows import Rows
 from fleet.views import CardView
 from fleet.views.actions import FOR_ANY_CARD
-
-_SHADES = {"+": "$success 12%", "-": "$error 12%", "file": "$foreground 10%"}
-_SIGNS = {"+": styles.GOOD, "-": styles.BAD}
-_COMMENT_WIDTH = 48  # what is left for it on a screen of 80 columns
-_GUTTER = 9
+from fleet.views.reading import Reading
+from fleet.views.reading.grading import is_about_a_criterion
 
 
 class FileList(Rows):
-    files: Sequence[DiffFile] = ()
+    def __init__(self) -> None:
+        super().__init__()
+        self.files: Sequence[DiffFile] = ()
+        # The mark of each file's gravest finding.
+        self._marks: dict[str | None, Content] = {}
+
+    def show(self, reading: Reading) -> None:
+        self.files = [view.file for view in reading.files]
+        findings = (placed.note for placed in reversed(reading.findings))
+        self._marks = {each.path: styles.text(*notes.mark_of(each)) for each in findings}
+        self.styles.height = max(len(self.files), 1) + 2  # with its border
+        self.lay_out(1 for _ in self.files)
 
     def line_of(self, row: int, line: int) -> Content:
         file = self.files[row]
-        counts, path = _counts(file), styles.text(one_line(file.path, 1000))
-        width = max(self.text_width - counts.cell_length - 1, 2)
+        end = styles.joined(self._marks.get(file.path), counts(file), between=" ")
+        path = styles.text(one_line(file.path, 1000))
+        width = max(self.text_width - end.cell_length - 1, 2)
         if path.cell_length > width:  # keep the end, which has the file's name
             path = Content("…") + path[-(width - 1) :]
-        return path.truncate(width, pad=True) + " " + counts
-
-
-class DiffLines(Rows):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("left,h", "scroll_sideways(-1)", "Scroll left", show=False),
-        Binding("right,l", "scroll_sideways(1)", "Scroll right", show=False),
-    ]
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.diff = NumberedDiff()
-        self._highlighter = Highlighter(())
-        self._code_width = 0
-        # The lines of each row's comment.
-        self._comments: dict[int, list[str]] = {}
-
-    async def show(self, diff: NumberedDiff, comments: Sequence[Comment]) -> None:
-        if diff is not self.diff:
-            self._code_width = await asyncio.to_thread(_code_width, diff)
-            self.diff, self._highlighter = diff, Highlighter(diff.lines)
-        by_place = {each.place: each for each in comments}
-        places = (_place(line) for line in diff.lines) if comments else ()
-        self._comments = {
-            row: _wrapped(by_place[place].text)
-            for row, place in enumerate(places)
-            if place in by_place
-        }
-        self.lay_out(
-            (1 + len(self._comments.get(row, ())) for row in range(len(diff.lines))),
-            self._code_width + _GUTTER,
-        )
-
-    def action_scroll_sideways(self, direction: int) -> None:
-        self.scroll_relative(x=20 * direction, animate=False)
-
-    def background_of(self, row: int, line: int) -> str:
-        return "$warning 20%" if line else _SHADES.get(self.diff.lines[row].kind, "")
-
-    def line_of(self, row: int, line: int) -> Content:
-        shown = self.diff.lines[row]
-        if line:
-            return styles.text(
-                f"{'':5} » {self._comments[row][line - 1]}", f"bold {styles.NEEDS_YOU}"
-            )
-        if shown.kind == "file":
-            return styles.text(f"{one_line(shown.file.path, 1000)} ", "bold") + _counts(shown.file)
-        if not shown.is_code:
-            return styles.text(f"{'':8}{shown.text}", styles.MUTED)
-        sign = styles.text(f"{shown.kind} ", _SIGNS.get(shown.kind, ""))
-        return (
-            styles.text(f"{shown.number:>5} ", styles.MUTED)
-            + sign
-            + self._highlighter.coloured(row)
-        )
+        return path.truncate(width, pad=True) + " " + end
 
 
 class DiffView(Horizontal):
@@ -108,106 +65,123 @@ class DiffView(Horizontal):
         ),
         Binding("right_square_bracket", "file(1)", "Next file", show=False),
         Binding("left_square_bracket", "file(-1)", "Previous file", show=False),
+        Binding("f", "finding", "Next finding", show=False),
+        Binding("z", "fold", "Fold or unfold the file", show=False),
+        Binding("o", "toggle_side", "Hide or show the request", show=False),
     ]
 
     def __init__(self) -> None:
         super().__init__()
-        self._files, self.lines = FileList(), DiffLines()
+        self._request, self._files, self.lines = Request(), FileList(), DiffLines()
         self._view: CardView | None = None
+        self._history: Sequence[Event] = ()
         # The card whose diff is on the screen, as it was when that was read.
         self.shown: Card | None = None
-        self._comments: list[Comment] = []
         self._since_review = False
         self._loading = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
         self._files.border_title, self.lines.border_title = "Files", "Loading…"
-        yield self._files
+        self._request.border_subtitle = "o hides"
+        yield Vertical(self._request, self._files, id="side")
         yield self.lines
 
-    async def load(self, view: CardView) -> None:
+    async def load(self, view: CardView, history: Sequence[Event]) -> None:
         async with self._loading:
-            self._view, card, fleet = view, view.card, self.app.fleet
-            self._comments = await review.comments_on(fleet, card)
+            self._view, self._history, card, fleet = view, history, view.card, self.app.fleet
             found = await work.work_of(fleet, await fleet.store.card(card.id))
+            previous = self.lines.reading.diff
             diff = await work.numbered_diff(
-                fleet, card, found, since_review=self._since_review, previous=self.lines.diff
+                fleet, card, found, since_review=self._since_review, previous=previous
             )
-            await self.lines.show(diff, self._comments)
-            self._files.files = diff.files
-            self._files.lay_out(1 for _ in diff.files)
+            reading = await review.reading_of(fleet, card, diff)
+            # The request's pane has those of criteria, which are about no one file.
+            findings = [each for each in reading.findings if not is_about_a_criterion(each.note)]
+            await self.lines.show(reading := replace(reading, findings=findings))
+            self._files.show(reading)
+            self.show_request(view)
             self.shown, self.app.shown[card.serial] = card, found
         scope = "since the last review" if self._since_review else "so far"
         self.lines.border_title = f"Changes {scope}" if diff.lines else f"No changes {scope}"
-        self.lines.border_subtitle = ""
-        if self._comments and (action := view.comment_action):
-            unsent = count(len(self._comments), "comment")
+        self.lines.border_subtitle = self._hint(view)
+
+    def show_request(self, view: CardView) -> None:
+        self._request.show(view, self._history, self.lines.reading)
+
+    def _hint(self, view: CardView) -> str:
+        if (comments := self.lines.reading.comments) and (action := view.comment_action):
             first = "answer its question, then " if Action.ANSWER in view.actions else ""
-            self.lines.border_subtitle = (
-                f"{unsent} to send: {first}press {FOR_ANY_CARD[action].key}"
-            )
+            unsent = count(len(comments), "comment")
+            return f"{unsent} to send: {first}press {FOR_ANY_CARD[action].key}"
+        return "f goes to the next finding" if self._noted_lines else ""
+
+    @property
+    def _noted_lines(self) -> list[int]:
+        """Those that have a finding, the gravest first."""
+        indexes = (each.index for each in self.lines.reading.findings)
+        return list(dict.fromkeys(each for each in indexes if each is not None))
 
     def on_rows_moved(self) -> None:
-        if not (diff := self.lines.diff).lines:
-            return
-        file, chosen = diff.lines[self.lines.cursor].file, diff.files[self._files.cursor]
-        if file is chosen:
+        if not self.lines.count or self.lines.file is (chosen := self._chosen_file):
             return
         if self._files.has_focus:
-            self.lines.go_to(chosen.first_line, top=True)
+            self.lines.go_to_line(chosen.first_line)
         else:
-            self._files.go_to(diff.files.index(file))
+            self._files.go_to(self._files.files.index(self.lines.file))
+
+    @property
+    def _chosen_file(self) -> DiffFile:
+        return self._files.files[self._files.cursor]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "comment":
-            return bool(self._view and self._view.comment_action)
-        return action != "toggle_since" or bool(self._view and self._view.card.reviewed.last)
+        match action:
+            case "comment":
+                return bool(self._view and self._view.comment_action)
+            case "toggle_since":
+                return bool(self._view and self._view.card.reviewed.last)
+            case "finding":
+                return bool(self._noted_lines)
+        return action == "toggle_side" or bool(self.lines.count)
 
     def action_file(self, by: int) -> None:
-        if files := self.lines.diff.files:
-            self._files.go_to(self._files.cursor + by)
-            self.lines.go_to(files[self._files.cursor].first_line, top=True)
+        self._files.go_to(self._files.cursor + by)
+        self.lines.go_to_line(self._chosen_file.first_line)
+
+    def action_finding(self) -> None:
+        noted, here = self._noted_lines, self.lines.index
+        self.screen.set_focus(self.lines)
+        self.lines.go_to_line(noted[(noted.index(here) + 1) % len(noted) if here in noted else 0])
+
+    def action_fold(self) -> None:
+        self.lines.toggle_fold()
+
+    def action_toggle_side(self) -> None:
+        self.screen.set_focus(self.lines)
+        self.toggle_class("-diff-only")
 
     def action_toggle_since(self) -> None:
         if self._view:
             self._since_review = not self._since_review
-            self.app.perform(self.load(self._view))
+            self.app.perform(self.load(self._view, self._history))
 
     def action_comment(self) -> None:
-        view, lines = self._view, self.lines.diff.lines
-        if not (view and lines and (line := lines[self.lines.cursor]).is_code):
+        if not ((view := self._view) and (comment := self._comment_here())):
             self.app.tell("Move to a line of code first.")
             return
-        same = [c for c in self._comments if c.place == _place(line)]
 
         async def keep(text: str) -> None:
-            await review.save_comment(self.app.fleet, view.card, Comment(*_place(line), text))
-            await self.load(view)
+            await review.save_comment(self.app.fleet, view.card, replace(comment, text=text))
+            await self.load(view, self._history)
+            self.lines.reveal_notes()
 
-        about = f"{line.text.strip()}\n(An empty comment is removed.)"
-        title = f"Comment on {line.file.path}:{line.number}"
-        self.app.push_screen(Prompt(title, about, keep, value=same[0].text if same else ""))
+        about = f"{comment.code.strip()}\n(An empty comment is removed.)"
+        title = f"Comment on {comment.path}:{comment.line}"
+        self.app.push_screen(Prompt(title, about, keep, value=comment.text))
 
-
-def _code_width(diff: NumberedDiff) -> int:
-    """How many cells the longest line of code takes on screen."""
-    code = (line.text for line in diff.lines if line.is_code)
-    widths = (
-        len(text) if text.isascii() and text.isprintable() else styles.text(text).cell_length
-        for text in code
-    )
-    return max(widths, default=0)
-
-
-def _place(line: DiffLine) -> tuple[str, int, bool, str]:
-    return line.file.path, line.number, line.kind == "-", line.text
-
-
-def _counts(file: DiffFile) -> Content:
-    added = styles.text(f"+{file.added}", styles.GOOD) if file.added else None
-    removed = styles.text(f"-{file.removed}", styles.BAD) if file.removed else None
-    return styles.joined(added, removed, between=" ")
-
-
-def _wrapped(comment: str) -> list[str]:
-    return [part for line in comment.split("\n") for part in wrap(line, _COMMENT_WIDTH) or [""]]
+    def _comment_here(self) -> Comment | None:
+        """The one at the cursor, or on a line of code a new one."""
+        if not self.lines.count:
+            return None
+        reading, index = self.lines.reading, self.lines.index
+        new = Comment.on(reading.diff, index) if reading.diff.lines[index].is_code else None
+        return next((each.note for each in reading.comments if each.index == index), new)
