@@ -5,6 +5,7 @@ import re
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from itertools import chain
 from typing import Self
 
 import httpx2
@@ -38,7 +39,8 @@ _OVERFLOW = _any_of(
     r"`inputs` tokens \+ `max_new_tokens`",  # TGI, Together
 )
 _EMPTY_ACCOUNT = _any_of(
-    r"credit balance|specified API usage limits",  # Anthropic
+    r"credit balance|API usage limits",  # Anthropic
+    r"spend(ing)?[ _](cap|limit)",  # Gemini, xAI
     r"insufficient[ _](quota|balance|credit|funds)|billing_hard_limit",  # OpenAI, DeepSeek, others
     r"credits are depleted",  # Gemini
     r"used all available credits",  # xAI
@@ -62,11 +64,26 @@ _NO_IMAGES = _any_of(
     r"unknown variant .image_url",  # DeepSeek
 )
 _NEEDS_RESPONSES = _any_of(r"v1/responses|responses api")
-# The status that an error of each type has when it does not come in mid-stream.
+# Codes that mean what a status does, whichever status they come with. Words are for the servers
+# that have no such code, and for proxies that drop it.
+_STATUS_BY_CODE = {
+    "billing_error": 402,  # Anthropic
+    "enforced_spend_limit_reached": 402,
+    "insufficient_quota": 402,  # OpenAI
+    "credit_balance_exhausted": 402,
+    "project_spend_limit_exceeded": 402,
+    "organization_spend_limit_exceeded": 402,
+    "organization_usage_limit_exceeded": 402,
+    "blocked_api_access": 402,  # Groq
+    "context_length_exceeded": 413,  # OpenAI
+    "request_too_large": 413,  # Anthropic
+    "exceed_context_size_error": 413,  # llama.cpp
+}
+# An error in mid-stream has no status. This is the one that its type would have had.
 _STATUS_BY_TYPE = {
     "invalid_request": 400,
     "invalid_prompt": 400,
-    "insufficient_quota": 429,
+    "authentication": 401,
     "rate_limit": 429,
     "overloaded": 529,
 }
@@ -117,7 +134,8 @@ class ServerError(Exception):
     def __init__(self, status: int, text: str, retry_after: float = 0) -> None:
         said = " ".join(text[: 10 * _ERROR_CHARS].split())[:_ERROR_CHARS]
         super().__init__(f"HTTP {status}: {said}")
-        self.status = status
+        meant = (_STATUS_BY_CODE.get(code) for code in _codes_in(text))
+        self.status = next(filter(None, meant), status)
         # The server's own words.
         self.text = _QUOTE.split(said)[0]
         self.retry_after = retry_after
@@ -128,9 +146,10 @@ class ServerError(Exception):
 
     @classmethod
     def in_stream(cls, error: object) -> Self:
-        text, code = json.dumps(error), str(error.get("code")) if isinstance(error, dict) else ""
-        by_type = (status for name, status in _STATUS_BY_TYPE.items() if name in text)
-        return cls(int(code) if re.fullmatch(r"[45]\d\d", code) else next(by_type, 500), text)
+        codes = _codes_in(text := json.dumps(error))
+        given = (int(code) for code in codes if re.fullmatch(r"[45]\d\d", code))
+        by_type = (status for name, status in _STATUS_BY_TYPE.items() if name in " ".join(codes))
+        return cls(next(chain(given, by_type), 500), text)
 
     def explain(self, endpoint: Endpoint) -> Exception:
         """A `FleetError` stops the run, and a `RequestRejected` fails one card."""
@@ -168,7 +187,8 @@ class ServerError(Exception):
         cannot = f"The server at {endpoint.base_url} cannot run {endpoint.model!r} ({self})."
         if self.status == 402 or (self.status < 500 and _EMPTY_ACCOUNT.search(self.text)):
             return EnvironmentProblem(
-                f"The account at {endpoint.base_url} has no credit left ({self}).",
+                f"The account at {endpoint.base_url} has no credit left, or has reached its "
+                f"spending limit ({self}).",
                 "No card has failed for it. Add credit or raise its limit, then `fleet run` again.",
             )
         if endpoint.api == "chat" and _NEEDS_RESPONSES.search(self.text):
@@ -199,6 +219,20 @@ def window_full(endpoint: Endpoint) -> WindowFull:
 
 def declined(why: str) -> RequestRejected:
     return RequestRejected(f"The model declined to go on: {why[:_ERROR_CHARS]}")
+
+
+def _codes_in(body: str) -> list[str]:
+    """The types and codes of an error in JSON. Each API nests them in its own way."""
+    try:
+        parts = [json.loads(body)]
+    except (ValueError, RecursionError):
+        return []
+    codes = []
+    for part in parts:
+        if isinstance(part, dict):
+            codes += [str(part[key]) for key in ("type", "code", "error_code") if key in part]
+            parts += [part.get("error"), part.get("details")]
+    return codes
 
 
 def _retry_after(response: httpx2.Response) -> float:

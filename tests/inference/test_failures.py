@@ -53,6 +53,8 @@ CACHE_FULL = Step(status=500, text="Context size has been exceeded.")
         (400, "Your credit balance is too low to access the Anthropic API.", EnvironmentProblem),
         (400, "Budget has been exceeded! Current cost: 11", EnvironmentProblem),
         (402, "", EnvironmentProblem),
+        (429, "AnthropicException - You have reached your API usage limits", EnvironmentProblem),
+        (429, "Your project has exceeded its monthly spending cap.", EnvironmentProblem),
         (400, "Function tools are not supported here. Use /v1/responses", EnvironmentProblem),
         (500, "error parsing tool call", BrokenReply),
         (500, "error parsing tool call: raw='Insufficient funds; context_length'", BrokenReply),
@@ -67,6 +69,39 @@ CACHE_FULL = Step(status=500, text="Context size has been exceeded.")
 )
 def test_an_error_is_understood_in_each_servers_words(status, words, meaning):
     assert type(ServerError(status, words).explain(Endpoint("", api="chat"))) is meaning
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "anthropic"])
+@pytest.mark.parametrize(
+    ("status", "code"),
+    [
+        (429, "enforced_spend_limit_reached"),
+        (429, "project_spend_limit_exceeded"),
+        (400, "blocked_api_access"),
+    ],
+)
+async def test_a_spending_cap_is_known_by_its_code(server, api, status, code):
+    capped = Step(status=status, code=code, text="Other words. " * 50)
+    async with connected(server, capped, api=api) as client:
+        with pytest.raises(EnvironmentProblem, match="spending limit"):
+            await ask(client)
+    assert len(server.raw) == 1
+
+
+@pytest.mark.parametrize(
+    ("error", "meaning"),
+    [
+        ({"type": "error", "error": {"type": "billing_error"}}, EnvironmentProblem),
+        ({"type": "error", "error": {"type": "overloaded_error"}}, Busy),
+        ({"type": "error", "code": "credit_balance_exhausted"}, EnvironmentProblem),
+        ({"code": 429}, Busy),
+        ({"code": "server_error", "message": "Cannot parse rate_limit.py"}, BrokenReply),
+        ({"type": "invalid_request_error", "code": "context_length_exceeded"}, WindowFull),
+        ("It broke", BrokenReply),
+    ],
+)
+def test_an_error_in_mid_stream_is_understood_by_its_code(error, meaning):
+    assert type(ServerError.in_stream(error).explain(Endpoint("", api="chat"))) is meaning
 
 
 @pytest.mark.parametrize(

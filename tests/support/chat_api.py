@@ -12,7 +12,7 @@ def to_chat(body):
 
 
 def error(step):
-    return {"error": {"message": step.text}}
+    return {"error": {"message": step.text, **({"code": step.code} if step.code else {})}}
 
 
 def stream(step, body, turn, usage):

@@ -21,6 +21,7 @@ _ERRORS = {
 
 def to_chat(body):
     _check_marks(body)
+    _check_tools(body.get("tools", ()))
     _check_messages(body["messages"])
     chat = Conversation()
     if body.get("system"):
@@ -65,6 +66,15 @@ def _check_marks(body):
         raise Refused(f"A maximum of 4 blocks with cache_control may be provided. Found {marks}.")
 
 
+def _check_tools(tools):
+    pattern = "^[a-zA-Z0-9_.-]{1,64}$"
+    for tool in tools:
+        if not all(re.match(pattern, name) for name in tool["input_schema"].get("properties", ())):
+            raise Refused(
+                f"input_schema.properties: Property keys should match pattern '{pattern}'"
+            )
+
+
 def _check_messages(messages):
     if not all(message["content"] for message in messages):
         raise Refused("messages: all messages must have non-empty content")
@@ -93,8 +103,11 @@ def _signature(thought, before):
 
 
 def error(step):
-    kind = step.code or _ERRORS.get(step.status, "api_error")
-    return {"type": "error", "error": {"type": kind, "message": step.text}}
+    said = {"type": _ERRORS.get(step.status, "api_error"), "message": step.text}
+    if step.code:
+        is_type = step.code in (*_ERRORS.values(), "api_error")
+        said |= {"type": step.code} if is_type else {"details": {"error_code": step.code}}
+    return {"type": "error", "error": said}
 
 
 def stream(step, body, turn, usage):

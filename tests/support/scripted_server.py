@@ -33,7 +33,7 @@ class Step:
     # Sent as they are, before the rest: deltas in Chat Completions, whole events in the others.
     deltas: list = field(default_factory=list)
     thought: str = ""
-    # An error's `code` in Responses, and its `type` in Messages.
+    # An error's `code`. In Messages it is its `type`, or else in its `details`.
     code: str | None = None
     # The stream stalls before its end, until this is set or the server stops.
     stall: threading.Event | None = None
