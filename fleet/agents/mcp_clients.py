@@ -48,6 +48,7 @@ async def connect(
             await mcp_logins.auth_for(server, url, wanted_by),
             sse=server.sse,
             on_token=lambda token: redactor.learn([(f"{name}-token", token)]),
+            on_missing_scopes=lambda scopes: mcp_logins.want_scopes(url, scopes),
         )
     else:
         argv = [variables.expand(word, wanted_by) for word in (server.command or "", *server.args)]

@@ -14,12 +14,13 @@ from fleet.agents.toolbox import CardCallbacks, Toolbox
 from fleet.api.open_board import OpenBoard
 from fleet.config import variables
 from fleet.config.schema import Config
+from fleet.formatting import listed
 from fleet.workspaces import Workspace
 from mcp_servers.hub.hub import CallResult
 from mcp_servers.hub.toolset import ToolSet
 from mcp_servers.text import DEFAULT_RESULT_CHARS
 
-_FOLDED = "They pass hub.tool_tokens, so models reach them through find_tools and call_tool."
+_SEARCHED = "so models reach them through find_tools and call_tool."
 
 
 @asynccontextmanager
@@ -48,26 +49,34 @@ async def list_tools(fleet: OpenBoard) -> Listing:
     """Start every server."""
     async with _trying(fleet) as (toolbox, _):
         await fleet.store.record(ToolsListed(toolbox.listing()))
-        notices = toolbox.notices + ([_FOLDED] if toolbox.toolset(None).searchable else [])
+        notices = toolbox.notices + _why_searched(toolbox.toolset(None))
         schemas = {tool.name: tool.schema for tool in (*toolbox.built_in, *toolbox.configured)}
         return Listing(toolbox.listing(), notices, schemas, toolbox.instructions)
+
+
+def _why_searched(toolset: ToolSet) -> list[str]:
+    if any(tool.has_portable_names for tool in toolset.searchable):
+        return [f"They pass hub.tool_tokens, {_SEARCHED}"]
+    names = listed([tool.name for tool in toolset.searchable])
+    return [f"Some model APIs refuse the argument names of {names}, {_SEARCHED}"] if names else []
 
 
 async def log_in(config: Config, name: str) -> None:
     """Opens a browser, and waits for the person."""
     try:
-        await _login_of(config, name).authorize()
+        await mcp_logins.log_in(_login_of(config, name))
     except OAuthError as error:
         raise EnvironmentProblem(
             f"The login to {name!r} failed: {error}",
-            f"If its server does not register clients, give one under [mcp.{name}.oauth].",
+            f"If its server does not register clients, give a client_id or a client_metadata_url "
+            f"under [mcp.{name}.oauth].",
         ) from error
 
 
 async def log_out(config: Config, name: str) -> bool:
     """Returns whether the server has revoked the tokens too."""
     try:
-        return await _login_of(config, name).delete_tokens()
+        return await mcp_logins.log_out(_login_of(config, name))
     except OAuthError as error:
         raise EnvironmentProblem(f"The login to {name!r} cannot be removed: {error}") from error
 
@@ -82,7 +91,7 @@ def _login_of(config: Config, name: str) -> UserAuth:
     if server.oauth and server.oauth.grant == "client_credentials":
         raise InvalidInput(f"{name!r} uses client credentials.", "It needs no login.")
     wanted_by = mcp_clients.described(name, server)
-    return mcp_logins.in_browser(server, variables.expand(str(server.url), wanted_by), wanted_by)
+    return mcp_logins.login_to(server, variables.expand(str(server.url), wanted_by), wanted_by)
 
 
 async def call_tool(fleet: OpenBoard, name: str, arguments: str) -> CallResult:

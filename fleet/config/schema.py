@@ -299,12 +299,14 @@ class Permissions(Section):
 
 
 class OAuthSettings(Section):
-    """A client that is registered with the server's authorization server."""
+    """How fleet identifies itself to the server's authorization server."""
 
-    issuer: Text
-    """The address of the authorization server."""
-    client_id: Text
-    """The id that the client is registered with."""
+    issuer: Text | None = None
+    """The address of the authorization server that `client_id` is registered with."""
+    client_id: Text | None = None
+    """The id of a registered client."""
+    client_metadata_url: Text | None = None
+    """The HTTPS address of your client metadata document, in place of a registered client."""
     client_secret_env: Variable | None = None
     """The name of the variable that holds the client's secret."""
     scopes: Many[Text] = []
@@ -318,7 +320,12 @@ class OAuthSettings(Section):
     """The loopback address that the client is registered with."""
 
     @model_validator(mode="after")
-    def _has_secret(self) -> Self:
+    def _is_one_whole_client(self) -> Self:
+        if self.issuer or self.client_id or self.client_secret_env:
+            if not (self.issuer and self.client_id):
+                raise ValueError("a registered client needs both issuer and client_id")
+            if self.client_metadata_url:
+                raise ValueError("give either client_id or client_metadata_url")
         if self.grant == "client_credentials" and not self.client_secret_env:
             raise ValueError("client credentials need client_secret_env")
         return self
@@ -342,7 +349,7 @@ class McpServer(Section):
     sse: bool = False
     """Use the older SSE transport."""
     oauth: OAuthSettings | None = None
-    """A registered client. It is needed only for CI, or if the server does not register clients."""
+    """Your own client. It is needed only for CI, or if the server does not register clients."""
     scope: Literal["fleet", "card"] = "fleet"
     """`"fleet"` starts one process for all cards, outside the sandbox.
 

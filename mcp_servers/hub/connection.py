@@ -1,7 +1,6 @@
 """A connection to one MCP server, which starts on demand and restarts after it dies."""
 
 import asyncio
-import re
 import shlex
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, suppress
@@ -12,7 +11,7 @@ from mcp import Client
 from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.server import Server
 from mcp.server.mcpserver import MCPServer
-from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from board.concurrency import uninterruptible, with_timeout
 from board.countdown import Countdown
@@ -22,10 +21,6 @@ OnProgress = Callable[..., Coroutine[Any, Any, None]]
 _Result = TypeVar("_Result")
 _Request = Callable[[Client, OnProgress | None], Awaitable[_Result]]
 
-# What an HTTP server says about a session from before its restart.
-_UNKNOWN_SESSION = re.compile(
-    r"session (not found|terminated|expired)|valid session", re.IGNORECASE
-)
 _MIN_START_SECONDS = 30  # `npx` and `uvx` may have to fetch the server first
 _LIVENESS_SECONDS = 5
 
@@ -66,8 +61,8 @@ class Connection:
             self._session = _Session(self._connect, start_timeout)
         session = self._session
         await session.started_or_failed.wait()
-        if session.needs_login:
-            raise self._not_logged_in()
+        if session.unauthorized:
+            raise self._needs_login(session.unauthorized)
         if session.client is None:
             raise ServerFailure(f"The MCP server {self.name!r} did not start: {session.failure}")
         return session
@@ -94,14 +89,11 @@ class Connection:
                 return await request(session.client, on_progress if self._timeout else None)
         except TimeoutError:
             raise await self._timed_out(session, quiet) from None
-        except AuthorizationRequiredError:
-            raise self._not_logged_in() from None
-        except MCPError as error:
-            is_expired = _UNKNOWN_SESSION.search(str(error))
-            if not (is_expired or isinstance(error, ConnectionClosedError)):
-                raise
+        except AuthorizationRequiredError as error:
+            raise self._needs_login(error) from None
+        except (ConnectionClosedError, SessionNotFoundError) as error:
             await session.end()
-            raise (_SessionExpired if is_expired else ServerFailure)(
+            raise (_SessionExpired if isinstance(error, SessionNotFoundError) else ServerFailure)(
                 f"The MCP server {self.name!r} stopped, and the call's outcome is unknown. "
                 f"It starts again at the next call. {session.over_limit}".strip()
             ) from None
@@ -122,10 +114,14 @@ class Connection:
         await session.end()
         return ServerFailure(f"{said} The server had hung, and starts again at the next call.")
 
-    def _not_logged_in(self) -> ServerFailure:
+    def _needs_login(self, error: AuthorizationRequiredError) -> ServerFailure:
+        wanted, otherwise = "a login (HTTP 401)", "correct the key in its headers"
+        if error.challenge and error.challenge.insufficient_scope:
+            wanted = f"the scope {' '.join(error.challenge.scopes)!r:.200} (HTTP 403)"
+            otherwise = "give that scope to the key or client in its settings"
         return ServerFailure(
-            f"The MCP server {self.name!r} wants a login (HTTP 401). A person has to run "
-            f"`fleet mcp login {shlex.quote(self.name)}`, or correct the key in its headers."
+            f"The MCP server {self.name!r} wants {wanted}. A person has to run "
+            f"`fleet mcp login {shlex.quote(self.name)}`, or {otherwise}."
         )
 
     async def close(self) -> None:
@@ -139,7 +135,7 @@ class _Session:
     def __init__(self, connect: Connect, start_timeout: float) -> None:
         self.client: Client | None = None
         self.failure = "it was stopped"
-        self.needs_login = False
+        self.unauthorized: AuthorizationRequiredError | None = None
         self.over_limit = ""
         self.started_or_failed = asyncio.Event()
         self._ending = asyncio.Event()
@@ -175,8 +171,9 @@ class _Session:
         except TimeoutError as error:
             self.failure = f"no answer within {start_timeout:g} s{_notes(error.__cause__)}"
         except Exception as error:  # a third-party server can make the SDK raise anything
-            self.needs_login = isinstance(first_cause(error), AuthorizationRequiredError)
-            self.failure = f"{first_cause(error)}{_notes(error)}"
+            if isinstance(cause := first_cause(error), AuthorizationRequiredError):
+                self.unauthorized = cause
+            self.failure = f"{cause}{_notes(error)}"
 
 
 def first_cause(error: BaseException) -> BaseException:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -27,6 +27,8 @@ Arguments = dict[str, Any]
 _Page = TypeVar("_Page", bound=PaginatedResult)
 
 _MAX_NAME = 64
+# Anthropic refuses a whole request if one argument has another name, such as OData's `$filter`.
+_ARGUMENT_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _MAX_PAGES = 1000
 _MAX_TOOLS = 20_000
 
@@ -53,6 +55,11 @@ class Tool:
     @property
     def summary(self) -> ListedTool:
         return ListedTool(self.name, self.description[:200], self.tokens)
+
+    @property
+    def has_portable_names(self) -> bool:
+        """Whether every model API takes the names of its arguments."""
+        return all(map(_ARGUMENT_NAME.fullmatch, _property_names(self.parameters)))
 
     @cached_property
     def checker(self) -> ArgumentValidator:
@@ -131,6 +138,15 @@ def is_qualified(name: str) -> bool:
 
 def _sanitized(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+def _property_names(schema: object) -> Iterator[str]:
+    if isinstance(schema, dict):
+        if isinstance(properties := schema.get("properties"), dict):
+            yield from properties
+        schema = list(schema.values())
+    for part in schema if isinstance(schema, list) else ():
+        yield from _property_names(part)
 
 
 def _from_listing(server: str, tool: mcp_types.Tool) -> Tool:

@@ -32,13 +32,15 @@ call_checker = ArgumentValidator(CALL, _CALL_PARAMETERS)
 class ToolSet:
     shown: Sequence[Tool]
     # Reached through `find_tools` and `call_tool`, so they cost no tokens until they are needed.
+    # Their schemas reach the model as text, so no API can refuse them.
     searchable: Sequence[Tool] = ()
 
     @classmethod
     def within(cls, budget: int, built_in: Sequence[Tool], configured: Sequence[Tool]) -> "ToolSet":
-        if sum(tool.tokens for tool in configured) > budget:
+        portable = [tool for tool in configured if tool.has_portable_names]
+        if sum(tool.tokens for tool in portable) > budget:
             return cls(built_in, configured)
-        return cls([*built_in, *configured])
+        return cls([*built_in, *portable], [t for t in configured if not t.has_portable_names])
 
     def schemas(self) -> list[dict[str, Any]]:
         schemas = [tool.schema for tool in self.shown] + self._find_and_call_schemas()

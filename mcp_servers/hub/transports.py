@@ -1,15 +1,15 @@
 """Connecting to third-party MCP servers, over stdio, streamable HTTP or SSE."""
 
 import logging
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import httpx2
 from mcp import Client
 from mcp.client import Transport
-from mcp.client.oauth import AuthorizationRequiredError
+from mcp.client.oauth import AuthorizationRequiredError, Challenge
 from mcp.client.sse import sse_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from mcp_servers.hub.connection import OverLimit, first_cause
@@ -19,6 +19,8 @@ from mcp_servers.processes import Process, Program, Spawn
 from mcp_servers.sandbox.limits import explanation_in
 
 _MAX_EVENT_BYTES = 64 * 1024 * 1024
+# The JSON-RPC code with which the TypeScript SDK's servers refuse a request before reading it.
+_TRANSPORT_ERROR = -32000
 
 # The SDK logs a traceback for an unexpected message, which would draw over the TUI.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -53,6 +55,7 @@ async def over_http(
     *,
     sse: bool = False,
     on_token: Callable[[str], object] = lambda _: None,
+    on_missing_scopes: Callable[[Sequence[str]], object] = lambda _: None,
 ) -> AsyncIterator[Client]:
     """`on_token` is told of each token that `auth` sends, which a server might echo."""
 
@@ -60,9 +63,14 @@ async def over_http(
         if auth and (sent := request.headers.get("Authorization")):
             on_token(sent.rpartition(" ")[2])
 
-    async def refuse_401(response: httpx2.Response) -> None:
-        if response.status_code == 401 and not auth:  # `auth` would refresh its token now
-            raise AuthorizationRequiredError
+    async def note_challenge(response: httpx2.Response) -> None:
+        challenge = Challenge.from_response(response, url)
+        if challenge and challenge.insufficient_scope:
+            on_missing_scopes(challenge.scopes)
+        if challenge and not auth:  # `auth` would refresh its token now
+            error = AuthorizationRequiredError()
+            error.challenge = challenge
+            raise error
 
     def http_client(*_: object, **__: object) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(
@@ -70,7 +78,7 @@ async def over_http(
             auth=auth,
             # `Connection` puts a timeout on each call, so reads need none here.
             timeout=httpx2.Timeout(10, read=None),
-            event_hooks={"request": [note_token], "response": [refuse_401]},
+            event_hooks={"request": [note_token], "response": [note_challenge, _mend_status]},
         )
 
     async with http_client() as http:
@@ -83,6 +91,16 @@ async def over_http(
 
         async with _negotiated(transport) as client:
             yield client
+
+
+async def _mend_status(response: httpx2.Response) -> None:
+    """Many servers answer 400 for a session that they have lost. The SDK expects 404."""
+    if response.status_code == 400 and MCP_SESSION_ID in response.request.headers:
+        await response.aread()
+        with suppress(ValueError, LookupError, TypeError):  # older Python servers send plain text
+            if response.json()["error"]["code"] != _TRANSPORT_ERROR:
+                return
+        response.status_code = 404
 
 
 @asynccontextmanager

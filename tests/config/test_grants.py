@@ -80,7 +80,7 @@ HARMLESS = {
     "permissions": "ask deny",
     "hub": "tool_tokens secrets",
     "mcp.NAME": "sse timeout max_timeout",
-    "mcp.NAME.oauth": "client_id scopes grant redirect_uri",
+    "mcp.NAME.oauth": "client_id client_metadata_url scopes grant redirect_uri",
     "cluster": "cpus memory checkout patience",
 }
 

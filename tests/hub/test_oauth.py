@@ -65,3 +65,21 @@ def test_client_credentials_need_no_login(project, guarded, monkeypatch):
     assert "you sent" in project.fleet("mcp", "call", "guarded__echo")
     assert "no login" in project.fleet("mcp", "login", "guarded", code=2)
     assert "Did you mean" in project.fleet("mcp", "login", "guard", code=2)
+
+
+def test_a_login_asks_for_the_scope_that_a_tool_wanted(project, guarded):
+    document = "https://example.com/fleet.json"
+    settings = f'[mcp.guarded]\nurl = "{guarded.url}"\noauth.client_metadata_url = '
+    project.configure(f'{settings}"http://example.com"')
+    assert "must be HTTPS" in project.fleet("mcp", "login", "guarded", code=2)
+    project.configure(f'{settings}"{document}"')
+    project.fleet("mcp", "login", "guarded")
+    for scope, code in (("unknown", 2), ("write", 0)):
+        guarded.needed_scope = scope
+        said = project.fleet("mcp", "call", "guarded__echo", code=1)
+        assert f"'{scope}'" in said and "fleet mcp login guarded" in said
+        project.fleet("mcp", "login", "guarded", code=code)
+    assert "you sent" in project.fleet("mcp", "call", "guarded__echo")
+    assert [each.get("scope") for each in guarded.logins] == [None, "unknown", "write"]
+    assert {each["client_id"] for each in guarded.logins} == {document}
+    assert guarded.logins[0]["redirect_uri"].endswith("/cimd/callback")

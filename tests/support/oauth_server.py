@@ -19,6 +19,9 @@ class GuardedServer:
         self.issuer = f"http://127.0.0.1:{listener.getsockname()[1]}"
         self.url = f"{self.issuer}/{'sse' if sse else 'mcp'}"
         self.access, self.refresh, self.grants, self._challenges = set(), set(), [], {}
+        # The scope that a tool call needs, and what each login and token has asked for.
+        self.needed_scope, self.logins, self._scopes = None, [], {}
+        self.known_scopes = {"write"}
         server = MCPServer("guarded", log_level=None)
 
         @server.tool()
@@ -36,8 +39,16 @@ class GuardedServer:
         self._thread.join()
 
     async def _app(self, scope, receive, send):
-        answer = scope["type"] == "http" and await self._answer(Request(scope, receive))
-        await (answer or self._mcp)(scope, receive, send)
+        if scope["type"] != "http":
+            await self._mcp(scope, receive, send)
+            return
+        request = Request(scope, receive)
+        unread = [{"type": "http.request", "body": await request.body()}]
+
+        async def receive_again():
+            return unread.pop() if unread else await receive()
+
+        await (await self._answer(request) or self._mcp)(scope, receive_again, send)
 
     async def _answer(self, request):
         match request.url.path.split("/")[1:3]:
@@ -50,16 +61,25 @@ class GuardedServer:
             case ["authorize"]:
                 asked, code = request.query_params, secrets.token_hex()
                 self._challenges[code] = asked["code_challenge"]
-                answer = urlencode({"code": code, "state": asked["state"], "iss": self.issuer})
+                self.logins.append(asked)
+                self._scopes[code] = set(asked.get("scope", "").split())
+                is_known = self._scopes[code] <= self.known_scopes
+                outcome = {"code": code} if is_known else {"error": "invalid_scope"}
+                answer = urlencode({**outcome, "state": asked["state"], "iss": self.issuer})
                 return RedirectResponse(f"{asked['redirect_uri']}?{answer}")
             case ["token"]:
                 return self._token(await request.form(), request.headers.get("authorization"))
             case ["revoke"]:
                 self.access.clear()
                 return JSONResponse({})
-        if request.headers.get("authorization", "").removeprefix("Bearer ") in self.access:
-            return None
-        return JSONResponse({"error": "invalid_token"}, 401, {"WWW-Authenticate": "Bearer"})
+        token = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if token not in self.access:
+            return JSONResponse({"error": "invalid_token"}, 401, {"WWW-Authenticate": "Bearer"})
+        is_call = b"tools/call" in await request.body()
+        if is_call and self.needed_scope not in (None, *self._scopes[token]):
+            challenge = f'Bearer error="insufficient_scope", scope="{self.needed_scope}"'
+            return JSONResponse({}, 403, {"WWW-Authenticate": challenge})
+        return None
 
     def _metadata(self):
         routes = {"authorization": "authorize", "registration": "register", "revocation": "revoke"}
@@ -74,6 +94,7 @@ class GuardedServer:
             "code_challenge_methods_supported": ["S256"],
             "token_endpoint_auth_methods_supported": ["none", "client_secret_basic"],
             "authorization_response_iss_parameter_supported": True,
+            "client_id_metadata_document_supported": True,
         }
 
     def _token(self, form, login):
@@ -89,5 +110,7 @@ class GuardedServer:
         self.grants.append(form["grant_type"])
         self.access.add(access := secrets.token_hex())
         self.refresh = {refresh := secrets.token_hex()}
+        granted = self._scopes.get(form.get("code") or form.get("refresh_token"), set())
+        self._scopes |= {access: granted, refresh: granted}
         tokens = {"access_token": access, "refresh_token": refresh}
         return JSONResponse({**tokens, "token_type": "Bearer", "expires_in": 3600})
