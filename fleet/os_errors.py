@@ -30,14 +30,18 @@ def translated_os_errors() -> Iterator[None]:
 
 def lack_of_room(error: BaseException) -> BaseException | None:
     """The cause of the error, if that is a full disk."""
-    # `shutil.copytree` and `tempfile` keep no error number, so this goes by the words.
-    signs = (*map(os.strerror, NO_ROOM), _NO_TEMPORARY_FOLDER)
     chain = [error]
     for each in chain:
-        says_so = isinstance(each, OSError) and any(sign in str(each) for sign in signs)
-        if says_so or is_failed_write(each):
+        if (isinstance(each, OSError) and _is_out_of_room(each)) or is_failed_write(each):
             return each
         members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
         causes = (*members, each.__cause__ or each.__context__)
         chain += [cause for cause in causes if cause and cause not in chain]
     return None
+
+
+def _is_out_of_room(error: OSError) -> bool:
+    # `shutil.copytree` and `tempfile` lose the error's number, so only their words are left.
+    if error.errno is None:
+        return any(os.strerror(number) in str(error) for number in NO_ROOM)
+    return error.errno in NO_ROOM or str(error.strerror).startswith(_NO_TEMPORARY_FOLDER)

@@ -23,11 +23,13 @@ class Stages:
 @dataclass(frozen=True, slots=True)
 class Note:
     paths: Sequence[str]
+    # Git promises to keep this the same, unlike the text.
+    kind: str
     text: str
 
     @property
     def is_in_text(self) -> bool:
-        return self.text.startswith("CONFLICT (content)")
+        return self.kind == "CONFLICT (contents)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +52,7 @@ class MergeReport:
         # Advice on submodules may follow the last record.
         while (count := next(fields, "")).isdigit():
             *paths, kind, text = islice(fields, int(count) + 2)
-            notes += [Note(paths, text.strip())] if kind.startswith("CONFLICT") else []
+            notes += [Note(paths, kind, text.strip())] if kind.startswith("CONFLICT") else []
         return cls(tree, files, notes)
 
     def in_content(self) -> dict[str, Stages]:
