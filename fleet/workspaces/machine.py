@@ -19,6 +19,7 @@ from fleet.workspaces.lease import Lease
 from fleet.workspaces.local import LocalWorkspace
 from fleet.workspaces.pool import WorktreePool, rescue
 from fleet.workspaces.sandboxing import Sandboxing
+from fleet.workspaces.temp_folders import short_temp
 from mcp_servers.redaction import Redactor
 from mcp_servers.sandbox.spec import Sharing
 
@@ -63,7 +64,10 @@ class LocalWorkspaces:
             )
             async with AsyncExitStack() as stack:
                 network = stack.enter_context(closing(self.sandboxing.new_network()))
-                launcher = await self.sandboxing.launcher(view, frozen, network)
+                temp = None
+                if self.sandboxing.sandbox.sharing is Sharing.NONE:
+                    temp = stack.enter_context(short_temp(worktree.path.parent))
+                launcher = await self.sandboxing.launcher(view, frozen, network, temp)
                 workspace = LocalWorkspace(self.sandboxing, launcher, view, lease, self.open)
                 stack.push_async_callback(workspace.background.stop_all, "the end")
                 if lease:

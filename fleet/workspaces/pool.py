@@ -28,7 +28,7 @@ from fleet import folders
 from fleet.git.command import GitError
 from fleet.git.worktree import Worktree, probe_disk
 from fleet.project import Project
-from fleet.workspaces import trash
+from fleet.workspaces import temp_folders, trash
 from fleet.workspaces.lease import DamagedLease, Lease, drop_lease, has_lease
 
 _ENTRY = re.compile(r"fleet-(?P<pool>[0-9a-f]{8})-(?P<slot>\d+)")
@@ -147,6 +147,7 @@ async def _clear(project: Project, pool: Path) -> list[str]:
         if has_lease(worktree := Worktree(project.repository, path)):
             kept = await rescue(project, worktree)
             notices.append(f"Git no longer lists a stopped run's worktree. It is kept in {kept}.")
+    temp_folders.remove_all(pool)
     trash.put(project, pool)
     await trash.empty(project)
     return notices

@@ -98,7 +98,9 @@ class Sandboxing:
     def new_network(self) -> Network:
         return Network(self.sandbox, self.config.permissions.hosts, self.config.permissions.ports)
 
-    async def launcher(self, view: GitView, frozen: Sequence[str], network: Network) -> Launcher:
+    async def launcher(
+        self, view: GitView, frozen: Sequence[str], network: Network, short_temp: Path | None
+    ) -> Launcher:
         """Also gives the worktree its copied files, and empty temp and home folders."""
         worktree, permissions = view.worktree.path, self.config.permissions
         may_share = can_share(self.config, self.sandbox.sharing)
@@ -117,9 +119,10 @@ class Sandboxing:
             network=permissions.network is True or permissions.sandbox == "off",
             in_git=self.shared_paths.in_git,
             withheld=self.withheld,
+            short_temp=short_temp,
             first_slot=self.first_slot,
         )
-        for folder in (spec.temp, spec.home, spec.layers):
+        for folder in (spec.home, spec.layers, *([] if short_temp else [spec.temp])):
             folders.remove(folder)
             folder.mkdir()
         self.shared_paths.copy_into(spec)

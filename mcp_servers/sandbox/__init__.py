@@ -3,6 +3,7 @@
 launcher.py    Starts every process. Start here.
 spec.py        What a command may access. `toolchains.py` and `environment.py` fill it in.
 selection.py   Picks what enforces it: `bubblewrap.py`, `fallbacks.py` or `unconfined.py`.
+short_temp.py  Where a temp folder has room for a socket.
 network.py     A workspace's loopback, and the `proxy.py` that lets it reach `hosts.py`.
 limits.py      Memory, processes and disk, with `cgroups.py` or `process_tree.py`.
 capacity.py    The default limits, which follow from the machine.

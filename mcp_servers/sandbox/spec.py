@@ -43,12 +43,14 @@ class SandboxSpec:
     withheld: Collection[str] = ()
     # An external agent's home folder. Other commands get one that is deleted with the workspace.
     persistent_home: Path | None = None
+    # A temp folder outside `private`, whose path would be too long for a socket.
+    short_temp: Path | None = None
     # The first FLEET_SLOT number. Each launcher process on a machine has its own range.
     first_slot: int = 0
 
     @property
     def temp(self) -> Path:
-        return self.private / "tmp"
+        return self.short_temp or self.private / "tmp"
 
     @property
     def home(self) -> Path:

@@ -19,7 +19,7 @@ SYSTEM = [
     for name in (
         *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys"),
         *("/snap", "/nix/store", "/gnu/store", "/home/linuxbrew", "/run/current-system"),
-        *("/System", "/Library", "/Applications/Xcode.app", "/private/etc", "/private/var/db"),
+        *("/System", "/Library", "/private/etc", "/private/var/db", "/private/var/select"),
     )
 ]
 # Only root could read these, but fleet is often root in CI.
@@ -47,6 +47,8 @@ _VARIABLES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
     *("NODE_EXTRA_CA_CERTS", "PIP_CERT"),
 )
+# Where `xcode-select` records its choice, and the Xcode that is used without one.
+_XCODE = ("/var/select/developer_dir", "/var/db/xcode_select_link", "/Applications/Xcode.app")
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
 # A folder with one of these is a conda environment, Go or a JDK, and its programs need all of it.
 _WHOLE_INSTALLATION = ("conda-meta", "pkg/tool", "lib/modules")
@@ -61,12 +63,20 @@ def readable(
         *SYSTEM,
         *needed,
         Path("/etc/resolv.conf").resolve(),
+        *_xcode(env),
         *locate_all(_TOOLCHAINS, env).values(),
         *(Path(env[name]) for name in _VARIABLES if name in env),
         *(path for folder in on_path for path in installation(folder)),
         *(path for folder in on_path for path in _linked_from(folder)),
     ]
     return outermost([*_without_home(set(wanted)), *extra])
+
+
+def _xcode(env: Mapping[str, str]) -> Iterator[Path]:
+    """On macOS, `git`, `python3` and `cc` in /usr/bin are shims that load all of the chosen app."""
+    for place in filter(os.path.exists, (env.get("DEVELOPER_DIR", ""), *_XCODE)):
+        real = Path(place).resolve()
+        yield next((folder for folder in real.parents if folder.suffix == ".app"), real)
 
 
 def caches(env: Mapping[str, str]) -> list[Path]:

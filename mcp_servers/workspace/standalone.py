@@ -18,6 +18,7 @@ from mcp_servers.sandbox.environment import scrubbed
 from mcp_servers.sandbox.launcher import Launcher
 from mcp_servers.sandbox.network import Network
 from mcp_servers.sandbox.selection import best_sandbox
+from mcp_servers.sandbox.short_temp import short_temp_root
 from mcp_servers.sandbox.spec import SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
 from mcp_servers.text import DEFAULT_RESULT_CHARS
@@ -31,7 +32,7 @@ async def serve(folder: Path, redactor: Redactor, *, sandboxed: bool) -> None:
     env = scrubbed(os.environ, redactor)
     readable, background = toolchains.readable(env), Background()
     with (
-        tempfile.TemporaryDirectory(prefix="fleet-") as private,
+        tempfile.TemporaryDirectory(prefix="fleet-", dir=short_temp_root()) as private,
         closing(Network(sandbox)) as network,
     ):
         root = Path(private).resolve()

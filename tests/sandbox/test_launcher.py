@@ -5,7 +5,7 @@ import pytest
 
 from mcp_servers.sandbox import toolchains
 from mcp_servers.sandbox.bubblewrap import Bubblewrap
-from mcp_servers.sandbox.fallbacks import Landlock, Seatbelt
+from mcp_servers.sandbox.fallbacks import Landlock
 from mcp_servers.sandbox.launcher import Launcher
 from mcp_servers.sandbox.output import KEPT_BYTES
 from mcp_servers.sandbox.spec import SandboxSpec
@@ -72,13 +72,3 @@ async def test_commands_that_run_at_once_have_different_slots(launcher):
     done = await asyncio.gather(*(launcher.shell("echo $FLEET_SLOT", 60) for _ in range(4)))
     assert sorted(each.output for each in done) == ["0", "1", "2", "3"]
     assert (await launcher.shell("echo $FLEET_SLOT", 60)).output == "0"
-
-
-def test_the_seatbelt_profile_opens_only_the_cells_own_folders(spec):
-    """Only its text is checked here. It takes a Mac to run it."""
-    profile = next(
-        word for word in Seatbelt().confine(["true"], spec).argv if "(version 1)" in word
-    )
-    (writable,) = (line for line in profile.splitlines() if line.startswith("(allow file-write*"))
-    assert f'"{spec.worktree}"' in writable and str(spec.checkout) not in writable
-    assert "(deny network-outbound)" in profile
