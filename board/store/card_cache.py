@@ -21,11 +21,13 @@ class CardCache:
         self.version = self.shape = 0
         self.store = store
         self._seen: int | None = None
+        self._invalidations = 0
         self._reading = asyncio.Lock()
 
     async def fresh(self) -> Cards:
         async with self._reading:
             cards, seen, reshaped = self.cards, self._seen, self._seen is None
+            invalidations = self._invalidations
             if seen is None:
                 seen, cards = await self.store.last_event_id(), await self.store.cards()
             # Another change may come while cards are being read, so repeat until none has.
@@ -37,11 +39,14 @@ class CardCache:
                 reshaped = reshaped or any(event in _RESHAPING for event, _ in changes)
             self.version += cards is not self.cards
             self.cards, self._seen, self.shape = cards, seen, self.shape + reshaped
+            if invalidations != self._invalidations:  # by another task, during this read
+                self._seen = None
             return cards
 
     def invalidate(self) -> None:
         """Read everything next time."""
         self._seen = None
+        self._invalidations += 1
 
     async def _with(self, cards: Cards, ids: Collection[str]) -> dict[str, Card]:
         found, updated = await self.store.cards(ids), dict(cards)

@@ -7,13 +7,15 @@ import sqlite3
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
-from board.concurrency import uninterruptible
+from board.concurrency import alongside, uninterruptible
 from board.errors import InvalidInput
 from board.events import Event, FlakesSeen, RunAborted, RunFinished
 from board.graph import scope_of
 from board.store import Store
 from board.store.watching import listening
+from fleet.api import links
 from fleet.api.open_board import OpenBoard
 from fleet.config import variables
 from fleet.config.fields import parse_jobs
@@ -67,12 +69,12 @@ async def _run(
         logging.getLogger("fleet").warning(escape_controls(redactor.redact(text)))
 
     with live_run.announced(fleet.project):
-        before, since = await store.cards(), await store.last_event_id()
+        before, since = await fleet.current_cards(), await store.last_event_id()
         async with (
             notifying(config.notify, store, fleet.project.checkout, complain) as notify,
             following(store, observe),
         ):
-            spent, beside = None, _keep_in_sync if options.watch else None
+            spent, beside = None, partial(_beside_the_run, watch=options.watch)
             try:
                 async with (
                     fleet.parts(config) as parts,
@@ -92,6 +94,11 @@ async def _run(
             await _finish(store, outcome.as_event())
         log = Log(await store.events(since, text=False), await store.cards())
         return replace(outcome, timeline=Timeline.of_last_run(log))
+
+
+async def _beside_the_run(parts: LandingParts, *, watch: bool) -> None:
+    async with alongside(*[_keep_in_sync(parts)] if watch else []):
+        await links.keep_current(parts.project, parts.cards)
 
 
 async def _keep_in_sync(parts: LandingParts) -> None:

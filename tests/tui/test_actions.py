@@ -77,6 +77,14 @@ async def test_the_picker_refuses_a_cycle_in_place(busy, board):
         )
 
 
+async def test_the_picker_takes_a_card_of_another_repository(busy, board):
+    async with board() as person:
+        await person.press("e")
+        await person.pilot.click("#filter")
+        await person.press(*"/no:x", "enter", "space", "ctrl+s")
+        await person.sees("/no:x is in a folder that is missing")
+
+
 async def test_what_destroys_something_asks_first(busy, board):
     async with board() as person:
         await person.find("later")
