@@ -1,11 +1,11 @@
 """Compares a plan with the board to find the cards to add, to update and to leave alone."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from board import ids
-from board.cards import IN_FLIGHT, Card, Cards, State
+from board.cards import IN_FLIGHT, Card, Cards, Spec, State
 from board.errors import did_you_mean
 from board.graph import Graph
 from board.plans import origins
@@ -16,8 +16,11 @@ from board.plans.reading import Plan, PlanEntry
 from board.schedules import Schedule
 
 _Names = dict[str, list[str]]
+# Gives a name that is DIR:ID in full, and None for any other.
+AsLink = Callable[[str], str | None]
 _NEW = Origin()
 _NONE: Cards = {}
+_READS_ELSEWHERE = "Added as drafts, since only your approval lets fleet read another repository"
 
 
 @dataclass
@@ -38,7 +41,11 @@ class PlanChanges:
 
 
 def match(
-    plan: Plan, board: Cards, origin: Origin = _NEW, recurring_cards: Cards = _NONE
+    plan: Plan,
+    board: Cards,
+    origin: Origin = _NEW,
+    recurring_cards: Cards = _NONE,
+    as_link: AsLink = lambda _: None,
 ) -> PlanChanges:
     """Only the cards of `origin` can change. `recurring_cards` stand for the board's schedules."""
     entries = [each for each in plan.entries if not each.card.every]
@@ -58,10 +65,13 @@ def match(
         known_names = (linked if origin.prefix else names.keys()) - (ended & gone)
         entries = [_with_known_parents(each, known_names, ended, plan) for each in entries]
     for entry, card_id in zip(entries, changes.ids, strict=True):
-        spec, known = entry.card.spec(_parents(entry, names)), board.get(card_id)
+        spec, known = _spec(entry, names, as_link), board.get(card_id)
         if known is None:
             state = State.DRAFT if entry.card.draft else State.QUEUED
             new = entry.made or Card(card_id, spec, state)
+            if spec.after_elsewhere:  # anyone may have written the plan
+                new = replace(new, state=State.DRAFT)
+                plan.omissions.add(_READS_ELSEWHERE, card_id)
             changes.added.append(replace(new, spec=spec, planned=True))
         elif card_id in foreign and known.spec.title != spec.title:  # only a template can meet one
             cause = f"The group {spec.group!r} was made from another title: {known.spec.title}"
@@ -78,7 +88,7 @@ def match(
     Graph({**board, **{c.id: c for c in (*changes.added, *changes.updated)}}).check_acyclic()
     schedule_ids = _ids(plan, recurring, recurring_cards, origin, foreign)
     changes.schedules = [
-        Schedule(name, str(each.card.every), each.card.spec(_parents(each, names)), each.card.draft)
+        Schedule(name, str(each.card.every), _spec(each, names, as_link), each.card.draft)
         for each, name in zip(recurring, schedule_ids, strict=True)
     ]
     placed = zip((*entries, *recurring), (*changes.ids, *schedule_ids), strict=True)
@@ -163,9 +173,19 @@ def _names(
     }
 
 
-def _parents(entry: PlanEntry, names: _Names) -> tuple[str, ...]:
+def _spec(entry: PlanEntry, names: _Names, as_link: AsLink) -> Spec:
+    unknown = (each for each in entry.card.after if each.casefold() not in names)
+    links = {name: link for name in unknown if (link := as_link(name))}
+    if links and entry.card.every:
+        cause = "A recurring card cannot wait for a card of another repository."
+        raise PlanError(entry.place, cause, "Add it once that card is delivered.")
+    spec = entry.card.spec(_parents(entry, names, but=links))
+    return replace(spec, after_elsewhere=tuple(dict.fromkeys(links.values()))) if links else spec
+
+
+def _parents(entry: PlanEntry, names: _Names, but: Collection[str]) -> tuple[str, ...]:
     parents = []
-    for given in entry.card.after:
+    for given in (each for each in entry.card.after if each not in but):
         # In a spreadsheet's cell, ids may be separated by spaces alone.
         for name in [given] if given.casefold() in names else given.split():
             if not (matches := names.get(name.casefold())):

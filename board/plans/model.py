@@ -61,7 +61,7 @@ class PlanCard(_Strict):
     body: Text = ""
     """What the agent needs to know."""
     after: Names = []
-    """The ids or titles of cards that must land first."""
+    """The ids or titles of cards that must land first, or DIR:ID for another repository's."""
     verify: Commands = []
     """Commands that must succeed before the card lands."""
     accept: Commands = []

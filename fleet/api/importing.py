@@ -25,6 +25,7 @@ from board.store import Transaction
 from board.store.facts import ALL, Fact
 from fleet import text_files
 from fleet.api.bases import check_bases, pin_base
+from fleet.api.links import as_link
 from fleet.api.open_board import OpenBoard
 from fleet.api.task_changes import tell_of_brief, tell_of_edit
 from fleet.api.templates import files_on
@@ -93,7 +94,7 @@ async def _matched(
     recurring = {each.id: Card(each.id, each.spec) for each in await tx.schedules()}
     known = [Origin(**each) for each in await tx.get_fact(Fact.BACKLOGS, ALL) or ()]
     own, others = origins.find(plan, path, known, everything := {**recurring, **board}, exists)
-    changes = match(plan, board, own, recurring)
+    changes = match(plan, board, own, recurring, lambda name: as_link(name, fleet.project.checkout))
     await tx.set_fact(Fact.BACKLOGS, ALL, list(map(vars, [*others, changes.origin])))
     if plan.brief is not None:
         brief = origins.shared_brief(changes.origin, others, everything)
