@@ -5,6 +5,7 @@
     actions.py      What may a person do to it?
     ordering.py     Which cards start and merge next? It uses `graph.py` and `globs.py`.
     early_starts.py What follows for a card that starts before its parents have landed?
+    elsewhere.py    Which cards of other repositories may fleet look up for it?
     groups.py       Which cards share a group?
     templates.py    Which cards does `--each` make? `placeholder.py` puts each item in.
     pilots.py       Which of those go first, and when may the others start?

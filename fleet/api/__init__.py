@@ -8,6 +8,7 @@ takes the runner's lock. Operations that are slow to import have files of their 
     Adding     `importing.py` (plans), `code_comments.py`, `planning.py`, `attaching.py`.
                `templates.py` adds a card for each file or line.
                `bases.py` checks a card's base, and `task_changes.py` tells its agent of an edit.
+               `links.py` follows `--after DIR:ID`, with `sighting.py` and `other_board.py`.
     Running    `running.py`, `background.py` (in another process), `dry_run.py`, `ci_reports.py`.
                `trust.py` asks about the config first, and `warming_up.py` speeds up the start.
     Following  `status.py`, `live_board.py`, `asking.py` (questions to a card's agent).
