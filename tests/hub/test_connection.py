@@ -107,3 +107,9 @@ def test_a_tool_whose_argument_names_an_api_refuses_is_searched_for(agent, serve
     offered = {tool["function"]["name"] for tool in server.requests[0]["tools"]}
     assert {name for name in offered if "__" in name} == {"mail__plain"} and not server.refusals
     assert "$filter" in found and json.loads(answer) == unread
+
+
+def test_the_listing_says_which_tools_are_searched_for(project, mail):
+    project.configure(f'[mcp.mail]\nurl = "{mail.url}"')
+    said = " ".join(project.fleet("mcp", "list").split())
+    assert "argument names of mail__list, mail__nested, so" in said

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from board.errors import InvalidInput
+from board.errors import EnvironmentProblem, InvalidInput
 from board.events import Notice
 from board.store import Store
 from board.store.failures import DiskFull
@@ -55,12 +55,18 @@ def wrapped():
         NO_SPACE,
         wrapped(),
         shutil.Error([("from", "to", str(NO_SPACE))]),
+        FileNotFoundError(errno.ENOENT, "No usable temporary directory found in []"),
         ExceptionGroup("tasks", [ValueError(), NO_SPACE]),
     ],
 )
 def test_each_way_in_which_python_says_it(error):
     with pytest.raises(DiskFull), translated_os_errors():
         raise error
+
+
+def test_the_name_of_a_missing_file_is_not_read_as_the_error(tmp_path):
+    with pytest.raises(EnvironmentProblem, match="path exists"), translated_os_errors():
+        (tmp_path / NO_SPACE.strerror).read_text()
 
 
 def test_commands_exit_with_4_and_work_once_there_is_room(project):
