@@ -19,7 +19,7 @@ async def changed_rules(submission: Submission) -> list[Finding]:
         known = (await read_rules(submission.repository.git, read_text)).paths
     changed = sorted({path for file in submission.patch.files for path in file.paths})
     return [
-        Finding("changed_rules", f"it changes the rules for agents in {path}", Severity.NOTE, path)
+        Finding("changed_rules", "it changes the rules for agents", Severity.NOTE, path)
         for path in changed
         if path in known or globs.covers(_ANYWHERE, path)
     ]

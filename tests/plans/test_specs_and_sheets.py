@@ -31,6 +31,14 @@ def test_a_story_is_one_card_with_its_criteria_tasks_and_notes(written, criteria
     assert "- Task 1: Index (AC: #1)\n  - 1.1: Add" in spec.body and "Add no table." in spec.body
 
 
+@pytest.mark.parametrize(
+    "typed", [(" ", "\N{NO-BREAK SPACE}"), (" 2.1:", ":"), ("Story 2.1: ", "")]
+)
+def test_a_story_that_is_typed_another_way_is_not_taken_for_a_checklist(typed):
+    (entry,) = read_plan(story().replace(*typed), ".md").entries
+    assert (entry.card.title, entry.card.spec(()).criteria) == ("Find notes", ("1. One", "2. Two"))
+
+
 def test_the_stories_of_epics_follow_each_other():
     one = "### Story {}: A\n\n**Acceptance Criteria:**\n\n**Given** a\n**Then** b\n\n**Notes:** n\n"
     plan = read_plan(f"## Epic 1\n{one.format(1.1)}## Epic 2\nIts goal.\n{one.format(2.1)}", ".md")

@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 from textwrap import indent
 
+from board.ids import as_id
 from board.plans.backlogs import BacklogFile, Item, ItemState, sections
 from board.plans.from_checklist import visible_lines
 
@@ -13,6 +14,7 @@ _STORY = re.compile(
 )
 _CRITERIA = re.compile(r"^(?:(#+) +|\*\*)Acceptance\s+Criteria\b.*\n?", re.I | re.M)
 _STATUS = re.compile(r"^[#* ]*Status\b[*: ]*\s*?\n?\W*([a-z][a-z -]*)", re.I | re.M)
+_TASKS = re.compile(r"^## +Tasks */ *Subtasks", re.I | re.M)
 _BOX = re.compile(r"^([ \t]*[-*+]) +\[ \] +", re.MULTILINE)
 _CODE_OR_TABLE = re.compile(r"^[ \t]*(?:```|\|)", re.MULTILINE)
 # What may start a criterion. The first that a story uses counts, and the others are its parts.
@@ -30,10 +32,11 @@ _STARTS = [
 
 
 def read(source: BacklogFile) -> list[Item] | None:
-    if not _CRITERIA.search(source.text):
+    text = source.text.replace("\N{NO-BREAK SPACE}", " ")
+    if not _CRITERIA.search(text):
         return None
-    lines, items, last = source.text.split("\n"), [], 0
-    headings = [(n, line) for n, line in visible_lines(source.text) if re.match("#+ ", line)]
+    lines, items, last = text.split("\n"), [], 0
+    headings = [(n, line) for n, line in visible_lines(text) if re.match("#+ ", line)]
     for at, (number, heading) in enumerate(headings):
         if number > last and (story := _STORY.match(heading)):
             ends = (n for n, other in headings[at + 1 :] if other.index(" ") <= len(story["level"]))
@@ -42,6 +45,11 @@ def read(source: BacklogFile) -> list[Item] | None:
             items.append(_item(source, story, number, "\n".join(lines[number:last])))
     if items:
         _note_unused(source, lines, last, len(lines))
+    elif _TASKS.search(text):  # a story whose title has no number
+        number, heading = headings[0] if headings else (1, "")
+        title = heading.lstrip("# ").removeprefix("Story:").strip()
+        key = as_id(source.path.stem or title)
+        items.append(Item(key, title, f"line {number}", _body(text), _state(source, text)))
     return in_order(items) or None
 
 
@@ -60,10 +68,14 @@ def _note_unused(source: BacklogFile, lines: list[str], start: int, end: int) ->
 
 
 def _item(source: BacklogFile, story: re.Match[str], line: int, text: str) -> Item:
-    key, status = story["key"].replace("-", "."), _STATUS.search(text)
+    key = story["key"].replace("-", ".")
     title = story["title"].strip("* ") or f"Story {key}"
-    state = source.status(status and status[1].strip())
-    return Item(f"story-{key}", title, f"line {line}", _body(text), state)
+    return Item(f"story-{key}", title, f"line {line}", _body(text), _state(source, text))
+
+
+def _state(source: BacklogFile, text: str) -> ItemState:
+    status = _STATUS.search(text)
+    return source.status(status and status[1].strip())
 
 
 def _body(text: str) -> str:
