@@ -9,6 +9,7 @@ from dataclasses import replace
 from board import steering
 from board.cards import Card
 from board.events import CardAnswered, CardReturned, FeedbackKind
+from board.rule_scope import ROOT, described
 from board.steering import Directive, Kind, Reach
 from board.store import Transaction
 from board.usage import Effort
@@ -63,5 +64,5 @@ async def _send_back(tx: Transaction, card: Card, directives: list[Directive]) -
 
 def _named(directive: Directive) -> str:
     if directive.kind is Kind.RULES:
-        return f"the new rules of {directive.about}/" if directive.about else "the new rules"
+        return f"the new rules for {described(directive.about or ROOT)}"
     return f"decision {directive.id}" if directive.is_decision else "the new brief"

@@ -130,7 +130,7 @@ def test_a_changed_brief_and_rules_reach_unlanded_cards_and_reopen_none(project)
     project.put({"src/AGENTS.md": "Nothing for this card."})
     project.fleet("deliver", code=1)
     assert "held" not in project.landed("HEAD")
-    assert project.card("held")["reason"] == "it has to hear the new rules of src/"
+    assert project.card("held")["reason"] == "it has to hear the new rules for files under src/"
     project.fleet("run")
     assert "held" in project.landed()
 
