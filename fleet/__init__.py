@@ -8,4 +8,5 @@ attempt/     One try at one card. `gates/` judges its work, by its `test_results
 agents/      The models and tools of a run. `briefing/` has what agents are told.
 workspaces/  The worktrees that they work in.
 serving/     Starts vLLM.
+monitoring/  Sends notifications and traces.
 """

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import logging
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -16,18 +15,17 @@ from board.graph import scope_of
 from board.store import Store
 from board.store.watching import listening
 from fleet.api import links
+from fleet.api.monitors import Monitors
 from fleet.api.open_board import OpenBoard
 from fleet.config import variables
 from fleet.config.fields import parse_jobs
 from fleet.config.schema import Config
 from fleet.exit_codes import Exit
-from fleet.formatting import escape_controls
 from fleet.reports.run_report import RunReport
 from fleet.reports.spans import Log
 from fleet.reports.timeline import Timeline
 from fleet.runner import live_run
 from fleet.runner.landing_parts import LandingParts
-from fleet.runner.notify_command import notifying
 from fleet.runner.run import Runner
 from fleet.runner.run import RunOptions as RunOptions
 from fleet.test_results.cases import CheckResult
@@ -61,21 +59,13 @@ async def _run(
     store, redactor = fleet.store, Redactor(variables.secrets(config))
     options = replace(options, ids=await store.exact_ids(options.ids))
 
-    def observe(event: Event) -> object:
-        notify(event)
-        return observer(event)
-
-    def complain(text: str) -> None:
-        logging.getLogger("fleet").warning(escape_controls(redactor.redact(text)))
-
     with live_run.announced(fleet.project):
         before, since = await fleet.current_cards(), await store.last_event_id()
-        async with (
-            notifying(config.notify, store, fleet.project.checkout, complain) as notify,
-            following(store, observe),
-        ):
+        monitors = Monitors(fleet, redactor)
+        async with monitors, following(store, monitors.observe, observer):
             spent, beside = None, partial(_beside_the_run, watch=options.watch)
             try:
+                await monitors.start(config)
                 async with (
                     fleet.parts(config) as parts,
                     live_run.stoppable(fleet.project, store) as stop,
@@ -108,16 +98,17 @@ async def _keep_in_sync(parts: LandingParts) -> None:
 
 
 @asynccontextmanager
-async def following(store: Store, observer: Observer) -> AsyncIterator[None]:
-    """Show the observer every event from now until the block has ended."""
+async def following(store: Store, *observers: Observer) -> AsyncIterator[None]:
+    """Show the observers every event from now until the block has ended."""
     seen, ended = await store.last_event_id(), False
 
     async def catch_up() -> None:
         nonlocal seen
         for event in await store.events(after=seen):
             seen = event.id
-            if inspect.isawaitable(answer := observer(event)):
-                await answer
+            for observer in observers:
+                if inspect.isawaitable(answer := observer(event)):
+                    await answer
 
     async def follow() -> None:
         with listening(store) as changed:

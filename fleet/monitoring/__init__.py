@@ -2,5 +2,5 @@
 
 notifier.py  Sends the chosen events to `notify.urls`, in the words of `messages.py`.
 services.py  One of those addresses, through Apprise.
-exporter.py  Sends a run's trace to an OpenTelemetry collector. `tracing.py` makes the spans.
+exporter.py  Sends a run's trace to the collector of `collector.py`. `tracing.py` makes the spans.
 """
