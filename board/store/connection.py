@@ -18,6 +18,7 @@ _ROWS_PER_FETCH = 64
 
 @dataclass(frozen=True, slots=True)
 class Database:
+    path: Path
     # For what may wait for a lock or for the disk, and for what scans the board.
     threaded: aiosqlite.Connection
     direct: sqlite3.Connection
@@ -43,7 +44,7 @@ async def for_reading(path: Path) -> AsyncIterator[Database]:
     """Open two connections. With one, a lookup during a long query would see old data."""
     async with _in_thread(path) as scans:
         with closing(_connect(path)) as direct:
-            yield Database(scans.threaded, direct)
+            yield Database(path, scans.threaded, direct)
 
 
 @asynccontextmanager
@@ -60,7 +61,7 @@ async def for_writing(path: Path) -> AsyncIterator[Database]:
 async def _in_thread(path: Path) -> AsyncIterator[Database]:
     db = _connect(path)
     async with aiosqlite.Connection(lambda: db, _ROWS_PER_FETCH) as threaded:
-        yield Database(threaded, db)
+        yield Database(path, threaded, db)
 
 
 def _connect(path: Path) -> sqlite3.Connection:

@@ -21,6 +21,15 @@ class DamagedRow(EnvironmentProblem):
         super().__init__(f"The board is damaged ({detail}).", "`fleet doctor` repairs it.")
 
 
+class DamagedFile(EnvironmentProblem):
+    """SQLite cannot read the file. `Store.open` sets it aside as this passes through it."""
+
+    def __init__(self, path: Path, detail: object) -> None:
+        super().__init__(f"The board is damaged ({detail}).", "`fleet doctor` sets it aside.")
+        self.path = path
+        self.detail = detail
+
+
 class NewerBoard(EnvironmentProblem):
     def __init__(self, evidence: str) -> None:
         super().__init__(
@@ -48,7 +57,16 @@ def set_aside(path: Path, detail: object) -> EnvironmentProblem:
 
 
 @contextmanager
+def set_aside_if_damaged() -> Iterator[None]:
+    try:
+        yield
+    except DamagedFile as error:
+        raise set_aside(error.path, error.detail) from error
+
+
+@contextmanager
 def translated_failures(path: Path) -> Iterator[None]:
+    """Goes around every use of the database, so that no caller meets an error of `sqlite3`."""
     try:
         yield
     except sqlite3.DatabaseError as error:
@@ -68,7 +86,9 @@ def _translate(error: sqlite3.DatabaseError, path: Path) -> FleetError:
     if is_failed_write(error) or is_full(path.parent):
         return DiskFull(f"{path}: {error}")
     if _code(error) in _DAMAGED:
-        return set_aside(path, error)
+        return DamagedFile(path, error)
+    if "malformed JSON" in str(error):  # SQLite has no code for it
+        return DamagedRow(error)
     return EnvironmentProblem(
         f"The board {path} cannot be used: {error}.",
         "Check that you may write to its folder, and that no other program holds it locked.",

@@ -15,7 +15,7 @@ from board.steering import Directive
 from board.store import rows
 from board.store.connection import Database
 from board.store.facts import ALL, FLAKE_DAYS, Fact
-from board.store.failures import DamagedRow
+from board.store.failures import DamagedRow, translated_failures
 
 _Event = TypeVar("_Event", bound=Event)
 # An agent's card is read several times in each turn, and is often as it was the last time.
@@ -164,12 +164,9 @@ class Reader:
 
     def _lookup(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
         """For a query that finds its rows by an index. It blocks the event loop."""
-        return self._db.direct.execute(sql, parameters).fetchall()
+        with translated_failures(self._db.path):
+            return self._db.direct.execute(sql, parameters).fetchall()
 
     async def _query(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
-        try:
+        with translated_failures(self._db.path):
             return list(await self._db.threaded.execute_fetchall(sql, parameters))
-        except sqlite3.OperationalError as error:
-            if "malformed JSON" in str(error):
-                raise DamagedRow(error) from error
-            raise

@@ -14,7 +14,13 @@ from board.events import Event
 from board.store import schema
 from board.store.connection import Database, for_reading, for_writing
 from board.store.disk import flush
-from board.store.failures import DamagedRow, folder_for_damaged, set_aside, translated_failures
+from board.store.failures import (
+    DamagedRow,
+    folder_for_damaged,
+    set_aside,
+    set_aside_if_damaged,
+    translated_failures,
+)
 from board.store.reader import Reader
 from board.store.repair import repair
 from board.store.transaction import Transaction
@@ -33,39 +39,46 @@ class Store(Reader):
     @asynccontextmanager
     async def open(cls, folder: Path) -> AsyncIterator[Self]:
         path = folder / "board.db"
-        with translated_failures(path):
-            if not path.exists():
-                _create(path)
-            elif not path.stat().st_size:  # SQLite would take it for a new one
-                raise set_aside(path, "its file is empty")
+        with set_aside_if_damaged():
             async with AsyncExitStack() as stack:
-                # Reads have a connection of their own, so they never see half of a write.
-                reader = await stack.enter_async_context(for_reading(path))
-                writer = await stack.enter_async_context(for_writing(path))
-                store = cls(folder, reader, writer)
-                if not await schema.is_current(reader.threaded):
-                    async with store.write():
-                        await schema.migrate(writer.threaded)
-                store.wake_file.touch()
+                with translated_failures(path):
+                    store = await cls._connect(path, stack)
                 try:
                     yield store
                 except DamagedRow:
                     await store.check()
                     raise
 
+    @classmethod
+    async def _connect(cls, path: Path, stack: AsyncExitStack) -> Self:
+        if not path.exists():
+            _create(path)
+        elif not path.stat().st_size:  # SQLite would take it for a new one
+            raise set_aside(path, "its file is empty")
+        # Reads have a connection of their own, so they never see half of a write.
+        reader = await stack.enter_async_context(for_reading(path))
+        writer = await stack.enter_async_context(for_writing(path))
+        store = cls(path.parent, reader, writer)
+        if not await schema.is_current(reader.threaded):
+            async with store.write():
+                await schema.migrate(writer.threaded)
+        store.wake_file.touch()
+        return store
+
     @asynccontextmanager
     async def write(self) -> AsyncIterator[Transaction]:
-        async with self._writing:
-            try:
-                await self._writer.begin()
-                yield Transaction(self._writer)
-                await self._writer.threaded.commit()
-            except BaseException:
-                # The next write must not find the thread still at work on this one.
-                await uninterruptible(self._writer.threaded.rollback())
-                raise
-            finally:
-                self.wake_listeners()
+        with translated_failures(self.path):
+            async with self._writing:
+                try:
+                    await self._writer.begin()
+                    yield Transaction(self._writer)
+                    await self._writer.threaded.commit()
+                except BaseException:
+                    # The next write must not find the thread still at work on this one.
+                    await uninterruptible(self._writer.threaded.rollback())
+                    raise
+                finally:
+                    self.wake_listeners()
         self.wake_file.touch()
 
     async def record(self, event: Event) -> None:
@@ -96,9 +109,10 @@ class Store(Reader):
 
     async def shrink(self) -> None:
         """Free the space of deleted rows, and erase their content from the files."""
-        async with self._writing:
-            await self._writer.threaded.execute_fetchall("VACUUM")
-            await self._writer.threaded.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+        with translated_failures(self.path):
+            async with self._writing:
+                await self._writer.threaded.execute_fetchall("VACUUM")
+                await self._writer.threaded.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _create(path: Path) -> None:

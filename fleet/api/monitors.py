@@ -1,7 +1,6 @@
 """Everything outside fleet that follows a run: a command, chat services and a trace collector."""
 
 import logging
-import sqlite3
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, suppress
 
@@ -37,7 +36,7 @@ class Monitors(AsyncExitStack):
     async def observe(self, event: Event) -> None:
         for observer in self._observers:
             # The run reports a board that cannot be read, and its own observer must hear that.
-            with suppress(FleetError, sqlite3.Error):
+            with suppress(FleetError):
                 if work := observer(event):
                     await work
 

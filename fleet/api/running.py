@@ -2,14 +2,13 @@
 
 import asyncio
 import inspect
-import sqlite3
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
 from board.concurrency import alongside, uninterruptible
-from board.errors import InvalidInput
+from board.errors import FleetError, InvalidInput
 from board.events import Event, FlakesSeen, RunAborted, RunFinished
 from board.graph import scope_of
 from board.store import Store
@@ -149,5 +148,5 @@ async def views_of(fleet: OpenBoard, ids: Sequence[str]) -> dict[str, CardView]:
 
 
 async def _finish(store: Store, event: RunFinished) -> None:
-    with suppress(sqlite3.Error):  # on a full disk, the error that ended the run says it all
+    with suppress(FleetError):  # on a full disk, the error that ended the run says it all
         await store.record(event)

@@ -1,7 +1,6 @@
 """Sends the chosen events to each service: a burst as one message, and a digest at the end."""
 
 import asyncio
-import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -116,7 +115,7 @@ class Notifier:
 
     async def _cards(self) -> Mapping[str, CardView]:
         """A board that cannot be read ends the run, and the digest must still say so."""
-        with suppress(FleetError, OSError, sqlite3.Error):
+        with suppress(FleetError, OSError):
             return await self.views()
         return {}
 

@@ -4,13 +4,13 @@ import asyncio
 import json
 import os
 import signal
-import sqlite3
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from board.cards import Card
 from board.concurrency import in_background, uninterruptible, with_timeout
+from board.errors import FleetError
 from board.events import Event, RunAborted, RunCompleted
 from board.store import Store
 from fleet.config.schema import Notify
@@ -38,7 +38,7 @@ async def notifying(
                 message = _message(event, await store.find(event.card) if event.card else None)
                 if problem := await _send(str(settings.command), folder, message):
                     complain(f"notify.command {problem}")
-            except (OSError, sqlite3.Error) as error:
+            except (OSError, FleetError) as error:
                 complain(f"notify.command could not be run: {error}")
             pending.task_done()
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-import sqlite3
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 
@@ -70,7 +69,7 @@ class BaseApp(App[None]):
         try:
             with translated_os_errors():
                 await operation
-        except (FleetError, sqlite3.Error) as error:
+        except FleetError as error:
             self.notify(escape_controls(str(error)), severity="error", timeout=10, markup=False)
             return False
         return True

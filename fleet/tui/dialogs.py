@@ -1,6 +1,5 @@
 """Dialogs that ask one question or show one message."""
 
-import sqlite3
 from collections.abc import Awaitable, Callable
 from typing import Any, ClassVar
 
@@ -44,7 +43,7 @@ class Effects(Static):
         try:
             with translated_os_errors():
                 self.update(styles.text(await self._find(), styles.NEEDS_YOU))
-        except (FleetError, sqlite3.Error) as error:
+        except FleetError as error:
             self.update(styles.text(f"The effect on other cards is unknown. {error}", styles.BAD))
         self.is_known = True
 
@@ -101,7 +100,7 @@ class Dialog(ModalScreen[None]):
         self._submitted = True
         try:
             await operation()
-        except (FleetError, sqlite3.Error) as error:
+        except FleetError as error:
             self._submitted = False
             self.show_error(str(error))
             return

@@ -1,7 +1,6 @@
 """One repository's board, as the server follows it for all the pages that are open."""
 
 import asyncio
-import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -55,7 +54,7 @@ class Board:
             trouble = morning.trouble_after(self.trouble, news)
             self.trouble = trouble if self.live.run.pid else []
             self.has_failing_base = await self.live.has_failing_base()
-        except (FleetError, sqlite3.Error) as error:
+        except FleetError as error:
             self.problem = str(error)
         self.revision += 1
         self.on_change()

@@ -1,6 +1,5 @@
 """The server's addresses. Each screen's own are in its file, under `/api/b/BOARD`."""
 
-import sqlite3
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -55,7 +54,7 @@ def application(boards: Mapping[str, Board], changes: ChangeSignal) -> Starlette
         Route("/api/live", _follow_boards),
         Mount("/api/b/{board}", routes=_ON_A_BOARD),
     ]
-    known = (FleetError, sqlite3.Error, OSError, msgspec.MsgspecError)
+    known = (FleetError, OSError, msgspec.MsgspecError)
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(known, _refusal))
     app.state.boards, app.state.changes = boards, changes
     return app
