@@ -11,6 +11,7 @@ takes the runner's lock. Operations that are slow to import have files of their 
                `links.py` follows `--after DIR:ID`, with `sighting.py` and `other_board.py`.
     Running    `running.py`, `background.py` (in another process), `dry_run.py`, `ci_reports.py`.
                `trust.py` asks about the config first, and `warming_up.py` speeds up the start.
+               `monitors.py` starts notifications and traces.
     Following  `status.py`, `live_board.py`, `asking.py` (questions to a card's agent).
                `morning.py` reads the latest run, and what else the inbox shows.
     Reviewing  `work.py` (diffs and `fleet open`), `review.py` (comments on lines).

@@ -14,6 +14,7 @@ from fleet.config.schema import Config
 from fleet.doctor import Diagnosis, Level
 from fleet.doctor.hook_checks import hook_report
 from fleet.doctor.models import diagnose_model
+from fleet.doctor.monitoring import diagnose_monitoring
 from fleet.doctor.rules import rules_report
 from fleet.formatting import count
 from fleet.git.preflight import check_repository
@@ -29,13 +30,17 @@ _Result = tuple[Level, str]
 _CLUSTER_SECONDS = 30
 
 
-async def diagnose(fleet: OpenBoard, observer: Observer) -> AsyncIterator[Diagnosis]:
-    """The observer gets the events of the checks, while they run."""
+async def diagnose(
+    fleet: OpenBoard, observer: Observer, *, notify: bool = False
+) -> AsyncIterator[Diagnosis]:
+    """The observer gets the events of the checks, while they run. `notify` sends a test."""
     yield (board := await _finding("board", _board(fleet)))
     if board.level == "problem":
         return
     try:
         config = fleet.config()
+        async for finding in diagnose_monitoring(config.notify, send=notify):
+            yield finding
         impatient = config.cluster.model_copy(update={"patience": _CLUSTER_SECONDS})
         config = config.model_copy(update={"cluster": impatient})
         async with fleet.parts(config) as parts:

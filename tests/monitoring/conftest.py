@@ -1,4 +1,3 @@
-import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -30,9 +29,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def listener(monkeypatch):
-    for name in [name for name in os.environ if name.startswith(("OTEL_", "TRACEPARENT"))]:
-        monkeypatch.delenv(name)
+def listener():
     with Listener() as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server

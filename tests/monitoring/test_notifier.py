@@ -35,6 +35,9 @@ def test_a_question_and_the_digest_reach_a_chat_and_its_address_reaches_nobody(
     digest = json.loads(listener.bodies[-1])
     assert "1 unchecked: spy" in digest["message"] and digest["type"] == "warning"
     assert "@\u200bhere Should prices include tax?\n→ fleet answer tax TEXT" in digest["message"]
+    listener.bodies.clear()
+    printed += project.fleet("doctor", "--notify")
+    assert "JSON (address 1 of notify.urls) took a test" in printed and len(listener.bodies) == 1
     assert TOKEN not in printed + project.text("seen")
 
 

@@ -81,13 +81,13 @@ async def test_a_dead_collector_is_reported_once_and_not_waited_for(listener, mo
         ("EXPORTER_OTLP_ENDPOINT=a SDK_DISABLED=True", False),
     ],
 )
-def test_the_standard_variables_turn_it_on(listener, monkeypatch, variables, is_wanted):
+def test_the_standard_variables_turn_it_on(monkeypatch, variables, is_wanted):
     for name, value in (each.split("=") for each in variables.split()):
         monkeypatch.setenv(f"OTEL_{name}", value)
     assert collector.is_wanted() == is_wanted
 
 
-def test_a_missing_extra_and_an_unknown_protocol_are_named(listener, monkeypatch):
+def test_a_missing_extra_and_an_unknown_protocol_are_named(monkeypatch):
     monkeypatch.setattr(collector, "entry_points", lambda **_: ())
     with pytest.raises(EnvironmentProblem, match=r"the extra \[otel\]"):
         collector.exporter()

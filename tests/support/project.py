@@ -34,7 +34,7 @@ typer.testing._get_command = functools.cache(typer.main.get_command)
 def isolate(folder, monkeypatch):
     """No test reads or writes the settings of whoever runs it."""
     for name in list(os.environ):
-        if name.startswith(("FLEET_", "GIT_")) and not name.startswith("FLEET_TEST_"):
+        if name.startswith(("FLEET_", "GIT_", "OTEL_")) and not name.startswith("FLEET_TEST_"):
             monkeypatch.delenv(name)
     (folder / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(folder / "gitconfig"))
