@@ -105,6 +105,12 @@ class Remote:
                 "If someone has just pushed, run `fleet pr` again to take their commits in.",
             )
 
+    async def why_no_push(self, commit: str, branch: str) -> str:
+        """Git's error for a trial push, which sends nothing. Empty if the login may push."""
+        ref = f"+{commit}:refs/heads/{branch}"
+        tried = await self._git.try_run("push", "--dry-run", "--no-follow-tags", self.name, ref)
+        return "" if tried.ok else tried.error
+
     async def _push_large_files(self, commit: str) -> None:
         if await uses_lfs(self.repository, commit):  # its hook would do this, but hooks are off
             await self._git("lfs", "push", self.name, commit)

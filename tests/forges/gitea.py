@@ -61,7 +61,9 @@ def serving(folder):
     ):
         try:
             until(lambda: _is_up(admin))
-            yield url, {n: _account(admin, n) for n in ("author", "reviewer", "stranger")}
+            tokens = {n: _account(admin, n) for n in ("author", "reviewer", "stranger")}
+            tokens["reader"] = _token(admin, "reviewer", "read:user", "read:repository")
+            yield url, tokens
         finally:
             server.kill()
 
@@ -74,7 +76,11 @@ def _is_up(admin):
 def _account(admin, name):
     account = {"username": name, "email": f"{name}@example.com", "password": secrets.token_hex()}
     admin.post("/admin/users", json={**account, "must_change_password": False}).raise_for_status()
-    made = admin.post(f"/users/{name}/tokens", json={"name": "tests", "scopes": ["all"]})
+    return _token(admin, name, "all")
+
+
+def _token(admin, name, *scopes):
+    made = admin.post(f"/users/{name}/tokens", json={"name": " ".join(scopes), "scopes": scopes})
     return made.raise_for_status().json()["sha1"]
 
 
@@ -142,9 +148,12 @@ class GiteaSite:
                 said += self.call("GET", f"pulls/{number}/reviews/{review['id']}/comments")
         return [(c.get("path"), c["body"]) for c in said if c["user"]["login"] == login]
 
-    def fail_check(self, number, name, log):
-        status = {"state": "failure", "context": name, "description": log}
+    def fail_check(self, number, name, log, result="failure"):
+        status = {"state": result, "context": name, "description": log}
         self.call("POST", f"statuses/{self.head(number)}", **status)
+
+    def pass_check(self, number, name):
+        self.fail_check(number, name, "", "success")
 
     def fail_job(self, log):
         """As a runner of Gitea Actions: take the next job, send its log, and fail it."""

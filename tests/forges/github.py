@@ -9,6 +9,16 @@ from tests.forges.mock import WRITERS, MockSite
 
 SCHEMA = graphql.build_schema(Path(__file__).with_name("github_schema.graphql").read_text())
 _STATES = {"approved": "APPROVED", "changes": "CHANGES_REQUESTED"}
+_CONCLUSIONS = {"success": "SUCCESS", "failure": "FAILURE", "timeout": "CANCELLED"}
+_NOT_ACCESSIBLE = "Resource not accessible by personal access token"
+
+
+class _Refusal(Exception):
+    """A field's value. GraphQL makes it null, or else its nearest parent that may be null."""
+
+    def __init__(self, kind="FORBIDDEN", message=_NOT_ACCESSIBLE):
+        super().__init__(message)
+        self.kind = kind
 
 
 def _actor(login):
@@ -27,17 +37,40 @@ class GitHubSite(MockSite):
         if path == "/api/graphql":
             root, values = self._root(login), given["variables"]
             result = graphql.graphql_sync(SCHEMA, given["query"], root, variable_values=values)
-            assert not result.errors, result.errors
-            return 200, {}, result.formatted
-        if asked := re.fullmatch(r"/api/v3/repos/author/app/collaborators/(.*)/permission", path):
-            if login not in WRITERS:
+            errors = [
+                {**each.formatted, "type": each.original_error.kind} for each in result.errors or ()
+            ]
+            return 200, {}, {"data": result.data, **({"errors": errors} if errors else {})}
+        if path.startswith("/blobs/"):
+            lines = self.job(path.removeprefix("/blobs/")).log.splitlines()
+            lines += ["##[error]Exit code 1.", *["Post job cleanup."] * 2000]
+            return 200, {}, "".join(f"2020-01-01T00:00:00.0000000Z {line}\n" for line in lines)
+        route = re.fullmatch(r"/api/v3/repos/[^/]+/[^/]+/(.*)", path)[1].split("/")
+        if self.withheld & {*route, "writing" if method == "POST" else "reading"}:
+            return 403, {}, {"message": _NOT_ACCESSIBLE}
+        return self._rest(login, route, query)
+
+    def _rest(self, login, route, query):
+        match route:
+            case ["collaborators", who, "permission"] if login in WRITERS:
+                return 200, {}, {"permission": "write" if who in WRITERS else "read"}
+            case ["collaborators", _, "permission"]:
                 return 403, {}, {"message": "Must have push access to view permission."}
-            return 200, {}, {"permission": "write" if asked[1] in WRITERS else "read"}
-        if asked := re.fullmatch(r"/api/v3/repos/author/app/actions/jobs/(\d+)/logs", path):
-            return 302, {"Location": f"/blobs/{asked[1]}"}, ""
-        lines = [*self.log_of(path.removeprefix("/blobs/")).splitlines(), "##[error]Exit code 1."]
-        lines += ["Post job cleanup."] * 2000
-        return 200, {}, "".join(f"2020-01-01T00:00:00.0000000Z {line}\n" for line in lines)
+            case ["pulls" | "issues"]:
+                return 422, {}, {"message": "Invalid request."}
+            case ["commits", *_]:
+                return 200, {}, []
+            case ["actions", "runs"]:
+                jobs = self.jobs.get(query.get("head_sha", [""])[0], ())
+                runs = [{"id": j.id, "workflow_id": 1, "event": "pull_request"} for j in jobs]
+                return 200, {}, {"workflow_runs": runs}
+            case ["actions", "runs", run, "jobs"]:
+                job = self.job(run)
+                ended = {"conclusion": _CONCLUSIONS[job.result].lower()}
+                return 200, {}, {"jobs": [{"id": job.id, "name": job.name, **ended}]}
+            case ["actions", "jobs", job, "logs"]:
+                return 302, {"Location": f"/blobs/{job}"}, ""
+        raise AssertionError(route)
 
     def _root(self, login):
         def create(_, input):
@@ -50,10 +83,8 @@ class GitHubSite(MockSite):
         def update(_, input):
             pull = self.topics[int(input["pullRequestId"])]
             assert pull.author == login and pull.state == "open"
-            pull.body, pull.target = (
-                input.get("body", pull.body),
-                input.get("baseRefName", pull.target),
-            )
+            pull.body = input.get("body", pull.body)
+            self.retarget(pull, input.get("baseRefName", pull.target))
             pull.state, pull.edits = input.get("state", pull.state).lower(), pull.edits + 1
 
         def reply(_, input):
@@ -81,15 +112,20 @@ class GitHubSite(MockSite):
             }
 
         def issues(info, labels, states, **paging):
+            if "issues" in self.withheld:
+                raise _Refusal
             found = [
                 t for t in self.topics.values() if t.label in labels and t.state.upper() in states
             ]
             return self._connection(list(map(self._node, found)))(info, **paging)
 
-        def pull(_, number):
+        def topic(_, number):
+            if number not in self.topics:
+                raise _Refusal("NOT_FOUND", f"Could not resolve to the number of {number}.")
             return self._node(self.topics[number])
 
-        return {"id": "R", "pullRequest": pull, "pullRequests": pulls, "issues": issues}
+        found = {"pullRequest": topic, "issue": topic, "pullRequests": pulls, "issues": issues}
+        return {"id": "R", **found}
 
     def _connection(self, nodes):
         def page(_, first, after=None):
@@ -111,17 +147,25 @@ class GitHubSite(MockSite):
             "comments": self._connection(
                 [self._note(each) for each in topic.notes if not (each.verdict or each.thread)]
             ),
+            "labels": {"nodes": [{"name": topic.label}] if topic.label else []},
             "blockedBy": self._connection([self._node(self.topics[n]) for n in topic.blockers]),
         }
         return node | self._pull_fields(topic) if topic.branch else node
 
+    def _rollup(self, jobs):
+        """It keeps each earlier run, and stays red. Each job here has a run of its own."""
+        nodes = [{"__typename": "StatusContext", "context": "other", "state": "SUCCESS"}]
+        for job in jobs:
+            run = {"databaseId": job.id, "event": "pull_request", "workflow": {"databaseId": 1}}
+            check = {"databaseId": job.id, "name": job.name, "conclusion": _CONCLUSIONS[job.result]}
+            check |= {"__typename": "CheckRun", "checkSuite": {"workflowRun": run}}
+            nodes.append(_Refusal() if "checks" in self.withheld else check)
+        state = "SUCCESS" if all(job.result == "success" for job in jobs) else "FAILURE"
+        rollup = {"state": state, "contexts": self._connection(nodes)}
+        return _Refusal() if "statuses" in self.withheld else rollup
+
     def _pull_fields(self, pull):
-        head, checks = self.head(pull.number), None
-        if failure := self.failures.get(head):
-            run = {"databaseId": failure["id"], "name": failure["name"], "conclusion": "FAILURE"}
-            passed = {"__typename": "StatusContext", "context": "other", "state": "SUCCESS"}
-            contexts = self._connection([passed, {"__typename": "CheckRun", **run}])
-            checks = {"state": "FAILURE", "contexts": contexts}
+        head = self.head(pull.number)
         threads = [
             {
                 "id": f"{pull.number} {first.thread}",
@@ -141,7 +185,7 @@ class GitHubSite(MockSite):
             "headRepository": {"nameWithOwner": f"{pull.source_owner}/app"},
             "updatedAt": pull.updated,
             "totalCommentsCount": len(pull.notes),
-            "statusCheckRollup": checks,
+            "statusCheckRollup": self._rollup(self.jobs[head]) if head in self.jobs else None,
             "reviews": self._connection([self._note(each) for each in pull.notes if each.verdict]),
             "reviewThreads": self._connection(threads),
         }

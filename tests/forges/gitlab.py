@@ -6,11 +6,14 @@ from urllib.parse import unquote
 from tests.forges.mock import WRITERS, MockSite, Note
 
 _PROJECTS = {"author/app": 1, "reviewer/app": 2, "stranger/app": 3}
+_NEEDS = {"pipelines": "checks", "trace": "logs", "POST": "writing"}
 _EVENTS = {"approved": "approved this merge request", "changes": "requested changes"}
 
 
 class GitLabSite(MockSite):
     kind = "gitlab"
+    # Whether the jobs are in a child pipeline, and the route that lists a pipeline's triggers.
+    has_child, triggers = False, "trigger_jobs"
 
     def review(self, number, text, verdict, line=None, by="reviewer"):
         """A verdict is a system note, and has no words of its own."""
@@ -29,10 +32,17 @@ class GitLabSite(MockSite):
         if path == "/api/v4/user":
             return 200, {}, {"username": login}
         project, route = re.fullmatch(r"/api/v4/projects/([^/]+)/?(.*)", path).groups()
+        route = route.split("/")
+        needs = {_NEEDS.get(each, each) for each in route} | {_NEEDS.get(method)}
+        if self.withheld & needs - {"issues"}:
+            return 403, {}, {"message": "403 Forbidden"}
         if method == "GET":
-            found = self._read(unquote(project), route.split("/"), query)
+            if (found := self._read(unquote(project), route, query)) is None:
+                return 404, {}, {"message": "404 Not found"}
             return self._page(found, query) if isinstance(found, list) else (200, {}, found)
-        return 201, {}, self._write(login, unquote(project), route.split("/"), given) or {}
+        if not given:
+            return 400, {}, {"error": "title is missing"}
+        return 201, {}, self._write(login, unquote(project), route, given) or {}
 
     def _page(self, items, query):
         size = min(int(query.get("per_page", [20])[0]), self.page_size)
@@ -55,33 +65,46 @@ class GitLabSite(MockSite):
                     if str(each.number) in query.get("iids[]", ())
                     or each.branch in query.get("source_branch", ())
                 ]
+            case ["issues", *rest] if "issues" in self.withheld:  # as if all were confidential
+                return None if rest else []
             case ["issues"]:
                 found = [t for t in self.topics.values() if t.label in query["labels"]]
                 return [self._topic(each) for each in found if each.state == "open"]
+            case ["pipelines"]:  # a fork's run in the target project
+                jobs = [(job, sha) for sha, jobs in self.jobs.items() for job in jobs]
+                listed = [_pipeline(*each) for each in jobs if _PROJECTS[project] == 1]
+                return [each for each in listed if each["status"] == "failed"]
             case ["pipelines" | "jobs", *_]:
                 return self._read_checks(route)
+            case ["repository", "commits", sha]:
+                return {"parent_ids": self.git("log", "-1", "--format=%P", sha).split()}
             case [_, number, *rest]:
                 return self._read_topic(self.topics[int(number)], rest)
         raise AssertionError(route)
 
     def _read_checks(self, route):
+        """A pipeline has the id of its one job. Its child has the negative of that."""
+        job, is_parent = self.job(abs(int(route[1]))), self.has_child and int(route[1]) > 0
+        listed = {"id": job.id, "name": job.name, "allow_failure": False}
         match route:
-            case ["pipelines"]:
-                return [{"sha": sha, "ref": "a-branch"} for sha in self.failures]
-            case ["pipelines", job, "jobs"]:
-                (failure,) = [each for each in self.failures.values() if each["id"] == int(job)]
+            case ["pipelines", _, "jobs"]:
                 optional = {"id": 0, "name": "optional", "allow_failure": True}
-                return [optional, {"id": job, "name": failure["name"], "allow_failure": False}]
-            case ["jobs", job, "trace"]:
-                return f"section_start:1:step\r\x1b[0K{self.log_of(job)}"
-        raise AssertionError(route)
+                return [optional] if is_parent else [optional, listed]
+            case ["pipelines", _, self.triggers]:
+                child = _pipeline(job, "") | {"id": -job.id}
+                return [listed | {"name": "trigger", "downstream_pipeline": child}] * is_parent
+            case ["jobs", _, "trace"]:
+                return f"section_start:1:step\r\x1b[0K{job.log}"
+        return None
 
     def _read_topic(self, topic, route):
         match route:
-            case []:
-                failure = self.failures.get(self.head(topic.number))
-                pipeline = failure and {"id": failure["id"], "project_id": 1, "status": "failed"}
-                return {**self._topic(topic), "head_pipeline": pipeline}
+            case [] if not topic.branch or "checks" in self.withheld:
+                return self._topic(topic)
+            case []:  # a pipeline stays the latest until the next push has one
+                self.head(topic.number)
+                ran = [_pipeline(j, sha) for sha, _ in topic.pushes for j in self.jobs.get(sha, ())]
+                return {**self._topic(topic), "head_pipeline": ran[-1] if ran else None}
             case ["links"]:
                 blockers = (self._topic(self.topics[each]) for each in topic.blockers)
                 return [{**each, "link_type": "is_blocked_by"} for each in blockers]
@@ -105,7 +128,7 @@ class GitLabSite(MockSite):
                 pull = self.topics[int(number)]
                 assert pull.author == login
                 pull.body = given.get("description", pull.body)
-                pull.target = given.get("target_branch", pull.target)
+                self.retarget(pull, given.get("target_branch", pull.target))
                 pull.state = "closed" if given.get("state_event") == "close" else pull.state
             case [_, number, "notes"]:
                 self.comment(int(number), given["body"], login)
@@ -123,6 +146,7 @@ class GitLabSite(MockSite):
             "author": {"username": topic.author},
             "state": "opened" if topic.state == "open" else topic.state,
             "title": topic.title,
+            "labels": [topic.label],
             "description": topic.body or None,
             "sha": topic.branch and self.head(topic.number),
             "target_branch": topic.target,
@@ -130,6 +154,12 @@ class GitLabSite(MockSite):
             "updated_at": topic.updated,
             "user_notes_count": sum(not each.verdict for each in topic.notes),
         }
+
+
+def _pipeline(job, sha):
+    status = "success" if job.result == "success" else "failed"
+    where = {"project_id": 1, "ref": "a-branch", "web_url": f"pipelines/{job.id}"}
+    return {"id": job.id, "sha": sha, "status": status, **where}
 
 
 def _note(note):

@@ -30,6 +30,15 @@ class Note:
 
 
 @dataclass
+class Job:
+    name: str
+    log: str
+    # "success", "failure", or "timeout".
+    result: str = "failure"
+    id: int = field(default_factory=lambda: next(_IDS))
+
+
+@dataclass
 class Topic:
     number: int
     author: str
@@ -45,6 +54,8 @@ class Topic:
     source_owner: str = "author"
     last_head: str | None = None
     edits: int = 0
+    # Each commit that was pushed, with the target by which CI chose its checks.
+    pushes: list = field(default_factory=list)
 
     @property
     def updated(self):
@@ -61,7 +72,11 @@ class MockSite(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.folder, self.url = folder, f"http://127.0.0.1:{self.server_port}"
         self.tokens = {name: f"token-of-{name}" for name in (*WRITERS, "stranger")}
-        self.topics, self.failures = {}, {}
+        self.topics = {}
+        # By commit, every run of its checks, oldest first.
+        self.jobs = {}
+        # What the token may not have: "issues", "checks", "logs", "writing" and the like.
+        self.withheld = set()
         # Answers to give before the real ones: each a status, headers and a body.
         self.next_answers = []
         self.errors = []
@@ -99,7 +114,9 @@ class MockSite(ThreadingHTTPServer):
     def head(self, number):
         if (pull := self.topics[number]).state == "open":
             loose = self.folder / pull.source_owner / "app.git/refs/heads" / pull.branch
-            pull.last_head = loose.read_text().strip()
+            if (head := loose.read_text().strip()) != pull.last_head:
+                pull.last_head = head
+                pull.pushes.append((head, pull.target))
         return pull.last_head
 
     def comment(self, number, text, by="reviewer", thread=None):
@@ -118,13 +135,20 @@ class MockSite(ThreadingHTTPServer):
             (each.path, each.body) for each in self.topics[number].notes if each.author == login
         ]
 
-    def fail_check(self, number, name, log):
-        self.failures[self.head(number)] = {"id": next(_IDS), "name": name, "log": log}
+    def retarget(self, pull, target):
+        self.head(pull.number)
+        pull.target = target
 
-    def log_of(self, job):
-        return next(each["log"] for each in self.failures.values() if each["id"] == int(job))
+    def fail_check(self, number, name, log, result="failure"):
+        self.jobs.setdefault(self.head(number), []).append(Job(name, log, result))
 
-    def merge(self, number, how):
+    def pass_check(self, number, name):
+        self.fail_check(number, name, "", "success")
+
+    def job(self, job_id):
+        return next(job for jobs in self.jobs.values() for job in jobs if job.id == int(job_id))
+
+    def merge(self, number, how, keep_branch=False):
         pull, head = self.topics[number], self.head(number)
         self.git("fetch", "-q", self.git_url(None, pull.source_owner), pull.branch)
         tree = self.git("merge-tree", "--write-tree", pull.target, head)
@@ -134,12 +158,14 @@ class MockSite(ThreadingHTTPServer):
         pull.state = "merged"
         for closed in map(int, re.findall(r"^Closes #(\d+)", pull.body, re.MULTILINE)):
             self.close(closed)
+        if keep_branch:
+            return
         self.git("branch", "-D", pull.branch, owner=pull.source_owner)
         for child in (each for each in self.requests() if each.target == pull.branch):
             self.on_target_deleted(child, pull)
 
     def on_target_deleted(self, child, parent):
-        child.target = parent.target
+        self.retarget(child, parent.target)
 
     def close(self, number):
         self.topics[number].state = "closed"

@@ -1,8 +1,11 @@
 """The `Forge` interface: what fleet needs from GitHub, GitLab, Gitea or Forgejo.
 
 location.py     Which forge and repository does a base go to, and with which login?
-http.py         Paging, rate limits and errors, for `github.py`, `gitlab.py` and `gitea.py`.
+http.py         Paging and errors, for `github.py`, `gitlab.py` and `gitea.py`.
+rate_limits.py  Has a call come too soon, and how long is the wait?
 without_api.py  Only opens pull requests, through `gh` or by a link.
+
+A refusal is raised. It is never returned as an empty answer.
 """
 
 from collections.abc import Collection, Sequence
@@ -65,7 +68,25 @@ class ForgeComment:
 @dataclass(frozen=True, slots=True)
 class FailedCheck:
     name: str
+    # The end of its log, or else what the check says of itself.
     log: str
+    # Why it has a log that could not be read.
+    problem: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Right:
+    """Something that a token needs, and a call that fails without it.
+
+    A POST is sent with no fields. So it creates nothing, and is invalid if it is not forbidden.
+    """
+
+    # In the forge's own words.
+    name: str
+    purpose: str
+    method: Literal["GET", "POST"]
+    path: str
+    is_essential: bool = True
 
 
 class Opener(Protocol):
@@ -79,7 +100,7 @@ class Opener(Protocol):
 
     async def create(self, branch: str, target: str, title: str, body: str) -> ForgeRequest: ...
 
-    async def update(self, request: ForgeRequest, target: str, body: str) -> None: ...
+    async def describe(self, request: ForgeRequest, body: str) -> None: ...
 
     async def close(self, request: ForgeRequest) -> None: ...
 
@@ -87,7 +108,12 @@ class Opener(Protocol):
 class Forge(Opener, Protocol):
     """An instance serves one sync, so it may remember what it has read."""
 
+    async def missing_rights(self, branch: str, *, for_issues: bool) -> list[Right]:
+        """What the token lacks. `branch` is one that the repository has."""
+
     async def may_write(self, login: str) -> bool: ...
+
+    async def retarget(self, request: ForgeRequest, target: str) -> None: ...
 
     async def requests(self, numbers: Collection[int]) -> list[ForgeRequest]:
         """These requests, in a few calls however many they are."""
@@ -103,6 +129,9 @@ class Forge(Opener, Protocol):
 
     async def issues(self, label: str) -> list[Issue]:
         """All open issues with this label."""
+
+    async def labels(self, number: int) -> list[str] | None:
+        """An issue's labels, or none if it is closed. None if it is either hidden or deleted."""
 
     async def blockers(self, issue: Issue) -> list[int]:
         """The numbers of the repository's open issues that block this one."""

@@ -1,16 +1,31 @@
 """Gitea and Forgejo."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 from urllib.parse import quote
 
 from board.cards import RequestState
-from fleet.delivery.forges import CheckState, FailedCheck, ForgeComment, ForgeRequest, Issue, Topic
-from fleet.delivery.forges.http import MAX_FAILED_CHECKS, ForgeError, Http
+from fleet.delivery.forges import (
+    CheckState,
+    FailedCheck,
+    ForgeComment,
+    ForgeRequest,
+    Issue,
+    Right,
+    Topic,
+)
+from fleet.delivery.forges.http import (
+    MAX_FAILED_CHECKS,
+    Forbidden,
+    ForgeError,
+    Http,
+    checking_answers,
+)
 from fleet.delivery.forges.location import Address
 
 _PAGE = 50
+_NO_ORGANISATION = 405
 _FAILED = ("failure", "error")
 _VERDICTS: dict[str, Literal["approved", "changes"]] = {
     "APPROVED": "approved",
@@ -18,6 +33,7 @@ _VERDICTS: dict[str, Literal["approved", "changes"]] = {
 }
 
 
+@checking_answers
 @dataclass
 class Gitea:
     http: Http
@@ -36,14 +52,28 @@ class Gitea:
     async def me(self) -> str:
         return _login(await self.http.get("/user"))
 
+    async def missing_rights(self, branch: str, *, for_issues: bool) -> list[Right]:
+        home = self._home
+        rights = [
+            Right("the scope write:repository", "open pull requests", "POST", f"{home}/pulls"),
+            Right("the scope write:issue", "read and answer comments", "POST", f"{home}/issues"),
+        ]
+        if for_issues:
+            listed = f"{home}/issues?type=issues"
+            rights.append(Right("access to issues", "take issues", "GET", listed))
+        if (await self.http.get(home)).get("has_actions"):
+            runs, purpose = f"{home}/actions/runs", "read the logs of Actions"
+            rights.append(Right("an owner's rights", purpose, "GET", runs, is_essential=False))
+        return await self.http.missing(rights)
+
     async def may_write(self, login: str) -> bool:
         path = f"{self._home}/collaborators/{quote(login, safe='')}/permission"
-        if found := await self.http.get_or_none(path):
+        if found := await self.http.get_or_none(path, unless=(403, 404)):
             return found["permission"] in ("write", "admin", "owner")
         # Only an admin may ask that. An organisation's assignees include its read-only teams.
-        if await self.http.get_or_none(f"/orgs/{self.repository.owner}", unless=[404, 403]):
-            return False
-        return login in map(_login, await self.http.get_or_none(f"{self._home}/assignees") or ())
+        if await self.http.get_or_none(f"{self._home}/teams", unless=[_NO_ORGANISATION]) is None:
+            return login in map(_login, await self.http.get(f"{self._home}/assignees"))
+        return False
 
     async def requests(self, numbers: Collection[int]) -> list[ForgeRequest]:
         still_open = {each["number"]: each for each in await self._pulls("open")}
@@ -65,16 +95,17 @@ class Gitea:
         fields = {"head": head, "base": target, "title": title, "body": body}
         return self._request(await self.http.send("POST", f"{self._home}/pulls", **fields))
 
-    async def update(self, request: ForgeRequest, target: str, body: str) -> None:
-        base = None if target == request.target else target
+    async def describe(self, request: ForgeRequest, body: str) -> None:
+        await self.http.send("PATCH", f"{self._home}/pulls/{request.number}", body=body)
+
+    async def retarget(self, request: ForgeRequest, target: str) -> None:
         path = f"{self._home}/pulls/{request.number}"
         try:
-            await self.http.send("PATCH", path, base=base, body=body)
+            await self.http.send("PATCH", path, base=target)
         except ForgeError as error:
             # Gitea itself retargets the child of a merged request, and may have just done so.
             if error.status != 409 or (await self.http.get(path))["base"]["ref"] != target:
                 raise
-            await self.http.send("PATCH", path, body=body)
 
     async def close(self, request: ForgeRequest) -> None:
         await self.http.send("PATCH", f"{self._home}/pulls/{request.number}", state="closed")
@@ -115,23 +146,21 @@ class Gitea:
 
     async def failed_checks(self, request: ForgeRequest) -> list[FailedCheck]:
         failed = [each for each in await self._statuses(request) if each["status"] in _FAILED]
-        jobs = await self._jobs(request) if failed else {}
-        checks = []
-        for status in failed[:MAX_FAILED_CHECKS]:
-            link, log = status["target_url"], ""
-            if job := jobs.get(link.partition("/actions/")[2]):
-                log = await self.http.end_of_log(f"{self._home}/actions/jobs/{job}/logs")
-            checks.append(FailedCheck(status["context"], log or f"{status['description']}\n{link}"))
-        return checks
+        return [await self._failed_check(each, request) for each in failed[:MAX_FAILED_CHECKS]]
 
     async def issues(self, label: str) -> list[Issue]:
-        query = {"state": "open", "type": "issues", "labels": label, "limit": _PAGE}
+        query: dict[str, Any] = {"state": "open", "type": "issues", "labels": label, "limit": _PAGE}
         return [
             Issue(i["number"], i["html_url"], _login(i["user"]), "", i["title"], i["body"])
             for i in await self.http.pages(f"{self._home}/issues", **query)
             # Asked for a label that does not exist, Gitea lists every issue.
             if label in (each["name"] for each in i["labels"])
         ]
+
+    async def labels(self, number: int) -> list[str] | None:
+        if not (issue := await self.http.get_or_none(f"{self._home}/issues/{number}")):
+            return None
+        return [each["name"] for each in issue["labels"]] if issue["state"] == "open" else []
 
     async def blockers(self, issue: Issue) -> list[int]:
         path = f"{self._home}/issues/{issue.number}/dependencies"
@@ -153,19 +182,28 @@ class Gitea:
 
     async def _statuses(self, request: ForgeRequest) -> list[Any]:
         path = f"{self._home}/commits/{request.head}/status"
-        return (await self.http.get(path, limit=_PAGE))["statuses"] or []
+        return await self.http.pages(path, "statuses", limit=_PAGE)
 
-    async def _jobs(self, request: ForgeRequest) -> dict[str, int]:
-        """The ids of the commit's Actions jobs, by the ends of their links. It needs Gitea 1.25."""
-        runs = f"{self._home}/actions/runs"
+    async def _failed_check(self, status: Any, request: ForgeRequest) -> FailedCheck:
+        link = status["target_url"]
+        check = FailedCheck(status["context"], f"{status['description']}\n{link}")
+        try:
+            job = await self._job_at(link, request) if "/actions/runs/" in link else None
+        except Forbidden as error:
+            return replace(check, problem=str(error))
+        log = f"{self._home}/actions/jobs/{job}/logs"
+        return await self.http.with_log(check, log) if job else check
+
+    async def _job_at(self, link: str, request: ForgeRequest) -> int | None:
+        """The id of the Actions job that a status links to. It needs Gitea 1.25."""
+        runs, end = f"{self._home}/actions/runs", link.partition("/actions/")[2]
         listed = await self.http.get_or_none(runs, head_sha=request.head) or {}
-        jobs: dict[str, int] = {}
         for run in listed.get("workflow_runs") or ():
             found = await self.http.get_or_none(f"{runs}/{run['id']}/jobs", limit=_PAGE) or {}
-            jobs |= {
-                j["html_url"].partition("/actions/")[2]: j["id"] for j in found.get("jobs", ())
-            }
-        return jobs
+            for job in found.get("jobs", ()):
+                if job["html_url"].partition("/actions/")[2] == end:
+                    return int(job["id"])
+        return None
 
     def _request(self, pull: Any) -> ForgeRequest:
         counts = pull["comments"], pull.get("review_comments")

@@ -1,38 +1,41 @@
 """GitHub and GitHub Enterprise. Only its GraphQL API has review threads, and reads in bulk."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from importlib import resources
 from typing import Any, Literal
 from urllib.parse import quote
 
 from board.cards import RequestState
-from fleet.delivery.forges import CheckState, FailedCheck, ForgeComment, ForgeRequest, Issue, Topic
-from fleet.delivery.forges.http import MAX_FAILED_CHECKS, ForgeError, Http
+from fleet.delivery.forges import (
+    CheckState,
+    FailedCheck,
+    ForgeComment,
+    ForgeRequest,
+    Issue,
+    Right,
+    Topic,
+)
+from fleet.delivery.forges.github_checks import FAILED, Check, failures, up_to_the_error
+from fleet.delivery.forges.github_graphql import DOCUMENTS, Error, GraphQl
+from fleet.delivery.forges.http import MAX_FAILED_CHECKS, Forbidden, Http, checking_answers
 from fleet.delivery.forges.location import Address
 
-_SOURCE = resources.files(__package__).joinpath("github.graphql").read_text("utf-8")
-_DOCUMENTS = {
-    found[1]: found[0]
-    for found in re.finditer(
-        r"^(?:query|mutation|fragment) (\w+).*?(?=\n\n|\Z)", _SOURCE, re.M | re.S
-    )
-}
 _PAGE = 100
-_FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE")
 _VERDICTS: dict[str, Literal["approved", "changes"]] = {
     "APPROVED": "approved",
     "CHANGES_REQUESTED": "changes",
 }
-_TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
+@checking_answers
 @dataclass
 class GitHub:
     http: Http
     repository: Address
     fork: Address | None
+
+    def __post_init__(self) -> None:
+        self._api = GraphQl(self.http)
 
     @staticmethod
     def api_of(repository: Address) -> str:
@@ -49,23 +52,39 @@ class GitHub:
         return {"owner": self.repository.owner, "name": self.repository.path.rpartition("/")[2]}
 
     async def me(self) -> str:
-        return _login((await self._ask("Me"))["viewer"])
+        return _login((await self._api.ask("Me"))["viewer"])
+
+    async def missing_rights(self, branch: str, *, for_issues: bool) -> list[Right]:
+        await self._api.ask("Ids", **self._names)
+        home, commit = self._rest, f"{self._rest}/commits/{quote(branch, safe='')}"
+        rights = [
+            Right("Pull requests: write", "open pull requests", "POST", f"{home}/pulls"),
+            Right("Contents: read", "read their commits", "GET", f"{home}/commits?per_page=1"),
+            Right("Commit statuses: read", "see failed checks", "GET", f"{commit}/status"),
+            Right("Actions: read", "read failed jobs", "GET", f"{home}/actions/runs?per_page=1"),
+        ]
+        issues = Right("Issues: write", "take issues and answer them", "POST", f"{home}/issues")
+        return await self.http.missing([*rights, issues] if for_issues else rights)
 
     async def may_write(self, login: str) -> bool:
         path = f"{self._rest}/collaborators/{quote(login, safe='')}/permission"
-        return (await self.http.get_or_none(path) or {}).get("permission") in ("write", "admin")
+        # Only a writer may ask. The user is told of each comment that is passed over for that.
+        return (await self.http.get_or_none(path, unless=(403, 404)) or {}).get("permission") in (
+            "write",
+            "admin",
+        )
 
     async def requests(self, numbers: Collection[int]) -> list[ForgeRequest]:
         fields = [f"r{n}: pullRequest(number: {n}) {{ ...Request }}" for n in numbers]
         found: list[Any] = []
         for start in range(0, len(fields), _PAGE):
-            query = _DOCUMENTS["Ids"].replace("{ id }", f"{{ {' '.join(fields[start:][:_PAGE])} }}")
-            found += (await self._send(query, self._names))["repository"].values()
+            query = DOCUMENTS["Ids"].replace("{ id }", f"{{ {' '.join(fields[start:][:_PAGE])} }}")
+            found += (await self._api.send(query, self._names, _is_gone))["repository"].values()
         return [self._request(each) for each in found if each]
 
     async def find(self, branch: str) -> ForgeRequest | None:
         source = (self.fork or self.repository).path.casefold()
-        found = await self._ask("Find", **self._names, branch=branch)
+        found = await self._api.ask("Find", **self._names, branch=branch)
         ours = [
             self._request(each)
             for each in found["repository"]["pullRequests"]["nodes"]
@@ -75,102 +94,92 @@ class GitHub:
 
     async def create(self, branch: str, target: str, title: str, body: str) -> ForgeRequest:
         fields = {
-            "repositoryId": (await self._ask("Ids", **self._names))["repository"]["id"],
+            "repositoryId": (await self._api.ask("Ids", **self._names))["repository"]["id"],
             "headRefName": f"{self.fork.owner}:{branch}" if self.fork else branch,
             "baseRefName": target,
         }
-        made = await self._ask("Create", input={**fields, "title": title, "body": body})
+        made = await self._api.ask("Create", input={**fields, "title": title, "body": body})
         return self._request(made["createPullRequest"]["pullRequest"])
 
-    async def update(self, request: ForgeRequest, target: str, body: str) -> None:
-        # To name even the same base again can dismiss approvals.
-        base = {} if target == request.target else {"baseRefName": target}
-        await self._ask("Update", input={"pullRequestId": request.node, "body": body, **base})
+    async def describe(self, request: ForgeRequest, body: str) -> None:
+        await self._api.ask("Update", input={"pullRequestId": request.node, "body": body})
+
+    async def retarget(self, request: ForgeRequest, target: str) -> None:
+        await self._api.ask("Update", input={"pullRequestId": request.node, "baseRefName": target})
 
     async def close(self, request: ForgeRequest) -> None:
-        await self._ask("Update", input={"pullRequestId": request.node, "state": "CLOSED"})
+        await self._api.ask("Update", input={"pullRequestId": request.node, "state": "CLOSED"})
 
     async def comments(self, topic: Topic) -> list[ForgeComment]:
         found = [
             ForgeComment(c["id"], _login(c["author"]), c["body"], is_resolved=c["isMinimized"])
-            for c in await self._list("Comments", id=topic.node)
+            for c in await self._api.nodes("Comments", id=topic.node)
         ]
         if isinstance(topic, ForgeRequest):
-            reviews = await self._list("Reviews", id=topic.node)
+            reviews = await self._api.nodes("Reviews", id=topic.node)
             found += [_review(each) for each in reviews if each["state"] != "PENDING"]
-            for thread in await self._list("Threads", id=topic.node):
+            for thread in await self._api.nodes("Threads", id=topic.node):
                 found += _in_thread(thread)
         return found
 
     async def comment(self, topic: Topic, text: str, thread: str | None = None) -> None:
         if thread:
-            await self._ask("Reply", input={"pullRequestReviewThreadId": thread, "body": text})
+            await self._api.ask("Reply", input={"pullRequestReviewThreadId": thread, "body": text})
         else:
-            await self._ask("Comment", input={"subjectId": topic.node, "body": text})
+            await self._api.ask("Comment", input={"subjectId": topic.node, "body": text})
 
     async def check_state(self, request: ForgeRequest) -> CheckState:
-        return request.checks or "other"
+        checks = await self._checks(request)
+        is_pending = not all(each.conclusion for each in checks)
+        return "failed" if failures(checks) else "pending" if is_pending else "other"
 
     async def failed_checks(self, request: ForgeRequest) -> list[FailedCheck]:
-        checks = await self._list("Checks", id=request.node)
-        failed = [each for each in checks if each.get("conclusion", each.get("state")) in _FAILED]
-        return [await self._failed_check(each) for each in failed[:MAX_FAILED_CHECKS]]
+        checks = await self._checks(request)
+        is_explained = any(each.conclusion in (*FAILED, "CANCELLED") for each in checks)
+        if self._api.hides_checks and not is_explained:
+            raise Forbidden(
+                f"A check has failed on {request.url}, and the token may not read it.",
+                "Use a classic token or an app's. A fine-grained one sees only Actions.",
+            )
+        return [await self._failed_check(each) for each in failures(checks)[:MAX_FAILED_CHECKS]]
 
     async def issues(self, label: str) -> list[Issue]:
         return [
             Issue(i["number"], i["url"], _login(i["author"]), i["id"], i["title"], i["body"])
-            for i in await self._list("Issues", **self._names, label=label)
+            for i in await self._api.nodes("Issues", **self._names, label=label)
         ]
 
+    async def labels(self, number: int) -> list[str]:
+        found = await self._api.ask("Labels", _is_gone, **self._names, number=number)
+        issue = found["repository"]["issue"]
+        is_open = issue and issue["state"] == "OPEN"
+        return [each["name"] for each in issue["labels"]["nodes"]] if is_open else []
+
     async def blockers(self, issue: Issue) -> list[int]:
-        try:
-            found = await self._list("Blockers", id=issue.node)
-        except ForgeError as error:
-            if "blockedBy" in error.cause:  # an Enterprise Server that has no blockers yet
-                return []
-            raise
+        found = await self._api.nodes("Blockers", _is_no_blocker, id=issue.node)
         here = issue.url.rpartition("/")[0]
         return [i["number"] for i in found if i["state"] == "OPEN" and i["url"].startswith(here)]
 
-    async def _failed_check(self, check: Any) -> FailedCheck:
-        log = ""
-        if job := check.get("databaseId"):  # only a check of Actions is also a job
-            log = await self.http.end_of_log(f"{self._rest}/actions/jobs/{job}/logs")
-        # The steps that clean up come after the error.
-        before, mark, error = _TIMESTAMP.sub("", log).rpartition("##[error]")
-        log = before + error.partition("\n")[0] if mark else error
-        said = (check.get(key) for key in ("title", "summary", "text", "description", "targetUrl"))
-        name = check.get("name") or check["context"]
-        return FailedCheck(name, log or "\n".join(filter(None, said)))
+    async def _checks(self, request: ForgeRequest) -> list[Check]:
+        checks = list(map(Check.of_node, await self._api.nodes("Checks", id=request.node)))
+        if self._api.hides_checks:
+            runs = f"{self._rest}/actions/runs"
+            for run in await self.http.pages(
+                runs, "workflow_runs", head_sha=request.head, per_page=_PAGE
+            ):
+                jobs = await self.http.pages(f"{runs}/{run['id']}/jobs", "jobs", per_page=_PAGE)
+                checks += [Check.of_job(each, run) for each in jobs]
+        return checks
 
-    async def _list(self, document: str, /, **variables: object) -> list[Any]:
-        """All pages of the one connection that the query leads to."""
-        nodes: list[Any] = []
-        while True:
-            found = await self._ask(document, **variables)
-            while found and "pageInfo" not in found:
-                (found,) = found.values()
-            nodes += filter(None, found["nodes"] if found else ())
-            if not (found and found["pageInfo"]["hasNextPage"]):
-                return nodes
-            variables["after"] = found["pageInfo"]["endCursor"]
-
-    async def _ask(self, document: str, /, **variables: object) -> Any:
-        return await self._send(_DOCUMENTS[document], variables)
-
-    async def _send(self, query: str, variables: object) -> Any:
-        fragments = (_DOCUMENTS[name] for name in set(re.findall(r"\.\.\.(\w+)", query)))
-        query = "\n".join([query, *fragments])
-        answer = await self.http.send("POST", "/graphql", query=query, variables=variables)
-        # A part that is gone or hidden, such as checks for a narrow token, comes back as null.
-        errors = [e for e in answer.get("errors", ()) if len(e.get("path") or ()) < 2]
-        if errors or not answer.get("data"):
-            said = "; ".join(each["message"] for each in errors) or "no data"
-            raise ForgeError(f"{self.repository.host} answered: {said}")
-        return answer["data"]
+    async def _failed_check(self, check: Check) -> FailedCheck:
+        note = " (cancelled or timed out)" if check.conclusion == "CANCELLED" else ""
+        failed = FailedCheck(check.name + note, check.description)
+        log = f"{self._rest}/actions/jobs/{check.id}/logs"
+        return await self.http.with_log(failed, log, up_to_the_error) if check.run else failed
 
     def _request(self, pull: Any) -> ForgeRequest:
-        checks = (pull["statusCheckRollup"] or {}).get("state")
+        state = (pull["statusCheckRollup"] or {}).get("state")
+        checks: CheckState = "failed" if state in FAILED else "other"
         return ForgeRequest(
             pull["number"],
             pull["url"],
@@ -180,8 +189,18 @@ class GitHub:
             pull["headRefOid"],
             pull["baseRefName"],
             self.http.version(pull["updatedAt"], pull["totalCommentsCount"]),
-            "failed" if checks in _FAILED else "other",
+            None if self._api.hides_checks and not state else checks,
         )
+
+
+def _is_gone(error: Error) -> bool:
+    """Whether an issue or a request has been deleted, as opposed to its repository."""
+    return error.kind == "NOT_FOUND" and len(error.path) == 2
+
+
+def _is_no_blocker(error: Error) -> bool:
+    """An Enterprise Server may have no blockers yet. One that is hidden is another repository's."""
+    return error.kind == "undefinedField" or (error.is_forbidden and "nodes" in error.path)
 
 
 def _has_api_host(repository: Address) -> bool:

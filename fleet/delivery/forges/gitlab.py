@@ -2,28 +2,51 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 from board.cards import RequestState
-from fleet.delivery.forges import CheckState, FailedCheck, ForgeComment, ForgeRequest, Issue, Topic
-from fleet.delivery.forges.http import MAX_FAILED_CHECKS, Http
+from fleet.delivery.forges import (
+    CheckState,
+    FailedCheck,
+    ForgeComment,
+    ForgeRequest,
+    Issue,
+    Right,
+    Topic,
+)
+from fleet.delivery.forges.http import (
+    MAX_FAILED_CHECKS,
+    Forbidden,
+    ForgeError,
+    Http,
+    checking_answers,
+)
 from fleet.delivery.forges.location import Address
 
 _PAGE = 100
 _DEVELOPER = 30
 _STATES = {"merged": RequestState.MERGED, "closed": RequestState.CLOSED}
+_CHECK_STATES: dict[str, CheckState] = {
+    "failed": "failed",
+    "created": "pending",
+    "pending": "pending",
+    "running": "pending",
+}
 # A note changes its request's `updated_at` at most once a minute.
 _LAG_SECONDS = 62
 _SECTION_MARK = re.compile(r"section_(start|end):\d+:[^\r\n]*\r")
 
 
+@checking_answers
 @dataclass
 class GitLab:
     http: Http
     repository: Address
     fork: Address | None
+    _projects: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def api_of(repository: Address) -> str:
@@ -40,6 +63,15 @@ class GitLab:
     async def me(self) -> str:
         return str((await self.http.get("/user"))["username"])
 
+    async def missing_rights(self, branch: str, *, for_issues: bool) -> list[Right]:
+        home, source = self._home, self._source
+        rights = [Right("the scope api", "open requests", "POST", f"{source}/merge_requests")]
+        if await self._has_ci(home):
+            rights.append(Right("access to CI/CD", "see failed jobs", "GET", f"{home}/pipelines"))
+        if for_issues:
+            rights.append(Right("access to issues", "take issues", "GET", f"{home}/issues"))
+        return await self.http.missing(rights)
+
     async def may_write(self, login: str) -> bool:
         members = await self.http.pages(f"{self._home}/members/all", query=login, per_page=_PAGE)
         return any(m["username"] == login and m["access_level"] >= _DEVELOPER for m in members)
@@ -49,13 +81,18 @@ class GitLab:
         for start in range(0, len(wanted), _PAGE):
             query: dict[str, Any] = {"iids[]": wanted[start:][:_PAGE], "per_page": _PAGE}
             found += await self.http.get(f"{self._home}/merge_requests", **query)
-        # Only a single request comes with its pipeline.
+        # Only a single request comes with its pipeline. A fork's may run in either project.
         query = {"status": "failed", "order_by": "updated_at", "per_page": _PAGE}
-        failed = await self.http.get_or_none(f"{self._source}/pipelines", **query) or []
-        return [self._request(each, failed) for each in found]
+        failed, is_all = list[Any](), True
+        for project in {self._home, self._source}:
+            listed = await self.http.get_or_none(f"{project}/pipelines", unless=[403], **query)
+            failed += listed or []
+            is_all &= listed is not None and len(listed) < _PAGE
+        otherwise: CheckState | None = "other" if is_all else None
+        return [self._request(r, "failed" if _is_among(r, failed) else otherwise) for r in found]
 
     async def find(self, branch: str) -> ForgeRequest | None:
-        source = (await self.http.get(self._source))["id"]
+        source = (await self._about(self._source))["id"]
         found = await self.http.get(f"{self._home}/merge_requests", source_branch=branch)
         ours = [self._request(each) for each in found if each["source_project_id"] == source]
         return max(ours, key=lambda each: each.state is RequestState.OPEN, default=None)
@@ -66,14 +103,17 @@ class GitLab:
             f"{self._source}/merge_requests",
             source_branch=branch,
             target_branch=target,
-            target_project_id=(await self.http.get(self._home))["id"] if self.fork else None,
+            target_project_id=(await self._about(self._home))["id"] if self.fork else None,
             title=title,
             description=body,
         )
         return self._request(made)
 
-    async def update(self, request: ForgeRequest, target: str, body: str) -> None:
-        await self.http.send("PUT", self._path(request), target_branch=target, description=body)
+    async def describe(self, request: ForgeRequest, body: str) -> None:
+        await self.http.send("PUT", self._path(request), description=body)
+
+    async def retarget(self, request: ForgeRequest, target: str) -> None:
+        await self.http.send("PUT", self._path(request), target_branch=target)
 
     async def close(self, request: ForgeRequest) -> None:
         await self.http.send("PUT", self._path(request), state_event="close")
@@ -91,26 +131,25 @@ class GitLab:
         await self.http.send("POST", f"{self._path(topic)}{within}/notes", body=text)
 
     async def check_state(self, request: ForgeRequest) -> CheckState:
-        return request.checks or "other"
+        pipeline = await self._pipeline(request)
+        return _CHECK_STATES.get(pipeline["status"], "other") if pipeline else "other"
 
     async def failed_checks(self, request: ForgeRequest) -> list[FailedCheck]:
-        pipeline = (await self.http.get(self._path(request))).get("head_pipeline")
+        pipeline = await self._pipeline(request)
         if not pipeline or pipeline["status"] != "failed":
             return []
-        home = f"/projects/{pipeline['project_id']}"
-        jobs = await self.http.get(f"{home}/pipelines/{pipeline['id']}/jobs", scope="failed")
-        checks = []
-        for job in [each for each in jobs if not each["allow_failure"]][:MAX_FAILED_CHECKS]:
-            log = await self.http.end_of_log(f"{home}/jobs/{job['id']}/trace")
-            checks.append(FailedCheck(job["name"], _SECTION_MARK.sub("", log)))
-        return checks or [FailedCheck("The pipeline", pipeline["web_url"])]
+        return await self._failures(pipeline, "The pipeline", MAX_FAILED_CHECKS)
 
     async def issues(self, label: str) -> list[Issue]:
-        query = {"state": "opened", "labels": label, "per_page": _PAGE}
+        query: dict[str, Any] = {"state": "opened", "labels": label, "per_page": _PAGE}
         return [
             Issue(i["iid"], i["web_url"], _login(i), "", i["title"], i["description"] or "")
             for i in await self.http.pages(f"{self._home}/issues", **query)
         ]
+
+    async def labels(self, number: int) -> list[str] | None:
+        issue = await self.http.get_or_none(f"{self._home}/issues/{number}")
+        return issue and (issue["labels"] if issue["state"] == "opened" else [])
 
     async def blockers(self, issue: Issue) -> list[int]:
         return [
@@ -120,15 +159,63 @@ class GitLab:
             and each["web_url"].partition("/-/")[0] == issue.url.partition("/-/")[0]
         ]
 
+    async def _about(self, project: str) -> Any:
+        if project not in self._projects:
+            self._projects[project] = await self.http.get(project)
+        return self._projects[project]
+
+    async def _has_ci(self, project: str) -> bool:
+        return bool((await self._about(project)).get("builds_access_level") != "disabled")
+
+    async def _pipeline(self, request: ForgeRequest) -> Any:
+        """The latest pipeline, if that is of the request's present commit."""
+        found = await self.http.get(self._path(request))
+        if "head_pipeline" not in found and await self._has_ci(self._home):
+            raise Forbidden(f"The token may not read the pipelines of {request.url}.")
+        if (pipeline := found.get("head_pipeline")) and pipeline["sha"] != request.head:
+            # It has run on the result of a merge, or else on the commit before the last push.
+            commit = f"/projects/{pipeline['project_id']}/repository/commits/{pipeline['sha']}"
+            return pipeline if request.head in (await self.http.get(commit))["parent_ids"] else None
+        return pipeline
+
+    async def _failures(self, pipeline: Any, name: str, most: int) -> list[FailedCheck]:
+        """The pipeline's failed jobs, with those of the pipelines that it has triggered."""
+        project, checks = f"/projects/{pipeline['project_id']}", list[FailedCheck]()
+        home, link = f"{project}/pipelines/{pipeline['id']}", pipeline["web_url"]
+        try:
+            jobs = await self._failed_jobs(f"{home}/jobs") + await self._failed_triggers(home)
+        except ForgeError as error:  # it may be in a project that the token cannot see
+            return [FailedCheck(name, link, str(error))]
+        for job in jobs:
+            if len(checks) == most:
+                break
+            check = FailedCheck(job["name"], job.get("failure_reason") or link)
+            if child := job.get("downstream_pipeline"):
+                checks += await self._failures(child, check.name, most - len(checks))
+            elif "downstream_pipeline" in job:  # it could not be created
+                checks.append(check)
+            else:
+                log = f"{project}/jobs/{job['id']}/trace"
+                checks.append(await self.http.with_log(check, log, partial(_SECTION_MARK.sub, "")))
+        return checks or [FailedCheck(name, pipeline.get("yaml_errors") or link)]
+
+    async def _failed_jobs(self, path: str) -> list[Any]:
+        jobs = await self.http.pages(path, scope="failed", per_page=_PAGE)
+        return [each for each in jobs if not each["allow_failure"]]
+
+    async def _failed_triggers(self, pipeline: str) -> list[Any]:
+        try:
+            return await self._failed_jobs(f"{pipeline}/trigger_jobs")
+        except ForgeError as error:
+            if error.status != 404:
+                raise
+            return await self._failed_jobs(f"{pipeline}/bridges")  # its name before GitLab 19.2
+
     def _path(self, topic: Topic) -> str:
         kind = "merge_requests" if isinstance(topic, ForgeRequest) else "issues"
         return f"{self._home}/{kind}/{topic.number}"
 
-    def _request(self, found: Any, failed_pipelines: Sequence[Any] = ()) -> ForgeRequest:
-        merged_result = f"refs/merge-requests/{found['iid']}/merge"
-        failed = any(
-            found["sha"] == p["sha"] or p["ref"] == merged_result for p in failed_pipelines
-        )
+    def _request(self, found: Any, checks: CheckState | None = None) -> ForgeRequest:
         return ForgeRequest(
             found["iid"],
             found["web_url"],
@@ -138,8 +225,13 @@ class GitLab:
             found["sha"],
             found["target_branch"],
             self.http.version(found["updated_at"], found["user_notes_count"], lag=_LAG_SECONDS),
-            "failed" if failed else "other",
+            checks,
         )
+
+
+def _is_among(request: Any, pipelines: Sequence[Any]) -> bool:
+    merged_result = f"refs/merge-requests/{request['iid']}/merge"
+    return any(request["sha"] == each["sha"] or each["ref"] == merged_result for each in pipelines)
 
 
 def _project(address: Address) -> str:

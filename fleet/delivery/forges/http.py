@@ -1,25 +1,28 @@
 """Calls a forge's HTTP API: its login, paging, rate limits and errors."""
 
 import asyncio
-import time
-from collections.abc import AsyncIterator, Collection, Mapping
+import functools
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from itertools import count
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import httpx2
 
 from board.errors import EnvironmentProblem, Outage
+from fleet.delivery.forges import FailedCheck, Right, rate_limits
 from fleet.formatting import duration, one_line
 from mcp_servers.loopback import LOOPBACK
 from mcp_servers.text import encodable, map_texts
 
 MAX_FAILED_CHECKS = 5
 _LOG_BYTES = 1_000_000
-_LONGEST_WAIT_SECONDS = 60
 _TRIES = 3
+_Client = TypeVar("_Client", bound=type)
 
 
 class ForgeError(EnvironmentProblem):
@@ -28,6 +31,11 @@ class ForgeError(EnvironmentProblem):
     def __init__(self, cause: str, fix: str = "", status: int = 0) -> None:
         super().__init__(cause, fix)
         self.status = status
+
+
+class Forbidden(ForgeError):
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(cause, fix or "`fleet doctor` names the rights that the token lacks.", 403)
 
 
 class RateLimited(Outage):
@@ -39,10 +47,32 @@ class RateLimited(Outage):
         self.seconds = seconds
 
 
+def checking_answers(client: _Client) -> _Client:
+    """Makes each public method raise a `ForgeError` for an answer that has the wrong shape."""
+
+    def checked(method: Callable[..., Awaitable[object]]) -> Callable[..., Awaitable[object]]:
+        @functools.wraps(method)
+        async def call(*args: object, **options: object) -> object:
+            try:
+                return await method(*args, **options)
+            except (LookupError, TypeError, ValueError, AttributeError) as error:
+                raise ForgeError(
+                    f"The forge gave an answer that fleet does not understand: {error!r}",
+                    "Check kind and url under [forge] in fleet.toml.",
+                ) from error
+
+        return call
+
+    for name, method in inspect.getmembers(client, inspect.iscoroutinefunction):
+        if not name.startswith("_"):
+            setattr(client, name, checked(method))
+    return client
+
+
 class Http:
     def __init__(self, client: httpx2.AsyncClient) -> None:
         self._client = client
-        self._host = client.base_url.host
+        self.host = client.base_url.host
         self._server_time = datetime.now(UTC)
 
     @classmethod
@@ -61,9 +91,7 @@ class Http:
     async def get(self, path: str, **query: Any) -> Any:
         return self._json(await self._call("GET", path, params=query))
 
-    async def get_or_none(
-        self, path: str, unless: Collection[int] = (403, 404), **query: Any
-    ) -> Any:
+    async def get_or_none(self, path: str, unless: Collection[int] = (404,), **query: Any) -> Any:
         """None if the answer has one of these statuses."""
         try:
             return await self.get(path, **query)
@@ -76,25 +104,49 @@ class Http:
         given = {name: value for name, value in fields.items() if value is not None}
         return self._json(await self._call(method, path, json=given))
 
-    async def pages(self, path: str, **query: Any) -> list[Any]:
-        """Every item of a list. Its links are not followed, since a proxy may misstate them."""
+    async def pages(self, path: str, within: str | None = None, **query: Any) -> list[Any]:
+        """Every item of a list, which may be the field `within` of each answer.
+
+        Its links are not followed, since a proxy may misstate them.
+        """
         items: list[Any] = []
         for page in count(1):
             response = await self._call("GET", path, params={**query, "page": page})
-            items += (found := self._json(response) or [])
+            answer = self._json(response)
+            items += (found := (answer[within] if within else answer) or [])
             total = int(response.headers.get("X-Total-Count", 0))
             if not (found and ("next" in response.links or len(items) < total)):
                 break
         return items
 
-    async def end_of_log(self, path: str) -> str:
-        """Empty if the log has expired, or the token may not read it."""
+    async def with_log(
+        self, check: FailedCheck, path: str, tidy: Callable[[str], str] = str
+    ) -> FailedCheck:
+        """The check with the end of the log at `path`, or else with why that cannot be read."""
         end = b""
-        with suppress(httpx2.HTTPError):
+        try:
             async with self._client.stream("GET", path, follow_redirects=True) as response:
-                async for data in response.raise_for_status().aiter_bytes():
+                if not response.is_success:
+                    await response.aread()
+                    if (seconds := rate_limits.seconds_to_wait(response)) is not None:
+                        raise RateLimited(self.host, seconds)
+                    return replace(check, problem=str(self._error(response)))
+                async for data in response.aiter_bytes():
                     end = (end + data)[-_LOG_BYTES:]
-        return end.decode(errors="replace")
+        except httpx2.HTTPError as error:
+            return replace(check, problem=str(error) or type(error).__name__)
+        return replace(check, log=tidy(end.decode(errors="replace")) or check.log)
+
+    async def missing(self, rights: Iterable[Right]) -> list[Right]:
+        missing = []
+        for right in rights:
+            try:
+                await self._call(
+                    right.method, right.path, json={} if right.method == "POST" else None
+                )
+            except ForgeError as error:
+                missing += [] if error.status in (400, 422) else [right]
+        return missing
 
     def version(self, updated: str, *counts: object, lag: float = 2) -> str:
         """For `ForgeRequest.version`. Activity within `lag` seconds may leave the time as it is."""
@@ -108,11 +160,11 @@ class Http:
                     method, path, follow_redirects=method == "GET", **content
                 )
             except httpx2.HTTPError as error:
-                raise self._outage(str(error) or type(error).__name__) from error
-            if (seconds := _rate_limit(response)) is None:
+                raise self.outage(str(error) or type(error).__name__) from error
+            if (seconds := rate_limits.seconds_to_wait(response)) is None:
                 break
-            if seconds > _LONGEST_WAIT_SECONDS or tries == _TRIES:
-                raise RateLimited(self._host, seconds)
+            if seconds > rate_limits.USUAL_SECONDS or tries == _TRIES:
+                raise RateLimited(self.host, seconds)
             await asyncio.sleep(seconds)
         with suppress(KeyError, ValueError):
             self._server_time = parsedate_to_datetime(response.headers["Date"])
@@ -125,7 +177,7 @@ class Http:
             return map_texts(response.json(), encodable)
         except ValueError:
             raise ForgeError(
-                f"{self._host} did not answer {response.url.path} with JSON.",
+                f"{self.host} did not answer {response.url.path} with JSON.",
                 "Check kind and url under [forge] in fleet.toml.",
             ) from None
 
@@ -133,33 +185,17 @@ class Http:
         status, call = response.status_code, f"{response.request.method} {response.url.path}"
         said = f"HTTP {status} for {call}: {one_line(response.text, 300)}"
         if response.is_server_error:
-            return self._outage(said)
+            return self.outage(said)
+        if status == 403:
+            return Forbidden(f"{self.host} answered {said}")
         fix = _FIXES.get(status, _FIXES[404] if response.is_redirect else "")
-        return ForgeError(f"{self._host} answered {said}", fix, status)
+        return ForgeError(f"{self.host} answered {said}", fix, status)
 
-    def _outage(self, why: str) -> Outage:
-        return Outage(
-            f"{self._host} is not answering ({why}).", "Nothing is lost. Try again later."
-        )
+    def outage(self, why: str) -> Outage:
+        return Outage(f"{self.host} is not answering ({why}).", "Nothing is lost. Try again later.")
 
 
 _FIXES: Mapping[int, str] = {
     401: "Its token is wrong or has expired. Log in again, or check token_env under [forge].",
-    403: "The token needs write access to the repository's pull requests and issues.",
     404: "Check kind, url and repository under [forge], and that the token can see the repository.",
 }
-
-
-def _rate_limit(response: httpx2.Response) -> float | None:
-    """The seconds to wait, if the call was refused for coming too soon."""
-    headers, status = response.headers, response.status_code
-    # GitHub's GraphQL API answers 200 then.
-    is_spent = headers.get("X-RateLimit-Remaining") == "0" and (
-        status == 403 or b'"RATE_LIMIT' in response.content
-    )
-    if not (status == 429 or is_spent or (status == 403 and "Retry-After" in headers)):
-        return None
-    if headers.get("Retry-After", "").isdecimal():
-        return int(headers["Retry-After"])
-    reset = headers.get("X-RateLimit-Reset") or headers.get("RateLimit-Reset", "")
-    return max(int(reset) - time.time(), 0) + 1 if reset.isdecimal() else _LONGEST_WAIT_SECONDS

@@ -49,7 +49,7 @@ class WithoutApi:
             await self._gh("create", *options, "--body-file", "-", body=body, fix=by_hand)
         )
 
-    async def update(self, request: ForgeRequest, target: str, body: str) -> None:
+    async def describe(self, request: ForgeRequest, body: str) -> None:
         await self._gh("edit", request.url, "--body-file", "-", body=body)
 
     async def close(self, request: ForgeRequest) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from filelock import AsyncFileLock
 
 from board.cards import Card
+from board.errors import EnvironmentProblem
 from fleet.delivery.forges import Forge, ForgeRequest, Opener
 from fleet.delivery.forges.gitea import Gitea
 from fleet.delivery.forges.github import GitHub
@@ -45,6 +46,15 @@ async def connect(location: Location, redactor: Redactor) -> AsyncIterator[Forge
         yield forge(http, location.repository, location.fork)
 
 
+def no_login(location: Location) -> EnvironmentProblem:
+    host = location.repository.host if location.repository else location.remote.name
+    return EnvironmentProblem(
+        f"Fleet has no login for a forge at {host}.",
+        "Run `gh auth login` or `glab auth login`, or set kind and token_env under "
+        "[forge] in fleet.toml. If the remote does not tell, set url and repository.",
+    )
+
+
 @dataclass
 class Destination:
     parts: LandingParts
@@ -76,5 +86,5 @@ class Destination:
         title, body = describe(cards, closes)
         if not request:
             return await self.forge.create(branch, target, title, body)
-        await self.forge.update(request, target, body)
+        await self.forge.describe(request, body)
         return request

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from board.cards import Card, State, Unanswered
+from board.events import Notice
 from fleet.delivery.forges import FailedCheck, ForgeRequest
 from fleet.delivery.pull_requests.session import Session, update_record
 from fleet.formatting import escape_controls, listed, one_line
@@ -27,7 +28,8 @@ async def read_checks(session: Session, cards: Sequence[Card]) -> None:
     for card in unseen:
         request = session.requests[card.request.number]
         if f"{_KEY}{request.head}" == _key(card) and (request.checks or card.id not in not_due):
-            with session.isolating(card.id):
+            # Not under the card's id, which would keep it from being pushed.
+            with session.isolating("checks"):
                 await _read(session, await session.store.card(card.id), request)
 
 
@@ -58,6 +60,9 @@ async def _hand_back(
     async with session.store.write() as tx:
         if not (current := await still_stacked(tx, card)):
             return
+        if unread := next((each for each in checks if each.problem), None):
+            lacks = f"Its agent gets no log of {one_line(unread.name, 80)}. {unread.problem}"
+            await tx.record(Notice(escape_controls(redact(lacks)), card=card.id))
         was = current.request
         fault = Fault(limit, earlier=was.failed_checks)
         current = await send_back(tx, session.repository, current, Rework(reason, text), fault)

@@ -1,7 +1,7 @@
 """Makes cards of the forge's labelled issues, and says on an issue when its card needs a person."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from board.cards import MAX_TITLE_CHARS, Card, Spec, State
@@ -16,6 +16,7 @@ from fleet.reports.markdown import fenced
 from fleet.views import views
 
 _PREFIX = "issue-"
+_UNWANTED = "its issue was closed, or lost its label"
 
 
 async def issue_of(session: Session, card: Card) -> int | None:
@@ -24,10 +25,11 @@ async def issue_of(session: Session, card: Card) -> int | None:
     return int(number) if is_linked else None
 
 
-async def take_issues(session: Session, issues: Sequence[Issue]) -> None:
+async def take_issues(session: Session, label: str) -> list[Issue]:
     """An issue becomes a card once. A card that is removed does not come back."""
+    issues = await session.forge.issues(label)
     known = {int(key) for key in await session.store.fact_keys(Fact.ISSUE)}
-    await _follow_changes(session, known, {issue.number: issue for issue in issues})
+    await _cancel_unwanted(session, known - {issue.number for issue in issues}, label)
     new = {
         issue: await session.forge.blockers(issue) for issue in issues if issue.number not in known
     }
@@ -40,6 +42,7 @@ async def take_issues(session: Session, issues: Sequence[Issue]) -> None:
     for issue, blockers in new.items():
         others = listed([f"#{number}" for number in blockers if number not in on_board])
         session.report.waiting[_card_id(issue)] = f"it is blocked by {others}, which has no card"
+    return issues
 
 
 async def report_on(session: Session, issues: Sequence[Issue]) -> None:
@@ -80,13 +83,22 @@ async def _add(session: Session, issue: Issue, blockers: Sequence[int]) -> None:
         await tx.set_fact(Fact.ISSUE, str(issue.number), "")
 
 
-async def _follow_changes(session: Session, known: set[int], issues: Mapping[int, Issue]) -> None:
-    """A card that has not started is cancelled once its issue is closed or loses the label."""
-    async with session.store.write() as tx:
-        gone = await tx.cards([f"{_PREFIX}{number}" for number in known - issues.keys()])
-        for card in gone.values():
-            if card.is_untouched:
-                await tx.move(card, CardCancelled, reason="its issue was closed, or lost its label")
+async def _cancel_unwanted(session: Session, unlisted: set[int], label: str) -> None:
+    """A card that has not started is cancelled once its issue is closed or loses the label.
+
+    The list proves neither, since a forge leaves out what the token may not see.
+    """
+    for card in (await session.store.cards([f"{_PREFIX}{each}" for each in unlisted])).values():
+        if not card.is_untouched:
+            continue
+        labels = await session.forge.labels(int(card.id.removeprefix(_PREFIX)))
+        if labels is None:
+            how = f"If it was deleted, run `fleet cancel {card.id}`"
+            session.report.waiting[card.id] = f"the forge no longer shows its issue. {how}"
+        elif label.casefold() not in map(str.casefold, labels):
+            async with session.store.write() as tx:
+                if (now := await tx.find(card.id)) and now.is_untouched:
+                    await tx.move(now, CardCancelled, reason=_UNWANTED)
 
 
 def _card_id(issue: Issue) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from board.cards import Card, RequestState, Work
 from board.delivery import NOT_LANDED, why_they_stay
-from board.errors import FleetError, Refused
+from board.errors import FleetError, Outage, Refused
 from board.events import CardOffered, Notice
 from board.graph import scope_of
 from board.store.facts import Fact, Pushed
@@ -302,6 +302,8 @@ class Joint(Destination):
                 said = f"{'Updated' if request else 'Opened'} {url}"
         except OpenByHand as how:
             url, said = None, f"No pull request was opened. {how}"
+        except Outage:
+            raise
         except FleetError as error:
             delivery.lacks_request = True
             return f"No pull request was opened or updated. {error}"

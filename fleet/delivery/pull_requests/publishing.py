@@ -53,13 +53,21 @@ class Publisher:
             raise _Waits(why)
         if not card.request.pushed:
             card = await linking.claim_branch(session, card)
-        if is_stale := not await self._is_current(card, parent):
+        target = session.branch_of(parent) if parent else session.stack.base.branch
+        work = None
+        if not await self._is_current(card, parent):
             await self._check_other_parents(card, parent)
-            card = await self._push(card, parent)
+            work = await self._build(
+                card, _head_of(parent) if parent else await session.target_tip()
+            )
         elif card.request.matches != card.landing.commit:
             card = await session.save(card, matches=card.landing.commit)
-        target = session.branch_of(parent) if parent else session.stack.base.branch
-        card = await self._open_or_update(card, target, is_new_work=is_stale)
+        # CI picks the checks for a push by the target of that moment. A new target starts none.
+        is_moved = await self._retarget(card, target)
+        if work:
+            card = await self._push(card, work)
+        if work or is_moved or card.request.state is RequestState.WANTED:
+            card = await self._open_or_update(card, target)
         self._published[card.id] = card
         await self._note_replaced(card)
         await reviews.answer(session, card, session.requests[card.request.number])
@@ -123,8 +131,15 @@ class Publisher:
         if tip != pushed.head:
             raise _Waits("someone has pushed to its branch, which the next sync takes in")
         base = pushed.base
-        is_in_place = base == _head_of(parent) if parent else await self._is_on_target(base)
+        is_in_place = base == _head_of(parent) if parent else await self._may_stay_on(base, card)
         return is_in_place and await session.is_as_pushed(card)
+
+    async def _may_stay_on(self, base: str, card: Card) -> bool:
+        """Not on a merged parent's request, since only a push starts the checks of the base."""
+        parents = (self.board[each].request.pushed for each in scope_of(self.board, [card.id]))
+        if base in (each.head for each in parents if each):
+            return base == await self.session.target_tip()
+        return await self._is_on_target(base)
 
     async def _is_on_target(self, commit: str) -> bool:
         if commit not in self._on_target:
@@ -132,9 +147,15 @@ class Publisher:
             self._on_target[commit] = await self.session.repository.contains(tip, commit)
         return self._on_target[commit]
 
-    async def _push(self, card: Card, parent: Card | None) -> Card:
+    async def _retarget(self, card: Card, target: str) -> bool:
+        is_open = card.request.state is RequestState.OPEN
+        if not is_open or (request := self.session.requests[card.request.number]).target == target:
+            return False
+        await self.session.forge.retarget(request, target)
+        return True
+
+    async def _push(self, card: Card, work: Work) -> Card:
         session, branch = self.session, self.session.branch_of(card)
-        work = await self._build(card, _head_of(parent) if parent else await session.target_tip())
         tips = await session.tips()
         if card.request.is_shared and branch in tips:
             head = await request_branch.follow_up(session.repository, card.id, work, tips[branch])
@@ -163,11 +184,9 @@ class Publisher:
         (commit,) = await self.session.repository.log("-1", str(card.landing.commit))
         return Change(commit.work, commit.message, commit.identity, card, commit)
 
-    async def _open_or_update(self, card: Card, target: str, *, is_new_work: bool) -> Card:
+    async def _open_or_update(self, card: Card, target: str) -> Card:
         session, is_wanted = self.session, card.request.state is RequestState.WANTED
         request = None if is_wanted else session.requests[card.request.number]
-        if request and request.target == target and not is_new_work:
-            return card
         branch, closes = session.branch_of(card), await issues.issue_of(session, card)
         made = await session.propose([card], branch, target, request, closes)
         if is_wanted:

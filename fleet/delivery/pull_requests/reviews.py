@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from board.cards import CLOSED, Card, Unanswered
-from board.errors import FleetError
 from board.events import Notice
 from board.store import Transaction
 from fleet.delivery.forges import ForgeComment, ForgeRequest
+from fleet.delivery.forges.http import ForgeError
 from fleet.delivery.pull_requests import markers
 from fleet.delivery.pull_requests.session import Session, update_record
 from fleet.delivery.pull_requests.visible_text import visible
@@ -74,7 +74,7 @@ async def answer(session: Session, card: Card, request: ForgeRequest) -> None:
         await session.forge.comment(request, text, thread)
 
     for thread in dict.fromkeys(each.thread for each in left if each.thread):
-        with suppress(FleetError):  # a thread may be locked or gone, and is then answered below
+        with suppress(ForgeError):  # a thread may be locked or gone, and is then answered below
             await post(thread, [each for each in left if each.thread == thread])
             left = [each for each in left if each.thread != thread]
     if left:

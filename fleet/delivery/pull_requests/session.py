@@ -11,7 +11,7 @@ from board.events import CardAdded, CardMoved, Event, Notice, RequestChanged
 from board.store import Transaction
 from fleet.delivery.forges import Forge, ForgeComment, ForgeRequest
 from fleet.delivery.forges.location import Location
-from fleet.delivery.pull_requests.destination import Destination, connect
+from fleet.delivery.pull_requests.destination import Destination, connect, no_login
 from fleet.git import request_branch
 from fleet.git.base import DETACHED
 from fleet.git.own_work import landed_work
@@ -60,12 +60,7 @@ class Session(Destination):
         location = await Location.of(parts.config.forge, stack.base)
         async with connect(location, parts.redactor) as forge:
             if not forge:
-                host = location.repository.host if location.repository else location.remote.name
-                raise EnvironmentProblem(
-                    f"Fleet has no login for a forge at {host}.",
-                    "Run `gh auth login` or `glab auth login`, or set kind and token_env under "
-                    "[forge] in fleet.toml. If the remote does not tell, set url and repository.",
-                )
+                raise no_login(location)
             yield cls(parts, stack, location, forge, await forge.me(), report)
 
     async def cards(self) -> list[Card]:

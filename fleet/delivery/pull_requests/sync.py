@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from board.cards import Card, RequestState, State, is_ready
 from board.graph import parents_first, scope_of
 from board.pilots import held_back
-from fleet.delivery.forges import ForgeRequest
+from fleet.delivery.forges import ForgeRequest, Issue
 from fleet.delivery.preparing import prepare
 from fleet.delivery.pull_requests import (
     failed_checks,
@@ -46,9 +46,11 @@ async def sync(parts: LandingParts, offering: Sequence[str] | None = None) -> Sy
         # Before anything changes, so that a missing login leaves no card waiting for a request.
         for stack in await parts.stacks.for_cards(wanted):
             await session_for(stack)
+        labelled: list[Issue] = []
         if label:
             session = await session_for(parts.stacks.default)
-            await issues.take_issues(session, labelled := await session.forge.issues(label))
+            with session.isolating("issues"):
+                labelled = await issues.take_issues(session, label)
         if parts.moves_stacks and (adopted := await parts.earlier_clones.adopt_work()):
             await parts.queue.drain(adopted)
         for stack in await stacks_with_requests(parts):
@@ -58,7 +60,7 @@ async def sync(parts: LandingParts, offering: Sequence[str] | None = None) -> Sy
             await prepare(parts, None)
         for each in sessions.values():
             await _publish(each)
-        if label:
+        if labelled:
             await issues.report_on(session, labelled)
         await _note_the_rest(parts, wanted, report)
         report.events = await parts.store.events(since)

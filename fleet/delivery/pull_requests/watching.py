@@ -30,8 +30,6 @@ async def keep_in_sync(parts: LandingParts) -> None:
             await asyncio.sleep(limit.seconds)
         except FleetError as error:
             problems = {f"Cannot sync with the forge. {error}"}
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
-            problems = {f"The forge gave an answer that fleet does not understand: {error!r}"}
         await parts.notices.post(*sorted(problems - reported))
         reported = problems
         await with_timeout(parts.config.forge.poll, _news(parts, since))
