@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, takewhile
 
+from board import globs
 from fleet.formatting import duration
 from fleet.reports.spans import Activity, Phase, Span
 from fleet.reports.timeline import Timeline
@@ -95,6 +96,7 @@ def _what_held_back(queued: Span, timeline: Timeline) -> str | None:
     spec = cards[str(queued.card)].spec
     if any(spans[-1].end > middle for each in spec.after if (spans := timeline.spans.get(each))):
         return "checks.parallel"  # no card starts early while checks wait for a slot
-    if spec.touches:
+    others = (card for card, spans in timeline.spans.items() if card != queued.card and spans)
+    if any(globs.overlap(spec.touches, cards[each].spec.touches) for each in others):
         return "touches"
     return "models" if timeline.run.auto else None
