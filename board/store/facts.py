@@ -21,6 +21,10 @@ class Fact(StrEnum):
     VERDICT = "verdict"
     # The review comments that have not been sent yet, by the card's serial.
     COMMENTS = "comments"
+    # By a card's serial, the latest questions that a person put to its agent, with the answers.
+    ANSWERS = "answers"
+    # The latest requests in which the page sent typed text, so that none is done twice.
+    RECEIPTS = "receipts"
     # By a card's serial, the work that `fleet diff` showed, until a person decides on the card.
     SEEN = "seen"
     # By a card's serial, its ancestors that a person has sent back since it finished, by their ids.
@@ -73,6 +77,19 @@ class _Comment(TypedDict):
     above: NotRequired[str]
     below: NotRequired[str]
     time: NotRequired[float]
+
+
+class Answer(TypedDict):
+    question: str
+    text: str
+    # In seconds since 1970.
+    time: float
+
+
+class Receipt(TypedDict):
+    digest: str
+    # None until the action has ended.
+    result: dict[str, Any] | None
 
 
 class _Work(TypedDict):
@@ -145,6 +162,8 @@ VALUE_TYPES: dict[str, Any] = {
     Fact.LAST_PREFIX: str,
     Fact.VERDICT: list[list[list[str] | str]],
     Fact.COMMENTS: list[_Comment],
+    Fact.ANSWERS: list[Answer],
+    Fact.RECEIPTS: dict[str, Receipt],
     Fact.SEEN: _Work | None,
     Fact.REWORKED: dict[str, _Reworked],
     Fact.INSTALLABLE: bool,
