@@ -21,7 +21,15 @@ MAX_CHARS = 1_000_000
 MAX_DEPTH = 50
 
 _Table = dict[str, Any]
-_OVERRIDES = {"FLEET_BASE_URL": "base_url", "FLEET_MODEL": "model"}
+_OVERRIDES = {
+    "FLEET_BASE_URL": ("models", DEFAULT_MODEL, "base_url"),
+    "FLEET_MODEL": ("models", DEFAULT_MODEL, "model"),
+    "FLEET_API_KEY": ("models", DEFAULT_MODEL, "api_key_env"),
+    "FLEET_FORGE_KIND": ("forge", "kind"),
+    "FLEET_FORGE_URL": ("forge", "url"),
+    "FLEET_FORGE_TOKEN": ("forge", "token_env"),
+    "FLEET_FORGE_LABEL": ("forge", "label"),
+}
 # A project may add to the user's own prohibitions, but not lift them.
 _ADDITIVE = ("deny", "ask", "secrets", "protect")
 
@@ -90,14 +98,15 @@ def _as_list(value: object) -> list[object]:
 
 
 def _environment() -> dict[str, _Table]:
-    given = {name: (key, os.environ.get(name)) for name, key in _OVERRIDES.items()}
-    if os.environ.get("FLEET_API_KEY"):
-        given["FLEET_API_KEY"] = ("api_key_env", "FLEET_API_KEY")
-    return {
-        name: {"models": {DEFAULT_MODEL: {key: value}}}
-        for name, (key, value) in given.items()
-        if value
-    }
+    layers = {}
+    for name, (*sections, key) in _OVERRIDES.items():
+        if value := os.environ.get(name):
+            # The config holds the name of a secret's variable, and never the secret.
+            layer: _Table = {key: name if key.endswith("_env") else value}
+            for section in reversed(sections):
+                layer = {section: layer}
+            layers[name] = layer
+    return layers
 
 
 def _parse(text: str) -> _Table:

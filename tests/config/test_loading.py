@@ -66,6 +66,15 @@ def test_the_project_lies_over_the_user_and_under_the_environment(tmp_path, monk
         load(tmp_path)
 
 
+def test_the_environment_can_name_the_forge(tmp_path, monkeypatch):
+    given = {"KIND": "gitlab", "URL": "https://git.example", "TOKEN": "a-token", "LABEL": ""}
+    for name, value in given.items():
+        monkeypatch.setenv(f"FLEET_FORGE_{name}", value)
+    forge = loaded(tmp_path, "forge = {kind = 'gitea', label = 'mine'}").forge
+    assert (forge.kind, forge.url, forge.label) == ("gitlab", "https://git.example", "mine")
+    assert forge.token_env == "FLEET_FORGE_TOKEN"
+
+
 def test_secrets_are_those_that_the_config_names(tmp_path, monkeypatch):
     values = {
         "K": "key-1",
