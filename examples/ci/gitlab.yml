@@ -1,30 +1,34 @@
-# Include this in .gitlab-ci.yml, and give it a schedule. It needs these CI variables: FLEET_SOURCE,
-# FLEET_BASE_URL, and FLEET_PUSH_TOKEN, a project access token with the scopes api and write_repository.
-# Each card gets a merge request, and each job deals with the reviews since the last.
+# Include this in .gitlab-ci.yml, and give the pipeline a schedule. docs/ci.md lists its variables.
 fleet:
   image: python:3.13
   rules:
-    - if: $CI_PIPELINE_SOURCE == "schedule"
+    - if: $CI_COMMIT_BRANCH && ($CI_PIPELINE_SOURCE == "schedule" || $CI_PIPELINE_SOURCE == "web")
   resource_group: fleet
-  timeout: 5h
+  timeout: 3h
   variables:
-    GITLAB_TOKEN: $FLEET_PUSH_TOKEN
-  before_script:
-    # If the runner's containers cannot create namespaces, fleet uses Landlock instead.
-    - apt-get update -qq && apt-get install -y -qq bubblewrap
-    - pip install -q "$FLEET_SOURCE"
-    - git remote set-url origin "https://fleet:$FLEET_PUSH_TOKEN@$CI_SERVER_HOST/$CI_PROJECT_PATH.git"
-    - git switch "$CI_COMMIT_BRANCH"
+    GIT_STRATEGY: clone # a reused clone would have an earlier job's board
+    FLEET_JOB: /opt/fleet
+    FLEET_FORGE_KIND: gitlab
+    FLEET_FORGE_URL: $CI_SERVER_URL
   script:
-    - fleet add --from plan.yaml
-    - fleet sync || test $? = 1
-    - fleet run --junit fleet.xml --summary fleet.md || status=$?
-    - fleet pr --each --unfinished
-    - exit "${status:-0}"
-  allow_failure:
-    exit_codes: [3, 4]
+    - ': "${FLEET_SOURCE:?Set it to the git address of fleet.}"'
+    - ': "${FLEET_FORGE_TOKEN:?Set it to an access token with the scopes api and write_repository.}"'
+    - git init -q "$FLEET_JOB"
+    - git -C "$FLEET_JOB" fetch -q --depth 1 -- "$FLEET_SOURCE" "${FLEET_REF:-HEAD}"
+    - git -C "$FLEET_JOB" switch -q --detach FETCH_HEAD
+    - bash "$FLEET_JOB/scripts/ci-install" "$FLEET_JOB/venv"
+    - git switch -q -C "$CI_COMMIT_BRANCH"
+    - '"$FLEET_JOB/venv/bin/python" -I "$FLEET_JOB/scripts/ci_job.py" run fleet-reports'
+    - '"$FLEET_JOB/venv/bin/python" -I "$FLEET_JOB/scripts/ci_job.py" publish fleet-reports'
+  # This also runs in a job that was cancelled.
+  after_script:
+    - |
+      if [ -d fleet-reports ] && [ ! -e fleet-reports/outputs.env ]; then
+        "$FLEET_JOB/venv/bin/python" -I "$FLEET_JOB/scripts/ci_job.py" publish fleet-reports
+      fi
   artifacts:
     when: always
-    paths: [fleet.md]
+    paths: [fleet-reports]
     reports:
-      junit: fleet.xml
+      junit: fleet-reports/junit.xml
+      dotenv: fleet-reports/outputs.env

@@ -4,23 +4,17 @@ import itertools
 import json
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-import yaml
 
-from tests.forges.gitea import installed
 from tests.support.project import INTEGRATION, Scratch
 from tests.support.scripted_server import Step, bash, call, finish, title_of, write
 
-WORKFLOW = Path(__file__).parents[2] / "examples/ci/github.yml"
 PLAN = [{"id": "a", "title": "First"}, {"id": "b", "title": "Second", "after": "a"}]
 SCRIPTED_GH = """#!/bin/sh
-echo "$*" >> "$0.log"
 case "$1 $2" in
-  "issue list") cat "$0.issues" ;;
   "pr view") exit 1 ;;
   *) echo https://forge.example/pull/1 ;;
 esac
@@ -142,32 +136,6 @@ def test_a_shallow_clone_that_cannot_be_deepened_redoes_nothing(job, project, tm
     clone = job(PLAN)
     shutil.rmtree(tmp_path / "forge.git")
     assert "shallow" in clone.fleet("run", code=2) and not worked_on(project)
-
-
-def test_the_workflows_own_commands(job, project, gh, tmp_path):
-    steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["fleet"]["steps"]
-    commands = [step["run"] for step in steps if "run" in step and step["name"] != "Install"]
-    assert not any("${{" in step.get("run", "") for step in steps)
-    title = "$(touch pwned); `touch pwned`"
-    gh.with_suffix(".issues").write_text(json.dumps([{"number": 7, "title": title, "body": "'\""}]))
-    project.server.scripts[title] = [write("seven"), finish()]
-    project.commit({"plan.yaml": yaml.safe_dump([*PLAN, {"title": "Later", "draft": True}])})
-    env = os.environ | {"RUNNER_TEMP": str(tmp_path), "GITHUB_STEP_SUMMARY": str(tmp_path / "s.md")}
-    for expected in ({"First", "Second", title}, set()):
-        clone = job()
-        for command in commands:
-            shell = ["bash", "-eo", "pipefail", "-c", command]
-            subprocess.run(shell, cwd=clone.root, env=env, stdin=subprocess.DEVNULL, check=True)
-        assert worked_on(project) == expected and not clone.git("status", "-s")
-    project.git("fetch", "-q")
-    assert sorted(project.landed(f"origin/{INTEGRATION}")) == ["a", "b", "issue-7"]
-    assert "pr create" in gh.with_suffix(".log").read_text()
-    assert "3 done" in (tmp_path / "s.md").read_text() and (tmp_path / "fleet.xml").exists()
-
-
-@pytest.mark.skipif(not installed("actionlint"), reason="run scripts/install-forges")
-def test_the_workflow_passes_actionlint():
-    subprocess.run([installed("actionlint"), WORKFLOW], check=True)
 
 
 def test_unfinished_work_is_pushed_without_what_its_checkpoints_held(job, project):

@@ -1,0 +1,1 @@
+from tests.forges.conftest import site, team  # noqa: F401
