@@ -1,18 +1,11 @@
 """`fleet pr --each`."""
 
-import re
-import shlex
-from pathlib import Path
-
 import pytest
-import yaml
 
 from tests.forges.team import on, on_each_forge
 from tests.support.project import INTEGRATION
 from tests.support.remote import BASE
 from tests.support.scripted_server import finish, write
-
-WORKFLOW = Path(__file__).parents[2] / "examples/ci/github-each.yml"
 
 
 @on_each_forge
@@ -138,11 +131,8 @@ def test_fresh_clones_carry_on_with_a_request(team, project, site):
         clone = team.clone("author")
         project.server.requests.clear()
         clone.put({"plan.yaml": "[{id: a, title: a}, {id: b, title: b, after: a}]"})
-        steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["fleet"]["steps"]
-        for words in re.findall(
-            r"^\s*fleet ([^|\n]*)", "\n".join(s["run"] for s in steps[2:]), re.M
-        ):
-            clone.fleet(*shlex.split(words))
+        for command in ("add --from plan.yaml", "sync", "run", "pr --each --unfinished"):
+            clone.fleet(*command.split())
         return len(project.server.requests)
 
     assert (job(), job()) == (4, 0)
