@@ -65,6 +65,6 @@ async def _in_thread(path: Path) -> AsyncIterator[Database]:
 
 
 def _connect(path: Path) -> sqlite3.Connection:
-    db = sqlite3.connect(path, BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(path, timeout=BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)
     db.text_factory = partial(str, encoding="utf-8", errors="replace")  # `rows` reports the damage
     return db

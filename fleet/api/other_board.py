@@ -101,7 +101,7 @@ class OtherBoard:
             raise BrokenLink("is in a repository that has no board")
         # With no log beside it, no process has it open, and a plain reader would create that log.
         mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-        return sqlite3.connect(f"{path.as_uri()}?{mode}", _BUSY_SECONDS, uri=True)
+        return sqlite3.connect(f"{path.as_uri()}?{mode}", timeout=_BUSY_SECONDS, uri=True)
 
     def _cards(self, condition: str, value: str) -> list[Card]:
         if self._query("PRAGMA user_version")[0][0] > len(MIGRATIONS):
