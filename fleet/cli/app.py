@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-import fleet
 from fleet.cli import (
     add,
     board,
@@ -37,7 +36,12 @@ from fleet.cli.command import Command, as_command
 from fleet.cli.output import complain, reopen_closed_streams
 from fleet.exit_codes import Exit
 
-app = typer.Typer(help=fleet.__doc__, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    help="Hand a backlog to a fleet of coding agents, and come back to a verified branch.",
+    epilog="To start, run fleet init in your repository, or fleet demo anywhere.",
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 
 COMMANDS: dict[str, Command] = {
     "board": board.board,

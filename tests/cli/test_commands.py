@@ -204,6 +204,12 @@ def test_a_git_that_is_too_old_or_missing(project, tmp_path, version):
     )
 
 
+def test_help_opens_with_one_sentence_for_users(project):
+    _usage, about, options, *_ = project.fleet("--help").split("\n\n")
+    assert about.count(".") == 1
+    assert options.startswith("Options:")
+
+
 def test_version_and_completion(project, monkeypatch):
     assert project.fleet("--version").startswith("fleet 0.")
     project.add("parse")
