@@ -27,6 +27,13 @@ class Outage(FleetError):
     """Something that the run needs became unavailable. The next run continues from here."""
 
 
+def how_to_install(extra: str) -> str:
+    return (
+        f"Install fleet with the extra [{extra}]. "
+        f"In fleet's checkout, run: pipx install --force '.[{extra}]'"
+    )
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence that suggests the nearest known name, with a trailing space, or ""."""
     by_folded = {candidate.casefold(): candidate for candidate in known}

@@ -9,7 +9,7 @@ from functools import partial
 from importlib.util import find_spec
 
 from board.concurrency import in_background, uninterruptible
-from board.errors import InvalidInput, Outage
+from board.errors import InvalidInput, Outage, how_to_install
 from fleet.agents.external_logins import Login, secrets_of
 from fleet.agents.spending import Spending
 from fleet.config import variables
@@ -79,7 +79,7 @@ class ExternalAgents:
         if external.acp and not find_spec("acp"):
             raise InvalidInput(
                 f"The agent {name} speaks ACP, and fleet is installed without that.",
-                "Install fleet with the extra [acp].",
+                how_to_install("acp"),
             )
         table = f"[agents.{name}]"
         passed = {each: os.environ[each] for each in external.inherited_env if os.environ.get(each)}

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from board.errors import EnvironmentProblem
+from board.errors import EnvironmentProblem, how_to_install
 from fleet.cli.output import complain, indented, say
 from fleet.project import fleet_home
 from fleet.serving import catalog, command, machine, offloading, placement
@@ -99,7 +99,7 @@ async def _run(model: str, port: int, attempts: list[list[str]], variables: dict
     if not (vllm := machine.find_vllm()):
         raise EnvironmentProblem(
             "vLLM is not installed.",
-            f"In fleet's checkout, run: pipx install --force '.[vllm]'\n{_USE_ANOTHER_SERVER}",
+            f"{how_to_install('vllm')}\n{_USE_ANOTHER_SERVER}",
         )
     process.check_free(port)
     log = fleet_home() / f"vllm-{port}.log"

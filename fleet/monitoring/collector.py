@@ -3,7 +3,7 @@
 import os
 from importlib.metadata import EntryPoint, entry_points
 
-from board.errors import EnvironmentProblem
+from board.errors import EnvironmentProblem, how_to_install
 
 _EXPORTERS = {"http/protobuf": "otlp_proto_http", "grpc": "otlp_proto_grpc"}
 
@@ -31,7 +31,7 @@ def exporter() -> EntryPoint:
         return found
     raise EnvironmentProblem(
         "Runs are not traced, since fleet is installed without OpenTelemetry.",
-        "Install fleet with the extra [otel], or set OTEL_TRACES_EXPORTER=none.",
+        f"{how_to_install('otel')}\nOr set OTEL_TRACES_EXPORTER=none.",
     )
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from board.errors import EnvironmentProblem, InvalidInput
+from board.errors import EnvironmentProblem, InvalidInput, how_to_install
 from fleet.config import variables
 from fleet.config.schema import Notify
 from fleet.monitoring.messages import Message
@@ -46,7 +46,7 @@ def _service(url: str, place: str) -> Service:
     if not find_spec("apprise"):
         raise EnvironmentProblem(
             "notify.urls needs Apprise, and fleet is installed without it.",
-            "Install fleet with the extra [notify].",
+            how_to_install("notify"),
         )
     if (plugin := _plugin(url)) is None:
         raise InvalidInput(

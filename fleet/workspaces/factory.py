@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from importlib.util import find_spec
 
-from board.errors import EnvironmentProblem
+from board.errors import EnvironmentProblem, how_to_install
 from fleet.config.schema import Config
 from fleet.git.base import Base
 from fleet.project import Project
@@ -30,7 +30,7 @@ async def workspaces_for(
     if not find_spec("ray"):
         raise EnvironmentProblem(
             "[cluster] needs Ray, and fleet is installed without it.",
-            "Install fleet with the extra [ray].",
+            how_to_install("ray"),
         )
     from fleet.workspaces.cluster.workspaces import ClusterWorkspaces
 

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import httpx2
 
-from board.errors import EnvironmentProblem
+from board.errors import EnvironmentProblem, how_to_install
 from subagents.inference.apis import Api
 from subagents.inference.apis.chat import ChatApi
 from subagents.inference.endpoint import Endpoint
@@ -25,14 +25,14 @@ def choose_api(endpoint: Endpoint) -> ApiName:
 
 def how_to_use(api: ApiName) -> str:
     choose = f'Set api = "{api}" under [models].'
-    return choose if _is_installed(api) else f"{_how_to_install(api)} {choose}"
+    return choose if _is_installed(api) else f"{how_to_install(_SDKS[api])}\n{choose}"
 
 
 def open_api(http: httpx2.AsyncClient, endpoint: Endpoint) -> Api:
     api = choose_api(endpoint)
     if not _is_installed(api):
         raise EnvironmentProblem(
-            f'api = "{api}" needs the package {_SDKS[api]}.', _how_to_install(api)
+            f'api = "{api}" needs the package {_SDKS[api]}.', how_to_install(_SDKS[api])
         )
     match api:
         case "chat":
@@ -49,7 +49,3 @@ def open_api(http: httpx2.AsyncClient, endpoint: Endpoint) -> Api:
 
 def _is_installed(api: ApiName) -> bool:
     return api not in _SDKS or find_spec(_SDKS[api]) is not None
-
-
-def _how_to_install(api: ApiName) -> str:
-    return f"Install fleet with its extra: pipx install --force '.[{_SDKS[api]}]'."
