@@ -12,6 +12,7 @@ from fleet.config.external import ExternalSettings
 from fleet.config.roles import BUILD
 from fleet.config.schema import Config
 from fleet.doctor import Diagnosis, Level
+from fleet.doctor.forge import diagnose_forge
 from fleet.doctor.hook_checks import hook_report
 from fleet.doctor.models import diagnose_model
 from fleet.doctor.monitoring import diagnose_monitoring
@@ -67,6 +68,8 @@ async def _diagnose(parts: LandingParts, observer: Observer) -> AsyncIterator[Di
         yield finding
     if "problem" not in levels:
         yield await _finding("tools", _tools(parts))
+    async for finding in diagnose_forge(parts):
+        yield finding
 
 
 async def _repository(parts: LandingParts) -> AsyncIterator[Diagnosis]:
