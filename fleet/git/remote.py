@@ -1,5 +1,6 @@
 """The remote that pull requests go to."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,6 +16,10 @@ OFFERED = "refs/fleet/offered"
 MIRRORED = "refs/fleet/remote"
 _TARGETS = "refs/fleet/targets"
 _FETCH = ("fetch", "--no-tags", "--no-write-fetch-head")
+
+
+class PushDeclined(Refused):
+    """A rule or a hook of the remote has refused the push. The branch is where it was expected."""
 
 
 @dataclass(frozen=True)
@@ -97,8 +102,13 @@ class Remote:
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{replacing or ''}"
         pushed = await self._git.try_run(
-            "push", "--no-follow-tags", lease, self.name, f"{commit}:{ref}"
+            "push", "--porcelain", "--no-follow-tags", lease, self.name, f"{commit}:{ref}"
         )
+        if declined := re.search(r"\t\[remote rejected\] (.*)", pushed.text):
+            raise PushDeclined(
+                f"{self.name} declined the push to {branch} {declined[1]}:\n{pushed.error}",
+                "Check the repository's rules for that branch.",
+            )
         if not pushed.ok:
             raise Refused(
                 f"The push to {self.name} was refused:\n{pushed.error}",

@@ -134,6 +134,28 @@ class GiteaSite:
     def comment(self, number, text, by="reviewer"):
         self.call("POST", f"issues/{number}/comments", by=by, body=text)
 
+    def edit_comment(self, number, text, by="reviewer"):
+        said = [
+            c for c in self.call("GET", f"issues/{number}/comments") if c["user"]["login"] == by
+        ]
+        self.call("PATCH", f"issues/comments/{said[-1]['id']}", by=by, body=text)
+
+    def describe(self, number, text):
+        self.call("PATCH", f"pulls/{number}", by="author", body=text)
+
+    def rename(self):
+        self.call("PATCH", f"/repos/{self.path}", by="author", name=f"{self.name}-renamed")
+        self.path += "-renamed"
+
+    def start_draft(self, number, text, by):
+        lines = [{"path": "a.txt", "new_position": 1, "body": text}]
+        self.call(
+            "POST", f"pulls/{number}/reviews", by=by, event="PENDING", body=text, comments=lines
+        )
+
+    def forbid_force_pushes(self):
+        self.call("POST", "branch_protections", by="author", rule_name="fleet/**", enable_push=True)
+
     def review(self, number, text, verdict, line=None, by="reviewer"):
         event = {"approved": "APPROVED", "changes": "REQUEST_CHANGES"}[verdict]
         lines = [{"path": line[0], "new_position": line[1], "body": line[2]}] if line else []
@@ -172,9 +194,9 @@ class GiteaSite:
         rpc("UpdateLog", taskId=task, rows=rows, noMore=True)
         rpc("UpdateTask", state={"id": task, "result": "RESULT_FAILURE"})
 
-    def merge(self, number, how):
+    def merge(self, number, how, keep_branch=False):
         # Gitea refuses until it has tested the merge in the background.
-        fields = {"Do": how, "delete_branch_after_merge": True}
+        fields = {"Do": how, "delete_branch_after_merge": not keep_branch}
         until(lambda: self.call("POST", f"pulls/{number}/merge", **fields))
 
     def close(self, number):

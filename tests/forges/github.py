@@ -37,6 +37,7 @@ class GitHubSite(MockSite):
         if path == "/api/graphql":
             root, values = self._root(login), given["variables"]
             result = graphql.graphql_sync(SCHEMA, given["query"], root, variable_values=values)
+            assert all(isinstance(e.original_error, _Refusal) for e in result.errors or ()), result
             errors = [
                 {**each.formatted, "type": each.original_error.kind} for each in result.errors or ()
             ]
@@ -90,12 +91,12 @@ class GitHubSite(MockSite):
         def reply(_, input):
             number, thread = input["pullRequestReviewThreadId"].split()
             self.comment(int(number), input["body"], login, thread)
+            notes = self.topics[int(number)].notes
+            notes[-1].is_draft = any(each.is_draft and each.author == login for each in notes)
 
         return {
             "viewer": {"login": login},
-            "repository": lambda _, owner, name: (
-                f"{owner}/{name}" == self.path and self._repository()
-            ),
+            "repository": lambda _, owner, name: self._repository(owner),
             "node": lambda _, id: self._node(self.topics[int(id)]),
             "createPullRequest": create,
             "updatePullRequest": update,
@@ -105,7 +106,7 @@ class GitHubSite(MockSite):
             "addPullRequestReviewThreadReply": reply,
         }
 
-    def _repository(self):
+    def _repository(self, owner):
         def pulls(_, headRefName, **__):
             return {
                 "nodes": [self._node(p) for p in self.requests()[::-1] if p.branch == headRefName]
@@ -125,10 +126,12 @@ class GitHubSite(MockSite):
             return self._node(self.topics[number])
 
         found = {"pullRequest": topic, "issue": topic, "pullRequests": pulls, "issues": issues}
-        return {"id": "R", **found}
+        return {"id": f"R_{owner}", "owner": _actor(owner), **found}
 
     def _connection(self, nodes):
-        def page(_, first, after=None):
+        def page(_, first=None, after=None, last=None):
+            if last:
+                return {"nodes": nodes[-last:]}
             assert first <= 100
             end = (start := int(after or 0)) + min(first, self.page_size)
             info = {"hasNextPage": end < len(nodes), "endCursor": str(end)}
@@ -182,7 +185,7 @@ class GitHubSite(MockSite):
         return {
             "headRefOid": head,
             "baseRefName": pull.target,
-            "headRepository": {"nameWithOwner": f"{pull.source_owner}/app"},
+            "headRepository": {"id": f"R_{pull.source_owner}"},
             "updatedAt": pull.updated,
             "totalCommentsCount": len(pull.notes),
             "statusCheckRollup": self._rollup(self.jobs[head]) if head in self.jobs else None,
@@ -197,7 +200,8 @@ class GitHubSite(MockSite):
             "body": note.body,
             "author": _actor(note.author),
             "isMinimized": note.is_resolved,
-            "state": _STATES.get(note.verdict, "SUBMITTED"),
+            "state": "PENDING" if note.is_draft else _STATES.get(note.verdict, "SUBMITTED"),
+            "lastEditedAt": f"2021-01-01T00:00:{note.edits:02}Z" if note.edits else None,
             "commit": {"oid": note.commit},
             "diffHunk": "@@ -0,0 +1 @@\n+x",
             "pullRequestReview": standing,

@@ -21,6 +21,10 @@ class GitLabSite(MockSite):
         if verdict == "changes":
             self.comment(number, text, by)
 
+    def edit_comment(self, number, text, by="reviewer"):
+        super().edit_comment(number, text, by)
+        self.topics[number].edits += 1
+
     def head(self, number):
         pull = self.topics[number]
         before, now = pull.last_head, super().head(number)
@@ -33,6 +37,9 @@ class GitLabSite(MockSite):
             return 200, {}, {"username": login}
         project, route = re.fullmatch(r"/api/v4/projects/([^/]+)/?(.*)", path).groups()
         route = route.split("/")
+        if method != "GET" and unquote(project) == "author/app" != self.path:
+            return 405, {}, {"message": "Non GET methods are not allowed for moved projects"}
+        project = {str(key): name for name, key in _PROJECTS.items()}.get(project, project)
         needs = {_NEEDS.get(each, each) for each in route} | {_NEEDS.get(method)}
         if self.withheld & needs - {"issues"}:
             return 403, {}, {"message": "403 Forbidden"}

@@ -26,6 +26,8 @@ class Note:
     path: str | None = None
     line: int | None = None
     is_resolved: bool = False
+    is_draft: bool = False
+    edits: int = 0
     id: int = field(default_factory=lambda: next(_IDS))
 
 
@@ -100,6 +102,7 @@ class MockSite(ThreadingHTTPServer):
     def create_pull(self, by, owner, branch, target, title, body):
         same = [p for p in self.requests() if (p.branch, p.source_owner) == (branch, owner)]
         assert not any(each.state == "open" for each in same), "a request already exists"
+        assert len(title) <= 255 and len(body) <= 65_536
         self.git("rev-parse", "--verify", f"refs/heads/{target}")
         pull = self._add(by, title, body, branch=branch, target=target, source_owner=owner)
         assert self.head(pull.number)
@@ -124,6 +127,23 @@ class MockSite(ThreadingHTTPServer):
         path = next((each.path for each in notes if thread and each.thread == thread), None)
         notes.append(Note(by, text, thread=thread, path=path))
 
+    def edit_comment(self, number, text, by="reviewer"):
+        """Their latest."""
+        note = [each for each in self.topics[number].notes if each.author == by][-1]
+        note.body, note.edits = text, note.edits + 1
+
+    def describe(self, number, text):
+        self.topics[number].body = text
+
+    def rename(self):
+        self.path = "author/renamed"
+
+    def forbid_force_pushes(self):
+        self.git("config", "receive.denyNonFastForwards", "true")
+
+    def start_draft(self, number, text, by):
+        self.topics[number].notes.append(Note(by, text, "draft", self.head(number), is_draft=True))
+
     def review(self, number, text, verdict, line=None, by="reviewer"):
         notes = self.topics[number].notes
         notes.append(Note(by, text, verdict, self.head(number)))
@@ -131,9 +151,8 @@ class MockSite(ThreadingHTTPServer):
             notes.append(Note(by, line[2], thread=f"t{next(_IDS)}", path=line[0], line=line[1]))
 
     def said_by(self, login, number):
-        return [
-            (each.path, each.body) for each in self.topics[number].notes if each.author == login
-        ]
+        notes = self.topics[number].notes
+        return [(n.path, n.body) for n in notes if n.author == login and not n.is_draft]
 
     def retarget(self, pull, target):
         self.head(pull.number)

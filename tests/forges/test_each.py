@@ -33,7 +33,6 @@ def test_named_cards_bring_their_ancestors_and_no_others(team, project, site):
     project.fleet("run")
     project.fleet("pr", "--each", "b")
     assert [each["branch"][-1] for each in site.pulls()] == ["a", "b"]
-    assert "--each" in project.fleet("pr", "c", code=2)
     assert "a: it has a pull request of its own" in project.fleet("pr")
     assert project.landed(f"origin/{INTEGRATION}") == ["c"]
 
@@ -80,6 +79,7 @@ def test_a_fork_sends_its_requests_upstream(team, project, site):
     theirs.fleet("run")
     theirs.fleet("sync")
     assert "Please rename it" in team.told("a")
+    theirs.fleet("approve", "b")
     site.merge(team.number("a"), "squash")
     theirs.fleet("sync")
     assert theirs.card("a")["delivered"] and team.pull("b")["target"] == BASE

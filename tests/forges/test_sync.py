@@ -26,7 +26,9 @@ def test_comments_go_to_the_agent_once_and_are_answered(team, project, site):
     assert "stranger" not in project.fleet("sync")
 
     team.next_attempt("a", summary="Done, @everyone")
-    run_and_sync(project)
+    assert "b: it is flagged" in run_and_sync(project)
+    project.fleet("approve", "b")
+    project.fleet("sync")
     told = team.told("a")
     assert told.count("Use a real word") == told.count("Not yet") == told.count("Why?") == 1
     assert "reviewer on a.txt:1" in told and "Delete" not in told and "keys" not in told

@@ -10,7 +10,7 @@ A refusal is raised. It is never returned as an empty answer.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import ClassVar, Literal, Protocol
 
 from board.cards import RequestState
 
@@ -100,6 +100,9 @@ class Opener(Protocol):
 
     async def create(self, branch: str, target: str, title: str, body: str) -> ForgeRequest: ...
 
+    async def description(self, request: ForgeRequest) -> str:
+        """As it is now. A person may have edited it since the request was read."""
+
     async def describe(self, request: ForgeRequest, body: str) -> None: ...
 
     async def close(self, request: ForgeRequest) -> None: ...
@@ -107,6 +110,12 @@ class Opener(Protocol):
 
 class Forge(Opener, Protocol):
     """An instance serves one sync, so it may remember what it has read."""
+
+    # Whether a request's `version` changes when one of its comments is edited.
+    version_shows_edits: ClassVar[bool]
+
+    async def pushes_to_a_fork(self) -> bool:
+        """Two names do not tell, since one may be the repository's earlier name."""
 
     async def missing_rights(self, branch: str, *, for_issues: bool) -> list[Right]:
         """What the token lacks. `branch` is one that the repository has."""
@@ -122,6 +131,9 @@ class Forge(Opener, Protocol):
         """With a request's reviews, but not those that are still drafts."""
 
     async def comment(self, topic: Topic, text: str, thread: str | None = None) -> None: ...
+
+    async def has_draft_review(self, request: ForgeRequest) -> bool:
+        """Whether the token's owner has a draft that a reply in a thread would join or publish."""
 
     async def check_state(self, request: ForgeRequest) -> CheckState: ...
 

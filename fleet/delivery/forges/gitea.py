@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 from urllib.parse import quote
 
 from board.cards import RequestState
@@ -39,6 +39,8 @@ class Gitea:
     http: Http
     repository: Address
     fork: Address | None
+    version_shows_edits: ClassVar[bool] = False
+    _repositories: dict[Address, Any] = field(default_factory=dict)
     _listed: dict[str, list[Any]] = field(default_factory=dict)
 
     @staticmethod
@@ -52,6 +54,13 @@ class Gitea:
     async def me(self) -> str:
         return _login(await self.http.get("/user"))
 
+    async def pushes_to_a_fork(self) -> bool:
+        if not self.fork:
+            return False
+        return bool(
+            (await self._about(self.fork))["id"] != (await self._about(self.repository))["id"]
+        )
+
     async def missing_rights(self, branch: str, *, for_issues: bool) -> list[Right]:
         home = self._home
         rights = [
@@ -61,7 +70,7 @@ class Gitea:
         if for_issues:
             listed = f"{home}/issues?type=issues"
             rights.append(Right("access to issues", "take issues", "GET", listed))
-        if (await self.http.get(home)).get("has_actions"):
+        if (await self._about(self.repository)).get("has_actions"):
             runs, purpose = f"{home}/actions/runs", "read the logs of Actions"
             rights.append(Right("an owner's rights", purpose, "GET", runs, is_essential=False))
         return await self.http.missing(rights)
@@ -84,16 +93,20 @@ class Gitea:
         return [self._request(each) for each in found if each]
 
     async def find(self, branch: str) -> ForgeRequest | None:
-        wanted = branch, (self.fork or self.repository).path.casefold()
+        wanted = branch, (await self._about(self.fork or self.repository))["id"]
         for state in ("open", "closed"):
             if found := [each for each in await self._pulls(state) if _source(each) == wanted]:
                 return self._request(max(found, key=lambda each: each["number"]))
         return None
 
     async def create(self, branch: str, target: str, title: str, body: str) -> ForgeRequest:
-        head = f"{self.fork.owner}:{branch}" if self.fork else branch
+        owner = _login((await self._about(self.fork or self.repository))["owner"])
+        head = f"{owner}:{branch}" if await self.pushes_to_a_fork() else branch
         fields = {"head": head, "base": target, "title": title, "body": body}
         return self._request(await self.http.send("POST", f"{self._home}/pulls", **fields))
+
+    async def description(self, request: ForgeRequest) -> str:
+        return (await self.http.get(f"{self._home}/pulls/{request.number}"))["body"] or ""
 
     async def describe(self, request: ForgeRequest, body: str) -> None:
         await self.http.send("PATCH", f"{self._home}/pulls/{request.number}", body=body)
@@ -140,6 +153,11 @@ class Gitea:
             comments=[{"path": path, side: int(line), "body": text}],
         )
 
+    async def has_draft_review(self, request: ForgeRequest) -> bool:
+        reviews = await self.http.pages(f"{self._home}/pulls/{request.number}/reviews", limit=_PAGE)
+        drafts = [_login(each["user"]) for each in reviews if each["state"] == "PENDING"]
+        return bool(drafts) and await self.me() in drafts
+
     async def check_state(self, request: ForgeRequest) -> CheckState:
         states = {each["status"] for each in await self._statuses(request)}
         return "failed" if states & {*_FAILED} else "pending" if "pending" in states else "other"
@@ -169,6 +187,11 @@ class Gitea:
             for each in await self.http.get_or_none(path, limit=_PAGE) or ()
             if each["state"] == "open" and each["html_url"].startswith(issue.url.rpartition("/")[0])
         ]
+
+    async def _about(self, address: Address) -> Any:
+        if address not in self._repositories:
+            self._repositories[address] = await self.http.get(f"/repos/{address.path}")
+        return self._repositories[address]
 
     async def _pulls(self, state: str) -> list[Any]:
         """All that are open, or the latest that were closed. None can be asked for by branch."""
@@ -224,9 +247,9 @@ def _login(user: Any) -> str:
     return user["login"] if user else "ghost"
 
 
-def _source(pull: Any) -> tuple[str, str]:
+def _source(pull: Any) -> tuple[str, int]:
     head = pull["head"]
-    return head["label"].rpartition(":")[2], (head["repo"] or {}).get("full_name", "").casefold()
+    return head["label"].rpartition(":")[2], head["repo_id"]
 
 
 def _review(review: Any) -> ForgeComment:

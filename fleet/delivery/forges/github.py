@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 from urllib.parse import quote
 
 from board.cards import RequestState
@@ -33,9 +33,11 @@ class GitHub:
     http: Http
     repository: Address
     fork: Address | None
+    version_shows_edits: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self._api = GraphQl(self.http)
+        self._repositories: dict[Address, Any] = {}
 
     @staticmethod
     def api_of(repository: Address) -> str:
@@ -49,13 +51,18 @@ class GitHub:
 
     @property
     def _names(self) -> dict[str, str]:
-        return {"owner": self.repository.owner, "name": self.repository.path.rpartition("/")[2]}
+        return _names_of(self.repository)
 
     async def me(self) -> str:
         return _login((await self._api.ask("Me"))["viewer"])
 
+    async def pushes_to_a_fork(self) -> bool:
+        return bool(
+            self.fork and await self._about(self.fork) != await self._about(self.repository)
+        )
+
     async def missing_rights(self, branch: str, *, for_issues: bool) -> list[Right]:
-        await self._api.ask("Ids", **self._names)
+        await self._about(self.repository)
         home, commit = self._rest, f"{self._rest}/commits/{quote(branch, safe='')}"
         rights = [
             Right("Pull requests: write", "open pull requests", "POST", f"{home}/pulls"),
@@ -83,23 +90,27 @@ class GitHub:
         return [self._request(each) for each in found if each]
 
     async def find(self, branch: str) -> ForgeRequest | None:
-        source = (self.fork or self.repository).path.casefold()
+        source = await self._about(self.fork or self.repository)
         found = await self._api.ask("Find", **self._names, branch=branch)
         ours = [
             self._request(each)
             for each in found["repository"]["pullRequests"]["nodes"]
-            if (each["headRepository"] or {}).get("nameWithOwner", "").casefold() == source
+            if (each["headRepository"] or {}).get("id") == source["id"]
         ]
         return max(ours, key=lambda each: each.state is RequestState.OPEN, default=None)
 
     async def create(self, branch: str, target: str, title: str, body: str) -> ForgeRequest:
+        owner = (await self._about(self.fork or self.repository))["owner"]["login"]
         fields = {
-            "repositoryId": (await self._api.ask("Ids", **self._names))["repository"]["id"],
-            "headRefName": f"{self.fork.owner}:{branch}" if self.fork else branch,
+            "repositoryId": (await self._about(self.repository))["id"],
+            "headRefName": f"{owner}:{branch}" if await self.pushes_to_a_fork() else branch,
             "baseRefName": target,
         }
         made = await self._api.ask("Create", input={**fields, "title": title, "body": body})
         return self._request(made["createPullRequest"]["pullRequest"])
+
+    async def description(self, request: ForgeRequest) -> str:
+        return (await self._api.ask("Description", id=request.node))["node"]["body"] or ""
 
     async def describe(self, request: ForgeRequest, body: str) -> None:
         await self._api.ask("Update", input={"pullRequestId": request.node, "body": body})
@@ -127,6 +138,10 @@ class GitHub:
             await self._api.ask("Reply", input={"pullRequestReviewThreadId": thread, "body": text})
         else:
             await self._api.ask("Comment", input={"subjectId": topic.node, "body": text})
+
+    async def has_draft_review(self, request: ForgeRequest) -> bool:
+        reviews = await self._api.nodes("Reviews", id=request.node)
+        return any(each["state"] == "PENDING" for each in reviews)  # others' drafts are not listed
 
     async def check_state(self, request: ForgeRequest) -> CheckState:
         checks = await self._checks(request)
@@ -160,6 +175,13 @@ class GitHub:
         here = issue.url.rpartition("/")[0]
         return [i["number"] for i in found if i["state"] == "OPEN" and i["url"].startswith(here)]
 
+    async def _about(self, address: Address) -> Any:
+        """The repository's id and present owner. GitHub still knows it by an earlier name."""
+        if address not in self._repositories:
+            found = await self._api.ask("Owner", **_names_of(address))
+            self._repositories[address] = found["repository"]
+        return self._repositories[address]
+
     async def _checks(self, request: ForgeRequest) -> list[Check]:
         checks = list(map(Check.of_node, await self._api.nodes("Checks", id=request.node)))
         if self._api.hides_checks:
@@ -180,6 +202,8 @@ class GitHub:
     def _request(self, pull: Any) -> ForgeRequest:
         state = (pull["statusCheckRollup"] or {}).get("state")
         checks: CheckState = "failed" if state in FAILED else "other"
+        written = [*pull["comments"]["nodes"], *pull["reviews"]["nodes"]]
+        edited = max((each["lastEditedAt"] or "" for each in written), default="")
         return ForgeRequest(
             pull["number"],
             pull["url"],
@@ -188,9 +212,13 @@ class GitHub:
             RequestState(pull["state"].lower()),
             pull["headRefOid"],
             pull["baseRefName"],
-            self.http.version(pull["updatedAt"], pull["totalCommentsCount"]),
+            self.http.version(max(pull["updatedAt"], edited), pull["totalCommentsCount"]),
             None if self._api.hides_checks and not state else checks,
         )
+
+
+def _names_of(address: Address) -> dict[str, str]:
+    return {"owner": address.owner, "name": address.path.rpartition("/")[2]}
 
 
 def _is_gone(error: Error) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import quote
 
 from board.cards import RequestState
@@ -46,6 +46,7 @@ class GitLab:
     http: Http
     repository: Address
     fork: Address | None
+    version_shows_edits: ClassVar[bool] = True
     _projects: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
@@ -63,8 +64,11 @@ class GitLab:
     async def me(self) -> str:
         return str((await self.http.get("/user"))["username"])
 
+    async def pushes_to_a_fork(self) -> bool:
+        return bool(self.fork) and await self._id(self._source) != await self._id(self._home)
+
     async def missing_rights(self, branch: str, *, for_issues: bool) -> list[Right]:
-        home, source = self._home, self._source
+        home, source = self._home, f"/projects/{await self._id(self._source)}"
         rights = [Right("the scope api", "open requests", "POST", f"{source}/merge_requests")]
         if await self._has_ci(home):
             rights.append(Right("access to CI/CD", "see failed jobs", "GET", f"{home}/pipelines"))
@@ -92,7 +96,7 @@ class GitLab:
         return [self._request(r, "failed" if _is_among(r, failed) else otherwise) for r in found]
 
     async def find(self, branch: str) -> ForgeRequest | None:
-        source = (await self._about(self._source))["id"]
+        source = await self._id(self._source)
         found = await self.http.get(f"{self._home}/merge_requests", source_branch=branch)
         ours = [self._request(each) for each in found if each["source_project_id"] == source]
         return max(ours, key=lambda each: each.state is RequestState.OPEN, default=None)
@@ -100,23 +104,26 @@ class GitLab:
     async def create(self, branch: str, target: str, title: str, body: str) -> ForgeRequest:
         made = await self.http.send(
             "POST",
-            f"{self._source}/merge_requests",
+            f"/projects/{await self._id(self._source)}/merge_requests",
             source_branch=branch,
             target_branch=target,
-            target_project_id=(await self._about(self._home))["id"] if self.fork else None,
+            target_project_id=await self._id(self._home) if self.fork else None,
             title=title,
             description=body,
         )
         return self._request(made)
 
+    async def description(self, request: ForgeRequest) -> str:
+        return (await self.http.get(self._path(request))).get("description") or ""
+
     async def describe(self, request: ForgeRequest, body: str) -> None:
-        await self.http.send("PUT", self._path(request), description=body)
+        await self._write("PUT", request, description=body)
 
     async def retarget(self, request: ForgeRequest, target: str) -> None:
-        await self.http.send("PUT", self._path(request), target_branch=target)
+        await self._write("PUT", request, target_branch=target)
 
     async def close(self, request: ForgeRequest) -> None:
-        await self.http.send("PUT", self._path(request), state_event="close")
+        await self._write("PUT", request, state_event="close")
 
     async def comments(self, topic: Topic) -> list[ForgeComment]:
         threads = await self.http.pages(f"{self._path(topic)}/discussions", per_page=_PAGE)
@@ -128,7 +135,10 @@ class GitLab:
 
     async def comment(self, topic: Topic, text: str, thread: str | None = None) -> None:
         within = f"/discussions/{thread}" if thread else ""
-        await self.http.send("POST", f"{self._path(topic)}{within}/notes", body=text)
+        await self._write("POST", topic, f"{within}/notes", body=text)
+
+    async def has_draft_review(self, request: ForgeRequest) -> bool:
+        return False  # GitLab keeps drafts apart from notes
 
     async def check_state(self, request: ForgeRequest) -> CheckState:
         pipeline = await self._pipeline(request)
@@ -163,6 +173,14 @@ class GitLab:
         if project not in self._projects:
             self._projects[project] = await self.http.get(project)
         return self._projects[project]
+
+    async def _id(self, project: str) -> int:
+        return int((await self._about(project))["id"])
+
+    async def _write(self, method: str, topic: Topic, route: str = "", **fields: object) -> None:
+        """By the project's id. An earlier name of it works only for reading."""
+        home = f"/projects/{await self._id(self._home)}"
+        await self.http.send(method, self._path(topic, home) + route, **fields)
 
     async def _has_ci(self, project: str) -> bool:
         return bool((await self._about(project)).get("builds_access_level") != "disabled")
@@ -211,9 +229,9 @@ class GitLab:
                 raise
             return await self._failed_jobs(f"{pipeline}/bridges")  # its name before GitLab 19.2
 
-    def _path(self, topic: Topic) -> str:
+    def _path(self, topic: Topic, home: str = "") -> str:
         kind = "merge_requests" if isinstance(topic, ForgeRequest) else "issues"
-        return f"{self._home}/{kind}/{topic.number}"
+        return f"{home or self._home}/{kind}/{topic.number}"
 
     def _request(self, found: Any, checks: CheckState | None = None) -> ForgeRequest:
         return ForgeRequest(

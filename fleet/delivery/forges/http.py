@@ -156,9 +156,7 @@ class Http:
     async def _call(self, method: str, path: str, **content: Any) -> httpx2.Response:
         for tries in count(1):
             try:
-                response = await self._client.request(
-                    method, path, follow_redirects=method == "GET", **content
-                )
+                response = await self._request(method, path, **content)
             except httpx2.HTTPError as error:
                 raise self.outage(str(error) or type(error).__name__) from error
             if (seconds := rate_limits.seconds_to_wait(response)) is None:
@@ -170,6 +168,16 @@ class Http:
             self._server_time = parsedate_to_datetime(response.headers["Date"])
         if not response.is_success:
             raise self._error(response)
+        return response
+
+    async def _request(self, method: str, path: str, **content: Any) -> httpx2.Response:
+        """Follows a renamed repository. httpx would turn a redirected POST into a GET."""
+        request = self._client.request
+        response = await request(method, path, **content, follow_redirects=method == "GET")
+        if response.status_code in (301, 307, 308) and response.next_request:
+            here, there = response.url, response.next_request.url
+            if (there.scheme, there.netloc) == (here.scheme, here.netloc):
+                return await request(method, there, **content)
         return response
 
     def _json(self, response: httpx2.Response) -> Any:

@@ -49,6 +49,13 @@ class WithoutApi:
             await self._gh("create", *options, "--body-file", "-", body=body, fix=by_hand)
         )
 
+    async def description(self, request: ForgeRequest) -> str:
+        try:
+            found = json.loads(await self._gh("view", request.url, "--json", "body"))
+        except ValueError:
+            raise ForgeError(f"gh did not give the description of {request.url}.") from None
+        return str(found.get("body", ""))
+
     async def describe(self, request: ForgeRequest, body: str) -> None:
         await self._gh("edit", request.url, "--body-file", "-", body=body)
 

@@ -14,8 +14,10 @@ from fleet.delivery.forges.github import GitHub
 from fleet.delivery.forges.gitlab import GitLab
 from fleet.delivery.forges.http import Http
 from fleet.delivery.forges.location import Location
+from fleet.delivery.pull_requests import description
+from fleet.git.remote import PushDeclined
 from fleet.merge.stack import Stack
-from fleet.reports.pull_request import describe
+from fleet.reports.pull_request import describe, how_tested
 from fleet.runner.landing_parts import LandingParts
 from mcp_servers.redaction import Redactor
 
@@ -24,6 +26,10 @@ _FORGES: dict[str, type[GitHub | GitLab | Gitea]] = {
     "gitlab": GitLab,
     "gitea": Gitea,
 }
+
+
+class ForcePushDeclined(PushDeclined):
+    """The push would have dropped commits, which many repositories forbid."""
 
 
 @asynccontextmanager
@@ -69,7 +75,12 @@ class Destination:
 
     async def push(self, cards: Iterable[Card], tip: str, branch: str, theirs: str | None) -> None:
         """Push the cards' commit, unless the remote's branch has moved from `theirs`."""
-        await self.location.remote.push(tip, branch, replacing=theirs)
+        try:
+            await self.location.remote.push(tip, branch, replacing=theirs)
+        except PushDeclined as error:
+            if theirs and not await self.repository.contains(tip, theirs):
+                raise ForcePushDeclined(error.cause, error.fix) from None
+            raise
         # A fresh clone looks for a plan's cards, and for proof that no person pushed the others.
         if any(card.planned or card.landing.needs_approval for card in cards):
             await self.location.remote.note_offer(tip)
@@ -83,8 +94,18 @@ class Destination:
         closes: int | None = None,
     ) -> ForgeRequest:
         """Open a pull request for the cards, or update `request` if they have one."""
-        title, body = describe(cards, closes)
+        if request:
+            before = await self.forge.description(request)
+        else:
+            before = await description.template_at(self.repository, await self.stack.base.tip())
+        checks = [*self.parts.config.merge_checks, *(c for card in cards for c in card.spec.verify)]
+        body = description.with_part(
+            before, "tests", how_tested([*map(self.parts.redactor.redact, checks)])
+        )
+        title, summary = describe(cards, closes, description.others_length(body, "summary"))
+        body = description.with_part(body, "summary", summary)
         if not request:
             return await self.forge.create(branch, target, title, body)
-        await self.forge.describe(request, body)
+        if body != before:
+            await self.forge.describe(request, body)
         return request

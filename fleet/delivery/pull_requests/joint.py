@@ -18,7 +18,12 @@ from fleet.delivery.forges import ForgeRequest
 from fleet.delivery.forges.location import Location
 from fleet.delivery.forges.without_api import OpenByHand, WithoutApi
 from fleet.delivery.preparing import prepare
-from fleet.delivery.pull_requests.destination import Destination, connect, one_at_a_time
+from fleet.delivery.pull_requests.destination import (
+    Destination,
+    ForcePushDeclined,
+    connect,
+    one_at_a_time,
+)
 from fleet.delivery.result import Delivery
 from fleet.delivery.selection import Selection, name_of, select
 from fleet.formatting import listed
@@ -35,6 +40,7 @@ from fleet.merge.stack import Stack
 from fleet.runner.landing_parts import LandingParts
 
 _TAKEN_IN = "Take in the commits that were pushed to the pull request"
+_WITH_HISTORY = "Keep the earlier commits of the pull request"
 _FOR_A_GROUP = f"{_TAKEN_IN} of group "
 
 
@@ -216,7 +222,12 @@ class Joint(Destination):
                 await pushed_work.note_push(
                     tx, current, f"{remote.name}/{branch}", group=self.group
                 )
-        await self.push((await self.store.cards()).values(), tip, branch, theirs)
+        cards = (await self.store.cards()).values()
+        try:
+            await self.push(cards, tip, branch, theirs)
+        except ForcePushDeclined:
+            tip = await self._with_history(tip, str(theirs))
+            await self.push(cards, tip, branch, theirs)
         await self.repository.set_ref(self._pushed, tip)
         gone = {k: r for k, r in left.items() if self._is_for_here(r)}
         async with self.store.write() as tx:
@@ -288,7 +299,7 @@ class Joint(Destination):
             return tip
         if await repository.contains(theirs, tip) and await repository.tree_of(theirs) == tree:
             return theirs
-        return await repository.commit(tree, [tip, theirs], _TAKEN_IN, public=True)
+        return await repository.commit(tree, [tip, theirs], _WITH_HISTORY, public=True)
 
     async def _open_or_update(self, branch: str, cards: Sequence[Card], delivery: Delivery) -> str:
         """Returns what to tell the user."""

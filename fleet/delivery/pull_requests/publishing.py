@@ -10,6 +10,7 @@ from board.graph import scope_of
 from board.store.facts import Pushed
 from fleet.delivery.preparing import lacks_edits
 from fleet.delivery.pull_requests import issues, linking, reviews
+from fleet.delivery.pull_requests.destination import ForcePushDeclined
 from fleet.delivery.pull_requests.session import Session, update_record
 from fleet.formatting import listed
 from fleet.git import request_branch
@@ -44,7 +45,7 @@ class Publisher:
     async def _publish(self, card: Card) -> None:
         session = self.session
         _check_ready(card)
-        parent = self._parent_of(card)
+        parent = await self._parent_of(card)
         if card.request.state is RequestState.MERGED and (
             parent or not (card := await self._reopen_for_the_rest(card)).request.is_active
         ):
@@ -82,7 +83,7 @@ class Publisher:
             async with self.session.store.write() as tx:
                 await pushed_work.update(tx, earlier, is_offered=False)
 
-    def _parent_of(self, card: Card) -> Card | None:
+    async def _parent_of(self, card: Card) -> Card | None:
         """The card on whose request this one's stands. None for the base."""
         unmerged = [
             each
@@ -93,7 +94,7 @@ class Publisher:
         nearest = sorted(each.id for each in unmerged if each.id not in below)
         if len(nearest) > 1:
             raise _Waits(f"it has several parents that are not merged: {listed(nearest)}")
-        if nearest and self.session.location.fork:
+        if nearest and await self.session.forge.pushes_to_a_fork():
             raise _Waits(f"it waits until {nearest[0]} is merged, since its branch is in a fork")
         if nearest and nearest[0] not in self._published:
             raise _Waits(f"it waits for the pull request of {nearest[0]}")
@@ -155,9 +156,15 @@ class Publisher:
         return True
 
     async def _push(self, card: Card, work: Work) -> Card:
+        try:
+            return await self._push_as(card, work, is_shared=card.request.is_shared)
+        except ForcePushDeclined:
+            return await self._push_as(card, work, is_shared=True)
+
+    async def _push_as(self, card: Card, work: Work, *, is_shared: bool) -> Card:
         session, branch = self.session, self.session.branch_of(card)
         tips = await session.tips()
-        if card.request.is_shared and branch in tips:
+        if is_shared and branch in tips:
             head = await request_branch.follow_up(session.repository, card.id, work, tips[branch])
             work = Work(work.base, head)
         async with session.store.write() as tx:
@@ -166,8 +173,9 @@ class Publisher:
             await update_record(tx, card, pushing=work)
         await session.push([card], work.head, branch, tips.get(branch))
         tips[branch] = work.head
+        pushed = {"pushed": work, "pushing": None, "is_shared": is_shared}
         return await session.save(
-            card, pushed=work, pushing=None, matches=card.landing.commit, checks_read=time.time()
+            card, "", matches=card.landing.commit, checks_read=time.time(), **pushed
         )
 
     async def _build(self, card: Card, onto: str) -> Work:

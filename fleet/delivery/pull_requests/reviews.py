@@ -9,6 +9,7 @@ from board.store import Transaction
 from fleet.delivery.forges import ForgeComment, ForgeRequest
 from fleet.delivery.forges.http import ForgeError
 from fleet.delivery.pull_requests import markers
+from fleet.delivery.pull_requests.exchanges import Exchanges, unchanged_key
 from fleet.delivery.pull_requests.session import Session, update_record
 from fleet.delivery.pull_requests.visible_text import visible
 from fleet.formatting import count, escape_controls, listed
@@ -31,26 +32,32 @@ _WHY = "its pull request has comments"
 async def read_comments(session: Session, card: Card, request: ForgeRequest) -> Card:
     if request.version and request.version == card.request.version:
         return card
-    comments = await session.forge.comments(request)
-    seen = {*card.request.seen, *markers.answered(comments, session.me)}
-    new = [c for c in comments if not (c.id in seen or c.is_resolved or markers.is_marked(c))]
+    comments, bots = await session.forge.comments(request), session.parts.config.forge.bots
+    exchanges = Exchanges(comments, session.me, request.head, card.request.seen, bots)
+    new = exchanges.new
     # The words of an approval, such as "Looks good", ask for nothing.
     worded = [each for each in new if visible(each.text) and each.verdict != "approved"]
-    heeded = [c for c in worded if c.by_a_writer or await session.may_steer(c.author)]
+    allowed = [c for c in worded if c.by_a_writer or await session.may_steer(c.author)]
+    heeded = [each for each in allowed if not exchanges.has_ended(each)]
     approves = await _is_approved(session, card, new)
+    # An approval that came while the card was off the stack is looked at again.
+    is_settled = card.is_stacked and (
+        session.forge.version_shows_edits or not any(map(exchanges.is_by_a_bot, comments))
+    )
     async with session.store.write() as tx:
         if approves and (current := await still_stacked(tx, card)):
             await decisions.approve(tx, current, await landed_work(session.repository, current))
-        if strangers := sorted({each.author for each in worded if each not in heeded}):
+        if strangers := sorted({each.author for each in worded if each not in allowed}):
             await tx.record(Notice(_passed_over(strangers, request)))
-        unanswered = [Unanswered(each.id, each.thread, request.head) for each in heeded]
+        if persistent := sorted({each.author for each in allowed if each not in heeded}):
+            await tx.record(Notice(_ended(persistent, request), card=card.id))
+        unanswered = [Unanswered(exchanges.key(c), c.thread, request.head) for c in heeded]
         card = await update_record(
             tx,
             card,
             f"has {count(len(heeded), 'new comment')}" if heeded else "",
-            # An approval that came while the card was off the stack is looked at again.
-            version=request.version if card.is_stacked else "",
-            seen=tuple(sorted(seen | {each.id for each in worded})),
+            version=request.version if is_settled else "",
+            seen=tuple(sorted({*exchanges.seen, *map(exchanges.key, worded)})),
             unanswered=(*card.request.unanswered, *unanswered),
         )
         if heeded and (card.is_stacked or card.state not in CLOSED):
@@ -70,10 +77,12 @@ async def answer(session: Session, card: Card, request: ForgeRequest) -> None:
     async def post(thread: str | None, answered: Sequence[Unanswered]) -> None:
         is_changed = any(each.head != head for each in answered)
         what = f"has pushed {head[:10]}" if is_changed else "has changed nothing"
-        text = markers.marked(f"The agent {what}. It says: {summary}", (a.key for a in answered))
+        keys = [*(each.key for each in answered), *([] if is_changed else [unchanged_key(head)])]
+        text = markers.marked(f"The agent {what}. It says: {summary}", keys)
         await session.forge.comment(request, text, thread)
 
-    for thread in dict.fromkeys(each.thread for each in left if each.thread):
+    threads = dict.fromkeys(each.thread for each in left if each.thread)
+    for thread in threads if threads and not await session.forge.has_draft_review(request) else ():
         with suppress(ForgeError):  # a thread may be locked or gone, and is then answered below
             await post(thread, [each for each in left if each.thread == thread])
             left = [each for each in left if each.thread != thread]
@@ -111,6 +120,13 @@ def _in_words(comment: ForgeComment) -> str:
     code = [f"    {line[:200]}" for line in comment.code.splitlines()[1:][-_CODE_LINES:]]
     text = cut(visible(comment.text), _COMMENT_CHARS)
     return escape_controls("\n".join([f"{comment.author} {how}:", *code, text]))
+
+
+def _ended(logins: Sequence[str], request: ForgeRequest) -> str:
+    return (
+        f"The latest comments of {listed(logins)} on {request.url} go to no agent, since it has "
+        "answered them several times and changed nothing. `fleet reject` can pass one on."
+    )
 
 
 def _passed_over(logins: Sequence[str], request: ForgeRequest) -> str:

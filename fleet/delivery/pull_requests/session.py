@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from board.cards import Card
+from board.cards import Card, Work
 from board.errors import EnvironmentProblem, FleetError, Outage
 from board.events import CardAdded, CardMoved, Event, Notice, RequestChanged
 from board.store import Transaction
@@ -87,16 +87,21 @@ class Session(Destination):
 
     async def is_as_pushed(self, card: Card) -> bool:
         """Whether the card is on the stack, with just the change that its branch has."""
-        request, repository = card.request, self.repository
+        request = card.request
         if not (card.is_stacked and request.pushed):
             return False
         if request.matches == card.landing.commit:
             return True
-        work = await landed_work(repository, card)
-        if not (work and await repository.resolve(request.pushed.head)):
+        work = await landed_work(self.repository, card)
+        return bool(work and await self.has_pushed(card, work))
+
+    async def has_pushed(self, card: Card, work: Work) -> bool:
+        """Whether the card's branch on the remote makes just this change."""
+        pushed, repository = card.request.pushed, self.repository
+        if not (pushed and await repository.resolve(pushed.head)):
             return False
-        rebased = await repository.apply(work, request.pushed.base)
-        return rebased.tree == await repository.tree_of(request.pushed.head)
+        rebased = await repository.apply(work, pushed.base)
+        return rebased.tree == await repository.tree_of(pushed.head)
 
     async def is_writer(self, login: str) -> bool:
         if login not in self._writers:

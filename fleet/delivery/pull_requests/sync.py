@@ -131,7 +131,7 @@ async def _read_one(session: Session, card: Card) -> None:
     if not request:
         return
     if request.state is RequestState.MERGED:
-        await outcomes.on_merged(session, card, request)
+        await outcomes.on_merged(session, card, request.target)
         return
     card = await others_commits.take_in(session, card, request)
     if request.state is RequestState.CLOSED:
