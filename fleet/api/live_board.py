@@ -10,6 +10,7 @@ from functools import cached_property
 
 from board.cards import Card, Cards, State
 from board.concurrency import alongside
+from board.errors import FleetError
 from board.events import (
     CARD_CHANGE,
     BranchSynced,
@@ -99,7 +100,7 @@ class LiveBoard:
         """
         async with (
             watching_others(self.fleet.store) as changed,
-            alongside(links.keep_current(self.fleet.project, self._cache)),
+            alongside(self._follow_links()),
         ):
             while True:
                 changed.clear()
@@ -108,6 +109,13 @@ class LiveBoard:
                 # A run's clocks move, and a runner that is killed records no event.
                 with suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), 1 - pause if self.is_active else None)
+
+    async def _follow_links(self) -> None:
+        """A board that cannot be read must not end the view. `refresh` reports it."""
+        while True:
+            with suppress(FleetError):
+                await links.keep_current(self.fleet.project, self._cache)
+            await asyncio.sleep(1)
 
     async def refresh(self) -> list[Event]:
         """Read the board again. Returns what has happened since the last call."""
