@@ -65,8 +65,7 @@ async def weigh(
         *suspicions.outside(spec.touches, patch.paths),
         *await suspicions.in_code(submission.repository, submission.work, code.files),
     ]
-    place = next(iter(code.paths or patch.paths), None)
-    found = [_shown(checks, each, place) for each in sorted(found, key=lambda f: not f.is_doubt)]
+    found = [_shown(checks, each) for each in sorted(found, key=lambda f: not f.is_doubt)]
     doubts = [each for each in found if each.is_doubt and each.repeat]
     if doubts and author.has_turns_left and not await _was_asked(author, submission):
         return Rework(doubts[0].text, _question(doubts), is_free=True)
@@ -205,12 +204,12 @@ def _new_flakes(results: Results, head: str) -> Iterator[Finding]:
             yield Finding("new_flake", text, Severity.NOTE, repeat=repeat(head, command))
 
 
-def _shown(checks: Checks, finding: Finding, place: str | None) -> Finding:
-    """Without secrets. One that concerns the card as a whole is put at `place`."""
+def _shown(checks: Checks, finding: Finding) -> Finding:
+    """Without secrets."""
     text, diff = (
         checks.runs.redactor.redact(encodable(each)) for each in (finding.text, finding.diff)
     )
-    return replace(finding, text=text, diff=diff, path=finding.path or place)
+    return replace(finding, text=text, diff=diff)
 
 
 async def _was_asked(author: Author, submission: Submission) -> bool:

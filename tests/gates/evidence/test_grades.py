@@ -62,7 +62,7 @@ def add(project, card, files, *options, summary="Did it.", then=()):
 
 def graded(project, card):
     evidence = project.card(card)["evidence"]
-    assert all(each["path"] for each in evidence["findings"])
+    assert not any(each["path"] for each in evidence["findings"] if "criterion" in each["kind"])
     return evidence["grade"], [each["kind"] for each in evidence["findings"]]
 
 
