@@ -9,6 +9,9 @@ from enum import Enum, auto
 
 from board.cards import Card, Cards, EarlyStart, State, missing_parents
 
+# A check that takes longer is worth working beside. It is long enough for most that fail at once.
+SLOW_SECONDS = 3.0
+
 
 class Consequence(Enum):
     """What follows for a card that started early, when a parent has moved."""

@@ -11,9 +11,7 @@ from contextlib import asynccontextmanager, contextmanager
 from weakref import WeakValueDictionary
 
 from board.concurrency import uninterruptible
-
-# A check that takes longer is worth working beside. It is long enough for most that fail at once.
-SLOW_SECONDS = 3.0
+from board.early_starts import SLOW_SECONDS
 
 
 class Turns:

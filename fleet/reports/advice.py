@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby, takewhile
 
 from board import globs
+from board.early_starts import SLOW_SECONDS
+from board.events import CheckFinished
 from fleet.formatting import duration
 from fleet.reports.spans import Activity, Phase, Span
 from fleet.reports.timeline import Timeline
@@ -37,6 +39,8 @@ _SETTINGS = {
 }
 # The time that these govern is the work itself. They are named only if no other would gain.
 _LAST_RESORTS = ("models", "verify")
+# Beside quick checks no card starts early, and there is no slow suite to move or to speed up.
+_FOR_SLOW_CHECKS = ("start_early", "checks.merge", "verify")
 _WITH_AN_AGENT = (Phase.SETUP, Phase.MODEL, Phase.TOOLS, Phase.CHECKS)
 
 
@@ -55,6 +59,10 @@ def advice(timeline: Timeline) -> Advice | None:
     gains = defaultdict[str | None, float](float)
     for setting, seconds in _gains(timeline):
         gains[setting] += seconds
+    checks = (each for each in timeline.log.events if isinstance(each, CheckFinished))
+    if not any(each.seconds > SLOW_SECONDS for each in checks):
+        for setting in _FOR_SLOW_CHECKS:
+            gains.pop(setting, None)
     least = max(_LEAST_SECONDS, _LEAST_SHARE * timeline.seconds)
     worthwhile = (Advice(name, gain) for name, gain in gains.items() if name and gain >= least)
     return max(worthwhile, key=lambda a: (a.setting not in _LAST_RESORTS, a.seconds), default=None)

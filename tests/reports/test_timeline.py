@@ -72,6 +72,14 @@ RUNS = {
         """,
         ("a b", 40, 0, 40, 0, "start_early"),
     ),
+    "quick checks would start no child early": (
+        """
+        : 0 late_run, 8 end
+        a: 0 start, 0 ask, 1 reply, 1 check, 3 pass 2, 3 finish, 5 pass 2 merged, 5 land
+        b a: 5 start, 5 ask, 8 reply, 8 finish, 8 land
+        """,
+        ("a b", 4, 0, 4, 0, "models"),
+    ),
     "an early start leaves the parent's checks off the path": (
         """
         : 0 run, 35 end
