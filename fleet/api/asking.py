@@ -1,17 +1,23 @@
 """`fleet ask`: a card's agent answers a question. It takes no lock, and stores no turn."""
 
+import time
+
 from board.cards import Card
 from board.concurrency import uninterruptible
 from board.errors import Refused
 from board.store import Claim
+from board.store.facts import Answer, Fact
 from fleet.agents.spending import record_question
 from fleet.api.open_board import OpenBoard
 from fleet.runner.agent_parts import AgentParts
+from mcp_servers.text import encodable
 from subagents import questions
 from subagents.conversation import Conversation
 from subagents.journal import Journal
 from subagents.messages import Prefix
 from subagents.model import RequestRejected
+
+_ANSWERS_KEPT = 20
 
 
 async def ask(fleet: OpenBoard, card: Card, question: str) -> str:
@@ -43,7 +49,16 @@ async def ask(fleet: OpenBoard, card: Card, question: str) -> str:
                 f"The agent of card {card.id!r} gave no answer in {questions.TRIES} replies.",
                 f"It cannot use tools for a question, so ask about what it has seen. {see_log}",
             )
-        return parts.redactor.redact(answer)
+        question, answer = (parts.redactor.redact(encodable(each)) for each in (question, answer))
+    await _keep(fleet, card, Answer(question=question, text=answer, time=time.time()))
+    return answer
+
+
+async def _keep(fleet: OpenBoard, card: Card, answer: Answer) -> None:
+    """For the card's page. It is no event, since the log is what the agent has heard."""
+    async with fleet.store.write() as tx:
+        earlier = await tx.get_fact(Fact.ANSWERS, str(card.serial)) or []
+        await tx.set_fact(Fact.ANSWERS, str(card.serial), [answer, *earlier][:_ANSWERS_KEPT])
 
 
 async def _conversation_of(fleet: OpenBoard, card: Card) -> Conversation:

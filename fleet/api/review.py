@@ -9,7 +9,7 @@ from board.cards import Card
 from board.errors import Refused
 from board.evidence import Finding
 from board.store import Store, Transaction
-from board.store.facts import Fact
+from board.store.facts import Answer, Fact
 from fleet.api import work
 from fleet.api.fleet import Fleet
 from fleet.git.numbered_diff import NumberedDiff
@@ -31,7 +31,7 @@ async def reading_of(fleet: Fleet, card: Card, diff: NumberedDiff) -> Reading:
 def _arranged(
     diff: NumberedDiff, findings: Sequence[Finding], comments: Sequence[Comment]
 ) -> Reading:
-    # A note on the card as a whole is put at its first file, and says nothing of that file.
+    # A note with no line is no reason to unfold a generated file.
     noted = {each.path for each in findings if each.line or each.is_doubt}
     noted |= {each.path for each in comments}
     files = in_reading_order(diff, is_test, noted)
@@ -42,6 +42,11 @@ def _arranged(
 
 async def comments_on(fleet: Fleet, card: Card) -> list[Comment]:
     return await _read(fleet.store, card)
+
+
+async def answers_of(fleet: Fleet, card: Card) -> list[Answer]:
+    """What its agent has said to `Fleet.ask`, the newest first."""
+    return await fleet.store.get_fact(Fact.ANSWERS, str(card.serial)) or []
 
 
 async def save_comment(fleet: Fleet, card: Card, comment: Comment) -> None:

@@ -5,6 +5,7 @@ routes.py     The addresses. `endpoints.py` makes a `view` or an `action` of a f
 boards.py     Follows each repository's board. `streams.py` sends each page the changes to
               `shared.py`, which is what all screens share.
 actions.py    The actions on a card and on a board. `many.py` has those on several cards.
+advice.py     Names the button where one of fleet's messages advises a command.
 rows.py       A card or a group as a row of a list.
 planner.py    Runs `fleet plan` in the server.
 markdown.py   The one Markdown renderer. `markdown` in `parts.js` draws its tree.

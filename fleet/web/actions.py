@@ -17,6 +17,7 @@ from fleet.api.performing import ActionResult
 from fleet.formatting import count, one_line
 from fleet.views import CardView
 from fleet.views.actions import DECISIONS, PRIMARY, ActionView, BoardAction, offered, question
+from fleet.web.advice import with_buttons
 from fleet.web.boards import Board
 from fleet.web.decisions import decided
 from fleet.web.endpoints import Json, action, view
@@ -111,9 +112,10 @@ async def _on_card(board: Board, request: Request, order: Order) -> Result:
 
 def report(outcome: ActionResult, done: str = "", cards: Sequence[str] = ()) -> Result:
     """The page offers a run with a button, where a terminal names the command."""
-    lines = [done, *(text for text, _ in outcome.lines)]
+    lines = [with_buttons(text) for text, _ in outcome.lines]
     kept = [line for line in lines if not line.startswith("Next: fleet run")]
-    return Result("\n".join(filter(None, kept)), cards, outcome.title, needs_run=kept != lines)
+    text = "\n".join(filter(None, [done, *kept]))
+    return Result(text, cards, outcome.title, needs_run=kept != lines)
 
 
 def _what_was_done(view: CardView, name: Action) -> str:

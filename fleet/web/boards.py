@@ -30,13 +30,13 @@ class Board:
     has_failing_base: bool = False
     # Goes up whenever the board may have changed, which makes the page fetch its views again.
     revision: int = field(default_factory=lambda: int(time.time() * 1000))
-    receipts: Receipts = field(default_factory=Receipts)
     editing: asyncio.Lock = field(default_factory=asyncio.Lock)
     # What has gone wrong in the run that is going, since a model last replied.
     trouble: list[Notice] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.live = LiveBoard(self.fleet)
+        self.receipts = Receipts(self.fleet)
         self.planner = Planner(self.fleet, self.on_change)
 
     @asynccontextmanager

@@ -19,6 +19,7 @@ from fleet.views.reading.notes import ranked
 from fleet.views.transcript import EntryKind, EntryReader, LogEntry
 from fleet.web import comments, diffs
 from fleet.web.actions import open_to
+from fleet.web.advice import reason_of
 from fleet.web.boards import Board, ChangeSignal
 from fleet.web.endpoints import Json, board_of
 from fleet.web.markdown import rendered
@@ -78,6 +79,7 @@ async def _details(board: Board, view: CardView, steps: Sequence[Event]) -> Json
         "added": steps[0].time if steps else None,
         "changed": steps[-1].time if steps else None,
         "reason": _reason(view),
+        "afterElsewhere": card.spec.after_elsewhere,
         "question": rendered(view.reason) if "answer" in view.actions else None,
         "body": rendered(card.spec.body),
         "criteria": criteria_of(card, steps),
@@ -87,6 +89,10 @@ async def _details(board: Board, view: CardView, steps: Sequence[Event]) -> Json
         "findings": [diffs.finding_json(*each) for each in enumerate(ranked(view.findings))],
         "flags": [flag for flag in card.branch.flags if not any(flag in text for text in said)],
         "decisions": await _decisions(board, card),
+        "answers": [
+            each | {"text": rendered(each["text"])}
+            for each in await review.answers_of(board.fleet, card)
+        ],
         "comments": list(map(comments.as_json, unsent)),
         "request": view.request,
         "actions": open_to(view, len(unsent), is_shown=True),
@@ -94,7 +100,7 @@ async def _details(board: Board, view: CardView, steps: Sequence[Event]) -> Json
         "hasWorkToReview": card.has_work_to_review,
         "awaitsReview": view.awaits_review,
         "wasReviewed": bool(card.reviewed.last),
-        "whyIdle": view.why_idle(is_running=bool(board.live.run.pid)),
+        "whyIdle": reason_of(view, view.why_idle(is_running=bool(board.live.run.pid))),
         "spent": spending(card.spent),
     }
 
@@ -103,7 +109,7 @@ def _reason(view: CardView) -> str:
     """Without what the stage and the evidence say already."""
     if view.is_stalled and not view.card.is_paused:
         return "It goes on with the next run."
-    reason = view.reason_beside_flags or ""
+    reason = reason_of(view, view.reason_beside_flags)
     for each in (*view.findings, REVIEW_REQUESTED) if view.card.has_work_to_review else ():
         reason = reason.replace(f"{each.text}; ", "").removesuffix(each.text).removesuffix("; ")
     return reason

@@ -38,15 +38,11 @@ def action(
     async def endpoint(request: Request) -> Response:
         board, body = board_of(request), await body_of(request, MAX_ORDER_BYTES)
         order = msgspec.convert(_decoded(body), kind)
-
-        async def performed() -> Json:
-            with translated_os_errors():
-                result = await perform(board, request, order)
-            await board.refresh()
-            return result.as_json(board.live)
-
         key = request.headers.get("Idempotency-Key")
-        return as_json(await board.receipts.once(key, body, performed))
+        with translated_os_errors():
+            result = await board.receipts.once(key, body, lambda: perform(board, request, order))
+        await board.refresh()
+        return as_json(result.as_json(board.live))
 
     return Route(path, endpoint, methods=["POST"])
 

@@ -14,6 +14,7 @@ from fleet.views.layout import NODE_HEIGHT, NODE_WIDTH, lay_out
 from fleet.views.stages import Tone
 from fleet.views.waits import is_stuck, root_blockers, waits, what_it_needs
 from fleet.web import endpoints
+from fleet.web.advice import reason_of, with_buttons
 from fleet.web.boards import Board
 from fleet.web.endpoints import Json
 
@@ -35,6 +36,7 @@ def _graph(views: Mapping[str, CardView], unfolded: Collection[str], is_running:
     roots = root_blockers(waiting, views)
     held_up = Counter(root for found in roots.values() for root in found)
     node_of = {view.id: key for key, members in picture.nodes.items() for view in members}
+    obstacles = {s.link: s.obstacle or "" for view in views.values() for s in view.card.sightings}
     folded = {group_key(name): name for name in picture.large_groups}
 
     def node(key: str, members: Sequence[CardView]) -> Json:
@@ -46,17 +48,22 @@ def _graph(views: Mapping[str, CardView], unfolded: Collection[str], is_running:
             own = _card(key, view) | {"why": _why(view, bool(waiting.get(key)), is_running)}
         return own | {"key": key, "at": layout.places[key], "roots": found[:_ROOTS_NAMED]}
 
+    def needs_person(key: str) -> bool:
+        """A card of another repository counts only once a person has delivered it there."""
+        return key not in views or is_stuck(views[key])
+
     def blocker(key: str) -> Json:
         view = views.get(key)
-        return _card(key, view) | {
+        seen = {"detail": f"There it {with_buttons(obstacles[key])}."} if obstacles.get(key) else {}
+        return (_card(key, view) | seen) | {
             "key": key,
             "node": node_of.get(key, key),
             "needs": what_it_needs(view, is_running=is_running),
-            "isStuck": is_stuck(view),
+            "isStuck": needs_person(key),
             "holdsUp": held_up[key],
         }
 
-    worst_first = sorted(held_up, key=lambda key: (not is_stuck(views.get(key)), -held_up[key]))
+    worst_first = sorted(held_up, key=lambda key: (not needs_person(key), -held_up[key]))
     return {
         "nodeSize": (NODE_WIDTH, NODE_HEIGHT),
         "nodes": [node(key, members) for key, members in picture.nodes.items()],
@@ -95,7 +102,7 @@ def _why(view: CardView | None, waits_for_others: bool, is_running: bool) -> str
     if view and view.card.state is State.DONE and not view.needs_person:
         return "It has landed."
     if view and view.reason and waits_for_others and not (is_stuck(view) or view.is_stalled):
-        return f"It {view.reason}."
+        return f"It {reason_of(view, view.reason)}."
     return f"It {what_it_needs(view, is_running=is_running)}."
 
 

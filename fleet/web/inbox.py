@@ -11,6 +11,7 @@ from fleet.views import CardView
 from fleet.views.groups import Row
 from fleet.views.inbox import STUCK, Section, sections
 from fleet.web import rows
+from fleet.web.advice import with_buttons
 from fleet.web.boards import Board
 from fleet.web.endpoints import Json, view
 from fleet.web.shared import spending
@@ -42,7 +43,7 @@ async def _inbox(board: Board, request: Request) -> Json:
             "title": f"{count(len(going), 'card')} can go to {bases}",
             "ids": listed([each.id for each in going], 2),
         },
-        "warnings": await morning.warnings(board.fleet),
+        "warnings": list(map(with_buttons, await morning.warnings(board.fleet))),
     }
 
 
@@ -72,7 +73,7 @@ async def _run(board: Board, _: Request) -> Json:
             "parts": timeline and timeline.parts,
             "advice": best and best.text,
         },
-        "notices": [{"time": each.time, "text": each.text} for each in notices],
+        "notices": [{"time": each.time, "text": with_buttons(each.text)} for each in notices],
         "flaky": await morning.flaky_tests(board.fleet),
     }
 

@@ -1,42 +1,54 @@
-"""Makes an action safe to repeat: a request that comes again gets the first one's reply."""
+"""Makes typed text safe to send again: a request that is repeated gets the first one's result."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, dataclass, field
 from hashlib import sha256
-from typing import Any
+from weakref import WeakValueDictionary
 
 from board.errors import Refused
-
-_KEPT = 200
-_Reply = dict[str, Any]
+from fleet.api import Fleet
+from fleet.api.receipts import Receipt, keep, receipt_for
+from fleet.web.results import Result
 
 
 @dataclass
 class Receipts:
-    # By the key that the page chose: a digest of the request, and the action.
-    _actions: dict[str, tuple[bytes, asyncio.Task[_Reply]]] = field(default_factory=dict)
+    """They are kept on the board, by the key that the page chose, so they outlast the server."""
+
+    fleet: Fleet
+    _locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def once(
-        self, key: str | None, request: bytes, perform: Callable[[], Coroutine[Any, Any, _Reply]]
-    ) -> _Reply:
-        """An action goes on if the page leaves. One that failed did nothing, and may run again."""
+        self, key: str | None, request: bytes, perform: Callable[[], Awaitable[Result]]
+    ) -> Result:
+        """An action that failed did nothing, and may run again."""
         if not key:
             return await perform()
-        digest = sha256(request).digest()
-        if key not in self._actions or _has_failed(self._actions[key][1]):
-            self._actions[key] = digest, asyncio.create_task(perform())
-            if len(self._actions) > _KEPT:
-                del self._actions[next(iter(self._actions))]
-        first, task = self._actions[key]
-        reply = await asyncio.shield(task)
-        if first != digest:
-            raise Refused(
-                f"Your earlier try went through, without what you changed since. {reply['text']}",
-                "Send this again only if you want both.",
-            )
-        return reply
+        digest = sha256(request).hexdigest()
+        async with self._locks.setdefault(key, asyncio.Lock()):
+            if earlier := await receipt_for(self.fleet, key):
+                return _repeated(earlier, digest)
+            await keep(self.fleet, key, Receipt(digest=digest, result=None))
+            try:
+                result = await perform()
+            except Exception:
+                await keep(self.fleet, key, None)
+                raise
+            await keep(self.fleet, key, Receipt(digest=digest, result=asdict(result)))
+            return result
 
 
-def _has_failed(task: asyncio.Task[_Reply]) -> bool:
-    return task.done() and (task.cancelled() or task.exception() is not None)
+def _repeated(earlier: Receipt, digest: str) -> Result:
+    if not earlier["result"]:
+        raise Refused(
+            "The server stopped during your earlier try, which may have gone through.",
+            "Look at the board, and send this again only if it did not.",
+        )
+    result = Result(**earlier["result"])
+    if earlier["digest"] != digest:
+        raise Refused(
+            f"Your earlier try went through, without what you changed since. {result.text}",
+            "Send this again only if you want both.",
+        )
+    return result

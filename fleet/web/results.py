@@ -6,9 +6,10 @@ from typing import Any
 
 from board.groups import group_of
 from fleet.api.live_board import LiveBoard
-from fleet.formatting import count
+from fleet.formatting import count, listed
 from fleet.views import CardView
 from fleet.views.stages import Stage
+from fleet.web.advice import reason_of
 from fleet.web.markdown import rendered
 
 FOR_A_RUN = (Stage.READY, Stage.TO_MERGE)
@@ -39,13 +40,17 @@ class Result:
         """Call it once `live` has been read again."""
         views = [live.cards[each] for each in self.cards if each in live.cards]
         freed = _following(views, live)
+        reverts = (live.cards.get(view.card.landing.reverted_by or "") for view in views)
+        held = [each.id for each in reverts if each and each.stage is Stage.REVIEW]
         is_running = bool(live.run.pid)
         needs_run = self.needs_run or any(view.stage in FOR_A_RUN for view in (*views, *freed))
         return {
             "title": self.title,
             "text": self.text,
             "rendered": rendered(self.text) if self.is_markdown else None,
-            "next": what_follows([*views, *freed], is_running=is_running),
+            "next": f"First review {listed(held)}."
+            if held
+            else what_follows([*views, *freed], is_running=is_running),
             "cards": self.cards,
             "offersRun": needs_run and not is_running,
         }
@@ -62,7 +67,9 @@ def what_follows(views: Sequence[CardView], *, is_running: bool) -> str:
     if len(views) != 1:
         return ""
     (view,) = views
-    return f"It {view.reason}." if view.stage is Stage.WAITING else _NEXT.get(view.stage, "")
+    if view.stage is Stage.WAITING:
+        return f"It {reason_of(view, view.reason)}."
+    return _NEXT.get(view.stage, "")
 
 
 def _following(views: Sequence[CardView], live: LiveBoard) -> list[CardView]:
@@ -71,4 +78,4 @@ def _following(views: Sequence[CardView], live: LiveBoard) -> list[CardView]:
     ids = {view.card.landing.reverted_by for view in views}
     ids |= {each.id for name, group in live.groups.items() if name in names for each in group.cards}
     ids -= {view.id for view in views}
-    return [view for view in live.cards.values() if view.id in ids and view.stage is Stage.READY]
+    return [view for view in live.cards.values() if view.id in ids and view.stage in FOR_A_RUN]

@@ -24,6 +24,7 @@ from fleet.web import (
     streams,
     timeline,
 )
+from fleet.web.advice import explained
 from fleet.web.boards import Board, ChangeSignal
 from mcp_servers.text import encodable
 
@@ -77,4 +78,4 @@ async def _follow_boards(request: Request) -> Response:
 def _refusal(_: Request, error: Exception) -> Response:
     is_request_wrong = isinstance(error, InvalidInput | msgspec.MsgspecError)
     status = 400 if is_request_wrong else 409 if isinstance(error, Refused) else 503
-    return PlainTextResponse(encodable(str(error)), status)
+    return PlainTextResponse(encodable(explained(error)), status)

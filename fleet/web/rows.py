@@ -4,17 +4,20 @@ from collections.abc import Mapping, Sequence
 
 from board.actions import Action
 from board.cards import Need, State
+from board.evidence import REVIEW_REQUESTED
 from fleet.formatting import count, listed, one_line
 from fleet.views import CardView
 from fleet.views.groups import GroupView, Row
 from fleet.views.stages import Stage
 from fleet.web.actions import commands_of, open_to
+from fleet.web.advice import reason_of
 from fleet.web.endpoints import Json
 from fleet.web.markdown import plain, rendered
 from fleet.web.versions import version_of
 
 _CAUSE_CHARS = 400
 _CAUSES = 3
+_REQUESTED = REVIEW_REQUESTED.text
 # Finished work is not among them: it is approved beside its diff.
 _IN_A_ROW = {
     Stage.BLOCKED: (Action.REJECT, Action.ANSWER, Action.APPROVE),
@@ -70,8 +73,9 @@ def _card(view: CardView) -> Json:
 def _causes(view: CardView) -> list[str]:
     doubts = [each.heading for each in view.findings if each.is_doubt and view.awaits_review]
     flags = view.card.branch.flags if view.awaits_review else ()
-    found = [*(view.oddities or ()), *(doubts or flags)] or [view.reason]
-    causes = [one_line(each, _CAUSE_CHARS) for each in found if each]
+    found = [*(view.oddities or ()), *(doubts or flags)] or [reason_of(view, view.reason)]
+    # That the card is in the list says as much, and its summary says more.
+    causes = [one_line(each, _CAUSE_CHARS) for each in found if each not in ("", _REQUESTED)]
     more = len(causes) - _CAUSES
     return [*causes[:_CAUSES], f"and {more} more"] if more > 0 else causes
 

@@ -1,5 +1,7 @@
 """What all screens share: each board, and a row for each of its cards."""
 
+from dataclasses import replace
+
 from board.cards import Need
 from board.groups import group_of
 from board.usage import Spent
@@ -8,6 +10,7 @@ from fleet.views import CardView
 from fleet.views.run_ending import ending
 from fleet.views.stages import Lane
 from fleet.web.actions import open_on_board
+from fleet.web.advice import reason_of, with_buttons
 from fleet.web.boards import Board
 from fleet.web.endpoints import Json
 from fleet.web.markdown import plain
@@ -17,6 +20,7 @@ _NOTE_CHARS = 160
 
 def board_state(board: Board) -> Json:
     live, run, plan = board.live, board.live.run, board.planner.state
+    end = ending(run.finished, is_going=bool(run.pid), death=run.problem or "")
     return {
         "label": board.label,
         "path": str(board.fleet.project.checkout),
@@ -28,10 +32,10 @@ def board_state(board: Board) -> Json:
         "waiting": sum(view.needs_person for view in live.cards.values()) + ("question" in plan),
         "running": bool(run.pid),
         "started": run.started and run.started.time,
-        "ending": ending(run.finished, is_going=bool(run.pid), death=run.problem or "")
+        "ending": replace(end, detail=with_buttons(end.detail))
         if run.started or run.finished
         else None,
-        "trouble": [each.text for each in board.trouble],
+        "trouble": [with_buttons(each.text) for each in board.trouble],
         "problem": board.problem,
         "plan": plan,
     }
@@ -44,7 +48,7 @@ def card_row(view: CardView, step: str | None) -> Json:
     step = "waiting for the model" if step == "thinking" else step
     if step and card.branch.early and view.reason:
         step = f"{view.reason}: {step}"
-    reason = plain(view.reason) if card.need is Need.ANSWER else view.reason
+    reason = plain(view.reason) if card.need is Need.ANSWER else reason_of(view, view.reason)
     return {
         "id": view.id,
         "title": card.spec.title,

@@ -118,7 +118,7 @@ async def test_mcp_offers_the_actions_that_need_no_person(project):
 
 
 def test_every_tone_has_a_colour():
-    css = (Path(fleet.web.__file__).parent / "static/app.css").read_text("utf-8")
+    css = (Path(fleet.web.__file__).parent / "static/tokens.css").read_text("utf-8")
     assert styles.COLOURS.keys() == output.COLOURS.keys() | {Tone.PLAIN} == set(Tone)
     for tone in {stage.tone for stage in Stage} - {Tone.PLAIN}:
-        assert re.search(rf"\.{tone}\b.*--tone:", css), tone
+        assert re.search(rf"\.{tone}\b[^}}]*--tone:", css), tone

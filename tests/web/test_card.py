@@ -58,7 +58,7 @@ async def test_a_card_is_sent_back_and_then_shows_what_changed(busy, serve, visi
     await page.locator("[id='file-parse.py'] .number").first.focus()
     for key in ("ArrowDown", "ArrowDown", "Enter"):
         await page.keyboard.press(key)
-    await page.locator("textarea:focus").fill("Strip the name.")
+    await page.keyboard.type("Strip the name.")
     await press(page, "Save")
     await sees(page, "1 comment not sent yet")
     await press(page, "Approve")

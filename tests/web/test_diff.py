@@ -46,6 +46,7 @@ def fees(project):
     steps = [
         write("shop/money.py", MONEY),
         bash(f"printf '{FEES.format(6)}' > shop/fees.py; sed -i s/5/6/ test_fees.py"),
+        write("web/page.html", MARKUP),
         bash(r"echo pinned > Gemfile.lock; printf 'caf\351\n' > menu.txt"),
         *[finish(summary)] * 4,
     ]
@@ -79,9 +80,20 @@ async def test_the_request_and_the_evidence_stand_beside_the_diff(fees, serve, v
     await expect(page.locator(".brief strong")).to_have_text(["6%", "fee", "cents"])
     await expect(page.locator(".criteria .badge")).to_have_text(["tested", "not mentioned"])
     await sees(page, "doubtful", MARKUP, "d1 · heard · just now")
-    await expect(page.locator("main :is(img, b)")).to_have_count(0)
-    order = ["shop/fees.py", "shop/money.py", "test_fees.py", "menu.txt", "Gemfile.lock"]
+    order = [
+        "shop/fees.py",
+        "shop/money.py",
+        "web/page.html",
+        "test_fees.py",
+        "menu.txt",
+        "Gemfile.lock",
+    ]
     await expect(page.locator(".fold")).to_have_text(order)
+    await expect(file(page, "web/page.html").locator("code.added")).to_have_text(MARKUP)
+    await expect(page.locator("main :is(img, b)")).to_have_count(0)
+    changed = file(page, "shop/fees.py").locator(".lines code", has_text="total *")
+    old, new = [await side.bounding_box() for side in await changed.all()]
+    assert (old["y"], old["x"] < new["x"]) == (new["y"], True)
 
     finding = file(page, "test_fees.py").locator("code.added + .finding")
     await expect(finding.locator(".sides mark")).to_have_text(["5", "6"])
@@ -98,11 +110,11 @@ async def test_the_request_and_the_evidence_stand_beside_the_diff(fees, serve, v
 
     await page.keyboard.press("v")
     await page.reload()
-    await sees(page, "1 of 5 viewed")
+    await sees(page, "1 of 6 viewed")
     await expect(file(page, "shop/fees.py").locator(".lines")).to_have_count(0)
     await edit_by_hand(fees, "shop/fees.py", lambda text: f"{text}# More\n")
     await page.reload()
-    await sees(page, "0 of 5 viewed", "changed again", "# More")
+    await sees(page, "0 of 6 viewed", "changed again", "# More")
 
 
 async def test_no_comment_is_lost_or_hidden(fees, serve, visit):

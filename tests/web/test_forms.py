@@ -74,6 +74,8 @@ async def test_a_card_keeps_its_images_and_is_added_once(project, serve, visit):
     await sees(page, "Uploading 1 file")
     may_upload.set()
     await sees(page, "The server did not answer")
+    page = await page.context.new_page()  # as after a restart, whose address opens a new tab
+    await page.goto(page.context.pages[0].url)
     await press(page, "Save")
     await is_told(page, "Added draw-it.")
     (added,) = json.loads(await fleet(project, "list", "--json"))

@@ -59,6 +59,18 @@ async def test_a_second_tap_does_not_reach_the_row_that_moves_up(project, serve,
     assert (await card(project, "two"))["status"] == "draft"
 
 
+async def test_the_keyboard_goes_on_from_a_row_that_has_left(project, serve, visit):
+    for name in ("one", "two", "three"):
+        await fleet(project, "add", name, "--draft")
+    page = await visit(serve())
+    await expect(row(page, "two").get_by_role("button", name="Approve")).to_be_enabled()
+    for key in ("j", "j", "Tab", "Tab", "Enter"):
+        await page.keyboard.press(key)
+    await expect(row(page, "two")).to_have_count(0)
+    await page.keyboard.press("j")
+    await expect(page.get_by_role("link", name="three")).to_be_focused()
+
+
 async def test_it_says_why_a_run_stopped_and_what_it_cost(project, serve, visit):
     project.configure("budget.tokens = 150\njobs = 1")
     for name in ("one", "two"):
@@ -153,7 +165,7 @@ async def test_a_planners_question_is_in_the_inbox_and_its_goal_is_kept(project,
     ]
     page = await visit(site := serve())
     await page.get_by_role("link", name="Plan", exact=True).click()
-    await page.keyboard.type("Export the data")
+    await page.locator("textarea").fill("Export the data")
     await press(page, "Plan")
     await press(page, "Stop the planner")
     await sees(page, "The planner was stopped")

@@ -83,6 +83,7 @@ async def test_a_dialog_says_what_would_be_refused_and_an_answer_stays(busy, ser
     await go(page, "cards/config")
     await start("d")
     await expect(page.locator("dialog")).to_contain_text("is needed by parse")
+    await expect(page.locator("dialog")).to_contain_text("change their parents with “Edit”")
     await expect(page.locator("dialog button")).to_have_text(["Close"])
 
     busy.server.scripts["Pick a colour"] = [text("Because **both** fit.")]
@@ -91,6 +92,9 @@ async def test_a_dialog_says_what_would_be_refused_and_an_answer_stays(busy, ser
     await confirm(page, "Why do you ask?")
     await page.reload()
     await is_told(page, "colour answers: Why do you ask?", "Because both fit.")
+    other = await visit(serve())
+    await go(other, "cards/colour")
+    await sees(other, "Why do you ask? · just now", "Because both fit.")
 
 
 async def test_only_a_failing_base_offers_to_run_on_it(project, serve, visit):

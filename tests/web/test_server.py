@@ -66,7 +66,7 @@ def test_a_bad_request_is_refused_with_a_reason_and_changes_nothing(project, ser
         ("many/remove", b'{"cards": {"one": "old"}}', 409, "has changed"),
         ("decisions/add", b"{}", 400, "empty"),
         ("cards/one/open", b"{}", 404, "action"),
-        ("cards/one/resume", b"{}", 409, "one"),
+        ("cards/one/resume", b"{}", 409, "The card's page says"),
     ]
     with serve().owner() as owner:
         for path, body, status, reason in refusals:
@@ -74,6 +74,22 @@ def test_a_bad_request_is_refused_with_a_reason_and_changes_nothing(project, ser
             assert (response.status_code, reason in response.text) == (status, True), response.text
         for path in ("outputs/..%2Fboard.db", "outputs/%2E%2E", "outputs/absent"):
             assert owner.get(f"{BOARD}/{path}").status_code == 404
+    assert project.statuses() == {"one": "ready"}
+
+
+def test_text_that_is_sent_again_after_a_restart_is_acted_on_once(project, serve):
+    def add(owner, title):
+        order, key = {"fields": {"title": title}}, {"Idempotency-Key": "1"}
+        return owner.post(f"{BOARD}/add", json=order, headers=key)
+
+    first = serve()
+    with first.owner() as owner:
+        assert add(owner, " ").status_code == 400
+        reply = add(owner, "One").json()
+    first.process.kill()
+    with serve().owner() as owner:
+        assert add(owner, "One").json() == reply
+        assert "Your earlier try went through" in add(owner, "Two").text
     assert project.statuses() == {"one": "ready"}
 
 
@@ -93,6 +109,14 @@ def test_an_approval_is_only_for_the_work_that_was_seen(busy, serve):
         busy.fleet("run", "parse", code=3)
         assert owner.post(f"{BOARD}/cards/parse/approve", json=seen).status_code == 409
     assert busy.card("parse")["status"] == "review"
+
+
+def test_undoing_a_delivered_card_offers_the_run_that_reverts_it(busy, serve):
+    busy.fleet("deliver", "config")
+    busy.configure('review = "after"')
+    with serve().owner() as owner:
+        seen = {"version": owner.get(f"{BOARD}/cards/config/diff").json()["version"]}
+        assert owner.post(f"{BOARD}/cards/config/undo", json=seen).json()["offersRun"]
 
 
 def test_it_serves_several_repositories_of_one_name(project, serve, tmp_path):

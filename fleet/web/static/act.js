@@ -6,30 +6,29 @@ import { draftOf } from "./drafts.js";
 import { button, link } from "./parts.js";
 import { api, get } from "./server.js";
 import { address, complain, redraw, tell } from "./state.js";
-import { stored } from "./storage.js";
 import { whileShown } from "./views.js";
 
 // Longer than a double tap, and shorter than anyone needs to read.
 const SETTLE_MS = 600;
+const REFUSED = 409;
 
 const running = new Set();
 
-/** Posts an action, and shows its result. Sent again after a lost reply, it is not done twice. */
-export async function send(url, order = {}) {
-  const unanswered = stored(`unanswered ${url}`, "sessionStorage");
-  const key = unanswered.get() ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
-  const headers = { "Idempotency-Key": key };
+/**
+ * Posts an action, and shows its result. The text of a `draft` is not acted on twice, if it is sent
+ * again after a lost reply. Any other action is bound to a version, or does no harm when repeated.
+ */
+export async function send(url, order, draft) {
+  const headers = draft?.key && { "Idempotency-Key": draft.key };
   if (running.has(url)) throw new Error("Your last request is still under way. Try again.");
   running.add(url);
-  unanswered.set(key);
   redraw();
   try {
     const result = await get(url, { method: "POST", headers, body: JSON.stringify(order) });
-    unanswered.set(null);
     if (result.text) tell({ ...result, board: decodeURIComponent(url.split("/")[3]) });
     return result;
   } catch (error) {
-    if (error.status) unanswered.set(null);
+    if (error.status === REFUSED) draft?.renewKey();
     throw error;
   } finally {
     running.delete(url);
@@ -60,8 +59,9 @@ export function hasBeenShown(version) {
 export function actionButton(board, path, action, options = {}) {
   const { order, shown, then, about, title = action.label, effects } = options;
   const url = api(board.name, ...[path].flat());
+  const draft = action.field ? draftOf(board, options.draft ?? title) : null;
   const perform = async (values) => {
-    const result = await send(url, { ...order, ...values });
+    const result = await send(url, { ...order, ...values }, draft);
     then?.(result);
   };
   const start = () => {
@@ -69,7 +69,6 @@ export function actionButton(board, path, action, options = {}) {
     if (!(question || field || about || commands.length)) return perform().catch(complain);
     const more = (ticked) =>
       (action.hasEffects || ticked.length > 0) && get(withQuery(effects, ticked));
-    const draft = field && draftOf(board, options.draft ?? title);
     const said = [about ?? h("p.text", null, question), commandList(commands)];
     ask({ title, verb, about: said, field, draft, more, choices, action: perform });
   };

@@ -31,6 +31,8 @@ const TABS = Object.entries(SCREENS)
 const wanted = stored("wanted");
 let isArriving = location.pathname === "/" && location.search.includes("token=");
 
+let revealedTab;
+
 function render() {
   if (state.isLocked && location.pathname !== "/") wanted.set(location.pathname + location.search);
   if (state.isLoaded && !state.isLocked && returnToWanted()) return;
@@ -50,6 +52,15 @@ function render() {
     messages(),
   );
   sweep();
+  revealTab();
+}
+
+/** On a phone, the tabs scroll sideways. */
+function revealTab() {
+  const tab = document.querySelector(".top [aria-current]");
+  if (!tab || tab === revealedTab) return;
+  revealedTab = tab;
+  tab.parentElement.scrollLeft = tab.offsetLeft + tab.offsetWidth / 2 - innerWidth / 2;
 }
 
 function content(board, screen, rest) {

@@ -101,6 +101,10 @@ function heading(page) {
   );
 }
 
+// One that starts with a command, in backquotes, stays as it is.
+const sentence = (text) =>
+  text.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
+
 /** Why the card is where it is. */
 function standing({ board, card, row }) {
   const needsRun = board.actions.run && ["ready", "merging"].includes(card.status);
@@ -113,7 +117,7 @@ function standing({ board, card, row }) {
       h(
         "div",
         { tabindex: reason.length > 400 ? 0 : null },
-        markdown(card.question) || prose(reason || "It starts with the next run."),
+        markdown(card.question) || prose(sentence(reason) || "It starts with the next run."),
       ),
       needsRun && boardButton(board, board.actions.run, { label: "Run now" }),
     )

@@ -40,7 +40,9 @@ function form(board, groups) {
       verb: "Decide",
       more: () => get(`${api(board.name, "decisions", "reach")}?${scope}`),
       action: () =>
-        send(api(board.name, "decisions", "add"), { text, group, from_now }).then(draft.clear),
+        send(api(board.name, "decisions", "add"), { text, group, from_now }, draft).then(
+          draft.clear,
+        ),
     });
   };
   const option = (name) =>
@@ -98,11 +100,11 @@ function item(board, { id, text, rendered, question, scope, progress, time: when
     "li.row",
     { key: id },
     h("code.note", null, id),
+    h("div.row-title", null, markdown(rendered)),
     h(
       "div.row-main",
       null,
       question && h("p.cause", null, `Asked: ${question}`),
-      markdown(rendered),
       h("p.cause", null, `For ${scope} · ${progress}`),
     ),
     h(

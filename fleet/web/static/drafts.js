@@ -7,6 +7,8 @@ import { isOnlyInMemory, stored, storedKeys } from "./storage.js";
 
 const PREFIX = "draft ";
 
+const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 export const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 /**
@@ -16,9 +18,9 @@ export const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 export function draftOf(board, name, saved = { text: "" }) {
   const store = stored(`${PREFIX}${board.path} ${name}`);
   const kept = () => store.get() ?? { changes: {}, began: {} };
-  const keep = ({ changes, began }) => {
+  const keep = ({ changes, began, key = kept().key ?? newKey() }) => {
     const href = location.pathname + location.search;
-    const draft = { changes, began, name, href, path: board.path, time: Date.now() };
+    const draft = { changes, began, key, name, href, path: board.path, time: Date.now() };
     store.set(Object.keys(changes).length ? draft : null);
     redraw();
   };
@@ -30,6 +32,12 @@ export function draftOf(board, name, saved = { text: "" }) {
     get edit() {
       return { fields: kept().changes, began: kept().began };
     },
+    /** Names the draft to the server, in every tab, for as long as the draft lasts. */
+    get key() {
+      return kept().key;
+    },
+    /** After this, the server takes the text for a new request. */
+    renewKey: () => keep({ ...kept(), key: newKey() }),
     get isDirty() {
       return store.get() !== null;
     },
@@ -49,7 +57,7 @@ export function draftOf(board, name, saved = { text: "" }) {
     },
     keepMine: (field) => keep({ ...kept(), began: { ...kept().began, [field]: saved[field] } }),
     /** Call it once the text has been sent. */
-    clear: () => keep({ changes: {} }),
+    clear: () => keep({ changes: {}, key: null }),
     discard: () => discard(store),
     /** The properties that bind a box to a field. */
     bind(field = "text") {

@@ -12,7 +12,7 @@ import { read, whileShown } from "./views.js";
 
 // For each kind of field that has one box: its element, and that element's attributes.
 const BOXES = {
-  line: ["input", { autofocus: true }],
+  line: ["input", {}],
   text: ["textarea", { rows: 6, placeholder: "Markdown. You can paste an image here." }],
   name: ["input", { autocapitalize: "off" }],
   number: ["input", { inputmode: "numeric" }],
@@ -113,14 +113,14 @@ function drawn(form) {
 
 function template(form) {
   const help =
-    "A glob such as src/*.py, or one item on each line. Write {item} in the fields below.";
+    "A glob such as src/*.py, or one item on each line. In the fields below, {item} stands for it.";
   return h(
     "div.template",
     { key: "template" },
     labelled(
       "Each",
       help,
-      h("textarea.code", { rows: 2, required: true, ...form.draft.bind("each") }),
+      h("textarea.code", { rows: 2, required: true, autofocus: true, ...form.draft.bind("each") }),
     ),
     field(
       form,
@@ -138,10 +138,11 @@ function field(form, each) {
   return h("div.field", props, build(form, each), conflict(form, each));
 }
 
-function box({ board, draft }, { name, kind, label, help }) {
+function box({ board, draft, kind: place }, { name, kind, label, help }) {
   const [tag, more] = BOXES[kind];
   const placeholder = name === "base" && board.base;
-  return labelled(label, help, h(tag, { placeholder, ...more, ...draft.bind(name) }));
+  const autofocus = name === "title" && place !== "group";
+  return labelled(label, help, h(tag, { placeholder, autofocus, ...more, ...draft.bind(name) }));
 }
 
 function tick({ draft }, { name, help }) {
@@ -240,7 +241,7 @@ async function save({ board, kind, url, draft, uploads, status }) {
   try {
     while (uploads.size > 0) if (!(await Promise.all(uploads)).every(Boolean)) return;
     const { fields, began } = draft.edit;
-    const { cards } = await send(url, { fields: tidied(fields), began });
+    const { cards } = await send(url, { fields: tidied(fields), began }, draft);
     draft.clear();
     go(kind === "group" ? address(board, "groups") : address(board, "cards", cards[0]));
   } catch (error) {

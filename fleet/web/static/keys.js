@@ -17,11 +17,22 @@ function onKey(event) {
   else if (!event.repeat) target.click();
 }
 
+const hasFocus = (row) => (row.closest("li") ?? row).contains(document.activeElement);
+
+// The rows after the one that last had the focus. An action may take that one off the screen.
+let following = [];
+addEventListener("focusin", () => {
+  const rows = all("[data-row]");
+  const here = rows.findIndex(hasFocus);
+  if (here >= 0) following = rows.slice(here + 1);
+});
+
 function step(by) {
   if (!by) return;
   const rows = all("[data-row]").filter((row) => row.checkVisibility());
-  const here = rows.findIndex((row) => (row.closest("li") ?? row).contains(document.activeElement));
-  rows[here < 0 ? 0 : here + by]?.focus();
+  const here = rows.findIndex(hasFocus);
+  const next = here >= 0 ? rows[here + by] : (following.find((row) => row.isConnected) ?? rows[0]);
+  next?.focus();
 }
 
 function closeMenus(except) {
@@ -31,7 +42,7 @@ function closeMenus(except) {
 }
 
 export function showKeys() {
-  const label = (each) => each.getAttribute("aria-label") ?? each.textContent;
+  const label = (each) => each.getAttribute("aria-label") ?? each.firstChild.textContent;
   const keys = new Map([["j k", "Next and previous row"]]);
   for (const each of all("[aria-keyshortcuts]")) keys.set(each.ariaKeyShortcuts, label(each));
   const row = ([key, text]) => [h("dt", null, h("kbd", null, key)), h("dd", null, text)];

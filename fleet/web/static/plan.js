@@ -65,7 +65,7 @@ function textForm(board, path, draft, { label, verb, version }) {
   const url = api(board.name, ...path);
   const onsubmit = (event) => {
     event.preventDefault();
-    if (!isSending(url)) send(url, { ...draft.values, version }).then(draft.clear, complain);
+    if (!isSending(url)) send(url, { ...draft.values, version }, draft).then(draft.clear, complain);
   };
   return h(
     "form",

@@ -29,16 +29,12 @@ export function frame(
     { key },
     h("span.mark", { class: tone, "aria-hidden": "true" }, mark),
     h(
-      "div.row-main",
+      "div.row-title",
       null,
-      h(
-        "div.row-title",
-        null,
-        h("a", { href, "data-row": true }, title),
-        h("code", null, [place, id].filter(Boolean).join(" · ")),
-      ),
-      details,
+      h("a", { href, "data-row": true }, title),
+      h("code", null, [place, id].filter(Boolean).join(" · ")),
     ),
+    h("div.row-main", null, details),
     h("div.row-side", null, facts, h("div.buttons", null, buttons)),
     h("span.note.row-time", null, time(when)),
   );

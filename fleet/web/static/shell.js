@@ -78,7 +78,7 @@ function unsaved() {
       h("a.button", { href }, name, h("span.note", null, time(when))),
       button("Discard", discard),
     );
-  const label = h("span.unsaved", null, `${drafts.length} unsaved`);
+  const label = h("span.unsaved", null, drafts.length, h("span", null, " unsaved"));
   return drafts.length > 0 && menu(label, drafts.map(item), { key: "unsaved", quiet: true });
 }
 

@@ -25,6 +25,9 @@ export function redraw() {
   });
 }
 
+/** For a box that takes the focus. Keys typed before the next frame would act as shortcuts. */
+export const redrawNow = () => render();
+
 // Results with a title, such as an agent's answer. Each stays until it is closed.
 export const reports = stored("reports", "sessionStorage");
 

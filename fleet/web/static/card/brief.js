@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { fileLink } from "../outputs.js";
 import { inline, markdown, tag, time } from "../parts.js";
-import { address } from "../state.js";
+import { address, state } from "../state.js";
 import { reveal } from "./moving.js";
 
 // The request shows these settings itself, or the heading does.
@@ -50,6 +50,7 @@ export function brief(page) {
         card.comments.map((each) => commentJump(page, each)),
       ),
     ),
+    section("You asked", list("heard", card.answers.map(answer))),
     section("Its agent's summary", markdown(card.summary)),
     lesser(
       "Decisions",
@@ -108,11 +109,30 @@ const decision = (board, { id, text, time: when, isHeard }) =>
     ),
   );
 
+const answer = ({ question, text, time: when }) =>
+  h(
+    "li",
+    { key: when },
+    h("p.text.note", null, question, " · ", time(when * 1000)),
+    markdown(text),
+  );
+
+const cardLink = (board, id, label = id) => h("a", { href: address(board, "cards", id) }, label);
+
+/** DIR:ID is a link if this server has that repository too. */
+function elsewhere(name) {
+  const [, path, id] = /^(.*):(.*)$/s.exec(name);
+  const board = [...state.boards.values()].find((each) => each.path === path);
+  return board ? cardLink(board, id, `${board.label}:${id}`) : name;
+}
+
 function details({ board, card }) {
+  const parents = [
+    ...card.after.map((id) => cardLink(board, id)),
+    ...card.afterElsewhere.map(elsewhere),
+  ];
   const shown = ({ field, text }) =>
-    field.kind === "cards"
-      ? card[field.name].map((id) => [h("a", { href: address(board, "cards", id) }, id), " "])
-      : text;
+    field.name === "after" ? parents.map((each) => [each, " "]) : text;
   const facts = [
     ...card.settings
       .filter(({ field }) => !SHOWN_APART.includes(field.name))

@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { allDrafts, draftOf, isSame } from "../drafts.js";
 import { button, count, markdown, prose, tag, time } from "../parts.js";
 import { api } from "../server.js";
-import { complain, redraw } from "../state.js";
+import { complain, redraw, redrawNow } from "../state.js";
 import { marked } from "./code.js";
 
 const placeOf = ({ path, line, removed, code }) => [path, line, removed, code];
@@ -59,16 +59,16 @@ export function editComment(page, { path, lines }, at) {
 
 function open(page, place) {
   Object.assign(page, { editing: place, opener: document.activeElement });
-  redraw();
+  redrawNow();
 }
 
-function finding({ card }, { id, text, place, at, isDoubt, edits, repeat }) {
+function finding({ card }, { id, text, place, path, at, isDoubt, edits, repeat }) {
   const reason = isDoubt && edits.length > 0 && card.evidence?.reason;
   return h(
     "article.remark.finding",
     { key: id, id, class: isDoubt ? "needs" : "muted", tabindex: -1, "data-row": true },
     h("div.remark-head", null, tag(isDoubt ? "Doubt" : "Note"), prose(text)),
-    at < 0 && h("p.note", null, place),
+    at < 0 && place && place !== path && h("p.note", null, place),
     edits.map(beforeAndAfter),
     reason && h("p.text", null, h("span.note", null, "Its agent says: "), reason),
     repeat &&
