@@ -106,7 +106,9 @@ async def _on_card(board: Board, request: Request, order: Order) -> Result:
     if name is Action.ASK:
         title = f"{outcome.title}: {one_line(order.text)}"
         return Result(str(outcome), title=title, is_markdown=True)
-    result = report(outcome, _what_was_done(card, name), [card.id])
+    # To undo a delivered card is to add another, and what happens next happens to that one.
+    revert = name is Action.UNDO and (await board.fleet.card(card.id)).card.landing.reverted_by
+    result = report(outcome, _what_was_done(card, name), [revert or card.id])
     return await decided(board, wanted, result) if wanted else result
 
 

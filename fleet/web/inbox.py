@@ -17,6 +17,8 @@ from fleet.web.endpoints import Json, view
 from fleet.web.shared import spending
 
 _ROWS_AT_FIRST = 8
+# Advice that gains less is not worth a line of the first screen.
+_LEAST_GAIN_SECONDS = 60
 
 
 async def _inbox(board: Board, request: Request) -> Json:
@@ -71,7 +73,7 @@ async def _run(board: Board, _: Request) -> Json:
             "seconds": run.seconds,
             "spent": spending(run.spent),
             "parts": timeline and timeline.parts,
-            "advice": best and best.text,
+            "advice": best.text if best and best.seconds >= _LEAST_GAIN_SECONDS else None,
         },
         "notices": [{"time": each.time, "text": with_buttons(each.text)} for each in notices],
         "flaky": await morning.flaky_tests(board.fleet),

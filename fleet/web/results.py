@@ -6,7 +6,7 @@ from typing import Any
 
 from board.groups import group_of
 from fleet.api.live_board import LiveBoard
-from fleet.formatting import count, listed
+from fleet.formatting import count
 from fleet.views import CardView
 from fleet.views.stages import Stage
 from fleet.web.advice import reason_of
@@ -15,6 +15,7 @@ from fleet.web.markdown import rendered
 FOR_A_RUN = (Stage.READY, Stage.TO_MERGE)
 _NEXT = {
     Stage.DRAFT: "It starts once you approve it.",
+    Stage.REVIEW: "It waits for your review.",
     Stage.RUNNING: "Its agent is at work.",
     Stage.MERGING: "It is being merged.",
     Stage.PAUSED: "It stays paused until you resume it.",
@@ -40,17 +41,13 @@ class Result:
         """Call it once `live` has been read again."""
         views = [live.cards[each] for each in self.cards if each in live.cards]
         freed = _following(views, live)
-        reverts = (live.cards.get(view.card.landing.reverted_by or "") for view in views)
-        held = [each.id for each in reverts if each and each.stage is Stage.REVIEW]
         is_running = bool(live.run.pid)
         needs_run = self.needs_run or any(view.stage in FOR_A_RUN for view in (*views, *freed))
         return {
             "title": self.title,
             "text": self.text,
             "rendered": rendered(self.text) if self.is_markdown else None,
-            "next": f"First review {listed(held)}."
-            if held
-            else what_follows([*views, *freed], is_running=is_running),
+            "next": what_follows([*views, *freed], is_running=is_running),
             "cards": self.cards,
             "offersRun": needs_run and not is_running,
         }
@@ -73,9 +70,8 @@ def what_follows(views: Sequence[CardView], *, is_running: bool) -> str:
 
 
 def _following(views: Sequence[CardView], live: LiveBoard) -> list[CardView]:
-    """The other cards that these let start: the groups of pilots, and reverts."""
+    """The other cards that these let start: the groups of pilots."""
     names = {group_of(view.card) for view in views if view.is_pilot}
-    ids = {view.card.landing.reverted_by for view in views}
-    ids |= {each.id for name, group in live.groups.items() if name in names for each in group.cards}
+    ids = {each.id for name, group in live.groups.items() if name in names for each in group.cards}
     ids -= {view.id for view in views}
-    return [view for view in live.cards.values() if view.id in ids and view.stage in FOR_A_RUN]
+    return [view for view in live.cards.values() if view.id in ids and view.stage is Stage.READY]

@@ -113,7 +113,6 @@ def test_an_approval_is_only_for_the_work_that_was_seen(busy, serve):
 
 def test_undoing_a_delivered_card_offers_the_run_that_reverts_it(busy, serve):
     busy.fleet("deliver", "config")
-    busy.configure('review = "after"')
     with serve().owner() as owner:
         seen = {"version": owner.get(f"{BOARD}/cards/config/diff").json()["version"]}
         assert owner.post(f"{BOARD}/cards/config/undo", json=seen).json()["offersRun"]
