@@ -19,6 +19,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.support.browser import chromium
 
 DOCS = Path(__file__).parents[1] / "docs"
+SIZE = {"width": 1180, "height": 700}
 
 
 async def draw_board() -> None:
@@ -45,15 +46,19 @@ async def draw_page() -> None:
         await demo.run(lambda _: None)
         address = asyncio.get_running_loop().create_future()
         async with in_background(serve([demo.fleet], "127.0.0.1", 0, (), address.set_result)):
-            page = await browser.new_page(viewport={"width": 1100, "height": 660})
+            page = await browser.new_page(viewport=SIZE)
             await page.goto(await address)
             await page.get_by_text("Took", exact=True).wait_for()
-            await page.screenshot(path=DOCS / "inbox.png")
+            lowest = await page.locator("aside.notes").bounding_box()
+            height = lowest["y"] + lowest["height"] + 24
+            whole = {"x": 0, "y": 0, "width": SIZE["width"], "height": height}
+            await page.screenshot(path=DOCS / "inbox.png", clip=whole)
             await page.get_by_role("link", name="Review in turn").click()
             await page.get_by_role("button", name="Comment on line 9", exact=True).click()
             await page.keyboard.type("Say in a docstring whether `after` itself can fire.")
             await page.keyboard.press("Control+Enter")
-            await page.locator(".comment").wait_for()
+            await page.get_by_text("1 comment not sent yet").wait_for()
+            await page.locator("article.comment").wait_for()
             await page.screenshot(path=DOCS / "web.png")
 
 

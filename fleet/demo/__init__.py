@@ -112,9 +112,9 @@ def _replay_config(fleet: Fleet) -> Config:
 async def _scratch_repository(files: dict[str, str]) -> Path:
     check_version()
     (demos := fleet_home() / "demos").mkdir(parents=True, exist_ok=True)
-    root = Path(tempfile.mkdtemp(prefix="cronwhen-", dir=demos))
+    root = Path(tempfile.mkdtemp(prefix="", dir=demos)) / "cronwhen"
     for name, text in files.items():
-        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text, "utf-8")
     git = Git(root, settings={"user.name": "fleet", "user.email": "fleet@localhost"})
     await git("init", "-q", "-b", "main")
