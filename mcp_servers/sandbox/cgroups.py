@@ -1,8 +1,9 @@
 """A cgroup for each command. They are made only inside fleet's own, whose limits still hold."""
 
-import itertools
 import os
 import re
+import secrets
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -19,7 +20,8 @@ _LIMIT_FILES = {
     2: {"memory": "memory.max", "pids": "pids.max"},
 }
 
-_numbers = itertools.count()
+# Only an empty group can be removed. One this old is no longer waiting for its command.
+_ABANDONED_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ class Cgroups:
 
     @contextmanager
     def group(self, limits: Mapping[str, int]) -> Iterator[Group]:
-        name = f"fleet-{os.getpid()}-{next(_numbers)}"
+        # A process id would not do, since fleets in other PID namespaces may share the parent.
+        name = f"fleet-{int(time.time())}-{secrets.token_hex(4)}"
         folders = {controller: self.parents[controller] / name for controller in limits}
         try:
             for controller, folder in folders.items():
@@ -94,8 +97,9 @@ class Cgroups:
 
     def _abandoned(self) -> Iterator[Path]:
         for parent in self.parents.values():
-            for folder in parent.glob("fleet-[0-9]*-[0-9]*"):
-                if (pid := folder.name.split("-")[1]).isdigit() and not psutil.pid_exists(int(pid)):
+            for folder in parent.glob("fleet-*-*"):
+                made = folder.name.split("-")[1]
+                if made.isdigit() and time.time() - int(made) > _ABANDONED_SECONDS:
                     yield folder
 
 
