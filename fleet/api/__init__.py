@@ -5,6 +5,7 @@ takes the runner's lock. Operations that are slow to import have files of their 
 
     Acting     `performing.py` carries out the actions that `fleet.views.actions` describes.
                `many_cards.py` has those that take several cards, which `choosing.py` finds.
+               `receipts.py` keeps what came of a request that may be sent again.
     Adding     `importing.py` (plans), `code_comments.py`, `planning.py`, `attaching.py`.
                `templates.py` adds a card for each file or line.
                `bases.py` checks a card's base, and `task_changes.py` tells its agent of an edit.
