@@ -89,7 +89,7 @@ class DiffView(Horizontal):
     async def load(self, view: CardView, history: Sequence[Event]) -> None:
         async with self._loading:
             self._view, self._history, card, fleet = view, history, view.card, self.app.fleet
-            found = await work.work_of(fleet, await fleet.store.card(card.id))
+            found = await work.work_of(fleet, (await fleet.card(card.id)).card)
             previous = self.lines.reading.diff
             diff = await work.numbered_diff(
                 fleet, card, found, since_review=self._since_review, previous=previous
