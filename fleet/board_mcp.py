@@ -12,7 +12,7 @@ from mcp.server.mcpserver import MCPServer
 from board.actions import Action
 from board.cards import Attachment, Spec
 from board.errors import InvalidInput
-from fleet.api import Fleet, background, links, performing, work
+from fleet.api import Fleet, background, performing, work
 from fleet.api.choosing import which_of
 from fleet.api.retracting import reporting
 from fleet.api.templates import add_from_fields
@@ -121,9 +121,7 @@ class BoardTools:
         given = {**locals(), "id": _checked(id), "after": _distinct(after)}
         given["attachments"] = tuple(map(self._attachment, attachments))
         values = {name: field.parse(given[name]) for name, field in FIELDS.items()}
-        asked = await links.separated(
-            self.fleet.store, Spec(title, after=values["after"]), self.fleet.folder
-        )
+        asked = await self.fleet.with_links_apart(Spec(title, after=values["after"]))
         values |= {"after": asked.all_after, "draft": draft or bool(asked.after_elsewhere)}
         if each and items:
             raise InvalidInput("The items were given twice.", "Give each or items, not both.")

@@ -29,8 +29,7 @@ def board_server(propose: Callable[[Spec, str], Awaitable[str]]) -> MCPServer:
         each: str = "",
     ) -> str:
         """Suggest other work, for later. Never for your own task. `after`: ids to wait for,
-        or "this". `verify`: commands that must pass. `touches`: path globs. `accept`: criteria.
-        `each`: a glob, for a card for each path, which replaces {item}."""
+        or "this". `verify`: commands that must pass. `touches`: path globs. `accept`: criteria."""
         spec = Spec(title, body, after, verify, touches, accept=accept, changes_tests=changes_tests)
         return await propose(spec, each)
 

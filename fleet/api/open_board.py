@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from board.cards import IN_FLIGHT, Card, Cards
+from board.cards import IN_FLIGHT, Card, Cards, Spec
 from board.delivery import all_needing_approval
 from board.errors import EnvironmentProblem, FleetError
 from board.events import CardRemoved, Event
@@ -194,6 +194,10 @@ class OpenBoard:
     async def current_cards(self) -> Cards:
         """The stored cards, with any news of the other repositories that they wait for."""
         return await links.current(self.project, self.store, await self.store.cards())
+
+    async def with_links_apart(self, spec: Spec) -> Spec:
+        """The spec with each DIR:ID moved from `after` to `after_elsewhere`."""
+        return await links.separated(self.store, spec, self.folder)
 
     async def cards(self, group: str | None = None) -> dict[str, CardView]:
         """Every card, or those of one group, by its id and oldest first."""

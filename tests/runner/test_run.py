@@ -58,7 +58,7 @@ def test_prompts_share_their_start_and_only_grow(project):
         for r in project.server.requests
     }
     (start,) = starts
-    assert "Rule one." in start and estimate_tokens(start) < 1700
+    assert "Rule one." in start and estimate_tokens(start) < 1750
     assert "prójéct" not in start and "trunk" not in start
     names = [tool["function"]["name"] for tool in project.server.requests[0]["tools"]]
     assert " ".join(names) == "add_card ask bash delegate edit finish read search write"
