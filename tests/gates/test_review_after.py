@@ -47,11 +47,11 @@ def test_a_config_without_review_does_not_ship_what_was_waiting(morning):
 
 
 def test_an_approval_stands_while_the_cards_own_diff_is_unchanged(morning):
-    morning.fleet("approve", "a", "child")
+    morning.fleet("approve", "a", "other")
     morning.commit({"meanwhile": ""})
     morning.fleet("reject", "a", "-m", "Once more.")
     morning.fleet("run")
-    assert [morning.card(each)["approved"] for each in ("a", "child")] == [False, True]
+    assert [morning.card(each)["approved"] for each in ("a", "other")] == [False, True]
 
 
 def test_edits_to_a_landed_card_are_delivered_with_its_approval(morning):

@@ -75,7 +75,7 @@ def test_no_part_of_a_plan_is_dropped_in_silence(project):
     def add(text, code=0):
         return project.fleet("add", "--from", "-", stdin=text, code=code)
 
-    assert "no key 'number'" in add("number,title,verify\n1,A,true\n", code=2)
+    assert "no key 'verfy'" in add("title,verfy\nA,true\n", code=2)
     assert "no key 'title'" in add("title: Plan\ncards: [A]\n", code=2)
     assert "line 2: This code block is never closed" in add("- [ ] A\n```\n- [ ] B\n", code=2)
     add('title,body\nTable,"Steps:\n- [ ] one"\n')

@@ -81,6 +81,9 @@ def test_killed_after_each_durable_step(landed, tmp_path, command):
         if not took_effect(project.statuses()):
             project.fleet(*command.split())
         project.fleet("run", code=3 if command == "undo a" else 0)
+        if "reject" in command:  # its parent was reworked
+            assert project.card("child")["flags"]
+            project.fleet("approve", "child")
         project.fleet("deliver")
         check_branches(project)
         assert sorted(project.landed(TRUNK)) == sorted(expected)

@@ -124,7 +124,7 @@ def test_with_no_sandbox_an_agents_git_still_leaves_the_repository_alone(project
     outputs(
         project,
         "touch a; git add a; git commit -qm mine; git checkout -qb side; git gc -q --prune=now",
-        "touch b; git stash -uq",
+        "touch b; git stash -uq; git stash pop -q",
     )
     assert project.landed() == ["a"] and "a" in project.files()
     assert "side" not in project.git("branch") and project.git("stash", "list") == ""
