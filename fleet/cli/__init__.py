@@ -2,6 +2,7 @@
 
 app.py           The list of commands. Most have a file of their own name.
 card_actions.py  The commands that act on a card. `approve.py` and `undo.py` have some of them.
+many.py          What the commands that take several cards share. `groups.py` prints a group.
 command.py       Gives each command its event loop, signal handling and exit code.
 options.py       Options that several commands share. `arguments.py` checks their values.
 output.py        All writing to the terminal.

@@ -7,4 +7,5 @@
 - `external.py` and `presets.toml` describe the external agents.
 - `grants.py` lists what a checkout's config would start, open or send, for `fleet trust`.
 - `starter.py` writes a first file, from the guesses of `detection.py` and `linters.py`.
+  They read through `project_files.py`.
 """

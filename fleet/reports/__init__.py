@@ -6,4 +6,5 @@ timeline.py     Where a run's time went, from `spans.py`. `advice.py` says what 
 series.py       A run's figures over time, for plots.
 episodes.py     `fleet export`, in the formats of `training_data.py`.
 scores.py       `fleet eval`.
+pull_request.py A pull request's title and text. `markdown.py` escapes what others wrote.
 """

@@ -10,6 +10,7 @@ fields.py        The fields of a card: their labels, and their values as text.
 actions.py       The key, the label and the question of each action.
 inbox.py         All that waits for a person, by section.
 review_queue.py  Which cards await a review, and in what order?
+reading/         A card's diff, arranged for a review.
 waits.py         Why does a card wait, and what is the root of that?
 graph.py         The nodes and edges of the graph. `layout.py` places them.
 run_ending.py    How a run ended, in words.

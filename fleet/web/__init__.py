@@ -10,6 +10,9 @@ rows.py       A card or a group as a row of a list.
 planner.py    Runs `fleet plan` in the server.
 markdown.py   The one Markdown renderer. `markdown` in `parts.js` draws its tree.
 
+The screens are `inbox.py`, `card.py` (with `diffs.py` and `comments.py`), `forms.py`, `plan.py`,
+`groups.py`, `decisions.py`, `graph.py` and `timeline.py`.
+
 A screen, such as `card`, has its `ROUTES` in `card.py`, and is drawn by `static/card.js` and
 `static/card.css`. List them in `routes.py` and `app.js`. A screen is a function from
 what is known to a tree of `h`. It takes colours, type and space from `tokens.css`, and buttons,

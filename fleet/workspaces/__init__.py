@@ -1,10 +1,16 @@
 """The `Workspace` interface: a checkout of one commit, in which tools and commands run.
 
 factory.py       Chooses between `machine.py` and `cluster/`.
+lazy.py          Starts either only when the first workspace is opened.
 local.py         A workspace here: a worktree from `pool.py`, whose owner `lease.py` records.
+                 `trash.py` deletes it, and `uncommitted.py` finds changes that would not land.
 sandboxing.py    What its commands may reach. `git_view.py` is their git directory.
+temp_folders.py  Their temp folder, where the sandbox cannot mount one.
 shared_paths.py  Brings in installed dependencies. `manifests.py` says when to install again.
                  `editable_installs.py` points the user's own Python at the card's code.
+                 `relocation.py` makes a copy use its new place.
+packages.py      What a manifest would install. `lock_tools.py` knows each kind of lock file.
+user_setup.py    Makes a `fleet open` worktree ready to run the tests.
 """
 
 from collections.abc import Awaitable, Callable, Mapping

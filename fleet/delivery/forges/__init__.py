@@ -2,6 +2,7 @@
 
 location.py     Which forge and repository does a base go to, and with which login?
 http.py         Paging and errors, for `github.py`, `gitlab.py` and `gitea.py`.
+                GitHub's also uses `github_graphql.py` and `github_checks.py`.
 rate_limits.py  Has a call come too soon, and how long is the wait?
 without_api.py  Only opens pull requests, through `gh` or by a link.
 

@@ -3,6 +3,10 @@
 in the runner                         on a node
 ClusterWorkspaces ─ Actor ──────────► Bootstrap ─ Node ─ LocalWorkspaces
 RemoteWorkspace                                   NodeRepository
+
+In the runner: `workspaces.py`, `remote.py`, `actor_pool.py`, `actor.py`, `connection.py` and
+`futures.py`. On a node: `bootstrap.py`, `node.py` and `node_repository.py`. `node_config.py` is
+what the runner sends there.
 """
 
 import os

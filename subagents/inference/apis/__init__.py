@@ -2,6 +2,8 @@
 
 chat.py, responses.py, anthropic.py   Chat Completions, OpenAI Responses and Anthropic Messages.
 history.py, tools.py, settings.py     The parts of a request that all three share.
+chat_reply.py, cache_marks.py         The stream and the cache marks of Chat Completions.
+json_replies.py                       Replies that are held to JSON.
 """
 
 from collections.abc import Mapping
