@@ -2,7 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Awaitable, Coroutine
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
@@ -25,6 +27,33 @@ async def uninterruptible(work: Awaitable[_Result]) -> _Result:
     if cancellation:
         raise cancellation from (None if task.cancelled() else task.exception())
     return task.result()
+
+
+async def in_daemon_thread(work: Callable[[], _Result]) -> _Result:
+    """Like `asyncio.to_thread`, but the process can exit while the work still blocks."""
+    result: Future[_Result] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await outcome_of(result)
+
+
+async def outcome_of(future: Future[_Result]) -> _Result:
+    """Cancelling this does not cancel the future. Ray Client, for one, cannot handle that."""
+    loop, done = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake(_: object) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(done.set)
+
+    future.add_done_callback(wake)
+    await done.wait()
+    return future.result()
 
 
 @asynccontextmanager

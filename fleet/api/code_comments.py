@@ -69,10 +69,7 @@ async def _find(git: Git, commit: str | None) -> list[_Todo]:
     search = ("grep", "-l", "-z", "-I", "-F", "-e", _TODO, "-e", _AI, commit or "--untracked")
     found: list[_Todo] = []
     for name in (await git.try_run(*search)).text.split("\0")[:-1]:
-        if commit:
-            content = (await git("cat-file", "blob", name)).encode(errors="surrogateescape")
-        else:
-            content = (git.folder / name).read_bytes()
+        content = await git.blob(name) if commit else (git.folder / name).read_bytes()
         lines = text_files.decode(content).split("\n")
         for each in _requests(name.removeprefix(f"{commit}:"), lines):
             found.append(replace(each, is_utf8=each.comment.encode(errors="replace") in content))

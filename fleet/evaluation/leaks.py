@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Self
 
+from fleet.git.blobs import read_blob
 from fleet.git.repository import Commit, Repository
 
 _MAX_FILE_BYTES = 5_000_000
@@ -53,7 +54,7 @@ class _Change:
     @classmethod
     async def of(cls, repository: Repository, commit: Commit, path: str) -> Self:
         before, after = [
-            _lines((await repository.git.try_run("cat-file", "blob", f"{each}:{path}")).text)
+            _lines(os.fsdecode(await read_blob(repository.git, f"{each}:{path}")))
             for each in (commit.parent, commit.id)
         ]
         log = await repository.git(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from board.events import Feedback
 from board.evidence import Finding, Severity
 from fleet.formatting import listed
 from fleet.gates.rework import Rework
@@ -44,8 +43,7 @@ async def mendable(author: Author, submission: Submission) -> Rework | list[Find
     findings += placeholders_for_code(submission)
     if not (findings and author.has_turns_left):
         return findings
-    history = await author.journal.store.history_of(submission.card, Feedback)
-    said = {each.text for each in history if each.fork in (None, author.journal.fork)}
+    said = {each.text for each in await author.journal.feedback()}
     for finding in findings:
         question = f"Not finished: {finding.text}. {_ADVICE[finding.kind]} Then call finish again."
         if question not in said:

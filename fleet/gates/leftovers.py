@@ -19,8 +19,7 @@ async def leftover_files(author: Author, submission: Submission) -> Rework | lis
     """An agent that was asked may keep a file by naming it in its summary."""
     if not scratch_files.candidates(files := submission.patch.files):
         return []
-    history = await author.journal.store.history_of(submission.card, Feedback)
-    feedback = [each for each in history if each.fork in (None, author.journal.fork)]
+    feedback = await author.journal.feedback()
     paths = scratch_files.left_over(files, await _evidence(author, submission, feedback))
     if any(each.text.startswith(_QUESTION) for each in feedback):
         paths = [p for p in paths if not scratch_files.mentions(author.summary, p.split("/")[-1])]

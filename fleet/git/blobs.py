@@ -1,6 +1,5 @@
 """Reads and replaces whole files of a tree, byte for byte."""
 
-import io
 from collections.abc import Mapping
 
 from fleet.git.command import Git, GitError
@@ -10,12 +9,11 @@ PLAIN_FILE = "100644"
 
 
 async def read_blob(git: Git, name: str) -> bytes:
-    """`name` is a hash, or `TREE:PATH`. A file that is not there is empty."""
+    """Like `Git.blob`, but a file that is not there is empty."""
     try:
-        await git.copy_output(content := io.BytesIO(), "cat-file", "blob", name)
+        return await git.blob(name)
     except GitError:
         return b""
-    return content.getvalue()
 
 
 async def with_files(repository: Repository, tree: str, files: Mapping[str, bytes]) -> str:

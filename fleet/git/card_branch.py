@@ -17,7 +17,7 @@ FORKS = "refs/fleet/forks"
 ARCHIVE = "refs/fleet/archive"
 
 # A trailer on the branch records where its work begins, so a crash cannot separate the two.
-_BASE_TRAILER = re.compile(r"^Fleet-Base: (\w+)$", re.MULTILINE)
+BASE_TRAILER = re.compile(r"^Fleet-Base: (\w+)$", re.MULTILINE)
 # That commit, less the changes that the card had made too before they were merged into its files.
 _OWN_BASE_TRAILER = re.compile(r"^Fleet-Own-Base: (\w+)$", re.MULTILINE)
 
@@ -48,7 +48,7 @@ class CardBranch:
 
     async def work_at(self, head: str) -> Work:
         """The work as of one of the branch's commits."""
-        if not (trailer := _BASE_TRAILER.search(await self._last_mark(head))):
+        if not (trailer := BASE_TRAILER.search(await self._last_mark(head))):
             raise GitError(
                 f"The branch {self.name} was rewritten, and no longer says where its work begins.",
                 f"Restore it from `git reflog {self.name}`, or rename it to start the card afresh.",
@@ -146,7 +146,7 @@ class CardBranch:
         commit = head
         while made := self.repository.made.get(commit):
             commit, message = made
-            if _BASE_TRAILER.search(message):
+            if BASE_TRAILER.search(message):
                 return message
         marks = await self.repository.log("-1", "--first-parent", "--grep=^Fleet-Base: ", head)
         return marks[0].message if marks else ""

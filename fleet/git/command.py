@@ -1,6 +1,7 @@
 """Running git, through GitPython's command layer. Its object layer is not safe in threads."""
 
 import asyncio
+import io
 import os
 import re
 import shutil
@@ -95,6 +96,11 @@ class Git:
     async def settings_like(self, pattern: str) -> dict[str, str]:
         listed = (await self.try_run("config", "-z", "--get-regexp", pattern)).text
         return dict(entry.partition("\n")[::2] for entry in listed.split("\0")[:-1])
+
+    async def blob(self, name: str) -> bytes:
+        """Its exact content, with its last newline. `name` is a hash, or `TREE:PATH`."""
+        await self.copy_output(content := io.BytesIO(), "cat-file", "blob", name)
+        return content.getvalue()
 
     async def copy_output(self, file: IO[bytes], *args: str) -> None:
         """Write the command's output to `file`, without holding it in memory."""

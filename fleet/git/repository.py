@@ -1,7 +1,6 @@
 """Refs, commits and merges, with no checkout."""
 
 import asyncio
-import io
 import os
 import re
 import tempfile
@@ -265,7 +264,8 @@ class Repository:
 
         fork, entries = await self.merge_base(base, onto), {}
         for path, stages in files.items():
-            texts = [await self._read(blob) for blob in (stages.base, stages.ours, stages.theirs)]
+            blobs = (stages.base, stages.ours, stages.theirs)
+            texts = [os.fsdecode(await self.git.blob(each)) for each in blobs]
             file = Conflicted(path, texts[0], texts[1], texts[2], checked)
             if fork and fork != base:
                 before = await self.git.try_run("cat-file", "blob", f"{fork}:{path}")
@@ -274,12 +274,6 @@ class Repository:
                 blob = await self.git("hash-object", "-w", "--stdin", stdin=text)
                 entries[path] = f"{stages.mode} {blob}\t{path}"
         return entries
-
-    async def _read(self, blob: str) -> str:
-        """The blob's exact text, with its last newline."""
-        content = io.BytesIO()
-        await self.git.copy_output(content, "cat-file", "blob", blob)
-        return os.fsdecode(content.getvalue())
 
     async def repeatable_merge(self, ours: str, theirs: str, message: str) -> str | None:
         """A merge commit, which is the same one each time. None if the two conflict."""

@@ -3,6 +3,7 @@
 import re
 
 from board.cards import Work
+from fleet.git.card_branch import BASE_TRAILER
 from fleet.git.integration import Integration
 from fleet.git.repository import Commit, Repository
 
@@ -10,8 +11,6 @@ FOLDER = "fleet/pr"
 # A person's copy of a stack's branch, for when someone else's request has the usual name.
 PERSONAL = "fleet/by"
 GROUPS = "fleet/groups"
-
-_BASE_TRAILER = re.compile(r"^Fleet-Base: (\w+)$", re.MULTILINE)
 
 
 def folder_of(login: str) -> str:
@@ -49,7 +48,7 @@ async def last_push(repository: Repository, card_id: str, tip: str) -> tuple[Com
     found = await repository.log("--first-parent", "--extended-regexp", trailer, tip)
     if not (first := next((each for each in reversed(found) if each.cards), None)):
         return None
-    base = _BASE_TRAILER.search(found[-1].message)
+    base = BASE_TRAILER.search(found[-1].message)
     return first, Work(base[1] if base else first.parent, found[-1].id)
 
 

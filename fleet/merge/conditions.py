@@ -16,6 +16,7 @@ from board.cards import Card, Landing
 from board.events import CardFoundLanded
 from board.store import Transaction
 from fleet.git import request_branch
+from fleet.git.blobs import read_blob
 from fleet.git.card_branch import BRANCHES
 from fleet.git.delivered import identities_in
 from fleet.git.integration import Integration
@@ -76,8 +77,7 @@ class Conditions:
         repository, records = branch.repository, {}
         for blob in (await repository.refs(_RECORDS)).values():
             with suppress(msgspec.DecodeError):
-                content = (await repository.git.try_run("cat-file", "blob", blob)).text
-                found = msgspec.json.decode(content, type=_Record)
+                found = msgspec.json.decode(await read_blob(repository.git, blob), type=_Record)
                 records[found.identity] = found
         own_branches = f"--glob=refs/*/{request_branch.FOLDER}/*"
         pushed, offered, own = [

@@ -10,11 +10,10 @@ from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from board.concurrency import cut_short, uninterruptible
+from board.concurrency import cut_short, in_daemon_thread, uninterruptible
 from board.errors import EnvironmentProblem
 from board.events import Event
 from board.store import Store
-from fleet.monitoring.threads import in_daemon_thread
 from fleet.monitoring.tracing import RunTrace
 
 # How long the run's end waits for the collector.

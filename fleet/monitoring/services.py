@@ -5,11 +5,11 @@ from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from board.concurrency import in_daemon_thread
 from board.errors import EnvironmentProblem, InvalidInput, how_to_install
 from fleet.config import variables
 from fleet.config.schema import Notify
 from fleet.monitoring.messages import Message
-from fleet.monitoring.threads import in_daemon_thread
 
 if TYPE_CHECKING:
     from apprise import NotifyBase

@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 
 from board.concurrency import in_background
-from board.events import Feedback
 from board.evidence import Evidence, Finding, Grade, Remaining, Severity
 from fleet.formatting import listed
 from fleet.gates import weakened_tests
@@ -67,7 +66,7 @@ async def weigh(
     ]
     found = [_shown(checks, each) for each in sorted(found, key=lambda f: not f.is_doubt)]
     doubts = [each for each in found if each.is_doubt and each.repeat]
-    if doubts and author.has_turns_left and not await _was_asked(author, submission):
+    if doubts and author.has_turns_left and not await _was_asked(author):
         return Rework(doubts[0].text, _question(doubts), is_free=True)
     grade = _grade(found, is_checked=bool(commands), is_shown=runs.is_shown)
     remaining = runs.remaining if grade is Grade.PROVEN else None
@@ -212,11 +211,8 @@ def _shown(checks: Checks, finding: Finding) -> Finding:
     return replace(finding, text=text, diff=diff)
 
 
-async def _was_asked(author: Author, submission: Submission) -> bool:
-    history = await author.journal.store.history_of(submission.card, Feedback)
-    return any(
-        f.text.startswith(_DOUBTED) and f.fork in (None, author.journal.fork) for f in history
-    )
+async def _was_asked(author: Author) -> bool:
+    return any(each.text.startswith(_DOUBTED) for each in await author.journal.feedback())
 
 
 def _question(doubts: Sequence[Finding]) -> str:

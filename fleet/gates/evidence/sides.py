@@ -10,9 +10,8 @@ from board.cards import Spec, Work
 from fleet.gates.evidence import parts
 from fleet.gates.evidence.judges import Judges
 from fleet.gates.scratch_files import mentions
+from fleet.git.blobs import PLAIN_FILE
 from fleet.git.repository import Repository
-
-_PLAIN_FILE = "100644"
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ async def read(repository: Repository, commit: str, path: str) -> str | None:
     return found.text + "\n" if found.ok else None
 
 
-async def entry_for(repository: Repository, text: str, mode: str = _PLAIN_FILE) -> str:
+async def entry_for(repository: Repository, text: str, mode: str = PLAIN_FILE) -> str:
     return f"{mode} {await repository.git('hash-object', '-w', '--stdin', stdin=os.fsencode(text))}"
 
 

@@ -9,11 +9,11 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 import ray
 from ray.exceptions import RayTaskError
 
-from board.concurrency import uninterruptible, with_timeout
+from board.concurrency import in_daemon_thread, uninterruptible, with_timeout
 from board.errors import EnvironmentProblem, FleetError
 from fleet.workspaces import WorkspaceLost
 from fleet.workspaces.cluster.connection import RayConnection, error_summary
-from fleet.workspaces.cluster.futures import call_remote, in_thread
+from fleet.workspaces.cluster.futures import call_remote
 from fleet.workspaces.cluster.node import Node, Raised
 
 _Result = TypeVar("_Result")
@@ -104,7 +104,7 @@ class Actor:
     async def kill(self) -> None:
         self._mark_dead("The actor was killed.")
         with suppress(Exception):  # a dropped connection can raise anything
-            await with_timeout(_STOP_SECONDS, in_thread(lambda: ray.kill(self._handle)))
+            await with_timeout(_STOP_SECONDS, in_daemon_thread(lambda: ray.kill(self._handle)))
 
     async def _watch(self) -> None:
         with suppress(FleetError):

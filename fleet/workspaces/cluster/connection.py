@@ -14,11 +14,11 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from board.concurrency import uninterruptible, with_timeout
+from board.concurrency import in_daemon_thread, uninterruptible, with_timeout
 from board.errors import EnvironmentProblem, Outage
 from fleet.config.schema import ClusterSettings
 from fleet.workspaces.cluster import bootstrap
-from fleet.workspaces.cluster.futures import call_remote, in_thread
+from fleet.workspaces.cluster.futures import call_remote
 from mcp_servers.text import cut
 
 _ERROR_CHARS = 500
@@ -48,7 +48,9 @@ class RayConnection:
             yield cls(settings, bootstrap.identify(), folders, ray.remote(bootstrap.Bootstrap))
         finally:
             if is_ours:
-                await uninterruptible(with_timeout(_CONNECT_SECONDS, in_thread(ray.shutdown)))
+                await uninterruptible(
+                    with_timeout(_CONNECT_SECONDS, in_daemon_thread(ray.shutdown))
+                )
 
     @property
     def required_resources(self) -> str:
@@ -57,7 +59,7 @@ class RayConnection:
 
     async def check_nodes(self) -> int:
         """Returns how many nodes are large enough for a workspace."""
-        nodes = [node for node in await in_thread(ray.nodes) if node["Alive"]]
+        nodes = [node for node in await in_daemon_thread(ray.nodes) if node["Alive"]]
         # With Ray Client, the head node unpickles each call, so it needs fleet too.
         uses_ray_client = str(self.settings.address).startswith("ray://")
         used = [n for n in nodes if self._fits(n) or (uses_ray_client and _HEAD in n["Resources"])]
@@ -76,7 +78,7 @@ class RayConnection:
         """Request an actor. Ray keeps it pending until the cluster has capacity."""
         needs = {"num_cpus": self.settings.cpus, "memory": self._bytes or None}
         try:
-            return await in_thread(
+            return await in_daemon_thread(
                 lambda: self.actor_class.options(**needs).remote(self.user_folders)
             )
         except Exception as error:  # Ray Client raises plain `Exception`
@@ -119,10 +121,10 @@ async def _connect(address: str) -> None:
             await _check_reachable(address)
         async with asyncio.timeout(2 * _REPLY_SECONDS):
             try:
-                await in_thread(lambda: ray.init(address, **options))
+                await in_daemon_thread(lambda: ray.init(address, **options))
             except ConnectionAbortedError:  # Ray Client's server fails to start now and then
-                await in_thread(ray.shutdown)
-                await in_thread(lambda: ray.init(address, **options))
+                await in_daemon_thread(ray.shutdown)
+                await in_daemon_thread(lambda: ray.init(address, **options))
     except Exception as error:  # Ray has no common class for these errors
         why = error_summary(error) or "It does not answer."
         raise EnvironmentProblem(
