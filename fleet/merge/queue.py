@@ -5,7 +5,6 @@ conflicts or fails the checks is handed back to its agent, and the rest go into 
 """
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from board.cards import Card, Cards, Landing, State, missing_parents
@@ -98,11 +97,13 @@ class MergeQueue:
                 self.batch = self.batch[:1]
                 await self._merge(stack, reverts)
             return
-        with suppress(_Stale):
+        try:
             await self._land(stack, build.placed)
             # After a failure, a conflict may be with a card that has not landed, and never will.
             for rejection in [build.failed] if build.failed else build.rejected:
                 await self._hand_back(rejection)
+        except _Stale:
+            self.cards.invalidate()
 
     async def _change_for(self, card: Card, tip: str, reverted: Card | None) -> Change | None:
         try:
@@ -191,7 +192,10 @@ async def _still_merging(tx: Transaction, card: Card) -> Card | None:
 
 
 async def _current(tx: Transaction, placed: Placed) -> Card:
-    assert placed.change.card
-    if current := await _still_merging(tx, placed.change.card):
+    card = placed.change.card
+    assert card
+    current = await _still_merging(tx, card)
+    # A flag that came during the checks is missing from the commit's message, and from `Landing`.
+    if current and set(current.branch.flags) <= set(card.branch.flags):
         return current
     raise _Stale

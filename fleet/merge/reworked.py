@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 
 from board.cards import Card, State, Work
-from board.events import FeedbackKind
+from board.events import CardGraded, FeedbackKind
 from board.graph import descendants_of
 from board.store import Store, Transaction
 from board.store.facts import Fact
@@ -37,15 +37,19 @@ async def note_rework(
     parents = [cards[each] for each in {each for above in below.values() for each in above}]
     works = {**rejected, **await landed_works(repository, [c for c in parents if c.is_stacked])}
     for card_id, above in below.items():
-        if _needs_no_agent(card := cards[card_id]):
+        is_finished = _is_finished(card := cards[card_id])
+        # One that started early goes back to its agent, but only if that unlanded work changes.
+        unnoticed = [each for each in above if cards[each].is_stacked or not card.branch.early]
+        if is_finished and unnoticed:
             noted = await tx.get_fact(Fact.REWORKED, str(card.serial)) or {}
-            for each in above:
+            for each in unnoticed:
                 was = asdict(work) if (work := works[each]) else None
                 noted.setdefault(each, {"was": was, "words": []})["words"].append(
                     one_line(words, _FLAG_CHARS)
                 )
             await tx.set_fact(Fact.REWORKED, str(card.serial), noted)
-        elif card.progress.claims and card.state is not State.DONE:
+        may_have_a_turn = card.branch.early or not is_finished
+        if may_have_a_turn and card.progress.claims and card.state is not State.DONE:
             text = (
                 f"Your task builds on {listed(above)}, which a person has sent back: {words}\n"
                 "Your files now have the reworked version. See that your own work still fits it."
@@ -69,15 +73,15 @@ async def flag_if_reworked(store: Store, repository: Repository, card: Card) -> 
         current, key = await tx.find(card.id), str(card.serial)
         if current and current.serial == card.serial:
             await tx.update(_flagged(current, flags))
+            for flag in flags:  # without an event, a later batch would not see the flag
+                await tx.record(CardGraded(flag, card=card.id))
             if noted == await tx.get_fact(Fact.REWORKED, key):  # else it was sent back once more
                 await tx.delete_fact(Fact.REWORKED, key)
     return _flagged(card, flags)
 
 
-def _needs_no_agent(card: Card) -> bool:
-    """Whether it can land as it is. One that started early goes back to its agent."""
-    is_finished = card.has_work_to_review or card.state is State.MERGING or card.landing.withdrawn
-    return is_finished and not card.branch.early
+def _is_finished(card: Card) -> bool:
+    return card.has_work_to_review or card.state is State.MERGING or card.landing.withdrawn
 
 
 async def _is_as_it_was(
