@@ -17,7 +17,7 @@ _FINISHED = (State.REVIEW, State.MERGING, State.DONE)
 async def pass_on(
     tx: Transaction, repository: Repository, sent_back: Sequence[Card], words: str
 ) -> None:
-    """Unfinished followers hear the words, and finished ones that nobody has approved get a flag.
+    """Unapproved followers hear the words at their next turn, and finished ones get a flag.
 
     Those that have not begun need nothing: they wait for the pilot again, and then learn from it.
     """
@@ -29,9 +29,11 @@ async def pass_on(
         for card in group:
             if card.id in ids or not (card.is_follower and card.progress.claims):
                 continue
-            if card.state not in _FINISHED:
-                await tx.add_feedback(card, FeedbackKind.REMARK, remark, person=True)
-            elif not (card.landing.delivered or card.landing.approved or card.reviewed.approved):
+            if card.landing.delivered or card.landing.approved:
+                continue
+            # A finished one may yet get another turn, which ends its flags.
+            await tx.add_feedback(card, FeedbackKind.REMARK, remark, person=True)
+            if card.state in _FINISHED:
                 await _flag(tx, repository, card, f"its pilot {pilot.id} was sent back afterwards")
 
 
