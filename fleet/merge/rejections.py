@@ -46,5 +46,6 @@ async def return_card(
         await tx.move(card, CardHeld, reason=rework.reason)
     else:
         # A check that fails on the very tree that the agent had is no other card's doing.
-        collided = rejection.onto != rejection.change.work.base
+        had = await repository.tree_of(rejection.change.work.base)
+        collided = await repository.tree_of(rejection.onto) != had
         await send_back(tx, repository, card, rework, Fault(limit, collided=collided))
