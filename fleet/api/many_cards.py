@@ -63,7 +63,9 @@ class ManyCards(OpenBoard):
 
         async with self.store.write() as tx:
             landed = await self._landed_works(tx, card_ids, Action.APPROVE)
-            for card in (cards := await choose(tx, card_ids, Action.APPROVE, check)):
+            cards = await choose(tx, card_ids, Action.APPROVE, check)
+            # A parent's approval may send back a child that started early on its older work.
+            for card in _children_first(cards):
                 await decisions.approve(tx, await tx.card(card.id), works[card.id])
             # Edits from `fleet open` are part of what was approved, so the card lands again.
             # The run or the delivery that lands it first rebuilds the stack.
