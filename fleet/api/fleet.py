@@ -202,7 +202,7 @@ class Fleet(ManyCards):
                 card = await tx.edit(before, replace(before.spec, **changes))
             if changes.keys() & {"base", "after"}:
                 await check_edit(self.project, tx, before, card)
-            await tell_of_edit(tx, before, card)
+            card = await tell_of_edit(tx, before, card)
             if draft and card.state is not State.DRAFT:
                 card = await tx.move(card, CardDrafted)
             return card if new_id is None or new_id == card.id else await tx.rename(card, new_id)
