@@ -209,7 +209,13 @@ def _next_steps(report: RunReport) -> Iterator[str]:
             yield f"fleet approve --proven, for {count(proven, 'card')} with nothing against them"
         if len(to_review) > 1:
             yield f"fleet board, to review all {len(to_review):,} cards in turn"
-    if any(view.is_held_back for view in report.left) and not is_cut_short:
+    piloted = {view.card.spec.group for view in report.cards.values() if view.is_pilot}
+    unnamed = (card for card in report.before.values() if card.id not in report.cards)
+    has_followers = any(view.is_held_back for view in report.left) or any(
+        card.is_follower and card.state is State.QUEUED and card.spec.group in piloted
+        for card in unnamed
+    )
+    if has_followers and not is_cut_short:
         yield "fleet run, afterwards, for the rest of the group"
     if any(view.status == "waiting" and awaited_elsewhere(view.card) for view in report.left):
         yield "fleet run --watch, to start cards as other repositories deliver what they wait for"
