@@ -73,6 +73,13 @@ def test_an_upgrade_that_only_the_lock_file_shows_is_kept(project, with_uv):
     assert project.text("uv.lock") == uv_lock(a=1, m=1, n=2).strip()
 
 
+def test_an_approval_stands_when_the_lock_file_is_made_again(project, with_uv):
+    own = write("wants/y") + write("uv.lock", uv_lock(m=1, n=1, y=1))
+    land_after_a_commit(project, own, {"wants/z": "", "uv.lock": uv_lock(m=1, n=1, z=1)})
+    assert project.text("uv.lock") == uv_lock(m=1, n=1, y="latest", z=1).strip()
+    assert project.card("a")["approved"]
+
+
 def test_after_a_conflict_the_agent_gets_a_lock_file_that_was_made_again(project, with_uv):
     own = write("wants/y") + write("uv.lock", uv_lock(m=1, n=1, y=1)) + write("README.md", "own")
     theirs = {"wants/z": "", "uv.lock": uv_lock(m=1, n=1, z=1), "README.md": "theirs"}
