@@ -264,3 +264,17 @@ def test_graded_cards_run_on_and_keep_a_change_that_two_of_them_made(saved, serv
     assert saved.text("shared.txt") == "one\ntwo"
     assert saved.card("proven")["approved"] and saved.card("doubted")["flags"]
     assert saved.card("doubted")["evidence"]["grade"] == "doubtful"
+
+
+@every_format
+@pytest.mark.slow
+def test_a_decision_reopens_its_finished_cards_with_their_work(saved):
+    before = json.loads(saved.fleet("list", "--json"))
+    landed = [card for card in before if card["status"] == "done" and not card["delivered"]]
+    saved.fleet("decide", "Use tabs.")
+    statuses = saved.statuses()
+    assert landed and {"merging", "review"}.isdisjoint(statuses.values())
+    for card in landed:
+        assert statuses[card["id"]] in ("ready", "waiting")
+        kept = saved.git("diff", "--name-only", INTEGRATION, f"fleet/cards/{card['id']}")
+        assert set(card["files"]) <= set(kept.splitlines())

@@ -1,6 +1,6 @@
 """Pull requests, when a person takes their work back."""
 
-from tests.forges.team import on_each_forge
+from tests.forges.team import on, on_each_forge
 from tests.support.scripted_server import finish
 
 
@@ -70,3 +70,14 @@ def test_a_decision_takes_back_what_it_reopens(team, project, site):
     project.fleet("run")
     project.fleet("sync")
     assert "still has" not in project.fleet("status") and team.pull("a")["state"] == "open"
+
+
+@on("github")
+def test_a_card_that_was_undone_during_a_decision_gets_into_no_request(team, project, site):
+    project.add("a")
+    project.fleet("run")
+    project.fleet("undo", "a")
+    project.fleet("decide", "Use tabs")
+    project.fleet("retry", "a")
+    assert "it has to hear decision d1" in project.fleet("pr", code=1)
+    assert not site.pulls()
