@@ -11,6 +11,7 @@
     pilots.py       Which of those go first, and when may the others start?
     likeness.py     Which of the others are like their pilot? `shapes.py` compares their diffs.
     steering.py     What binds a card, and what has its agent yet to hear?
+    rule_scope.py   Where do a project's rules apply?
     evidence.py     A card's grade, and the findings behind it.
     delivery.py     Which cards may be delivered?
     schedules.py    When is a recurring card due?

@@ -21,6 +21,7 @@ The gates, and what they use:
                       `flakes.py` repeats a failure, and `result_cache.py` keeps what passed.
     evidence/         What is that pass worth? `weakened_tests.py` reads what no run has listed.
     review_rules.py   Does the diff change protected paths or add a secret?
+    changed_rules.py  Does it change the rules of later agents?
     reviewer.py       Does the reviewer's agent approve?
     user_edits.py     Takes a person's edits from `fleet open` into the work.
     shape.py          Reads the diff's shape, by which a group's cards are compared.

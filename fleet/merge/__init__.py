@@ -6,6 +6,7 @@ reverted_cards.py   Keeps in git which card a revert reverts.
 lookahead.py        Checks the trees that the queue is about to ask for, while checks are slow.
 build.py            Puts changes on a commit, and checks them. Every branch is made here.
 rejections.py       Hands a conflict or a failed check back to the card's agent.
+broken_checks.py    Flags a card that breaks an earlier card's own check.
 decisions.py        Approves a card, sends it back or takes it back, whoever decides.
 steering.py         Sends back the cards that have a decision to hear, or a new brief or rules.
 followers.py        Tells a group's followers that their pilot was sent back.
