@@ -51,7 +51,6 @@ def test_a_bad_card_among_sixteen_is_found_in_six_runs_and_the_rest_land(project
     assert "poison" in project.files(f"fleet/cards/c{bad}") - project.files()
 
 
-@pytest.mark.smoke
 def test_the_failed_tests_alone_find_a_bad_card_which_whole_runs_confirm(project):
     suite = "import os, unittest\nclass T(unittest.TestCase):\n"
     suite += "".join(f" def test_{n}(self): assert not os.path.exists('p{n}')\n" for n in range(3))
@@ -64,6 +63,7 @@ def test_the_failed_tests_alone_find_a_bad_card_which_whole_runs_confirm(project
     assert project.landed() == [f"c{n}" for n in range(8) if n != 6]
 
 
+@pytest.mark.smoke
 def test_a_conflict_goes_back_to_its_agent_and_markers_never_land(project):
     first = [write("README.md", "first\n"), finish("Said it first.")]
     second = [
