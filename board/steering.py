@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 
+from board import rule_scope
 from board.cards import Card, Need, State
 from board.groups import group_of
 
@@ -52,6 +53,12 @@ class Directive:
         is_named = not self.cards or card.id in self.cards
         return is_named and self.group in (None, group_of(card)) and not self.dropped
 
+    def concerns(self, files: Collection[str]) -> bool:
+        """False only for rules whose paths have none of these files."""
+        if self.kind is not Kind.RULES or not self.about or rule_scope.topic_of(self.about):
+            return True
+        return any(rule_scope.covers(self.about, file) for file in files)
+
     def replaces(self, other: "Directive") -> bool:
         """Whether the two are versions of one brief or rules file."""
         if self.is_decision or (self.kind, self.about) != (other.kind, other.about):
@@ -88,6 +95,8 @@ def unheard(card: Card, directives: Sequence[Directive]) -> list[Directive]:
     # A card that only left the stack with its parent still counts as landed work.
     if card.state is State.DONE or (card.state is State.MERGING and card.landing.withdrawn):
         found = [each for each in found if each.reopens]
+    if card.state in (State.REVIEW, State.MERGING) and card.branch.files:
+        found = [each for each in found if each.concerns(card.branch.files)]
     if card.state in (State.REVIEW, State.MERGING, State.DONE) and not card.progress.claims:
         # No agent here made this work: an earlier clone did, or it is a revert that a person
         # asked for, knowing what they had decided by then.

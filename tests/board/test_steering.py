@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from board.cards import Card, Landing, Need, Progress, Spec, State
+from board.cards import Branch, Card, Landing, Need, Progress, Spec, State
+from board.rule_scope import of_globs, of_topic
 from board.steering import Directive, Kind, Reach, added, decisions_heard, news, reach
 
 DECISION = Directive(Kind.DECISION, "Use TOML.", reopens=True, number=1, serial=10)
@@ -46,6 +47,24 @@ WITHDRAWN = Landing(withdrawn=True)
 def test_how_each_card_comes_to_hear(card, decision, from_now, rules):
     found = [reach(card, [each]) for each in (DECISION, FROM_NOW, RULES)]
     assert found == [decision, from_now, rules]
+
+
+@pytest.mark.parametrize("state", [State.REVIEW, State.MERGING])
+@pytest.mark.parametrize(
+    ("scope", "files", "expected"),
+    [
+        ("", ("src/a.py",), RETURNS),
+        ("src", ("README.md", "src/a.py"), RETURNS),
+        ("docs", ("src/a.py",), None),
+        (of_globs(["**/*.py"]), ("src/a.py",), RETURNS),
+        (of_globs(["**/*.ts"]), ("src/a.py",), None),
+        (of_topic("Databases"), ("src/a.py",), RETURNS),
+        ("docs", (), RETURNS),
+    ],
+)
+def test_rules_for_other_paths_leave_finished_work_alone(state, scope, files, expected):
+    finished = card(state, branch=Branch(files=files))
+    assert reach(finished, [replace(RULES, about=scope)]) is expected
 
 
 @pytest.mark.parametrize(
