@@ -4,7 +4,7 @@ An agent that has yet to finish is told the reason. A finished card comes back w
 is flagged as it lands, if the rework changed the diff that it was built on.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 
 from board.cards import Card, State, Work
@@ -50,11 +50,7 @@ async def note_rework(
             await tx.set_fact(Fact.REWORKED, str(card.serial), noted)
         may_have_a_turn = card.branch.early or not is_finished
         if may_have_a_turn and card.progress.claims and card.state is not State.DONE:
-            text = (
-                f"Your task builds on {listed(above)}, which a person has sent back: {words}\n"
-                "Your files now have the reworked version. See that your own work still fits it."
-            )
-            await tx.add_feedback(card, FeedbackKind.REMARK, text, person=True)
+            await _tell(tx, card, above, words)
 
 
 async def flag_if_reworked(store: Store, repository: Repository, card: Card) -> Card:
@@ -75,9 +71,19 @@ async def flag_if_reworked(store: Store, repository: Repository, card: Card) -> 
             await tx.update(_flagged(current, flags))
             for flag in flags:  # without an event, a later batch would not see the flag
                 await tx.record(CardGraded(flag, card=card.id))
+            for words, ids in changed.items():  # it may yet get another turn, which ends its flags
+                await _tell(tx, current, ids, words)
             if noted == await tx.get_fact(Fact.REWORKED, key):  # else it was sent back once more
                 await tx.delete_fact(Fact.REWORKED, key)
     return _flagged(card, flags)
+
+
+async def _tell(tx: Transaction, card: Card, ancestors: Sequence[str], words: str) -> None:
+    text = (
+        f"Your task builds on {listed(ancestors)}, which a person has sent back: {words}\n"
+        "Your files now have the reworked version. See that your own work still fits it."
+    )
+    await tx.add_feedback(card, FeedbackKind.REMARK, text, person=True)
 
 
 def _is_finished(card: Card) -> bool:

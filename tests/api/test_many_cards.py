@@ -89,6 +89,20 @@ def test_approved_descendants_are_flagged_if_a_rejection_changes_the_diff(projec
     project.fleet("deliver", "docs")
 
 
+def test_a_turn_that_ends_a_childs_flag_tells_its_agent_why_the_parent_changed(project):
+    project.configure("jobs = 1")
+    project.add("store", steps=[write("store"), finish(), write("store", "toml\n"), finish()])
+    project.add("docs", "--after=store", "--group=g", steps=[write("docs"), finish(), finish()])
+    project.fleet("run")
+    project.fleet("reject", "store", "-m", "Use TOML.")
+    project.fleet("run")
+    assert project.card("docs")["flags"]
+    project.fleet("decide", "Be brief.", "--group=g")
+    project.fleet("run")
+    assert title_of(last := project.server.requests[-1]) == "docs"
+    assert "Use TOML." in str(last) and not project.card("docs")["flags"]
+
+
 def test_a_running_child_is_told_why_its_parent_was_sent_back(project):
     go = threading.Event()
     project.add("store", steps=[write("store"), finish(), write("store", "toml\n"), finish()])
