@@ -103,11 +103,15 @@ class Notifier:
 
     async def _send(self, outboxes: Sequence[_Outbox]) -> bool:
         """Whether there was anything to say. The digest covers the events that have not gone."""
+        # An event that comes while the board is read may be newer than the cards, so it waits.
+        taken, end = len(self._moves), self._end
         writer = Writer(self.project, await self._cards(), self.redactor)
-        moves = [move for move in self._moves if self._is_chosen(move, writer.cards)]
-        self._moves.clear()
-        self._has_moves.clear()
-        end, self._end = self._end, None
+        moves = [move for move in self._moves[:taken] if self._is_chosen(move, writer.cards)]
+        del self._moves[:taken]
+        if not self._moves:
+            self._has_moves.clear()
+        if end:
+            self._end = None
         if message := writer.digest(end, self._in_the_run) if end else writer.news(moves):
             for outbox in outboxes:
                 outbox.put(message)

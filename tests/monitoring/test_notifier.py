@@ -106,6 +106,25 @@ async def test_a_burst_is_sent_as_one_message_while_the_run_goes_on(sending, lis
     ]
 
 
+async def test_a_card_that_asks_while_the_board_is_being_read_is_not_lost(listener, monkeypatch):
+    monkeypatch.setattr(notifier, "BURST_SECONDS", 0)
+    first, second = ASKING
+    was_read = asyncio.Event()
+
+    async def board():
+        cards = {"a": first, "b": second if was_read.is_set() else Card("b", second.spec)}
+        if not was_read.is_set():
+            observe(CardBlocked.of(second, "blocked"))
+            was_read.set()
+        return views(cards, "main", is_running=True)
+
+    chat = services_of(Notify(urls=[f"json://{listener.address}"]))
+    async with Notifier(chat, Notify().on, "shop", board, Redactor(), print).sending() as observe:
+        observe(CardBlocked.of(first, "blocked"))
+        await was_read.wait()
+    assert b"fleet answer b TEXT" in listener.bodies[-1]
+
+
 async def test_of_landed_cards_only_a_pilot_that_waits_for_approval_is_news(sending, listener):
     landing = Landing(commit="c", needs_approval=True)
     pilot = Card("pilot", Spec("P", group="g"), state=State.DONE, landing=landing, is_pilot=True)
