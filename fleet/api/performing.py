@@ -9,7 +9,6 @@ from board.actions import Action
 from board.cards import Card, Spec, State
 from board.errors import InvalidInput
 from board.graph import scope_of
-from fleet.api import review
 from fleet.api.fleet import Fleet
 from fleet.api.retracting import reporting
 from fleet.formatting import count, listed
@@ -103,6 +102,8 @@ def done_to(cards: Sequence[Card], action: Action) -> str:
 
 
 async def _send_comments(fleet: Fleet, view: CardView, note: str) -> ActionResult:
+    from fleet.api import review  # slow to load, and every command loads this file
+
     await review.send_comments(fleet, view, note)
     await fleet.rebuild_without(view.card)
     return ActionResult()

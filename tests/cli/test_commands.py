@@ -229,7 +229,7 @@ def test_quick_commands_load_nothing_heavy(project, args):
     command = [sys.executable, "-X", "importtime", *FLEET[1:], *args]
     done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "aiosqlite" in loaded and "chardet" not in loaded
+    assert "aiosqlite" in loaded and not loaded & {"chardet", "fleet.views.reading"}
     assert (
         loaded & {"mcp", "networkx", "httpx", "httpx2", "rich", "textual", "pydantic", "git"}
         == set()
