@@ -21,6 +21,8 @@ def job(name, conclusion, run, workflow="ci", event="pull_request"):
         ([job("a", "CANCELLED", 1)], "a"),
         ([job("a", "CANCELLED", 1, event="push"), job("a", "SUCCESS", 2)], ""),
         ([job("a", "FAILURE", 1, event="push"), job("b", "SUCCESS", 2)], "a"),
+        ([job("a", "FAILURE", 1), job("a", "SUCCESS", 2, event="push")], "a"),
+        ([job("a", "FAILURE", 1), job("a", "FAILURE", 2, event="push")], "a"),
         ([job("deploy", "CANCELLED", 1), job("build", "", 2)], ""),
         ([job("a", "CANCELLED", 1), job("b", "FAILURE", 1)], "b"),
         ([Check("a", "ERROR"), Check("b", "TIMED_OUT", 1, "app"), Check("c", "SKIPPED")], "a b"),

@@ -48,12 +48,16 @@ def failures(checks: Sequence[Check]) -> list[Check]:
     """The failed checks that no later run has replaced."""
     # A new run replaces a job even before it has started its own, or if it names it otherwise.
     last_run = {(c.source, c.event): c.run for c in sorted(checks, key=lambda c: c.run)}
-    current = (c for c in checks if c.run == last_run[c.source, c.event])
-    latest = {(c.source, c.name): c for c in sorted(current, key=lambda c: c.id)}.values()
+    current = sorted(
+        (c for c in checks if c.run == last_run[c.source, c.event]), key=lambda c: c.id
+    )
+    # A push's run tests the branch, and a request's the merge. Neither clears the other's failure.
+    by_event = {(c.source, c.event, c.name): c for c in current}.values()
+    failed = [each for each in by_event if each.conclusion in FAILED]
     # A job that timed out counts as cancelled. So do those that a failure beside them has stopped.
-    failed = [each for each in latest if each.conclusion in FAILED]
-    stopped = {each.run for each in failed}
-    return failed + [c for c in latest if c.conclusion == "CANCELLED" and c.run not in stopped]
+    latest, stopped = {(c.source, c.name): c for c in current}.values(), {c.run for c in failed}
+    cancelled = [c for c in latest if c.conclusion == "CANCELLED" and c.run not in stopped]
+    return list({(c.source, c.name): c for c in cancelled + failed}.values())
 
 
 def up_to_the_error(log: str) -> str:
