@@ -19,6 +19,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from board.cards import Card
 from board.errors import FleetError, InvalidInput
 from fleet.agents.external_logins import secrets_of
 from fleet.api import Fleet
@@ -83,12 +84,18 @@ async def _save_cards(reports: Path) -> list[dict[str, Any]]:
             cards.append(card := view.as_json())
             if external := config.external(card["agent"]):
                 redactor.learn(secrets_of(external))
-            is_pushed = card["delivered"] or (card["status"] == "done" and card["pull_request"])
-            if not is_pushed and (patch := await fleet.diff(view.id)):
+            if not _is_pushed(view.card) and (patch := await fleet.diff(view.id)):
                 text = redactor.redact(patch) + "\n"
                 (reports / f"{view.id}.patch").write_bytes(os.fsencode(text))
     (reports / "cards.json").write_text(redactor.redact(json.dumps(cards, indent=2)))
     return cards
+
+
+def _is_pushed(card: Card) -> bool:
+    """A card's own pull request may still have an earlier version of its work."""
+    request, landing = card.request, card.landing
+    is_current = request.is_joint or (request.is_open and request.matches == landing.commit)
+    return landing.delivered or bool(card.is_stacked and request.url and is_current)
 
 
 def _report(reports: Path, code: int, cards: list[dict[str, Any]]) -> None:

@@ -1,5 +1,6 @@
 """The action's steps and GitLab's job, against the mock forges. The model is scripted."""
 
+import asyncio
 import base64
 import json
 import signal
@@ -80,6 +81,19 @@ def test_a_cancelled_job_pushes_its_work(team, project, site, how):
     job.run(plan=PLAN, each="true")
     assert job.code and counts(job) == [130, 0, 0, 1], job.log
     assert site.git("show", "fleet/cards/a:half") and "interrupted" in job.summary
+
+
+@pytest.mark.slow
+@on("github")
+def test_a_new_version_that_its_pull_request_lacks_is_saved(team, project, tmp_path, monkeypatch):
+    team.offer("a", "b:a")
+    team.next_attempt("b")
+    project.fleet("reject", "b", "-m", "Again")
+    project.fleet("run")
+    monkeypatch.chdir(project.root)
+    asyncio.run(ci_job._save_cards(tmp_path))
+    assert [path.name for path in tmp_path.glob("*.patch")] == ["b.patch"]
+    assert "+mended" in (tmp_path / "b.patch").read_text()
 
 
 @pytest.mark.slow
