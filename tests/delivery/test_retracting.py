@@ -41,6 +41,15 @@ def test_the_branch_loses_the_card_and_gains_nothing(pushed, forge):
     assert forge.files() == {"README.md"}
 
 
+def test_a_failure_of_gh_is_not_taken_for_no_request(pushed, forge, gh):
+    gh.write_text("#!/bin/sh\necho 'no pull requests found for branch' >&2; exit 1")
+    gh.chmod(0o755)
+    assert "left as it is" not in pushed.fleet("undo", "a")
+    gh.write_text("#!/bin/sh\necho 'HTTP 502' >&2; exit 1")
+    assert "was left as it is. gh failed: HTTP 502" in pushed.fleet("undo", "b")
+    assert forge.files() == {"README.md"}
+
+
 def test_a_remote_that_is_out_of_reach_is_named_until_it_is_mended(pushed, forge):
     warning = f"origin/{INTEGRATION} still has b"
     with out_of_reach(forge):

@@ -4,7 +4,6 @@ import asyncio
 import json
 import shutil
 import subprocess
-from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -19,6 +18,10 @@ class OpenByHand(Exception):
     """There is no `gh` for this forge. The message says how the user can open the pull request."""
 
 
+class GhCannotTell(ForgeError):
+    """`gh` has failed to look for a pull request, perhaps since it is not logged in."""
+
+
 @dataclass(frozen=True)
 class WithoutApi:
     """An `Opener`. It cannot tell who has opened a pull request, and leaves the author empty."""
@@ -29,13 +32,17 @@ class WithoutApi:
         return (await self.location.remote.repository.own_email()).partition("@")[0]
 
     async def find(self, branch: str) -> ForgeRequest | None:
-        with suppress(ForgeError, ValueError, KeyError, TypeError):
-            if self._has_gh:
-                found = json.loads(
-                    await self._gh("view", self._head(branch), "--json", "url,state")
-                )
-                return _open_at(found["url"]) if found["state"] == "OPEN" else None
-        return None
+        if not self._has_gh:
+            return None
+        try:
+            found = json.loads(await self._gh("view", self._head(branch), "--json", "url,state"))
+            return _open_at(found["url"]) if found["state"] == "OPEN" else None
+        except (ValueError, KeyError, TypeError):
+            raise GhCannotTell(f"gh did not say whether {branch} has a pull request.") from None
+        except ForgeError as error:
+            if "no pull requests found" in error.cause:  # it has no exit code of its own
+                return None
+            raise GhCannotTell(error.cause) from None
 
     async def create(self, branch: str, target: str, title: str, body: str) -> ForgeRequest:
         repository, head = self.location.repository, self._head(branch)

@@ -16,7 +16,7 @@ from board.store.facts import Fact, Pushed
 from board.store.reader import Reader
 from fleet.delivery.forges import ForgeRequest
 from fleet.delivery.forges.location import Location
-from fleet.delivery.forges.without_api import OpenByHand, WithoutApi
+from fleet.delivery.forges.without_api import GhCannotTell, OpenByHand, WithoutApi
 from fleet.delivery.preparing import prepare
 from fleet.delivery.pull_requests.destination import (
     Destination,
@@ -240,7 +240,8 @@ class Joint(Destination):
     async def _bring_in_line(self, branch: str, cards: Sequence[Card] | None) -> str:
         """Describe an open request anew, or with None close it. Returns what to tell the user."""
         try:
-            if not (request := await self._open_request(branch)):
+            request = await self.forge.find(branch)
+            if not (request and request.state is RequestState.OPEN):
                 return ""
             if request.author not in ("", self.me):
                 return f"{request.url} is left as {request.author} wrote it."
@@ -325,7 +326,10 @@ class Joint(Destination):
         return said
 
     async def _open_request(self, branch: str) -> ForgeRequest | None:
-        found = await self.forge.find(branch)
+        try:
+            found = await self.forge.find(branch)
+        except GhCannotTell:  # the push needs no `gh`, and opening the request shows what is wrong
+            return None
         return found if found and found.state is RequestState.OPEN else None
 
     async def _pending_cards(self, branch: str) -> list[Commit]:
