@@ -128,9 +128,11 @@ def test_a_changed_brief_and_rules_reach_unlanded_cards_and_reopen_none(project)
 
     project.fleet("approve", "held")
     project.put({"src/AGENTS.md": "Nothing for this card."})
+    project.put({".claude/rules/held.md": "---\npaths: held\n---\nKeep it short."})
     project.fleet("deliver", code=1)
     assert "held" not in project.landed("HEAD")
-    assert project.card("held")["reason"] == "it has to hear the new rules for files under src/"
+    reason = project.card("held")["reason"]
+    assert reason == "it has to hear the new rules for files that match **/held"
     project.fleet("run")
     assert "held" in project.landed()
 
