@@ -162,7 +162,7 @@ async def test_a_dialog_settles_only_the_request_that_it_shows(busy, board):
             await asyncio.to_thread(runner.communicate)
         await person.press("y")
         await person.sees("has moved on")
-        assert "curl --help" in person.app.state.cards["fetch"].reason
+        assert "curl --help" in (await person.app.fleet.card("fetch")).reason
 
 
 async def test_typing_is_neither_lost_nor_sent_twice(busy, board):
