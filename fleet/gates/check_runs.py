@@ -168,11 +168,8 @@ class CheckRuns:
         on_failure()
         known, run = await self.store.flakes(), partial(workspace.check, command)
         repeats = Repeats(command, run, known, self.config.checks.retries)
-        result, flaky = (
-            await repeats.result(first),
-            sorted(map(self.redactor.redact, repeats.flaky)),
-        )
-        if flaky:
+        result = await repeats.result(first)
+        if flaky := sorted(map(self.redactor.redact, repeats.flaky)):
             await remember_flakes(self.store, flaky)
         return replace(result, new_flakes=tuple(each for each in flaky if each not in known))
 

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
+from typing import TypeVar
 
 from board.cards import Card
 from board.errors import Outage
@@ -25,6 +26,7 @@ from fleet.workspaces import Failure, Workspace, Workspaces, in_clean_checkout
 
 # A tree, and the first of the commands that run on it.
 RunKey = tuple[str, str]
+_Result = TypeVar("_Result")
 
 
 class Outlook(Enum):
@@ -190,36 +192,27 @@ class Checks:
         """Whether the tests that failed also fail on this commit. None if asking saves no time."""
         if not (isinstance(failed := failure.result, CheckResult) and is_small_part(failed)):
             return None
-
-        async def run(workspace: Workspace) -> bool | None:
-            async with self.turns.turn():
-                return await self.runs.fails_again(workspace, failure.command, failed)
-
-        return await in_clean_checkout(self.workspaces, commit, run)
+        return await self._in_turn(
+            commit, partial(self.runs.fails_again, command=failure.command, failed=failed)
+        )
 
     async def mended_by_setup(self, commit: str) -> list[str]:
         """The tracked files that `setup` changes in a clean checkout of the commit."""
 
         async def set_up(workspace: Workspace) -> None:
-            async with self.turns.turn():
-                await self.runs.set_up(workspace)
+            await self.runs.set_up(workspace)
             self._mended[tree] = await workspace.changed_files()
 
         if not self.config.setup:
             return []
         if (tree := await self.repository.tree_of(commit)) not in self._mended:
-            await in_clean_checkout(self.workspaces, commit, set_up)
+            await self._in_turn(commit, set_up)
         return self._mended[tree]
 
     async def rule_out_outage(self, commit: str) -> None:
         """Raise `Outage` if `setup` now fails on a tree where it passed before."""
-
-        async def set_up(workspace: Workspace) -> Failure | None:
-            async with self.turns.turn():
-                return await self.runs.set_up(workspace)
-
         has_passed = await self.store.get_fact(Fact.VERDICT, await self.repository.tree_of(commit))
-        if has_passed and (failure := await in_clean_checkout(self.workspaces, commit, set_up)):
+        if has_passed and (failure := await self._in_turn(commit, self.runs.set_up)):
             raise Outage(
                 f"{failure.headline}, where it passed before.\n{failure.result.output}",
                 "No card has failed for it. Once it works, go on with `fleet run`.",
@@ -227,6 +220,17 @@ class Checks:
 
     async def key(self, commit: str, commands: Sequence[str]) -> RunKey:
         return await self.repository.tree_of(commit), next(iter(commands), "")
+
+    async def _in_turn(
+        self, commit: str, run: Callable[[Workspace], Awaitable[_Result]]
+    ) -> _Result:
+        """Run in a clean checkout, once a slot is free."""
+
+        async def with_a_slot(workspace: Workspace) -> _Result:
+            async with self.turns.turn():
+                return await run(workspace)
+
+        return await in_clean_checkout(self.workspaces, commit, with_a_slot)
 
     async def _once(
         self,
