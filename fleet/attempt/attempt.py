@@ -91,7 +91,7 @@ class Attempt:
     async def _prepare_branch(self) -> Work:
         async with self._preparing:
             tip = self._early_base or await self._tip_for(self._claim.card)
-            checked = bool(self._config.merge_checks_for([self._claim.card]))
+            checked = self._config.has_checks_for(self._claim.card)
             work = await prepare_branch(self._project, self._claim, tip, checked=checked)
         self._is_behind = work.base != tip and bool(self._claim.card.spec.after)
         return work

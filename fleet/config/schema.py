@@ -570,6 +570,10 @@ class Config(Section):
         own = (check for card in cards for check in card.spec.verify)
         return list(dict.fromkeys([*self.merge_checks, *own]))
 
+    def has_checks_for(self, card: Card | None) -> bool:
+        """Whether any check judges its merged tree. None stands for a commit that a person made."""
+        return bool(self.merge_checks_for([card] if card else []))
+
     def worktree_checks_for(self, card: Card) -> list[str]:
         """The checks that run in the card's worktree when its agent finishes."""
         return list(dict.fromkeys([*self.verify, *card.spec.verify]))

@@ -67,7 +67,7 @@ async def replay(
         result = outcome.result
         done[card.id] = Comparison(
             card,
-            bool(config.merge_checks_for([card])),
+            config.has_checks_for(card),
             await _trial_of(fleet.store, card, card.state is State.DONE, card.reason),
             await _trial_of(trials.store, outcome.card, is_flawless(result), result.reason),
         )

@@ -164,7 +164,7 @@ class Builder:
         repository, old = self.repository, change.commit
         if old and old.parent == onto:
             return Placed(change, onto, old.id)
-        checked = bool(self.config.merge_checks_for([change.card] if change.card else []))
+        checked = self.config.has_checks_for(change.card)
         work = await self._to_replay(change)
         merge = await repository.apply(work, onto, checked=checked)
         merge = await self.locks.remade(work, onto, merge)

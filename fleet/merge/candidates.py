@@ -83,7 +83,7 @@ class Candidates:
         repository = self.project.repository
         cards, checked = (
             await self.store.cards(),
-            bool(self.verifier.config.merge_checks_for([card])),
+            self.verifier.config.has_checks_for(card),
         )
         if not (merge := await fitted(repository, work, reverted, cards, tip, checked)):
             return work

@@ -150,7 +150,7 @@ class EarlierClones:
         return by_name(commit for commit in commits if commit.identity not in withdrawn)
 
     async def _mark_done(self, card: Card, commit: Commit, on_stack: Conditions | None) -> None:
-        checked = bool(self.config.merge_checks_for([card]))
+        checked = self.config.has_checks_for(card)
         async with self.store.write() as tx:
             if (current := await tx.find(card.id)) and on_stack:
                 await on_stack.restore(tx, current, commit, checked=checked)

@@ -145,7 +145,7 @@ class MergeQueue:
             card.landing,
             candidate=placed.commit,
             identity=placed.change.identity,
-            checked=bool(self.config.merge_checks_for([card])),
+            checked=self.config.has_checks_for(card),
             needs_approval=card.landing.needs_approval or needs_approval,
             approved=await self.candidates.is_approved(card, placed.change.work),
         )
