@@ -29,6 +29,16 @@ def names_in(folder: Path) -> list[str]:
 def write(file: Path, content: bytes) -> None:
     with _entered(file.parent, create=True) as folder:
         write_atomically(Path(file.name), content, dir_fd=folder)
+    if file.suffix == ".py":
+        _drop_bytecode(file)
+
+
+def _drop_bytecode(source: Path) -> None:
+    """Python would go on running it, if the source has kept its size and its second of change."""
+    with suppress(OSError), _entered(cache := source.with_name("__pycache__")) as folder:
+        for name in names_in(cache):
+            if name.startswith(f"{source.stem}.") and name.endswith(".pyc"):
+                os.unlink(name, dir_fd=folder)
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -1,5 +1,7 @@
 """A symlink that appears after a path was checked leads the file tools nowhere."""
 
+import sys
+
 import pytest
 
 from mcp_servers.workspace import server
@@ -31,3 +33,13 @@ async def test_a_swapped_symlink_is_not_followed(tmp_path, monkeypatch, swapped,
     async with tools_in(project) as call:
         assert (await call(tool, **arguments)).is_error
     assert [file.read_text() for file in (outside / "d").iterdir()] == ["hidden"]
+
+
+async def test_python_runs_an_edit_that_keeps_the_files_size_and_time(tmp_path):
+    (project := tmp_path / "project").mkdir()
+    show = f"touch -t 202001010000 a.py; {sys.executable} -E -c 'import a; print(a.WORD)'"
+    async with tools_in(project) as call:
+        await call("write", path="a.py", content="WORD = 'old'\n")
+        assert "old" in (await call("bash", command=show)).text
+        await call("edit", path="a.py", old="old", new="new")
+        assert "new" in (await call("bash", command=show)).text
