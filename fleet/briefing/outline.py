@@ -3,7 +3,7 @@
 import asyncio
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -15,6 +15,7 @@ from fleet.briefing import parsing
 from fleet.briefing.symbols import Symbols
 from fleet.git import sparse
 from fleet.git.command import Git
+from fleet.git.repository import Repository
 from fleet.project import Project
 from mcp_servers.atomic_write import write_atomically
 from mcp_servers.languages import language_of
@@ -39,32 +40,32 @@ def cache_of(project: Project) -> Path:
 async def fill_cache(project: Project) -> None:
     """If there is no cache yet, parse the checked-out commit. Cards start from one much like it."""
     if not cache_of(project).exists():
-        await outline_of(project.repository.git, "HEAD", cache_of(project))
+        await outline_of(project.repository, "HEAD", cache_of(project))
 
 
-async def outline_of(git: Git, commit: str, cache: Path) -> Outline:
+async def outline_of(repository: Repository, commit: str, cache: Path) -> Outline:
     async with _locks.setdefault(cache, asyncio.Lock()):
-        return await _outline(git, commit, cache)
+        return await _outline(repository, commit, cache)
 
 
-async def _outline(git: Git, commit: str, cache: Path) -> Outline:
-    files = await _files(git, commit)
+async def _outline(repository: Repository, commit: str, cache: Path) -> Outline:
+    files = await _files(repository, commit)
     sources = [path for path, blob in files.items() if blob]
     sources = sorted(sources, key=lambda path: path.count("/"))[:_MAX_FILES]
     keys = {path: f"{files[path]}.{path.rpartition('.')[2]}" for path in sources}
     known = _cached(cache)
     if missing := sorted(set(keys.values()) - known.keys()):
-        known |= await _parse_all(git, missing)
+        known |= await _parse_all(repository.git, missing)
         with suppress(OSError):  # without the cache, the next run parses again
             write_atomically(cache, msgspec.json.encode({key: known[key] for key in keys.values()}))
     return {path: known[keys[path]] if path in keys else None for path in files}
 
 
-async def _files(git: Git, commit: str) -> dict[str, str | None]:
+async def _files(repository: Repository, commit: str) -> dict[str, str | None]:
     """Map each path to its blob id, or to None if the file is not worth parsing."""
     files: dict[str, str | None] = {}
-    left_out, missing = set[str](), set[str]()
-    if await sparse.is_sparse(git):
+    git, left_out, missing = repository.git, set[str](), set[str]()
+    if (await repository.settings()).is_sparse:
         left_out, missing = await sparse.left_out(git), await sparse.missing_blobs(git, commit)
     for entry in await git.fields("ls-tree", "-r", "-z", commit):
         metadata, _, path = entry.partition("\t")
@@ -73,14 +74,10 @@ async def _files(git: Git, commit: str) -> dict[str, str | None]:
         if path.isprintable() and not is_third_party and path not in left_out:
             is_source = mode.startswith("100") and language_of(path) and ".min." not in path
             files[path] = blob if is_source and blob not in missing else None
-    small = await _small_blobs(git, filter(None, files.values()))
+    blobs = list(filter(None, files.values()))
+    sizes = zip(blobs, await repository.objects.sizes(blobs), strict=True)
+    small = {blob for blob, size in sizes if size is not None and size <= _MAX_FILE_BYTES}
     return {path: blob if blob in small else None for path, blob in files.items()}
-
-
-async def _small_blobs(git: Git, blobs: Iterable[str]) -> set[str]:
-    sizes = await git("cat-file", "--batch-check", stdin="".join(f"{blob}\n" for blob in blobs))
-    rows = (line.split() for line in sizes.splitlines())
-    return {blob for blob, *_, size in rows if size.isdigit() and int(size) <= _MAX_FILE_BYTES}
 
 
 async def _parse_all(git: Git, keys: list[str]) -> dict[str, Symbols]:

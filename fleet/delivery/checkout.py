@@ -17,9 +17,9 @@ from board.errors import FleetError, Refused
 from board.store.disk import flush
 from fleet import folders
 from fleet.delivery.swap import Exchange, Swap, digest
-from fleet.git import sparse
 from fleet.git.command import Git, zero_separated
 from fleet.git.repository import Repository
+from fleet.git.settings import Settings
 
 _SETTINGS = {
     "core.fsync": "all",  # which includes the index
@@ -92,13 +92,13 @@ async def _write_aside(git: Git, folder: Path, work: Work, paths: list[str]) -> 
 
 async def _filters_in_checkout(git: Git) -> dict[str, str]:
     """Settings that run each filter in the checkout, since it may be a script of the project."""
-    filters = await git.settings_like(r"^filter\..*\.(smudge|process)$")
+    filters = (await Settings.of(git)).checkout_filters
     return {name: f'cd "$FLEET_CHECKOUT" && {run}' for name, run in filters.items() if run}
 
 
 async def _move_index(git: Git, swap: Swap) -> None:
     await _or_refuse(git, "read-tree", "-m", "-i", swap.work.base, swap.work.head)
-    if await sparse.is_sparse(git):
+    if (await Settings.of(git)).is_sparse:
         changed = await _differing(
             git, "diff-tree", "-r", "--diff-filter=d", swap.work.base, swap.work.head
         )

@@ -13,7 +13,7 @@ from fleet.runner.landing_parts import LandingParts
 async def diagnose_forge(parts: LandingParts) -> AsyncIterator[Diagnosis]:
     """With no `[forge]`, the user may want no pull requests. Nothing is then a problem."""
     is_wanted = bool(parts.config.forge.model_fields_set)
-    if not (is_wanted or await parts.project.repository.git("remote")):
+    if not (is_wanted or (await parts.project.repository.settings()).remotes):
         return
     worst: Level = "problem" if is_wanted else "warning"
     try:

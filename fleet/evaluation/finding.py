@@ -156,7 +156,7 @@ async def _compare(
 
 async def _download(repository: Repository, commit: Commit) -> None:
     """In a partial clone, fetch the commit's files, which a scratch repository cannot do."""
-    if (await repository.git.try_run("config", "--get-regexp", r"^remote\..*\.promisor$")).ok:
+    if (await repository.settings()).is_partial:
         nothing = await repository.git("hash-object", "-t", "tree", "--stdin")
         for each in (commit.parent, commit.id):
             await repository.git("diff-tree", "-r", "--shortstat", nothing, each)

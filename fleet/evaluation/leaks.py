@@ -61,7 +61,7 @@ class _Change:
             *("rev-list", "--objects", "--no-object-names", "--missing=allow-any"),
             *("--ancestry-path", "--all", f"^{commit.id}", "--", f":(literal){path}"),
         )
-        return cls(before, after, set(log.split()), await repository.hash_name())
+        return cls(before, after, set(log.split()), (await repository.settings()).hash_name)
 
     def first_copy(self, files: Iterable[Path]) -> Path | None:
         return next((file for file in files if self._is_in(_read(file))), None)

@@ -29,7 +29,7 @@ class ScratchProject(Project):
         """
         scratch = cls(user.checkout, folder / "files/.git")
         scratch.files.mkdir(parents=True)
-        git, hash_name = scratch.repository.git, await user.repository.hash_name()
+        git, hash_name = scratch.repository.git, (await user.repository.settings()).hash_name
         await git("init", "-q", "--template=", f"--object-format={hash_name}")
         await git("config", "lfs.storage", str(user.git_dir / "lfs"))
         tree = await (scratch.copy_tree(user, commit) if commit else git("write-tree"))

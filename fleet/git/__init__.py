@@ -1,6 +1,7 @@
 """Fleet's use of git. Nothing here changes the user's checkout.
 
 command.py      Runs git. `repository.py` and `worktree.py` are the operations on it.
+objects.py      Looks up refs and objects, and `settings.py` reads git's config.
 batches.py      Does for any number of cards, in a few processes, what would take one for each.
 blobs.py        Reads and replaces whole files of a tree.
 flushing.py     Makes a ref, and what it leads to, outlast a power cut.

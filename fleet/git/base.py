@@ -45,7 +45,7 @@ class Base:
             )
         if await repository.resolve(f"refs/heads/{name}"):
             return cls(repository, name, None, is_default)
-        remotes = (await repository.git("remote")).splitlines()
+        remotes = (await repository.settings()).remotes
         return cls(
             repository,
             name,

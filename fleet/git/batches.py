@@ -1,11 +1,11 @@
-"""Looks up, commits and compares any number of things with a few git processes.
+"""Commits and compares any number of things with a few git processes.
 
 A process for each card would take many seconds on a large group, often with the board locked.
 """
 
 import os
 import tempfile
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,24 +26,11 @@ class Draft:
     message: str
 
 
-async def objects(repository: Repository, names: Iterable[str]) -> list[str | None]:
-    """The hash of each name, or None for one that git does not have.
-
-    For a ref this reads one file, where `git for-each-ref` reads all that are in its folder.
-    """
-    if not (lines := "".join(f"{name}\n" for name in names)):
-        return []
-    found = await repository.git("cat-file", "--batch-check=%(objectname)", stdin=lines)
-    return [
-        None if line.endswith(("missing", "ambiguous")) else line for line in found.splitlines()
-    ]
-
-
 async def commit_all(repository: Repository, drafts: Sequence[Draft]) -> list[str]:
     """Make the commits, unsigned."""
     if len(drafts) > _PROCESSES_TO_COMMIT:
         names = list({name for each in drafts for name in (each.tree, *each.parents)})
-        hashes = dict(zip(names, await objects(repository, names), strict=True))
+        hashes = dict(zip(names, await repository.objects.ids(names), strict=True))
         if all(hashes.values()):  # otherwise `git commit-tree` says which is missing
             return await _write(repository, drafts, hashes)
     return [await repository.commit(each.tree, each.parents, each.message) for each in drafts]
@@ -84,7 +71,7 @@ async def _diffs(
 ) -> dict[Work, list[str]]:
     """A line for each file that each work changes. A work that git no longer has is left out."""
     ends = list({commit for work in works for commit in (work.base, work.head)})
-    there = set(await objects(repository, (f"{each}^{{commit}}" for each in ends)))
+    there = set(await repository.objects.ids(f"{each}^{{commit}}" for each in ends))
     diffs: dict[Work, list[str]] = {w: [] for w in works if w.base in there and w.head in there}
     if diffs:
         asked = "".join(f"{work.head} {work.base}\n" for work in diffs)

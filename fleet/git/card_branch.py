@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from board.cards import Card, Work
-from fleet.git.batches import Draft, objects
+from fleet.git.batches import Draft
 from fleet.git.changes import inverse, is_same_change, shared_part
 from fleet.git.command import GitError
 from fleet.git.repository import Merge, Repository
@@ -154,7 +154,7 @@ class CardBranch:
 
 async def archive(repository: Repository, branches: Sequence[CardBranch]) -> None:
     """Delete the branches, after saving each one's tip under an archive ref."""
-    heads = await objects(repository, (branch.ref for branch in branches))
+    heads = await repository.objects.ids(branch.ref for branch in branches)
     if not (present := [(b, head) for b, head in zip(branches, heads, strict=True) if head]):
         return
     await repository.change_refs(*{f"update {b.archived(head)} {head}" for b, head in present})

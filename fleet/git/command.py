@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -93,10 +94,6 @@ class Git:
         """The output of a command that was given `-z`."""
         return (await self(*args)).split("\0")[:-1]
 
-    async def settings_like(self, pattern: str) -> dict[str, str]:
-        listed = (await self.try_run("config", "-z", "--get-regexp", pattern)).text
-        return dict(entry.partition("\n")[::2] for entry in listed.split("\0")[:-1])
-
     async def blob(self, name: str) -> bytes:
         """Its exact content, with its last newline. `name` is a hash, or `TREE:PATH`."""
         await self.copy_output(content := io.BytesIO(), "cat-file", "blob", name)
@@ -106,7 +103,7 @@ class Git:
         """Write the command's output to `file`, without holding it in memory."""
 
         def copy() -> None:
-            process = self._start(args)
+            process = self.start(args)
             with process.proc as child, ThreadPoolExecutor(1) as pool, child.stdout:
                 child.stdin.close()
                 error = pool.submit(child.stderr.read)  # git would block on a full pipe
@@ -123,7 +120,7 @@ class Git:
 
     def _execute(self, args: tuple[str, ...], stdin: str | bytes) -> GitOutput:
         with self.flusher.around(args, stdin) if self.flusher else nullcontext():
-            process = self._start(args)
+            process = self.start(args)
             text, error = process.communicate(os.fsencode(stdin))
         return self._outcome(process.returncode, text, error)
 
@@ -139,7 +136,8 @@ class Git:
                 raise DiskFull(output.error.splitlines()[0])
         return output
 
-    def _start(self, args: tuple[str, ...]) -> Any:
+    def start(self, args: tuple[str, ...]) -> Any:
+        """GitPython's handle on the process, whose `proc` has a pipe for each stream."""
         import git  # it runs git as it loads, so it must wait for `check_version`
 
         settings = {**_SETTINGS, **self.settings}.items()
@@ -168,9 +166,14 @@ def run_directly(folder: Path, *args: str) -> GitOutput:
 
 
 def check_version() -> None:
+    _check(shutil.which("git"))
+
+
+@cache
+def _check(program: str | None) -> None:
     wanted = ".".join(map(str, MIN_VERSION))
     fix = f"Install git {wanted} or later: https://git-scm.com/downloads"
-    if not shutil.which("git"):
+    if not program:
         raise EnvironmentProblem("git is not installed, or not on PATH.", fix)
     said = run_directly(Path("/"), "version").text
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < MIN_VERSION:

@@ -53,7 +53,7 @@ class Integration:
 
     async def tips(self) -> Tips:
         refs = self.ref, self.last, self._private_ref("fork")
-        return Tips(*map((await self.repository.refs(*refs)).get, refs))
+        return Tips(*await self.repository.objects.ids(refs))
 
     async def move(self, commit: str, *, expected: str) -> None:
         """Put new commits on top. This is a compare-and-swap."""
@@ -127,7 +127,7 @@ async def recorded_base(repository: Repository) -> str | None:
 
 
 async def record_base(repository: Repository, name: str, commit: str) -> None:
-    if (old := await recorded_base(repository)) != name:
-        if old:  # first and apart, since `a` and `a/b` cannot both be refs
+    if not await repository.resolve(f"{_DEFAULT_BASE}/{name}"):
+        if old := await recorded_base(repository):  # apart: `a` and `a/b` cannot both be refs
             await repository.change_refs(f"delete {_DEFAULT_BASE}/{old}")
         await repository.set_ref(f"{_DEFAULT_BASE}/{name}", commit)

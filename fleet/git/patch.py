@@ -123,7 +123,9 @@ class Patch:
         """The changed lines of every file, binary or not. Huge files are listed but not read."""
         git = repository.git
         files = await _list_files(git, work)
-        await _measure(git, files)
+        sizes = await repository.objects.sizes(file.blob for file in files)
+        for file, size in zip(files, sizes, strict=True):
+            file.size = size or 0
         huge = [path for file in files if file.size > HUGE_BYTES for path in file.paths]
         pathspec = ["--", *(f":(exclude,literal){path}" for path in huge)]
         # Leaving files out can change which of the others git pairs up as renames.
@@ -176,15 +178,6 @@ async def _list_files(git: Git, work: Work, *pathspec: str) -> list[FileChange]:
             )
         )
     return files
-
-
-async def _measure(git: Git, files: Sequence[FileChange]) -> None:
-    if not files:
-        return
-    blobs = "".join(f"{file.blob}\n" for file in files)
-    sizes = await git("cat-file", "--batch-check=%(objectsize)", stdin=blobs)
-    for file, size in zip(files, sizes.split("\n"), strict=True):
-        file.size = int(size) if size.isdigit() else 0
 
 
 async def _read_sections(git: Git, work: Work, files: Sequence[FileChange], *options: str) -> None:

@@ -21,7 +21,7 @@ async def uses_lfs(repository: Repository, commit: str) -> bool:
 async def check_repository(repository: Repository, commit: str) -> None:
     if await uses_lfs(repository, commit):
         installed = (await repository.git.try_run("lfs", "version")).ok
-        if not (installed and await repository.setting("filter.lfs.clean")):
+        if not (installed and (await repository.settings()).get("filter.lfs.clean")):
             raise EnvironmentProblem(
                 "This repository uses Git LFS, which is not set up here.",
                 "Install git-lfs, then run `git lfs install` and `git lfs pull`.",

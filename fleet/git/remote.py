@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Self
 
 from board.errors import EnvironmentProblem, Refused
 from fleet.git.base import Base
@@ -26,39 +25,44 @@ class PushDeclined(Refused):
 class Remote:
     repository: Repository
     name: str
+    url: str
 
     @classmethod
-    async def of(cls, base: Base) -> Self:
-        repository = base.repository
-        remotes = (await repository.git("remote")).splitlines()
-        upstream = await repository.setting(f"branch.{base.name}.remote")
+    async def of(cls, base: Base) -> "Remote":
+        return (await cls.both(base))[0]
+
+    @classmethod
+    async def to_push_to(cls, base: Base) -> "Remote":
+        return (await cls.both(base))[1]
+
+    @classmethod
+    async def both(cls, base: Base) -> tuple["Remote", "Remote"]:
+        """The remote that the base comes from, and the one that `git push` would choose."""
+        settings = await base.repository.settings()
+        remotes = settings.remotes
+
+        def first(*names: str | None) -> "Remote":
+            for name in names:
+                if name in remotes:
+                    return cls(base.repository, name, settings.get(f"remote.{name}.url") or "")
+            raise EnvironmentProblem(
+                "There is no remote to push to.",
+                "Add one with `git remote add origin URL`, "
+                "or deliver locally with `fleet deliver`.",
+            )
+
         only = remotes[0] if len(remotes) == 1 else None
-        for name in (base.remote, upstream, "origin", only):
-            if name in remotes:
-                return cls(repository, name)
-        raise EnvironmentProblem(
-            "There is no remote to push to.",
-            "Add one with `git remote add origin URL`, or deliver locally with `fleet deliver`.",
+        tracked = first(base.remote, settings.get(f"branch.{base.name}.remote"), "origin", only)
+        return tracked, first(
+            settings.get(f"branch.{base.branch}.pushremote"),
+            settings.get("remote.pushdefault"),
+            "origin" if tracked.name == "upstream" else None,  # then `origin` is a fork
+            tracked.name,
         )
-
-    @classmethod
-    async def to_push_to(cls, base: Base) -> Self:
-        """As `git push` would choose. If the base comes from `upstream`, `origin` is a fork."""
-        repository, tracked = base.repository, await cls.of(base)
-        remotes = (await repository.git("remote")).splitlines()
-        chosen = (
-            await repository.setting(f"branch.{base.branch}.pushRemote"),
-            await repository.setting("remote.pushDefault"),
-            "origin" if tracked.name == "upstream" else None,
-        )
-        return next((cls(repository, name) for name in chosen if name in remotes), tracked)
 
     @property
     def _git(self) -> Git:
         return replace(self.repository.git, terminal=True)
-
-    async def url(self) -> str:
-        return await self.repository.setting(f"remote.{self.name}.url") or ""
 
     async def fetch(self, branch: str) -> str | None:
         """The branch's tip on the remote, if it is there."""
@@ -88,6 +92,7 @@ class Remote:
         wanted = (f"+{refs}/*:{MIRRORED}/{refs}/*" for refs in ("refs/heads/fleet", OFFERED))
         deepen = ["--unshallow"] if await self.repository.is_shallow() else []
         await self._git(*_FETCH, *deepen, "--prune", "--refmap=", self.name, *wanted)
+        self.repository.objects.close()  # its git has read where the history used to end
         return await self.repository.refs(MIRRORED)
 
     async def note_offer(self, commit: str) -> None:

@@ -16,9 +16,10 @@ from fleet.git.additions.conflicted import Conflicted
 from fleet.git.bounded_dict import BoundedDict
 from fleet.git.command import Git, GitError, zero_separated
 from fleet.git.merge_report import MergeReport
+from fleet.git.objects import Objects
+from fleet.git.settings import Settings
 
 _FALLBACK_IDENTITY = {"user.name": "fleet", "user.email": "fleet@localhost"}
-_HASH = re.compile("[0-9a-f]{40,}")
 _CHANGE_TRAILER = re.compile(r"^\s*Fleet-Change: ([0-9a-f]{32,})\s*$", re.MULTILINE)
 _CARD_TRAILER = re.compile(r"^\s*Fleet-Card: (\S+)\s*$", re.MULTILINE)
 
@@ -76,50 +77,32 @@ class Repository:
         self.worktree_lock: AbstractAsyncContextManager[object] = asyncio.Lock()
         self._committer: Git | None = None
         self._signs: bool | None = None
-        self._hash_name: str | None = None
-        # What a hash names never changes, so git need not be asked twice. `made` has the first
-        # parent and the message of each commit that this process has made.
-        self._trees: BoundedDict[str] = BoundedDict()
+        self.objects = Objects(git)
+        # The first parent and the message of each commit that this process has made.
         self.made: BoundedDict[tuple[str, str]] = BoundedDict()
 
     async def resolve(self, name: str) -> str | None:
-        found = await self.git.try_run(
-            "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}"
-        )
-        return found.text if found.ok else None
+        (commit,) = await self.objects.ids([f"{name}^{{commit}}"])
+        return commit
 
     async def tree_of(self, commit: str) -> str:
-        if known := self._trees.get(commit):
-            return known
-        tree = await self.git("rev-parse", f"{commit}^{{tree}}")
-        if _HASH.fullmatch(commit):
-            self._trees[commit] = tree
-        return tree
+        (tree,) = await self.objects.ids([f"{commit}^{{tree}}"])
+        return tree or await self.git("rev-parse", f"{commit}^{{tree}}")  # which says what is wrong
 
     async def contains(self, tip: str, commit: str) -> bool:
-        return (await self.git.try_run("merge-base", "--is-ancestor", commit, tip)).ok
+        is_it = tip == commit
+        return is_it or (await self.git.try_run("merge-base", "--is-ancestor", commit, tip)).ok
 
     async def is_shallow(self) -> bool:
         return await self.git("rev-parse", "--is-shallow-repository") == "true"
 
-    async def hash_name(self) -> str:
-        self._hash_name = self._hash_name or await self.git("rev-parse", "--show-object-format")
-        return self._hash_name
+    async def settings(self) -> Settings:
+        return await Settings.of(self.git)
 
-    async def bare_config(self) -> str:
-        """The minimal config for another git directory to use these objects. [core] is last."""
-        extensions = f"[extensions]\nobjectformat = {await self.hash_name()}\n"
-        return f"{extensions}[core]\nrepositoryformatversion = 1\n"
-
-    async def setting(self, name: str, kind: str | None = None) -> str | None:
-        typed = [f"--type={kind}"] if kind else []
-        return (await self.git.try_run("config", *typed, "--get", name)).text or None
-
-    async def ignore_rules(self) -> bytes:
+    def ignore_rules(self, settings: Settings) -> bytes:
         """The ignore rules that are not committed: the user's global ones and this clone's."""
-        named = await self.setting("core.excludesFile", "path")
         usual = Unix("git").user_config_path / "ignore"
-        files = (Path(named) if named else usual, self.git_dir / "info/exclude")
+        files = (settings.path("core.excludesfile") or usual, self.git_dir / "info/exclude")
         return b"\n".join(file.read_bytes() for file in files if os.access(file, os.R_OK))
 
     async def refs(self, *prefixes: str) -> dict[str, str]:
@@ -146,7 +129,11 @@ class Repository:
         return [_parse_commit(field) for field in fields]
 
     async def commits_of(self, work: Work) -> list[Commit]:
-        return await self.log("--first-parent", work.head, f"^{work.base}")
+        return await self.since(work.head, [work.base], "--first-parent")
+
+    async def since(self, tip: str, older: Sequence[str], *options: str) -> list[Commit]:
+        """The commits that `tip` has, and none of the `older` ones does."""
+        return [] if tip in older else await self.log(*options, tip, *(f"^{c}" for c in older))
 
     async def files(self, work: Work) -> list[str]:
         return await self.git.fields("diff-tree", "-r", "-z", "--name-only", work.base, work.head)
@@ -197,8 +184,6 @@ class Repository:
             stdin=message.rstrip() + "\n",
         )
         self.made[commit] = parents[0] if parents else "", message
-        if _HASH.fullmatch(tree):
-            self._trees[commit] = tree
         return commit
 
     async def write_tree(self, entries: Iterable[str], *, over: str | None = None) -> str:
@@ -212,7 +197,7 @@ class Repository:
 
     async def signs(self) -> bool:
         if self._signs is None:
-            self._signs = await self.setting("commit.gpgSign", "bool") == "true"
+            self._signs = (await self.settings()).is_on("commit.gpgsign")
         return self._signs
 
     async def set_ref(self, ref: str, commit: str, *, expected: str | None = None) -> None:
@@ -289,10 +274,11 @@ class Repository:
 
     async def checked_out_at(self, ref: str) -> Path | None:
         """The worktree that has this branch checked out. Moving it would leave a staged revert."""
-        # Asked first, because the list misplaces a checkout whose git directory lies elsewhere.
-        if (await self.git.try_run("symbolic-ref", "-q", "HEAD")).text == ref:
+        folder = (await self.checkouts()).get(ref)
+        # The list misplaces a checkout whose git directory lies elsewhere.
+        if folder and (await self.git.try_run("symbolic-ref", "-q", "HEAD")).text == ref:
             return self.git.folder
-        return (await self.checkouts()).get(ref)
+        return folder
 
     async def checkouts(self) -> dict[str, Path]:
         async with self.worktree_lock:

@@ -3,14 +3,6 @@
 from fleet.git.command import Git
 
 
-async def is_sparse(git: Git) -> bool:
-    return (await git.try_run("config", "--type=bool", "core.sparseCheckout")).text == "true"
-
-
-async def is_partial(git: Git) -> bool:
-    return (await git.try_run("config", "--get-regexp", r"^remote\..*\.promisor$")).ok
-
-
 async def left_out(git: Git) -> set[str]:
     """The tracked paths that are not checked out."""
     return {entry[2:] for entry in await git.fields("ls-files", "-t", "-z") if entry[0] == "S"}

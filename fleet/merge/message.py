@@ -42,7 +42,7 @@ class Messages:
     async def _sign_off(self) -> list[str]:
         wanted = self.settings.signoff
         if wanted is None:
-            wanted = await self.repository.setting("format.signOff", "bool") == "true"
+            wanted = (await self.repository.settings()).is_on("format.signoff")
             self.settings = self.settings.model_copy(update={"signoff": wanted})
         return [f"Signed-off-by: {await self.repository.committer()}"] if wanted else []
 

@@ -46,11 +46,10 @@ async def take_snapshot(store: Store, base: Base, branch: Integration) -> Snapsh
         tips.branch != last and tips.branch and await repository.contains(tips.branch, last)
     )
     snapshot = Snapshot(tips, base_tip, str(tips.branch) if is_extended else last)
-    below = [f"^{commit}" for commit in (base_tip, tips.fork_point) if commit]
-    commits = await repository.log("--first-parent", snapshot.tip, *below)
-    snapshot.arrivals = arrivals = await repository.log(
-        base_tip, f"^{tips.fork_point or snapshot.tip}"
-    )
+    below = [base_tip, tips.fork_point or base_tip]
+    commits = await repository.since(snapshot.tip, below, "--first-parent")
+    arrivals = await repository.since(base_tip, [tips.fork_point or snapshot.tip])
+    snapshot.arrivals = arrivals
     # A merged request can list a withdrawn commit whose changes it no longer has. Such a commit
     # does not prove delivery.
     evidence = [c for c in arrivals if len(c.changes) > 1 or c.identity not in withdrawn]

@@ -12,7 +12,7 @@ from board.events import CardInterrupted, CardWithdrawn
 from board.graph import descendants_of
 from board.store import Store, Transaction
 from board.store.facts import Fact
-from fleet.git.batches import Draft, commit_all, objects
+from fleet.git.batches import Draft, commit_all
 from fleet.git.card_branch import BRANCHES, CardBranch, archive
 from fleet.git.integration import Integration, other_bases
 from fleet.git.own_work import landed_works
@@ -84,7 +84,7 @@ async def _restore_branches(
         for branch in in_the_way:
             await branch.check_movable()
         await archive(repository, in_the_way)
-    kept = await objects(repository, (card.branch.head or "" for card in cards))
+    kept = await repository.objects.ids(card.branch.head or "" for card in cards)
     for card, checkpoints in zip(cards, kept, strict=True):
         if work := works[card.id]:
             drafts[card.id] = branches[card.id].first_commit(work, checkpoints)

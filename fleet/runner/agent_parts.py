@@ -51,10 +51,10 @@ class AgentParts:
     async def session_parts(self, toolbox: Toolbox, commit: str) -> SessionParts:
         """What agents need to work on the project, with a map of it as it is at the commit."""
         parts, models = self.parts, self.models
-        config, git = parts.config, parts.project.repository.git
+        config, repository = parts.config, parts.project.repository
         known = tuple(each.id for each in await parts.store.directives() if not each.is_decision)
-        rules = await find_rules(git, toolbox.read)
-        outline = await outline_of(git, commit, cache_of(parts.project))
+        rules = await find_rules(repository.git, toolbox.read)
+        outline = await outline_of(repository, commit, cache_of(parts.project))
         await parts.notices.post(*toolbox.check_names(), *toolbox.notices)
         prefixes = Prefixes(config, parts.store, toolbox, rules.pop(ROOT, ""), outline, known)
         external_agents = ExternalAgents(
@@ -65,5 +65,5 @@ class AgentParts:
         hubs = Hubs(toolbox, models, parts.rules_watch.nested)
         reviewer = Reviewer(agents, hubs) if REVIEWER in config.agents else None
         verifier = replace(parts.verifier, reviewer=reviewer)
-        lessons = Lessons(parts.cards, parts.project.repository)
+        lessons = Lessons(parts.cards, repository)
         return SessionParts(config, agents, hubs, parts.workspaces, verifier, outline, lessons)

@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import Self
 
 from fleet import folders
-from fleet.git import kept_stash, sparse
+from fleet.git import kept_stash
 from fleet.git.command import zero_separated
 from fleet.git.repository import Repository
 from fleet.git.worktree import Worktree
 
-_COPIED_SETTINGS = r"^core\.(symlinks|autocrlf|eol|sparsecheckout(cone)?)$"
+_COPIED_SETTINGS = r"core\.(symlinks|autocrlf|eol|sparsecheckout(cone)?)"
 _IDENTITY = "[user]\nname = fleet\nemail = fleet@localhost\n"
 _LFS = '[filter "lfs"]\nprocess = git-lfs filter-process\nrequired = true\n'
 # This tells git that objects may be missing. With no address, it cannot download them.
@@ -51,24 +51,24 @@ class ViewSource:
 
     @classmethod
     async def of(cls, repository: Repository) -> Self:
-        settings = await repository.git.settings_like(_COPIED_SETTINGS)
-        core = "".join(f"{name[5:]} = {on}\n" for name, on in settings.items() if on.isalnum())
-        smudges = await repository.git.settings_like(r"^filter\..*\.(smudge|process)$")
+        settings = await repository.settings()
+        copied, smudges = settings.like(_COPIED_SETTINGS), settings.checkout_filters
+        core = "".join(f"{name[5:]} = {on}\n" for name, on in copied.items() if on.isalnum())
         filters = {name[7:].rpartition(".")[0] for name, run in smudges.items() if run != "cat"}
-        config = await repository.bare_config() + core + _IDENTITY
+        config = settings.for_borrower + core + _IDENTITY
         config += _LFS if "lfs" in filters else ""
-        config += _PARTIAL if await sparse.is_partial(repository.git) else ""
+        config += _PARTIAL if settings.is_partial else ""
         counts = await repository.git("count-objects", "-v")
         alternates = map(Path, re.findall(r"^alternate: (.+)$", counts, re.MULTILINE))
-        lfs = repository.git_dir / (await repository.setting("lfs.storage", "path") or "lfs")
+        lfs = repository.git_dir / (settings.path("lfs.storage") or "lfs")
         return cls(
             config,
             await repository.refs("refs/tags"),
-            await repository.ignore_rules(),
+            repository.ignore_rules(settings),
             ((repository.git_dir / "objects").resolve(), *alternates),
             (lfs / "objects").resolve(),
             sorted(filters - {"lfs"}),
-            await sparse.is_sparse(repository.git),
+            settings.is_sparse,
         )
 
 

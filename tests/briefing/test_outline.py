@@ -23,7 +23,7 @@ async def found(project):
 
 
 async def outline(found):
-    return await outline_of(found.repository.git, "HEAD", cache_of(found))
+    return await outline_of(found.repository, "HEAD", cache_of(found))
 
 
 async def test_other_processes_parse_the_files_once_for_all_who_ask(found, monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 from fleet.briefing.outline import outline_of
 from fleet.briefing.skills import find_skills
 from fleet.git.command import Git
+from fleet.git.repository import Repository
 from fleet.git.worktree import Worktree
 from fleet.project import Project
 from fleet.text_files import read_text
@@ -53,11 +54,12 @@ async def test_a_sound_lease_is_committed_whatever_its_file_names(project, branc
 @pytest.mark.parametrize("entry", [b"[1, 2, 3]", b"[[1], [], []]", b'"abc"', b'[["\xff"],[],[]]'])
 async def test_a_damaged_symbol_cache_is_rebuilt(project, tmp_path, entry):
     project.commit({"a.py": "def first(): pass\n"})
-    git, cache = Git(project.root), tmp_path / "symbols.json"
-    outline = await outline_of(git, "HEAD", cache)
+    repository = Repository(Git(project.root), project.root / ".git")
+    cache = tmp_path / "symbols.json"
+    outline = await outline_of(repository, "HEAD", cache)
     whole = cache.read_bytes()
     cache.write_bytes(b'{"%s": %s}' % (next(iter(json.loads(whole))).encode(), entry))
-    assert await outline_of(git, "HEAD", cache) == outline
+    assert await outline_of(repository, "HEAD", cache) == outline
     assert cache.read_bytes() == whole
 
 

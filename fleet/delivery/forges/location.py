@@ -65,14 +65,14 @@ class Location:
 
     @classmethod
     async def of(cls, settings: ForgeSettings, base: Base) -> Self:
-        remote, upstream = await Remote.to_push_to(base), await Remote.of(base)
-        ours, tracked = [_address(await each.url(), settings) for each in (remote, upstream)]
+        upstream, remote = await Remote.both(base)
+        ours, tracked = [_address(each.url, settings) for each in (remote, upstream)]
         site = settings.url or (tracked and tracked.site)
         path = settings.repository or (tracked and tracked.path)
         if not (site and path):
             return cls(settings, remote, upstream, None, None)
         if tracked and tracked.path.casefold() != path.casefold():
-            before, _, after = (await upstream.url()).rpartition(tracked.path)
+            before, _, after = upstream.url.rpartition(tracked.path)
             upstream = replace(upstream, name=before + path + after)
         is_fork = ours and ours.path.casefold() != path.casefold()
         return cls(settings, remote, upstream, Address(site, path), ours if is_fork else None)

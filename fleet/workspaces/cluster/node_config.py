@@ -12,7 +12,6 @@ from typing import Self
 
 from board.errors import EnvironmentProblem
 from fleet.config.schema import Config
-from fleet.git import sparse
 from fleet.git.preflight import filters_of
 from fleet.git.repository import Repository
 from fleet.project import Project
@@ -50,7 +49,8 @@ class NodeConfig:
         shared_paths = await SharedPaths.find(project, config, Sharing.LAYERED)
         shallow = _content(project.git_dir / "shallow")
         roots = await repository.git("rev-list", "--max-parents=0", tip)
-        git_files = {"shallow": shallow, "info/exclude": await repository.ignore_rules()}
+        git_settings = await repository.settings()
+        git_files = {"shallow": shallow, "info/exclude": repository.ignore_rules(git_settings)}
         notices = list(shared_paths.notices)
         if shared_paths.shared and not (config.cluster.checkout or config.setup):
             notices.append(
@@ -64,7 +64,7 @@ class NodeConfig:
         return cls(
             _for_a_node(config),
             hashlib.sha256(roots.encode() + shallow).hexdigest()[:16],
-            await repository.hash_name(),
+            git_settings.hash_name,
             {name: content for name, content in git_files.items() if content},
             await repository.refs(f"--merged={tip}", "refs/tags"),
             shared_paths.copied,
@@ -101,13 +101,14 @@ def _for_a_node(config: Config) -> Config:
 
 
 async def _check_can_bundle(repository: Repository, config: Config, tip: str) -> None:
+    settings = await repository.settings()
     for name in await filters_of(repository, tip):
-        if name == "lfs" or await repository.setting(f"filter.{name}.clean"):
+        if name == "lfs" or settings.get(f"filter.{name}.clean"):
             raise EnvironmentProblem(
                 f"This repository's files pass through the git filter {name!r}, which nodes lack.",
                 "Run it on one machine, with no [cluster].",
             )
-    if await sparse.is_partial(repository.git):
+    if settings.is_partial:
         raise EnvironmentProblem(
             "This is a partial clone, so it lacks objects that the nodes need.",
             "Clone it with no --filter. A shallow clone works too.",
