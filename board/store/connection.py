@@ -13,6 +13,8 @@ from pathlib import Path
 import aiosqlite
 
 BUSY_TIMEOUT = 60
+# Builds of SQLite differ in whether they flush each commit, and macOS needs the second.
+FLUSHING = ("synchronous = FULL", "fullfsync = ON")
 _ROWS_PER_FETCH = 64
 
 
@@ -51,8 +53,7 @@ async def for_reading(path: Path) -> AsyncIterator[Database]:
 async def for_writing(path: Path) -> AsyncIterator[Database]:
     """Open one connection, so that direct and threaded statements share its transaction."""
     async with _in_thread(path) as connection:
-        # Builds of SQLite differ in whether they flush each commit, and macOS needs the last.
-        for setting in ("foreign_keys = ON", "synchronous = FULL", "fullfsync = ON"):
+        for setting in ("foreign_keys = ON", *FLUSHING):
             connection.direct.execute(f"PRAGMA {setting}")
         yield connection
 

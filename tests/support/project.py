@@ -14,6 +14,7 @@ import psutil
 import typer.main
 import typer.testing
 
+from board.store import connection
 from fleet.briefing import skills
 from fleet.cli.app import app
 from fleet.gates import turns
@@ -26,6 +27,8 @@ from tests.support.waiting import until
 
 FLEET = [sys.executable, "-P", "-m", "fleet"]
 INTEGRATION = "fleet/integration"
+# By default each commit and fetch starts a second git, to see whether it is time for `gc`.
+_GIT_CONFIG = "[maintenance]\nauto = false\n[user]\nname = Test\nemail = test@example.com\n"
 
 # Typer's runner would build every command anew for each call, which is most of a `fleet add`.
 typer.testing._get_command = functools.cache(typer.main.get_command)
@@ -36,11 +39,15 @@ def isolate(folder, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("FLEET_", "GIT_", "OTEL_")) and not name.startswith("FLEET_TEST_"):
             monkeypatch.delenv(name)
-    (folder / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
+    (folder / "gitconfig").write_text(_GIT_CONFIG)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(folder / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("FLEET_HOME", str(folder / "fleet hôme"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / "config"))
+    # Flushing is a tenth of a run. `test_power_cuts.py` watches a fresh process that does it.
+    monkeypatch.setenv("GIT_TEST_FSYNC", "0")
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    monkeypatch.setattr(connection, "FLUSHING", ["synchronous = OFF"])
     # A busy machine would make any check seem slow. See the fixture `slow_checks`.
     monkeypatch.setattr(turns, "SLOW_SECONDS", 1000)
     monkeypatch.setattr(retries, "BACKOFF_SECONDS", (0, 0))
