@@ -1,5 +1,6 @@
 """The `fleet` command."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -18,9 +19,14 @@ def main() -> None:
     for name in _HOOK_VARIABLES:
         os.environ.pop(name, None)
 
+    # Imports make many objects and no garbage, and by default each 700 start a collection.
+    gc.set_threshold(20_000, 5, 5)
     from fleet.cli.app import app
 
-    app(prog_name="fleet")
+    try:
+        app(prog_name="fleet")
+    finally:
+        gc.freeze()  # or Python would go through them all as it exits
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ _RUNNER = "fleet.api.running"
 
 @asynccontextmanager
 async def warmed_up(project: Project) -> AsyncIterator[None]:
-    """This changes the garbage collector's settings, so the Python API does not use it."""
+    """This freezes the garbage collector's objects, so the Python API does not use it."""
     if _RUNNER in sys.modules:
         yield
         return
@@ -32,5 +32,4 @@ def _import_runner() -> None:
         importlib.import_module(_RUNNER)
     finally:
         gc.freeze()
-        gc.set_threshold(5000, 5, 5)
         gc.enable()

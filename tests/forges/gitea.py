@@ -35,6 +35,8 @@ ENABLED = false
 LEVEL = Error
 """
 _NUMBERS = itertools.count()
+# One for all calls, since each new client loads the certificates. It keeps no connection open.
+_HTTP = httpx.Client(timeout=60, trust_env=False, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 def installed(name):
@@ -97,13 +99,11 @@ class GiteaSite:
 
     def call(self, method, route, by="reviewer", **fields):
         route = route if route.startswith("/") else f"/repos/{self.path}/{route}"
-        answer = httpx.request(
+        answer = _HTTP.request(
             method,
             f"{self.url}/api/v1{route}",
             json=fields or None,
             headers={"Authorization": f"token {self.tokens[by]}"},
-            timeout=60,
-            trust_env=False,
         )
         assert answer.is_success or answer.status_code == 405, answer.text
         return answer.is_success and (answer.json() if answer.content else True)
@@ -184,7 +184,7 @@ class GiteaSite:
 
         def rpc(name, /, **message):
             url = f"{self.url}/api/actions/runner.v1.RunnerService/{name}"
-            answer = httpx.post(url, json=message, headers=login, timeout=60, trust_env=False)
+            answer = _HTTP.post(url, json=message, headers=login)
             return answer.raise_for_status().json()
 
         runner = rpc("Register", name="scripted", token=secret, labels=["any"])["runner"]
