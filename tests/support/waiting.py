@@ -7,8 +7,9 @@ from tests.support.scripted_server import PATIENCE
 
 def until(condition):
     """Returns the condition's first true value."""
-    deadline = time.monotonic() + PATIENCE
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)  # leave the processor to what is awaited
+        waited = time.monotonic() - began
+        assert waited < PATIENCE, "it never happened"
+        time.sleep(min(0.01 + waited / 4, 0.25))  # leave the processor to what is awaited
     return value
