@@ -41,11 +41,8 @@ def placeholders_for_code(submission: Submission) -> Iterator[Finding]:
 async def mendable(author: Author, submission: Submission) -> Rework | list[Finding]:
     findings = [*await stashed_work(submission), *await clashing_names(submission)]
     findings += placeholders_for_code(submission)
-    if not (findings and author.has_turns_left):
-        return findings
-    said = {each.text for each in await author.journal.feedback()}
     for finding in findings:
-        question = f"Not finished: {finding.text}. {_ADVICE[finding.kind]} Then call finish again."
-        if question not in said:
-            return Rework(finding.text, question, is_free=True)
+        advice = f"{_ADVICE[finding.kind]} Then call finish again."
+        if rework := await author.question(finding.text, f"Not finished: {finding.text}. ", advice):
+            return rework
     return findings

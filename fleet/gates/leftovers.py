@@ -1,6 +1,6 @@
 """The gate that asks an agent once about scratch files in its work. Fleet never deletes one."""
 
-from board.events import Feedback, ModelReplied
+from board.events import ModelReplied
 from board.evidence import Finding, Severity
 from fleet.formatting import listed
 from fleet.gates import scratch_files
@@ -19,21 +19,19 @@ async def leftover_files(author: Author, submission: Submission) -> Rework | lis
     """An agent that was asked may keep a file by naming it in its summary."""
     if not scratch_files.candidates(files := submission.patch.files):
         return []
-    feedback = await author.journal.feedback()
-    paths = scratch_files.left_over(files, await _evidence(author, submission, feedback))
-    if any(each.text.startswith(_QUESTION) for each in feedback):
+    paths = scratch_files.left_over(files, await _evidence(author, submission))
+    which = f" {listed(paths, _MAX_NAMED)}\n{_ADVICE}"
+    if paths and (rework := await author.question("it has left scratch files", _QUESTION, which)):
+        return rework
+    if await author.was_told(_QUESTION):
         paths = [p for p in paths if not scratch_files.mentions(author.summary, p.split("/")[-1])]
-    elif paths and author.has_turns_left:
-        question = f"{_QUESTION} {listed(paths, _MAX_NAMED)}\n{_ADVICE}"
-        return Rework("it has left scratch files", question, is_free=True)
     text = f"it adds what looks like scratch files: {listed(paths)}"
     return [Finding("scratch_files", text, Severity.FLAG)] if paths else []
 
 
-async def _evidence(
-    author: Author, submission: Submission, feedback: list[Feedback]
-) -> scratch_files.Evidence:
+async def _evidence(author: Author, submission: Submission) -> scratch_files.Evidence:
     spec, journal, git = submission.card.spec, author.journal, submission.repository.git
+    feedback = await journal.feedback()
     asked_for = [spec.title, spec.body, *spec.verify, *spec.touches]
     asked_for += [text for each in feedback if each.person for text in (each.text, *each.edited)]
     replies = await journal.store.history_of(submission.card, ModelReplied)

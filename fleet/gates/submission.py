@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from board.cards import Card, Work
 from board.evidence import Evidence, Finding
 from fleet.gates.card_setup import CardSetup
+from fleet.gates.rework import Rework
 from fleet.git.patch import Patch
 from fleet.git.repository import Repository
 from mcp_servers.hub.hub import Hub
@@ -39,3 +40,12 @@ class Author:
     has_attempts_left: bool
     # Runs another agent on the card's behalf, within the card's time limit.
     in_time: Callable[[Awaitable[Finished | GaveUp]], Awaitable[Finished | GaveUp]]
+
+    async def was_told(self, opening: str) -> bool:
+        return any(each.text.startswith(opening) for each in await self.journal.feedback())
+
+    async def question(self, reason: str, opening: str, rest: str) -> Rework | None:
+        """Rework that costs no attempt. None if it has had this opening, or has no turn left."""
+        if not self.has_turns_left or await self.was_told(opening):
+            return None
+        return Rework(reason, opening + rest, is_free=True)

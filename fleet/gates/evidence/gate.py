@@ -66,8 +66,9 @@ async def weigh(
     ]
     found = [_shown(checks, each) for each in sorted(found, key=lambda f: not f.is_doubt)]
     doubts = [each for each in found if each.is_doubt and each.repeat]
-    if doubts and author.has_turns_left and not await _was_asked(author):
-        return Rework(doubts[0].text, _question(doubts), is_free=True)
+    details = "\n\n".join(["", *(each.in_full for each in doubts), prompt.text("doubt")])
+    if doubts and (rework := await author.question(doubts[0].text, _DOUBTED, details)):
+        return rework
     grade = _grade(found, is_checked=bool(commands), is_shown=runs.is_shown)
     remaining = runs.remaining if grade is Grade.PROVEN else None
     return Evidence(grade, tuple(found), criteria.reason_in(author.summary), remaining)
@@ -209,11 +210,3 @@ def _shown(checks: Checks, finding: Finding) -> Finding:
         checks.runs.redactor.redact(encodable(each)) for each in (finding.text, finding.diff)
     )
     return replace(finding, text=text, diff=diff)
-
-
-async def _was_asked(author: Author) -> bool:
-    return any(each.text.startswith(_DOUBTED) for each in await author.journal.feedback())
-
-
-def _question(doubts: Sequence[Finding]) -> str:
-    return "\n\n".join([_DOUBTED, *(each.in_full for each in doubts), prompt.text("doubt")])
