@@ -10,10 +10,9 @@ from fleet.api.attaching import still_held
 from fleet.api.open_board import OpenBoard
 from fleet.folders import size_of
 from fleet.git.card_branch import ARCHIVE, BRANCHES
-from fleet.git.changes import is_same_change
 from fleet.git.delivered import identities_in
 from fleet.git.integration import PERSONS_ARCHIVES, Integration, other_bases
-from fleet.git.own_work import OWN, commit_of, keep, kept, own_work
+from fleet.git.own_work import OWN, keep, kept, landed_works, own_work
 from fleet.git.repository import Repository
 from fleet.runner.landing_parts import LandingParts
 from fleet.user_worktree import UserWorktree
@@ -89,18 +88,21 @@ async def _keep_only_needed_work(parts: LandingParts) -> None:
     repository = parts.project.repository
     works = await kept(repository)
     spare = works.keys() & await parts.store.fact_keys(Fact.WITHDRAWN)
-    archived, needed = set((await repository.refs(_CARD_ARCHIVES)).values()), {}
-    for card in (await parts.store.cards()).values():
-        if card.state is not State.DONE or not (identity := card.landing.identity):
-            continue
-        if identity not in works and card.branch.head not in archived:
-            continue
-        work = works.get(identity) or await own_work(repository, card)
-        commit = await commit_of(repository, card) if card.landing.delivered else None
-        if commit and work and await is_same_change(repository, commit, work):
+    archived = set((await repository.refs(_CARD_ARCHIVES)).values())
+    cards = [
+        card
+        for card in (await parts.store.cards()).values()
+        if card.state is State.DONE and card.landing.identity
+        if card.landing.identity in works or card.branch.head in archived
+    ]
+    delivered = await landed_works(repository, [card for card in cards if card.landing.delivered])
+    needed = {}
+    for card in cards:
+        identity, work = str(card.landing.identity), delivered.get(card.id)
+        if work and work.head == card.landing.commit:
             spare.add(identity)
-        elif work and identity not in works:  # an earlier release kept only its checkpoints
-            needed[identity] = work
+        elif identity not in works and (work := await own_work(repository, card)):
+            needed[identity] = work  # an earlier release kept only its checkpoints
     await keep(repository, needed)
     await repository.change_refs(*(f"delete {OWN}/{identity}" for identity in spare))
 
