@@ -1,4 +1,4 @@
-"""Boards that releases saved, each with a card in every state, open whole and run on.
+"""Boards that releases saved, with cards in every state, open whole and run on.
 
 Each runner was killed while the card `running` was in a command. The files are never edited.
 """
@@ -264,6 +264,26 @@ def test_graded_cards_run_on_and_keep_a_change_that_two_of_them_made(saved, serv
     assert saved.text("shared.txt") == "one\ntwo"
     assert saved.card("proven")["approved"] and saved.card("doubted")["flags"]
     assert saved.card("doubted")["evidence"]["grade"] == "doubtful"
+
+
+@pytest.mark.parametrize("folder", [SAVED / "format-3-with-groups"], ids=["with-groups"])
+@pytest.mark.slow
+def test_its_group_its_decision_and_its_plan_go_on(saved, server):
+    for name in ("b", "c"):
+        server.scripts[f"Head notes/{name}.md"] = [write(f"notes/{name}.md", "# Notes\n"), finish()]
+    for card_id in ("parent", "child", "asking", "running"):
+        server.scripts[card_id] = [finish()]
+    assert "Added 0 cards" in saved.fleet("add", "--from", "plan.yaml")
+    saved.fleet("answer", "asking", "Blue.")
+    saved.fleet("approve", "seen", "heads-notes-a-md")
+
+    saved.fleet("run")
+
+    assert set(saved.statuses().values()) == {"done"}
+    assert {"running.txt", "seen.txt", "child.txt"} <= saved.files()
+    told = json.dumps(server.requests_of("Head notes/b.md")[0])
+    assert "End each file with a newline." in told and "+# Notes" in told
+    assert "Say more." in server.results("parent")[-1]
 
 
 @every_format
