@@ -9,7 +9,8 @@ from collections.abc import Awaitable, Callable
 from mcp.server.mcpserver import MCPServer
 
 from board.cards import Spec
-from mcp_servers.builtin import ToolFailure, make_server
+from mcp_servers.builtin import make_server
+from mcp_servers.errors import ToolFailure
 
 BOARD = "board"
 FINISH = "finish"

@@ -3,7 +3,7 @@
 import base64
 import functools
 import inspect
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from copy import deepcopy
 from types import CodeType
 from typing import Any
@@ -22,15 +22,13 @@ from mcp_types import (
 )
 
 from board.errors import FleetError
+from board.messages import Image
+from mcp_servers.errors import ToolFailure
 
 ToolFunction = Callable[..., Awaitable[str | ImageContent]]
 
 # Each card has servers of its own, and deriving a tool's schema takes several milliseconds.
 _described: dict[tuple[CodeType, str], FunctionTool] = {}
-
-
-class ToolFailure(Exception):
-    """A tool call failed. The model reads the message, so it should name the next action."""
 
 
 def make_server(
@@ -66,6 +64,10 @@ def text_result(text: str, *, is_error: bool = False) -> CallToolResult:
 
 def image_block(content: bytes, media_type: str) -> ImageContent:
     return ImageContent(type="image", data=base64.b64encode(content).decode(), mime_type=media_type)
+
+
+def image_blocks(images: Mapping[Image, bytes]) -> list[ImageContent]:
+    return [image_block(content, image.media_type) for image, content in images.items()]
 
 
 def _describe(function: ToolFunction, *, is_read_only: bool) -> FunctionTool:

@@ -4,7 +4,7 @@ import io
 import math
 import re
 
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 
 MAX_BYTES = 20_000_000
 _MAX_PIXELS = 64_000_000

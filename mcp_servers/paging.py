@@ -1,6 +1,6 @@
 """Showing a long text a page at a time."""
 
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 from mcp_servers.text import lines_of
 
 PAGE_LINES = 500

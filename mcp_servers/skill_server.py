@@ -7,7 +7,8 @@ from pathlib import Path
 from mcp.server.mcpserver import MCPServer
 
 from board.errors import did_you_mean
-from mcp_servers.builtin import ToolFailure, make_server
+from mcp_servers.builtin import make_server
+from mcp_servers.errors import ToolFailure
 
 SKILLS = "skills"
 SKILL = "skill"

@@ -2,7 +2,7 @@
 
 from board.cards import Spec
 from board.messages import Image
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 from mcp_servers.hub.hub import Hub
 
 

@@ -1,6 +1,7 @@
 """An agent's conversation. It is rebuilt from its journal, so it survives a restart."""
 
 import posixpath
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -123,7 +124,10 @@ class Conversation:
             urgency=journal.urgency,
             repeated_turns=loop_detection.repeated_turns(self._turns),
             rewritten=self._watch.compacted or self._watch.rerendered,
-            image_data={image: block.data for image, block in outputs.as_blocks(images).items()},
+            image_data={
+                image: b64encode(content).decode()
+                for image, content in outputs.images_among(images).items()
+            },
         )
 
     async def unread_feedback(self, *kinds: FeedbackKind) -> list[Feedback]:

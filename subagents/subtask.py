@@ -8,7 +8,8 @@ from mcp.server.mcpserver import MCPServer
 
 from board.events import Feedback, FeedbackKind
 from mcp_servers.board_server import ADD_CARD, ASK
-from mcp_servers.builtin import ToolFailure, make_server
+from mcp_servers.builtin import make_server
+from mcp_servers.errors import ToolFailure
 from mcp_servers.hub.hub import CallResult, Hub
 from subagents import calls
 from subagents.agent import Agent, Asked, Assignment, Finished, GaveUp

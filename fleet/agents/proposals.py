@@ -7,7 +7,7 @@ from board.cards import CLOSED, Cards, Spec
 from board.store import Claim, Store
 from board.templates import Template
 from fleet.formatting import count
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 
 _OWN_CARD = "this"
 _MAX_FOR_A_CARD = 10

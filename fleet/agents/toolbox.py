@@ -26,7 +26,7 @@ from fleet.text_files import read_text
 from fleet.workspaces import Workspace
 from fleet.workspaces.sandboxing import limits_of
 from mcp_servers.board_server import ADD_CARD, ASK, BOARD, FINISH, board_server
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 from mcp_servers.hidden_characters import HiddenCharacterFilter
 from mcp_servers.hub import tools
 from mcp_servers.hub.connection import Connection, ServerFailure
@@ -112,7 +112,8 @@ class Toolbox:
             return self.redactor.redact(HiddenCharacterFilter().text(read_text(file), str(file)))
 
         with suppress(GitError):
-            return (await read_rules(self.project.repository.git, read)).as_skills()
+            rules = (await read_rules(self.project.repository.git, read)).on_request()
+            return {name: Skill(topic, text, {}) for name, (topic, text) in rules.items()}
         return {}
 
     async def discover(self, workspace: Workspace) -> None:

@@ -11,7 +11,7 @@ from fleet import text_files
 from fleet.formatting import one_line
 from fleet.project import Project
 from mcp_servers import images
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 from mcp_servers.hub.output_store import NAME_START, OutputStore
 from mcp_servers.text import encodable
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from board.cards import Card, Work
 from board.evidence import Evidence, Finding
@@ -9,9 +10,11 @@ from fleet.gates.card_setup import CardSetup
 from fleet.gates.rework import Rework
 from fleet.git.patch import Patch
 from fleet.git.repository import Repository
-from mcp_servers.hub.hub import Hub
-from subagents.agent import Finished, GaveUp
 from subagents.journal import Journal
+
+if TYPE_CHECKING:  # these are slow to load, and a delivery needs no agent
+    from mcp_servers.hub.hub import Hub
+    from subagents.agent import Finished, GaveUp
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,13 @@ class Author:
 
     summary: str
     setup: CardSetup
-    hub: Hub
+    hub: "Hub"
     journal: Journal
     # Whether it could still change a file and finish again, and whether that may cost an attempt.
     has_turns_left: bool
     has_attempts_left: bool
     # Runs another agent on the card's behalf, within the card's time limit.
-    in_time: Callable[[Awaitable[Finished | GaveUp]], Awaitable[Finished | GaveUp]]
+    in_time: "Callable[[Awaitable[Finished | GaveUp]], Awaitable[Finished | GaveUp]]"
 
     async def was_told(self, opening: str) -> bool:
         return any(each.text.startswith(opening) for each in await self.journal.feedback())

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from board.cards import Card, Submitted, Work
 from board.concurrency import in_background, uninterruptible
@@ -17,7 +18,6 @@ from fleet.gates.conflicts import leftover_markers, untouched_conflicts
 from fleet.gates.evidence.gate import crossing_ahead, weigh
 from fleet.gates.leftovers import leftover_files
 from fleet.gates.review_rules import ReviewRules
-from fleet.gates.reviewer import Reviewer
 from fleet.gates.rework import Rework
 from fleet.gates.rulings import Ruling, rule_on
 from fleet.gates.shape import shape_of
@@ -25,6 +25,9 @@ from fleet.gates.submission import Author, Submission
 from fleet.git.patch import Patch
 from fleet.git.repository import Repository
 from fleet.workspaces import Failure
+
+if TYPE_CHECKING:
+    from fleet.gates.reviewer import Reviewer  # slow to load
 
 Gate = Callable[[Submission], Awaitable[Rework | Evidence | list[Finding]]]
 
@@ -51,7 +54,7 @@ class Verifier:
     checks: Checks
     rules: ReviewRules
     # None unless the config has [agents.reviewer].
-    reviewer: Reviewer | None = None
+    reviewer: "Reviewer | None" = None
 
     def _gates_for_edits(self) -> list[Gate]:
         return [leftover_markers, clashing_names, self._review_rules, _weakened_tests]

@@ -35,7 +35,6 @@ from fleet.notices import Notices
 from fleet.project import Project
 from fleet.runner.recovery import recover
 from fleet.workspaces import Workspaces
-from fleet.workspaces.factory import workspaces_for
 from fleet.workspaces.lazy import LazyWorkspaces
 from mcp_servers.hub.output_store import OutputStore
 from mcp_servers.redaction import Redactor
@@ -111,6 +110,8 @@ class LandingParts:
         return Stack(self.config, self.store, base, self.builder, self.conflict_cards, self.notices)
 
     async def _start_workspaces(self) -> Workspaces:
+        from fleet.workspaces.factory import workspaces_for  # slow to load
+
         return await self.exits.enter_async_context(
             workspaces_for(
                 self.project,

@@ -16,14 +16,16 @@ user_setup.py    Makes a `fleet open` worktree ready to run the tests.
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from board.errors import EnvironmentProblem, Outage
 from fleet.test_results.cases import CheckResult
 from fleet.test_results.running import ALL, Selected
-from mcp_servers.hub.connection import Connection
 from mcp_servers.processes import Process, Program
 from mcp_servers.sandbox.launcher import Completed
+
+if TYPE_CHECKING:
+    from mcp_servers.hub.connection import Connection  # slow to load
 
 _Result = TypeVar("_Result")
 # Gives the commit of each ref that names a base, as it is now.
@@ -51,7 +53,7 @@ class SetupFailed(EnvironmentProblem):
 
 
 class Workspace(Protocol):
-    def tools(self, max_chars: int) -> Connection:
+    def tools(self, max_chars: int) -> "Connection":
         """The `workspace` server, for results of up to `max_chars` characters."""
 
     async def set_up(self, *, commit_manifests: bool = False) -> Failure | None:

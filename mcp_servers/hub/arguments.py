@@ -10,7 +10,7 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 from mcp_servers.text import MAX_DEPTH, is_too_deep
 
 # Arguments of other harnesses in which a model only says why it makes the call.

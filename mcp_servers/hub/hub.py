@@ -12,7 +12,7 @@ from mcp.shared.exceptions import MCPError
 from board.messages import Image
 from mcp_servers import paging
 from mcp_servers.board_server import ASK, BOARD, FINISH
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 from mcp_servers.hub import results, toolset
 from mcp_servers.hub.connection import Connection, ServerFailure
 from mcp_servers.hub.output_store import OutputStore

@@ -6,13 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcp_types import ImageContent
-
 from board.messages import Image
 from board.store.disk import flush
 from mcp_servers import images
 from mcp_servers.atomic_write import write_atomically
-from mcp_servers.builtin import ToolFailure, image_block
+from mcp_servers.errors import ToolFailure
 from mcp_servers.text import cut
 
 NAME_START = "output:"
@@ -56,10 +54,9 @@ class OutputStore:
         except FileNotFoundError:
             return None
 
-    def as_blocks(self, wanted: Iterable[Image]) -> dict[Image, ImageContent]:
-        """Those of the images that are still kept."""
-        found = ((image, self.content(image.path)) for image in wanted)
-        return {image: image_block(each, image.media_type) for image, each in found if each}
+    def images_among(self, wanted: Iterable[Image]) -> dict[Image, bytes]:
+        """The content of those that are still kept."""
+        return {image: content for image in wanted if (content := self.content(image.path))}
 
     def keep_only_for(self, texts: Iterable[str]) -> None:
         """Delete each output that these texts do not mention, directly or through another."""

@@ -16,7 +16,7 @@ from mcp_types import (
 )
 
 from board.messages import Image
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 from mcp_servers.hub.output_store import OutputStore
 
 MAX_IMAGES = 4

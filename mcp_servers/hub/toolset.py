@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from board.errors import did_you_mean
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 from mcp_servers.hub.arguments import ArgumentValidator
 from mcp_servers.hub.tools import Tool, flat_schema
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from board.concurrency import uninterruptible
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 from mcp_servers.sandbox.launcher import Completed, Launcher
 from mcp_servers.sandbox.output import LoggedOutput
 from mcp_servers.sandbox.process_tree import ProcessTree

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 from mcp_servers.sandbox.launcher import Completed, Launcher
 from mcp_servers.sandbox.output import Output
 from mcp_servers.workspace import pipelines

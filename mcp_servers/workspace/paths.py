@@ -3,7 +3,7 @@
 import os
 from pathlib import Path, PurePosixPath
 
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 from mcp_servers.sandbox.launcher import Launcher
 from mcp_servers.sandbox.spec import SandboxSpec, Sharing
 

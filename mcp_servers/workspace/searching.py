@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.errors import ToolFailure
 from mcp_servers.sandbox.launcher import Completed, Launcher
 from mcp_servers.workspace.grep_output import GrepOutput
 

@@ -9,8 +9,9 @@ from mcp.server.mcpserver import MCPServer
 from mcp_types import ImageContent
 
 from mcp_servers import images, paging
-from mcp_servers.builtin import ToolFailure, image_block, make_server
+from mcp_servers.builtin import image_block, make_server
 from mcp_servers.encoding import Encoding
+from mcp_servers.errors import ToolFailure
 from mcp_servers.sandbox.launcher import Launcher
 from mcp_servers.text import printable
 from mcp_servers.workspace import editing, placeholders, plain_files, searching, syntax

@@ -8,7 +8,7 @@ import mcp_types
 from mcp.server import Server
 
 from board.concurrency import task_group
-from mcp_servers.builtin import relay_server, text_result
+from mcp_servers.builtin import image_blocks, relay_server, text_result
 from mcp_servers.hub.framing import messages_over
 from mcp_servers.hub.hub import CallResult, Hub
 from mcp_servers.processes import Pipe, Process
@@ -37,7 +37,7 @@ async def serve(
     async def relay(name: str, arguments: dict[str, Any]) -> mcp_types.CallToolResult:
         result = await call(name.removeprefix(prefix), arguments)
         answer = text_result(result.text, is_error=result.is_error)
-        answer.content += hub.outputs.as_blocks(result.images).values()
+        answer.content += image_blocks(hub.outputs.images_among(result.images))
         return answer
 
     async with task_group() as group:

@@ -9,7 +9,8 @@ from acp import schema
 
 from board.messages import Message
 from mcp_servers.board_server import ASK, FINISH
-from mcp_servers.builtin import ToolFailure
+from mcp_servers.builtin import image_blocks
+from mcp_servers.errors import ToolFailure
 from mcp_servers.hub.hub import Call, CallResult, PermissionNeeded
 from mcp_servers.permissions.policy import Verdict
 from subagents.agent import Asked, Finished, GaveUp, NeedsPermission, Outcome
@@ -39,9 +40,9 @@ class Turn:
 
     async def run(self, prompt: Message) -> Outcome | None:
         """Returns None if the agent needs another prompt to go on."""
-        images = self.transcript.assignment.hub.outputs.as_blocks(prompt.images)
+        images = self.transcript.assignment.hub.outputs.images_among(prompt.images)
         try:
-            async with self.session.prompting(prompt.text, list(images.values())):
+            async with self.session.prompting(prompt.text, image_blocks(images)):
                 response = await self._follow()
         except AgentFailure as failure:
             if self._waiting_for:

@@ -236,6 +236,14 @@ def test_quick_commands_load_nothing_heavy(project, args):
     )
 
 
+def test_a_delivery_that_runs_no_check_does_not_load_mcp(project):
+    project.add("a")
+    project.fleet("run")
+    command = [sys.executable, "-X", "importtime", *FLEET[1:], "deliver"]
+    done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
+    assert "fleet.merge.queue" in done.stderr and "mcp_types" not in done.stderr
+
+
 def test_32_processes_adding_at_once_to_a_new_board_share_no_id(project):
     printed = set(project.at_once(32, "add", "Same"))
     assert len(printed) == 32

@@ -1,5 +1,6 @@
 """GitHub's API for the mock. Each query is checked against GitHub's schema, and run on it."""
 
+import functools
 import re
 from pathlib import Path
 
@@ -11,6 +12,13 @@ SCHEMA = graphql.build_schema(Path(__file__).with_name("github_schema.graphql").
 _STATES = {"approved": "APPROVED", "changes": "CHANGES_REQUESTED"}
 _CONCLUSIONS = {"success": "SUCCESS", "failure": "FAILURE", "timeout": "CANCELLED"}
 _NOT_ACCESSIBLE = "Resource not accessible by personal access token"
+
+
+@functools.cache
+def _valid(query):
+    document = graphql.parse(query)
+    assert not graphql.validate(SCHEMA, document)
+    return document
 
 
 class _Refusal(Exception):
@@ -36,7 +44,7 @@ class GitHubSite(MockSite):
     def answer(self, login, method, path, query, given):
         if path == "/api/graphql":
             root, values = self._root(login), given["variables"]
-            result = graphql.graphql_sync(SCHEMA, given["query"], root, variable_values=values)
+            result = graphql.execute_sync(SCHEMA, _valid(given["query"]), root, None, values)
             assert all(isinstance(e.original_error, _Refusal) for e in result.errors or ()), result
             errors = [
                 {**each.formatted, "type": each.original_error.kind} for each in result.errors or ()

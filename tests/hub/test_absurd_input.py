@@ -5,7 +5,8 @@ import json
 import pytest
 from mcp_types import Tool
 
-from mcp_servers.builtin import ToolFailure, relay_server
+from mcp_servers.builtin import relay_server
+from mcp_servers.errors import ToolFailure
 from mcp_servers.hub.arguments import ArgumentValidator
 from mcp_servers.hub.connection import Connection
 from mcp_servers.hub.tools import discover

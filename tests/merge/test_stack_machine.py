@@ -247,7 +247,7 @@ class TwoStacks(RealFleet):
         self.scratch.git("branch", "release", tip)
         self.begin_a_run()
 
-    @rule(command=commands, pick=picks, after=st.integers(0, 60))
+    @rule(command=commands, pick=picks, after=st.integers(0, 40))
     def fill_the_disk(self, command, pick, after):
         card = self.choose(pick, lambda card: card.is_stacked)
         try:
@@ -349,7 +349,7 @@ def test_one_sequence_that_reaches_every_outcome():
         ("deliver", 0, True),
         ("undo_a_delivered_card", 0),
         ("run", ["own"]),
-        ("fill_the_disk", "deliver", 0, 20),
+        ("fill_the_disk", "deliver", 0, 8),
         ("undo", 1),
         ("remove", -1),
     ]

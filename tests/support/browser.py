@@ -5,7 +5,7 @@ import shutil
 
 from playwright.async_api import async_playwright
 
-CHROMIUM = shutil.which("chromium")
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from mcp_types import ImageContent
 
 from mcp_servers import images, paging
-from mcp_servers.builtin import ToolFailure, image_block, make_server
+from mcp_servers.builtin import image_block, make_server
+from mcp_servers.errors import ToolFailure
 from mcp_servers.hub.connection import Connection
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from mcp_servers.builtin import ToolFailure
 from mcp_servers.encoding import Encoding
+from mcp_servers.errors import ToolFailure
 from mcp_servers.sandbox.launcher import Launcher
 from mcp_servers.sandbox.spec import SandboxSpec
 from mcp_servers.sandbox.unconfined import Unconfined
