@@ -42,8 +42,9 @@ class Flusher:
 
     def _flush_objects(self) -> None:
         objects, began = self._git_dir / "objects", time.time_ns()
-        for folder in (*objects.iterdir(), objects):
+        # There are 256 folders, and a `Path` for each would take longer than the look at it.
+        for folder in (*os.scandir(objects), objects):
             with suppress(FileNotFoundError):  # the user's `git gc` removes empty ones
                 if folder.stat().st_mtime_ns >= self._flushed_at - _CLOCK_STEP_NS:
-                    flush(folder)
+                    flush(Path(folder))
         self._flushed_at = began
