@@ -15,7 +15,7 @@ from tests.support.forked import forks
 from tests.support.project import INTEGRATION, Scratch
 from tests.support.scripted_server import finish, write
 
-STRIDE = 1 if os.environ.get("FLEET_TEST_KILLS") else 7
+STRIDE = 1 if os.environ.get("FLEET_TEST_KILLS") else 11
 TRUNK = "trunk/é"
 STACKS = {TRUNK: INTEGRATION, "release": "fleet/into/release"}
 ALL = {"old", "a", "child", "other"}

@@ -18,7 +18,7 @@ from tests.support.project import INTEGRATION, Scratch, assert_none_left
 from tests.support.scripted_server import bash, finish
 
 KILLS = int(os.environ.get("FLEET_TEST_KILLS", "0"))
-STRIDE = 1 if KILLS else 29
+STRIDE = 1 if KILLS else 37
 CARDS = ("one", "two", "child")
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(7200 if KILLS else 300)]

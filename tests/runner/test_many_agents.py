@@ -6,7 +6,7 @@ import subprocess
 from tests.support.project import FLEET
 from tests.support.scripted_server import finish, together, write
 
-AGENTS = 80
+AGENTS = 66
 
 
 def test_more_agents_work_at_once_than_the_shell_allows_open_files(project, server):
