@@ -1,7 +1,6 @@
 """The `skills` server: instructions that stay out of the prompt until an agent loads them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from mcp.server.mcpserver import MCPServer
@@ -9,18 +8,10 @@ from mcp.server.mcpserver import MCPServer
 from board.errors import did_you_mean
 from mcp_servers.builtin import make_server
 from mcp_servers.errors import ToolFailure
+from mcp_servers.skill import SKILL_FILE, Skill
 
 SKILLS = "skills"
 SKILL = "skill"
-SKILL_FILE = "SKILL.md"
-
-
-@dataclass(frozen=True, slots=True)
-class Skill:
-    description: str
-    text: str
-    # The other files in the skill's folder, by relative path.
-    files: Mapping[str, Path]
 
 
 def skill_server(skills: Mapping[str, Skill], read: Callable[[Path], str]) -> MCPServer:

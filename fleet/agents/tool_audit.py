@@ -9,7 +9,7 @@ from fleet.formatting import listed
 from fleet.project import Project
 from mcp_servers.hub.tools import Tool
 from mcp_servers.scanning import findings
-from mcp_servers.skill_server import Skill
+from mcp_servers.skill import Skill
 
 _MAX_FILE_BYTES = 1_000_000
 # What an agent reads as instructions, or runs. Fonts and schemas would take seconds.

@@ -40,7 +40,8 @@ from mcp_servers.redaction import Redactor
 from mcp_servers.sandbox import child
 from mcp_servers.sandbox.environment import scrubbed
 from mcp_servers.sandbox.spec import Launch, with_reaper
-from mcp_servers.skill_server import SKILLS, Skill, skill_server
+from mcp_servers.skill import Skill
+from mcp_servers.skill_server import SKILLS, skill_server
 from mcp_servers.text import DEFAULT_RESULT_CHARS, cut
 from subagents.agent import Finished, GaveUp
 from subagents.subtask import HELPERS, helper_server
@@ -112,8 +113,7 @@ class Toolbox:
             return self.redactor.redact(HiddenCharacterFilter().text(read_text(file), str(file)))
 
         with suppress(GitError):
-            rules = (await read_rules(self.project.repository.git, read)).on_request()
-            return {name: Skill(topic, text, {}) for name, (topic, text) in rules.items()}
+            return (await read_rules(self.project.repository.git, read)).as_skills()
         return {}
 
     async def discover(self, workspace: Workspace) -> None:

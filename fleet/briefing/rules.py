@@ -16,6 +16,7 @@ from fleet.briefing import front_matter, rule_text
 from fleet.briefing.instructions import check_size
 from fleet.briefing.rule_kinds import KINDS, Kind, at_the_root
 from fleet.git.command import Git
+from mcp_servers.skill import Skill
 
 ROOT = rule_scope.ROOT
 _MAX_IMPORT_DEPTH = 5
@@ -42,11 +43,11 @@ class Rules:
     # Every file that holds rules, under its own name and under those of links to it.
     paths: set[str] = field(default_factory=set)
 
-    def on_request(self) -> dict[str, tuple[str, str]]:
-        """The topic and the text of the rules that an agent loads if they fit, by a name."""
+    def as_skills(self) -> dict[str, Skill]:
+        """The rules that an agent loads if their description fits, each named after its file."""
         texts = self.by_scope()
         return {
-            re.sub(r"[\s/]+", "-", file.path): (topic, texts.pop(file.scope))
+            re.sub(r"[\s/]+", "-", file.path): Skill(topic, texts.pop(file.scope), {})
             for file in self.files
             if file.scope in texts and (topic := rule_scope.topic_of(file.scope))
         }

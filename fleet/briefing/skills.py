@@ -13,7 +13,7 @@ from board.tokens import estimate_tokens
 from fleet.briefing import front_matter
 from fleet.briefing.instructions import check_size
 from fleet.formatting import one_line
-from mcp_servers.skill_server import SKILL_FILE, Skill
+from mcp_servers.skill import SKILL_FILE, Skill
 
 _FOLDERS = (".agents/skills", ".claude/skills")
 _MAX_FILES = 100

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.forges.team import on
 from tests.support.remote import push_to
 
 
@@ -16,7 +15,6 @@ def landed(team, project):
     project.fleet("run")
 
 
-@on("github", "gitea")
 def test_a_groups_request_is_retracted_from_and_followed(landed, team, project, site):
     project.fleet("pr", "--group=port")
     assert team.changed_files("port") == ["a.txt", "b.txt", "first.txt"]

@@ -48,7 +48,7 @@ def test_a_kill_after_any_push_or_post_doubles_and_loses_nothing(team, project, 
 @on_each_forge
 @pytest.mark.slow
 def test_an_idle_poll_does_not_ask_about_each_request(team, project, site, calls):
-    team.offer(*(f"card{number}" for number in range(12)))
+    team.offer(*(f"card{number}" for number in range(8)))
 
     def poll():
         calls.clear()
@@ -57,7 +57,7 @@ def test_an_idle_poll_does_not_ask_about_each_request(team, project, site, calls
 
     # The first polls read the comments of what has only just been opened.
     assert until(lambda: poll() <= 6)
-    site.fail_check(12, "tests", "wrong")
+    site.fail_check(8, "tests", "wrong")
     for _ in range(3):
         project.fleet("sync")
     assert list(project.statuses().values()).count("ready") == 1

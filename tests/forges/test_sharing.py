@@ -96,7 +96,6 @@ def test_a_merge_after_a_remark_delivers_the_card(team, project, site):
     assert team.pull("b")["target"] == BASE and team.changed_files("b") == ["b.txt"]
 
 
-@on("gitea", "github")
 def test_a_bot_that_squashes_and_closes_has_merged(team, project, site):
     team.offer("a", "b:a")
     push_to(bot := team.clone(), BASE, {"a.txt": "x\n"})

@@ -120,14 +120,18 @@ def test_an_approval_counts_if_it_is_a_writers_and_of_this_work(team, project, s
     assert project.card("a")["approved"] and project.statuses() == {"a": "done"}
 
 
-@on_each_forge
 @pytest.mark.parametrize(
-    ("how", "config"),
+    ("site", "how", "config"),
     [
-        ("squash", ""),
-        pytest.param("merge", f'base = "origin/{BASE}"', marks=pytest.mark.slow),
-        pytest.param("rebase", "", marks=pytest.mark.slow),
+        ("gitea", "squash", ""),
+        ("gitea", "rebase", f'base = "origin/{BASE}"'),
+        ("github", "squash", ""),
+        ("github", "merge", f'base = "origin/{BASE}"'),
+        ("github", "rebase", ""),
+        ("gitlab", "squash", ""),
+        ("gitlab", "merge", ""),
     ],
+    indirect=["site"],
 )
 def test_a_merge_delivers_the_card_and_moves_its_children(team, project, site, how, config):
     team.configure(config)

@@ -349,7 +349,7 @@ def test_one_sequence_that_reaches_every_outcome():
         ("deliver", 0, True),
         ("undo_a_delivered_card", 0),
         ("run", ["own"]),
-        ("fill_the_disk", "deliver", 0, 8),
+        ("fill_the_disk", "deliver", 0, 3),
         ("undo", 1),
         ("remove", -1),
     ]

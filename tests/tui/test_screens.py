@@ -131,7 +131,16 @@ def hostile(project):
 
 async def test_text_stays_text_on_every_screen(hostile, board):
     async with board((200, 50)) as person:
-        for keys in ([], ["enter"], ["1", "z"], ["3"], ["4"], ["y"], ["n", "q", "g"], ["e"]):
+        for keys in (
+            [],
+            ["enter"],
+            ["1", "z"],
+            ["3"],
+            ["4"],
+            ["y"],
+            ["n", "q", "g"],
+            ["e", "home"],
+        ):
             await person.press(*keys)
             await person.sees(r"[bold red]x[/] [@click=app.quit]y[/] \x1b[2J \[ $primary")
             assert "\x1b" not in person.screen
