@@ -8,6 +8,7 @@ from fleet.agents.external_logins import Login
 from fleet.config.external import PRESETS
 from mcp_servers.sandbox.bubblewrap import Bubblewrap
 from mcp_servers.sandbox.fallbacks import Landlock
+from tests.support.on_disk import tmp_path  # noqa: F401
 
 TOKEN = "old-0123456789abcdef"
 LOGIN = 'login = "~/.scripted/login.json"\n'

@@ -5,6 +5,7 @@ import pytest
 
 from mcp_servers.sandbox.bubblewrap import Bubblewrap
 from mcp_servers.sandbox.fallbacks import Landlock
+from tests.support.on_disk import tmp_path  # noqa: F401
 
 
 @pytest.fixture(params=[pytest.param("bubblewrap", marks=pytest.mark.bubblewrap), "Landlock"])
