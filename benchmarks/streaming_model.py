@@ -5,6 +5,7 @@ It speaks just enough HTTP for fleet, so that it takes little of the CPU that is
 
 import asyncio
 import json
+import math
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -84,41 +85,38 @@ class StreamingModel:
         interval = None if self.chunk_per_token else re.search(rb'"stream_interval": ?(\d+)', body)
         per_chunk = int(interval[1]) if interval else 1
         prompt_tokens, deltas = len(body) // _CHARS_PER_TOKEN, list(_deltas(turn, per_chunk))
-        await self._stream(deltas, per_chunk, prompt_tokens, writer)
+        await self._stream(deltas, prompt_tokens, writer)
         if task:
             self.served.append(Served(int(task[1]), asked, time.time(), prompt_tokens, len(deltas)))
 
     async def _stream(
-        self,
-        deltas: Sequence[object],
-        per_chunk: int,
-        prompt_tokens: int,
-        writer: asyncio.StreamWriter,
+        self, deltas: Sequence[tuple[object, int]], prompt_tokens: int, writer: asyncio.StreamWriter
     ) -> None:
         writer.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n")
         writer.write(b"transfer-encoding: chunked\r\n\r\n")
-        for number, delta in enumerate(deltas, 1):
-            for _ in range(per_chunk):
+        for number, (delta, tokens) in enumerate(deltas, 1):
+            for _ in range(tokens):
                 await self._step.wait()
             reason = "tool_calls" if number == len(deltas) else None
             choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": reason}
             writer.write(_event(_chunk(choices=[choice])))
         usage: dict[str, object] = {
             "prompt_tokens": prompt_tokens,
-            "completion_tokens": len(deltas) * per_chunk,
+            "completion_tokens": sum(tokens for _, tokens in deltas),
         }
         usage["prompt_tokens_details"] = {"cached_tokens": prompt_tokens * 9 // 10}
         writer.write(_event(_chunk(choices=[], usage=usage)) + _event("[DONE]") + b"0\r\n\r\n")
 
 
-def _deltas(turn: Turn, per_chunk: int) -> Iterator[object]:
-    """A token is a word of the thought, or three characters of the call."""
+def _deltas(turn: Turn, per_chunk: int) -> Iterator[tuple[object, int]]:
+    """Each with its tokens. A token is a word of the thought, or three characters of the call."""
     for piece in re.findall(rf"(?:\S+ ?){{1,{per_chunk}}}", turn.thought):
-        yield {"reasoning": piece}
+        yield {"reasoning": piece}, len(piece.split())
     call = {"index": 0, "id": f"call-{time.time_ns()}", "function": {"name": turn.tool}}
-    yield {"tool_calls": [call]}
+    yield {"tool_calls": [call]}, math.ceil(len(turn.tool) / 3)
     for piece in re.findall(f".{{1,{3 * per_chunk}}}", json.dumps(turn.arguments)):
-        yield {"tool_calls": [{"index": 0, "function": {"arguments": piece}}]}
+        more = {"index": 0, "function": {"arguments": piece}}
+        yield {"tool_calls": [more]}, math.ceil(len(piece) / 3)
 
 
 def _chunk(**fields: Any) -> str:
