@@ -1,12 +1,14 @@
 """A run's trace, with the SDK and OTLP real, and a scripted model."""
 
+import threading
+
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from board.errors import EnvironmentProblem
 from board.events import RunAborted
 from fleet.monitoring import collector, exporter
-from tests.support.scripted_server import bash, call, finish, write
+from tests.support.scripted_server import PATIENCE, bash, call, finish, write
 
 TRACE = "0af7651916cd43dd8448eb211c80319c"
 
@@ -66,7 +68,13 @@ async def test_a_dead_collector_is_reported_once_and_not_waited_for(listener, mo
         monkeypatch.setattr(exporter, "EXIT_SECONDS", 0)
     async with exporter.exporting(collector.exporter().load(), None, complaints.append) as observe:
         await observe(RunAborted(130, None))
+        senders = [each for each in threading.enumerate() if each.name.startswith("OtelBatch")]
     assert len(complaints) == 1 and "did not take some spans" in complaints[0]
+    # One that went on retrying would draw random numbers under a later property test.
+    listener.open.set()
+    for each in senders:
+        each.join(PATIENCE)
+    assert senders and not any(each.is_alive() for each in senders)
 
 
 @pytest.mark.parametrize(
