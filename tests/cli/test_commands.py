@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tomllib
 
 import pytest
@@ -226,9 +225,7 @@ def test_version_and_completion(project, monkeypatch):
 @pytest.mark.smoke
 def test_quick_commands_load_nothing_heavy(project, args):
     project.add("first")
-    command = [sys.executable, "-X", "importtime", *FLEET[1:], *args]
-    done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    loaded = project.modules_loaded_by(*args)
     assert "aiosqlite" in loaded and not loaded & {"chardet", "fleet.views.reading"}
     assert (
         loaded & {"mcp", "networkx", "httpx", "httpx2", "rich", "textual", "pydantic", "git"}
@@ -239,9 +236,8 @@ def test_quick_commands_load_nothing_heavy(project, args):
 def test_a_delivery_that_runs_no_check_does_not_load_mcp(project):
     project.add("a")
     project.fleet("run")
-    command = [sys.executable, "-X", "importtime", *FLEET[1:], "deliver"]
-    done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
-    assert "fleet.merge.queue" in done.stderr and "mcp_types" not in done.stderr
+    loaded = project.modules_loaded_by("deliver")
+    assert "fleet.merge.queue" in loaded and "mcp_types" not in loaded
 
 
 def test_32_processes_adding_at_once_to_a_new_board_share_no_id(project):

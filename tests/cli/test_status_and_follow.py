@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import time
 from contextlib import aclosing
 from types import SimpleNamespace
@@ -48,9 +47,7 @@ def test_status_says_what_needs_you_and_what_may_be_delivered(project):
 
 def test_status_loads_nothing_heavy(project):
     project.add("a")
-    command = [sys.executable, "-X", "importtime", *FLEET[1:], "status"]
-    done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    loaded = project.modules_loaded_by("status")
     assert not loaded & {"mcp", "networkx", "httpx", "httpx2", "rich", "textual", "pydantic", "git"}
 
 

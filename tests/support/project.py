@@ -103,6 +103,11 @@ class Scratch:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
+    def modules_loaded_by(self, *args):
+        command = [sys.executable, "-X", "importtime", *FLEET[1:], *args]
+        done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, check=True)
+        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
     @contextlib.contextmanager
     def started(self, *args, fresh=False):
         """In a process of its own. With `fresh`, that is a new interpreter, which is slower."""
