@@ -19,9 +19,10 @@ async def leftover_files(author: Author, submission: Submission) -> Rework | lis
     """An agent that was asked may keep a file by naming it in its summary."""
     if not scratch_files.candidates(files := submission.patch.files):
         return []
-    paths = scratch_files.left_over(files, await _evidence(author, submission))
+    if not (paths := scratch_files.left_over(files, await _evidence(author, submission))):
+        return []
     which = f" {listed(paths, _MAX_NAMED)}\n{_ADVICE}"
-    if paths and (rework := await author.question("it has left scratch files", _QUESTION, which)):
+    if rework := await author.question("it has left scratch files", _QUESTION, which):
         return rework
     if await author.was_told(_QUESTION):
         paths = [p for p in paths if not scratch_files.mentions(author.summary, p.split("/")[-1])]

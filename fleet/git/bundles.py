@@ -17,7 +17,7 @@ async def pack(repository: Repository, wanted: Sequence[str], had: Iterable[str]
         scratch = Path(folder)
         (scratch / "refs").mkdir()
         (scratch / "HEAD").write_text("ref: refs/heads/none\n")
-        (scratch / "config").write_text((await repository.settings()).for_borrower)
+        (scratch / "config").write_text((await repository.lasting_settings()).for_borrower)
         refs = (f"{each} refs/sent/{each}\n" for each in sorted(set(wanted)))
         (scratch / "packed-refs").write_text("".join(refs))
         if (shallow := repository.git_dir / "shallow").exists():

@@ -76,7 +76,7 @@ class Repository:
         # Git's commands race with one another over the list of worktrees.
         self.worktree_lock: AbstractAsyncContextManager[object] = asyncio.Lock()
         self._committer: Git | None = None
-        self._signs: bool | None = None
+        self._settings: Settings | None = None
         self.objects = Objects(git)
         # The first parent and the message of each commit that this process has made.
         self.made: BoundedDict[tuple[str, str]] = BoundedDict()
@@ -98,6 +98,11 @@ class Repository:
 
     async def settings(self) -> Settings:
         return await Settings.of(self.git)
+
+    async def lasting_settings(self) -> Settings:
+        """Read once, for what is asked often and need not follow a change of the config."""
+        self._settings = self._settings or await self.settings()
+        return self._settings
 
     def ignore_rules(self, settings: Settings) -> bytes:
         """The ignore rules that are not committed: the user's global ones and this clone's."""
@@ -196,9 +201,7 @@ class Repository:
             return await git("write-tree")
 
     async def signs(self) -> bool:
-        if self._signs is None:
-            self._signs = (await self.settings()).is_on("commit.gpgsign")
-        return self._signs
+        return (await self.lasting_settings()).is_on("commit.gpgsign")
 
     async def set_ref(self, ref: str, commit: str, *, expected: str | None = None) -> None:
         """With `expected`, this is a compare-and-swap. "" expects that the ref does not exist."""

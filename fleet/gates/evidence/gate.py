@@ -65,10 +65,10 @@ async def weigh(
         *await suspicions.in_code(submission.repository, submission.work, code.files),
     ]
     found = [_shown(checks, each) for each in sorted(found, key=lambda f: not f.is_doubt)]
-    doubts = [each for each in found if each.is_doubt and each.repeat]
-    details = "\n\n".join(["", *(each.in_full for each in doubts), prompt.text("doubt")])
-    if doubts and (rework := await author.question(doubts[0].text, _DOUBTED, details)):
-        return rework
+    if doubts := [each for each in found if each.is_doubt and each.repeat]:
+        details = "\n\n".join(["", *(each.in_full for each in doubts), prompt.text("doubt")])
+        if rework := await author.question(doubts[0].text, _DOUBTED, details):
+            return rework
     grade = _grade(found, is_checked=bool(commands), is_shown=runs.is_shown)
     remaining = runs.remaining if grade is Grade.PROVEN else None
     return Evidence(grade, tuple(found), criteria.reason_in(author.summary), remaining)

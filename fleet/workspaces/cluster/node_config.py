@@ -113,7 +113,7 @@ async def _check_can_bundle(repository: Repository, config: Config, tip: str) ->
             "This is a partial clone, so it lacks objects that the nodes need.",
             "Clone it with no --filter. A shallow clone works too.",
         )
-    has_submodules = (await repository.git.try_run("cat-file", "-e", f"{tip}:.gitmodules")).ok
+    (has_submodules,) = await repository.objects.ids([f"{tip}:.gitmodules"])
     if has_submodules and not config.cluster.checkout:
         raise EnvironmentProblem(
             "This repository has submodules, which git bundles cannot carry.",
